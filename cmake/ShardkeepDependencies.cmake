@@ -1,0 +1,24 @@
+# Finds the libraries that ship no CMake package. Used by the build and by the installed package.
+
+# Defines the imported target shardkeep_dep::<name>, or stops and names the Debian package.
+function(shardkeep_find_library name header debian_package)
+  if(TARGET shardkeep_dep::${name})
+    return()
+  endif()
+  find_path(SHARDKEEP_${name}_INCLUDE_DIR "${header}")
+  find_library(SHARDKEEP_${name}_LIBRARY "${name}")
+  mark_as_advanced(SHARDKEEP_${name}_INCLUDE_DIR SHARDKEEP_${name}_LIBRARY)
+  if(NOT SHARDKEEP_${name}_INCLUDE_DIR OR NOT SHARDKEEP_${name}_LIBRARY)
+    message(FATAL_ERROR "Shardkeep needs ${name}. On Debian: apt-get install ${debian_package}")
+  endif()
+  add_library(shardkeep_dep::${name} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(shardkeep_dep::${name} PROPERTIES
+    IMPORTED_LOCATION "${SHARDKEEP_${name}_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${SHARDKEEP_${name}_INCLUDE_DIR}")
+endfunction()
+
+# Through pkg-config, since its header must see the same feature macros that it was built with.
+function(shardkeep_find_httplib)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(shardkeep_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+endfunction()

@@ -1,0 +1,19 @@
+add_library(shardkeep_codegen_core STATIC
+  src/body_context.cpp
+  src/body_parser.cpp
+  src/class_checks.cpp
+  src/code_writer.cpp
+  src/condition_parser.cpp
+  src/emit_describe.cpp
+  src/emit_deserialize.cpp
+  src/generate.cpp
+  src/lexer.cpp
+  src/scanner.cpp
+  src/tokens.cpp)
+shardkeep_configure(shardkeep_codegen_core)
+target_include_directories(shardkeep_codegen_core INTERFACE src)
+
+shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)
+target_link_libraries(shardkeep_codegen PRIVATE shardkeep_codegen_core)
+add_executable(shardkeep::codegen ALIAS shardkeep_codegen)
+set_target_properties(shardkeep_codegen PROPERTIES EXPORT_NAME codegen)
