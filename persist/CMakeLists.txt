@@ -1,0 +1,64 @@
+find_package(Threads REQUIRED GLOBAL)
+shardkeep_find_library(lz4 lz4.h liblz4-dev)
+shardkeep_find_library(xxhash xxhash.h libxxhash-dev)
+
+shardkeep_add_library(persist
+  src/engine/arena.cpp
+  src/engine/audit.cpp
+  src/engine/barrier_log.cpp
+  src/engine/database.cpp
+  src/engine/database_open.cpp
+  src/engine/entity_table.cpp
+  src/engine/loader.cpp
+  src/engine/reviver.cpp
+  src/engine/maintenance_thread.cpp
+  src/engine/snapshot_thread.cpp
+  src/engine/snapshotter.cpp
+  src/engine/sweep.cpp
+  src/object/any_object.cpp
+  src/object/bytes.cpp
+  src/object/layout_table.cpp
+  src/object/read_newer.cpp
+  src/object/read_object.cpp
+  src/object/read_plan.cpp
+  src/object/registry.cpp
+  src/object/self_test.cpp
+  src/object/value_file.cpp
+  src/object/wire.cpp
+  src/object/write_object.cpp
+  src/schema/condition.cpp
+  src/schema/layer_builder.cpp
+  src/schema/layer_text.cpp
+  src/schema/layout.cpp
+  src/schema/layout_bytes.cpp
+  src/schema/schema_lock.cpp
+  src/schema/specialize.cpp
+  src/schema/value_json.cpp
+  src/schema/value_text.cpp
+  src/schema/walker.cpp
+  src/store/base_writer.cpp
+  src/store/block_format.cpp
+  src/store/catalog.cpp
+  src/store/envelope.cpp
+  src/store/file_scan.cpp
+  src/store/frame_writer.cpp
+  src/store/maintenance.cpp
+  src/store/manifest.cpp
+  src/store/posix_file_system.cpp
+  src/store/retention_plan.cpp
+  src/store/salvage.cpp
+  src/store/snapshot_view.cpp
+  src/store/store_file.cpp
+  src/store/store_reader.cpp
+  src/store/store_writer.cpp
+  src/text/id_text.cpp
+  src/text/time_text.cpp
+  src/text/words.cpp)
+target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
+
+# shardkeep_generate() links this into an executable, for the check against schema.lock.
+shardkeep_add_library(schema_check src/schema/check_main.cpp)
+target_link_libraries(shardkeep_schema_check PUBLIC shardkeep::persist)
+target_link_options(shardkeep_schema_check INTERFACE LINKER:--wrap=main LINKER:--undefined=main)
+
+add_subdirectory(runuo)

@@ -1,0 +1,259 @@
+// Codec<T> writes, reads and describes each type that w.Write takes. This file has the single
+// values; container_codec.h has the types that hold others.
+#pragma once
+
+#include <shardkeep/persist/converter.h>
+#include <shardkeep/persist/detail/type_shape.h>
+#include <shardkeep/persist/generic_reader.h>
+#include <shardkeep/persist/generic_writer.h>
+#include <shardkeep/persist/owned.h>
+#include <shardkeep/persist/ref.h>
+#include <shardkeep/persist/time.h>
+
+#include <concepts>
+#include <limits>
+#include <string>
+
+namespace shardkeep::detail {
+
+template <class T>
+struct Codec {
+  static constexpr bool kPointer = std::is_pointer_v<T> || requires { typename T::element_type; };
+  static_assert(!kPointer, "a pointer cannot be saved: use Ref<T> for an entity, or Owned<T>");
+  static_assert(kPointer,
+                "this type cannot be saved: give it SHARDKEEP_PERSISTENT and a Serialize, or "
+                "specialize shardkeep::Converter for it");
+
+  // Declared so that the assertions above are the only errors.
+  static void Write(GenericWriter&, const T&);
+  static void Read(GenericReader&, T&);
+  static TypeShape Shape();
+};
+
+template <class T>
+TypeShape ShapeOf() {
+  return Codec<std::remove_cv_t<T>>::Shape();
+}
+
+template <>
+struct Codec<bool> {
+  static void Write(GenericWriter& w, bool value) { Out(w).Bit(value); }
+  static void Read(GenericReader& r, bool& value) { value = In(r).Bit(); }
+  static TypeShape Shape() { return MakeShape(TypeKind::kBool); }
+};
+
+template <class T>
+concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
+
+template <Integer T>
+struct Codec<T> {
+  // Writes at `at`, which has kMaxVarintBytes of room. Types with Put share one bounds check.
+  static std::byte* Put(std::byte* at, T value) {
+    if constexpr (sizeof(T) == 1) {
+      *at = static_cast<std::byte>(value);
+      return at + 1;
+    } else if constexpr (std::is_signed_v<T>) {
+      return PutVarint(at, static_cast<std::make_unsigned_t<T>>(ZigZag(value)));
+    } else {
+      return PutVarint(at, value);
+    }
+  }
+  static void Write(GenericWriter& w, T value) {
+    Out(w).Advance(Put(Out(w).Room(kMaxVarintBytes), value));
+  }
+  static void Read(GenericReader& r, T& value) {
+    if constexpr (sizeof(T) == 1) {
+      value = In(r).Fixed<T>();
+    } else {
+      const auto bits = In(r).VarintUpTo(std::numeric_limits<std::make_unsigned_t<T>>::max());
+      value = std::is_signed_v<T> ? static_cast<T>(UnZigZag(bits)) : static_cast<T>(bits);
+    }
+  }
+  static TypeShape Shape() {
+    return MakeShape(std::is_signed_v<T> ? TypeKind::kSigned : TypeKind::kUnsigned, sizeof(T));
+  }
+};
+
+template <class T>
+  requires std::same_as<T, float> || std::same_as<T, double>
+struct Codec<T> {
+  static void Write(GenericWriter& w, T value) { Out(w).Fixed(value); }
+  static void Read(GenericReader& r, T& value) { value = In(r).Fixed<T>(); }
+  static TypeShape Shape() { return MakeShape(TypeKind::kFloat, sizeof(T)); }
+};
+
+TypeShape EnumShape(const std::type_info& type, TypeShape underlying);
+
+template <class T>
+  requires std::is_enum_v<T>
+struct Codec<T> {
+  using Number = std::underlying_type_t<T>;
+  static void Write(GenericWriter& w, T value) { w.Write(static_cast<Number>(value)); }
+  static void Read(GenericReader& r, T& value) { value = static_cast<T>(r.Read<Number>()); }
+  static TypeShape Shape() { return EnumShape(typeid(T), ShapeOf<Number>()); }
+};
+
+template <class Char>
+  requires std::same_as<Char, char> || std::same_as<Char, char8_t>
+struct Codec<std::basic_string<Char>> {
+  static void Write(GenericWriter& w, const std::basic_string<Char>& value) {
+    Out(w).Sized(std::as_bytes(std::span(value)));
+  }
+  static void Read(GenericReader& r, std::basic_string<Char>& value) {
+    const ByteSpan bytes = In(r).Sized();
+    value.assign(reinterpret_cast<const Char*>(bytes.data()), bytes.size());
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kString); }
+};
+
+template <>
+struct Codec<std::vector<std::byte>> {
+  static void Write(GenericWriter& w, const std::vector<std::byte>& value) { Out(w).Sized(value); }
+  static void Read(GenericReader& r, std::vector<std::byte>& value) {
+    const ByteSpan bytes = In(r).Sized();
+    value.assign(bytes.begin(), bytes.end());
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kBytes); }
+};
+
+template <class Rep, class Period>
+struct Codec<std::chrono::duration<Rep, Period>> {
+  using Duration = std::chrono::duration<Rep, Period>;
+  static void Write(GenericWriter& w, Duration value) { w.Write(value.count()); }
+  static void Read(GenericReader& r, Duration& value) { value = Duration(r.Read<Rep>()); }
+  static TypeShape Shape() {
+    TypeShape shape = MakeShape(TypeKind::kDuration, Period::num, {ShapeOf<Rep>()});
+    shape.divisor = Period::den;
+    return shape;
+  }
+};
+
+template <class Clock, class Duration>
+struct Codec<std::chrono::time_point<Clock, Duration>> {
+  static constexpr bool kWorld = std::is_same_v<Clock, WorldClock>;
+  static_assert(kWorld || std::is_same_v<Clock, std::chrono::system_clock>,
+                "this clock's times mean nothing after a restart: use WorldTime or WallTime");
+  using Time = std::chrono::time_point<Clock, Duration>;
+  static void Write(GenericWriter& w, Time value) { w.Write(value.time_since_epoch()); }
+  static void Read(GenericReader& r, Time& value) { value = Time(r.Read<Duration>()); }
+  static TypeShape Shape() {
+    return MakeShape(kWorld ? TypeKind::kWorldTime : TypeKind::kWallTime, 0, {ShapeOf<Duration>()});
+  }
+};
+
+template <class T>
+struct Codec<Ref<T>> {
+  static void Write(GenericWriter& w, const Ref<T>& ref) { Out(w).Id(ref.Id()); }
+  static void Read(GenericReader& r, Ref<T>& ref) {
+    ObjectId id = In(r).Id();
+    if (Access::State(r).new_ids != nullptr) [[unlikely]]
+      id = Access::State(r).new_ids->Find(id);
+    Access::State(ref) = {id, Access::State(r).table};
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kRef); }
+};
+
+TypeShape NamedShape(TypeKind kind, std::string_view name);
+
+template <Persistent T>
+struct Codec<T> {
+  static_assert(!std::is_base_of_v<Entity, T>, "records never nest entities: hold a Ref to it");
+  static void Write(GenericWriter& w, const T& value) { WriteObject(w, Access::Type<T>(), &value); }
+  static void Read(GenericReader& r, T& value) { ReadObjectInto(r, Access::Type<T>(), &value); }
+  static TypeShape Shape() { return NamedShape(TypeKind::kStruct, Access::Type<T>().name); }
+};
+
+AnyObject ReadOwned(GenericReader& r);
+
+template <class T>
+struct Codec<Owned<T>> {
+  static void Write(GenericWriter& w, const Owned<T>& owned) {
+    const AnyObject& value = Access::State(owned);
+    if (w.Flag(value.Type() != nullptr)) WriteObject(w, *value.Type(), value.Object());
+  }
+  static void Read(GenericReader& r, Owned<T>& owned) {
+    Access::State(owned) = r.Flag() ? ReadOwned(r) : AnyObject();
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kOwned); }
+};
+
+template <class T>
+concept Puttable = requires(std::byte* at, const T& value) { Codec<T>::Put(at, value); };
+
+template <class T>
+  requires requires { Converter<T>::kFields; }
+struct Codec<T> {
+  static_assert(std::tuple_size_v<decltype(Converter<T>::kFields)> > 0, "kFields is empty");
+
+  static void Write(GenericWriter& w, const T& value) {
+    std::apply([&](const auto&... field) { WriteAll(w, value.*field.member...); },
+               Converter<T>::kFields);
+  }
+  static void Read(GenericReader& r, T& value) {
+    std::apply([&](const auto&... field) { (r.Read(value.*field.member), ...); },
+               Converter<T>::kFields);
+  }
+  static TypeShape Shape() {
+    return std::apply(
+        [](const auto&... field) { return MakeShape(TypeKind::kRecord, 0, {Labelled(field)...}); },
+        Converter<T>::kFields);
+  }
+
+ private:
+  template <class... Members>
+  static void WriteAll(GenericWriter& w, const Members&... members) {
+    if constexpr ((Puttable<Members> && ...)) {
+      std::byte* at = Out(w).Room(sizeof...(Members) * kMaxVarintBytes);
+      ((at = Codec<Members>::Put(at, members)), ...);
+      Out(w).Advance(at);
+    } else {
+      (w.Write(members), ...);
+    }
+  }
+
+  template <class Class, class Member>
+  static TypeShape Labelled(const Field<Class, Member>& field) {
+    TypeShape shape = ShapeOf<Member>();
+    shape.label = field.name;
+    return shape;
+  }
+};
+
+template <class T>
+  requires requires(const T& value) { Converter<T>::ToSaved(value); }
+struct Codec<T> {
+  using Saved = std::remove_cvref_t<decltype(Converter<T>::ToSaved(std::declval<const T&>()))>;
+  static void Write(GenericWriter& w, const T& value) { w.Write(Converter<T>::ToSaved(value)); }
+  static void Read(GenericReader& r, T& value) { value = Converter<T>::FromSaved(r.Read<Saved>()); }
+  static TypeShape Shape() { return ShapeOf<Saved>(); }
+};
+
+// The hooks get a writer and a reader of their own, so a mistake in one cannot shift other fields.
+template <class T>
+  requires requires(GenericWriter& w, const T& value) { Converter<T>::Write(w, value); }
+struct Codec<T> {
+  static void Write(GenericWriter& w, const T& value) {
+    GenericWriter inner;
+    Converter<T>::Write(inner, value);
+    Out(w).Sized(Out(inner).Bytes());
+  }
+  static void Read(GenericReader& r, T& value) {
+    GenericReader inner;
+    In(inner) = Decoder(In(r).Sized());
+    Access::State(inner).table = Access::State(r).table;
+    Access::State(inner).new_ids = Access::State(r).new_ids;
+    Converter<T>::Read(inner, value);
+    In(inner).ExpectEnd();
+  }
+  static TypeShape Shape() {
+    TypeShape shape = NamedShape(TypeKind::kCustom, Converter<T>::kName);
+    if constexpr (std::is_default_constructible_v<T>) {
+      GenericWriter w;
+      Write(w, T{});
+      shape.sample = AsText(Out(w).Bytes());
+    }
+    return shape;
+  }
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,205 @@
+// Codec<T> for the types that hold other values. Maps and sets are recognised by their members, so
+// that a file which uses none of them does not pay for their headers.
+#pragma once
+
+#include <shardkeep/persist/boxed.h>
+#include <shardkeep/persist/detail/codec.h>
+
+#include <array>
+#include <bitset>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <variant>
+
+namespace shardkeep::detail {
+
+template <class Optional>
+struct OptionalCodec {
+  static void Write(GenericWriter& w, const Optional& value) {
+    Out(w).Bit(value.has_value());
+    if (value.has_value()) w.Write(*value);
+  }
+  static void Read(GenericReader& r, Optional& value) {
+    if (r.Flag()) {
+      r.Read(value.emplace());
+    } else {
+      value.reset();
+    }
+  }
+  static TypeShape Shape() {
+    return MakeShape(TypeKind::kOptional, 0, {ShapeOf<typename Optional::value_type>()});
+  }
+};
+
+template <class T>
+struct Codec<std::optional<T>> : OptionalCodec<std::optional<T>> {};
+template <class T>
+struct Codec<Boxed<T>> : OptionalCodec<Boxed<T>> {};
+
+// An empty tuple takes a bit, since Decoder::Count relies on every value taking one.
+template <class Tuple, class... Ts>
+struct TupleCodec {
+  static void Write(GenericWriter& w, [[maybe_unused]] const Tuple& value) {
+    if constexpr (sizeof...(Ts) == 0) {
+      w.Flag(false);
+    } else {
+      std::apply([&](const auto&... part) { (w.Write(part), ...); }, value);
+    }
+  }
+  static void Read(GenericReader& r, [[maybe_unused]] Tuple& value) {
+    if constexpr (sizeof...(Ts) == 0) {
+      r.Flag();
+    } else {
+      std::apply([&](auto&... part) { (r.Read(part), ...); }, value);
+    }
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kTuple, 0, {ShapeOf<Ts>()...}); }
+};
+
+template <class... Ts>
+struct Codec<std::tuple<Ts...>> : TupleCodec<std::tuple<Ts...>, Ts...> {};
+template <class A, class B>
+struct Codec<std::pair<A, B>> : TupleCodec<std::pair<A, B>, A, B> {};
+template <>
+struct Codec<std::monostate> : TupleCodec<std::monostate> {};
+
+template <class... Ts>
+struct Codec<std::variant<Ts...>> {
+  using Variant = std::variant<Ts...>;
+  static void Write(GenericWriter& w, const Variant& value) {
+    Out(w).Varint(value.index());
+    std::visit([&](const auto& held) { w.Write(held); }, value);
+  }
+  static void Read(GenericReader& r, Variant& value) {
+    const std::uint64_t index = In(r).VarintUpTo(sizeof...(Ts) - 1);
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      ((index == Index ? r.Read(value.template emplace<Index>()) : void()), ...);
+    }(std::index_sequence_for<Ts...>());
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kVariant, 0, {ShapeOf<Ts>()...}); }
+};
+
+template <class Array, class T, std::size_t Size>
+struct ArrayCodec {
+  static_assert(Size > 0, "an array of no elements cannot be saved");
+  static void Write(GenericWriter& w, const Array& array) {
+    if constexpr (Puttable<T>) {
+      std::byte* at = Out(w).Room(Size * kMaxVarintBytes);
+      for (const T& element : array) at = Codec<T>::Put(at, element);
+      Out(w).Advance(at);
+    } else {
+      for (const T& element : array) w.Write(element);
+    }
+  }
+  static void Read(GenericReader& r, Array& array) {
+    for (T& element : array) r.Read(element);
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kArray, Size, {ShapeOf<T>()}); }
+};
+
+template <class T, std::size_t Size>
+struct Codec<std::array<T, Size>> : ArrayCodec<std::array<T, Size>, T, Size> {};
+template <class T, std::size_t Size>
+struct Codec<T[Size]> : ArrayCodec<T[Size], T, Size> {};
+
+template <std::size_t Size>
+struct Codec<std::bitset<Size>> {
+  static_assert(Size > 0, "a bitset of no bits cannot be saved");
+  static void Write(GenericWriter& w, const std::bitset<Size>& bits) {
+    for (std::size_t i = 0; i < Size; ++i) Out(w).Bit(bits[i]);
+  }
+  static void Read(GenericReader& r, std::bitset<Size>& bits) {
+    for (std::size_t i = 0; i < Size; ++i) bits[i] = r.Flag();
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kBitset, Size); }
+};
+
+template <class C>
+concept StandardContainer =
+    requires { typename C::allocator_type; } && !Persistent<C> &&
+    !requires { sizeof(Converter<C>); } && !requires { typename C::traits_type; };
+
+// multiset and multimap are left out: their insert does not return a pair.
+template <class C>
+concept Keyed = StandardContainer<C> && requires(C& c, typename C::value_type&& value) {
+  typename C::key_type;
+  c.insert(std::move(value)).second;
+};
+template <class C>
+concept KeyedMap = Keyed<C> && requires { typename C::mapped_type; };
+template <class C>
+concept Sequence = StandardContainer<C> && requires(C& c) { c.pop_back(); };
+
+// What one element is read into: for a map, a pair whose key is not const.
+template <class C>
+struct ElementOfImpl {
+  using Type = typename C::value_type;
+};
+template <KeyedMap C>
+struct ElementOfImpl<C> {
+  using Type = std::pair<typename C::key_type, typename C::mapped_type>;
+};
+template <class T, std::size_t Size>
+struct ElementOfImpl<T[Size]> {
+  using Type = T;
+};
+template <class C>
+using ElementOf = typename ElementOfImpl<C>::Type;
+
+// The length of an array; 0 for a container that grows.
+template <class C>
+inline constexpr std::size_t kFixedLength = std::extent_v<C>;
+template <class T, std::size_t Size>
+inline constexpr std::size_t kFixedLength<std::array<T, Size>> = Size;
+
+// Replaces the elements of `container` with `count` that `read_element` fills in.
+template <class C, class ReadElement>
+void Refill(C& container, std::size_t count, const ReadElement& read_element) {
+  if constexpr (kFixedLength<C> > 0) {
+    if (count != kFixedLength<C>) ThrowMalformed("an array has the wrong length");
+    for (auto& element : container) read_element(element);
+  } else {
+    container.clear();
+    if constexpr (requires { container.capacity(); }) {
+      // A count is trusted with memory only as far as its elements really come.
+      container.reserve(std::min(count, std::size_t{65536} / sizeof(ElementOf<C>)));
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if constexpr (Sequence<C> && !std::is_same_v<ElementOf<C>, bool>) {
+        read_element(container.emplace_back());
+      } else {
+        ElementOf<C> element{};
+        read_element(element);
+        container.insert(container.end(), std::move(element));
+        if (container.size() != i + 1) ThrowMalformed("a key comes twice");
+      }
+    }
+  }
+}
+
+template <class C>
+  requires Keyed<C> || Sequence<C>
+struct Codec<C> {
+  static void Write(GenericWriter& w, const C& container) {
+    Out(w).Varint(container.size());
+    if constexpr (Unordered<C>) {
+      for (const auto& element : SortedElements(w, container)) w.Write(element);
+    } else {
+      for (const auto& element : container) w.Write(element);
+    }
+  }
+  static void Read(GenericReader& r, C& container) {
+    Refill(container, In(r).Count(), [&](ElementOf<C>& element) { r.Read(element); });
+  }
+  static TypeShape Shape() {
+    if constexpr (KeyedMap<C>) {
+      return MakeShape(TypeKind::kMap, 0,
+                       {ShapeOf<typename C::key_type>(), ShapeOf<typename C::mapped_type>()});
+    } else {
+      return MakeShape(Keyed<C> ? TypeKind::kSet : TypeKind::kList, 0, {ShapeOf<ElementOf<C>>()});
+    }
+  }
+};
+
+}  // namespace shardkeep::detail

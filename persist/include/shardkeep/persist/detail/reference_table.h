@@ -1,0 +1,61 @@
+// The part of a world's entity table that Ref and Edit() need inline.
+#pragma once
+
+#include <shardkeep/persist/detail/type_info.h>
+#include <shardkeep/persist/id.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace shardkeep {
+
+class Database;
+
+namespace detail {
+
+// The game thread writes `entity` and `generation`, and while a snapshot is in flight only after
+// it has seen the slot captured. The snapshot thread uses them only while it holds `claim`.
+struct Slot {
+  std::atomic<Entity*> entity;
+  std::uint32_t generation;  // Of its latest entity, even once that is gone.
+  std::atomic<std::uint32_t> claim;
+};
+
+inline constexpr unsigned kPageBits = 12;
+inline constexpr std::uint32_t kPageSlots = 1U << kPageBits;
+
+// The class whose Serialize this thread is running, if any.
+inline constinit thread_local const TypeInfo* serializing_type = nullptr;
+
+[[noreturn]] void ThrowResolvedInSerialize();
+[[noreturn]] void ThrowNullRef(ObjectId id);
+
+struct ReferenceTable {
+  // Null if no serial near this one has been used.
+  [[nodiscard]] Slot* FindSlot(Serial serial) const {
+    Slot* const page = pages[ToNumber(serial) >> kPageBits].load(std::memory_order_acquire);
+    return page == nullptr ? nullptr : page + ToNumber(serial) % kPageSlots;
+  }
+
+  [[nodiscard]] Entity* Resolve(ObjectId id) const {
+    if (serializing_type != nullptr) [[unlikely]]
+      ThrowResolvedInSerialize();
+    const Slot* const slot = FindSlot(id.serial);
+    if (slot == nullptr || slot->generation != id.generation) return nullptr;
+    return slot->entity.load(std::memory_order_relaxed);
+  }
+
+  // The write barrier's slow path, for an entity's first change since the last cut.
+  void FirstChange(Entity& entity);
+
+  std::atomic<Slot*>* pages = nullptr;  // Pages are added, never moved or removed.
+
+  // The game thread's alone.
+  std::uint32_t epoch = 1;  // Advances at each cut.
+  std::uint64_t edits_opened = 0;
+  std::uint64_t edits_closed = 0;
+  Database* database = nullptr;
+};
+
+}  // namespace detail
+}  // namespace shardkeep

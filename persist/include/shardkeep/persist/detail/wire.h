@@ -1,0 +1,226 @@
+// The primitives that every record is made of: bits, varints and raw bytes. See docs/format.md.
+#pragma once
+
+#include <shardkeep/persist/id.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace shardkeep::detail {
+
+static_assert(std::endian::native == std::endian::little, "Shardkeep needs a little-endian CPU");
+
+using ByteSpan = std::span<const std::byte>;
+
+inline constexpr std::size_t kMaxRecordBytes = std::size_t{256} << 20U;
+inline constexpr std::size_t kMaxVarintBytes = 9;
+
+inline ByteSpan AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view AsText(ByteSpan bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+constexpr std::uint64_t ZigZag(std::int64_t value) {
+  return (static_cast<std::uint64_t>(value) << 1U) ^ static_cast<std::uint64_t>(value >> 63);
+}
+constexpr std::int64_t UnZigZag(std::uint64_t value) {
+  return static_cast<std::int64_t>((value >> 1U) ^ (0 - (value & 1U)));
+}
+
+// Writes a varint at `at`, which must have kMaxVarintBytes of room, and returns its end. The
+// length is in the first byte's trailing zeros, so neither direction loops or branches on it.
+inline std::byte* PutVarint(std::byte* at, std::uint64_t value) {
+  if (value >> 56U != 0) [[unlikely]] {
+    *at = std::byte{0};
+    std::memcpy(at + 1, &value, 8);
+    return at + kMaxVarintBytes;
+  }
+  const auto top_bit = static_cast<unsigned>(63 - std::countl_zero(value | 1U));
+  const unsigned extra_bytes = top_bit * 37U >> 8U;  // top_bit / 7, for top_bit below 56.
+  const std::uint64_t word = (value * 2 + 1) << extra_bytes;
+  std::memcpy(at, &word, 8);
+  return at + extra_bytes + 1;
+}
+
+// Appends primitives to a buffer that it owns.
+class Encoder {
+ public:
+  // Bits share a byte, which stands where the first of its eight was written.
+  void Bit(bool value) {
+    if (next_bit_ == 0) {
+      bit_byte_ = Room(1);
+      position_ = bit_byte_ + 1;
+      next_bit_ = 2;
+      *bit_byte_ = static_cast<std::byte>(value);
+      return;
+    }
+    const unsigned mask = next_bit_;
+    next_bit_ = (mask << 1U) & 0xFFU;
+    *bit_byte_ |= static_cast<std::byte>(value ? mask : 0U);
+  }
+
+  void Varint(std::uint64_t value) { position_ = PutVarint(Room(kMaxVarintBytes), value); }
+
+  template <class T>
+  void Fixed(T value) {
+    std::byte* const at = Room(sizeof value);
+    std::memcpy(at, &value, sizeof value);
+    position_ = at + sizeof value;
+  }
+
+  void Raw(ByteSpan bytes) {
+    if (bytes.empty()) return;
+    std::byte* const at = Room(bytes.size());
+    std::memcpy(at, bytes.data(), bytes.size());
+    position_ = at + bytes.size();
+  }
+
+  void Sized(ByteSpan bytes) {
+    Varint(bytes.size());
+    Raw(bytes);
+  }
+  void Text(std::string_view text) { Sized(AsBytes(text)); }
+
+  // The serial is rotated so that its range, in the top two bits, does not make the varint long.
+  void Id(ObjectId id) {
+    std::byte* at = PutVarint(Room(2 * kMaxVarintBytes), std::rotl(ToNumber(id.serial), 2));
+    if (id.serial != Serial{}) at = PutVarint(at, id.generation);
+    position_ = at;
+  }
+
+  // The count of a loop, then a zero byte for every eight turns. A turn may write nothing, and the
+  // padding keeps every count in proportion to the bytes behind it, so readers can bound it.
+  void LoopCount(std::size_t count) {
+    Varint(count);
+    for (std::size_t i = 0; i < count / 8; ++i) Fixed(std::uint8_t{0});
+  }
+
+  // For runs of writes under one bounds check: write up to `bytes` at the result, then Advance.
+  std::byte* Room(std::size_t bytes) {
+    if (static_cast<std::size_t>(end_ - position_) < bytes) [[unlikely]]
+      Grow(bytes);
+    return position_;
+  }
+  void Advance(std::byte* position) { position_ = position; }
+
+  // Makes the next bit open a new byte, as it must at the start of a record.
+  void CloseBits() { next_bit_ = 0; }
+
+  void Clear() {
+    position_ = buffer_.get();
+    CloseBits();
+  }
+
+  [[nodiscard]] std::size_t Size() const {
+    return static_cast<std::size_t>(position_ - buffer_.get());
+  }
+  [[nodiscard]] ByteSpan Bytes() const { return {buffer_.get(), Size()}; }
+
+ private:
+  void Grow(std::size_t bytes);
+
+  std::byte* position_ = nullptr;
+  std::byte* end_ = nullptr;
+  std::byte* bit_byte_ = nullptr;
+  unsigned next_bit_ = 0;
+  std::unique_ptr<std::byte[]> buffer_;
+};
+
+[[noreturn]] void ThrowMalformed(const char* cause);
+
+// Reads what Encoder wrote. Throws DamageError rather than read past its bytes.
+class Decoder {
+ public:
+  Decoder() = default;
+
+  // `slack` more bytes after the end may be loaded, though never used. That speeds up varints.
+  explicit Decoder(ByteSpan bytes, std::size_t slack = 0)
+      : position_(bytes.data()), end_(position_ + bytes.size()), loadable_end_(end_ + slack) {}
+
+  bool Bit() {
+    if (bits_ <= 1) bits_ = Fixed<std::uint8_t>() | 0x100U;
+    const bool value = (bits_ & 1U) != 0;
+    bits_ >>= 1U;
+    return value;
+  }
+
+  std::uint64_t Varint() {
+    if (loadable_end_ - position_ >= 8) [[likely]] {
+      std::uint64_t word = 0;
+      std::memcpy(&word, position_, 8);
+      const auto size = static_cast<unsigned>(std::countr_zero(word | 0x100U)) + 1;
+      if (size <= 8 && size <= Remaining()) [[likely]] {
+        position_ += size;
+        return word << (64 - 8 * size) >> (64 - 7 * size);
+      }
+    }
+    return SlowVarint();
+  }
+
+  std::uint64_t VarintUpTo(std::uint64_t most) {
+    const std::uint64_t value = Varint();
+    if (value > most) [[unlikely]]
+      ThrowMalformed("a number is out of range");
+    return value;
+  }
+  std::uint32_t Varint32() { return static_cast<std::uint32_t>(VarintUpTo(0xFFFFFFFFU)); }
+
+  template <class T>
+  T Fixed() {
+    T value;
+    std::memcpy(&value, Raw(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+  ByteSpan Raw(std::uint64_t size) {
+    if (size > Remaining()) [[unlikely]]
+      ThrowMalformed("it ends too early");
+    position_ += size;
+    return {position_ - size, size};
+  }
+
+  ByteSpan Sized() { return Raw(Varint()); }
+  std::string_view Text() { return AsText(Sized()); }
+
+  ObjectId Id() {
+    const Serial serial{std::rotr(Varint32(), 2)};
+    return {serial, serial == Serial{} ? 0 : Varint32()};
+  }
+
+  // The count of a sequence whose elements each take at least one bit.
+  std::size_t Count() {
+    const std::uint64_t count = Varint();
+    if (count / 8 > Remaining()) [[unlikely]]
+      ThrowMalformed("a count exceeds the bytes left");
+    return count;
+  }
+
+  std::size_t LoopCount() {
+    const std::size_t count = Count();
+    Raw(count / 8);
+    return count;
+  }
+
+  void ExpectEnd() const {
+    if (position_ != end_) [[unlikely]]
+      ThrowMalformed("bytes are left over");
+  }
+
+  [[nodiscard]] std::size_t Remaining() const { return static_cast<std::size_t>(end_ - position_); }
+  [[nodiscard]] const std::byte* Position() const { return position_; }
+
+ private:
+  std::uint64_t SlowVarint();
+
+  const std::byte* position_ = nullptr;
+  const std::byte* end_ = nullptr;
+  const std::byte* loadable_end_ = nullptr;
+  unsigned bits_ = 0;  // The unread bits of the current byte, under a leading 1.
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <shardkeep/persist/detail/type_info.h>
+#include <shardkeep/persist/detail/wire.h>
+
+namespace shardkeep {
+namespace detail {
+
+class ReadPlans;
+class RetiredValues;
+struct LayerPlan;
+struct ReferenceTable;
+
+template <class T>
+struct Codec;
+
+// Redirects references while objects are brought back under new IDs.
+class NewIds {
+ public:
+  virtual ~NewIds() = default;
+  [[nodiscard]] virtual ObjectId Find(ObjectId old) const = 0;
+};
+
+struct ReaderState {
+  Decoder in;
+  const ReadPlans* plans = nullptr;  // Null where sub-objects cannot be read.
+  ReferenceTable* table = nullptr;   // What references are attached to; may be null.
+  const NewIds* new_ids = nullptr;
+  int depth = 0;
+  bool outdated = false;  // Something read was saved in a layout that this build does not write.
+
+  // The layer being read.
+  int version = 0;
+  const char* has_member = nullptr;  // By the generator's numbering: is it in that version?
+  RetiredValues* retired = nullptr;
+};
+
+}  // namespace detail
+
+// Mirrors GenericWriter. Generated code uses it; you meet it only in a Converter's Read hook.
+// Every read throws DamageError if the bytes do not hold such a value.
+class GenericReader {
+ public:
+  template <class T>
+  void Read(T& value) {
+    detail::Codec<T>::Read(*this, value);
+  }
+
+  template <class T>
+  T Read() {
+    T value{};
+    Read(value);
+    return value;
+  }
+
+  bool Flag() { return state_.in.Bit(); }
+
+ private:
+  friend struct detail::Access;
+  detail::ReaderState state_;
+};
+
+namespace detail {
+
+inline Decoder& In(GenericReader& r) { return Access::State(r).in; }
+
+// Reads what WriteObject wrote into `object`, which must be of the class that was saved.
+void ReadObjectInto(GenericReader& r, const TypeInfo& type, void* object);
+
+}  // namespace detail
+}  // namespace shardkeep

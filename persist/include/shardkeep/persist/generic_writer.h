@@ -1,0 +1,184 @@
+#pragma once
+
+#include <shardkeep/persist/detail/type_info.h>
+#include <shardkeep/persist/detail/wire.h>
+
+#include <algorithm>
+#include <iterator>
+#include <type_traits>
+#include <vector>
+
+namespace shardkeep {
+
+// Sub-objects (structs and Owned values) nest this deep below their entity, and no deeper.
+inline constexpr int kMaxNesting = 512;
+
+namespace detail {
+
+class LayoutTable;
+
+template <class T>
+struct Codec;
+
+struct WriterState {
+  Encoder out;
+  LayoutTable* layouts = nullptr;  // Null where sub-objects cannot be written.
+  int depth = 0;
+};
+
+[[noreturn]] void ThrowRetiredFieldWritten(const char* saved_name);
+
+template <class Container>
+concept Unordered = requires { typename Container::hasher; };
+
+template <Unordered Container>
+auto SortedElements(GenericWriter& w, const Container& container);
+
+template <class T>
+bool SameValue(const T& a, const T& b);
+
+}  // namespace detail
+
+// What Serialize writes to. shardkeep-codegen reads the same calls to derive the reader and the
+// schema, so a body may hold only what docs/persistent-types.md lists.
+//
+// A field is saved under its member's name, less a trailing `_` or a leading `m_`. Pass
+// `saved_name`, a string literal, to keep that name when the member is renamed.
+class GenericWriter {
+ public:
+  // States this layer's version, and returns it. While reading it returns the saved version.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+  int Version(int current) { return current; }
+
+  template <class T>
+  void Write(const T& member, [[maybe_unused]] const char* saved_name = nullptr) {
+    detail::Codec<T>::Write(*this, member);
+  }
+
+  // Takes one bit when `member` equals `usual`, which must be a constant.
+  template <class T>
+  void WriteUnless(const T& member, const std::type_identity_t<T>& usual,
+                   [[maybe_unused]] const char* saved_name = nullptr) {
+    if (Flag(!detail::SameValue(member, usual))) Write(member);
+  }
+
+  // As Write, but tools hide the value unless asked for it. It is not encrypted.
+  template <class T>
+  void WriteSecret(const T& member, [[maybe_unused]] const char* saved_name = nullptr) {
+    Write(member);
+  }
+
+  // Stores `test` in one bit and returns it, so that any condition can be mirrored.
+  template <class T>
+  bool Flag(const T& test) {
+    const bool answer = static_cast<bool>(test);
+    state_.out.Bit(answer);
+    return answer;
+  }
+
+  // For a range-for: stores the count, and puts an unordered container in order.
+  template <class Container>
+  decltype(auto) Each(const Container& member, [[maybe_unused]] const char* saved_name = nullptr) {
+    state_.out.LoopCount(std::size(member));
+    if constexpr (detail::Unordered<Container>) {
+      return detail::SortedElements(*this, member);
+    } else {
+      return (member);
+    }
+  }
+
+  // These stand where Write, WriteUnless and Each stood for a field that old saves hold and no
+  // member does. They belong under a test of the version; Upgrade can ask for the values.
+  template <class T>
+  T Retired(const char* saved_name) {
+    detail::ThrowRetiredFieldWritten(saved_name);
+  }
+  template <class T>
+  T RetiredUnless(const char* saved_name, const std::type_identity_t<T>& /*usual*/) {
+    detail::ThrowRetiredFieldWritten(saved_name);
+  }
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+  std::vector<int> RetiredEach(const char* saved_name) {
+    detail::ThrowRetiredFieldWritten(saved_name);
+  }
+
+  // Declares that old saves have a base class `saved_name` which this class no longer derives
+  // from. Upgrade can ask for its fields as "Base.field"; the rest are dropped.
+  void RetiredBase([[maybe_unused]] const char* saved_name) {}
+
+ private:
+  friend struct detail::Access;
+  detail::WriterState state_;
+};
+
+namespace detail {
+
+inline Encoder& Out(GenericWriter& w) { return Access::State(w).out; }
+
+// Writes the layout's number and then every layer. `object` is of exactly the class `type`.
+void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object);
+
+template <class T>
+bool SameValue(const T& a, const T& b) {
+  if constexpr (std::is_floating_point_v<T>) {  // -0.0 == 0.0, but they are saved apart.
+    return std::ranges::equal(std::as_bytes(std::span(&a, 1)), std::as_bytes(std::span(&b, 1)));
+  } else if constexpr (requires { a.has_value() && SameValue(*a, *b); }) {
+    return a.has_value() == b.has_value() && (!a.has_value() || SameValue(*a, *b));
+  } else {
+    return a == b;
+  }
+}
+
+// A range over elements that it points at.
+template <class T>
+struct IndirectRange {
+  struct Iterator {
+    const T* const* at;
+    const T& operator*() const { return **at; }
+    void operator++() { ++at; }
+    bool operator==(const Iterator&) const = default;
+  };
+
+  // NOLINTBEGIN(readability-identifier-naming)
+  [[nodiscard]] Iterator begin() const { return {elements.data()}; }
+  [[nodiscard]] Iterator end() const { return {elements.data() + elements.size()}; }
+  // NOLINTEND(readability-identifier-naming)
+
+  std::vector<const T*> elements;
+};
+
+template <Unordered Container>
+auto SortedElements(GenericWriter& w, const Container& container) {
+  using Element = typename Container::value_type;
+  using Key = typename Container::key_type;
+  const auto key_of = [](const Element* element) -> const Key& {
+    if constexpr (std::is_same_v<Element, Key>) {
+      return *element;
+    } else {
+      return element->first;
+    }
+  };
+  IndirectRange<Element> range;
+  range.elements.reserve(container.size());
+  for (const Element& element : container) range.elements.push_back(&element);
+  if constexpr (requires(const Key& key) { key < key; }) {
+    std::sort(range.elements.begin(), range.elements.end(),
+              [&](const Element* a, const Element* b) { return key_of(a) < key_of(b); });
+  } else {  // Keys with no order of their own are ordered by their bytes.
+    GenericWriter left;
+    GenericWriter right;
+    const auto encode = [&](GenericWriter& scratch, const Element* element) {
+      Access::State(scratch).layouts = Access::State(w).layouts;
+      Out(scratch).Clear();
+      scratch.Write(key_of(element));
+      return AsText(Out(scratch).Bytes());
+    };
+    std::sort(
+        range.elements.begin(), range.elements.end(),
+        [&](const Element* a, const Element* b) { return encode(left, a) < encode(right, b); });
+  }
+  return range;
+}
+
+}  // namespace detail
+}  // namespace shardkeep

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <shardkeep/persist/entity.h>
+
+#include <compare>
+#include <functional>
+#include <type_traits>
+
+namespace shardkeep {
+
+template <class T>
+class Editor;
+
+namespace detail {
+
+struct RefState {
+  ObjectId id;
+  ReferenceTable* table = nullptr;
+};
+
+template <class From, class To>
+concept UpcastsTo = !std::is_same_v<From, To> && std::is_convertible_v<From*, To*>;
+
+}  // namespace detail
+
+// A link to an entity. It reads as null, for ever and across restarts, once its target is deleted,
+// and while the target is not a `T`. Only the ID is saved, compared and hashed. `T` may be
+// incomplete. Follow it on the game thread only, and never inside Serialize.
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+  Ref(std::nullptr_t) {}
+
+  template <detail::UpcastsTo<T> U>
+  Ref(const Ref<U>& other) : state_(detail::Access::State(other)) {}
+
+  // The target, or null. The pointer is good until the end of the tick.
+  [[nodiscard]] const T* Get() const {
+    return state_.table == nullptr ? nullptr : shardkeep::As<T>(state_.table->Resolve(state_.id));
+  }
+
+  // These three throw if Get() is null.
+  const T* operator->() const {
+    const T* const target = Get();
+    if (target == nullptr) [[unlikely]]
+      detail::ThrowNullRef(state_.id);
+    return target;
+  }
+  const T& operator*() const { return *operator->(); }
+  [[nodiscard]] Editor<T> Edit() const { return Editor<T>(**this); }
+
+  explicit operator bool() const { return Get() != nullptr; }
+  bool operator==(std::nullptr_t) const { return Get() == nullptr; }
+
+  // Whether it holds an ID, even a deleted object's. Follows nothing, so Serialize may ask.
+  [[nodiscard]] bool IsSet() const { return state_.id.serial != Serial{}; }
+  [[nodiscard]] ObjectId Id() const { return state_.id; }
+
+  // The same link with another type. It reads as null if the target is not a `U`.
+  template <class U>
+  [[nodiscard]] Ref<U> As() const {
+    Ref<U> other;
+    detail::Access::State(other) = state_;
+    return other;
+  }
+
+  template <class U>
+  bool operator==(const Ref<U>& other) const {
+    return Id() == other.Id();
+  }
+  template <class U>
+  std::strong_ordering operator<=>(const Ref<U>& other) const {
+    return Id() <=> other.Id();
+  }
+
+ private:
+  friend struct detail::Access;
+  detail::RefState state_;
+};
+
+template <class T>
+Ref<T> RefTo(const T& entity) {
+  const detail::EntityState& state = detail::Access::State<const Entity>(entity);
+  Ref<T> ref;
+  detail::Access::State(ref) = {state.id, state.table};
+  return ref;
+}
+
+// Write access to one entity, and the write barrier: making one lets a snapshot in flight keep the
+// old state, and marks the entity for the next. It must be gone before the tick ends, as must every
+// mutable pointer or reference taken from it.
+template <class T>
+class Editor {
+ public:
+  explicit Editor(const T& entity) : entity_(const_cast<T*>(&entity)) {
+    const detail::EntityState& state = detail::Access::State<const Entity>(entity);
+    table_ = state.table;
+    if (table_ == nullptr) [[unlikely]]
+      detail::ThrowNullRef({});
+    if (state.changed_in != table_->epoch) table_->FirstChange(*entity_);
+    ++table_->edits_opened;
+  }
+  Editor(const Editor&) = delete;
+  Editor& operator=(const Editor&) = delete;
+  ~Editor() { ++table_->edits_closed; }
+
+  T* operator->() const { return entity_; }
+  T& operator*() const { return *entity_; }
+
+  template <class U>
+    requires std::is_convertible_v<T*, U*>
+  operator Ref<U>() const {
+    return RefTo<U>(*entity_);
+  }
+
+ private:
+  T* entity_;
+  detail::ReferenceTable* table_;
+};
+
+// As RefTo(entity).Edit(). A const member function changes its own object with Edit(*this).
+template <class T>
+[[nodiscard]] Editor<T> Edit(const T& entity) {
+  return Editor<T>(entity);
+}
+
+}  // namespace shardkeep
+
+template <class T>
+struct std::hash<shardkeep::Ref<T>> {
+  std::size_t operator()(const shardkeep::Ref<T>& ref) const noexcept {
+    return std::size_t{ref.Id().generation} << 32U | shardkeep::ToNumber(ref.Id().serial);
+  }
+};

@@ -1,0 +1,185 @@
+#include "records.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::runuo {
+namespace {
+
+using detail::Concat;
+
+// Which optional parts an item's block has.
+enum Has : std::uint32_t {
+  kDirection = 0x1,
+  kBounce = 0x2,
+  kLootType = 0x4,
+  kWideLocation = 0x8,
+  kGraphic = 0x10,
+  kHue = 0x20,
+  kAmount = 0x40,
+  kLayer = 0x80,
+  kName = 0x100,
+  kParent = 0x200,
+  kChildren = 0x400,
+  kRealWeight = 0x800,
+  kMap = 0x1000,
+  kVisible = 0x2000,
+  kMovable = 0x4000,
+  kStackable = 0x8000,
+  kNoWeight = 0x10000,
+  kByteZ = 0x20000,
+  kShortXY = 0x40000,
+  kByteXY = 0x80000,
+  kStateBits = 0x100000,
+  kInsuredFor = 0x200000,
+  kBlessedFor = 0x400000,
+  kHeldBy = 0x800000,
+  kWholeWeight = 0x1000000,
+  kSavedFlags = 0x2000000,
+  kDefaultWeight = 0x4000000,  // From version 8.
+  kLight = 0x8000000,          // From version 12.
+};
+
+void SkipTiles(Reader& in, bool wide_flags) {
+  const std::size_t tile_size = wide_flags ? 16 : 12;
+  in.ReadBytes(in.ReadCount(tile_size) * tile_size);
+}
+
+void SkipHouseFoundation(Reader& in) {
+  in.ReadIntBetween(5, 5, "the house foundation's version");
+  in.ReadBytes(20);  // The signpost, its graphic, the style, the sign's hanger, the last revision.
+  ReadSerials(in);
+  for (int design = 0; design < 3; ++design) {
+    const int design_version = in.ReadIntBetween(0, 1, "a house design's version");
+    const int components_version = in.ReadIntBetween(0, 2, "the version of a house's components");
+    in.ReadBytes(32);  // Three corners, the width and the height.
+    SkipTiles(in, components_version == 2);
+    SkipTiles(in, design_version == 1);
+    in.ReadInt();
+  }
+}
+
+void SkipSocket(Reader& in) {
+  const std::string name = in.ReadString().value_or("");
+  in.ReadIntBetween(0, 0, "a socket's version");
+  in.ReadDateTime();
+  in.ReadIntBetween(0, 0, "a socket's version");
+  if (name == "SlayerSocket" || name == "EnchantedHotItemSocket") {
+    in.ReadInt();
+  } else if (name == "SearingWeapon" || name == "DecayingItemSocket") {
+    in.ReadBool();
+  } else if (name == "HonestyItemSocket") {
+    in.ReadString();
+    in.ReadInt();
+    in.ReadDateTime();
+    in.ReadBool();
+  } else if (name != "Caddellite") {
+    throw DamageError(
+        Concat("it has a socket of the unknown class ", detail::Printable(name.substr(0, 80))));
+  }
+}
+
+void ReadServUOPrefix(Reader& in, ItemFields& fields) {
+  if (fields.version == 14) {
+    const auto before = in.Rest();
+    const std::size_t sockets = in.ReadCount(17);
+    for (std::size_t i = 0; i < sockets; ++i) SkipSocket(in);
+    if (sockets > 0) fields.socket_bytes = ConsumedSince(in, before);
+  }
+  if (fields.version >= 11) fields.grid_slot = in.ReadByte();
+  if (fields.version >= 10 && fields.version <= 13) {
+    const auto before = in.Rest();
+    in.ReadDateTime();
+    in.ReadBool();
+    in.ReadInt();
+    in.ReadString();
+    in.ReadBool();
+    fields.socket_bytes = ConsumedSince(in, before);
+  }
+}
+
+Point3D ReadLocation(Reader& in, std::uint32_t flags) {
+  if ((flags & kWideLocation) != 0)
+    return {in.ReadEncodedInt(), in.ReadEncodedInt(), in.ReadEncodedInt()};
+  Point3D at;
+  if ((flags & kByteXY) != 0) {
+    at = {in.ReadByte(), in.ReadByte(), 0};
+  } else if ((flags & kShortXY) != 0) {
+    at = {in.ReadShort(), in.ReadShort(), 0};
+  }
+  if ((flags & kByteZ) != 0) at.z = std::int32_t{in.ReadSByte()};
+  return at;
+}
+
+std::optional<double> ReadWeight(Reader& in, std::uint32_t flags) {
+  if ((flags & kWholeWeight) != 0) return in.ReadEncodedInt();
+  if ((flags & kRealWeight) != 0) return in.ReadDouble();
+  if ((flags & kDefaultWeight) != 0) return std::nullopt;
+  return (flags & kNoWeight) != 0 ? 0 : 1;
+}
+
+std::int32_t ReadStateBits(Reader& in, std::uint32_t flags) {
+  std::int32_t bits = 3;
+  for (const auto& [flag, bit] :
+       {std::pair(kVisible, 1), std::pair(kMovable, 2), std::pair(kStackable, 8)}) {
+    if ((flags & flag) != 0) bits = in.ReadBool() ? bits | bit : bits & ~bit;
+  }
+  return (flags & kStateBits) != 0 ? in.ReadEncodedInt() : bits;
+}
+
+}  // namespace
+
+std::vector<Serial> ReadSerials(Reader& in) {
+  std::vector<Serial> serials;
+  for (std::size_t count = in.ReadCount(4); count > 0; --count) {
+    if (const std::int32_t serial = in.ReadInt(); serial > 0)
+      serials.push_back(Serial{static_cast<std::uint32_t>(serial)});
+  }
+  return serials;
+}
+
+std::vector<std::byte> ConsumedSince(const Reader& in, std::span<const std::byte> before) {
+  return {before.data(), in.Rest().data()};
+}
+
+ItemRecord ParseItem(Reader& in, std::string_view type_name) {
+  ItemRecord item;
+  ItemFields& fields = item.fields;
+  if (type_name == "Server.Multis.HouseFoundation") {  // The one class that writes before its base.
+    const auto before = in.Rest();
+    SkipHouseFoundation(in);
+    fields.house_bytes = ConsumedSince(in, before);
+  }
+  fields.version = static_cast<std::uint8_t>(in.ReadIntBetween(7, 14, "the Item version"));
+  ReadServUOPrefix(in, fields);
+  const std::uint32_t flags = in.ReadUInt();
+  const std::uint32_t known = (kDefaultWeight - 1) | (fields.version >= 8 ? kDefaultWeight : 0U) |
+                              (fields.version >= 12 ? kLight : 0U);
+  if ((flags & ~known) != 0) throw DamageError("it has flags that are not known");
+  const auto has = [&](Has flag) { return (flags & flag) != 0; };
+
+  item.minutes_since_moved = in.ReadEncodedInt();
+  if (has(kDirection)) fields.direction = in.ReadByte();
+  if (has(kLight)) fields.light = in.ReadByte();
+  if (has(kBounce) && in.ReadBool())
+    fields.bounce = Bounce{in.ReadByte(), in.ReadPoint3D(), in.ReadPoint3D(), in.ReadRef()};
+  if (has(kLootType)) fields.loot_type = in.ReadByte();
+  item.location = ReadLocation(in, flags);
+  if (has(kGraphic)) item.graphic = in.ReadEncodedInt();
+  if (has(kHue)) item.hue = in.ReadEncodedInt();
+  if (has(kAmount)) item.amount = in.ReadEncodedInt();
+  if (has(kLayer)) item.layer = in.ReadByte();
+  if (has(kName)) item.name = in.ReadString();
+  if (has(kParent)) item.parent = Serial{static_cast<std::uint32_t>(std::max(0, in.ReadInt()))};
+  if (has(kChildren)) item.children = ReadSerials(in);
+  fields.weight = ReadWeight(in, flags);
+  if (has(kMap)) item.map = in.ReadByte();
+  fields.state_bits = ReadStateBits(in, flags);
+  if (has(kInsuredFor)) fields.insured_for = in.ReadRef();
+  if (has(kBlessedFor)) fields.blessed_for = in.ReadRef();
+  if (has(kHeldBy)) fields.held_by = in.ReadRef();
+  if (has(kSavedFlags)) fields.saved_flags = in.ReadEncodedInt();
+  fields.subclass_bytes.assign(in.Rest().begin(), in.Rest().end());
+  return item;
+}
+
+}  // namespace shardkeep::runuo

@@ -1,0 +1,64 @@
+// A RunUO or ServUO `Saves` folder. It is only ever read.
+#pragma once
+
+#include <shardkeep/persist/file_system.h>
+
+#include "records.h"
+
+namespace shardkeep::runuo {
+
+// One of the three sets of index, type and record files.
+struct Table {
+  struct Entry {
+    Serial serial{};  // For a guild, its ID.
+    std::uint32_t type = 0;
+    std::uint64_t offset = 0;
+    std::uint32_t size = 0;
+  };
+
+  std::string path;  // Of the records.
+  std::vector<std::string> type_names;
+  std::vector<Entry> entries;  // Those that are sound and not empty, in the index's order.
+  std::string records;
+  std::uint64_t empty_records = 0;
+
+  [[nodiscard]] const std::string& TypeOf(const Entry& entry) const {
+    return type_names[entry.type];
+  }
+  [[nodiscard]] detail::ByteSpan BytesOf(const Entry& entry) const {
+    return detail::AsBytes(records).subspan(entry.offset, entry.size);
+  }
+};
+
+class SavesFolder {
+ public:
+  // The Saves folder that `path` is, or directly holds; in any letter case. Nothing if there is
+  // none. Throws if it is a ModernUO save.
+  static std::optional<std::string> Locate(FileSystem& files, const std::string& path);
+
+  // Every Saves folder at or below `path`, as in a folder of automatic backups.
+  static std::vector<std::string> LocateAll(FileSystem& files, const std::string& path);
+
+  // Throws if there is no such folder, or an index cannot be read at all.
+  SavesFolder(FileSystem& files, const std::string& path);
+
+  // These throw DamageError, naming the file, the type, the version and the serial.
+  [[nodiscard]] ItemRecord ReadItem(const Table::Entry& entry, const Resolver& resolve) const;
+  [[nodiscard]] MobileRecord ReadMobile(const Table::Entry& entry, const Resolver& resolve) const;
+  [[nodiscard]] GuildFields ReadGuild(const Table::Entry& entry, const Resolver& resolve) const;
+
+  std::string folder;
+  Table items;
+  Table mobiles;
+  Table guilds;
+  std::vector<std::string> damage;       // Cut files, entries out of range, duplicate serials.
+  std::vector<std::string> other_files;  // Relative to the folder.
+
+ private:
+  void ChooseDialect();
+
+  Dialect dialect_ = Dialect::kRunUO;
+  std::string dialect_problem_;
+};
+
+}  // namespace shardkeep::runuo

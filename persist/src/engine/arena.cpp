@@ -1,0 +1,84 @@
+#include "engine/arena.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <utility>
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kPool = false;  // So that the sanitizer sees each entity.
+#else
+constexpr bool kPool = true;
+#endif
+
+}  // namespace
+
+Mapping::Mapping(std::size_t size) {
+  void* const start =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  bytes_ = {static_cast<std::byte*>(start), size};
+}
+
+Mapping::Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+Mapping::~Mapping() {
+  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
+}
+
+bool Arena::IsPooled(std::size_t size, std::size_t alignment) {
+  return kPool && size <= kLargestPooled && alignment <= kGrain;
+}
+
+void* Arena::Carve(std::size_t size, std::size_t alignment) {
+  void* start = unused_.data();
+  std::size_t room = unused_.size();
+  if (std::align(alignment, size, start, room) == nullptr) [[unlikely]] {
+    // The first chunk is small, so that a small world is too.
+    const bool huge = pages_ == Pages::kHuge && !chunks_.empty();
+    const std::span<std::byte> chunk =
+        chunks_.emplace_back(huge ? 17 * kHugePage : kHugePage / 2).Bytes();
+    start = chunk.data();
+    room = chunk.size();
+    if (huge) {
+      std::align(kHugePage, size, start, room);
+      ::madvise(start, room, MADV_HUGEPAGE);
+    }
+  }
+  unused_ = std::span(static_cast<std::byte*>(start), room).subspan(size);
+  return start;
+}
+
+void* Arena::Allocate(std::size_t size, std::size_t alignment) {
+  if (!IsPooled(size, alignment)) return ::operator new(size, std::align_val_t{alignment});
+  void*& first_free = free_by_size_[size / kGrain];
+  void* const memory = first_free;
+  if (memory == nullptr) return Carve(size, kGrain);
+  std::memcpy(&first_free, memory, sizeof first_free);
+  return memory;
+}
+
+void Arena::Deallocate(void* memory, std::size_t size, std::size_t alignment) {
+  if (!IsPooled(size, alignment)) return ::operator delete(memory, std::align_val_t{alignment});
+  void*& first_free = free_by_size_[size / kGrain];
+  std::memcpy(memory, &first_free, sizeof first_free);
+  first_free = memory;
+}
+
+void* Arena::AllocateForGood(std::size_t size) { return Carve(size, 64); }
+
+void Arena::Absorb(Arena& other) {
+  for (Mapping& chunk : other.chunks_) chunks_.push_back(std::move(chunk));
+  other.chunks_.clear();
+  other.unused_ = {};
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,187 @@
+#include "engine/database_parts.h"
+#include "object/read_object.h"
+#include "text/concat.h"
+
+namespace shardkeep {
+
+using detail::Concat;
+using detail::TypeInfo;
+using detail::TypeOf;
+
+detail::Snapshotter& Database::Parts::Writable() {
+  if (!snapshotter) throw Error("this world cannot be saved: it is not open, or is open read-only");
+  return *snapshotter;
+}
+
+Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*this, registry)) {}
+Database::~Database() = default;
+
+void* Database::Allocate(const TypeInfo& type) {
+  if (&state_->registry != &Registry::Linked() && state_->registry.Find(type.name) != &type) {
+    throw Error(Concat(type.name, " is not among this world's types"));
+  }
+  return state_->table.memory.Allocate(type.size, type.alignment);
+}
+
+void Database::Deallocate(const TypeInfo& type, void* memory) {
+  state_->table.memory.Deallocate(memory, type.size, type.alignment);
+}
+
+void Database::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
+  try {
+    state_->table.Attach(entity, type, serial);
+  } catch (...) {
+    state_->table.Destroy(entity, type);
+    throw;
+  }
+  const Editor<Entity> counts_as_a_change(entity);
+  OnAttached(entity);
+}
+
+Entity& Database::Construct(const TypeInfo& type) {
+  if (type.to_entity == nullptr) throw Error(Concat(type.name, " is not an entity"));
+  if (type.construct == nullptr)
+    throw Error(Concat(type.name, " is abstract, or has no default constructor"));
+  void* const memory = Allocate(type);
+  try {
+    return *type.to_entity(type.construct(memory));
+  } catch (...) {
+    Deallocate(type, memory);
+    throw;
+  }
+}
+
+Ref<Entity> Database::CreateByName(std::string_view type_name) {
+  const TypeInfo& type = state_->registry.FindConcrete(type_name);
+  Entity& entity = Construct(type);
+  Attach(entity, type, Serial{});
+  OnCreated(entity);
+  return RefTo(entity);
+}
+
+void Database::Delete(Ref<Entity> entity) {
+  const Entity* const target = entity.Get();
+  if (target == nullptr) return;
+  if (&target->GetDatabase() != this) throw Error("an object can be deleted only by its own world");
+  OnDetaching(*target);
+  state_->table.Detach(*target);
+}
+
+// Copies the shared layers by saving and loading them, which is right for any class.
+Entity& Database::CopyAs(const Entity& original, const TypeInfo& type) {
+  const TypeInfo& source = TypeOf(original);
+  const TypeInfo* shared = &type;
+  while (shared != nullptr && !source.IsA(*shared)) shared = shared->base;
+  Entity& copy = Construct(type);
+  if (shared == nullptr) return copy;
+  try {
+    detail::LayoutTable layouts;
+    GenericWriter w;
+    detail::Access::State(w).layouts = &layouts;
+    detail::WriteObject(w, *shared,
+                        detail::LayerOf(source, source.from_entity(&original), *shared));
+    const detail::ReadPlans plans(layouts.From(0), state_->registry, {}, false, shared);
+    GenericReader r;
+    detail::In(r) = detail::Decoder(detail::Out(w).Bytes());
+    detail::Access::State(r).plans = &plans;
+    detail::Access::State(r).table = &state_->table;
+    detail::ReadObjectInto(r, *shared, detail::LayerOf(type, type.from_entity(&copy), *shared));
+  } catch (...) {
+    state_->table.Destroy(copy, type);
+    throw;
+  }
+  return copy;
+}
+
+Entity& Database::Duplicate(const Entity& original) {
+  if (original.IsDormant())
+    throw Error(
+        Concat("a ", original.TypeName(), " cannot be copied by a build that lacks that type"));
+  Entity& copy = CopyAs(original, TypeOf(original));
+  Attach(copy, TypeOf(original), Serial{});
+  return copy;
+}
+
+Entity& Database::ReplaceWith(const Entity& old, const TypeInfo& type) {
+  if (type.kind != KindOf(old.Id().serial)) {
+    throw Error(
+        Concat("a ", type.name, " cannot replace ", old.Id().serial, ", which is of another kind"));
+  }
+  Entity& entity = CopyAs(old, type);
+  OnDetaching(old);
+  state_->table.Substitute(old, entity, type);
+  OnAttached(entity);
+  return entity;
+}
+
+const Entity* Database::Lookup(ObjectId id) const {
+  const detail::Slot* const slot = state_->table.FindSlot(id.serial);
+  if (slot != nullptr && id.generation == 0) id.generation = slot->generation;
+  return state_->table.Resolve(id);
+}
+
+const Entity* Database::Next(EntityKind kind, std::uint64_t& position) const {
+  return state_->table.Next(kind, position);
+}
+std::uint64_t Database::Count(EntityKind kind) const {
+  return state_->table.Counts().at(static_cast<std::size_t>(kind));
+}
+const Registry& Database::Types() const { return state_->registry; }
+std::uint64_t Database::ChangeCount() const { return state_->table.edits_opened; }
+WorldTime Database::Now() const { return state_->now; }
+
+void Database::EndTick(std::chrono::milliseconds elapsed) {
+  if (elapsed.count() < 0) throw Error("world time cannot go backwards");
+  Poll();
+  if (state_->table.edits_opened != state_->table.edits_closed) {
+    throw Error(
+        "an Editor is alive at the end of a tick, where a snapshot could see half a change");
+  }
+  state_->now += elapsed;
+  state_->table.FreeDetached();
+  if (state_->snapshotter) state_->snapshotter->CutIfWanted(state_->now);
+}
+
+void Database::RequestSnapshot(const SnapshotRequest& request, SnapshotCallback done) {
+  state_->Writable().Request(request, std::move(done));
+}
+
+void Database::Poll() {
+  if (state_->snapshotter) state_->snapshotter->Poll(false);
+}
+
+SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
+  // Shared with the callback, which outlives this call if EndTick throws.
+  const auto result = std::make_shared<std::optional<SnapshotResult>>();
+  RequestSnapshot(request, [result](const SnapshotResult& finished) { *result = finished; });
+  while (!result->has_value()) {
+    EndTick();
+    state_->Writable().Poll(true);
+  }
+  return result->value_or(SnapshotResult());
+}
+
+SnapshotResult Database::Close() {
+  SnapshotResult result = SaveNow();
+  if (!result.Saved()) return result;
+  state_->closed_status = Status();
+  state_->Writable().Close();
+  state_->snapshotter.reset();
+  return result;
+}
+
+void Database::RemoveRestorePoint(const std::string& name, SnapshotCallback done) {
+  state_->Writable().RequestRemoval(name, std::move(done));
+}
+
+void Database::SetRetention(const Retention& retention) {
+  state_->Writable().retention = retention;
+}
+SnapshotStatus Database::Status() const {
+  return state_->snapshotter ? state_->snapshotter->Status() : state_->closed_status;
+}
+const std::vector<RestorePoint>& Database::RestorePoints() const {
+  return state_->Writable().Points();
+}
+
+}  // namespace shardkeep

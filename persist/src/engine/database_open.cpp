@@ -1,0 +1,96 @@
+// Database::Open: from a directory to a usable world.
+#include <numeric>
+
+#include "engine/after_load.h"
+#include "engine/database_parts.h"
+#include "engine/loader.h"
+#include "store/base_writer.h"
+#include "text/concat.h"
+
+namespace shardkeep {
+namespace {
+
+using detail::Concat;
+using detail::StoreStart;
+
+// Keeps what this start is about to leave behind. Returns the name of the slot, if it made one.
+std::string PinWhatIsLeft(StoreStart& start, const LoadReport& report) {
+  std::string name;
+  if (start.new_timeline) {
+    // The newest that any file claims, which after damage is later than the tip that can be read.
+    const detail::FileEntry newest =
+        *std::max_element(start.manifest.files.begin(), start.manifest.files.end(),
+                          [](const auto& a, const auto& b) { return a.last < b.last; });
+    name = start.Pin("before-restore-", newest.last, newest.last_time);
+  }
+  if (report.upgraded > 0) name = start.Pin("before-upgrade-", report.snapshot, report.saved_at);
+  return name;
+}
+
+}  // namespace
+
+LoadReport Database::Open(const OpenOptions& options) {
+  if (std::exchange(state_->opened, true)) throw Error("a Database can be opened only once");
+  FileSystem& files = options.file_system != nullptr ? *options.file_system : FileSystem::Real();
+  detail::EntityTable& table = state_->table;
+  const auto holds_world = [&] {
+    return detail::ClassifyDirectory(files, options.directory) == detail::DirectoryState::kWorld;
+  };
+  std::unique_ptr<FileLock> lock;
+  LoadReport report;
+  if (!options.read_only) {
+    // Once before the lock, so that not even a lock file is left in a directory that is refused.
+    if (!holds_world() && !options.from.empty())
+      throw Error(options.directory + " holds no world to go back in");
+    lock = detail::LockDirectory(files, options.directory);
+    table.StartTracking();
+    report.is_new = !holds_world();
+  }
+  StoreStart start = StoreStart::NewWorld();
+  if (!report.is_new) {
+    if (ChangeCount() != 0)
+      throw Error(options.directory + " holds a world already; give an absent or empty directory");
+    detail::StoreReader reader(files, options.directory);
+    std::vector<Entity*> outdated;
+    std::vector<ObjectId> with_hooks;
+    try {
+      const SnapshotNumber number = reader.Select(options.from);
+      const detail::SnapshotView view =
+          options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
+      if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
+      outdated = detail::LoadObjects(table, view, state_->registry, options, report);
+      state_->now = view.Info().world_time;
+      with_hooks = IndexLoadedObjects();
+      detail::CheckCounts(view.Info(), table.Counts());
+      report.snapshot = state_->closed_status.durable = number;
+      report.saved_at = state_->closed_status.durable_at = view.Info().time;
+    } catch (const DamageError& error) {
+      throw DamageError(error.what() + reader.Advice());
+    }
+    report.objects =
+        std::accumulate(table.Counts().begin(), table.Counts().end(), std::uint64_t{0});
+    report.upgraded = outdated.size();
+    report.notes = start.notes;
+    if (!options.read_only) report.pinned = PinWhatIsLeft(start, report);
+    for (Entity* entity : outdated) table.BeforeFirstChange(*entity);
+    for (const ObjectId id : with_hooks) {
+      if (const Entity* entity = table.Resolve(id))
+        detail::RunAfterLoad(*entity);  // An earlier hook may have deleted it.
+    }
+  }
+  if (!options.read_only)
+    state_->snapshotter.emplace(table, options, files, std::move(lock), std::move(start));
+  return report;
+}
+
+std::vector<ObjectId> Database::IndexLoadedObjects() {
+  std::vector<ObjectId> with_hooks;
+  ForEach([&](const Entity& entity) {
+    state_->table.NotePlaced(entity.Id().serial);
+    OnAttached(entity);
+    if (detail::HasAfterLoad(detail::TypeOf(entity))) with_hooks.push_back(entity.Id());
+  });
+  return with_hooks;
+}
+
+}  // namespace shardkeep

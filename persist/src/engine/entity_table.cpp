@@ -1,0 +1,235 @@
+#include "engine/entity_table.h"
+
+#include <limits>
+
+#include "engine/slot_claim.h"
+#include "object/dormant.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep {
+namespace detail {
+namespace {
+
+constexpr std::size_t kPageCount = std::size_t{1} << (32 - kPageBits);
+constexpr std::uint64_t kCopiesPerSample = 64;  // Reading the clock costs as much as a copy.
+
+constexpr std::size_t IndexOf(Serial serial) { return static_cast<std::size_t>(KindOf(serial)); }
+SerialAllocator AllocatorFor(EntityKind kind) { return {FirstSerial(kind), LastSerial(kind)}; }
+
+}  // namespace
+
+void RethrowNaming(const Entity& entity, std::string_view doing) {
+  const std::string subject =
+      Concat("cannot ", doing, " ", Printable(entity.TypeName()), " ", entity.Id().serial, ": ");
+  try {
+    throw;
+  } catch (const DamageError& error) {
+    throw DamageError(subject + error.what());
+  } catch (const SchemaError& error) {
+    throw SchemaError(subject + error.what());
+  } catch (const std::exception& error) {
+    throw Error(subject + error.what());
+  } catch (...) {
+    throw Error(subject + "it threw something that is not a std::exception");
+  }
+}
+
+void ThrowNullRef(ObjectId id) {
+  if (id.serial == Serial{})
+    throw Error("a null Ref was followed, or an object in no world was edited");
+  throw Error(
+      Concat("a Ref to ", id.serial, " was followed, but that object is gone or of another type"));
+}
+
+void ReferenceTable::FirstChange(Entity& entity) {
+  static_cast<EntityTable*>(this)->BeforeFirstChange(entity);
+}
+
+EntityTable::EntityTable(Database& owner)
+    : page_directory_(kPageCount * sizeof(std::atomic<Slot*>)),
+      serials_{AllocatorFor(EntityKind::kMobile), AllocatorFor(EntityKind::kItem),
+               AllocatorFor(EntityKind::kSection)} {
+  pages = reinterpret_cast<std::atomic<Slot*>*>(page_directory_.Bytes().data());
+  database = &owner;
+  Access::State(scratch_).layouts = &layouts;
+}
+
+EntityTable::~EntityTable() {
+  FreeDetached();
+  for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
+    std::uint64_t position = ToNumber(FirstSerial(kind));
+    while (Entity* entity = Next(kind, position)) {
+      FindSlot(entity->Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
+      Destroy(*entity, TypeOf(*entity));
+    }
+  }
+}
+
+Slot& EntityTable::SlotFor(Serial serial, Arena& page_memory) {
+  if (Slot* const slot = FindSlot(serial)) [[likely]]
+    return *slot;
+  const std::uint64_t page = ToNumber(serial) >> kPageBits;
+  Slot* absent = nullptr;
+  pages[page].compare_exchange_strong(
+      absent, static_cast<Slot*>(page_memory.AllocateForGood(kPageSlots * sizeof(Slot))));
+  std::atomic<std::uint64_t>& end = ends_[IndexOf(serial)];
+  const std::uint64_t page_end = (page + 1) * kPageSlots;
+  for (std::uint64_t seen = end; seen < page_end && !end.compare_exchange_weak(seen, page_end);) {
+  }
+  return *FindSlot(serial);
+}
+
+bool EntityTable::IsFree(Serial serial) const {
+  const Slot* const slot = FindSlot(serial);
+  return slot == nullptr || slot->entity.load(std::memory_order_relaxed) == nullptr;
+}
+
+Serial EntityTable::ChooseSerial(EntityKind kind) {
+  while (const std::optional<Serial> serial = serials_[static_cast<std::size_t>(kind)].Offer()) {
+    if (IsFree(*serial)) return *serial;
+  }
+  throw Error(
+      Concat("no ", ToString(kind), " can be created: every serial of its range is in use"));
+}
+
+void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
+  if (serial == Serial{}) {
+    serial = ChooseSerial(type.kind);
+  } else if (KindOf(serial) != type.kind || !IsFree(serial)) {
+    throw Error(Concat("a ", type.name, " cannot have the serial ", serial, ": it is ",
+                       IsFree(serial) ? "in the range of another kind" : "in use"));
+  }
+  Slot& slot = SlotFor(serial, memory);
+  if (slot.generation == generation_) ResumeAfter(generation_);
+  if (cut_epoch_ != 0) Capture(slot);  // As empty, so that the sweep does not take the newcomer.
+  MarkChanged(Access::State(entity) = {&type, this, {serial, generation_}});
+  slot.generation = generation_;
+  slot.entity.store(&entity, std::memory_order_relaxed);
+  NotePlaced(serial);
+}
+
+void EntityTable::Detach(const Entity& entity) {
+  const Editor<Entity> barrier(entity);
+  const Serial serial = entity.Id().serial;
+  detached_.push_back(&*barrier);
+  FindSlot(serial)->entity.store(nullptr, std::memory_order_relaxed);
+  --counts_[IndexOf(serial)];
+  serials_[IndexOf(serial)].Free(serial);
+}
+
+void EntityTable::Substitute(const Entity& old, Entity& entity, const TypeInfo& type) {
+  const Editor<Entity> barrier(old);
+  detached_.push_back(&*barrier);
+  Access::State(entity) = {&type, this, old.Id(), epoch};
+  FindSlot(old.Id().serial)->entity.store(&entity, std::memory_order_relaxed);
+}
+
+void EntityTable::FreeDetached() {
+  for (; !detached_.empty(); detached_.pop_front())
+    Destroy(*detached_.front(), TypeOf(*detached_.front()));
+}
+
+void EntityTable::Destroy(Entity& entity, const TypeInfo& type) {
+  void* const object = type.from_entity(&entity);
+  type.destruct(object);
+  memory.Deallocate(object, type.size, type.alignment);
+  delete type.dormant;
+}
+
+Entity* EntityTable::Next(EntityKind kind, std::uint64_t& position) const {
+  const std::uint64_t end = ends_[static_cast<std::size_t>(kind)].load(std::memory_order_relaxed);
+  while (position < end) {
+    const Slot* const slot = FindSlot(Serial{static_cast<std::uint32_t>(position)});
+    position = slot == nullptr ? (position / kPageSlots + 1) * kPageSlots : position + 1;
+    if (slot == nullptr) continue;
+    if (Entity* const entity = slot->entity.load(std::memory_order_relaxed)) return entity;
+  }
+  return nullptr;
+}
+
+void EntityTable::Place(Entity& entity, const TypeInfo& type, ObjectId id, Arena& page_memory) {
+  Access::State(entity) = {&type, this, id};
+  Slot& slot = SlotFor(id.serial, page_memory);
+  slot.generation = id.generation;
+  slot.entity.store(&entity, std::memory_order_relaxed);
+}
+
+// A save does not say which generation an empty slot last had, so a load moves past them all.
+void EntityTable::ResumeAfter(std::uint32_t saved_generation) {
+  if (saved_generation == std::numeric_limits<std::uint32_t>::max()) {
+    throw Error(
+        "no more IDs can be given out: this world has used all of its 4 billion generations");
+  }
+  generation_ = saved_generation + 1;
+}
+
+void EntityTable::NotePlaced(Serial serial) {
+  ++counts_[IndexOf(serial)];
+  serials_[IndexOf(serial)].MarkUsed(serial);
+}
+
+void EntityTable::MarkChanged(EntityState& state) {
+  if (tracking_) changed_.Push(state.id.serial);
+  state.changed_in = epoch;
+}
+
+void EntityTable::BeforeFirstChange(Entity& entity) {
+  EntityState& state = Access::State(entity);
+  const bool waiting = cut_epoch_ != 0 && (all_waiting_ || state.changed_in > durable_epoch_);
+  if (waiting) Capture(*FindSlot(state.id.serial));
+  MarkChanged(state);
+}
+
+void EntityTable::Capture(Slot& slot) {
+  const SlotClaim claim(slot, cut_epoch_, &barrier_time);
+  const Entity* const entity = slot.entity.load(std::memory_order_relaxed);
+  if (!claim.IsMine() || entity == nullptr) return;
+  if (++barrier_copies % kCopiesPerSample != 0) return CopyForSnapshot(*entity);
+  const auto start = std::chrono::steady_clock::now();
+  CopyForSnapshot(*entity);
+  barrier_time += (std::chrono::steady_clock::now() - start) * kCopiesPerSample;
+}
+
+// A throw fails the snapshot. It must not reach the game, which may be in the middle of a trade.
+void EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
+  try {
+    try {
+      Out(scratch_).Clear();
+      WriteObject(scratch_, TypeOf(entity), TypeOf(entity).from_entity(&entity));
+      barrier_log.Append({entity.Id(), Out(scratch_).Bytes()});
+    } catch (...) {
+      RethrowNaming(entity, "save");
+    }
+  } catch (const std::exception& error) {
+    barrier_log.Fail(error.what());
+  }
+}
+
+Cut EntityTable::BeginSnapshot(bool all_waiting) {
+  if (epoch == std::numeric_limits<std::int32_t>::max())
+    throw Error("after 2 billion snapshots, the server must be restarted");
+  cut_epoch_ = epoch++;
+  all_waiting_ = all_waiting;
+  return {cut_epoch_, all_waiting, std::exchange(changed_, {}), {ends_[0], ends_[1], ends_[2]}};
+}
+
+void EntityTable::EndSnapshot(bool saved) {
+  if (saved) durable_epoch_ = cut_epoch_;
+  cut_epoch_ = 0;
+}
+
+}  // namespace detail
+
+std::string_view Entity::TypeName() const {
+  return detail::SavedNameOf(state_.type != nullptr ? state_.type
+                                                    : &detail::FindLinkedType(typeid(*this)));
+}
+
+Database& Entity::GetDatabase() const {
+  if (state_.table == nullptr)
+    throw Error("this object is in no world: it is being constructed, or came from FromBytes");
+  return *state_.table->database;
+}
+
+}  // namespace shardkeep

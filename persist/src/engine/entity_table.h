@@ -1,0 +1,99 @@
+#pragma once
+
+#include <shardkeep/persist/entity.h>
+
+#include "engine/arena.h"
+#include "engine/barrier_log.h"
+#include "engine/dirty_list.h"
+#include "engine/serial_allocator.h"
+#include "object/layout_table.h"
+
+namespace shardkeep::detail {
+
+// What the game thread hands to the snapshot thread at a cut.
+struct Cut {
+  std::uint32_t epoch = 0;
+  bool all_waiting = false;  // Every object, rather than only the changed ones.
+  DirtyList changed;
+  std::array<std::uint64_t, kEntityKinds> ends{};  // No serial of a kind is this high.
+};
+
+inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
+
+// Throws the exception being handled again, as an Error that names `entity`.
+[[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing);
+
+// Owns a world's entities, and runs the write barrier. The game thread's, except where it says.
+class EntityTable : public ReferenceTable {
+ public:
+  explicit EntityTable(Database& owner);
+  EntityTable(const EntityTable&) = delete;
+  EntityTable& operator=(const EntityTable&) = delete;
+  ~EntityTable();
+
+  // --- Objects ---
+
+  // Gives an ID to an entity built in `memory`'s room. With a serial of 0 it chooses one.
+  void Attach(Entity& entity, const TypeInfo& type, Serial serial);
+  void Detach(const Entity& entity);
+
+  // Puts `entity` under the ID of `old`, which lives on until FreeDetached.
+  void Substitute(const Entity& old, Entity& entity, const TypeInfo& type);
+
+  // Destroys what has been detached. No snapshot can reach it, as its slot was captured first.
+  void FreeDetached();
+  void Destroy(Entity& entity, const TypeInfo& type);
+
+  // The entity of that kind at `position` or next after it; moves `position` past it.
+  Entity* Next(EntityKind kind, std::uint64_t& position) const;
+  [[nodiscard]] const std::array<std::uint64_t, kEntityKinds>& Counts() const { return counts_; }
+  [[nodiscard]] std::uint32_t Generation() const { return generation_; }
+
+  // --- Loading ---
+
+  // Safe on many threads at once, for different serials.
+  void Place(Entity& entity, const TypeInfo& type, ObjectId id, Arena& page_memory);
+
+  // Then these, on the game thread: once, and for each entity in order of serial.
+  void ResumeAfter(std::uint32_t saved_generation);
+  void NotePlaced(Serial serial);
+
+  // --- Snapshots ---
+
+  // Changes are listed only from here on, so a world with no store keeps no list.
+  void StartTracking() { tracking_ = true; }
+  void BeforeFirstChange(Entity& entity);
+  Cut BeginSnapshot(bool all_waiting);
+  void EndSnapshot(bool saved);
+  [[nodiscard]] std::size_t DirtyCount() const { return changed_.Size(); }
+
+  Arena memory;
+  LayoutTable layouts;     // Any thread's.
+  BarrierLog barrier_log;  // Shared with the snapshot thread.
+  std::uint64_t barrier_copies = 0;
+  std::chrono::nanoseconds barrier_time{};
+
+ private:
+  Slot& SlotFor(Serial serial, Arena& page_memory);
+  [[nodiscard]] bool IsFree(Serial serial) const;
+  Serial ChooseSerial(EntityKind kind);
+  void Capture(Slot& slot);
+  void CopyForSnapshot(const Entity& entity) noexcept;
+  void MarkChanged(EntityState& state);
+
+  Mapping page_directory_;
+  std::array<std::atomic<std::uint64_t>, kEntityKinds> ends_{};
+  std::array<SerialAllocator, kEntityKinds> serials_;
+  std::array<std::uint64_t, kEntityKinds> counts_{};
+  std::uint32_t generation_ = 1;
+  std::deque<Entity*> detached_;
+
+  bool tracking_ = false;
+  DirtyList changed_;
+  std::uint32_t durable_epoch_ = 0;  // Changes up to this epoch are on disk.
+  std::uint32_t cut_epoch_ = 0;      // Of the snapshot in flight; 0 if there is none.
+  bool all_waiting_ = false;
+  GenericWriter scratch_;
+};
+
+}  // namespace shardkeep::detail

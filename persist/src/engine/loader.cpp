@@ -1,0 +1,122 @@
+#include "engine/loader.h"
+
+#include "object/read_object.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Stands in for an entity of which this build knows no layer at all.
+constexpr TypeInfo kBareEntity = [] {
+  TypeInfo type;
+  type.size = sizeof(Entity);
+  type.alignment = alignof(Entity);
+  type.construct = &Access::Construct<Entity>;
+  type.destruct = &Access::Destruct<Entity>;
+  type.to_entity = [](void* self) { return static_cast<Entity*>(self); };
+  type.from_entity = [](const Entity* self) -> void* { return const_cast<Entity*>(self); };
+  return type;
+}();
+
+std::vector<std::uint64_t> CountLayoutUses(const SnapshotView& view) {
+  std::vector<std::uint64_t> uses(view.Schema().size());
+  RecordCursor cursor(view, SIZE_MAX);
+  while (const Record* record = cursor.Next()) {
+    Decoder in(record->bytes, kRecordSlack);
+    Walker walker(view.Schema(), in);
+    walker.listeners.layout_uses = &uses;
+    walker.ReadObject(nullptr);
+  }
+  return uses;
+}
+
+// One thread's share of a load.
+class alignas(64) Worker {
+ public:
+  void Load(EntityTable& table, const ReadPlans& plans, const Record& record,
+            std::uint32_t last_generation) {
+    if (record.id.generation > last_generation)
+      ThrowMalformed("an object's generation is beyond its world's");
+    GenericReader r;
+    ReaderState& state = Access::State(r);
+    state.in = Decoder(record.bytes, kRecordSlack);
+    state.plans = &plans;
+    state.table = &table;
+    const ReadPlan& plan = plans.Next(state.in);
+    const TypeInfo& type = plan.type != nullptr ? *plan.type : kBareEntity;
+    if (plan.type != nullptr &&
+        (type.to_entity == nullptr || type.kind != KindOf(record.id.serial))) [[unlikely]] {
+      throw SchemaError(Concat(type.name, " ", record.id.serial, " was saved as ",
+                               ToString(KindOf(record.id.serial)),
+                               ", which it is not in this build"));
+    }
+    void* const object = Construct(type);
+    Entity& entity = *type.to_entity(object);
+    table.Place(entity, type, record.id,
+                memory);  // First, so that the table frees it after a throw.
+    try {
+      if (auto rest = ReadLayers(r, plan, object)) KeepDormant(entity, type, std::move(rest));
+      state.in.ExpectEnd();
+    } catch (...) {
+      RethrowNaming(entity, "load");
+    }
+    if (state.outdated) outdated.push_back(&entity);
+  }
+
+  Arena memory{Arena::Pages::kHuge};
+  std::vector<Entity*> outdated;
+  std::map<std::string, std::uint64_t> dormant;
+
+ private:
+  void* Construct(const TypeInfo& type) {
+    void* const room = memory.Allocate(type.size, type.alignment);
+    try {
+      return type.construct(room);
+    } catch (...) {
+      memory.Deallocate(room, type.size, type.alignment);
+      throw;
+    }
+  }
+
+  void KeepDormant(Entity& entity, const TypeInfo& stand_in, std::unique_ptr<Dormant> rest) {
+    ++dormant[rest->layout->Name()];
+    rest->type = stand_in;
+    rest->type.dormant = rest.get();
+    Access::State(entity).type = &rest.release()->type;
+  }
+};
+
+}  // namespace
+
+std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
+                                 const Registry& registry, const OpenOptions& options,
+                                 LoadReport& report) {
+  const ReadPlans plans(view.Schema(), registry, options.services, options.drop_newer_fields);
+  if (plans.HasDoubts()) report.dropped_fields = plans.Judge(CountLayoutUses(view));
+  table.layouts.Adopt(view.Schema());
+  const std::uint32_t last_generation = view.Info().generation;
+  table.ResumeAfter(last_generation);
+
+  std::vector<Worker> workers(WorkerCount());
+  std::exception_ptr failure;
+  try {
+    ReadInParallel(view, static_cast<unsigned>(workers.size()),
+                   [&](RecordCursor& cursor, unsigned worker) {
+                     while (const Record* record = cursor.Next())
+                       workers[worker].Load(table, plans, *record, last_generation);
+                   });
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  std::vector<Entity*> outdated;
+  for (Worker& worker : workers) {
+    table.memory.Absorb(worker.memory);
+    outdated.insert(outdated.end(), worker.outdated.begin(), worker.outdated.end());
+    for (const auto& [name, count] : worker.dormant) report.dormant[name] += count;
+  }
+  if (failure != nullptr) std::rethrow_exception(failure);
+  return outdated;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+#include "engine/entity_table.h"
+#include "store/snapshot_view.h"
+
+namespace shardkeep::detail {
+
+// Builds every object of `view` in the empty `table`, on all cores, and runs the Upgrade hooks. The
+// whole schema is judged first. Returns the entities that this build would save differently.
+std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
+                                 const Registry& registry, const OpenOptions& options,
+                                 LoadReport& report);
+
+}  // namespace shardkeep::detail

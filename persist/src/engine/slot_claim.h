@@ -1,0 +1,48 @@
+#pragma once
+
+#include <shardkeep/persist/detail/reference_table.h>
+
+#include <chrono>
+#include <thread>
+
+namespace shardkeep::detail {
+
+// The one rule between the two threads. For each cut, a slot is captured exactly once, by whoever
+// gets there first: the snapshot thread's sweep, or the game thread's barrier. Until then the slot
+// and its entity are as they stood at the cut. Once a SlotClaim is gone, the slot has been
+// captured, and the game thread may change or free what is in it.
+class SlotClaim {
+ public:
+  // Waits if the other thread is capturing this very slot, and adds that time to `waited`.
+  SlotClaim(Slot& slot, std::uint32_t cut_epoch, std::chrono::nanoseconds* waited = nullptr)
+      : slot_(slot), captured_(2 * cut_epoch) {
+    const std::uint32_t busy = captured_ - 1;
+    std::uint32_t seen = slot.claim.load(std::memory_order_acquire);
+    mine_ =
+        seen < busy && slot.claim.compare_exchange_strong(seen, busy, std::memory_order_acquire);
+    if (mine_ || seen == captured_) [[likely]]
+      return;
+    const auto start = std::chrono::steady_clock::now();
+    for (int spins = 0; slot.claim.load(std::memory_order_acquire) == busy; ++spins) {
+      if (spins > kSpinsBeforeYield) std::this_thread::yield();
+    }
+    if (waited != nullptr) *waited += std::chrono::steady_clock::now() - start;
+  }
+  SlotClaim(const SlotClaim&) = delete;
+  SlotClaim& operator=(const SlotClaim&) = delete;
+  ~SlotClaim() {
+    if (mine_) slot_.claim.store(captured_, std::memory_order_release);
+  }
+
+  // Whether it falls to this thread to capture the slot.
+  [[nodiscard]] bool IsMine() const { return mine_; }
+
+ private:
+  static constexpr int kSpinsBeforeYield = 4000;
+
+  Slot& slot_;
+  std::uint32_t captured_;
+  bool mine_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,114 @@
+#include "engine/snapshot_thread.h"
+
+#include <pthread.h>
+
+#include "store/whole_file.h"
+
+namespace shardkeep::detail {
+
+SnapshotThread::SnapshotThread(EntityTable& table, FileSystem& files, const std::string& directory,
+                               std::unique_ptr<FileLock> lock, StoreStart start,
+                               std::function<void()> wake)
+    : table_(table),
+      lock_(std::move(lock)),
+      catalog_(files, directory, start.manifest),
+      writer_(catalog_, table.layouts, std::move(start)),
+      wake_host_(std::move(wake)),
+      maintenance_(catalog_),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void SnapshotThread::Start(std::unique_ptr<SnapshotJob> job) {
+  {
+    const std::lock_guard lock(mutex_);
+    started_ = std::move(job);
+  }
+  job_started_.notify_one();
+}
+
+std::unique_ptr<SnapshotJob> SnapshotThread::TakeFinished(bool wait) {
+  if (!wait && !has_finished_) return nullptr;
+  std::unique_lock lock(mutex_);
+  job_finished_.wait(lock, [&] { return finished_ != nullptr; });
+  has_finished_ = false;
+  return std::move(finished_);
+}
+
+void SnapshotThread::Close() {
+  maintenance_.Stop();
+  thread_.request_stop();
+  thread_.join();
+  IfPossible([&] { writer_.Close(); });  // If not, the next start finds what a crash leaves.
+}
+
+void SnapshotThread::Run(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "sk-snapshot");
+  // A batch thread does not preempt the thread that wakes it, which is the game's.
+  const sched_param no_priority{};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  for (;;) {
+    std::unique_ptr<SnapshotJob> job;
+    {
+      std::unique_lock lock(mutex_);
+      if (!job_started_.wait(lock, stop, [&] { return started_ != nullptr; })) return;
+      job = std::move(started_);
+    }
+    Save(*job);
+    {
+      const std::lock_guard lock(mutex_);
+      finished_ = std::move(job);
+      has_finished_ = true;
+    }
+    job_finished_.notify_one();
+    if (wake_host_) wake_host_();
+  }
+}
+
+void SnapshotThread::Save(SnapshotJob& job) {
+  job.cut.changed.ForEach([&](Serial serial) { unsaved_.Insert(serial); });
+  job.cut.changed = {};
+  const SweepPlan plan{job.cut, unsaved_, job.full};
+  bool swept = false;
+  try {
+    Write(job, plan, swept);
+    unsaved_.Clear();
+    has_committed_ = true;
+  } catch (const std::exception& error) {
+    job.result.error = error.what();
+    if (!swept) ReleaseWaiting(table_, plan);
+    writer_.Abandon();
+  }
+  job.result.time_to_disk = std::chrono::steady_clock::now() - job.cut_time;
+  table_.barrier_log.Reset();
+  if (has_committed_) maintenance_.Kick(job.retention);
+  job.maintenance = maintenance_.Report();
+  job.next_must_be_full = writer_.NeedsFull() || job.maintenance.tip_is_damaged;
+  job.points = catalog_.Copy().points;
+}
+
+void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
+  std::optional<Audit> audit;
+  if (job.audit && !writer_.NeedsFull()) {
+    plan.audit = &audit.emplace(OpenStoredWorld(), table_.layouts, job.result.missed_changes);
+  }
+  Sweep(table_, plan, writer_.Begin(job.full, job.retention));
+  swept = true;
+  job.result.bytes = writer_.Commit(job.info, job.point_changes);
+  job.result.number = job.info.number;
+  job.result.objects = job.info.records;
+  job.result.deletions = job.info.deletions;
+}
+
+SnapshotView SnapshotThread::OpenStoredWorld() {
+  constexpr int kTries = 3;  // A file may be pruned between reading the manifest and opening it.
+  for (int tries = 1;; ++tries) {
+    const Manifest manifest = catalog_.Copy();
+    try {
+      return OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world,
+                       FindRoute(manifest, manifest.tip).value());
+    } catch (const DamageError&) {
+      if (tries == kTries) throw;
+    }
+  }
+}
+
+}  // namespace shardkeep::detail

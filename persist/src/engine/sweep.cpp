@@ -1,0 +1,121 @@
+#include "engine/sweep.h"
+
+#include "engine/slot_claim.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Visits the waiting slots in batches, having first asked the cache for each slot and its entity.
+// The pointer that is read for that may be stale, which is harmless to a prefetch.
+template <class Visit>
+void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
+  constexpr std::size_t kBatch = 256;
+  constexpr std::size_t kAhead = 12;
+  std::array<std::pair<Serial, Slot*>, kBatch> batch;
+  std::size_t count = 0;
+  const auto prefetch = [&](std::size_t i) {
+    if (i >= count) return;
+    const char* const entity =
+        reinterpret_cast<const char*>(batch[i].second->entity.load(std::memory_order_relaxed));
+    if (entity == nullptr) return;
+    for (const std::size_t line : {0U, 64U, 128U}) __builtin_prefetch(entity + line);
+  };
+  const auto flush = [&] {
+    for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
+    for (std::size_t i = 0; i < count; ++i) {
+      prefetch(i + kAhead);
+      visit(batch[i].first, *batch[i].second);
+    }
+    count = 0;
+  };
+  const auto add = [&](Serial serial, Slot* slot) {
+    __builtin_prefetch(slot);
+    batch[count++] = {serial, slot};
+    if (count == kBatch) flush();
+  };
+
+  if (!plan.cut.all_waiting)
+    plan.changed.ForEach([&](Serial serial) { add(serial, table.FindSlot(serial)); });
+  for (std::size_t kind = 0; kind < kEntityKinds && plan.cut.all_waiting; ++kind) {
+    const std::uint64_t first = ToNumber(FirstSerial(static_cast<EntityKind>(kind)));
+    for (std::uint64_t page = first / kPageSlots * kPageSlots; page < plan.cut.ends[kind];
+         page += kPageSlots) {
+      Slot* const slots = table.FindSlot(Serial{static_cast<std::uint32_t>(page)});
+      for (std::uint32_t i = 0; slots != nullptr && i < kPageSlots; ++i)
+        add(Serial{static_cast<std::uint32_t>(page) + i}, slots + i);
+    }
+  }
+  flush();
+}
+
+class Sweeper {
+ public:
+  Sweeper(EntityTable& table, const SweepPlan& plan, FrameWriter& frame)
+      : table_(table), plan_(plan), frame_(frame) {
+    Access::State(scratch_).layouts = &table.layouts;
+  }
+
+  void Visit(Serial serial, Slot& slot) {
+    std::optional<Record> record;
+    bool written = false;
+    bool mine = false;
+    {
+      // Nothing but Serialize runs under the claim, since the game thread may be waiting for it.
+      const SlotClaim claim(slot, plan_.cut.epoch);
+      mine = claim.IsMine();
+      if (const Entity* entity = mine ? slot.entity.load(std::memory_order_relaxed) : nullptr) {
+        record = Serialize(*entity);
+        written = !record;
+      }
+    }
+    if (!mine) record = table_.barrier_log.Take(serial);
+    if (!written) Write(serial, record);
+    frame_.FlushIfFull();
+  }
+
+ private:
+  // Straight into the frame, unless an audit has to look at the record first.
+  std::optional<Record> Serialize(const Entity& entity) {
+    try {
+      const TypeInfo& type = TypeOf(entity);
+      if (plan_.audit == nullptr) {
+        frame_.Add(entity.Id(), type, type.from_entity(&entity));
+        return std::nullopt;
+      }
+      Out(scratch_).Clear();
+      WriteObject(scratch_, type, type.from_entity(&entity));
+      return Record{entity.Id(), Out(scratch_).Bytes()};
+    } catch (...) {
+      RethrowNaming(entity, "save");
+    }
+  }
+
+  void Write(Serial serial, const std::optional<Record>& record) {
+    const bool changed = plan_.changed.Contains(serial);
+    if (!record) {
+      if (changed && !plan_.full) frame_.Add({{serial, 0}, {}});
+      return;
+    }
+    const bool in_store = !changed && plan_.audit != nullptr && plan_.audit->Matches(*record);
+    if (plan_.full || !in_store) frame_.Add(*record);
+  }
+
+  EntityTable& table_;
+  const SweepPlan& plan_;
+  FrameWriter& frame_;
+  GenericWriter scratch_;
+};
+
+}  // namespace
+
+void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame) {
+  Sweeper sweeper(table, plan, frame);
+  ForEachWaiting(table, plan, [&](Serial serial, Slot& slot) { sweeper.Visit(serial, slot); });
+}
+
+void ReleaseWaiting(EntityTable& table, const SweepPlan& plan) {
+  ForEachWaiting(table, plan,
+                 [&](Serial, Slot& slot) { const SlotClaim claim(slot, plan.cut.epoch); });
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,25 @@
+// The snapshot thread's pass over the objects that are waiting.
+#pragma once
+
+#include "engine/audit.h"
+#include "engine/entity_table.h"
+#include "store/frame_writer.h"
+#include "store/serial_set.h"
+
+namespace shardkeep::detail {
+
+struct SweepPlan {
+  const Cut& cut;
+  const SerialSet& changed;  // Since the last durable snapshot, failed attempts included.
+  bool full = false;         // Write every object, and no deletions.
+  Audit* audit = nullptr;
+};
+
+// Writes the world as it stood at the cut into `frame`, in order of serial. A changed serial whose
+// slot was empty at the cut is a deletion.
+void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame);
+
+// After a failure: marks every waiting slot as captured, so that the barrier copies no more.
+void ReleaseWaiting(EntityTable& table, const SweepPlan& plan);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,102 @@
+#include <shardkeep/persist/bytes.h>
+
+#include "engine/database_parts.h"
+#include "object/layout_table.h"
+#include "object/read_object.h"
+#include "object/value_file.h"
+#include "schema/layer_text.h"
+#include "schema/value_json.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// A value that is not of a persistent class is wrapped in a layer of this name, which none can
+// have.
+constexpr std::string_view kPlainValue = "(value)";
+
+template <class WriteRoot>
+std::vector<std::byte> Encode(const WriteRoot& write_root) {
+  LayoutTable layouts;
+  GenericWriter w;
+  Access::State(w).layouts = &layouts;
+  write_root(w);
+  return FormatValueFile({layouts.From(0), Out(w).Bytes()});
+}
+
+template <class ReadRoot>
+void Decode(ByteSpan bytes, const FromBytesOptions& options, const ReadRoot& read_root) {
+  const ValueFile file = ParseValueFile(bytes);
+  const Registry* registry = options.registry;
+  if (registry == nullptr)
+    registry = options.world != nullptr ? &options.world->Types() : &Registry::Linked();
+  const ReadPlans plans(file.layouts, *registry,
+                        options.services != nullptr ? *options.services : Services(), false);
+  static_cast<void>(plans.Judge(std::vector<std::uint64_t>(file.layouts.size(), 1)));
+  GenericReader r;
+  In(r) = Decoder(file.record);
+  Access::State(r).plans = &plans;
+  if (options.world != nullptr) Access::State(r).table = &Access::State(*options.world)->table;
+  read_root(r, *file.layouts[LayoutNumberOf(file.layouts, file.record)]);
+  In(r).ExpectEnd();
+}
+
+}  // namespace
+
+std::vector<std::byte> ObjectToBytes(const TypeInfo& type, const void* object) {
+  return Encode([&](GenericWriter& w) { WriteObject(w, type, object); });
+}
+
+std::vector<std::byte> ValueToBytes(const TypeShape& shape, const void* value,
+                                    void (*write)(GenericWriter&, const void*)) {
+  std::vector<Step> steps(1);
+  steps[0].name = "value";
+  steps[0].type = shape;
+  const LayoutPtr layout = MakeLayout({SealLayer(std::string(kPlainValue), 0, std::move(steps))});
+  return Encode([&](GenericWriter& w) {
+    Out(w).Varint(Access::State(w).layouts->NumberOf(layout));
+    Access::State(w).depth = 1;
+    write(w, value);
+  });
+}
+
+void ObjectFromBytes(ByteSpan bytes, const FromBytesOptions& options, const TypeInfo& type,
+                     void* object) {
+  Decode(bytes, options, [&](GenericReader& r, const Layout&) { ReadObjectInto(r, type, object); });
+}
+
+void ValueFromBytes(ByteSpan bytes, const FromBytesOptions& options, const ValueReader& reader,
+                    void* value) {
+  Decode(bytes, options, [&](GenericReader& r, const Layout& root) {
+    const TypeShape asked = reader.shape();
+    const bool plain =
+        root.Name() == kPlainValue && root.field_count == 1 && root.layers.size() == 1;
+    if (!plain ||
+        !SameType(root.layers[0]->fields[0]->type, asked, Access::State(r).plans->Types())) {
+      throw SchemaError(
+          Concat("the saved value is a ",
+                 Printable(plain ? TypeText(root.layers[0]->fields[0]->type) : root.Name()),
+                 ", not a ", TypeText(asked)));
+    }
+    In(r).Varint();
+    Access::State(r).depth = 1;
+    reader.read(r, value);
+  });
+}
+
+}  // namespace shardkeep::detail
+
+std::string shardkeep::ToJson(std::span<const std::byte> bytes) {
+  const detail::ValueFile file = detail::ParseValueFile(bytes);
+  detail::Value root;
+  detail::DecodeRecord(file.layouts, file.record, root);
+  std::string json;
+  if (root.layout->Name() == detail::kPlainValue && root.items.size() == 1) {
+    detail::AppendJson(json, root.items[0], {});
+    return json;
+  }
+  json = "{";
+  detail::AppendJsonFields(json, root, detail::FieldKeys(*root.layout), {});
+  return json + "}";
+}

@@ -1,0 +1,69 @@
+// Rolling back a deploy: follows a newer build's stored steps, and reads each field that this build
+// also has straight into its member.
+#include "object/read_object.h"
+#include "schema/run_steps.h"
+
+namespace shardkeep::detail {
+namespace {
+
+class NewerActor {
+ public:
+  // Known members start as T{}, which is what they stay if a condition skips them.
+  NewerActor(GenericReader& r, const std::vector<const Step*>& saved,
+             const std::vector<const Step*>& ours, const FieldBinder& members)
+      : r_(r), state_(Access::State(r)), ours_(ours), members_(members) {
+    for (const Step* field : saved) {
+      if (const FieldBinder::Member* member = MemberFor(*field)) member->reset(member->address);
+    }
+  }
+
+  bool Bit() { return r_.Flag(); }
+
+  std::uint64_t Field(const Step& step) {
+    const Decoder before = state_.in;
+    const std::uint64_t bits =
+        Walker(state_.plans->Stored(), state_.in, state_.depth - 1).ReadField(step, nullptr);
+    if (const FieldBinder::Member* member = MemberFor(step)) {
+      GenericReader again = r_;
+      In(again) = before;
+      if (step.usual && !again.Flag()) In(again) = Decoder(AsBytes(*step.usual));
+      member->read(again, member->address);
+    }
+    return bits;
+  }
+
+  template <class Turn>
+  void Loop(const Step& step, const Turn& turn) {
+    const std::size_t count = state_.in.LoopCount();
+    const Step* match = MatchField(step, ours_, state_.plans->Types());
+    const std::vector<const Step*> none;
+    const auto read_element = [&](const FieldBinder& element) {
+      NewerActor actor(r_, step.fields, match == nullptr ? none : match->fields, element);
+      turn(actor);
+    };
+    if (match != nullptr) return members_.Find(match->site.slot)->refill(count, read_element);
+    for (std::size_t i = 0; i < count; ++i) read_element(FieldBinder());
+  }
+
+ private:
+  [[nodiscard]] const FieldBinder::Member* MemberFor(const Step& saved) const {
+    const Step* match = MatchField(saved, ours_, state_.plans->Types());
+    return match == nullptr ? nullptr : members_.Find(match->site.slot);
+  }
+
+  GenericReader& r_;
+  ReaderState& state_;
+  const std::vector<const Step*>& ours_;
+  const FieldBinder& members_;
+};
+
+}  // namespace
+
+void ReadNewerLayer(GenericReader& r, const LayerPlan& plan, void* object) {
+  FieldBinder members;
+  if (plan.type->bind != nullptr) plan.type->bind(object, members);
+  NewerActor actor(r, plan.saved->fields, plan.ours->fields, members);
+  RunLayer(*plan.saved, actor);
+}
+
+}  // namespace shardkeep::detail

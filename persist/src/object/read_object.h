@@ -1,0 +1,23 @@
+#pragma once
+
+#include "object/dormant.h"
+#include "object/read_plan.h"
+
+namespace shardkeep::detail {
+
+// Reads the layers of `plan.type` into `object`, which is null if that is. Returns the remaining
+// layers if the object is dormant.
+std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object);
+
+// The sub-object of `object`, a `type`, that is of its base class `layer`.
+inline void* LayerOf(const TypeInfo& type, void* object, const TypeInfo& layer) {
+  for (std::size_t depth = type.depth; depth > layer.depth; --depth) {
+    object = type.lineage[depth]->to_base(object);
+  }
+  return object;
+}
+
+// Reads a layer that a newer build saved into the members that this build has for it.
+void ReadNewerLayer(GenericReader& r, const LayerPlan& plan, void* object);
+
+}  // namespace shardkeep::detail

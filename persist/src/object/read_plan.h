@@ -1,0 +1,79 @@
+// How this build reads each of a save's layouts, worked out before any object is read.
+#pragma once
+
+#include <shardkeep/persist/registry.h>
+
+#include "schema/layout.h"
+
+namespace shardkeep::detail {
+
+struct LayerPlan {
+  enum class Action : std::uint8_t {
+    kRead,       // With the generated Deserialize, at the saved version.
+    kReadNewer,  // By field name, dropping what this build does not know.
+    kRetire,     // A base that the class no longer has: its fields go to `type`'s Upgrade.
+    kDrop,       // Such a base, with no fields or with leave to drop them.
+  };
+
+  Action action = Action::kRead;
+  const Layer* saved = nullptr;
+  const TypeInfo* type = nullptr;
+  bool run_upgrade = false;
+  std::shared_ptr<const Program> program;
+  LayerPtr ours;  // At the saved version; for kReadNewer, at the current one.
+
+  // By the generator's numbering of members.
+  std::vector<char> has_member;
+  std::vector<const Step*> step_of_member;
+};
+
+struct ReadPlan {
+  // The class to construct: the saved one, or else its nearest base that this build can construct.
+  // Null if there is none.
+  const TypeInfo* type = nullptr;
+  std::vector<LayerPlan> layers;
+
+  LayoutPtr dormant_layout;           // Set if the saved class is not `type`.
+  std::vector<const Layer*> kept;     // The layers beyond `type`.
+  bool outdated = false;              // This build would save such an object in another layout.
+  std::vector<std::string> problems;  // Why it cannot be read.
+  std::vector<std::string> dropped;   // "Wand.aura"
+};
+
+// Constant once made, so loader threads share one.
+class ReadPlans {
+ public:
+  // `existing` is a class that need not be constructible, as the caller has an object of it.
+  ReadPlans(Layouts layouts, const Registry& registry, Services services, bool drop_newer_fields,
+            const TypeInfo* existing = nullptr);
+
+  [[nodiscard]] const ReadPlan& Next(Decoder& in) const {
+    const std::uint64_t number = in.Varint();
+    if (number >= plans_.size()) [[unlikely]]
+      ThrowMalformed("an object names a layout that is not stored");
+    return plans_[number];
+  }
+
+  // Whether some layout cannot be read whole. Then the caller must count their uses.
+  [[nodiscard]] bool HasDoubts() const;
+
+  // Given how many objects use each layout, throws a SchemaError that lists every problem, or
+  // returns the fields that will be dropped.
+  [[nodiscard]] std::vector<std::string> Judge(const std::vector<std::uint64_t>& uses) const;
+
+  [[nodiscard]] const Layouts& Stored() const { return layouts_; }
+  [[nodiscard]] const Registry& Types() const { return registry_; }
+  [[nodiscard]] const Services& HostServices() const { return services_; }
+
+ private:
+  Layouts layouts_;
+  const Registry& registry_;
+  Services services_;
+  std::vector<ReadPlan> plans_;
+};
+
+// The field of `ours` that can take the saved field `saved`, or null.
+const Step* MatchField(const Step& saved, const std::vector<const Step*>& ours,
+                       const Registry& registry);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,206 @@
+// Registry::SelfTest. It invents records from the schema, so it needs nothing of a class but its
+// Serialize, and it exercises the generated reader and the schema decoder against each other.
+#include <random>
+
+#include "object/layout_table.h"
+#include "object/read_object.h"
+#include "schema/run_steps.h"
+#include "schema/value_json.h"
+#include "text/concat.h"
+
+namespace shardkeep {
+namespace detail {
+namespace {
+
+constexpr int kRounds = 8;
+constexpr int kDeepestSample = 3;  // Ends recursive types.
+
+// Writes values that fit a schema. Round 0 takes every flag; later rounds toss for them.
+class Sampler {
+ public:
+  Sampler(const Registry& registry, LayoutTable& layouts, Encoder& out, int round)
+      : registry_(registry),
+        layouts_(layouts),
+        out_(out),
+        round_(round),
+        random_(static_cast<unsigned>(round)) {}
+
+  void Object(const TypeInfo& type) {
+    const std::uint32_t number = layouts_.NumberOf(type);
+    const LayoutPtr layout = layouts_.From(number).front();
+    out_.Varint(number);
+    ++depth_;
+    for (const LayerPtr& layer : layout->layers) RunLayer(*layer, *this);
+    --depth_;
+  }
+
+  bool Bit() {
+    const bool bit = depth_ <= kDeepestSample && (round_ == 0 || random_() % 3 != 0);
+    out_.Bit(bit);
+    return bit;
+  }
+
+  std::uint64_t Field(const Step& step) {
+    if (step.usual) out_.Bit(true);
+    return Sample(step.type);
+  }
+
+  template <class Turn>
+  void Loop(const Step& step, const Turn& turn) {
+    const std::size_t count = step.fixed_length != 0 ? step.fixed_length : Length();
+    out_.LoopCount(count);
+    for (std::size_t i = 0; i < count; ++i) turn(*this);
+  }
+
+ private:
+  // More than one could repeat a key.
+  [[nodiscard]] std::size_t Length() const { return depth_ <= kDeepestSample ? 1 : 0; }
+
+  std::uint64_t Number(const TypeShape& type, std::uint64_t bits) {
+    if (type.kind == TypeKind::kBool) return Bit() ? 1 : 0;
+    if (type.kind == TypeKind::kFloat) {
+      const float real = static_cast<float>(bits) + 0.5F;
+      type.size == 4 ? out_.Fixed(real) : out_.Fixed(static_cast<double>(real));
+      return BitsOf(real);
+    }
+    if (type.size == 1) {
+      out_.Fixed(static_cast<std::uint8_t>(bits));
+    } else {
+      out_.Varint(type.kind == TypeKind::kSigned ? ZigZag(static_cast<std::int64_t>(bits)) : bits);
+    }
+    return bits;
+  }
+
+  void Elements(const TypeShape& type, std::uint64_t count) {
+    for (; count > 0; --count) {
+      for (const TypeShape& element : type.elements) Sample(element);
+    }
+  }
+
+  void Named(const TypeShape& type) {
+    const TypeInfo* named = registry_.Find(type.name);
+    if (type.kind == TypeKind::kStruct && named != nullptr) return Object(*named);
+    if (type.sample.empty()) throw Error(Concat("no sample of ", type.name, " can be made"));
+    out_.Raw(AsBytes(type.sample));
+  }
+
+  std::uint64_t Sample(const TypeShape& type) {
+    const std::uint64_t small = 1 + random_() % 100;
+    switch (type.kind) {
+      case TypeKind::kEnum:
+        return Number(
+            NumberShape(type),
+            type.enumerators.empty() ? 1 : type.enumerators[small % type.enumerators.size()].value);
+      case TypeKind::kString:
+      case TypeKind::kBytes:
+        out_.Text(Concat("sample ", small));
+        break;
+      case TypeKind::kRef:
+        out_.Id({Serial{static_cast<std::uint32_t>(small)}, 1});
+        break;
+      case TypeKind::kOptional:
+        Elements(type, Bit() ? 1 : 0);
+        break;
+      case TypeKind::kVariant: {
+        const std::uint64_t index = depth_ <= kDeepestSample ? small % type.elements.size() : 0;
+        out_.Varint(index);
+        Sample(type.elements[index]);
+        break;
+      }
+      case TypeKind::kTuple:
+      case TypeKind::kRecord:
+      case TypeKind::kArray:
+        if (type.elements.empty()) out_.Bit(false);
+        Elements(type, type.kind == TypeKind::kArray ? type.size : 1);
+        break;
+      case TypeKind::kBitset:
+        for (std::uint64_t i = 0; i < type.size; ++i) Bit();
+        break;
+      case TypeKind::kList:
+      case TypeKind::kSet:
+      case TypeKind::kMap:
+        out_.Varint(Length());
+        Elements(type, Length());
+        break;
+      case TypeKind::kOwned:  // Each class that it could hold has a test of its own.
+        out_.Bit(false);
+        break;
+      case TypeKind::kStruct:
+      case TypeKind::kCustom:
+        Named(type);
+        break;
+      default:
+        return Number(NumberShape(type), small);
+    }
+    return 0;
+  }
+
+  const Registry& registry_;
+  LayoutTable& layouts_;
+  Encoder& out_;
+  int round_;
+  std::mt19937 random_;
+  int depth_ = 0;
+};
+
+AnyObject Construct(const TypeInfo& type) {
+  AnyObject object(type);
+  object.Adopt(type.construct(object.Memory()));
+  return object;
+}
+
+std::string Save(LayoutTable& layouts, const AnyObject& object) {
+  GenericWriter w;
+  Access::State(w).layouts = &layouts;
+  WriteObject(w, *object.Type(), object.Object());
+  return std::string(AsText(Out(w).Bytes()));
+}
+
+std::string LoadAndSave(const Registry& registry, LayoutTable& layouts, const TypeInfo& type,
+                        std::string_view record) {
+  const ReadPlans plans(layouts.From(0), registry, {}, false);
+  Value decoded;
+  DecodeRecord(plans.Stored(), AsBytes(record), decoded);
+  const AnyObject object = Construct(type);
+  GenericReader r;
+  In(r) = Decoder(AsBytes(record));
+  Access::State(r).plans = &plans;
+  ReadObjectInto(r, type, object.Object());
+  In(r).ExpectEnd();
+  return Save(layouts, object);
+}
+
+void TestType(const Registry& registry, const TypeInfo& type) {
+  LayoutTable layouts;
+  const auto check = [&](const std::string& saved) {
+    if (LoadAndSave(registry, layouts, type, saved) != saved) {
+      throw Error(
+          "saving, loading and saving again gives other bytes; does a w.Flag test something that "
+          "is not saved?");
+    }
+  };
+  check(Save(layouts, Construct(type)));
+  for (int round = 0; round < kRounds; ++round) {
+    Encoder sample;
+    Sampler(registry, layouts, sample, round).Object(type);
+    // A sample's flags need not agree with its values, so the check starts from a real save of it.
+    check(LoadAndSave(registry, layouts, type, AsText(sample.Bytes())));
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+std::vector<std::string> Registry::SelfTest() const {
+  std::vector<std::string> failures;
+  for (const std::string_view name : Names()) {
+    try {
+      if (Find(name)->construct != nullptr) detail::TestType(*this, *Find(name));
+    } catch (const std::exception& error) {
+      failures.push_back(detail::Concat(name, ": ", error.what()));
+    }
+  }
+  return failures;
+}
+
+}  // namespace shardkeep

@@ -1,0 +1,69 @@
+#include "object/dormant.h"
+#include "object/layout_table.h"
+#include "text/concat.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Marks the thread as inside a Serialize, and counts the nesting, until it returns or throws.
+class SerializeScope {
+ public:
+  SerializeScope(WriterState& state, const TypeInfo& type)
+      : state_(state), outer_(serializing_type) {
+    serializing_type = &type;
+    ++state_.depth;
+  }
+  SerializeScope(const SerializeScope&) = delete;
+  SerializeScope& operator=(const SerializeScope&) = delete;
+  ~SerializeScope() {
+    serializing_type = outer_;
+    --state_.depth;
+  }
+
+ private:
+  WriterState& state_;
+  const TypeInfo* outer_;
+};
+
+[[noreturn]] void ThrowNoSubObjects(const TypeInfo& type) {
+  throw Error(Concat("a ", type.name,
+                     " cannot be written by a Converter's Write hook or be part of "
+                     "a usual value, since its layout could not be checked there"));
+}
+
+}  // namespace
+
+void ThrowNestedTooDeep() {
+  throw Error(Concat("sub-objects nest deeper than the limit of ", kMaxNesting,
+                     "; link entities with Ref for longer chains"));
+}
+
+void ThrowRetiredFieldWritten(const char* saved_name) {
+  throw Error(Concat("the retired field ", saved_name,
+                     " cannot be written; put it under a test of the version"));
+}
+
+void ThrowResolvedInSerialize() {
+  throw Error(Concat(serializing_type->name,
+                     "::Serialize follows a Ref, but it may read only its own "
+                     "object; to ask whether the Ref holds an ID, use IsSet()"));
+}
+
+void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object) {
+  WriterState& state = Access::State(w);
+  if (state.layouts == nullptr) [[unlikely]]
+    ThrowNoSubObjects(type);
+  if (state.depth > kMaxNesting) [[unlikely]]
+    ThrowNestedTooDeep();
+  const SerializeScope scope(state, type);
+  if (type.dormant == nullptr) [[likely]] {
+    state.out.Varint(state.layouts->NumberOf(type));
+    type.serialize(object, w);
+    return;
+  }
+  state.out.Varint(state.layouts->NumberOf(type.dormant->layout));
+  if (type.serialize != nullptr) type.serialize(object, w);
+  type.dormant->tape.Replay(w);
+}
+
+}  // namespace shardkeep::detail

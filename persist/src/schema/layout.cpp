@@ -1,0 +1,71 @@
+#include "schema/layout.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace shardkeep::detail {
+namespace {
+
+using Positions = std::unordered_map<std::string_view, std::size_t>;
+
+void IndexFields(std::vector<Step>& steps, std::vector<const Step*>& fields, Positions& positions) {
+  for (Step& step : steps) {
+    if (step.kind == StepKind::kField || step.kind == StepKind::kLoop) {
+      const auto [entry, is_new] = positions.try_emplace(step.name, fields.size());
+      step.position = entry->second;
+      if (is_new) fields.push_back(&step);
+    }
+    if (step.kind == StepKind::kLoop) {
+      Positions of_element;
+      IndexFields(step.body, step.fields, of_element);
+    } else {
+      IndexFields(step.body, fields, positions);
+      IndexFields(step.otherwise, fields, positions);
+    }
+  }
+}
+
+int Nesting(const std::vector<Step>& steps) {
+  int deepest = 0;
+  for (const Step& step : steps) {
+    deepest = std::max({deepest, 1 + Nesting(step.body), 1 + Nesting(step.otherwise)});
+  }
+  return deepest;
+}
+
+}  // namespace
+
+TypeShape MakeShape(TypeKind kind, std::uint64_t size, std::vector<TypeShape> elements) {
+  TypeShape shape;
+  shape.kind = kind;
+  shape.size = size;
+  shape.elements = std::move(elements);
+  return shape;
+}
+
+TypeShape NamedShape(TypeKind kind, std::string_view name) {
+  TypeShape shape = MakeShape(kind);
+  shape.name = name;
+  return shape;
+}
+
+LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps) {
+  auto layer = std::make_shared<Layer>();
+  layer->name = std::move(name);
+  layer->version = version;
+  layer->steps = std::move(steps);
+  ForEachStep(layer->steps,
+              [&](const Step& step) { layer->slots = std::max(layer->slots, step.slot); });
+  layer->nesting = Nesting(layer->steps);
+  Positions positions;
+  IndexFields(layer->steps, layer->fields, positions);
+  return layer;
+}
+
+const Step* FindField(const std::vector<const Step*>& fields, std::string_view name) {
+  const auto found = std::find_if(fields.begin(), fields.end(),
+                                  [&](const Step* step) { return step->name == name; });
+  return found == fields.end() ? nullptr : *found;
+}
+
+}  // namespace shardkeep::detail

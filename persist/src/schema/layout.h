@@ -1,0 +1,98 @@
+// The schema: what each Serialize body wrote, in a form that is stored with the save.
+#pragma once
+
+#include <shardkeep/persist/detail/generated.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace shardkeep::detail {
+
+// The numbers are stored in saves.
+enum class StepKind : std::uint8_t {
+  kField = 0,
+  kFlag = 1,  // A flag kept in a local, for later conditions.
+  kIf = 2,
+  kLoop = 3,
+  kBlock = 4,  // What kBreak leaves: the body of a switch.
+  kBreak = 5,
+  kContinue = 6,
+  kReturn = 7,
+};
+
+struct Step {
+  StepKind kind = StepKind::kField;
+  std::string name;
+  FieldRole role = FieldRole::kPlain;
+  TypeShape type;
+  std::optional<std::string> usual;  // For WriteUnless: the encoded value that takes one bit.
+  std::uint32_t slot = 0;            // How conditions name what this read; 0 if none does.
+  std::uint64_t fixed_length = 0;    // For a loop over an array.
+  Expression condition;
+  std::vector<Step> body;
+  std::vector<Step> otherwise;
+
+  // Not stored.
+  Site site;                        // Where it stands in this build's source.
+  std::size_t position = 0;         // Its index in the `fields` of its layer or loop.
+  std::vector<const Step*> fields;  // For a loop: as Layer::fields, for each element.
+};
+
+// One Serialize body of this build, for all its versions at once.
+struct Program {
+  std::string file;
+  int version = 0;
+  std::vector<std::string> retired_bases;
+  std::vector<Step> steps;
+};
+
+// What one class wrote at one version. Shared, and constant once sealed.
+struct Layer {
+  std::string name;
+  int version = 0;
+  std::vector<Step> steps;
+
+  std::uint32_t slots = 0;          // The highest slot in use.
+  int nesting = 0;                  // How deep its steps go.
+  std::vector<const Step*> fields;  // The first step of each name outside loops.
+};
+using LayerPtr = std::shared_ptr<const Layer>;
+
+// What one record or sub-object holds: its layers, the root class first.
+struct Layout {
+  std::vector<LayerPtr> layers;
+  std::string bytes;  // The stored form, which is also its identity.
+  std::size_t field_count = 0;
+
+  [[nodiscard]] const std::string& Name() const { return layers.back()->name; }
+};
+using LayoutPtr = std::shared_ptr<const Layout>;
+
+// A world's layouts, by number. The list only grows.
+using Layouts = std::vector<LayoutPtr>;
+
+// Limits on a stored schema. A build that exceeds one fails its schema check.
+inline constexpr int kMaxSchemaDepth = 200;
+inline constexpr std::uint32_t kMaxSlots = 1024;
+
+LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps);
+LayoutPtr MakeLayout(std::vector<LayerPtr> layers);
+
+// Throws DamageError unless `bytes` is a well-formed layout.
+LayoutPtr ParseLayout(ByteSpan bytes);
+
+// Calls `visit` on each step, parents first, at any depth.
+template <class Steps, class Visit>
+void ForEachStep(Steps& steps, const Visit& visit) {
+  for (auto& step : steps) {
+    visit(step);
+    ForEachStep(step.body, visit);
+    ForEachStep(step.otherwise, visit);
+  }
+}
+
+const Step* FindField(const std::vector<const Step*>& fields, std::string_view name);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,26 @@
+// Writes a snapshot out as one base, by merging bytes: for compaction, backups and salvage.
+#pragma once
+
+#include <stop_token>
+
+#include "store/new_file.h"
+#include "store/snapshot_view.h"
+
+namespace shardkeep::detail {
+
+enum class Counts : std::uint8_t { kMustMatch, kRecount };
+
+// Fills `base` from `view`, makes it durable and reads it back. It is left for the caller to list.
+// Returns false if it was asked to stop.
+bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
+               const std::stop_token& stop = {});
+
+// Makes `directory`, which must be absent or empty, a store that holds just that snapshot. If it
+// throws, it leaves no world there. Returns the size of the base.
+std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
+                         Counts counts = Counts::kMustMatch, SnapshotNumber next_number = {});
+
+// Throws DamageError unless a snapshot has as many objects of each kind as its commit says.
+void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEntityKinds>& found);
+
+}  // namespace shardkeep::detail

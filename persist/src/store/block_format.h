@@ -1,0 +1,80 @@
+// The fixed parts of base and journal files. See docs/format.md.
+#pragma once
+
+#include "store/manifest.h"
+
+namespace shardkeep::detail {
+
+inline constexpr std::size_t kFileHeaderBytes = 56;
+inline constexpr std::uint32_t kBlockMagic = 0x4B4C4253;  // "SBLK"
+
+struct FileHeader {
+  FileKind kind = FileKind::kBase;
+  WorldId world{};
+  std::uint32_t timeline = 0;
+  SnapshotNumber first{};
+  std::uint64_t nonce = 0;
+
+  friend bool operator==(const FileHeader&, const FileHeader&) = default;
+};
+
+FileHeader HeaderOf(const WorldId& world, const FileEntry& entry);
+std::string FormatFileHeader(const FileHeader& header);
+FileHeader ParseFileHeader(ByteSpan bytes, const std::string& path);
+bool LooksLikeStoreFile(ByteSpan first_bytes);
+
+// Seeds the checksums of a file's block headers, which binds each block to its world and its file.
+std::uint64_t BlockSeed(const FileHeader& header);
+
+enum class BlockKind : std::uint8_t { kRecords = 1, kLayouts = 2, kCommit = 3 };
+
+// Stored as it lies in memory.
+struct BlockHeader {
+  std::uint32_t magic = kBlockMagic;
+  BlockKind kind = BlockKind::kRecords;
+  std::uint8_t compressed = 0;
+  std::uint16_t reserved = 0;
+  SnapshotNumber snapshot{};
+  std::uint32_t stored_size = 0;
+  std::uint32_t raw_size = 0;
+  std::uint32_t count = 0;  // Of records or layouts.
+  std::uint32_t first = 0;  // The first serial, or the first layout's number.
+  std::uint32_t last = 0;   // The last serial.
+  std::uint32_t index_size = 0;
+  std::uint64_t payload_checksum = 0;
+  std::uint64_t header_checksum = 0;
+
+  [[nodiscard]] std::uint64_t ExpectedChecksum(std::uint64_t seed, std::uint64_t offset) const;
+};
+static_assert(sizeof(BlockHeader) == 56 && std::has_unique_object_representations_v<BlockHeader>);
+
+// The payload of a commit block, which ends a frame and so completes a snapshot.
+struct SnapshotInfo {
+  SnapshotNumber number{};
+  SnapshotNumber predecessor{};  // 0 for a world's first.
+  std::uint64_t token = 0;       // Random, so that a frame applies to one predecessor only.
+  std::uint64_t predecessor_token = 0;
+  std::uint32_t timeline = 0;
+  WallTime time;
+  WorldTime world_time;
+  std::uint32_t generation = 0;  // No ID in the world has a higher one.
+  std::array<std::uint64_t, kEntityKinds> alive{};
+  std::uint64_t records = 0;  // In this frame.
+  std::uint64_t deletions = 0;
+};
+
+void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info);
+SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number);
+
+// One object's bytes. In a journal, generation 0 with no bytes is a deletion.
+struct Record {
+  ObjectId id;
+  ByteSpan bytes;
+
+  [[nodiscard]] bool IsDeletion() const { return id.generation == 0; }
+};
+
+// Every buffer that a Record points into has this many loadable bytes after it.
+inline constexpr std::size_t kRecordSlack = 8;
+
+}  // namespace shardkeep::detail

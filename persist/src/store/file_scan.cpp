@@ -1,0 +1,125 @@
+#include "store/file_scan.h"
+
+#include <cerrno>
+
+#include "store/whole_file.h"
+
+namespace shardkeep::detail {
+namespace {
+
+Frame ReadFrame(const std::shared_ptr<const StoreFile>& file, std::uint64_t begin,
+                SnapshotNumber number) {
+  Frame frame;
+  frame.file = file;
+  frame.begin = frame.end = begin;
+  std::uint64_t count = 0;
+  for (;;) {
+    const std::optional<BlockPlace> block = file->BlockAt(frame.end);
+    if (!block) {
+      file->Fail(frame.end, frame.end + sizeof(BlockHeader) > file->Size()
+                                ? "is cut off by the end of the file"
+                                : "has a header that fails its checksum");
+    }
+    if (block->End() > file->Size()) file->Fail(block->offset, "is cut off by the end of the file");
+    if (block->header.snapshot != number) file->Fail(block->offset, "belongs to another snapshot");
+    frame.end = block->End();
+    if (block->header.kind == BlockKind::kCommit) {
+      frame.info = file->ReadCommit(*block);
+      if (frame.info.records + frame.info.deletions != count)
+        file->Fail(block->offset, "counts other records than precede it");
+      return frame;
+    }
+    if (block->header.kind == BlockKind::kLayouts) {
+      frame.layouts.push_back(*block);
+      continue;
+    }
+    if (block->header.first > block->header.last ||
+        (!frame.records.empty() && frame.records.back().header.last >= block->header.first)) {
+      file->Fail(block->offset, "is out of order");
+    }
+    count += block->header.count;
+    frame.records.push_back(*block);
+  }
+}
+
+void VerifyPayloads(const Frame& frame, BlockBuffer& buffer) {
+  std::vector<Record> records;
+  for (const BlockPlace& block : frame.layouts) frame.file->ReadPayload(block, buffer);
+  for (const BlockPlace& block : frame.records) frame.file->ReadRecords(block, buffer, records);
+}
+
+bool LaterSnapshotFollows(const StoreFile& file, std::uint64_t offset, SnapshotNumber torn) {
+  for (auto block = file.SearchForBlock(offset); block; block = file.SearchForBlock(block->End())) {
+    if (block->header.snapshot > torn) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry, ScanDepth depth) {
+  FileScan scan;
+  scan.file = std::move(file);
+  const std::uint64_t size = scan.file->Size();
+  const auto next_number = [&] { return entry.first + scan.frames.size(); };
+  BlockBuffer buffer;
+  try {
+    while (scan.End() < (entry.open ? std::max(size, entry.size) : entry.size)) {
+      Frame frame = ReadFrame(scan.file, scan.End(), next_number());
+      // Only a frame with nothing after it can be unsynced, with its end on disk but not its
+      // middle.
+      const bool may_be_torn = frame.end == size && frame.end > entry.size;
+      if (depth == ScanDepth::kPayloads || may_be_torn) VerifyPayloads(frame, buffer);
+      scan.frames.push_back(std::move(frame));
+    }
+  } catch (const DamageError& error) {
+    if (scan.End() < entry.size || LaterSnapshotFollows(*scan.file, scan.End(), next_number())) {
+      scan.damage = error.what();
+      return scan;
+    }
+  }
+  if (next_number() <= entry.last || scan.frames.size() > kMaxJournalFrames) {
+    scan.damage = scan.file->Path() + ": it holds other snapshots than the manifest says";
+  }
+  return scan;
+}
+
+FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId& world,
+                  const FileEntry& entry, ScanDepth depth) {
+  const std::string path = PathIn(directory, entry.Name());
+  FileScan failed;
+  try {
+    auto file = std::make_shared<const StoreFile>(files, path);
+    if (file->Header() == HeaderOf(world, entry)) return ScanFile(std::move(file), entry, depth);
+    failed.damage =
+        path + (file->Header().world == world ? ": it is not the file that the manifest lists"
+                                              : ": it belongs to another world");
+  } catch (const DamageError& error) {
+    failed.damage = error.what();
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != ENOENT) throw;
+    failed.damage = path + ": the file is missing";
+    failed.missing = true;
+  }
+  return failed;
+}
+
+FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
+  FileEntry entry;
+  entry.kind = file->Header().kind;
+  entry.timeline = file->Header().timeline;
+  entry.nonce = file->Header().nonce;
+  entry.first = file->Header().first;
+  entry.size = file->Size();
+  if (entry.kind == FileKind::kBase) entry.last = entry.first;
+  const FileScan scan = ScanFile(file, entry, ScanDepth::kHeaders);
+  if (scan.frames.empty()) return entry;
+  entry.last_time = scan.frames.back().info.time;
+  if (entry.kind == FileKind::kJournal && scan.frames.front().info.predecessor < entry.first) {
+    entry.last = scan.frames.back().info.number;
+    entry.predecessor = scan.frames.front().info.predecessor;
+  }
+  return entry;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,43 @@
+// Finds the frames of a file, and tells a torn tail from damage.
+#pragma once
+
+#include "store/store_file.h"
+
+namespace shardkeep::detail {
+
+// One snapshot's blocks in one file.
+struct Frame {
+  std::shared_ptr<const StoreFile> file;
+  SnapshotInfo info;
+  std::vector<BlockPlace> layouts;
+  std::vector<BlockPlace> records;  // In order of serial.
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+struct FileScan {
+  std::shared_ptr<const StoreFile> file;  // Null if it is missing or its header is damaged.
+  std::vector<Frame> frames;              // Those before any damage or torn tail.
+  std::string damage;                     // Empty if there is none.
+  bool missing = false;
+
+  [[nodiscard]] std::uint64_t End() const {
+    return frames.empty() ? kFileHeaderBytes : frames.back().end;
+  }
+};
+
+enum class ScanDepth : std::uint8_t { kHeaders, kPayloads };
+
+// Scans the file that `entry` describes. A fault is a torn tail, and so no damage, only if:
+//   - the journal is open, and the fault lies beyond what the manifest knows to be durable; and
+//   - no block of a later snapshot follows, since a frame is begun only once the last is synced.
+FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId& world,
+                  const FileEntry& entry, ScanDepth depth);
+
+// As ScanFile, on a file that is open already.
+FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry, ScanDepth depth);
+
+// An entry for a file that no manifest describes, from the frames that can be found in it.
+FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <shardkeep/persist/file_system.h>
+
+#include "object/layout_table.h"
+#include "store/block_format.h"
+
+namespace shardkeep::detail {
+
+// Streams one snapshot's frame into a file, in bounded memory. It does not sync. Records must come
+// in rising order of serial.
+class FrameWriter {
+ public:
+  // Starts at `offset`; at 0 it writes the file's header first. The first `layouts_stored` of
+  // `layouts` are in earlier frames already.
+  FrameWriter(File& file, const FileHeader& header, std::uint64_t offset, SnapshotNumber number,
+              LayoutTable& layouts, std::size_t layouts_stored);
+
+  // Serializes an object straight into the block.
+  void Add(ObjectId id, const TypeInfo& type, const void* object) {
+    const std::size_t start = Out(block_).Size();
+    Out(block_).CloseBits();
+    WriteObject(block_, type, object);
+    EndRecord(id, Out(block_).Size() - start);
+  }
+  void Add(const Record& record) {
+    Out(block_).Raw(record.bytes);
+    EndRecord(record.id, record.bytes.size());
+  }
+
+  // Compresses and writes the block if it is full. It is apart from Add so that the caller can
+  // first let go of whatever the game thread may be waiting for.
+  void FlushIfFull() {
+    if (Out(block_).Size() + index_.Size() >= kBlockBytes) [[unlikely]]
+      FlushRecords();
+  }
+
+  // Writes the commit block, after filling in the number and the counts of this frame.
+  void Finish(SnapshotInfo& info);
+
+  [[nodiscard]] std::uint64_t End() const { return offset_ + pending_.Size(); }
+  [[nodiscard]] std::size_t LayoutsStored() const { return layouts_stored_; }
+
+ private:
+  static constexpr std::size_t kBlockBytes = std::size_t{128} << 10U;
+
+  void EndRecord(ObjectId id, std::size_t size) {
+    const std::uint32_t serial = ToNumber(id.serial);
+    if (serial <= last_serial_ || size > kMaxRecordBytes) [[unlikely]]
+      RefuseRecord(id, size);
+    if (in_block_++ == 0) first_serial_ = last_serial_ = serial;
+    std::byte* at = PutVarint(index_.Room(3 * kMaxVarintBytes), serial - last_serial_);
+    index_.Advance(PutVarint(PutVarint(at, id.generation), size));
+    last_serial_ = serial;
+    ++(id.generation == 0 ? deletions_ : records_);
+  }
+
+  [[noreturn]] static void RefuseRecord(ObjectId id, std::size_t size);
+  void FlushRecords();
+  void WriteLayouts(std::size_t first);
+  void WriteBlock(BlockHeader header, ByteSpan payload);
+  void WritePending();
+
+  File& file_;
+  FileKind kind_;
+  std::uint64_t seed_;
+  std::uint64_t offset_;
+  SnapshotNumber number_;
+  LayoutTable& layouts_;
+  std::size_t layouts_stored_;
+
+  GenericWriter block_;
+  Encoder index_;
+  Encoder pending_;  // Finished blocks, gathered so that a small frame is one write.
+  std::uint32_t in_block_ = 0;
+  std::uint32_t first_serial_ = 0;
+  std::uint32_t last_serial_ = 0;
+  std::uint64_t records_ = 0;
+  std::uint64_t deletions_ = 0;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,101 @@
+#include "store/maintenance.h"
+
+#include <algorithm>
+
+#include "store/base_writer.h"
+#include "store/retention_plan.h"
+#include "store/store_reader.h"
+
+namespace shardkeep::detail {
+namespace {
+
+std::vector<FileEntry> TipFiles(const Manifest& manifest) {
+  const std::optional<Route> route = FindRoute(manifest, manifest.tip);
+  return route ? route->Files() : std::vector<FileEntry>();
+}
+
+}  // namespace
+
+Maintenance::Outcome Maintenance::Run(const Retention& retention, const std::stop_token& stop) {
+  Outcome outcome;
+  const auto attempt = [&](const auto& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      outcome.error = error.what();
+    }
+  };
+  for (bool compacted = true; compacted && !stop.stop_requested();) {
+    compacted = false;
+    attempt([&] { compacted = CompactOne(retention, stop, outcome); });
+    attempt([&] { PruneFiles(retention, outcome); });
+  }
+  return outcome;
+}
+
+bool Maintenance::CompactOne(const Retention& retention, const std::stop_token& stop,
+                             Outcome& outcome) {
+  const Manifest manifest = catalog_.Copy();
+  for (const SnapshotNumber target : WantedBases(manifest, retention)) {
+    const std::optional<Route> route = FindRoute(manifest, target);
+    if (!route || damaged_targets_.contains(target)) continue;
+    try {
+      const SnapshotView view =
+          OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world, *route);
+      NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target);
+      if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return false;
+      base.Publish([](Manifest&) {});
+      verified_.insert(base.entry.nonce);
+    } catch (const DamageError&) {
+      damaged_targets_.insert(target);
+      const std::vector<FileEntry> tip = TipFiles(manifest);
+      outcome.tip_is_damaged =
+          outcome.tip_is_damaged || (!tip.empty() && tip.front().nonce == route->base.nonce);
+      throw;
+    }
+    ++outcome.compactions;
+    return true;
+  }
+  return false;
+}
+
+bool Maintenance::IsVerified(const FileEntry& file) const {
+  return file.open || verified_.contains(file.nonce);
+}
+
+void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
+  const Manifest before = catalog_.Copy();
+  Manifest after = before;
+  MarkPeriods(after, retention);
+  Prune(after, retention);
+  const bool drops_files = after.files.size() != before.files.size();
+  // Nothing old goes until what the newest snapshot stands on has been read back.
+  for (const FileEntry& file : drops_files ? TipFiles(before) : std::vector<FileEntry>()) {
+    if (IsVerified(file)) continue;
+    const FileScan scan =
+        ScanFile(catalog_.Files(), catalog_.Directory(), before.world, file, ScanDepth::kPayloads);
+    outcome.tip_is_damaged = outcome.tip_is_damaged || !scan.damage.empty();
+    if (!scan.damage.empty()) throw DamageError(scan.damage);
+    verified_.insert(file.nonce);
+  }
+  if (FormatManifest(after) != FormatManifest(before)) {
+    // The writer may have moved on meanwhile, so the plan is made again under the lock.
+    catalog_.Publish([&](Manifest& manifest) {
+      const std::vector<FileEntry> tip = TipFiles(manifest);
+      const std::vector<FileEntry> files = manifest.files;
+      MarkPeriods(manifest, retention);
+      Prune(manifest, retention);
+      if (tip.empty() || !std::all_of(tip.begin(), tip.end(),
+                                      [&](const FileEntry& file) { return IsVerified(file); })) {
+        manifest.files = files;
+      }
+    });
+    std::erase_if(verified_, [&](std::uint64_t nonce) {
+      return std::none_of(before.files.begin(), before.files.end(),
+                          [&](const FileEntry& file) { return file.nonce == nonce; });
+    });
+  }
+  catalog_.RemoveUnlisted();
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,193 @@
+#include "store/manifest.h"
+
+#include <shardkeep/persist/error.h>
+
+#include <algorithm>
+
+#include "store/envelope.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::string_view kMagic = "SKMANIF\n";
+
+// Far beyond any real value, and far enough from the ends of 64 bits that sums cannot overflow.
+constexpr std::uint64_t kLargestNumber = std::uint64_t{1} << 60U;
+
+std::string FileName(FileKind kind, SnapshotNumber first) {
+  std::string digits = Concat(first);
+  if (digits.size() < 6) digits.insert(0, 6 - digits.size(), '0');
+  return kind == FileKind::kBase ? "base-" + digits + ".skb" : "journal-" + digits + ".skj";
+}
+
+void PutTime(Encoder& out, WallTime time) { out.Varint(ZigZag(time.time_since_epoch().count())); }
+WallTime GetTime(Decoder& in) {
+  return WallTime(std::chrono::milliseconds(UnZigZag(in.VarintUpTo(kLargestNumber))));
+}
+SnapshotNumber GetNumber(Decoder& in) { return SnapshotNumber{in.VarintUpTo(kLargestNumber)}; }
+
+FileEntry GetFile(Decoder& in) {
+  FileEntry file;
+  file.kind = static_cast<FileKind>(in.VarintUpTo(1));
+  file.timeline = in.Varint32();
+  file.nonce = in.Fixed<std::uint64_t>();
+  file.first = GetNumber(in);
+  file.last = GetNumber(in);
+  file.predecessor = GetNumber(in);
+  file.last_time = GetTime(in);
+  file.size = in.VarintUpTo(kLargestNumber);
+  file.open = in.VarintUpTo(1) != 0;
+  const bool fits = file.kind == FileKind::kBase ? file.first == file.last && !file.open
+                                                 : file.last < file.first + kMaxJournalFrames;
+  if (!fits || file.predecessor >= file.first)
+    ThrowMalformed("a file's snapshots are out of order");
+  return file;
+}
+
+}  // namespace
+
+std::string ToString(const WorldId& world) { return Hex(AsText(std::as_bytes(std::span(world)))); }
+
+std::string FileEntry::Name() const { return FileName(kind, first); }
+
+std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name) {
+  const std::vector<std::string_view> parts = Split(name, "-.");
+  const auto number = ParseInteger<std::uint64_t>(parts.size() == 3 ? parts[1] : "");
+  for (const FileKind kind : {FileKind::kBase, FileKind::kJournal}) {
+    if (number && *number <= kLargestNumber && FileName(kind, SnapshotNumber{*number}) == name) {
+      return std::pair(kind, SnapshotNumber{*number});
+    }
+  }
+  return std::nullopt;
+}
+
+const FileEntry* Manifest::Find(std::string_view name) const {
+  const auto parsed = ParseFileName(name);
+  for (const FileEntry& file : files) {
+    if (parsed == std::pair(file.kind, file.first)) return &file;
+  }
+  return nullptr;
+}
+
+FileEntry* Manifest::OpenJournal() {
+  const auto found =
+      std::find_if(files.begin(), files.end(), [](const FileEntry& file) { return file.open; });
+  return found == files.end() ? nullptr : &*found;
+}
+
+WallTime Manifest::TipTime() const {
+  for (const FileEntry& file : files) {
+    if (file.last == tip) return file.last_time;
+  }
+  return {};
+}
+
+std::string FormatManifest(const Manifest& manifest) {
+  Encoder out;
+  BeginEnvelope(out, kMagic);
+  out.Fixed(manifest.world);
+  out.Varint(manifest.timeline);
+  out.Varint(ToNumber(manifest.tip));
+  out.Varint(ToNumber(manifest.next_number));
+  out.Varint(static_cast<std::uint64_t>(manifest.history.count()));
+  out.Varint(manifest.files.size());
+  for (const FileEntry& file : manifest.files) {
+    out.Varint(static_cast<std::uint64_t>(file.kind));
+    out.Varint(file.timeline);
+    out.Fixed(file.nonce);
+    out.Varint(ToNumber(file.first));
+    out.Varint(ToNumber(file.last));
+    out.Varint(ToNumber(file.predecessor));
+    PutTime(out, file.last_time);
+    out.Varint(file.size);
+    out.Varint(file.open ? 1 : 0);
+  }
+  out.Varint(manifest.points.size());
+  for (const RestorePoint& point : manifest.points) {
+    out.Varint(static_cast<std::uint64_t>(point.kind));
+    out.Text(point.name);
+    out.Varint(ToNumber(point.number));
+    PutTime(out, point.time);
+  }
+  EndEnvelope(out);
+  return std::string(AsText(out.Bytes()));
+}
+
+Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
+  Decoder in = OpenEnvelope(bytes, kMagic, path);
+  Manifest manifest;
+  manifest.world = in.Fixed<WorldId>();
+  manifest.timeline = in.Varint32();
+  manifest.tip = GetNumber(in);
+  manifest.next_number = GetNumber(in);
+  manifest.history = std::chrono::milliseconds(in.VarintUpTo(kLargestNumber));
+  for (std::size_t n = in.Count(); n > 0; --n) manifest.files.push_back(GetFile(in));
+  for (std::size_t n = in.Count(); n > 0; --n) {
+    const auto kind = static_cast<RestorePoint::Kind>(
+        in.VarintUpTo(static_cast<std::uint64_t>(RestorePoint::Kind::kMonthly)));
+    manifest.points.push_back({kind, std::string(in.Text()), GetNumber(in), GetTime(in)});
+  }
+  in.ExpectEnd();
+  return manifest;
+}
+
+std::vector<FileEntry> Route::Files() const {
+  std::vector<FileEntry> all = {base};
+  all.insert(all.end(), journals.begin(), journals.end());
+  return all;
+}
+
+std::uint64_t Route::JournalBytes() const {
+  std::uint64_t bytes = 0;
+  for (const FileEntry& journal : journals) bytes += journal.size;
+  return bytes;
+}
+
+std::optional<Route> FindRoute(const Manifest& manifest, SnapshotNumber number,
+                               const IsUsable& is_usable) {
+  Route route;
+  route.target = number;
+  // The newest usable file of that kind whose snapshots reach into `from` to `to`.
+  const auto find = [&](FileKind kind, SnapshotNumber from, SnapshotNumber to) {
+    const FileEntry* best = nullptr;
+    for (const FileEntry& file : manifest.files) {
+      if (file.kind != kind || file.first > to || file.last < from || file.last < file.first)
+        continue;
+      if (is_usable && !is_usable(file, std::min(file.last, to))) continue;
+      if (best == nullptr || file.first > best->first) best = &file;
+    }
+    return best;
+  };
+  for (;;) {
+    const FileEntry* base = find(FileKind::kBase, number, number);
+    if (base == nullptr) {
+      const FileEntry* journal = find(FileKind::kJournal, number, number);
+      if (journal == nullptr) return std::nullopt;
+      route.journals.insert(route.journals.begin(), *journal);
+      base = find(FileKind::kBase, journal->first, number);
+      number = journal->predecessor;
+    }
+    if (base != nullptr) {
+      route.base = *base;
+      return route;
+    }
+  }
+}
+
+void CheckRestorePointName(std::string_view name) {
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  const auto is_allowed = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '-' || c == '_' || c == '.';
+  };
+  // A letter comes first so that a name is never taken for a number or a time.
+  if (name.empty() || name.size() > 64 || !is_letter(name[0]) ||
+      !std::all_of(name.begin(), name.end(), is_allowed)) {
+    throw Error(Concat("\"", Printable(name.substr(0, 80)),
+                       "\" cannot name a restore point: use up to 64 letters, "
+                       "digits, '-', '_' and '.', starting with a letter"));
+  }
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,92 @@
+// The manifest: which files make up a store. Replacing it is the one way a store changes shape.
+#pragma once
+
+#include <shardkeep/persist/detail/wire.h>
+#include <shardkeep/persist/snapshot.h>
+
+#include <array>
+#include <functional>
+#include <optional>
+
+namespace shardkeep::detail {
+
+inline constexpr std::string_view kManifestName = "manifest";
+inline constexpr std::string_view kNewManifestName = "manifest.tmp";
+inline constexpr std::string_view kLockName = "lock";
+inline constexpr std::string_view kSocketName = "admin.sock";
+
+// A journal holds no more frames than this. That bounds the work of scanning one, and the numbers
+// that a lost one can have used.
+inline constexpr std::uint64_t kMaxJournalFrames = 3600;
+
+constexpr SnapshotNumber operator+(SnapshotNumber number, std::uint64_t count) {
+  return SnapshotNumber{ToNumber(number) + count};
+}
+
+using WorldId = std::array<std::uint64_t, 2>;
+std::string ToString(const WorldId& world);
+
+enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1 };
+
+struct FileEntry {
+  FileKind kind = FileKind::kBase;
+  std::uint32_t timeline = 0;
+  std::uint64_t nonce = 0;  // Also in the file's header, so no other file can pass for it.
+
+  // It holds the snapshots from `first` to `last`. `last` is 0 while a journal has none.
+  SnapshotNumber first{};
+  SnapshotNumber last{};
+  SnapshotNumber predecessor{};  // The snapshot that a journal's first frame applies to.
+  WallTime last_time;
+
+  // This many bytes are durable. An open journal may hold more frames after them.
+  std::uint64_t size = 0;
+  bool open = false;
+
+  [[nodiscard]] std::string Name() const;
+  [[nodiscard]] bool Holds(SnapshotNumber number) const {
+    return first <= number && number <= last;
+  }
+};
+
+// The kind and first snapshot of the file `name`, if that is how a store names its files.
+std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name);
+
+struct Manifest {
+  WorldId world{};
+  std::uint32_t timeline = 1;
+  SnapshotNumber tip{};  // 0 until the world's first snapshot is complete.
+  SnapshotNumber next_number{1};
+  std::chrono::milliseconds history{};  // Retention's, so that tools can tell the restore points.
+  std::vector<FileEntry> files;
+  std::vector<RestorePoint> points;  // Oldest first.
+
+  [[nodiscard]] const FileEntry* Find(std::string_view name) const;
+  [[nodiscard]] FileEntry* OpenJournal();
+  [[nodiscard]] WallTime TipTime() const;
+};
+
+std::string FormatManifest(const Manifest& manifest);
+Manifest ParseManifest(ByteSpan bytes, std::string_view path);
+
+// The files that give one snapshot: a base, then journals in order.
+struct Route {
+  FileEntry base;
+  std::vector<FileEntry> journals;
+  SnapshotNumber target{};
+
+  [[nodiscard]] std::vector<FileEntry> Files() const;
+  [[nodiscard]] std::uint64_t JournalBytes() const;
+};
+
+// Whether a file can be read as far as a snapshot that it holds.
+using IsUsable = std::function<bool(const FileEntry&, SnapshotNumber)>;
+
+// The shortest route to `number`, if the store has one.
+std::optional<Route> FindRoute(const Manifest& manifest, SnapshotNumber number,
+                               const IsUsable& is_usable = nullptr);
+
+// Throws Error unless a restore point can have this name.
+void CheckRestorePointName(std::string_view name);
+
+}  // namespace shardkeep::detail

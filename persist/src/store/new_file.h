@@ -1,0 +1,59 @@
+#pragma once
+
+#include "store/block_format.h"
+#include "store/catalog.h"
+#include "store/envelope.h"
+
+namespace shardkeep::detail {
+
+// A base or a journal on its way into the store. If it is destroyed unlisted, it is removed.
+class NewFile {
+ public:
+  NewFile(Catalog& catalog, FileKind kind, std::uint32_t timeline, SnapshotNumber first)
+      : catalog_(catalog) {
+    entry.kind = kind;
+    entry.timeline = timeline;
+    entry.nonce = RandomToken();
+    entry.first = first;
+    header = HeaderOf(catalog.Copy().world, entry);
+    try {
+      file = catalog.Create(entry);
+    } catch (...) {
+      catalog.Release(entry);
+      throw;
+    }
+  }
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+  ~NewFile() { catalog_.Release(entry); }
+
+  // Notes that the file now ends at `size`, with the snapshot `info`.
+  void EndsWith(const SnapshotInfo& info, std::uint64_t size) {
+    entry.last = info.number;
+    entry.last_time = info.time;
+    entry.size = size;
+  }
+
+  // Makes the contents and the name durable, as they must be before a manifest lists the file.
+  void MakeDurable() const {
+    file->Sync();
+    catalog_.Files().SyncDirectory(catalog_.Directory());
+  }
+
+  // Lists the file, in one step with the rest of `change`.
+  void Publish(const Catalog::Change& change) const {
+    catalog_.Publish([&](Manifest& manifest) {
+      change(manifest);
+      manifest.files.push_back(entry);
+    });
+  }
+
+  FileEntry entry;
+  FileHeader header;
+  std::unique_ptr<File> file;
+
+ private:
+  Catalog& catalog_;
+};
+
+}  // namespace shardkeep::detail

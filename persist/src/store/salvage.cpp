@@ -1,0 +1,217 @@
+#include "store/salvage.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "store/base_writer.h"
+#include "store/serial_set.h"
+#include "store/store_reader.h"
+#include "store/whole_file.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// What the manifest knows and the files may no longer show: their true ends, and who is missing.
+std::optional<Manifest> TryManifest(FileSystem& files, const std::string& source,
+                                    SalvageReport& report) {
+  const std::string path = PathIn(source, kManifestName);
+  try {
+    return ParseManifest(AsBytes(ReadWholeFile(files, path)), path);
+  } catch (const Error& error) {
+    report.damage.emplace_back(error.what());
+    return std::nullopt;
+  }
+}
+
+Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& report) {
+  std::vector<std::string> names = files.List(source);
+  std::sort(names.begin(), names.end());
+  const std::optional<Manifest> stated = TryManifest(files, source, report);
+  Manifest found = stated.value_or(Manifest());
+  std::erase_if(found.files, [&](const FileEntry& file) {
+    return file.open && std::binary_search(names.begin(), names.end(), file.Name());
+  });
+  for (const std::string& name : names) {
+    const auto parsed = ParseFileName(name);
+    if (!parsed || found.Find(name) != nullptr) continue;
+    try {
+      const auto file = std::make_shared<const StoreFile>(files, PathIn(source, name));
+      if (!stated && found.files.empty()) found.world = file->Header().world;
+      if (file->Header().first != parsed->second)
+        throw DamageError(file->Path() + ": it has another file's name");
+      const FileEntry entry = DescribeFile(file);
+      // Beside a good manifest, an unlisted base that is incomplete is an interrupted write.
+      if (!stated || entry.kind == FileKind::kJournal || entry.last_time != WallTime())
+        found.files.push_back(entry);
+    } catch (const Error& error) {
+      report.damage.emplace_back(error.what());
+    }
+  }
+  return found;
+}
+
+// Calls `visit` with each block whose header survives, and `gap` where bytes had to be passed over.
+template <class Visit, class Gap>
+void ForEachSurvivingBlock(const StoreFile& file, const Visit& visit, const Gap& gap) {
+  std::uint64_t offset = kFileHeaderBytes;
+  for (auto block = file.SearchForBlock(offset); block; block = file.SearchForBlock(offset)) {
+    if (block->offset != offset) gap();
+    try {
+      visit(*block);
+    } catch (const DamageError&) {
+      if (block->header.kind == BlockKind::kRecords) gap();
+    }
+    offset = block->End();
+  }
+}
+
+struct PatchedBase {
+  Frame frame;
+  Layouts layouts;
+  std::vector<SalvageReport::Hole> holes;
+  bool has_commit = false;
+};
+
+PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
+  PatchedBase base;
+  base.frame.file = file;
+  base.frame.end = file->Size();
+  SnapshotInfo& info = base.frame.info;
+  info.number = file->Header().first;
+  info.timeline = file->Header().timeline;
+  std::uint64_t next_serial = 1;
+  bool in_gap = false;
+  const auto close_gap = [&](std::uint64_t before) {
+    if (in_gap && next_serial < before) {
+      base.holes.push_back({Serial{static_cast<std::uint32_t>(next_serial)},
+                            Serial{static_cast<std::uint32_t>(before - 1)}});
+    }
+    in_gap = false;
+  };
+  BlockBuffer buffer;
+  std::vector<Record> records;
+  const auto visit = [&](const BlockPlace& block) {
+    if (block.header.kind == BlockKind::kLayouts) return file->ReadLayouts(block, base.layouts);
+    if (block.header.kind == BlockKind::kCommit) {
+      info = file->ReadCommit(block);
+      base.has_commit = true;
+    } else if (block.header.first >= next_serial) {
+      file->ReadRecords(block, buffer, records);
+      // Without the commit's counter, leave a wide margin above every generation in sight.
+      for (const Record& record : records)
+        info.generation = std::max(info.generation, record.id.generation + 65'536);
+      close_gap(block.header.first);
+      next_serial = std::uint64_t{block.header.last} + 1;
+      base.frame.records.push_back(block);
+    }
+  };
+  ForEachSurvivingBlock(*file, visit, [&] { in_gap = true; });
+  in_gap = in_gap || !base.has_commit;
+  close_gap(SerialRange().end);
+  return base;
+}
+
+// The newest snapshot whose journals are intact, on a base that at least opens.
+std::optional<Route> NewestWithHoles(const StoreReader& reader, const Survey& survey) {
+  const IsUsable intact = survey.Usable();
+  const IsUsable opens = [&](const FileEntry& file, SnapshotNumber through) {
+    return file.kind == FileKind::kBase ? reader.Scan(file, ScanDepth::kHeaders).file != nullptr
+                                        : intact(file, through);
+  };
+  std::optional<Route> best;
+  for (const FileEntry& file : reader.Contents().files) {
+    const SnapshotNumber number =
+        file.kind == FileKind::kBase ? file.last : survey.files.at(file.Name()).intact_through;
+    if (best && best->target >= number) continue;
+    if (auto route = FindRoute(reader.Contents(), number, opens)) best = std::move(route);
+  }
+  return best;
+}
+
+SnapshotView OpenWithHoles(const StoreReader& reader, const Route& route, SalvageReport& report) {
+  PatchedBase base = PatchBase(reader.Scan(route.base, ScanDepth::kHeaders).file);
+  std::vector<Frame> frames;
+  for (const FileEntry& journal : route.journals) {
+    for (Frame& frame : reader.Scan(journal, ScanDepth::kHeaders).frames) {
+      if (frame.info.number <= route.base.last ||
+          frame.info.number > std::min(journal.last, route.target))
+        continue;
+      for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, base.layouts);
+      frames.push_back(std::move(frame));
+    }
+  }
+  report.holes = base.holes;
+  if (base.has_commit || !frames.empty()) report.objects_lost = 0;
+  return {reader.Contents().world, std::move(base.frame), std::move(frames),
+          std::move(base.layouts)};
+}
+
+void ListLostSnapshots(const StoreReader& reader, SalvageReport& report) {
+  std::set<SnapshotNumber> lost;
+  SerialSet changed;
+  BlockBuffer buffer;
+  std::vector<Record> records;
+  for (const FileEntry& entry : reader.Contents().files) {
+    for (auto number = std::max(entry.first, report.rescued.number + 1); number <= entry.last;
+         number = number + 1)
+      lost.insert(number);
+    const auto file =
+        entry.kind == FileKind::kJournal ? reader.Scan(entry, ScanDepth::kHeaders).file : nullptr;
+    if (file == nullptr) continue;
+    const auto visit = [&](const BlockPlace& block) {
+      if (block.header.snapshot <= report.rescued.number) return;
+      lost.insert(block.header.snapshot);
+      if (block.header.kind != BlockKind::kRecords) return;
+      file->ReadRecords(block, buffer, records);
+      for (const Record& record : records) changed.Insert(record.id.serial);
+    };
+    ForEachSurvivingBlock(*file, visit, [] {});
+  }
+  report.snapshots_lost.assign(lost.begin(), lost.end());
+  changed.ForEach([&](Serial serial) { report.changes_lost.push_back(serial); });
+}
+
+std::uint64_t Total(const SnapshotInfo& info) {
+  return std::accumulate(info.alive.begin(), info.alive.end(), std::uint64_t{0});
+}
+
+}  // namespace
+
+SalvageReport Salvage(FileSystem& files, const std::string& source,
+                      const std::string& destination) {
+  SalvageReport report;
+  StoreReader reader(files, source, Inventory(files, source, report));
+  const Survey survey = reader.SurveyFiles();
+  for (const auto& [name, state] : survey.files) {
+    if (!state.damage.empty()) report.damage.push_back(state.damage);
+  }
+  const std::optional<Route> route = NewestWithHoles(reader, survey);
+  if (!route)
+    throw DamageError(Concat(source,
+                             " has no base file that can be read, so nothing can be rescued\n  ",
+                             Join(report.damage, "\n  ")));
+  const std::optional<SnapshotNumber> intact = survey.NewestIntact(reader.Contents());
+  const bool is_whole = intact == route->target;
+  const SnapshotView view = is_whole ? reader.Open(route->target, survey.Usable())
+                                     : OpenWithHoles(reader, *route, report);
+  report.rescued = view.Info();
+  ListLostSnapshots(reader, report);
+
+  // The new store's numbers start beyond any that the old one can have used.
+  SnapshotNumber next_number = reader.Contents().next_number;
+  for (const FileEntry& file : reader.Contents().files) {
+    if (file.kind == FileKind::kJournal)
+      next_number = std::max(next_number, file.first + kMaxJournalFrames);
+  }
+  WriteStore(files, destination, view, is_whole ? Counts::kMustMatch : Counts::kRecount,
+             next_number);
+  StoreReader result(files, destination);
+  report.rescued = result.Open(route->target).Info();
+  if (report.objects_lost) report.objects_lost = Total(view.Info()) - Total(report.rescued);
+  if (is_whole) report.objects_lost = 0;
+  if (report.objects_lost == 0) report.holes.clear();
+  if (!report.holes.empty()) report.older_intact = intact;
+  return report;
+}
+
+}  // namespace shardkeep::detail

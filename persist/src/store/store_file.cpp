@@ -1,0 +1,151 @@
+#include "store/store_file.h"
+
+#include <lz4.h>
+
+#include "store/envelope.h"
+#include "text/concat.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::uint64_t kMaxPayloadBytes = 2 * kMaxRecordBytes;
+constexpr std::uint64_t kMaxLz4Ratio = 255;
+
+bool IsPlausible(const BlockHeader& header) {
+  const bool sizes_agree = header.compressed == 0
+                               ? header.raw_size == header.stored_size
+                               : header.compressed == 1 && header.stored_size < header.raw_size &&
+                                     header.raw_size <= header.stored_size * kMaxLz4Ratio;
+  return header.kind >= BlockKind::kRecords && header.kind <= BlockKind::kCommit &&
+         header.reserved == 0 && sizes_agree && header.raw_size <= kMaxPayloadBytes &&
+         header.index_size <= header.raw_size;
+}
+
+std::byte* RoomIn(std::vector<std::byte>& buffer, std::size_t size) {
+  if (buffer.size() < size + kRecordSlack) buffer.resize(size + kRecordSlack);
+  return buffer.data();
+}
+
+}  // namespace
+
+StoreFile::StoreFile(std::unique_ptr<File> file, std::string path)
+    : path_(std::move(path)),
+      file_(std::move(file)),
+      size_(file_->Size()),
+      header_(ParseFileHeader(AsBytes(ReadRange(0, kFileHeaderBytes)), path_)),
+      seed_(BlockSeed(header_)) {}
+
+void StoreFile::Fail(std::uint64_t offset, std::string_view cause) const {
+  throw DamageError(Concat(path_, ": block at byte ", offset, " ", cause));
+}
+
+template <class Parse>
+auto StoreFile::Naming(const BlockPlace& block, const Parse& parse) const {
+  try {
+    return parse();
+  } catch (const DamageError& error) {
+    Fail(block.offset, Concat("holds ", error.what()));
+  }
+}
+
+std::string StoreFile::ReadRange(std::uint64_t begin, std::uint64_t end) const {
+  std::string bytes(std::min(end, size_) - std::min(begin, size_), '\0');
+  bytes.resize(file_->Read(begin, std::as_writable_bytes(std::span(bytes))));
+  return bytes;
+}
+
+std::optional<BlockPlace> StoreFile::BlockAt(std::uint64_t offset) const {
+  BlockPlace block;
+  block.offset = offset;
+  if (offset + sizeof block.header > size_) return std::nullopt;
+  if (file_->Read(offset, std::as_writable_bytes(std::span(&block.header, 1))) !=
+          sizeof block.header ||
+      block.header.magic != kBlockMagic ||
+      block.header.header_checksum != block.header.ExpectedChecksum(seed_, offset) ||
+      !IsPlausible(block.header)) {
+    return std::nullopt;
+  }
+  return block;
+}
+
+std::optional<BlockPlace> StoreFile::SearchForBlock(std::uint64_t offset) const {
+  constexpr std::uint64_t kWindow = std::uint64_t{64} << 10U;
+  const std::string_view magic = AsText(std::as_bytes(std::span(&kBlockMagic, 1)));
+  if (auto block = BlockAt(offset)) return block;
+  for (; offset < size_; offset += kWindow) {
+    const std::string window = ReadRange(offset, offset + kWindow + magic.size());
+    for (std::size_t at = window.find(magic); at != std::string::npos;
+         at = window.find(magic, at + 1)) {
+      if (auto block = BlockAt(offset + at)) return block;
+    }
+  }
+  return std::nullopt;
+}
+
+ByteSpan StoreFile::ReadPayload(const BlockPlace& block, BlockBuffer& buffer) const {
+  const BlockHeader& header = block.header;
+  if (block.End() > size_) Fail(block.offset, "is cut short");
+  const std::span stored(RoomIn(buffer.stored, header.stored_size), header.stored_size);
+  if (file_->Read(block.offset + sizeof header, stored) != stored.size())
+    Fail(block.offset, "is cut short");
+  if (Checksum(stored) != header.payload_checksum) Fail(block.offset, "fails its checksum");
+  if (header.compressed == 0) return stored;
+  std::byte* const raw = RoomIn(buffer.raw, header.raw_size);
+  const int raw_size = static_cast<int>(header.raw_size);
+  if (LZ4_decompress_safe(AsText(stored).data(), reinterpret_cast<char*>(raw),
+                          static_cast<int>(stored.size()), raw_size) != raw_size) {
+    Fail(block.offset, "does not decompress to its stated size");
+  }
+  return {raw, header.raw_size};
+}
+
+void StoreFile::ReadRecords(const BlockPlace& block, BlockBuffer& buffer,
+                            std::vector<Record>& records) const {
+  const BlockHeader& header = block.header;
+  const ByteSpan payload = ReadPayload(block, buffer);
+  Naming(block, [&] {
+    if (header.count == 0 || header.count > header.index_size / 3)
+      ThrowMalformed("an impossible count");
+    Decoder bodies(payload.first(payload.size() - header.index_size));
+    Decoder index(payload.last(header.index_size), kRecordSlack);
+    records.resize(header.count);
+    std::uint64_t serial = header.first;
+    for (Record& record : records) {
+      const std::uint32_t gap = index.Varint32();
+      serial += gap;
+      record.id = {Serial{static_cast<std::uint32_t>(serial)}, index.Varint32()};
+      record.bytes = bodies.Raw(index.Varint());
+      const bool may_delete = header_.kind == FileKind::kJournal && record.bytes.empty();
+      if ((gap == 0) != (&record == records.data()) || (record.IsDeletion() && !may_delete)) {
+        ThrowMalformed("an impossible record");
+      }
+    }
+    if (header.first == 0 || serial != header.last) ThrowMalformed("serials outside its range");
+    bodies.ExpectEnd();
+    index.ExpectEnd();
+  });
+}
+
+void StoreFile::ReadLayouts(const BlockPlace& block, Layouts& layouts) const {
+  BlockBuffer buffer;
+  Decoder in(ReadPayload(block, buffer));
+  Naming(block, [&] {
+    if (block.header.first > layouts.size()) ThrowMalformed("layouts that follow missing ones");
+    for (std::size_t i = 0; i < block.header.count; ++i) {
+      const ByteSpan bytes = in.Sized();
+      const std::size_t number = block.header.first + i;
+      if (number == layouts.size()) layouts.push_back(ParseLayout(bytes));
+      if (layouts[number]->bytes != AsText(bytes))
+        ThrowMalformed("a layout that contradicts an earlier one");
+    }
+    in.ExpectEnd();
+  });
+}
+
+SnapshotInfo StoreFile::ReadCommit(const BlockPlace& block) const {
+  BlockBuffer buffer;
+  const ByteSpan payload = ReadPayload(block, buffer);
+  return Naming(block, [&] { return GetSnapshotInfo(payload, block.header.snapshot); });
+}
+
+}  // namespace shardkeep::detail

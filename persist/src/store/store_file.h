@@ -1,0 +1,68 @@
+// Reads the blocks of one base or journal file. Nothing is decoded before its checksum has passed.
+#pragma once
+
+#include <shardkeep/persist/file_system.h>
+
+#include "schema/layout.h"
+#include "store/block_format.h"
+
+namespace shardkeep::detail {
+
+struct BlockPlace {
+  std::uint64_t offset = 0;
+  BlockHeader header;
+
+  [[nodiscard]] std::uint64_t End() const { return offset + sizeof header + header.stored_size; }
+};
+
+// Memory for one block at a time. Each thread brings its own.
+struct BlockBuffer {
+  std::vector<std::byte> stored;
+  std::vector<std::byte> raw;
+};
+
+// Safe on many threads. Throws DamageError, naming the file and the byte.
+class StoreFile {
+ public:
+  // Throws IoError if the file is missing.
+  StoreFile(FileSystem& files, const std::string& path)
+      : StoreFile(files.Open(path, FileSystem::Mode::kRead), path) {}
+  StoreFile(std::unique_ptr<File> file, std::string path);
+
+  // The header at `offset`, if a valid one is there. Its payload may be cut short or damaged.
+  [[nodiscard]] std::optional<BlockPlace> BlockAt(std::uint64_t offset) const;
+
+  // The first valid header at or after `offset`.
+  [[nodiscard]] std::optional<BlockPlace> SearchForBlock(std::uint64_t offset) const;
+
+  // The verified and decompressed payload, with kRecordSlack after it. It lives in `buffer`.
+  ByteSpan ReadPayload(const BlockPlace& block, BlockBuffer& buffer) const;
+
+  // Replaces `records` with those of a records block. They point into `buffer`.
+  void ReadRecords(const BlockPlace& block, BlockBuffer& buffer,
+                   std::vector<Record>& records) const;
+
+  // Appends those of a layouts block that `layouts` lacks.
+  void ReadLayouts(const BlockPlace& block, Layouts& layouts) const;
+
+  [[nodiscard]] SnapshotInfo ReadCommit(const BlockPlace& block) const;
+  [[nodiscard]] std::string ReadRange(std::uint64_t begin, std::uint64_t end) const;
+
+  [[noreturn]] void Fail(std::uint64_t offset, std::string_view cause) const;
+
+  [[nodiscard]] const std::string& Path() const { return path_; }
+  [[nodiscard]] const FileHeader& Header() const { return header_; }
+  [[nodiscard]] std::uint64_t Size() const { return size_; }  // When it was opened.
+
+ private:
+  template <class Parse>
+  auto Naming(const BlockPlace& block, const Parse& parse) const;
+
+  std::string path_;
+  std::unique_ptr<File> file_;
+  std::uint64_t size_;
+  FileHeader header_;
+  std::uint64_t seed_;
+};
+
+}  // namespace shardkeep::detail

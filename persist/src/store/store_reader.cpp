@@ -1,0 +1,277 @@
+#include "store/store_reader.h"
+
+#include <algorithm>
+
+#include "store/whole_file.h"
+#include "text/time_text.h"
+
+namespace shardkeep::detail {
+namespace {
+
+std::string SalvageAdvice(const std::string& directory) {
+  return Concat("To rescue what is left: savedump salvage ", ShellWord(directory),
+                " NEW_DIRECTORY");
+}
+
+Manifest ParseOrAdvise(const std::string& bytes, const std::string& directory) {
+  const std::string path = PathIn(directory, kManifestName);
+  try {
+    return ParseManifest(AsBytes(bytes), path);
+  } catch (const DamageError& error) {
+    const std::string_view what = error.what();
+    throw DamageError(Concat(what.starts_with(path) ? "" : path + ": ", what,
+                             "\n  Nothing was changed. ", SalvageAdvice(directory)));
+  }
+}
+
+template <class Scan>
+SnapshotView Follow(const WorldId& world, const Route& route, const Scan& scan_file) {
+  std::vector<Frame> frames;
+  for (const FileEntry& entry : route.Files()) {
+    FileScan scan = scan_file(entry);
+    const SnapshotNumber needed = std::min(entry.last, route.target);
+    if (scan.frames.empty() || scan.frames.back().info.number < needed)
+      throw DamageError(scan.damage);
+    for (Frame& frame : scan.frames) {
+      const bool is_new = frames.empty() || frame.info.number > route.base.last;
+      if (is_new && frame.info.number <= needed) frames.push_back(std::move(frame));
+    }
+  }
+  Frame base = std::move(frames.front());
+  frames.erase(frames.begin());
+  return SnapshotView::Assemble(world, std::move(base), std::move(frames));
+}
+
+}  // namespace
+
+DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory) {
+  const FileSystem::Entry entry = files.Probe(directory);
+  if (entry == FileSystem::Entry::kAbsent) return DirectoryState::kNoWorld;
+  if (entry == FileSystem::Entry::kFile)
+    throw Error(directory + " is a file, not a data directory");
+  std::vector<std::string> names = files.List(directory);
+  std::erase_if(names, [](const std::string& name) {
+    return name == kLockName || name == kSocketName || name == kNewManifestName ||
+           name == "lost+found";
+  });
+  std::sort(names.begin(), names.end());
+  const auto holds = [&](FileKind kind) {
+    return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+      const auto parsed = ParseFileName(name);
+      return parsed && parsed->first == kind;
+    });
+  };
+  const std::string path = PathIn(directory, kManifestName);
+  if (std::binary_search(names.begin(), names.end(), kManifestName)) {
+    if (ParseOrAdvise(ReadWholeFile(files, path), directory).tip != SnapshotNumber{})
+      return DirectoryState::kWorld;
+    if (!holds(FileKind::kJournal)) return DirectoryState::kNoWorld;
+    throw DamageError(Concat(path, " is older than the journals beside it\n  Nothing was changed. ",
+                             SalvageAdvice(directory)));
+  }
+  if (names.empty()) return DirectoryState::kNoWorld;
+  if (holds(FileKind::kBase) || holds(FileKind::kJournal)) {
+    throw DamageError(
+        Concat(path, ": the file is missing\n  Nothing was changed. ", SalvageAdvice(directory)));
+  }
+  throw Error(Concat(directory, " holds no Shardkeep world, and is not empty (it has ",
+                     Printable(names[0]),
+                     ")\n  Only an absent or empty directory starts a new world."));
+}
+
+SnapshotView OpenRoute(FileSystem& files, const std::string& directory, const WorldId& world,
+                       const Route& route) {
+  return Follow(world, route, [&](FileEntry entry) {
+    entry.open = false;  // What lies beyond the route is of no interest.
+    return ScanFile(files, directory, world, entry, ScanDepth::kHeaders);
+  });
+}
+
+IsUsable Survey::Usable() const {
+  return [this](const FileEntry& entry, SnapshotNumber through) {
+    const auto found = files.find(entry.Name());
+    return found != files.end() && found->second.intact_through >= through;
+  };
+}
+
+std::optional<SnapshotNumber> Survey::NewestIntact(const Manifest& manifest) const {
+  std::optional<SnapshotNumber> newest;
+  for (const auto& [name, state] : files) {
+    if (newest < state.intact_through && FindRoute(manifest, state.intact_through, Usable()))
+      newest = state.intact_through;
+  }
+  return newest;
+}
+
+StoreReader::StoreReader(FileSystem& files, std::string path)
+    : files_(files), path_(std::move(path)) {
+  const FileSystem::Entry entry = files_.Probe(path_);
+  if (entry == FileSystem::Entry::kAbsent) throw Error(path_ + ": no such file or directory");
+  if (entry == FileSystem::Entry::kDirectory) {
+    if (ClassifyDirectory(files_, path_) == DirectoryState::kNoWorld)
+      throw Error(path_ + " holds no world");
+    Refresh();
+    return;
+  }
+  single_file_ = std::make_shared<const StoreFile>(files_, path_);
+  if (single_file_->Header().kind != FileKind::kBase) {
+    throw Error(path_ + " is a journal, which holds only changes; give its directory instead");
+  }
+  fixed_manifest_ = true;
+  manifest_.files = {DescribeFile(single_file_)};
+  manifest_.world = single_file_->Header().world;
+  manifest_.timeline = single_file_->Header().timeline;
+  manifest_.tip = single_file_->Header().first;
+}
+
+StoreReader::StoreReader(FileSystem& files, std::string directory, Manifest manifest)
+    : files_(files),
+      path_(std::move(directory)),
+      fixed_manifest_(true),
+      manifest_(std::move(manifest)) {}
+
+bool StoreReader::Refresh() {
+  for (bool changed = false; !fixed_manifest_; changed = true) {
+    std::string bytes = ReadWholeFile(files_, PathIn(path_, kManifestName));
+    if (changed || !manifest_bytes_.empty()) {
+      if (bytes == manifest_bytes_) return changed;
+    }
+    manifest_ = ParseOrAdvise(bytes, path_);
+    manifest_bytes_ = std::move(bytes);
+    ScanOpenJournal();
+    if (!open_journal_ || !open_journal_->missing) return true;
+  }
+  return false;
+}
+
+void StoreReader::ScanOpenJournal() {
+  open_journal_.reset();
+  FileEntry* const entry = manifest_.OpenJournal();
+  if (entry == nullptr) return;
+  const FileScan& scan = open_journal_.emplace(Scan(*entry, ScanDepth::kHeaders));
+  if (!scan.frames.empty() && scan.End() > entry->size) {
+    manifest_.tip = entry->last = scan.frames.back().info.number;
+    entry->last_time = scan.frames.back().info.time;
+    entry->size = scan.End();
+  }
+  // A torn frame had a number too, and a damaged journal may have used any that it could hold.
+  const std::uint64_t used = scan.damage.empty() ? scan.frames.size() + 1 : kMaxJournalFrames;
+  manifest_.next_number = std::max(manifest_.next_number, entry->first + used);
+}
+
+FileScan StoreReader::Scan(const FileEntry& entry, ScanDepth depth) const {
+  if (single_file_ != nullptr) return ScanFile(single_file_, entry, depth);
+  return ScanFile(files_, path_, manifest_.world, entry, depth);
+}
+
+SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
+  selector = Trim(selector);
+  if (selector.empty()) {
+    if (open_journal_ && !open_journal_->damage.empty()) throw DamageError(open_journal_->damage);
+    return manifest_.tip;
+  }
+  if (const auto number = ParseInteger<std::uint64_t>(selector)) return SnapshotNumber{*number};
+  std::vector<std::string> names;
+  for (auto point = manifest_.points.rbegin(); point != manifest_.points.rend(); ++point) {
+    if (point->name == selector) return point->number;
+    if (!point->name.empty()) names.push_back(point->name);
+  }
+  if (const std::optional<WallTime> time = ParseTime(selector, now)) return SelectByTime(*time);
+  throw Error(
+      Concat(path_, " has no restore point named \"", Printable(selector), "\"",
+             Suggestion(selector, names),
+             "\n  Give a number, a name, or a time such as \"2026-03-01 14:05\" or \"10m ago\"; "
+             "to list them: savedump snapshots ",
+             ShellWord(path_)));
+}
+
+// The world as it was at that time, on whichever timeline was running then.
+SnapshotNumber StoreReader::SelectByTime(WallTime time) {
+  const std::vector<SnapshotInfo> all = ListSnapshots();
+  for (auto info = all.rbegin(); info != all.rend(); ++info) {
+    if (info->time <= time) return info->number;
+  }
+  throw Error(Concat(path_, " has no snapshot from ", FormatTime(time), " or before",
+                     all.empty() ? "" : "; the oldest is from " + FormatTime(all.front().time)));
+}
+
+SnapshotView StoreReader::Open(SnapshotNumber number, const IsUsable& is_usable) {
+  for (;;) {
+    const std::optional<Route> route = FindRoute(manifest_, number, is_usable);
+    if (!route) {
+      throw Error(Concat(path_, " has no snapshot ", number, "; the newest is ", manifest_.tip,
+                         "\n  To list them: savedump snapshots ", ShellWord(path_)));
+    }
+    bool missing = false;
+    try {
+      return Follow(manifest_.world, *route, [&](const FileEntry& entry) {
+        FileScan scan =
+            entry.open && open_journal_ ? *open_journal_ : Scan(entry, ScanDepth::kHeaders);
+        missing = scan.missing;
+        return scan;
+      });
+    } catch (const DamageError&) {
+      if (!missing || !Refresh()) throw;
+    }
+  }
+}
+
+SnapshotView StoreReader::OpenVerified(SnapshotNumber number) {
+  try {
+    SnapshotView view = Open(number);
+    RecordCursor cursor(view, SIZE_MAX);
+    while (cursor.Next() != nullptr) {
+    }
+    return view;
+  } catch (const DamageError&) {
+    const Survey survey = SurveyFiles();
+    if (!FindRoute(manifest_, number, survey.Usable())) throw;
+    return Open(number, survey.Usable());
+  }
+}
+
+std::vector<SnapshotInfo> StoreReader::ListSnapshots() {
+  std::map<SnapshotNumber, SnapshotInfo> found;
+  for (const FileEntry& entry : manifest_.files) {
+    const bool from_start = FindRoute(manifest_, entry.first).has_value();
+    for (const Frame& frame : Scan(entry, ScanDepth::kHeaders).frames) {
+      const SnapshotNumber number = frame.info.number;
+      if (number > entry.last || (!from_start && !FindRoute(manifest_, number))) continue;
+      // A journal's frame counts what changed, which says more than a base made from it.
+      if (entry.kind == FileKind::kJournal || !found.contains(number)) found[number] = frame.info;
+    }
+  }
+  std::vector<SnapshotInfo> list;
+  list.reserve(found.size());
+  for (const auto& [number, info] : found) list.push_back(info);
+  return list;
+}
+
+Survey StoreReader::SurveyFiles() {
+  Survey survey;
+  for (std::size_t i = 0; i < manifest_.files.size();) {
+    const FileEntry entry = manifest_.files[i++];
+    if (survey.files.contains(entry.Name())) continue;
+    const FileScan scan = Scan(entry, ScanDepth::kPayloads);
+    if (scan.missing && Refresh()) {
+      i = 0;
+      continue;
+    }
+    survey.files[entry.Name()] = {scan.frames.empty()
+                                      ? SnapshotNumber{}
+                                      : std::min(scan.frames.back().info.number, entry.last),
+                                  scan.damage};
+  }
+  return survey;
+}
+
+std::string StoreReader::Advice() {
+  const std::optional<SnapshotNumber> intact = SurveyFiles().NewestIntact(manifest_);
+  if (!intact) return "\n  No snapshot is intact; nothing was changed.\n  " + SalvageAdvice(path_);
+  return Concat("\n  The newest intact snapshot is ", *intact,
+                "; nothing was changed.\n  To go on from there: "
+                "shardkeep serve --data ",
+                ShellWord(path_), " --from ", *intact);
+}
+
+}  // namespace shardkeep::detail

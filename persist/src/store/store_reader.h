@@ -1,0 +1,84 @@
+// Opens a store for reading. It never writes, so it is safe beside a running server.
+#pragma once
+
+#include <map>
+
+#include "store/snapshot_view.h"
+
+namespace shardkeep::detail {
+
+// What a directory holds, and so what a start does. See the table in docs/operations.md.
+//
+//   absent, or only ignorable names              kNoWorld: a new world
+//   a manifest with no snapshot, and no journal  kNoWorld: a first creation that did not finish
+//   a manifest with a snapshot                   kWorld: load it
+//   store files, but no readable manifest        refuse: salvage
+//   other files only                             refuse: not a data directory
+enum class DirectoryState : std::uint8_t { kNoWorld, kWorld };
+DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory);
+
+// Throws DamageError, naming the file, if the route cannot be followed.
+SnapshotView OpenRoute(FileSystem& files, const std::string& directory, const WorldId& world,
+                       const Route& route);
+
+// The result of reading every byte of every file.
+struct Survey {
+  struct FileState {
+    SnapshotNumber intact_through{};  // 0 if none of its snapshots is.
+    std::string damage;
+  };
+  std::map<std::string, FileState> files;
+
+  [[nodiscard]] IsUsable Usable() const;
+  [[nodiscard]] std::optional<SnapshotNumber> NewestIntact(const Manifest& manifest) const;
+};
+
+class StoreReader {
+ public:
+  // `path` is a data directory, a backup, or a single base file.
+  StoreReader(FileSystem& files, std::string path);
+
+  // Reads `directory` as `manifest` describes it, whatever its own manifest says.
+  StoreReader(FileSystem& files, std::string directory, Manifest manifest);
+
+  // The manifest, with what the open journal holds beyond it.
+  [[nodiscard]] const Manifest& Contents() const { return manifest_; }
+  [[nodiscard]] const std::string& Path() const { return path_; }
+
+  // The scan of the journal that was open, if the server is running or did not stop cleanly.
+  [[nodiscard]] const std::optional<FileScan>& OpenJournal() const { return open_journal_; }
+
+  // Takes a number, a name or a time; or nothing, for the newest.
+  [[nodiscard]] SnapshotNumber Select(std::string_view selector, WallTime now = WallNow());
+
+  // Opens all the files of a snapshot, starting over if a running server has just pruned one.
+  SnapshotView Open(SnapshotNumber number, const IsUsable& is_usable = nullptr);
+
+  // As Open, but verifies the snapshot first, and goes round a damaged file if there is a way.
+  SnapshotView OpenVerified(SnapshotNumber number);
+
+  // Every snapshot that has a route, oldest first.
+  [[nodiscard]] std::vector<SnapshotInfo> ListSnapshots();
+
+  [[nodiscard]] FileScan Scan(const FileEntry& entry, ScanDepth depth) const;
+  [[nodiscard]] Survey SurveyFiles();
+
+  // What to add to a report of damage: the newest intact snapshot, and how to go on from it.
+  [[nodiscard]] std::string Advice();
+
+ private:
+  // Returns whether the manifest has changed.
+  bool Refresh();
+  void ScanOpenJournal();
+  [[nodiscard]] SnapshotNumber SelectByTime(WallTime time);
+
+  FileSystem& files_;
+  std::string path_;
+  std::shared_ptr<const StoreFile> single_file_;
+  bool fixed_manifest_ = false;
+  std::string manifest_bytes_;
+  Manifest manifest_;
+  std::optional<FileScan> open_journal_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,218 @@
+#include "store/store_writer.h"
+
+#include <algorithm>
+
+#include "store/whole_file.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// A journal that never got a frame is dropped, so failures and restarts leave no pile of them.
+void SealJournal(Manifest& manifest) {
+  std::erase_if(manifest.files,
+                [](const FileEntry& file) { return file.open && file.last < file.first; });
+  if (FileEntry* journal = manifest.OpenJournal()) journal->open = false;
+}
+
+void ApplyPointChange(Manifest& manifest, const PointChange& change, SnapshotNumber number,
+                      WallTime time) {
+  std::vector<RestorePoint>& points = manifest.points;
+  const auto kind = change.keep == 0 ? RestorePoint::Kind::kSlot : RestorePoint::Kind::kSeries;
+  const auto replaces = [&](const RestorePoint& point) {
+    return point.name == change.name && (change.remove || point.kind == kind);
+  };
+  if (!change.remove) points.push_back({kind, change.name, number, time});
+  const std::int64_t kept = change.remove ? 0 : std::max<std::int64_t>(change.keep, 1);
+  std::int64_t excess = std::count_if(points.begin(), points.end(), replaces) - kept;
+  std::erase_if(points, [&](const RestorePoint& point) { return replaces(point) && excess-- > 0; });
+}
+
+// Frames are written only to a journal that a durable manifest lists. One that holds a frame and is
+// beyond this manifest means that the manifest is a stale copy, and a start would drop that play.
+void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
+  for (const std::string& name : files.List(reader.Path())) {
+    const auto parsed = ParseFileName(name);
+    if (!parsed || parsed->first != FileKind::kJournal || parsed->second <= reader.Contents().tip)
+      continue;
+    const std::string path = PathIn(reader.Path(), name);
+    const bool beyond = reader.Contents().Find(name) == nullptr &&
+                        parsed->second + 1 >= reader.Contents().next_number;
+    if (!beyond || files.Open(path, FileSystem::Mode::kRead)->Size() <= kFileHeaderBytes) continue;
+    throw Error(Concat(path,
+                       " is newer than the manifest, as if the directory was copied while in use\n"
+                       "  Nothing was changed. To keep its snapshots: savedump salvage ",
+                       ShellWord(reader.Path()),
+                       " NEW_DIRECTORY\n  To give them up, move that file away."));
+  }
+}
+
+}  // namespace
+
+std::uint64_t JournalAllowance(const FileEntry& base, const Retention& retention) {
+  constexpr std::uint64_t kSmallestBase =
+      16'384;  // Or a tiny world would compact at every snapshot.
+  return static_cast<std::uint64_t>(static_cast<double>(std::max(base.size, kSmallestBase)) *
+                                    retention.journal_multiple);
+}
+
+StoreStart StoreStart::NewWorld() {
+  StoreStart start;
+  start.manifest.world = {RandomToken(), RandomToken()};
+  return start;
+}
+
+StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const SnapshotView& view,
+                             bool go_back) {
+  RefuseStaleManifest(files, reader);
+  StoreStart start;
+  start.manifest = reader.Contents();
+  start.previous = view.Info();
+  start.layouts_stored = view.Schema().size();
+  start.new_timeline = go_back;
+  const std::optional<FileScan>& scan = reader.OpenJournal();
+  if (!scan) return start;
+
+  FileEntry& journal = *start.manifest.OpenJournal();
+  if (!scan->damage.empty()) {  // Kept whole, for salvage.
+    journal.open = false;
+    journal.last = std::max(journal.last, journal.first);
+    journal.size = std::max(journal.size, scan->file != nullptr ? scan->file->Size() : 0);
+    return start;
+  }
+  start.journal_name = journal.Name();
+  start.last_frame_offset = scan->frames.empty() ? scan->End() : scan->frames.back().begin;
+  start.last_frame = scan->file->ReadRange(start.last_frame_offset, scan->End());
+  start.torn_tail = scan->file->ReadRange(scan->End(), scan->file->Size());
+  start.notes.emplace_back("the server did not stop cleanly last time");
+  if (!start.torn_tail.empty()) {
+    start.notes.push_back(Concat(scan->file->Path(), " ends in ", start.torn_tail.size(),
+                                 " bytes of an unfinished snapshot; they are set aside in ",
+                                 journal.Name(), ".torn"));
+  }
+  SealJournal(start.manifest);
+  return start;
+}
+
+std::string StoreStart::Pin(std::string_view prefix, SnapshotNumber number, WallTime time) {
+  std::string name = Concat(prefix, number);
+  ApplyPointChange(manifest, {name}, number, time);
+  return name;
+}
+
+StoreWriter::StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart start)
+    : catalog_(catalog),
+      layouts_(layouts),
+      start_(std::move(start)),
+      timeline_(start_.manifest.timeline + (start_.new_timeline ? 1 : 0)),
+      next_number_(start_.manifest.next_number) {}
+
+void StoreWriter::Recover() {
+  if (start_.previous.number == SnapshotNumber{}) return BeginStore(catalog_);
+  if (start_.journal_name.empty()) return;
+  FileSystem& files = catalog_.Files();
+  const std::string path = PathIn(catalog_.Directory(), start_.journal_name);
+  const std::unique_ptr<File> journal = files.Open(path, FileSystem::Mode::kUpdate);
+  if (!start_.torn_tail.empty()) {
+    IfPossible([&] {
+      files.Open(path + ".torn", FileSystem::Mode::kCreate)->Write(0, AsBytes(start_.torn_tail));
+    });
+    journal->Truncate(start_.last_frame_offset + start_.last_frame.size());
+  }
+  // The last frame may be only in the page cache, and marked clean there if its sync failed.
+  // Writing it again is the one way to be sure of it before anything is built on it.
+  journal->Write(start_.last_frame_offset, AsBytes(start_.last_frame));
+  journal->Sync();
+  start_.last_frame = std::string();
+  start_.torn_tail = std::string();
+}
+
+// A quarter of the allowance, so that compaction always has sealed files to work on in time.
+bool StoreWriter::JournalIsFull(const Retention& retention) const {
+  const FileEntry& entry = journal_->entry;
+  if (next_number_ >= entry.first + kMaxJournalFrames) return true;
+  const std::optional<Route> route = FindRoute(catalog_.Copy(), start_.previous.number);
+  return !route || entry.size >= JournalAllowance(route->base, retention) / 4;
+}
+
+void StoreWriter::StartJournal(SnapshotNumber first) {
+  NewFile& journal = journal_.emplace(catalog_, FileKind::kJournal, timeline_, first);
+  journal.entry.predecessor = start_.previous.number;
+  journal.entry.size = kFileHeaderBytes;
+  journal.entry.open = true;
+  journal.file->Write(0, AsBytes(FormatFileHeader(journal.header)));
+  journal.MakeDurable();
+  journal.Publish(SealJournal);
+}
+
+FrameWriter& StoreWriter::Begin(bool full, const Retention& retention) {
+  if (!recovered_) Recover();
+  recovered_ = true;
+  // A journal's numbers have no gaps, so it ends where a full snapshot takes one.
+  if (full || (journal_ && JournalIsFull(retention))) journal_.reset();
+  const SnapshotNumber number = std::exchange(next_number_, next_number_ + 1);
+  catalog_.Note([&](Manifest& manifest) {
+    manifest.next_number = next_number_;
+    manifest.history = retention.history;
+  });
+  if (full) {
+    NewFile& base = base_.emplace(catalog_, FileKind::kBase, timeline_, number);
+    return frame_.emplace(*base.file, base.header, 0, number, layouts_, 0);
+  }
+  if (!journal_) StartJournal(number);
+  return frame_.emplace(*journal_->file, journal_->header, journal_->entry.size, number, layouts_,
+                        start_.layouts_stored);
+}
+
+std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointChange>& points) {
+  info.predecessor = start_.previous.number;
+  info.predecessor_token = start_.previous.token;
+  info.token = RandomToken();
+  info.timeline = timeline_;
+  frame_->Finish(info);
+  const std::uint64_t bytes = frame_->End() - (base_ ? 0 : journal_->entry.size);
+  const auto change_points = [&](Manifest& manifest) {
+    for (const PointChange& change : points)
+      ApplyPointChange(manifest, change, info.number, info.time);
+  };
+  const bool is_full = base_.has_value();
+  if (is_full) {
+    base_->EndsWith(info, frame_->End());
+    base_->MakeDurable();
+    base_->Publish([&](Manifest& manifest) {
+      SealJournal(manifest);
+      manifest.tip = info.number;
+      manifest.timeline = timeline_;
+      change_points(manifest);
+    });
+  } else {
+    journal_->file->Sync();
+    journal_->EndsWith(info, frame_->End());
+    catalog_.Note([&](Manifest& manifest) {
+      *manifest.OpenJournal() = journal_->entry;
+      manifest.tip = info.number;
+    });
+  }
+  start_.previous = info;
+  start_.layouts_stored = frame_->LayoutsStored();
+  start_.new_timeline = false;
+  frame_.reset();
+  base_.reset();
+  if (!is_full && !points.empty()) catalog_.Publish(change_points);
+  return bytes;
+}
+
+void StoreWriter::Abandon() {
+  frame_.reset();
+  base_.reset();
+  // This gives a full disk its space back. Nothing depends on it: the manifest will say where the
+  // journal ends.
+  if (journal_) IfPossible([&] { journal_->file->Truncate(journal_->entry.size); });
+  journal_.reset();
+}
+
+void StoreWriter::Close() {
+  journal_.reset();
+  if (recovered_) catalog_.Publish(SealJournal);
+}
+
+}  // namespace shardkeep::detail

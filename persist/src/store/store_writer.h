@@ -1,0 +1,85 @@
+#pragma once
+
+#include "store/frame_writer.h"
+#include "store/new_file.h"
+#include "store/store_reader.h"
+
+namespace shardkeep::detail {
+
+// A change to the named restore points, made together with a snapshot.
+struct PointChange {
+  std::string name;
+  std::uint32_t keep = 0;  // As in SnapshotRequest.
+  bool remove = false;
+};
+
+// Where a writer takes up a store, worked out without writing to it.
+struct StoreStart {
+  Manifest manifest;      // As recovery will publish it.
+  SnapshotInfo previous;  // What the next snapshot follows; number 0 in a new world.
+  std::size_t layouts_stored = 0;
+  bool new_timeline = false;
+  std::vector<std::string> notes;
+
+  // Of a journal that was not sealed.
+  std::string journal_name;
+  std::uint64_t last_frame_offset = 0;
+  std::string last_frame;
+  std::string torn_tail;
+
+  // Whether the next snapshot must be a full one: the first of a world or of a timeline.
+  [[nodiscard]] bool NeedsFull() const {
+    return previous.number == SnapshotNumber{} || new_timeline;
+  }
+
+  static StoreStart NewWorld();
+
+  // To go on from `view`, which `reader` opened. With `go_back`, that starts a new timeline.
+  static StoreStart After(FileSystem& files, const StoreReader& reader, const SnapshotView& view,
+                          bool go_back);
+
+  // Keeps a snapshot as a slot named `prefix` and its number. Returns that name.
+  std::string Pin(std::string_view prefix, SnapshotNumber number, WallTime time);
+};
+
+// Appends snapshots to a locked store. The snapshot thread's alone. After any exception, call
+// Abandon; the next Begin then goes on in a new file.
+class StoreWriter {
+ public:
+  // `catalog` was made from `start.manifest`.
+  StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart start);
+
+  [[nodiscard]] bool NeedsFull() const { return start_.NeedsFull(); }
+
+  // Starts the next snapshot. The first call also carries out recovery.
+  FrameWriter& Begin(bool full, const Retention& retention);
+
+  // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
+  // the rest, and returns the bytes written.
+  std::uint64_t Commit(SnapshotInfo& info, const std::vector<PointChange>& points);
+
+  void Abandon();
+
+  // Seals the journal, so that damage to its end can never pass for a torn write.
+  void Close();
+
+ private:
+  void Recover();
+  void StartJournal(SnapshotNumber first);
+  [[nodiscard]] bool JournalIsFull(const Retention& retention) const;
+
+  Catalog& catalog_;
+  LayoutTable& layouts_;
+  StoreStart start_;  // Kept current: `previous` is always the last committed snapshot.
+  bool recovered_ = false;
+  std::uint32_t timeline_;
+  SnapshotNumber next_number_;
+  std::optional<NewFile> journal_;
+  std::optional<NewFile> base_;
+  std::optional<FrameWriter> frame_;
+};
+
+// How many bytes of journal a start may have to replay on top of `base`.
+std::uint64_t JournalAllowance(const FileEntry& base, const Retention& retention);
+
+}  // namespace shardkeep::detail

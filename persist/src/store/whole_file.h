@@ -1,0 +1,35 @@
+#pragma once
+
+#include <shardkeep/persist/error.h>
+#include <shardkeep/persist/file_system.h>
+
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+
+inline std::string PathIn(std::string_view directory, std::string_view name) {
+  return Concat(directory, directory.ends_with('/') ? "" : "/", name);
+}
+
+inline std::string ReadWholeFile(FileSystem& files, const std::string& path,
+                                 std::uint64_t limit = 64'000'000) {
+  const std::unique_ptr<File> file = files.Open(path, FileSystem::Mode::kRead);
+  const std::uint64_t size = file->Size();
+  if (size > limit)
+    throw DamageError(Concat(path, " is larger than the limit of ", FormatBytes(limit)));
+  std::string text(size, '\0');
+  text.resize(file->Read(0, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+// For clean-up that nothing depends on: an IoError is dropped.
+template <class Action>
+void IfPossible(const Action& action) {
+  try {
+    action();
+  } catch (const IoError&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace shardkeep::detail
