@@ -1,0 +1,22 @@
+shardkeep_add_library(world
+  include/shardkeep/world/chart_state.h
+  include/shardkeep/world/container.h
+  include/shardkeep/world/game_object.h
+  include/shardkeep/world/imported.h
+  include/shardkeep/world/item.h
+  include/shardkeep/world/mobile.h
+  include/shardkeep/world/quest.h
+  include/shardkeep/world/section.h
+  include/shardkeep/world/world_object.h
+  src/chart_definition.cpp
+  src/chart_restore.cpp
+  src/chart_run.cpp
+  src/moves.cpp
+  src/quest.cpp
+  src/sections.cpp
+  src/spatial_index.cpp
+  src/timers.cpp
+  src/world.cpp)
+shardkeep_use_persist_internals(shardkeep_world)
+target_link_libraries(shardkeep_world PUBLIC shardkeep::persist shardkeep::runuo)
+shardkeep_generate(shardkeep_world)

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <shardkeep/runuo/fields.h>
+#include <shardkeep/world/world_object.h>
+
+namespace shardkeep {
+
+// Where a mobile wears an item; 0 is nowhere. The numbers are RunUO's.
+using LayerId = std::uint8_t;
+inline constexpr LayerId kBackpackLayer = 21;
+
+class Item : public WorldObject {
+  SHARDKEEP_PERSISTENT(Item, "Item");
+
+ public:
+  static constexpr EntityKind kKind = EntityKind::kItem;
+
+  void Serialize(GenericWriter& w) const override {
+    WorldObject::Serialize(w);
+    w.Write(graphic_);
+    w.WriteUnless(amount_, 1);
+    w.WriteUnless(layer_, 0);
+    w.Write(visible_);
+    w.Write(movable_);
+    w.Write(stackable_);
+    w.Write(last_moved_);
+    if (w.Flag(parent_.IsSet())) w.Write(parent_);
+    if (w.Flag(runuo_.has_value())) w.Write(runuo_);
+  }
+
+  // The container that it lies in, or the mobile that wears it.
+  [[nodiscard]] Ref<WorldObject> Parent() const { return parent_; }
+
+  [[nodiscard]] std::int32_t Graphic() const { return graphic_; }
+  void SetGraphic(std::int32_t graphic) { graphic_ = graphic; }
+
+  [[nodiscard]] std::int32_t Amount() const { return amount_; }
+  void SetAmount(std::int32_t amount) { amount_ = amount; }
+
+  // The layer that it is worn on, or would be. A change takes effect when it is next equipped.
+  [[nodiscard]] LayerId Layer() const { return layer_; }
+  void SetLayer(LayerId layer) { layer_ = layer; }
+
+  // These two are for a game's rules; the World moves any item.
+  [[nodiscard]] bool IsVisible() const { return visible_; }
+  void SetVisible(bool visible) { visible_ = visible; }
+  [[nodiscard]] bool IsMovable() const { return movable_; }
+  void SetMovable(bool movable) { movable_ = movable; }
+
+  [[nodiscard]] bool IsStackable() const { return stackable_; }
+  void SetStackable(bool stackable) { stackable_ = stackable; }
+
+  [[nodiscard]] WorldTime LastMoved() const { return last_moved_; }
+  void SetLastMoved(WorldTime time) { last_moved_ = time; }
+
+  // Null unless it was imported.
+  [[nodiscard]] const runuo::ItemFields* Runuo() const { return runuo_ ? &*runuo_ : nullptr; }
+
+  // Whether World::PutIn may put `item` in this one.
+  [[nodiscard]] virtual bool CanHold(const Item& /*item*/) const { return false; }
+
+  // Asked of two stackable items of one class. Override it if the class has state that tells them
+  // apart.
+  [[nodiscard]] virtual bool CanStackWith(const Item& other) const {
+    return graphic_ == other.graphic_ && Hue() == other.Hue() && Name() == other.Name();
+  }
+
+ private:
+  friend class World;
+  friend class detail::Importer;
+
+  LayerId layer_ = 0;
+  bool visible_ = true;
+  bool movable_ = true;
+  std::int32_t graphic_ = 0;
+  WorldTime last_moved_;
+  Ref<WorldObject> parent_;
+  Boxed<runuo::ItemFields> runuo_;
+  std::int32_t amount_ = 1;
+  bool stackable_ = false;
+};
+
+}  // namespace shardkeep

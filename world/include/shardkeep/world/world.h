@@ -1,0 +1,109 @@
+#pragma once
+
+#include <shardkeep/persist/database.h>
+#include <shardkeep/world/container.h>
+#include <shardkeep/world/mobile.h>
+#include <shardkeep/world/section.h>
+
+namespace shardkeep {
+
+// How a move came out. Anything but kDone means that nothing was changed.
+enum class Outcome : std::uint8_t {
+  kDone,
+  kGone,          // One of the objects is null.
+  kInsideItself,  // The container is the item, or lies within it.
+  kWillNotHold,
+  kNotWearable,
+  kLayerTaken,
+  kWillNotStack,
+  kBadAmount,
+};
+
+// A sentence for a player: "a container cannot go inside itself".
+std::string_view ToString(Outcome outcome);
+
+// A Database of items, mobiles and sections, with their places and their timers.
+class World : public Database {
+ public:
+  explicit World(const Registry& registry = Registry::Linked());
+  ~World() override;
+
+  // --- Moving. A new object starts off-world. ---
+
+  // Takes an item out of its parent. Throws if `object` is null.
+  void MoveTo(Ref<WorldObject> object, MapId map, Point3D location);
+
+  [[nodiscard]] Outcome PutIn(Ref<Item> item, Ref<Item> container, Point3D location = {});
+
+  // On the item's own layer.
+  [[nodiscard]] Outcome Equip(Ref<Item> item, Ref<Mobile> mobile);
+
+  // Takes `amount` off a stack, into a new item beside it. Null, with nothing changed, unless the
+  // item is stackable and that leaves something in both.
+  [[nodiscard]] Ref<Item> Split(Ref<Item> stack, std::int32_t amount);
+
+  // Adds `from` to `into`, and deletes it.
+  [[nodiscard]] Outcome Merge(Ref<Item> from, Ref<Item> into);
+
+  // Also deletes all that it holds, at any depth, without recursion.
+  void Delete(Ref<Entity> entity) override;
+
+  // --- Looking ---
+
+  // The mobiles and parentless items within `range` of `centre` along both x and y, in no order.
+  // Its cost depends on the area and on what is in it, not on the size of the world.
+  [[nodiscard]] std::vector<Ref<WorldObject>> Near(MapId map, Point3D centre,
+                                                   std::int32_t range) const;
+
+  // The outermost thing that holds `object`, or else itself.
+  [[nodiscard]] Ref<WorldObject> RootOf(Ref<WorldObject> object) const;
+
+  // --- Sections ---
+
+  // The section at `path`, made with its defaults if there is none. A path is names joined by '/'.
+  // Throws if a section of another class is there.
+  template <class T>
+  Ref<T> SectionAt(std::string_view path) {
+    if (const Ref<T> found = FindSection<T>(path)) return found;
+    CheckFreePath(path);
+    const Editor<T> created = Create<T>();
+    SetPath(*created, path);
+    return created;
+  }
+
+  // Null if there is none, or it is not a `T`.
+  template <class T = Section>
+  [[nodiscard]] Ref<T> FindSection(std::string_view path) const {
+    const Ref<T> found = LookUpSection(path).template As<T>();
+    return found ? found : nullptr;
+  }
+
+  // Every section below `path`, at any depth, in order of path.
+  [[nodiscard]] std::vector<Ref<Section>> SectionsUnder(std::string_view path) const;
+
+  // --- Timers ---
+
+  // Fires the timers that are due, the longest overdue first. Call it once a tick. Those that it
+  // starts wait for the next call.
+  void RunTimers(WallTime wall_now = WallNow());
+
+ protected:
+  void OnAttached(const Entity& entity) override;
+  void OnCreated(Entity& entity) override;
+  void OnDetaching(const Entity& entity) override;
+
+ private:
+  friend class GameObject;
+  friend class detail::Importer;
+  struct Indexes;
+
+  void Unlink(WorldObject& object);
+  void Link(Item& item, WorldObject& parent);
+  [[nodiscard]] Ref<Section> LookUpSection(std::string_view path) const;
+  void CheckFreePath(std::string_view path) const;
+  void SetPath(Section& section, std::string_view path);
+
+  std::unique_ptr<Indexes> indexes_;
+};
+
+}  // namespace shardkeep

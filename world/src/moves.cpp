@@ -1,0 +1,126 @@
+// Moving, wearing and stacking. Each checks all that can refuse it before it changes anything.
+#include <limits>
+
+#include "indexes.h"
+
+namespace shardkeep {
+
+std::string_view ToString(Outcome outcome) {
+  constexpr std::array<std::string_view, 8> kSentences = {"done",
+                                                          "that is gone",
+                                                          "a container cannot go inside itself",
+                                                          "that cannot hold it",
+                                                          "that cannot be worn",
+                                                          "something is worn there already",
+                                                          "those do not stack",
+                                                          "that would make too large a stack"};
+  return kSentences.at(static_cast<std::size_t>(outcome));
+}
+
+Ref<Item> Mobile::WornOn(LayerId layer) const {
+  for (const Ref<Item>& item : Children()) {
+    if (item && item->Layer() == layer) return item;
+  }
+  return nullptr;
+}
+
+// Leaves the object in no list. The caller must then give it a parent, or insert it into the index.
+void World::Unlink(WorldObject& object) {
+  indexes_->space.Remove(object);
+  if (As<Item>(&object) == nullptr) return;
+  auto& item = static_cast<Item&>(object);
+  item.last_moved_ = Now();
+  const Ref<WorldObject> parent = std::exchange(item.parent_, nullptr);
+  if (!parent) return;
+  std::vector<Ref<Item>>& siblings = parent.Edit()->children_;
+  const auto found = std::find(siblings.rbegin(), siblings.rend(), RefTo(item));
+  if (found != siblings.rend()) siblings.erase(std::next(found).base());
+  if (const Ref<Mobile> wearer = parent.As<Mobile>(); wearer && wearer->backpack_ == RefTo(item))
+    wearer.Edit()->backpack_ = nullptr;
+}
+
+void World::Link(Item& item, WorldObject& parent) {
+  Unlink(item);
+  item.parent_ = RefTo(parent);
+  parent.children_.push_back(RefTo(item));
+}
+
+void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
+  const Editor<WorldObject> edit = object.Edit();
+  Unlink(*edit);
+  edit->map_ = map;
+  edit->location_ = location;
+  indexes_->space.Insert(*edit);
+}
+
+Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
+  if (!item || !container) return Outcome::kGone;
+  if (item == container) return Outcome::kInsideItself;
+  // An empty item cannot enclose the container, which spares a deep chain a walk for each link.
+  for (const Item* outer = item->Children().empty() ? nullptr : container.Get(); outer != nullptr;
+       outer = As<Item>(outer->Parent().Get())) {
+    if (outer->Parent() == item) return Outcome::kInsideItself;
+  }
+  if (!container->CanHold(*item)) return Outcome::kWillNotHold;
+  const Editor<Item> edit = item.Edit();
+  Link(*edit, *container.Edit());
+  edit->location_ = location;
+  return Outcome::kDone;
+}
+
+Outcome World::Equip(Ref<Item> item, Ref<Mobile> mobile) {
+  if (!item || !mobile) return Outcome::kGone;
+  if (item->Layer() == 0) return Outcome::kNotWearable;
+  if (mobile->WornOn(item->Layer())) return Outcome::kLayerTaken;
+  const Editor<Item> edit = item.Edit();
+  const Editor<Mobile> wearer = mobile.Edit();
+  Link(*edit, *wearer);
+  edit->location_ = {};
+  if (edit->Layer() == kBackpackLayer) wearer->backpack_ = item;
+  return Outcome::kDone;
+}
+
+Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
+  if (!stack || !stack->IsStackable() || stack->IsDormant() || amount <= 0 ||
+      amount >= stack->Amount())
+    return nullptr;
+  if (stack->Parent().As<Mobile>()) return nullptr;  // The two would be worn on one layer.
+  auto& part = static_cast<Item&>(Duplicate(*stack));
+  part.children_.clear();
+  part.runuo_type_.reset();
+  part.runuo_.reset();
+  part.amount_ = amount;
+  stack.Edit()->amount_ -= amount;
+  if (part.parent_) part.parent_.Edit()->children_.push_back(RefTo(part));
+  return RefTo(part);
+}
+
+Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
+  if (!from || !into) return Outcome::kGone;
+  if (from == into || from->IsDormant() || from->TypeName() != into->TypeName() ||
+      !from->IsStackable() || !into->IsStackable() || !from->Children().empty() ||
+      !into->CanStackWith(*from)) {
+    return Outcome::kWillNotStack;
+  }
+  const std::int64_t total = std::int64_t{from->Amount()} + into->Amount();
+  if (total > std::numeric_limits<std::int32_t>::max() || total < 0) return Outcome::kBadAmount;
+  into.Edit()->amount_ = static_cast<std::int32_t>(total);
+  from.Edit()->amount_ = 0;  // So that its OnDeleting sees nothing being destroyed.
+  Delete(from);
+  return Outcome::kDone;
+}
+
+std::vector<Ref<WorldObject>> World::Near(MapId map, Point3D centre, std::int32_t range) const {
+  return indexes_->space.Near(map, centre, range);
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+Ref<WorldObject> World::RootOf(Ref<WorldObject> object) const {
+  for (const Item* item = As<Item>(object.Get()); item != nullptr && item->Parent();
+       item = As<Item>(object.Get())) {
+    object = item->Parent();
+  }
+  return object;
+}
+
+}  // namespace shardkeep

@@ -1,0 +1,83 @@
+#include "spatial_index.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr int kSectorBits = 4;
+constexpr std::size_t kBuckets = std::size_t{1} << 19U;
+
+// Neighbours along x are neighbours in memory, and a map of 8,192 by 4,096 has no collisions.
+std::size_t BucketOf(MapId map, std::int64_t sector_x, std::int64_t sector_y) {
+  return static_cast<std::size_t>(sector_x + sector_y * 521 + std::int64_t{map} * 133'387) %
+         kBuckets;
+}
+
+std::size_t BucketOf(const WorldObject& object) {
+  return BucketOf(object.Map(), object.Location().x >> kSectorBits,
+                  object.Location().y >> kSectorBits);
+}
+
+bool IsOnAMap(const WorldObject& object) {
+  if (object.Map() == kOffWorld || object.Map() == kNoMap) return false;
+  return KindOf(object.Id().serial) != EntityKind::kItem ||
+         !static_cast<const Item&>(object).Parent().IsSet();
+}
+
+}  // namespace
+
+const WorldObject& SpatialIndex::At(Serial serial) const {
+  return static_cast<const WorldObject&>(*world_.Find(serial));
+}
+
+void SpatialIndex::Insert(const WorldObject& object) {
+  if (!IsOnAMap(object)) return;
+  if (heads_.empty()) heads_.resize(kBuckets);
+  Serial& head = heads_[BucketOf(object)];
+  object.previous_nearby_ = Serial{};
+  object.next_nearby_ = head;
+  if (head != Serial{}) At(head).previous_nearby_ = object.Id().serial;
+  head = object.Id().serial;
+}
+
+void SpatialIndex::Remove(const WorldObject& object) {
+  if (!IsOnAMap(object)) return;
+  if (object.next_nearby_ != Serial{})
+    At(object.next_nearby_).previous_nearby_ = object.previous_nearby_;
+  (object.previous_nearby_ != Serial{} ? At(object.previous_nearby_).next_nearby_
+                                       : heads_[BucketOf(object)]) = object.next_nearby_;
+}
+
+std::vector<Ref<WorldObject>> SpatialIndex::Near(MapId map, Point3D centre,
+                                                 std::int32_t range) const {
+  std::vector<Ref<WorldObject>> found;
+  if (heads_.empty() || range < 0) return found;
+  const auto sector = [&](std::int64_t middle, int side) {
+    return (middle + side * std::int64_t{range}) >> kSectorBits;
+  };
+  const std::int64_t width = sector(centre.x, 1) - sector(centre.x, -1) + 1;
+  std::vector<std::size_t> buckets;
+  if (width * width >= std::int64_t{kBuckets}) {
+    for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) buckets.push_back(bucket);
+  } else {
+    for (std::int64_t y = sector(centre.y, -1); y <= sector(centre.y, 1); ++y) {
+      for (std::int64_t x = sector(centre.x, -1); x <= sector(centre.x, 1); ++x)
+        buckets.push_back(BucketOf(map, x, y));
+    }
+    std::sort(buckets.begin(), buckets.end());
+    buckets.erase(std::unique(buckets.begin(), buckets.end()), buckets.end());
+  }
+  for (const std::size_t bucket : buckets) {
+    for (Serial serial = heads_[bucket]; serial != Serial{};) {
+      const WorldObject& object = At(serial);
+      if (object.Map() == map && Distance(object.Location(), centre) <= range)
+        found.push_back(RefTo(object));
+      serial = object.next_nearby_;
+    }
+  }
+  return found;
+}
+
+}  // namespace shardkeep::detail

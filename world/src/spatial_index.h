@@ -1,0 +1,29 @@
+#pragma once
+
+#include <shardkeep/world/world.h>
+
+namespace shardkeep::detail {
+
+// Finds what lies on the maps. Space is cut into square sectors, which hash into a fixed number of
+// buckets, so it never rehashes and any coordinates will do. Each bucket is a list threaded through
+// the objects themselves.
+class SpatialIndex {
+ public:
+  explicit SpatialIndex(const World& world) : world_(world) {}
+
+  // These do nothing for an object that is off the maps, or has a parent. An object must be removed
+  // before any of that, or its location, changes.
+  void Insert(const WorldObject& object);
+  void Remove(const WorldObject& object);
+
+  [[nodiscard]] std::vector<Ref<WorldObject>> Near(MapId map, Point3D centre,
+                                                   std::int32_t range) const;
+
+ private:
+  [[nodiscard]] const WorldObject& At(Serial serial) const;
+
+  const World& world_;
+  std::vector<Serial> heads_;  // Empty until the first Insert.
+};
+
+}  // namespace shardkeep::detail
