@@ -1,0 +1,43 @@
+find_package(Boost 1.81 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(fmt REQUIRED GLOBAL)
+find_package(spdlog REQUIRED GLOBAL)
+find_package(tomlplusplus REQUIRED GLOBAL)
+shardkeep_find_library(cctz cctz/time_zone.h libcctz-dev)
+shardkeep_find_library(sodium sodium.h libsodium-dev)
+shardkeep_find_httplib()
+
+shardkeep_add_library(server
+  src/admin/admin_protocol.cpp
+  src/admin/admin_session.cpp
+  src/admin/object_commands.cpp
+  src/admin/restore.cpp
+  src/cli/bots.cpp
+  src/cli/main.cpp
+  src/cli/offline_commands.cpp
+  src/config/config.cpp
+  src/config/config_values.cpp
+  src/config/cron.cpp
+  src/host/account.cpp
+  src/host/account.h
+  src/host/metrics_server.cpp
+  src/host/player_session.cpp
+  src/host/server.cpp
+  src/host/snapshot_schedule.cpp
+  src/host/status_text.cpp
+  src/host/world_setup.cpp
+  src/importer.cpp
+  src/log.cpp
+  src/net/event_loop.cpp)
+shardkeep_use_persist_internals(shardkeep_server)
+target_link_libraries(shardkeep_server
+  PUBLIC shardkeep::world
+  PRIVATE "$<BUILD_INTERFACE:Boost::headers;CLI11::CLI11;nlohmann_json::nlohmann_json>"
+          fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
+          shardkeep_dep::cctz shardkeep_dep::sodium PkgConfig::shardkeep_httplib)
+shardkeep_generate(shardkeep_server)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(content)
+endif()

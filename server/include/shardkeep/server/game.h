@@ -1,0 +1,107 @@
+// What a game gives the server library. Its main makes a Game and calls Main.
+#pragma once
+
+#include <shardkeep/runuo/reader.h>
+#include <shardkeep/server/shard.h>
+
+namespace shardkeep {
+
+// Throw it from a command, before changing anything, to answer "error" with this text.
+class CommandError : public Error {
+ public:
+  using Error::Error;
+};
+
+// One line from a player who is logged in. It is valid UTF-8, with no control characters.
+struct Command {
+  Shard& shard;
+  Ref<Mobile> character;
+  std::vector<std::string_view> arguments;  // The words after the command's name.
+  std::string_view text;                    // The same, unsplit.
+
+  // Lines to send before the closing "ok". Each is indented, so none can pass for that or an event.
+  std::vector<std::string> lines;
+};
+
+// A script for `bots`: given the whole reply to its last command (at first, to its login), it
+// returns the next command.
+using Bot = std::function<std::string(std::string_view reply)>;
+
+struct GenerateOptions {
+  std::uint32_t items = 0;
+  std::uint32_t mobiles = 0;
+  std::uint64_t seed = 1;
+};
+
+// All of these run on the game thread, and any may be left empty. An exception that escapes one
+// after it has changed the world stops the server with no further snapshot, since half a trade is a
+// dupe. One that comes before any change is logged, and play goes on.
+struct Game {
+  struct CommandSpec {
+    std::string usage;  // Its arguments: "SERIAL [AMOUNT]". Those without brackets are required.
+    std::function<std::string(Command&)> run;  // Returns what follows "ok".
+  };
+
+  using Port = std::function<void(World&, Ref<WorldObject>, const runuo::Reader&)>;
+
+  void AddCommand(std::string command, std::string usage,
+                  std::function<std::string(Command&)> run) {
+    commands[std::move(command)] = {std::move(usage), std::move(run)};
+  }
+
+  // Runs once every tick, after the timers.
+  void AddSystem(std::function<void(Shard&)> system) { systems.push_back(std::move(system)); }
+
+  // Turns each imported object of a .NET class into a `T` under the same serial, at the import or
+  // at any later start. `T` has the base fields already; `convert` reads the rest, to its end. It
+  // is first tried on a `T` in no world, and an object that fails is reported and left as it is.
+  template <class T>
+  void PortRunuoClass(std::string dotnet_name, std::function<void(T&, runuo::Reader&)> convert) {
+    ports[std::move(dotnet_name)] = [convert](World& world, Ref<WorldObject> object,
+                                              const runuo::Reader& bytes) {
+      const auto fill = [&](T& target) {
+        runuo::Reader in = bytes;
+        convert(target, in);
+        if (!in.Rest().empty())
+          throw DamageError("its converter left " + std::to_string(in.Rest().size()) +
+                            " bytes unread");
+      };
+      T trial;
+      fill(trial);
+      fill(*world.Replace<T>(object));
+    };
+  }
+
+  std::string name = "shardkeep";
+  std::string version;  // For --version.
+
+  // Runs on a new, generated, imported or loaded world, before its next snapshot. It makes what the
+  // game needs and the world lacks.
+  std::function<void(Shard&)> set_up;
+
+  // For a new account. The default is a plain Mobile with a backpack, at 0,0 on map 0.
+  std::function<Ref<Mobile>(Shard&, const std::string& account)> create_character;
+  std::function<void(Shard&, Ref<Mobile>)> on_login;
+  std::function<void(Shard&, Ref<Mobile>)> on_logout;
+
+  // These let a game keep its books when an admin adds, restores or sets a field of an object. A
+  // new object gets only the second.
+  std::function<void(Shard&, const Entity&)> before_admin_edit;
+  std::function<void(Shard&, const Entity&)> after_admin_edit;
+
+  // Fills an empty world, for `generate`. The default makes plain items and mobiles.
+  std::function<void(Shard&, const GenerateOptions&)> generate;
+
+  // The default bot only pings.
+  std::function<Bot(std::uint64_t seed)> make_bot;
+
+  Services services;  // For Upgrade hooks.
+  std::map<std::string, CommandSpec, std::less<>> commands;
+  std::vector<std::function<void(Shard&)>> systems;
+  std::map<std::string, Port, std::less<>> ports;
+};
+
+// The whole program: serve, admin, check and the other subcommands. Returns the exit status.
+int Main(int argc, char** argv, const Game& game);
+
+}  // namespace shardkeep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <shardkeep/world/world.h>
+
+#include <map>
+
+namespace shardkeep {
+
+namespace detail {
+class PlayerSession;
+}
+
+// A World with players connected to it. Tools that run no server use one with none.
+class Shard : public World {
+ public:
+  using World::World;
+
+  // Sends an event line to whoever is playing that character; nothing if nobody is.
+  void Tell(Ref<Mobile> character, std::string_view text) const;
+  void TellAll(std::string_view text) const;
+
+  [[nodiscard]] bool IsOnline(Ref<Mobile> character) const { return sessions_.contains(character); }
+  [[nodiscard]] std::vector<Ref<Mobile>> OnlineCharacters() const;
+  [[nodiscard]] std::size_t OnlineCount() const { return sessions_.size(); }
+
+ private:
+  friend class detail::PlayerSession;
+
+  std::map<Ref<Mobile>, detail::PlayerSession*> sessions_;
+};
+
+// For hooks and timers. Throws if the object's world is not a Shard.
+Shard& ShardOf(const GameObject& object);
+
+}  // namespace shardkeep

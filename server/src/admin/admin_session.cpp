@@ -1,0 +1,164 @@
+#include "admin/admin_session.h"
+
+#include "host/player_session.h"
+#include "store/manifest.h"
+#include "text/concat.h"
+#include "text/words.h"
+#include "usage_error.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Responds with `success`'s reply once the snapshot is durable, or with why it failed.
+Database::SnapshotCallback WhenSaved(const Respond& respond,
+                                     std::function<AdminReply(const SnapshotResult&)> success) {
+  return [respond, success = std::move(success)](const SnapshotResult& result) {
+    respond(result.Saved() ? success(result) : AdminReply{1, "", result.error});
+  };
+}
+
+void Save(Server& server, const AdminRequest& request, const Respond& respond) {
+  const std::string name = request.Get("name");
+  try {
+    if (request.Has("name")) CheckRestorePointName(name);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  const std::vector<RestorePoint>& points = server.shard.RestorePoints();
+  const auto taken = std::find_if(points.begin(), points.end(), [&](const RestorePoint& point) {
+    return !name.empty() && point.name == name;
+  });
+  const std::string replaced = taken == points.end() || taken->kind != RestorePoint::Kind::kSlot
+                                   ? ""
+                                   : Concat(", which was snapshot ", taken->number);
+  server.Save(
+      {request.Has("full"), false, name, 0},
+      WhenSaved(respond, [name, replaced](const SnapshotResult& result) {
+        return AdminReply{
+            0, Concat("saved snapshot ", result.number, name.empty() ? "" : " as ", name, replaced,
+                      ": ", result.objects, " objects, ", FormatBytes(result.bytes), "\n")};
+      }));
+}
+
+AdminReply AuditReply(const SnapshotResult& result) {
+  if (result.missed_changes.empty())
+    return {0, Concat("audited snapshot ", result.number, ": no change went round Edit()\n")};
+  return {1, Join(result.missed_changes, "\n") + "\n",
+          Concat("these changes went round Edit(); snapshot ", result.number, " has saved them")};
+}
+
+Ref<Account> FindAccount(const World& world, const std::string& name) {
+  const Ref<Account> account = world.FindSection<Account>(AccountPath(name));
+  if (!account)
+    throw Error(
+        Concat("there is no account \"", Printable(name), "\"; a player makes one with register"));
+  return account;
+}
+
+std::string Kick(Server& server, const AdminRequest& request) {
+  const Ref<Account> account = FindAccount(server.shard, request.Get("account"));
+  PlayerSession* const session = PlayerSession::Of(server.shard, account->character);
+  if (session == nullptr) throw Error(Printable(account->name) + " is not logged in");
+  session->Dismiss("an administrator has disconnected you");
+  return Concat("kicked ", Printable(account->name), "\n");
+}
+
+std::string Attach(Server& server, const AdminRequest& request) {
+  const Ref<Account> account = FindAccount(server.shard, request.Get("account"));
+  const Ref<Entity> object = FindObject(server.shard, request.Get("serial"));
+  const Ref<Mobile> character = object.As<Mobile>();
+  if (!character) throw Error(TitleOf(*object) + " is not a mobile");
+  for (const Ref<Section>& section : server.shard.SectionsUnder("accounts")) {
+    const Ref<Account> other = section.As<Account>();
+    if (other && other != account && other->character == character)
+      throw Error(Concat(TitleOf(*object), " belongs to ", Printable(other->name)));
+  }
+  const Ref<Mobile> former = account->character;
+  if (PlayerSession* session = PlayerSession::Of(server.shard, former))
+    session->Dismiss("your account has a new character; log in again");
+  account.Edit()->character = character;
+  return Concat(Printable(account->name), " now plays ", TitleOf(*character),
+                former ? Concat("; ", former.Id().serial, " stays in the world") : "", "\n");
+}
+
+void Dispatch(Server& server, const AdminRequest& request, const Respond& respond) {
+  const std::map<std::string, std::string (*)(Server&, const AdminRequest&)> immediate = {
+      {"add", AdminAdd},       {"show", AdminShow}, {"set", AdminSet},
+      {"delete", AdminDelete}, {"kick", Kick},      {"attach", Attach}};
+  const std::string& command = request.command;
+  if (const auto found = immediate.find(command); found != immediate.end())
+    return respond({0, found->second(server, request)});
+  if (command == "status")
+    return respond(
+        {0, request.Has("json") ? StatusJson(server.Status()) : StatusText(server.Status())});
+  if (command == "reload") return respond({0, server.Reload() + "\n"});
+  if (command == "save") return Save(server, request, respond);
+  if (command == "audit") return server.Save({false, true, "", 0}, WhenSaved(respond, AuditReply));
+  if (command == "restore") return AdminRestore(server, request, respond);
+  if (command == "broadcast") {
+    server.shard.TellAll(request.Get("text"));
+    return respond({0, Concat("told ", server.shard.OnlineCount(), " players\n")});
+  }
+  if (command == "remove-save") {
+    return server.shard.RemoveRestorePoint(
+        request.Get("name"),
+        WhenSaved(respond, [name = request.Get("name")](const SnapshotResult&) {
+          return AdminReply{0, Concat("removed the restore point ", name, "\n")};
+        }));
+  }
+  if (command != "shutdown")
+    throw UsageError("this server has no admin command " + Printable(command));
+  server.Shutdown(WhenSaved(respond, [](const SnapshotResult& result) {
+    return AdminReply{0, Concat("saved snapshot ", result.number, " and stopped\n")};
+  }));
+}
+
+class AdminSession final : public LineHandler, public std::enable_shared_from_this<AdminSession> {
+ public:
+  AdminSession(Server& server, LineConnection& connection)
+      : server_(server), connection_(&connection) {}
+
+  void OnLine(std::string_view line) override {
+    connection_->Pause();
+    const Respond respond = [self = shared_from_this()](const AdminReply& reply) {
+      self->Finish(reply);
+    };
+    RunAdminCommand(server_, respond, [&] { Dispatch(server_, ParseAdminRequest(line), respond); });
+  }
+  void OnLineTooLong() override {
+    Finish({2, "", Concat("an admin command may be at most ", FormatBytes(kAdminLimits.line))});
+  }
+  void OnClosed() override { connection_ = nullptr; }
+
+ private:
+  void Finish(const AdminReply& reply) {
+    if (connection_ == nullptr) return;
+    connection_->Send(FormatAdminReply(reply));
+    connection_->Close();
+  }
+
+  Server& server_;
+  LineConnection* connection_;  // Null once closed.
+};
+
+}  // namespace
+
+void RunAdminCommand(Server& server, const Respond& respond, const std::function<void()>& command) {
+  if (server.IsStopping()) return respond({1, "", "the server is stopping"});
+  int status = 1;
+  const auto refusal = server.Guarded("an admin command", [&] {
+    try {
+      command();
+    } catch (const std::exception& error) {
+      if (dynamic_cast<const UsageError*>(&error) != nullptr) status = 2;
+      throw CommandError(error.what());  // An administrator, unlike a player, is told the cause.
+    }
+  });
+  if (refusal) respond({status, "", *refusal});
+}
+
+std::shared_ptr<LineHandler> MakeAdminSession(Server& server, LineConnection& connection) {
+  return std::make_shared<AdminSession>(server, connection);
+}
+
+}  // namespace shardkeep::detail

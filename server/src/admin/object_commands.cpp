@@ -1,0 +1,192 @@
+// admin add, show, set and delete. They go by the schema, so they work on any game's classes.
+#include "admin/admin_session.h"
+#include "host/player_session.h"
+#include "object/read_object.h"
+#include "object/value_file.h"
+#include "schema/specialize.h"
+#include "schema/value_json.h"
+#include "schema/value_text.h"
+#include "text/concat.h"
+#include "text/words.h"
+#include "usage_error.h"
+
+namespace shardkeep::detail {
+namespace {
+
+const TypeInfo& TypeOfEntity(const Entity& entity) { return *Access::State(entity).type; }
+
+// A reader over `text`, encoded as `type`.
+class TypedText {
+ public:
+  TypedText(const World& world, std::string_view text, const TypeShape& type) {
+    const auto resolve = [&](ObjectId id) {
+      const Ref<Entity> target = world.Find(id);
+      if (!target) throw Error(Concat("there is no object ", id.serial));
+      Access::State(reader_).table = Access::State(target).table;
+      return target.Id();
+    };
+    EncodeText(text, type, resolve, encoded_);
+    In(reader_) = Decoder(encoded_.Bytes());
+  }
+
+  [[nodiscard]] GenericReader Reader() const { return reader_; }
+
+ private:
+  Encoder encoded_;
+  GenericReader reader_;
+};
+
+template <class T>
+T ParseAs(const World& world, std::string_view text) {
+  return TypedText(world, text, ShapeOf<T>()).Reader().template Read<T>();
+}
+
+struct FoundField {
+  const TypeInfo* layer;
+  const Step* step;
+};
+
+FoundField FindFieldByKey(const TypeInfo& type, const Layout& layout, const std::string& key) {
+  const std::vector<std::string> keys = FieldKeys(layout);
+  std::size_t index = 0;
+  for (std::size_t depth = 0; depth < layout.layers.size(); ++depth) {
+    for (const Step* step : layout.layers[depth]->fields) {
+      if (keys[index++] == key) return {type.lineage.at(depth), step};
+    }
+  }
+  throw Error(Concat(type.name, " has no field \"", Printable(key), "\"", Suggestion(key, keys)));
+}
+
+const FieldBinder::Member& Bind(FieldBinder& binder, const TypeInfo& type, void* object,
+                                const FoundField& field) {
+  field.layer->bind(LayerOf(type, object, *field.layer), binder);
+  return *binder.Find(field.step->site.slot);
+}
+
+void CallIfSet(const std::function<void(Shard&, const Entity&)>& hook, Shard& shard,
+               const Entity& entity) {
+  if (hook) hook(shard, entity);
+}
+
+}  // namespace
+
+ObjectId ParseSerialArgument(const std::string& text) {
+  const std::optional<ObjectId> id = ParseObjectId(text);
+  if (!id)
+    throw UsageError(
+        Concat("\"", Printable(text), "\" is not a serial; write it as 0x40000001, or in decimal"));
+  return *id;
+}
+
+Ref<Entity> FindObject(const World& world, const std::string& serial_text) {
+  const Ref<Entity> object = world.Find(ParseSerialArgument(serial_text));
+  if (!object) throw Error("there is no object " + serial_text);
+  return object;
+}
+
+std::string TitleOf(const Entity& entity) {
+  std::optional<std::string_view> name;
+  if (const auto* object = As<WorldObject>(&entity)) name = object->Name();
+  if (const auto* section = As<Section>(&entity)) name = section->Path();
+  return Printable(
+      Concat(entity.TypeName(), " ", entity.Id().serial, name ? Concat(" \"", *name, "\"") : ""));
+}
+
+std::string AdminAdd(Server& server, const AdminRequest& request) {
+  Shard& shard = server.shard;
+  const TypeInfo* const type = shard.Types().Find(request.Get("type"));
+  if (type != nullptr && !type->IsA(Access::Type<WorldObject>()))
+    throw Error(Concat(type->name, " is neither an item nor a mobile"));
+  Ref<Item> container;
+  if (request.Has("in")) {
+    const Ref<Entity> holder = FindObject(shard, request.Get("in"));
+    container = holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : holder.As<Item>();
+    if (!container || !container->CanHold(Item()))
+      throw Error(TitleOf(*holder) + " is not a container, and wears no backpack");
+    if (type != nullptr && type->kind != EntityKind::kItem)
+      throw Error("only an item can go in a container");
+  }
+  const auto location = ParseAs<Point3D>(shard, request.Has("at") ? request.Get("at") : "0,0,0");
+  const auto map = ParseAs<MapId>(shard, request.Has("map") ? request.Get("map") : "0");
+  const Ref<WorldObject> object = shard.CreateByName(request.Get("type")).As<WorldObject>();
+  const bool put = container && shard.PutIn(object.As<Item>(), container) == Outcome::kDone;
+  if (request.Has("at")) shard.MoveTo(object, map, location);
+  CallIfSet(server.game.after_admin_edit, shard, *object);
+  return Concat("added ", TitleOf(*object), put || request.Has("at") ? "" : ", off-world", "\n");
+}
+
+std::string AdminShow(Server& server, const AdminRequest& request) {
+  const Entity& entity = *FindObject(server.shard, request.Get("serial"));
+  const std::vector<std::byte> bytes =
+      ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
+  const ValueFile file = ParseValueFile(bytes);
+  Value object;
+  DecodeRecord(file.layouts, file.record, object);
+  const auto describe = [&](ObjectId id) {
+    const Ref<Entity> target = server.shard.Find(id);
+    return target ? Concat(" (", Printable(target->TypeName()), ")") : " (gone)";
+  };
+  return Concat(TitleOf(entity), ", generation ", entity.Id().generation,
+                entity.IsDormant() ? ", dormant" : "", "\n",
+                ObjectText(object, {request.Has("show-secrets"), describe}));
+}
+
+std::string AdminSet(Server& server, const AdminRequest& request) {
+  Shard& shard = server.shard;
+  const Ref<Entity> entity = FindObject(shard, request.Get("serial"));
+  const TypeInfo& type = TypeOfEntity(*entity);
+  if (type.lineage[0] == nullptr)
+    throw Error(TitleOf(*entity) + " is dormant, and this build knows none of its fields");
+  const std::string key = request.Get("field");
+  const std::string text = request.Get("value");
+  const LayoutPtr layout = CurrentLayout(type);
+  const FoundField field = FindFieldByKey(type, *layout, key);
+  const std::string done = Concat("set ", Printable(key), " of ", TitleOf(*entity), "\n");
+
+  // The World keeps these in step with its indexes and with other objects.
+  const std::string qualified = Concat(field.layer->name, ".", field.step->name);
+  if (const Ref<WorldObject> object = entity.As<WorldObject>();
+      qualified == "WorldObject.location" || qualified == "WorldObject.map") {
+    if (shard.RootOf(object) != object)
+      throw Error(
+          Concat(TitleOf(*object), " is inside ", TitleOf(*shard.RootOf(object)), "; move that"));
+    shard.MoveTo(object, key == "map" ? ParseAs<MapId>(shard, text) : object->Map(),
+                 key == "map" ? object->Location() : ParseAs<Point3D>(shard, text));
+    return done;
+  }
+  const std::set<std::string> links = {"GameObject.timers", "Section.path", "WorldObject.children",
+                                       "Item.parent", "Mobile.backpack"};
+  if (links.contains(qualified) || field.step->kind != StepKind::kField)
+    throw Error(
+        Concat(key, " cannot be set: it is a list, or a link that the world keeps in step"));
+
+  const TypedText value(shard, text, field.step->type);
+  const auto assign = [&](void* object) {
+    FieldBinder binder;
+    const FieldBinder::Member& member = Bind(binder, type, object, field);
+    GenericReader reader = value.Reader();
+    member.read(reader, member.address);
+  };
+  AnyObject trial(*type.lineage.at(type.depth));  // A Converter may refuse the value.
+  trial.Adopt(type.construct(trial.Memory()));
+  assign(trial.Object());
+  CallIfSet(server.game.before_admin_edit, shard, *entity);
+  assign(type.from_entity(&*entity.Edit()));
+  CallIfSet(server.game.after_admin_edit, shard, *entity);
+  return done;
+}
+
+std::string AdminDelete(Server& server, const AdminRequest& request) {
+  Shard& shard = server.shard;
+  const Ref<Entity> entity = FindObject(shard, request.Get("serial"));
+  const std::string title = TitleOf(*entity);
+  const Ref<Mobile> character =
+      entity.As<Account>() ? entity.As<Account>()->character : entity.As<Mobile>();
+  if (PlayerSession* session = PlayerSession::Of(shard, character))
+    session->Dismiss("an administrator has deleted your character or account");
+  const bool held_any = entity.As<WorldObject>() && !entity.As<WorldObject>()->Children().empty();
+  shard.Delete(entity);
+  return Concat("deleted ", title, held_any ? ", and all that it held" : "", "\n");
+}
+
+}  // namespace shardkeep::detail

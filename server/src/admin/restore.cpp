@@ -1,0 +1,232 @@
+// admin restore: gives back what a character or a container held in an older snapshot, and has
+// since been destroyed. The snapshot is read off the game thread; the decisions are made on it.
+#include "admin/admin_session.h"
+#include "engine/after_load.h"
+#include "engine/reviver.h"
+#include "importer.h"
+#include "schema/value_text.h"
+#include "store/record_finder.h"
+#include "store/serial_set.h"
+#include "store/store_reader.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::size_t kMostObjects = 100'000;
+
+// At "restored/SERIAL:GENERATION", for each object that has been brought back.
+struct RestoredObject : Section {
+  SHARDKEEP_PERSISTENT(RestoredObject, "RestoredObject");
+
+  void Serialize(GenericWriter& w) const override {
+    Section::Serialize(w);
+    w.Write(replacement);
+    w.Write(from_snapshot);
+  }
+
+  Ref<Item> replacement;
+  std::uint64_t from_snapshot = 0;
+};
+
+std::string RecordPath(ObjectId id) { return Concat("restored/", id.serial, ":", id.generation); }
+
+struct OldObject {
+  ObjectId id;
+  ObjectId parent;
+  std::string title;
+  bool is_stack = false;
+  MapId map = kOffWorld;
+  std::string record;
+};
+
+struct OldTree {
+  SnapshotNumber snapshot{};
+  Layouts layouts;
+  std::vector<OldObject> objects;  // The root first, and each parent before its children.
+};
+
+OldTree ReadOldTree(const std::string& directory, const std::string& selector, ObjectId root) {
+  StoreReader reader(FileSystem::Real(), directory);
+  const SnapshotView view = reader.Open(reader.Select(selector));
+  OldTree tree{view.Info().number, view.Schema(), {}};
+  RecordFinder finder(view);
+  if (!finder.Find(root) || KindOf(root.serial) == EntityKind::kSection) {
+    throw Error(Concat("snapshot ", tree.snapshot, " has no item or mobile ", root.serial));
+  }
+  SerialSet seen;
+  Value value;
+  for (std::deque<ObjectId> queue = {root}; !queue.empty(); queue.pop_front()) {
+    const std::optional<Record> record = finder.Find(queue.front());
+    if (!record || !seen.Insert(record->id.serial)) continue;
+    if (tree.objects.size() == kMostObjects)
+      throw Error(
+          Concat("it held over ", kMostObjects, " objects; restore one container at a time"));
+    DecodeRecord(tree.layouts, record->bytes, value);
+    const auto field = [&](std::string_view name) {
+      const Value* const found = FieldNamed(value, name);
+      return found != nullptr && found->present ? *found : Value();
+    };
+    const auto name = TextOf(FieldNamed(value, "name"));
+    const bool is_stack = field("stackable").bits != 0;
+    tree.objects.push_back(
+        {record->id, field("parent").id,
+         Printable(Concat(
+             value.layout->Name(), " ", record->id.serial, name ? Concat(" \"", *name, "\"") : "",
+             is_stack ? Concat(" x", static_cast<std::int64_t>(field("amount").bits)) : "")),
+         is_stack, static_cast<MapId>(field("map").bits), std::string(AsText(record->bytes))});
+    for (const Value& child : field("children").items) queue.push_back(child.id);
+  }
+  return tree;
+}
+
+class Restorer {
+ public:
+  Restorer(Server& server, const AdminRequest& request, const OldTree& tree)
+      : server_(server),
+        shard_(server.shard),
+        request_(request),
+        tree_(tree),
+        reviver_(server.shard, tree.layouts, server.game.services) {}
+
+  std::string Run() {
+    const OldObject& root = tree_.objects.front();
+    home_ = request_.Has("to") ? FindObject(shard_, request_.Get("to")).As<WorldObject>()
+                               : Present(root.id);
+    if (!home_ && (request_.Has("to") || KindOf(root.id.serial) == EntityKind::kMobile)) {
+      throw Error(Concat(
+          root.title, " is gone, or cannot hold things; say who gets its things with --to SERIAL"));
+    }
+    for (const OldObject& old : tree_.objects) {
+      if (&old != &root || (KindOf(root.id.serial) == EntityKind::kItem && !Present(root.id)))
+        Judge(old);
+    }
+    if (request_.Has("apply")) return Apply();
+    for (const OldObject* old : wanted_) report_ += Concat("would restore  ", old->title, "\n");
+    return Concat(report_, "Dry run from snapshot ", tree_.snapshot, ": ", wanted_.size(),
+                  " objects would come back. Nothing was changed",
+                  wanted_.empty() ? "" : "; to do it, add --apply", ".\n");
+  }
+
+ private:
+  // The object itself, or else what was brought back in its place.
+  [[nodiscard]] Ref<WorldObject> Present(ObjectId id) const {
+    if (const Ref<WorldObject> same = shard_.Find<WorldObject>(id)) return same;
+    const Ref<RestoredObject> restored = shard_.FindSection<RestoredObject>(RecordPath(id));
+    return restored && restored->replacement ? restored->replacement : nullptr;
+  }
+
+  [[nodiscard]] std::string Whereabouts(Ref<WorldObject> object) const {
+    const Ref<WorldObject> owner = shard_.RootOf(object);
+    if (owner != object) return "held by " + TitleOf(*owner);
+    return Concat("at ", object->Location().x, ",", object->Location().y, " on map ",
+                  int{object->Map()});
+  }
+
+  void Judge(const OldObject& old) {
+    const Ref<WorldObject> present = Present(old.id);
+    if (const Ref<RestoredObject> earlier =
+            shard_.FindSection<RestoredObject>(RecordPath(old.id))) {
+      reviver_.Redirect(old.id, earlier->replacement.Id());
+      report_ += Concat("restored once  ", old.title, ", as ", earlier->replacement.Id().serial,
+                        ", now ", present ? Whereabouts(present) : "gone", "\n");
+    } else if (present) {
+      report_ += Concat("still exists   ", old.title, ", ", Whereabouts(present), "\n");
+    } else if (old.is_stack && !request_.Has("stacks")) {
+      report_ +=
+          Concat("stack          ", old.title,
+                 ": it may have been merged into another; --stacks restores it all the same\n");
+    } else {
+      try {
+        reviver_.Check(AsBytes(old.record));
+        wanted_.push_back(&old);
+      } catch (const std::exception& error) {
+        report_ += Concat("cannot restore ", old.title, ": ", error.what(), "\n");
+      }
+    }
+  }
+
+  [[nodiscard]] bool IsWithinHome(Ref<WorldObject> object) const {
+    while (object && object != home_)
+      object = object.As<Item>() ? object.As<Item>()->Parent() : nullptr;
+    return static_cast<bool>(object);
+  }
+
+  // Back where it was, unless that would hand it to whoever has that container now.
+  void Place(const OldObject& old, Ref<Item> item) {
+    Ref<WorldObject> parent = old.parent.serial == Serial{} ? nullptr : Present(old.parent);
+    if (home_ && !IsWithinHome(parent)) parent = home_;
+    if (!home_) home_ = item;
+    if (!parent)
+      return shard_.MoveTo(item, old.parent.serial == Serial{} ? old.map : kOffWorld,
+                           item->Location());
+    if (const Ref<Mobile> wearer = parent.As<Mobile>()) {
+      if (KindOf(old.parent.serial) == EntityKind::kMobile &&
+          shard_.Equip(item, wearer) == Outcome::kDone)
+        return;
+      if (wearer->Backpack()) parent = wearer->Backpack();
+    }
+    Importer(shard_).Adopt(item, parent);
+  }
+
+  std::string Apply() {
+    std::vector<Ref<Item>> items;
+    items.reserve(wanted_.size());
+    for (const OldObject* old : wanted_)
+      items.push_back(reviver_.Create(old->id, AsBytes(old->record)).As<Item>());
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const OldObject& old = *wanted_[i];
+      reviver_.Fill(items[i], AsBytes(old.record),
+                    [](Entity& entity) { Importer::CutLoose(static_cast<Item&>(entity)); });
+      Place(old, items[i]);
+      const Editor<RestoredObject> record =
+          shard_.SectionAt<RestoredObject>(RecordPath(old.id)).Edit();
+      record->replacement = items[i];
+      record->from_snapshot = ToNumber(tree_.snapshot);
+      report_ += Concat("restored       ", old.title, ", as ", items[i].Id().serial, "\n");
+    }
+    for (const Ref<Item>& item : items) {
+      if (item && server_.game.after_admin_edit) server_.game.after_admin_edit(shard_, *item);
+      if (item) RunAfterLoad(*item);
+    }
+    return Concat(report_, "Restored ", items.size(), " objects from snapshot ", tree_.snapshot,
+                  ".\n");
+  }
+
+  Server& server_;
+  Shard& shard_;
+  const AdminRequest& request_;
+  const OldTree& tree_;
+  Reviver reviver_;
+  Ref<WorldObject> home_;
+  std::vector<const OldObject*> wanted_;
+  std::string report_;
+};
+
+}  // namespace
+
+void AdminRestore(Server& server, const AdminRequest& request, const Respond& respond) {
+  const ObjectId root = ParseSerialArgument(request.Get("serial"));
+  server.admin_worker.Submit(
+      [&server, request, respond, root, directory = server.config.data]() -> EventLoop::Task {
+        try {
+          auto tree =
+              std::make_shared<const OldTree>(ReadOldTree(directory, request.Get("from"), root));
+          return [&server, request, respond, tree] {
+            RunAdminCommand(server, respond, [&] {
+              const std::string report = Restorer(server, request, *tree).Run();
+              if (!request.Has("apply")) return respond({0, report});
+              server.Save({}, [respond, report](const SnapshotResult& result) {
+                respond({result.Saved() ? 0 : 1, report,
+                         result.Saved() ? "" : "that is done, but not saved yet: " + result.error});
+              });
+            });
+          };
+        } catch (const std::exception& error) {
+          return [respond, cause = std::string(error.what())] { respond({1, "", cause}); };
+        }
+      });
+}
+
+}  // namespace shardkeep::detail

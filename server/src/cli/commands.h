@@ -1,0 +1,25 @@
+// The subcommands other than serve. Each returns its exit status, or throws.
+#pragma once
+
+#include <shardkeep/server/game.h>
+
+#include "admin/admin_protocol.h"
+#include "host/server.h"
+
+namespace shardkeep::detail {
+
+int RunGenerate(const Game& game, const std::string& directory, const GenerateOptions& options);
+int RunImport(const Game& game, const std::string& saves, const std::string& directory);
+int RunCheck(const Game& game, const ServeOptions& options);
+int RunAdmin(const std::string& directory, const AdminRequest& request);
+
+struct BotOptions {
+  std::uint16_t port = 2593;
+  std::uint32_t count = 10;
+  std::uint32_t seconds = 10;
+  std::uint32_t pause_ms = 100;
+  std::uint64_t seed = 1;
+};
+int RunBots(const Game& game, const BotOptions& options);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,173 @@
+#include <filesystem>
+#include <iostream>
+#include <random>
+
+#include "cli/commands.h"
+#include "host/world_setup.h"
+#include "importer.h"
+#include "saves_folder.h"
+#include "store/base_writer.h"
+#include "store/store_reader.h"
+#include "store/whole_file.h"
+#include "text/time_text.h"
+
+namespace shardkeep::detail {
+namespace {
+
+void RefuseWorld(const std::string& directory) {
+  if (ClassifyDirectory(FileSystem::Real(), directory) == DirectoryState::kNoWorld) return;
+  throw Error(directory +
+              " holds a world already, and is left as it is; give an absent or empty directory");
+}
+
+// Saves a world that was built in memory. If that fails, it takes away all that it made.
+SnapshotResult SaveNewWorld(std::unique_ptr<Shard> shard, const std::string& directory) {
+  const bool existed = std::filesystem::exists(directory);
+  OpenOptions options;
+  options.directory = directory;
+  shard->Open(options);
+  SnapshotResult result = shard->Close();
+  if (result.Saved()) return result;
+  // The lock is still held, so these files are ours.
+  std::error_code ignored;
+  for (const std::string& name : FileSystem::Real().List(directory)) {
+    if (ParseFileName(name) || name.starts_with(kManifestName) || name == kLockName)
+      std::filesystem::remove(PathIn(directory, name), ignored);
+  }
+  if (!existed) std::filesystem::remove(directory, ignored);
+  throw Error(result.error + "\n  No world was made.");
+}
+
+void GeneratePlainWorld(Shard& shard, const GenerateOptions& options) {
+  std::mt19937_64 random(options.seed);
+  const auto scatter = [&](Ref<WorldObject> object) {
+    shard.MoveTo(object, 0,
+                 {static_cast<std::int32_t>(random() % 6000),
+                  static_cast<std::int32_t>(random() % 4000), 0});
+  };
+  for (std::uint32_t i = 0; i < options.mobiles; ++i) scatter(shard.Create<Mobile>());
+  for (std::uint32_t i = 0; i < options.items; ++i) scatter(shard.Create<Item>());
+}
+
+void PrintList(std::string_view heading, const std::vector<std::string>& lines) {
+  if (!lines.empty()) std::cout << '\n' << heading << " (" << lines.size() << "):\n";
+  for (const std::string& line : lines) std::cout << "  " << Printable(line) << '\n';
+}
+
+std::vector<std::string> CountsByType(const runuo::Table& table) {
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const runuo::Table::Entry& entry : table.entries) ++counts[table.TypeOf(entry)];
+  std::vector<std::pair<std::string_view, std::uint64_t>> sorted(counts.begin(), counts.end());
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::vector<std::string> lines;
+  for (const auto& [type, count] : sorted) {
+    const std::string number = Concat(count);
+    lines.push_back(
+        Concat(std::string(8 - std::min<std::size_t>(8, number.size()), ' '), number, "  ", type));
+  }
+  return lines;
+}
+
+}  // namespace
+
+int RunGenerate(const Game& game, const std::string& directory, const GenerateOptions& options) {
+  RefuseWorld(directory);
+  auto shard = std::make_unique<Shard>();
+  game.generate ? game.generate(*shard, options) : GeneratePlainWorld(*shard, options);
+  PrepareWorld(game, *shard);
+  const std::string counts = Concat(shard->Count(EntityKind::kItem), " items and ",
+                                    shard->Count(EntityKind::kMobile), " mobiles");
+  const SnapshotResult result = SaveNewWorld(std::move(shard), directory);
+  std::cout << Concat("generated ", counts, " in ", directory, ": ", FormatBytes(result.bytes),
+                      "\n");
+  return 0;
+}
+
+int RunImport(const Game& game, const std::string& saves_path, const std::string& directory) {
+  constexpr std::size_t kMostFaultsShown = 10;
+  RefuseWorld(directory);
+  auto shard = std::make_unique<Shard>();
+  std::optional<runuo::SavesFolder> saves;
+  std::vector<std::string> mends;
+  try {
+    const std::vector<std::string>& damage = saves.emplace(FileSystem::Real(), saves_path).damage;
+    if (!damage.empty()) {
+      throw DamageError(
+          Concat(Join(std::span(damage).first(std::min(damage.size(), kMostFaultsShown)), "\n  "),
+                 damage.size() > kMostFaultsShown
+                     ? Concat("\n  and ", damage.size() - kMostFaultsShown, " more")
+                     : ""));
+    }
+    mends = Importer(*shard).Import(*saves);
+  } catch (const DamageError& error) {
+    throw DamageError(Concat(error.what(), "\n  Nothing was imported."));
+  }
+  const std::vector<std::string> ports = PrepareWorld(game, *shard);
+  const SnapshotResult result = SaveNewWorld(std::move(shard), directory);
+
+  PrintList("Item types", CountsByType(saves->items));
+  PrintList("Mobile types", CountsByType(saves->mobiles));
+  PrintList("Classes with a converter", ports);
+  PrintList("Links mended", mends);
+  PrintList("Files not imported", saves->other_files);
+  const std::uint64_t empty = saves->items.empty_records + saves->mobiles.empty_records;
+  std::cout << Concat(
+      "\nImported ", saves->items.entries.size(), " items, ", saves->mobiles.entries.size(),
+      " mobiles and ", saves->guilds.entries.size(), " guilds into ", directory, ": ",
+      FormatBytes(result.bytes), ".\n",
+      empty > 0 ? Concat("Dropped ", empty, " zero-length records, as RunUO does.\n") : "",
+      "Accounts are not imported. Players register again; then: admin attach ACCOUNT SERIAL\n");
+  return 0;
+}
+
+int RunCheck(const Game& game, const ServeOptions& options) {
+  Shard shard;
+  OpenOptions open;
+  open.directory = options.LoadSettings().data;
+  open.from = options.from;
+  open.drop_newer_fields = options.drop_newer_fields;
+  open.services = game.services;
+  open.read_only = true;
+  const LoadReport report = shard.Open(open);
+  std::cout << Concat("snapshot ", report.snapshot, " of ", FormatTime(report.saved_at),
+                      " loads: ", shard.Count(EntityKind::kItem), " items, ",
+                      shard.Count(EntityKind::kMobile), " mobiles, ",
+                      shard.Count(EntityKind::kSection), " sections\n");
+  for (const std::string& line : DescribeLoad(report)) std::cout << "  " << line << '\n';
+  for (const std::string& line : PrepareWorld(game, shard))
+    std::cout << "  " << Printable(line) << '\n';
+  const std::vector<std::string> failures = shard.Types().SelfTest();
+  PrintList("Types that fail their round trip", failures);
+  if (failures.empty())
+    std::cout << "all " << shard.Types().Names().size()
+              << " types pass their round trip; nothing was written\n";
+  return failures.empty() ? 0 : 1;
+}
+
+int RunAdmin(const std::string& directory, const AdminRequest& request) {
+  const bool is_backup = request.command == "backup";
+  if (is_backup) RefuseWorld(request.Get("destination"));
+  const AdminReply reply = CallAdmin(directory, is_backup ? AdminRequest{"save", {}} : request);
+  if (!is_backup) {
+    std::cout << reply.output << std::flush;
+    if (!reply.error.empty()) std::cerr << "error: " << reply.error << '\n';
+    return reply.status;
+  }
+  // A server that cannot save is just when a copy of its last good save is wanted.
+  if (reply.status != 0)
+    std::cerr << "warning: the server could not save first: " << reply.error << '\n';
+  // The copy is made here, from the files, so it costs the server nothing. Only a snapshot that the
+  // server has synced is taken: the journal may already show a later one.
+  const std::string status = CallAdmin(directory, {"status", {{"json", ""}}}).output;
+  StoreReader reader(FileSystem::Real(), directory);
+  const SnapshotView view = reader.Open(std::min(
+      reader.Select(""), SnapshotNumber{std::stoull(status.substr(status.find(':') + 1))}));
+  const std::uint64_t size = WriteStore(FileSystem::Real(), request.Get("destination"), view);
+  std::cout << Concat("backed up snapshot ", view.Info().number, " of ",
+                      FormatTime(view.Info().time), " to ", request.Get("destination"), ": ",
+                      FormatBytes(size), ", verified\n");
+  return 0;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,257 @@
+#include "config/config.h"
+
+#include <toml++/toml.h>
+
+#include <filesystem>
+
+#include "config/config_values.h"
+#include "schema/value_json.h"
+#include "store/manifest.h"
+#include "store/whole_file.h"
+#include "text/time_text.h"
+#include "usage_error.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using Faults = std::multimap<std::uint32_t, std::string>;  // By line.
+
+// Reads one table's keys. Once all that are known have been asked for, the rest are faults.
+class TableReader {
+ public:
+  TableReader(const toml::table& table, std::string title, Faults& faults)
+      : table_(table), title_(std::move(title)), faults_(faults) {}
+
+  template <class Read>
+  void Key(const std::string& key, const Read& read) {
+    known_.push_back(key);
+    const toml::node* const node = table_.get(key);
+    try {
+      if (node != nullptr) read(*node);
+    } catch (const Error& error) {
+      faults_.emplace(node->source().begin.line, Concat(key, ": ", error.what()));
+    }
+  }
+
+  void Require(const std::string& key, std::string_view example) {
+    if (!table_.contains(key))
+      faults_.emplace(table_.source().begin.line, Concat(title_, " needs ", key, " = ", example));
+  }
+
+  template <class ReadKeys>
+  void Table(const std::string& key, const ReadKeys& read_keys) {
+    Key(key, [&](const toml::node& node) {
+      if (!node.is_table()) throw Error(Concat("must be a section; write [", key, "]"));
+      TableReader inner(*node.as_table(), "[" + key + "]", faults_);
+      read_keys(inner);
+      inner.RefuseUnknownKeys();
+    });
+  }
+
+  void RefuseUnknownKeys() {
+    for (const auto& [key, node] : table_) {
+      if (std::find(known_.begin(), known_.end(), key.str()) != known_.end()) continue;
+      const std::string suggestion = Suggestion(key.str(), known_);
+      faults_.emplace(key.source().begin.line,
+                      Concat("unknown key \"", Printable(key.str()), "\" in ", title_,
+                             suggestion.empty() ? "; it takes " + Join(known_, ", ") : suggestion));
+    }
+  }
+
+  [[nodiscard]] Faults& AllFaults() const { return faults_; }
+
+ private:
+  const toml::table& table_;
+  std::string title_;
+  Faults& faults_;
+  std::vector<std::string> known_;
+};
+
+// A number is let through as text, so that its own parser can say what it lacks.
+std::string TextOf(const toml::node& node) {
+  if (const auto* number = node.as_integer()) return Concat(number->get());
+  if (const auto* number = node.as_floating_point()) return ShortestDecimal(number->get());
+  if (!node.is_string()) throw Error("must be text in quotes");
+  const std::string& text = node.as_string()->get();
+  if (Trim(text).empty() || text.find('\0') != std::string::npos) throw Error("must not be empty");
+  return text;
+}
+
+auto Duration(auto& target) {
+  return [&target](const toml::node& node) { target = ParseDuration(TextOf(node)); };
+}
+
+auto Count(std::uint32_t& target, std::uint32_t least, std::uint32_t most) {
+  return [&target, least, most](const toml::node& node) {
+    const auto count = node.is_integer() || node.is_string()
+                           ? ParseInteger<std::uint32_t>(Trim(TextOf(node)))
+                           : std::nullopt;
+    if (!count || *count < least || *count > most)
+      throw Error(Concat("must be a whole number from ", least, " to ", most));
+    target = *count;
+  };
+}
+
+void ReadSchedule(TableReader& table, std::vector<Schedule>& schedules) {
+  constexpr std::uint32_t kDefaultKeep = 14;
+  std::string name;
+  std::string zone;
+  std::uint32_t keep = kDefaultKeep;
+  table.Require("name", "\"nightly\"");
+  table.Require("cron", "\"30 4 * * *\"");
+  table.Key("name", [&](const toml::node& node) {
+    CheckRestorePointName(name = TextOf(node));
+    for (const Schedule& other : schedules) {
+      if (other.name == name)
+        throw Error(Concat("another schedule is named \"", name, "\" already"));
+    }
+  });
+  table.Key("timezone", [&](const toml::node& node) {
+    CheckTimeZone(std::string(Trim(TextOf(node))));
+    zone = Trim(TextOf(node));
+  });
+  table.Key("keep", Count(keep, 1, 10'000));
+  table.Key("cron", [&](const toml::node& node) {
+    schedules.push_back({name, Cron(TextOf(node), zone), keep});
+  });
+  table.RefuseUnknownKeys();
+}
+
+void ReadSnapshots(TableReader& table, Config& config) {
+  table.Key("every", Duration(config.every));
+  table.Key("audit_every", Duration(config.audit_every));
+  table.Key("schedule", [&](const toml::node& node) {
+    if (!node.is_array() || !(node.is_array_of_tables() || node.as_array()->empty())) {
+      throw Error("must be a list of sections; write [[snapshots.schedule]]");
+    }
+    for (const toml::node& element : *node.as_array()) {
+      TableReader schedule(*element.as_table(), "[[snapshots.schedule]]", table.AllFaults());
+      ReadSchedule(schedule, config.schedules);
+    }
+  });
+}
+
+void ReadRetention(TableReader& table, Retention& retention) {
+  table.Key("history", Duration(retention.history));
+  table.Key("hourly", Count(retention.hourly, 0, 10'000));
+  table.Key("daily", Count(retention.daily, 0, 10'000));
+  table.Key("monthly", Count(retention.monthly, 0, 10'000));
+  table.Key("disk_budget",
+            [&](const toml::node& node) { retention.disk_budget = ParseByteSize(TextOf(node)); });
+  table.Key("journal_multiple", [&](const toml::node& node) {
+    retention.journal_multiple = node.value<double>().value_or(0);
+    if (!(retention.journal_multiple >= 0.01 && retention.journal_multiple <= 1000))
+      throw Error("must be a number from 0.01 to 1000");
+  });
+}
+
+void ReadServer(TableReader& table, Config& config) {
+  table.Key("listen", [&](const toml::node& node) { config.listen = ParseAddress(TextOf(node)); });
+  table.Key("tick", [&](const toml::node& node) {
+    config.tick = ParseDuration(TextOf(node));
+    if (config.tick > std::chrono::seconds(10))
+      throw Error("must be at most \"10s\"; \"50ms\" is usual");
+  });
+  table.Key("max_connections", Count(config.max_connections, 1, 1'000'000));
+  table.Key("commands_per_second", Count(config.commands_per_second, 1, 1'000'000));
+  table.Key("idle_timeout", Duration(config.idle_timeout));
+}
+
+void ReadMetrics(TableReader& table, Config& config) {
+  table.Key("listen", [&](const toml::node& node) {
+    const Address& address = config.metrics.emplace(ParseAddress(TextOf(node)));
+    if (!address.IsLoopback())
+      throw Error(
+          Concat("metrics have no login, so they are served on loopback only; write \"127.0.0.1:",
+                 address.port, "\""));
+  });
+}
+
+std::string Quoted(std::string_view text) {
+  std::string quoted;
+  AppendJsonString(quoted, text);  // Its escapes are TOML's too.
+  return quoted;
+}
+
+std::string Setting(std::string_view key, std::chrono::milliseconds duration) {
+  return Concat(key, " = \"", FormatDuration(duration), "\"\n");
+}
+
+}  // namespace
+
+Config ParseConfig(std::string_view text, const std::string& path) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw UsageError(path + ":1: the file is UTF-16; save it as UTF-8");
+  toml::table root;
+  try {
+    root = toml::parse(text, path);
+  } catch (const toml::parse_error& error) {
+    throw UsageError(
+        Concat(path, ":", error.source().begin.line, ": ", Printable(error.description()),
+               "\n  Text, durations and addresses go in straight quotes, as in every = \"1s\"."));
+  }
+  Config config;
+  Faults faults;
+  TableReader reader(root, "the top level", faults);
+  reader.Table("world", [&](TableReader& table) {
+    table.Key("data", [&](const toml::node& node) { config.data = TextOf(node); });
+  });
+  reader.Table("server", [&](TableReader& table) { ReadServer(table, config); });
+  reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
+  reader.Table("retention", [&](TableReader& table) { ReadRetention(table, config.retention); });
+  reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
+  reader.RefuseUnknownKeys();
+  std::vector<std::string> lines;
+  for (const auto& [line, cause] : faults) lines.push_back(Concat(path, ":", line, ": ", cause));
+  if (!lines.empty()) throw UsageError(Join(lines, "\n"));
+  config.data = std::filesystem::path(path).parent_path() / config.data;
+  return config;
+}
+
+Config LoadConfig(const std::string& path) {
+  constexpr std::uint64_t kLargestConfig = 1'000'000;
+  std::string text;
+  try {
+    text = ReadWholeFile(FileSystem::Real(), path, kLargestConfig);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  return ParseConfig(text, path);
+}
+
+std::string DescribeConfig(const Config& config, WallTime now) {
+  constexpr int kRunsShown = 3;
+  std::string text =
+      Concat("[world]\ndata = ",
+             Quoted(std::filesystem::absolute(config.data).lexically_normal().string()),
+             "\n\n[server]\nlisten = ", Quoted(config.listen.Text()), "\n",
+             Setting("tick", config.tick), "max_connections = ", config.max_connections,
+             "\ncommands_per_second = ", config.commands_per_second, "\n",
+             Setting("idle_timeout", config.idle_timeout), "\n[snapshots]\n",
+             Setting("every", config.every),
+             config.audit_every ? Setting("audit_every", *config.audit_every) : "");
+  for (const Schedule& schedule : config.schedules) {
+    const Cron& cron = schedule.cron;
+    text += Concat("\n[[snapshots.schedule]]\nname = ", Quoted(schedule.name),
+                   "\ncron = ", Quoted(cron.Expression()), "\n",
+                   cron.Zone().empty() ? "# In this machine's time zone."
+                                       : "timezone = " + Quoted(cron.Zone()),
+                   "\nkeep = ", schedule.keep, "\n");
+    WallTime run = now;
+    for (int i = 0; i < kRunsShown; ++i)
+      text += "# next run: " + cron.Format(run = cron.Next(run)) + "\n";
+  }
+  const Retention& retention = config.retention;
+  text += Concat("\n[retention]\n", Setting("history", retention.history),
+                 "hourly = ", retention.hourly, "\ndaily = ", retention.daily,
+                 "\nmonthly = ", retention.monthly,
+                 "\njournal_multiple = ", ShortestDecimal(retention.journal_multiple), "\n");
+  if (retention.disk_budget != 0)
+    text += Concat("disk_budget = \"", retention.disk_budget, " B\"  # ",
+                   FormatBytes(retention.disk_budget), "\n");
+  if (config.metrics)
+    text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
+  return text;
+}
+
+}  // namespace shardkeep::detail

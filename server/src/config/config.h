@@ -1,0 +1,43 @@
+// The server's settings. docs/configuration.md lists each key.
+#pragma once
+
+#include <shardkeep/persist/snapshot.h>
+
+#include <optional>
+
+#include "config/cron.h"
+#include "net/address.h"
+
+namespace shardkeep::detail {
+
+struct Schedule {
+  std::string name;
+  Cron cron;
+  std::uint32_t keep = 0;
+};
+
+struct Config {
+  std::string data = "data";
+
+  Address listen{"127.0.0.1", 2593};
+  std::chrono::milliseconds tick{50};
+  std::uint32_t max_connections = 4096;
+  std::uint32_t commands_per_second = 50;
+  std::chrono::milliseconds idle_timeout = std::chrono::minutes(15);
+
+  std::chrono::milliseconds every = std::chrono::seconds(1);
+  std::optional<std::chrono::milliseconds> audit_every;
+  std::vector<Schedule> schedules;
+  Retention retention;
+
+  std::optional<Address> metrics;
+};
+
+// Throws UsageError with every fault, each as "file:line: cause".
+Config LoadConfig(const std::string& path);
+Config ParseConfig(std::string_view text, const std::string& path);
+
+// The settings as TOML, with each schedule's next runs in comments.
+std::string DescribeConfig(const Config& config, WallTime now);
+
+}  // namespace shardkeep::detail

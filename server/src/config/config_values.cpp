@@ -1,0 +1,53 @@
+#include "config/config_values.h"
+
+#include <arpa/inet.h>
+#include <shardkeep/persist/error.h>
+
+#include <cmath>
+
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+
+Address ParseAddress(std::string_view text) {
+  text = Trim(text);
+  const std::size_t colon = text.rfind(':');
+  std::string host(text.substr(0, colon == std::string_view::npos ? 0 : colon));
+  const bool bracketed = host.size() > 2 && host.front() == '[' && host.back() == ']';
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  if (Lowercase(host) == "localhost") host = "127.0.0.1";
+  in6_addr parsed{};
+  const auto port = ParseInteger<std::uint16_t>(text.substr(colon + 1));
+  if (!port || ::inet_pton(bracketed ? AF_INET6 : AF_INET, host.c_str(), &parsed) != 1) {
+    throw Error(
+        Concat("\"", Printable(text),
+               "\" is not a numeric address with a port up to 65535; write it as \"127.0.0.1:",
+               port.value_or(2593), "\""));
+  }
+  return {host, *port};
+}
+
+std::uint64_t ParseByteSize(std::string_view text) {
+  text = Trim(text);
+  double count = 0;
+  const char* const end =
+      std::from_chars(text.data(), text.data() + text.size(), count, std::chars_format::fixed).ptr;
+  const std::string unit =
+      Lowercase(Trim(text.substr(static_cast<std::size_t>(end - text.data()))));
+  const std::size_t power =
+      unit.empty() ? std::string_view::npos : std::string_view("bkmgt").find(unit[0]);
+  const std::string rest = unit.empty() ? "" : unit.substr(1);
+  const bool known = power != std::string_view::npos &&
+                     (rest.empty() || (power > 0 && (rest == "b" || rest == "ib")));
+  const double bytes =
+      known ? count * std::pow(rest == "ib" ? 1024 : 1000, static_cast<double>(power)) : 0;
+  if (!(bytes >= 1 && bytes < 1e18)) {
+    throw Error(
+        Concat("\"", Printable(text),
+               "\" is not a size above zero with a unit; write it as \"500MB\" or \"20 GiB\""));
+  }
+  return static_cast<std::uint64_t>(bytes);
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "net/event_loop.h"
+
+namespace shardkeep::detail {
+
+// Does slow work off the game thread, in order. A job must not touch the world, and must not throw.
+// It returns a task, which then runs on the game thread. Jobs still queued at the end are dropped.
+class BackgroundWorker {
+ public:
+  using Job = std::function<EventLoop::Task()>;
+
+  explicit BackgroundWorker(EventLoop& loop)
+      : loop_(loop), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+  void Submit(Job job) {
+    const std::lock_guard lock(mutex_);
+    jobs_.push_back(std::move(job));
+    wake_.notify_one();
+  }
+
+ private:
+  void Run(const std::stop_token& stop) {
+    constexpr int kNiceness = 10;
+    pthread_setname_np(pthread_self(), "sk-worker");
+    setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
+    std::unique_lock lock(mutex_);
+    while (wake_.wait(lock, stop, [&] { return !jobs_.empty(); }) && !stop.stop_requested()) {
+      const Job job = std::move(jobs_.front());
+      jobs_.pop_front();
+      lock.unlock();
+      loop_.Post(job());
+      lock.lock();
+    }
+  }
+
+  EventLoop& loop_;
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::deque<Job> jobs_;
+  std::jthread thread_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <shardkeep/persist/snapshot.h>
+
+#include <array>
+#include <memory>
+
+#include "net/address.h"
+
+namespace shardkeep::detail {
+
+// How long ticks took. Buckets double every four steps, so a percentile is right to within 19%.
+class TickHistogram {
+ public:
+  static constexpr std::size_t kBuckets = 81;  // From 10 microseconds to 10 seconds.
+  static double UpperBound(std::size_t bucket);
+
+  void Add(std::chrono::nanoseconds duration);
+
+  // In seconds: the upper bound of the bucket that the fraction falls in.
+  [[nodiscard]] double Percentile(double fraction) const;
+
+  std::array<std::uint64_t, kBuckets> counts{};
+  std::uint64_t ticks = 0;
+  double total_seconds = 0;
+  double longest_seconds = 0;
+};
+
+// All that `status` and /metrics report, copied out of the game thread.
+struct ServerStatus {
+  SnapshotStatus snapshots;
+  TickHistogram ticks;
+  std::array<std::uint64_t, kEntityKinds> objects{};
+  std::uint64_t connections = 0;
+  std::uint64_t players = 0;
+  std::uint64_t audits = 0;
+  std::uint64_t missed_changes = 0;
+  std::chrono::steady_clock::time_point last_tick;
+
+  [[nodiscard]] std::chrono::milliseconds SaveAge() const {
+    return std::max(WallNow() - snapshots.durable_at, std::chrono::milliseconds(0));
+  }
+};
+
+std::string StatusText(const ServerStatus& status);
+std::string StatusJson(const ServerStatus& status);
+std::string PrometheusText(const ServerStatus& status);
+
+// Serves /metrics and /healthz from threads of its own, so it answers even if the game is stuck.
+class MetricsServer {
+ public:
+  // Takes the port. Throws if it cannot.
+  explicit MetricsServer(const Address& address);
+  MetricsServer(const MetricsServer&) = delete;
+  MetricsServer& operator=(const MetricsServer&) = delete;
+  ~MetricsServer();
+
+  [[nodiscard]] Address Bound() const;
+
+  // For the game thread. It never waits: if a request is reading the last status, this one is
+  // skipped.
+  void Publish(const ServerStatus& status, std::chrono::milliseconds save_interval);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shardkeep::detail

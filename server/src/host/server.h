@@ -1,0 +1,83 @@
+#pragma once
+
+#include <shardkeep/server/game.h>
+
+#include <set>
+
+#include "config/config.h"
+#include "host/background_worker.h"
+#include "host/metrics.h"
+#include "host/snapshot_schedule.h"
+#include "log.h"
+
+namespace shardkeep::detail {
+
+struct ServeOptions {
+  std::string config_path;
+  std::string data;  // These two override the config.
+  std::optional<std::uint16_t> port;
+  std::string from;
+  bool drop_newer_fields = false;
+
+  [[nodiscard]] Config LoadSettings() const;
+};
+
+// One running shard. Everything here is the game thread's, which also runs the event loop: commands
+// are handled as they arrive, between ticks.
+class Server {
+ public:
+  Server(const Game& its_game, ServeOptions options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  // Loads the world and serves it until it is stopped. Returns the exit status.
+  int Run();
+
+  // Stops after the last snapshot, which `done` is told of.
+  void Shutdown(Database::SnapshotCallback done = nullptr);
+
+  // Throws, and keeps the old settings, if the new ones are bad.
+  std::string Reload();
+
+  // Runs game code. If that throws before it has changed anything, returns the message. If after,
+  // the exception goes on and stops the server.
+  std::optional<std::string> Guarded(std::string_view what, const std::function<void()>& game_code);
+
+  // As shard.RequestSnapshot, with the result logged and counted.
+  void Save(const SnapshotRequest& request, Database::SnapshotCallback done = nullptr);
+
+  [[nodiscard]] ServerStatus Status() const;
+  [[nodiscard]] bool IsStopping() const { return stopping_; }
+
+  const Game& game;
+  Config config;
+  Log log;
+  EventLoop loop;  // Before all whose threads post to it.
+  Shard shard;
+  BackgroundWorker password_worker{loop};
+  BackgroundWorker admin_worker{loop};
+  std::set<PlayerSession*> sessions;
+  std::map<std::string, int> failed_logins;  // By peer and account, in this minute.
+
+ private:
+  LoadReport Load();
+  void Tick(EventLoop::Clock::time_point due);
+  void Housekeep(EventLoop::Clock::time_point now);
+  void NoteResult(const SnapshotResult& result);
+  int SaveForTheLastTime();
+
+  ServeOptions options_;
+  std::optional<SnapshotSchedule> schedule_;
+  std::optional<MetricsServer> metrics_;
+  ServerStatus counters_;
+  bool stopping_ = false;
+  std::vector<Database::SnapshotCallback> on_stopped_;
+  std::string logged_save_error_;
+  std::string logged_maintenance_error_;
+  EventLoop::Clock::time_point last_complaint_;
+  EventLoop::Clock::time_point next_housekeeping_;
+  EventLoop::Clock::time_point next_login_amnesty_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "host/metrics.h"
+#include "schema/value_json.h"
+#include "text/time_text.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+double Seconds(std::chrono::nanoseconds duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+double Seconds(std::chrono::milliseconds duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+std::uint64_t CountOf(const ServerStatus& status, EntityKind kind) {
+  return status.objects.at(static_cast<std::size_t>(kind));
+}
+
+std::string JsonOrNull(const std::string& text) {
+  std::string json = text.empty() ? "null" : "";
+  if (!text.empty()) AppendJsonString(json, text);
+  return json;
+}
+
+template <class Number>
+std::string Metric(std::string_view name, std::string_view help, Number value) {
+  const char* const type = name.ends_with("_total") ? "counter" : "gauge";
+  return fmt::format("# HELP shardkeep_{0} {1}\n# TYPE shardkeep_{0} {2}\nshardkeep_{0} {3}\n",
+                     name, help, type, value);
+}
+
+}  // namespace
+
+double TickHistogram::UpperBound(std::size_t bucket) {
+  return 1e-5 * std::exp2(static_cast<double>(bucket) / 4);
+}
+
+void TickHistogram::Add(std::chrono::nanoseconds duration) {
+  const double seconds = Seconds(duration);
+  const auto bucket =
+      static_cast<std::size_t>(std::ceil(4 * std::log2(std::max(seconds / UpperBound(0), 1.0))));
+  if (bucket < kBuckets) ++counts.at(bucket);
+  ++ticks;
+  total_seconds += seconds;
+  longest_seconds = std::max(longest_seconds, seconds);
+}
+
+double TickHistogram::Percentile(double fraction) const {
+  std::uint64_t seen = 0;
+  for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) {
+    seen += counts.at(bucket);
+    if (static_cast<double>(seen) >= fraction * static_cast<double>(ticks))
+      return std::min(UpperBound(bucket), longest_seconds);
+  }
+  return longest_seconds;
+}
+
+std::string StatusText(const ServerStatus& status) {
+  const SnapshotStatus& saves = status.snapshots;
+  const TickHistogram& ticks = status.ticks;
+  std::string text =
+      fmt::format("snapshot     {}; the last good save is {} old\nsaving       {}\n",
+                  ToNumber(saves.durable), FormatDuration(status.SaveAge()),
+                  saves.last_error.empty() ? "ok" : "FAILING: " + Printable(saves.last_error));
+  if (!saves.maintenance_error.empty())
+    text += fmt::format("compaction   FAILING: {}\n", Printable(saves.maintenance_error));
+  text += fmt::format(
+      "items        {}\nmobiles      {}\nsections     {}\nplayers      {}, on {} connections\n",
+      CountOf(status, EntityKind::kItem), CountOf(status, EntityKind::kMobile),
+      CountOf(status, EntityKind::kSection), status.players, status.connections);
+  text += fmt::format(
+      "since start  {} snapshots ({} objects, {}), {} failed; {} compactions; {} audits, {} missed "
+      "changes\n",
+      saves.snapshots, saves.objects_written, FormatBytes(saves.bytes_written), saves.failures,
+      saves.compactions, status.audits, status.missed_changes);
+  return text + fmt::format("tick         median {:.3f} ms, 99% {:.3f} ms, longest {:.3f} ms\n",
+                            ticks.Percentile(0.5) * 1000, ticks.Percentile(0.99) * 1000,
+                            ticks.longest_seconds * 1000);
+}
+
+std::string StatusJson(const ServerStatus& status) {
+  const SnapshotStatus& saves = status.snapshots;
+  const TickHistogram& ticks = status.ticks;
+  return fmt::format(
+             R"({{"snapshot":{},"snapshot_age_seconds":{},"save_error":{},"compaction_error":{},"items":{},"mobiles":{},"sections":{},)",
+             ToNumber(saves.durable), Seconds(status.SaveAge()), JsonOrNull(saves.last_error),
+             JsonOrNull(saves.maintenance_error), CountOf(status, EntityKind::kItem),
+             CountOf(status, EntityKind::kMobile), CountOf(status, EntityKind::kSection)) +
+         fmt::format(
+             R"("players":{},"connections":{},"dirty":{},"snapshots":{},"failures":{},"objects_written":{},"bytes_written":{},)",
+             status.players, status.connections, saves.dirty_objects, saves.snapshots,
+             saves.failures, saves.objects_written, saves.bytes_written) +
+         fmt::format(
+             R"("compactions":{},"audits":{},"missed_changes":{},"ticks":{},"tick_ms":{{"p50":{:.3f},"p99":{:.3f},"p999":{:.3f},"max":{:.3f}}}}})"
+             "\n",
+             saves.compactions, status.audits, status.missed_changes, ticks.ticks,
+             ticks.Percentile(0.5) * 1000, ticks.Percentile(0.99) * 1000,
+             ticks.Percentile(0.999) * 1000, ticks.longest_seconds * 1000);
+}
+
+std::string PrometheusText(const ServerStatus& status) {
+  std::string text =
+      "# HELP shardkeep_tick_seconds From when a tick was due until it was done.\n# TYPE "
+      "shardkeep_tick_seconds histogram\n";
+  std::uint64_t seen = 0;
+  for (std::size_t bucket = 0; bucket < TickHistogram::kBuckets; ++bucket) {
+    seen += status.ticks.counts.at(bucket);
+    if (bucket % 4 == 0)
+      text += fmt::format("shardkeep_tick_seconds_bucket{{le=\"{:.6g}\"}} {}\n",
+                          TickHistogram::UpperBound(bucket), seen);
+  }
+  text += fmt::format(
+      "shardkeep_tick_seconds_bucket{{le=\"+Inf\"}} {0}\nshardkeep_tick_seconds_sum "
+      "{1}\nshardkeep_tick_seconds_count {0}\n",
+      status.ticks.ticks, status.ticks.total_seconds);
+  const SnapshotStatus& saves = status.snapshots;
+  return text + Metric("cut_seconds_total", "Game thread time in cuts.", Seconds(saves.cut_time)) +
+         Metric("barrier_seconds_total", "Game thread time in the write barrier, sampled.",
+                Seconds(saves.barrier_time)) +
+         Metric("barrier_copies_total", "Objects that the game thread serialized.",
+                saves.barrier_copies) +
+         Metric("dirty_objects", "Objects changed since the last cut.", saves.dirty_objects) +
+         Metric("snapshot_number", "The last durable snapshot.", ToNumber(saves.durable)) +
+         Metric("snapshot_age_seconds", "Since the last durable snapshot was cut.",
+                Seconds(status.SaveAge())) +
+         Metric("snapshots_total", "Snapshots made durable.", saves.snapshots) +
+         Metric("snapshot_failures_total", "Snapshots that failed.", saves.failures) +
+         Metric("written_objects_total", "Records written by snapshots.", saves.objects_written) +
+         Metric("written_bytes_total", "Bytes written by snapshots.", saves.bytes_written) +
+         Metric("compactions_total", "Bases made by compaction.", saves.compactions) +
+         Metric("compaction_failing", "1 if the latest compaction or pruning failed.",
+                saves.maintenance_error.empty() ? 0 : 1) +
+         Metric("missed_changes_total", "Changes that audits found to have gone round Edit().",
+                status.missed_changes) +
+         Metric("items", "Items in the world.", CountOf(status, EntityKind::kItem)) +
+         Metric("mobiles", "Mobiles in the world.", CountOf(status, EntityKind::kMobile)) +
+         Metric("players", "Players logged in.", status.players);
+}
+
+}  // namespace shardkeep::detail

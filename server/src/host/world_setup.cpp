@@ -1,0 +1,85 @@
+#include "host/world_setup.h"
+
+#include <shardkeep/world/imported.h>
+
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+struct PortCount {
+  std::uint64_t ported = 0;
+  std::uint64_t failed = 0;
+  std::string first_failure;
+};
+
+template <class Imported>
+void Port(const Game& game, Shard& shard, std::map<std::string, PortCount>& counts) {
+  if (game.ports.empty()) return;
+  shard.ForEach<Imported>([&](const Imported& object) {
+    const auto port = game.ports.find(object.RunuoType());
+    if (port == game.ports.end() || object.Runuo() == nullptr ||
+        object.TypeName() != Access::Type<Imported>().name)
+      return;
+    PortCount& count = counts[port->first];
+    const std::uint64_t changes = shard.ChangeCount();
+    try {
+      port->second(shard, RefTo(object),
+                   runuo::Reader(object.Runuo()->subclass_bytes, [&](Serial serial) {
+                     // A serial that has been reused since the import must not lead to the
+                     // newcomer.
+                     const Ref<WorldObject> target = shard.Find<WorldObject>(serial);
+                     return target && !target->RunuoType().empty() ? target : nullptr;
+                   }));
+      ++count.ported;
+    } catch (const std::exception& error) {
+      if (shard.ChangeCount() != changes) throw;
+      if (count.failed++ == 0) count.first_failure = Concat(object.Id().serial, ": ", error.what());
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> DescribeLoad(const LoadReport& report) {
+  std::vector<std::string> lines = report.notes;
+  if (report.upgraded > 0)
+    lines.push_back(Concat(report.upgraded, " objects are upgraded to this build's layouts"));
+  for (const auto& [type, count] : report.dormant) {
+    lines.push_back(Concat(count, " objects of the type ", Printable(type),
+                           ", which this build lacks, are dormant; they are kept whole"));
+  }
+  if (!report.dropped_fields.empty())
+    lines.push_back("these fields of a newer build are dropped: " +
+                    Join(report.dropped_fields, ", "));
+  if (!report.pinned.empty())
+    lines.push_back(
+        Concat("the state before this start is kept as the restore point ", report.pinned));
+  return lines;
+}
+
+std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
+  std::vector<std::string> lines;
+  std::map<std::string, PortCount> counts;
+  Port<RunuoItem>(game, shard, counts);
+  Port<RunuoMobile>(game, shard, counts);
+  for (const auto& [type, count] : counts) {
+    if (count.ported > 0) lines.push_back(Concat("ported ", count.ported, " of ", type));
+    if (count.failed > 0)
+      lines.push_back(Concat("left ", count.failed, " of ", type, " unported; the first is ",
+                             count.first_failure));
+  }
+  std::uint64_t orphans = 0;
+  shard.ForEach<Item>([&](const Item& item) {
+    if (item.Parent().IsSet() && !item.Parent()) ++orphans;
+  });
+  if (orphans > 0)
+    lines.push_back(Concat(
+        orphans,
+        " items have lost their parent; they are kept off-world, and savedump verify lists them"));
+  if (game.set_up) game.set_up(shard);
+  return lines;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,188 @@
+#include "net/event_loop.h"
+
+#include <fcntl.h>
+#include <shardkeep/persist/error.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/signal_set.hpp>
+
+#include "net/socket_connection.h"
+
+namespace shardkeep::detail {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+using Local = asio::local::stream_protocol;
+using Tcp = asio::ip::tcp;
+
+// A socket's path is limited to 108 bytes, so a deep directory is reached through a descriptor.
+class ShortPath {
+ public:
+  ShortPath(const std::string& directory, const std::string& name) : path_(directory + "/" + name) {
+    if (path_.size() < sizeof(sockaddr_un::sun_path)) return;
+    descriptor_ = ::open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    path_ = "/proc/self/fd/" + std::to_string(descriptor_) + "/" + name;
+  }
+  ShortPath(const ShortPath&) = delete;
+  ShortPath& operator=(const ShortPath&) = delete;
+  ~ShortPath() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+  }
+
+  [[nodiscard]] Local::endpoint Endpoint() const { return {path_}; }
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+};
+
+Tcp::endpoint EndpointOf(const Address& address) {
+  return {asio::ip::make_address(address.host), address.port};
+}
+
+template <class Action>
+void Naming(const std::string& what, const Action& action) {
+  try {
+    action();
+  } catch (const boost::system::system_error& error) {
+    throw IoError(what + ": " + error.code().message(), error.code().value());
+  }
+}
+
+void Start(Tcp::socket socket, LineLimits limits, const EventLoop::MakeHandler& make_handler) {
+  error_code ignored;
+  socket.set_option(Tcp::no_delay(true), ignored);
+  std::string peer = socket.remote_endpoint(ignored).address().to_string();
+  std::make_shared<SocketConnection>(std::move(socket), std::move(peer), limits)
+      ->Start(make_handler);
+}
+
+void Start(Local::socket socket, LineLimits limits, const EventLoop::MakeHandler& make_handler) {
+  std::make_shared<SocketConnection>(std::move(socket), "local", limits)->Start(make_handler);
+}
+
+template <class Acceptor>
+void Accept(EventLoop& loop, Acceptor& acceptor, LineLimits limits,
+            const EventLoop::MakeHandler& make_handler) {
+  if (!acceptor.is_open()) return;
+  acceptor.async_accept([&loop, &acceptor, limits, make_handler](
+                            error_code error, typename Acceptor::protocol_type::socket socket) {
+    const auto again = [&loop, &acceptor, limits, make_handler] {
+      Accept(loop, acceptor, limits, make_handler);
+    };
+    if (!acceptor.is_open()) return;
+    // Out of descriptors, most likely. Trying again at once would spin.
+    if (error) return loop.At(EventLoop::Clock::now() + std::chrono::milliseconds(100), again);
+    Start(std::move(socket), limits, make_handler);
+    again();
+  });
+}
+
+}  // namespace
+
+struct EventLoop::Parts {
+  void AwaitSignal() {
+    signals.async_wait([this](error_code error, int signal) {
+      if (error) return;
+      AwaitSignal();
+      on_signal(signal);
+    });
+  }
+
+  asio::io_context context{1};
+  asio::signal_set signals{context};
+  std::function<void(int)> on_signal;
+  Tcp::acceptor tcp{context};
+  Local::acceptor local{context};
+  std::string local_path;
+};
+
+EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::Post(Task task) { asio::post(parts_->context, std::move(task)); }
+
+void EventLoop::At(Clock::time_point time, Task task) {
+  auto timer = std::make_shared<asio::steady_timer>(parts_->context, time);
+  timer->async_wait([timer, task = std::move(task)](error_code) { task(); });
+}
+
+void EventLoop::OnSignals(std::initializer_list<int> signals, std::function<void(int)> handle) {
+  for (const int signal : signals) parts_->signals.add(signal);
+  parts_->on_signal = std::move(handle);
+  parts_->AwaitSignal();
+}
+
+Address EventLoop::Bind(const Address& address) {
+  Naming("cannot listen on " + address.Text(), [&] {
+    parts_->tcp.open(EndpointOf(address).protocol());
+    parts_->tcp.set_option(Tcp::acceptor::reuse_address(true));
+    parts_->tcp.bind(EndpointOf(address));
+  });
+  return {address.host, parts_->tcp.local_endpoint().port()};
+}
+
+void EventLoop::Listen(LineLimits limits, MakeHandler make_handler) {
+  Naming("cannot listen on port " + std::to_string(parts_->tcp.local_endpoint().port()),
+         [&] { parts_->tcp.listen(); });
+  Accept(*this, parts_->tcp, limits, make_handler);
+}
+
+void EventLoop::ListenLocal(const std::string& directory, const std::string& name,
+                            LineLimits limits, MakeHandler make_handler) {
+  const std::string path = directory + "/" + name;
+  Naming("cannot listen on " + path, [&] {
+    ::unlink(path.c_str());
+    parts_->local.open();
+    parts_->local.bind(ShortPath(directory, name).Endpoint());
+    // Nobody can connect before the listen, so there is no moment at which others could.
+    if (::chmod(path.c_str(), S_IRUSR | S_IWUSR) != 0)
+      throw boost::system::system_error(errno, boost::system::system_category());
+    parts_->local.listen();
+  });
+  parts_->local_path = path;
+  Accept(*this, parts_->local, limits, make_handler);
+}
+
+void EventLoop::StopListening() {
+  error_code ignored;
+  parts_->tcp.close(ignored);
+  parts_->local.close(ignored);
+  if (!parts_->local_path.empty()) ::unlink(std::exchange(parts_->local_path, "").c_str());
+}
+
+void EventLoop::Connect(const Address& address, LineLimits limits,
+                        const MakeHandler& make_handler) {
+  Tcp::socket socket(parts_->context);
+  Naming("cannot connect to " + address.Text(), [&] { socket.connect(EndpointOf(address)); });
+  Start(std::move(socket), limits, make_handler);
+}
+
+void EventLoop::ConnectLocal(const std::string& directory, const std::string& name,
+                             LineLimits limits, const MakeHandler& make_handler) {
+  Local::socket socket(parts_->context);
+  Naming("cannot connect to " + directory + "/" + name,
+         [&] { socket.connect(ShortPath(directory, name).Endpoint()); });
+  Start(std::move(socket), limits, make_handler);
+}
+
+void EventLoop::Run() {
+  parts_->context.restart();
+  parts_->context.run();
+}
+
+void EventLoop::Stop() { parts_->context.stop(); }
+
+std::size_t RaiseFileLimit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  return ::setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+}  // namespace shardkeep::detail

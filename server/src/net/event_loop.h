@@ -1,0 +1,92 @@
+// Sockets, timers and signals on one thread. This is the only door to Boost.Asio, whose headers are
+// slow to compile. An exception from any callback ends Run.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "net/address.h"
+
+namespace shardkeep::detail {
+
+class LineConnection;
+
+// Owned by its connection. OnClosed is its last call, and never comes from within a call of ours.
+class LineHandler {
+ public:
+  virtual ~LineHandler() = default;
+  virtual void OnLine(std::string_view line) = 0;  // Without its LF or CRLF.
+  virtual void OnLineTooLong() = 0;                // Once; the rest of that line is discarded.
+  virtual void OnClosed() = 0;
+};
+
+struct LineLimits {
+  std::size_t line = 0;
+  std::size_t send_queue = 0;
+};
+
+// When the peer stops sending, the lines that it has sent are still handled and answered.
+class LineConnection {
+ public:
+  virtual ~LineConnection() = default;
+
+  // If this would overfill the queue, it sends a refusal instead, and closes.
+  virtual void Send(std::string_view bytes) = 0;
+
+  // Handles no more lines, and closes once the queue is sent or a few seconds have passed.
+  virtual void Close() = 0;
+
+  // Holds back further lines, while the answer to this one is worked out elsewhere.
+  virtual void Pause() = 0;
+  virtual void Resume() = 0;
+
+  [[nodiscard]] virtual const std::string& PeerHost() const = 0;
+};
+
+class EventLoop {
+ public:
+  using Clock = std::chrono::steady_clock;
+  using Task = std::function<void()>;
+  using MakeHandler = std::function<std::shared_ptr<LineHandler>(LineConnection&)>;
+
+  EventLoop();
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop();
+
+  void Post(Task task);  // The one method that any thread may call.
+  void At(Clock::time_point time, Task task);
+
+  // From here until the loop is destroyed, these signals no longer end the process.
+  void OnSignals(std::initializer_list<int> signals, std::function<void(int)> handle);
+
+  // Takes the port, and returns the address with a port of 0 filled in. Listen then opens it.
+  Address Bind(const Address& address);
+  void Listen(LineLimits limits, MakeHandler make_handler);
+
+  // A Unix socket that only this user can connect to. It replaces any file of that name, and is
+  // removed by StopListening.
+  void ListenLocal(const std::string& directory, const std::string& name, LineLimits limits,
+                   MakeHandler make_handler);
+  void StopListening();
+
+  // These throw IoError if nobody answers.
+  void Connect(const Address& address, LineLimits limits, const MakeHandler& make_handler);
+  void ConnectLocal(const std::string& directory, const std::string& name, LineLimits limits,
+                    const MakeHandler& make_handler);
+
+  // Returns after Stop, or when nothing is left to wait for.
+  void Run();
+  void Stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// Raises this process's limit on open files as far as it may go, and returns it.
+std::size_t RaiseFileLimit();
+
+}  // namespace shardkeep::detail
