@@ -17,3 +17,10 @@ shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)
 target_link_libraries(shardkeep_codegen PRIVATE shardkeep_codegen_core)
 add_executable(shardkeep::codegen ALIAS shardkeep_codegen)
 set_target_properties(shardkeep_codegen PROPERTIES EXPORT_NAME codegen)
+
+# It runs once for each source file, and loading shared libraries would be most of that time.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static SHARDKEEP_CAN_LINK_STATICALLY)
+if(SHARDKEEP_CAN_LINK_STATICALLY AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT SHARDKEEP_BUILD_FUZZERS)
+  target_link_options(shardkeep_codegen PRIVATE -static)
+endif()

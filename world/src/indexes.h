@@ -41,8 +41,6 @@ class TimerQueues {
 
 // All of it is rebuilt by a load.
 struct World::Indexes {
-  explicit Indexes(const World& world) : space(world) {}
-
   detail::SpatialIndex space;
   detail::TimerQueues timers;
   std::map<std::string, Ref<Section>, std::less<>> sections;

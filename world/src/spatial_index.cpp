@@ -29,12 +29,14 @@ bool IsOnAMap(const WorldObject& object) {
 }  // namespace
 
 const WorldObject& SpatialIndex::At(Serial serial) const {
-  return static_cast<const WorldObject&>(*world_.Find(serial));
+  return static_cast<const WorldObject&>(
+      *table_->FindSlot(serial)->entity.load(std::memory_order_relaxed));
 }
 
 void SpatialIndex::Insert(const WorldObject& object) {
   if (!IsOnAMap(object)) return;
   if (heads_.empty()) heads_.resize(kBuckets);
+  table_ = Access::State<const Entity>(object).table;
   Serial& head = heads_[BucketOf(object)];
   object.previous_nearby_ = Serial{};
   object.next_nearby_ = head;

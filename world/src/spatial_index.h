@@ -9,8 +9,6 @@ namespace shardkeep::detail {
 // the objects themselves.
 class SpatialIndex {
  public:
-  explicit SpatialIndex(const World& world) : world_(world) {}
-
   // These do nothing for an object that is off the maps, or has a parent. An object must be removed
   // before any of that, or its location, changes.
   void Insert(const WorldObject& object);
@@ -22,7 +20,7 @@ class SpatialIndex {
  private:
   [[nodiscard]] const WorldObject& At(Serial serial) const;
 
-  const World& world_;
+  const ReferenceTable* table_ = nullptr;
   std::vector<Serial> heads_;  // Empty until the first Insert.
 };
 

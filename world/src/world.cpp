@@ -6,7 +6,7 @@
 namespace shardkeep {
 
 World::World(const Registry& registry)
-    : Database(registry), indexes_(std::make_unique<Indexes>(*this)) {}
+    : Database(registry), indexes_(std::make_unique<Indexes>()) {}
 World::~World() = default;
 
 void World::OnAttached(const Entity& entity) {
@@ -42,17 +42,25 @@ void World::OnDetaching(const Entity& entity) {
 void World::Delete(Ref<Entity> entity) {
   if (entity && &entity->GetDatabase() != this)
     throw Error("an object can be deleted only by its own world");
-  std::deque<Ref<Entity>> doomed = {entity};
+  std::deque<std::pair<Ref<Entity>, Ref<Entity>>> doomed = {
+      {entity, nullptr}};  // Each with its holder.
   for (; !doomed.empty(); doomed.pop_front()) {
-    const Ref<Entity> next = doomed.front();
+    const auto [next, holder] = doomed.front();
+    if (next && holder.IsSet() && next.As<Item>()->Parent() != holder)
+      continue;  // A hook has rescued it.
     // A hook may delete its own object, or one that is waiting here.
     if (!next || !indexes_->being_deleted.insert(next.Id()).second) continue;
-    if (const Ref<GameObject> object = next.As<GameObject>(); object && !object->IsDormant())
-      object.Edit()->OnDeleting();
+    try {
+      if (const Ref<GameObject> object = next.As<GameObject>(); object && !object->IsDormant())
+        object.Edit()->OnDeleting();
+    } catch (...) {
+      indexes_->being_deleted.erase(next.Id());
+      throw;
+    }
     indexes_->being_deleted.erase(next.Id());
     if (const Ref<WorldObject> object = next.As<WorldObject>()) {
       for (const Ref<Item>& child : object->Children()) {
-        if (child && child->Parent() == object) doomed.emplace_back(child);
+        if (child && child->Parent() == object) doomed.emplace_back(child, object);
       }
       const Editor<WorldObject> edit = object.Edit();
       Unlink(*edit);  // Contents find their parent gone, so a large container is not searched.

@@ -17,7 +17,7 @@ Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*t
 Database::~Database() = default;
 
 void* Database::Allocate(const TypeInfo& type) {
-  if (&state_->registry != &Registry::Linked() && state_->registry.Find(type.name) != &type) {
+  if (!state_->has_every_type && state_->registry.Find(type.name) != &type) {
     throw Error(Concat(type.name, " is not among this world's types"));
   }
   return state_->table.memory.Allocate(type.size, type.alignment);
@@ -75,15 +75,17 @@ Entity& Database::CopyAs(const Entity& original, const TypeInfo& type) {
   Entity& copy = Construct(type);
   if (shared == nullptr) return copy;
   try {
-    detail::LayoutTable layouts;
+    Parts::Copier& copier = state_->copiers[shared];
     GenericWriter w;
-    detail::Access::State(w).layouts = &layouts;
+    detail::Access::State(w).layouts = &copier.layouts;
     detail::WriteObject(w, *shared,
                         detail::LayerOf(source, source.from_entity(&original), *shared));
-    const detail::ReadPlans plans(layouts.From(0), state_->registry, {}, false, shared);
+    if (!copier.plans || !copier.layouts.From(copier.plans->Stored().size()).empty()) {
+      copier.plans.emplace(copier.layouts.From(0), state_->registry, Services(), false, shared);
+    }
     GenericReader r;
     detail::In(r) = detail::Decoder(detail::Out(w).Bytes());
-    detail::Access::State(r).plans = &plans;
+    detail::Access::State(r).plans = &*copier.plans;
     detail::Access::State(r).table = &state_->table;
     detail::ReadObjectInto(r, *shared, detail::LayerOf(type, type.from_entity(&copy), *shared));
   } catch (...) {
@@ -163,6 +165,8 @@ SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
 
 SnapshotResult Database::Close() {
   SnapshotResult result = SaveNow();
+  // Maintenance has found the store damaged, so the world in memory is the only whole copy.
+  if (result.Saved() && state_->Writable().MustBeFull()) result = SaveNow();
   if (!result.Saved()) return result;
   state_->closed_status = Status();
   state_->Writable().Close();

@@ -60,6 +60,11 @@ LoadReport Database::Open(const OpenOptions& options) {
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
       outdated = detail::LoadObjects(table, view, state_->registry, options, report);
       state_->now = view.Info().world_time;
+      // No ID of the timeline that is left behind may be given out again.
+      for (const detail::SnapshotInfo& other :
+           start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {
+        if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
+      }
       with_hooks = IndexLoadedObjects();
       detail::CheckCounts(view.Info(), table.Counts());
       report.snapshot = state_->closed_status.durable = number;

@@ -4,6 +4,7 @@
 
 #include "engine/entity_table.h"
 #include "engine/snapshotter.h"
+#include "object/read_plan.h"
 
 namespace shardkeep {
 
@@ -13,7 +14,15 @@ struct Database::Parts {
   // Throws unless the Database is open for writing.
   detail::Snapshotter& Writable();
 
+  // What copying objects of one class needs. Kept, since working it out costs far more than a copy.
+  struct Copier {
+    detail::LayoutTable layouts;
+    std::optional<detail::ReadPlans> plans;
+  };
+
   const Registry& registry;
+  bool has_every_type = registry.Names().size() == detail::LinkedTypeCount();
+  std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
   WorldTime now;
   bool opened = false;

@@ -20,6 +20,19 @@ struct Cut {
 
 inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
 
+inline constexpr std::size_t kPrefetchAhead = 12;
+
+// Asks the cache for the entity in a slot. The pointer may be stale, which is harmless to a
+// prefetch.
+inline void Prefetch(const Slot& slot) {
+  const char* const entity =
+      reinterpret_cast<const char*>(slot.entity.load(std::memory_order_relaxed));
+  if (entity == nullptr) return;
+  __builtin_prefetch(entity);
+  __builtin_prefetch(entity + 64);
+  __builtin_prefetch(entity + 128);
+}
+
 // Throws the exception being handled again, as an Error that names `entity`.
 [[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing);
 

@@ -15,7 +15,7 @@ class SerialAllocator {
 
   // Nothing once every serial is in use.
   std::optional<Serial> Offer() {
-    if (!gaps_.empty()) {
+    if (freed_.size() < kCoolingCount && !gaps_.empty()) {
       const Serial serial{gaps_.front().first++};
       if (gaps_.front().first == gaps_.front().end) gaps_.pop_front();
       return serial;

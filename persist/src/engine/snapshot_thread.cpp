@@ -74,6 +74,8 @@ void SnapshotThread::Save(SnapshotJob& job) {
     has_committed_ = true;
   } catch (const std::exception& error) {
     job.result.error = error.what();
+    job.next_must_be_full =
+        dynamic_cast<const DamageError*>(&error) != nullptr;  // An audit has read the store.
     if (!swept) ReleaseWaiting(table_, plan);
     writer_.Abandon();
   }
@@ -81,7 +83,8 @@ void SnapshotThread::Save(SnapshotJob& job) {
   table_.barrier_log.Reset();
   if (has_committed_) maintenance_.Kick(job.retention);
   job.maintenance = maintenance_.Report();
-  job.next_must_be_full = writer_.NeedsFull() || job.maintenance.tip_is_damaged;
+  job.next_must_be_full =
+      job.next_must_be_full || writer_.NeedsFull() || job.maintenance.tip_is_damaged;
   job.points = catalog_.Copy().points;
 }
 

@@ -22,6 +22,7 @@ class Snapshotter {
   void Poll(bool wait);
   void Close() { thread_.Close(); }
 
+  [[nodiscard]] bool MustBeFull() const { return must_be_full_; }
   [[nodiscard]] SnapshotStatus Status() const;
   [[nodiscard]] const std::vector<RestorePoint>& Points() const { return points_; }
 

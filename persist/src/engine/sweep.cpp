@@ -6,24 +6,18 @@ namespace shardkeep::detail {
 namespace {
 
 // Visits the waiting slots in batches, having first asked the cache for each slot and its entity.
-// The pointer that is read for that may be stale, which is harmless to a prefetch.
 template <class Visit>
 void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
   constexpr std::size_t kBatch = 256;
-  constexpr std::size_t kAhead = 12;
   std::array<std::pair<Serial, Slot*>, kBatch> batch;
   std::size_t count = 0;
   const auto prefetch = [&](std::size_t i) {
-    if (i >= count) return;
-    const char* const entity =
-        reinterpret_cast<const char*>(batch[i].second->entity.load(std::memory_order_relaxed));
-    if (entity == nullptr) return;
-    for (const std::size_t line : {0U, 64U, 128U}) __builtin_prefetch(entity + line);
+    if (i < count) Prefetch(*batch[i].second);
   };
   const auto flush = [&] {
-    for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
+    for (std::size_t i = 0; i < kPrefetchAhead; ++i) prefetch(i);
     for (std::size_t i = 0; i < count; ++i) {
-      prefetch(i + kAhead);
+      prefetch(i + kPrefetchAhead);
       visit(batch[i].first, *batch[i].second);
     }
     count = 0;

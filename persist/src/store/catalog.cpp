@@ -114,7 +114,10 @@ void Catalog::RemoveUnlisted() {
   {
     const std::lock_guard lock(mutex_);
     std::erase_if(names, [&](const std::string& name) {
-      return !published_ || !ParseFileName(name) || IsNeeded(name);
+      // The writer may create a name with its current number, or a later one, at any moment.
+      const auto parsed = ParseFileName(name);
+      return !published_ || !parsed || parsed->second + 1 >= manifest_.next_number ||
+             IsNeeded(name);
     });
   }
   for (const std::string& name : names)

@@ -73,7 +73,9 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
       scan.frames.push_back(std::move(frame));
     }
   } catch (const DamageError& error) {
-    if (scan.End() < entry.size || LaterSnapshotFollows(*scan.file, scan.End(), next_number())) {
+    const bool unreadable = dynamic_cast<const UnreadableError*>(&error) != nullptr;
+    if (unreadable || scan.End() < entry.size ||
+        LaterSnapshotFollows(*scan.file, scan.End(), next_number())) {
       scan.damage = error.what();
       return scan;
     }

@@ -73,8 +73,11 @@ void FrameWriter::WriteBlock(BlockHeader header, ByteSpan payload) {
   std::byte* const stored = start + sizeof header;
   // With less room than the input, LZ4 gives 0 for a payload that does not shrink.
   const int size = static_cast<int>(payload.size());
-  const int packed =
-      LZ4_compress_default(AsText(payload).data(), reinterpret_cast<char*>(stored), size, size - 1);
+  const int packed = LZ4_compress_fast(AsText(payload).data(), reinterpret_cast<char*>(stored),
+                                       size, size - 1, acceleration_);
+  // Where records hardly shrink, a thorough search costs a third of the snapshot and buys little.
+  if (header.kind == BlockKind::kRecords)
+    acceleration_ = packed > 0 && packed < size / 4 * 3 ? 1 : 5;
   header.compressed = packed > 0 ? 1 : 0;
   header.stored_size = static_cast<std::uint32_t>(packed > 0 ? packed : size);
   if (packed <= 0) std::memcpy(stored, payload.data(), payload.size());

@@ -71,7 +71,8 @@ class FrameWriter {
 
   GenericWriter block_;
   Encoder index_;
-  Encoder pending_;  // Finished blocks, gathered so that a small frame is one write.
+  Encoder pending_;       // Finished blocks, gathered so that a small frame is one write.
+  int acceleration_ = 1;  // For LZ4.
   std::uint32_t in_block_ = 0;
   std::uint32_t first_serial_ = 0;
   std::uint32_t last_serial_ = 0;

@@ -54,7 +54,18 @@ Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& 
 template <class Visit, class Gap>
 void ForEachSurvivingBlock(const StoreFile& file, const Visit& visit, const Gap& gap) {
   std::uint64_t offset = kFileHeaderBytes;
-  for (auto block = file.SearchForBlock(offset); block; block = file.SearchForBlock(offset)) {
+  const auto search = [&]() -> std::optional<BlockPlace> {
+    constexpr std::uint64_t kSector = 4096;
+    for (std::uint64_t from = offset; from < file.Size(); from = (from / kSector + 1) * kSector) {
+      try {
+        return file.SearchForBlock(from);
+      } catch (const UnreadableError&) {
+        continue;
+      }
+    }
+    return std::nullopt;
+  };
+  for (auto block = search(); block; block = search()) {
     if (block->offset != offset) gap();
     try {
       visit(*block);
@@ -199,9 +210,9 @@ SalvageReport Salvage(FileSystem& files, const std::string& source,
 
   // The new store's numbers start beyond any that the old one can have used.
   SnapshotNumber next_number = reader.Contents().next_number;
-  for (const FileEntry& file : reader.Contents().files) {
-    if (file.kind == FileKind::kJournal)
-      next_number = std::max(next_number, file.first + kMaxJournalFrames);
+  for (const std::string& name : files.List(source)) {
+    if (const auto parsed = ParseFileName(name))
+      next_number = std::max(next_number, parsed->second + kMaxJournalFrames);
   }
   WriteStore(files, destination, view, is_whole ? Counts::kMustMatch : Counts::kRecount,
              next_number);

@@ -2,6 +2,8 @@
 
 #include <lz4.h>
 
+#include <cerrno>
+
 #include "store/envelope.h"
 #include "text/concat.h"
 
@@ -48,9 +50,18 @@ auto StoreFile::Naming(const BlockPlace& block, const Parse& parse) const {
   }
 }
 
+std::size_t StoreFile::Read(std::uint64_t offset, std::span<std::byte> into) const {
+  try {
+    return file_->Read(offset, into);
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != EIO) throw;
+    throw UnreadableError(Concat(error.what(), ", near byte ", offset));
+  }
+}
+
 std::string StoreFile::ReadRange(std::uint64_t begin, std::uint64_t end) const {
   std::string bytes(std::min(end, size_) - std::min(begin, size_), '\0');
-  bytes.resize(file_->Read(begin, std::as_writable_bytes(std::span(bytes))));
+  bytes.resize(Read(begin, std::as_writable_bytes(std::span(bytes))));
   return bytes;
 }
 
@@ -58,8 +69,7 @@ std::optional<BlockPlace> StoreFile::BlockAt(std::uint64_t offset) const {
   BlockPlace block;
   block.offset = offset;
   if (offset + sizeof block.header > size_) return std::nullopt;
-  if (file_->Read(offset, std::as_writable_bytes(std::span(&block.header, 1))) !=
-          sizeof block.header ||
+  if (Read(offset, std::as_writable_bytes(std::span(&block.header, 1))) != sizeof block.header ||
       block.header.magic != kBlockMagic ||
       block.header.header_checksum != block.header.ExpectedChecksum(seed_, offset) ||
       !IsPlausible(block.header)) {
@@ -86,7 +96,7 @@ ByteSpan StoreFile::ReadPayload(const BlockPlace& block, BlockBuffer& buffer) co
   const BlockHeader& header = block.header;
   if (block.End() > size_) Fail(block.offset, "is cut short");
   const std::span stored(RoomIn(buffer.stored, header.stored_size), header.stored_size);
-  if (file_->Read(block.offset + sizeof header, stored) != stored.size())
+  if (Read(block.offset + sizeof header, stored) != stored.size())
     Fail(block.offset, "is cut short");
   if (Checksum(stored) != header.payload_checksum) Fail(block.offset, "fails its checksum");
   if (header.compressed == 0) return stored;

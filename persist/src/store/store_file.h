@@ -8,6 +8,12 @@
 
 namespace shardkeep::detail {
 
+// The disk cannot give back bytes that it holds. Unlike other damage, this is never a torn write.
+class UnreadableError : public DamageError {
+ public:
+  using DamageError::DamageError;
+};
+
 struct BlockPlace {
   std::uint64_t offset = 0;
   BlockHeader header;
@@ -55,6 +61,8 @@ class StoreFile {
   [[nodiscard]] std::uint64_t Size() const { return size_; }  // When it was opened.
 
  private:
+  std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const;
+
   template <class Parse>
   auto Naming(const BlockPlace& block, const Parse& parse) const;
 

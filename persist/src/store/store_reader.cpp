@@ -154,8 +154,13 @@ void StoreReader::ScanOpenJournal() {
     entry->last_time = scan.frames.back().info.time;
     entry->size = scan.End();
   }
-  // A torn frame had a number too, and a damaged journal may have used any that it could hold.
-  const std::uint64_t used = scan.damage.empty() ? scan.frames.size() + 1 : kMaxJournalFrames;
+  // A torn frame had a number too. So may each of the frames that its bytes have room for, if rot
+  // has wiped them out; and a damaged journal may have used any that it could hold.
+  const std::uint64_t used =
+      scan.damage.empty()
+          ? std::min(kMaxJournalFrames, scan.frames.size() + 1 +
+                                            (scan.file->Size() - scan.End()) / sizeof(BlockHeader))
+          : kMaxJournalFrames;
   manifest_.next_number = std::max(manifest_.next_number, entry->first + used);
 }
 

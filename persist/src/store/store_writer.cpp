@@ -46,6 +46,24 @@ void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
   }
 }
 
+// A base that a kill interrupted may be what fills the disk, so it goes before anything is written.
+// It has no commit, so no manifest can ever have listed it.
+void RemoveUnfinishedBases(const Catalog& catalog) {
+  FileSystem& files = catalog.Files();
+  const Manifest manifest = catalog.Copy();
+  for (const std::string& name : files.List(catalog.Directory())) {
+    const auto parsed = ParseFileName(name);
+    if (!parsed || parsed->first != FileKind::kBase || manifest.Find(name) != nullptr) continue;
+    const std::string path = PathIn(catalog.Directory(), name);
+    try {
+      if (DescribeFile(std::make_shared<const StoreFile>(files, path)).last_time == WallTime())
+        files.Remove(path);
+    } catch (const Error&) {
+      continue;  // Pruning will get to it.
+    }
+  }
+}
+
 }  // namespace
 
 std::uint64_t JournalAllowance(const FileEntry& base, const Retention& retention) {
@@ -108,15 +126,16 @@ StoreWriter::StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart star
 
 void StoreWriter::Recover() {
   if (start_.previous.number == SnapshotNumber{}) return BeginStore(catalog_);
+  RemoveUnfinishedBases(catalog_);
   if (start_.journal_name.empty()) return;
   FileSystem& files = catalog_.Files();
   const std::string path = PathIn(catalog_.Directory(), start_.journal_name);
   const std::unique_ptr<File> journal = files.Open(path, FileSystem::Mode::kUpdate);
+  // The tail also stays where it is, beyond the end that the manifest will give.
   if (!start_.torn_tail.empty()) {
     IfPossible([&] {
       files.Open(path + ".torn", FileSystem::Mode::kCreate)->Write(0, AsBytes(start_.torn_tail));
     });
-    journal->Truncate(start_.last_frame_offset + start_.last_frame.size());
   }
   // The last frame may be only in the page cache, and marked clean there if its sync failed.
   // Writing it again is the one way to be sure of it before anything is built on it.

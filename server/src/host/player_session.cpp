@@ -228,15 +228,17 @@ void PlayerSession::Enter(Ref<Account> account) {
   const Game& game = server_.game;
   if (PlayerSession* other = Of(shard, account->character))
     other->Dismiss("you have logged in from somewhere else");
-  const auto refusal = server_.Guarded("a login", [&] {
+  auto refusal = server_.Guarded("creating a character", [&] {
     if (!account->character) {
       const Ref<Mobile> created = game.create_character
                                       ? game.create_character(shard, account->name)
                                       : CreatePlainCharacter(shard, account->name);
       account.Edit()->character = created;
     }
-    if (game.on_login) game.on_login(shard, account->character);
   });
+  // Guarded apart, so that on_login can refuse a character that has just been made.
+  if (!refusal && game.on_login)
+    refusal = server_.Guarded("a login", [&] { game.on_login(shard, account->character); });
   if (refusal) return Reply("error", *refusal);
   character_ = account->character;
   shard.sessions_[character_] = this;

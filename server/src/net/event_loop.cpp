@@ -66,6 +66,15 @@ void Start(Local::socket socket, LineLimits limits, const EventLoop::MakeHandler
   std::make_shared<SocketConnection>(std::move(socket), "local", limits)->Start(make_handler);
 }
 
+// The lowest free descriptor is always taken. So if no player keeps one of the highest, even while
+// being refused, those stay free for saving and for the admin.
+bool IsReserved(int descriptor) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<rlim_t>(descriptor) >=
+         limit.rlim_cur - std::min<rlim_t>(128, limit.rlim_cur / 4);
+}
+
 template <class Acceptor>
 void Accept(EventLoop& loop, Acceptor& acceptor, LineLimits limits,
             const EventLoop::MakeHandler& make_handler) {
@@ -78,7 +87,12 @@ void Accept(EventLoop& loop, Acceptor& acceptor, LineLimits limits,
     if (!acceptor.is_open()) return;
     // Out of descriptors, most likely. Trying again at once would spin.
     if (error) return loop.At(EventLoop::Clock::now() + std::chrono::milliseconds(100), again);
-    Start(std::move(socket), limits, make_handler);
+    if (std::is_same_v<Acceptor, Tcp::acceptor> && IsReserved(socket.native_handle())) {
+      socket.send(asio::buffer(std::string_view("error the server is full; try again later\n")),
+                  MSG_DONTWAIT, error);
+    } else {
+      Start(std::move(socket), limits, make_handler);
+    }
     again();
   });
 }

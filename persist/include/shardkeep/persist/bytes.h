@@ -50,6 +50,8 @@ std::vector<std::byte> ToBytes(const T& value) {
 // Reads what ToBytes made, upgrading it as a save is upgraded. Throws DamageError or SchemaError.
 template <class T>
 T FromBytes(std::span<const std::byte> bytes, const FromBytesOptions& options = {}) {
+  static_assert(std::is_move_constructible_v<T>,
+                "FromBytes returns a T, so it needs T(T&&) = default;");
   T value{};
   if constexpr (detail::Persistent<T>) {
     detail::ObjectFromBytes(bytes, options, detail::Access::Type<T>(), &value);

@@ -48,7 +48,7 @@ class Ref {
     return target;
   }
   const T& operator*() const { return *operator->(); }
-  [[nodiscard]] Editor<T> Edit() const { return Editor<T>(**this); }
+  [[nodiscard]] Editor<T> Edit() const { return Editor<T>(**this, state_.table); }
 
   explicit operator bool() const { return Get() != nullptr; }
   bool operator==(std::nullptr_t) const { return Get() == nullptr; }
@@ -93,14 +93,8 @@ Ref<T> RefTo(const T& entity) {
 template <class T>
 class Editor {
  public:
-  explicit Editor(const T& entity) : entity_(const_cast<T*>(&entity)) {
-    const detail::EntityState& state = detail::Access::State<const Entity>(entity);
-    table_ = state.table;
-    if (table_ == nullptr) [[unlikely]]
-      detail::ThrowNullRef({});
-    if (state.changed_in != table_->epoch) table_->FirstChange(*entity_);
-    ++table_->edits_opened;
-  }
+  explicit Editor(const T& entity)
+      : Editor(entity, detail::Access::State<const Entity>(entity).table) {}
   Editor(const Editor&) = delete;
   Editor& operator=(const Editor&) = delete;
   ~Editor() { ++table_->edits_closed; }
@@ -115,6 +109,19 @@ class Editor {
   }
 
  private:
+  friend class Ref<T>;
+
+  // A Ref passes its own table, so that counting the edit need not wait for the entity to be
+  // fetched.
+  Editor(const T& entity, detail::ReferenceTable* table)
+      : entity_(const_cast<T*>(&entity)), table_(table) {
+    if (table_ == nullptr) [[unlikely]]
+      detail::ThrowNullRef({});
+    if (detail::Access::State<const Entity>(entity).changed_in != table_->epoch)
+      table_->FirstChange(*entity_);
+    ++table_->edits_opened;
+  }
+
   T* entity_;
   detail::ReferenceTable* table_;
 };

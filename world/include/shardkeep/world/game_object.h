@@ -8,6 +8,8 @@ class World;
 
 namespace detail {
 
+class SpatialIndex;
+
 struct Timer {
   std::string name;
   std::variant<WorldTime, WallTime> due;  // Absolute, so that a waiting timer never changes.
@@ -57,9 +59,13 @@ class GameObject : public Entity {
 
  private:
   friend class World;
+  friend class detail::SpatialIndex;
 
   void Start(detail::Timer timer);
 
+  // WorldObject has the other link of the spatial index. This one fills the padding after Entity,
+  // which makes most items eight bytes smaller.
+  mutable Serial previous_nearby_{};
   Boxed<std::vector<detail::Timer>> timers_;
 };
 

@@ -73,10 +73,10 @@ class Item : public WorldObject {
   bool visible_ = true;
   bool movable_ = true;
   std::int32_t graphic_ = 0;
+  std::int32_t amount_ = 1;
   WorldTime last_moved_;
   Ref<WorldObject> parent_;
   Boxed<runuo::ItemFields> runuo_;
-  std::int32_t amount_ = 1;
   bool stackable_ = false;
 };
 

@@ -65,9 +65,8 @@ class WorldObject : public GameObject {
   Point3D location_;
   std::int32_t hue_ = 0;
 
-  // Its neighbours in the spatial index. Not saved, and the game thread's alone.
+  // Its successor in the spatial index. Not saved, and the game thread's alone.
   mutable Serial next_nearby_{};
-  mutable Serial previous_nearby_{};
 
   MapId map_ = kOffWorld;
 };

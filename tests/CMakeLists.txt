@@ -1,0 +1,61 @@
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+include("${doctest_DIR}/doctest.cmake")
+
+add_library(test_support STATIC support/main.cpp support/simulated_disk.cpp support/testing.cpp)
+shardkeep_configure(test_support)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(test_support PUBLIC doctest::doctest shardkeep::persist)
+
+# Each test case is a CTest test, with the program's name as its label.
+function(shardkeep_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
+  add_executable(${name}_tests ${arg_UNPARSED_ARGUMENTS})
+  shardkeep_configure(${name}_tests)
+  shardkeep_use_persist_internals(${name}_tests)
+  target_link_libraries(${name}_tests PRIVATE test_support ${arg_LIBRARIES})
+  shardkeep_generate(${name}_tests NO_LOCK)
+  doctest_discover_tests(${name}_tests ADD_LABELS 0
+    PROPERTIES LABELS ${name} TIMEOUT 3600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+endfunction()
+
+shardkeep_add_tests(snapshot persist/snapshot_test.cpp)
+shardkeep_add_tests(persist persist/values_test.cpp store/crash_test.cpp store/store_test.cpp
+  LIBRARIES rapidcheck)
+# A program of its own, since its classes share saved names.
+shardkeep_add_tests(evolution persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
+  persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)
+shardkeep_add_tests(world
+  codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp world/state_chart_test.cpp world/world_test.cpp
+  LIBRARIES shardkeep::world shardkeep_codegen_core)
+
+# The three builds of one game share a lock file, as three commits would.
+foreach(build 1 2 3)
+  add_executable(game_${build} evolution/game.cpp evolution/${build}/wand.h)
+  shardkeep_configure(game_${build})
+  target_include_directories(game_${build} PRIVATE evolution/${build})
+  target_link_libraries(game_${build} PRIVATE shardkeep::server)
+  shardkeep_generate(game_${build} LOCK "${CMAKE_CURRENT_BINARY_DIR}/games.lock")
+endforeach()
+target_sources(game_1 PRIVATE evolution/quiver.h)
+target_sources(game_3 PRIVATE evolution/quiver.h evolution/3/wand.cpp)
+
+shardkeep_add_tests(program
+  codegen/compiler_test.cpp evolution/builds_test.cpp runuo/import_test.cpp savedump/savedump_test.cpp
+  server/config_test.cpp server/durability_test.cpp server/play_test.cpp support/programs.cpp
+  LIBRARIES shardkeep::server nlohmann_json::nlohmann_json)
+target_include_directories(program_tests PRIVATE ../server/src)
+target_compile_definitions(program_tests PRIVATE
+  SHARDKEEP_COMPILER="${CMAKE_CXX_COMPILER}"
+  SHARDKEEP_PROGRAMS="${PROJECT_BINARY_DIR}/bin"
+  SHARDKEEP_SOURCE="${PROJECT_SOURCE_DIR}"
+  SHARDKEEP_TEST_GAMES="${CMAKE_CURRENT_BINARY_DIR}")
+# These tests wait on other processes, so their own speed matters less than the time to compile them.
+target_compile_options(program_tests PRIVATE -O0)
+add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
+
+if(SHARDKEEP_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,87 @@
+// The refusals that need types, which come from the compiler; and the CMake function.
+#include <sstream>
+
+#include "support/programs.h"
+
+namespace shardkeep::test {
+namespace {
+
+TEST_CASE("what only the compiler can refuse is refused at the line of the original statement") {
+  const TempDir dir;
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "missing base call"},
+      {"Entity::Serialize(w);", "not the Serialize of the nearest persistent base"},
+      {"Base::Serialize(w); if (w.Flag(ref != nullptr)) w.Write(ref);",
+       "cannot follow the Ref ref"},
+      {"Base::Serialize(w); w.Write(ref); if (ref) return;",
+       "ref is not a number, an enum or a bool"},
+      {"Base::Serialize(w); if (w.Flag(number != kOne)) w.Write(number);",
+       "w.WriteUnless(number, kOne)"},
+      {"Base::Serialize(w); if (weather > 1) w.Write(map);",
+       "weather is neither a constant nor a member"},
+      {"Base::Serialize(w); for (const auto& e : w.Each(map)) w.Write(e.second);",
+       "must write each key"},
+  };
+  std::string source =
+      "#include <map>\n#include <shardkeep/persist/persist.h>\nusing namespace shardkeep; "
+      "constexpr int kOne = 1; inline int weather;\n"
+      "struct Base : Entity { SHARDKEEP_PERSISTENT(Base, \"Base\"); void Serialize(GenericWriter& "
+      "w) const { w.Write(raw); } int* raw; };\n";
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const std::string name = "C" + std::to_string(i);
+    source.append("struct ")
+        .append(name)
+        .append(" : Base { SHARDKEEP_PERSISTENT(")
+        .append(name)
+        .append(", \"")
+        .append(name);
+    source
+        .append(
+            "\"); Ref<Base> ref; int number; std::map<int, int> map; void Serialize(GenericWriter& "
+            "w) const { ")
+        .append(cases[i].first)
+        .append(" } };\n");
+  }
+  WriteFile(dir / "a b.h", source);
+  Output({"shardkeep-codegen", dir / "a b.h", "-o", dir / "out.cpp"});
+  const std::string includes = "-I" SHARDKEEP_SOURCE "/persist/include";
+  const std::string errors =
+      Run({SHARDKEEP_COMPILER, "-std=c++20", "-fsyntax-only", includes, dir / "out.cpp"}).err;
+  CHECK_CONTAINS(errors, "a pointer cannot be saved");
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    bool found = false;
+    std::istringstream lines(errors);
+    for (std::string line; std::getline(lines, line);) {
+      found = found || (line.find("a b.h:" + std::to_string(5 + i) + ":") != std::string::npos &&
+                        line.find(cases[i].second) != std::string::npos);
+    }
+    CHECK_MESSAGE(found, cases[i].second, " not in\n", errors);
+  }
+}
+
+TEST_CASE("editing one file regenerates only that file, under Ninja and Make") {
+  for (const char* generator : {"Ninja", "Unix Makefiles"}) {
+    const TempDir dir;
+    const std::string project = dir / "my game";
+    WriteFile(
+        project + "/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.25)\nproject(game CXX)\ninclude(\"" SHARDKEEP_SOURCE
+        "/cmake/ShardkeepGenerate.cmake\")\n"
+        "add_executable(shardkeep::codegen IMPORTED)\nset_target_properties(shardkeep::codegen "
+        "PROPERTIES IMPORTED_LOCATION \"" +
+            ProgramPath("shardkeep-codegen") +
+            "\")\nadd_library(game STATIC one.cpp)\nshardkeep_generate(game)\ntarget_sources(game "
+            "PRIVATE \"two 2.h\")\n");
+    WriteFile(project + "/one.cpp", "int one;\n");
+    WriteFile(project + "/two 2.h", "\n");
+    Output({"cmake", "-G", generator, "-S", project, "-B", project + "/build"});
+    CHECK_CONTAINS(Output({"cmake", "--build", project + "/build"}), "from one.cpp");
+    WriteFile(project + "/two 2.h", "// Edited.\n");
+    const std::string second = Output({"cmake", "--build", project + "/build"});
+    CHECK_CONTAINS(second, "Deriving Deserialize from two 2.h");
+    CHECK(second.find("one") == std::string::npos);
+  }
+}
+
+}  // namespace
+}  // namespace shardkeep::test

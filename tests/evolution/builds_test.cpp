@@ -1,0 +1,81 @@
+#include "support/programs.h"
+
+namespace shardkeep::test {
+namespace {
+
+std::string Build(int number) { return SHARDKEEP_TEST_GAMES "/game_" + std::to_string(number); }
+
+TEST_CASE("a world goes through three real builds of a game, and back one") {
+  const TempDir dir;
+  const std::string data = dir / "data";
+  const std::string quiver = "0x40000000";
+  const std::string wand = "0x40000001";
+  {
+    RunningServer server(data, {}, Build(1));
+    for (const Words& words : {Words{"add", "Quiver"},
+                               {"add", "Wand", "--in", quiver},
+                               {"set", quiver, "arrows", "12"},
+                               {"set", wand, "cursed", "true"},
+                               {"set", wand, "charges", "7"},
+                               {"save", "--name", "first"}}) {
+      server.Admin(words);
+    }
+    const std::string rehearsal =
+        Output({Build(2), "check", "--data", data});  // Beside the running server.
+    CHECK_CONTAINS(rehearsal, "1 objects are upgraded");
+    CHECK_CONTAINS(rehearsal, "1 objects of the type Quiver, which this build lacks, are dormant");
+  }
+  {
+    RunningServer server(data, {}, Build(2));
+    CHECK(Fields(data, wand).at("aura") == "kDark");  // Committed before it listened.
+    server.Admin({"set", quiver, "hue", "3"});
+    server.Admin({"save", "--full"});
+  }
+  CHECK_CONTAINS(Output({Build(3), "check", "--data", data, "--from", "first"}),
+                 "1 objects are upgraded");
+  CHECK_CONTAINS(RunningServer(data, {}, Build(3)).Admin({"show", quiver}),
+                 "Quiver 0x40000000, generation 1\n");
+  CHECK(Fields(data, wand).at("charges") == 7.5);
+  const Json back = Fields(data, quiver);
+  CHECK(Json{back.at("arrows"), back.at("hue"), back.at("children")} == Json{12, 3, {0x40000001}});
+
+  const Ran refused = Run({Build(2), "serve", "--data", data, "--port", "0"});
+  CHECK(refused.status == 1);
+  CHECK_CONTAINS(refused.err, "Staff version 2 is newer than this build, which has version 1");
+  const RunningServer rolled_back(data, {"--drop-newer-fields"}, Build(2));
+  CHECK_CONTAINS(rolled_back.Log(), "are dropped: Staff.charges");
+  CHECK_CONTAINS(rolled_back.Log(), "kept as the restore point before-upgrade-");
+  CHECK(Json{Fields(data, wand).at("charges"), Fields(data, wand).at("aura")} == Json{20, "kDark"});
+}
+
+TEST_CASE(
+    "an exception after an edit stops the server with no further snapshot, and one before does "
+    "not") {
+  const TempDir dir;
+  RunningServer server(dir / "data", {}, Build(1));
+  Client ann(server.port);
+  ann.Ask("register ann pw");
+  CHECK_CONTAINS(ann.Ask("trip before"), "error that failed");
+  server.Admin({"save"});
+  CHECK(ann.Ask("trip after") == "");
+  const Ran stopped = server.Wait();
+  CHECK(stopped.status == 1);
+  CHECK_CONTAINS(stopped.err, "the command trip threw after changing the world: a bug");
+  CHECK(Fields(dir / "data", "1").at("hue") == 0);
+}
+
+TEST_CASE("a locked build fails on a changed or missing layout, and never writes") {
+  const TempDir dir;
+  const auto check = [&](int build, const char* mode) {
+    return Run({Build(build), "--shardkeep-check-schema", mode, dir / "lock"});
+  };
+  CHECK(check(1, "update").status == 0);
+  std::string lock = ReadFile(dir / "lock");
+  CHECK_CONTAINS(check(2, "locked").err, "the lock is out of date: Staff 1");
+  CHECK(ReadFile(dir / "lock") == lock);
+  WriteFile(dir / "lock", lock.replace(lock.find("charges: i32"), 12, "charges: i16"));
+  CHECK_CONTAINS(check(3, "update").err, "3/wand.cpp:7: error: Staff version 0 no longer matches");
+}
+
+}  // namespace
+}  // namespace shardkeep::test

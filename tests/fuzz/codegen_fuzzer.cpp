@@ -1,0 +1,7 @@
+#include "generate.h"
+#include "seeds.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  shardkeep::codegen::Generate(shardkeep::test::TextOf(data, size), "fuzz.h");
+  return 0;
+}

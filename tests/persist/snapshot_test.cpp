@@ -1,0 +1,336 @@
+// The write barrier and the snapshot thread, through the public API.
+#include <shardkeep/persist/database.h>
+
+#include <atomic>
+#include <random>
+#include <thread>
+
+#include "engine/serial_allocator.h"
+#include "support/simulated_disk.h"
+#include "support/testing.h"
+
+namespace shardkeep::test {
+namespace {
+
+bool FailIfNegative(int value) {
+  if (value < 0) throw std::runtime_error("negative");
+  return false;
+}
+
+struct Cell : Entity {
+  SHARDKEEP_PERSISTENT(Cell, "Cell");
+  static constexpr EntityKind kKind = EntityKind::kItem;
+
+  void Serialize(GenericWriter& w) const override {
+    w.Flag(FailIfNegative(value));
+    w.Write(value);
+    w.Write(text);
+    w.Write(links);
+  }
+
+  int value = 0;
+  std::string text;
+  std::vector<Ref<Cell>> links;
+};
+
+struct Nosy : Cell {
+  SHARDKEEP_PERSISTENT(Nosy, "Nosy");
+  void Serialize(GenericWriter& w) const override {
+    Cell::Serialize(w);
+    w.Flag(FirstLinkIsAlive());
+  }
+  [[nodiscard]] bool FirstLinkIsAlive() const { return !links.empty() && links[0] != nullptr; }
+};
+
+struct Seed : Cell {
+  SHARDKEEP_PERSISTENT(Seed, "Seed");
+  void AfterLoad() const {
+    Edit(*this)->value = links.at(0)->value;
+    GetDatabase().Delete(links.at(0));
+    GetDatabase().Create<Cell>()->text = "sprout";
+  }
+};
+
+using Copy =
+    std::map<ObjectId, std::tuple<std::string_view, int, std::string, std::vector<ObjectId>>>;
+
+Copy CopyOf(const Database& database) {
+  Copy copy;
+  database.ForEach<Cell>([&](const Cell& cell) {
+    std::vector<ObjectId> links;
+    for (const Ref<Cell>& link : cell.links) links.push_back(link.Id());
+    copy[cell.Id()] = {cell.TypeName(), cell.value, cell.text, links};
+  });
+  return copy;
+}
+
+OpenOptions On(SimulatedDisk& disk, const std::string& read_only_at = "none") {
+  OpenOptions options;
+  options.directory = "data";
+  options.file_system = &disk;
+  options.read_only = read_only_at != "none";
+  options.from = options.read_only ? read_only_at : "";
+  return options;
+}
+
+Copy Load(SimulatedDisk& disk, const std::string& at = "") {
+  Database loaded;
+  loaded.Open(On(disk, at));
+  return CopyOf(loaded);
+}
+
+// Holds the snapshot thread at its next write. Before a journal's first frame, that is before it
+// has looked at any object.
+class Gate {
+ public:
+  explicit Gate(SimulatedDisk& disk) {
+    disk.before_write = [this](const std::string&) {
+      while (closed) std::this_thread::yield();
+    };
+  }
+  std::atomic<bool> closed = false;
+};
+
+void Churn(Database& database, std::vector<Ref<Cell>>& cells, std::mt19937& random) {
+  const std::size_t index = random() % cells.size();
+  const Ref<Cell> other = cells[random() % cells.size()];
+  switch (random() % 6) {
+    case 0:
+      database.Delete(cells[index]);
+      cells[index] = database.Create<Cell>();
+      break;
+    case 1:
+      if (!cells[index]->links.empty()) {  // A move: both ends change.
+        const Ref<Cell> moved = cells[index]->links.back();
+        cells[index].Edit()->links.pop_back();
+        other.Edit()->links.push_back(moved);
+      } else {
+        cells[index].Edit()->links.push_back(other);
+      }
+      break;
+    case 2:
+      cells[index].Edit()->text.assign(random() % 300, static_cast<char>('a' + random() % 26));
+      break;
+    default:
+      cells[index].Edit()->value = static_cast<int>(random() % 100'000);
+  }
+}
+
+TEST_CASE("every snapshot equals the world at its cut, whatever happens while it is in flight") {
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(2, 40)); ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    SimulatedDisk disk(seed);
+    Gate gate(disk);
+    Database database;
+    OpenOptions options = On(disk);
+    options.retention.journal_multiple = 1;
+    database.Open(options);
+    std::vector<Ref<Cell>> cells(1500);
+    for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
+    std::map<SnapshotNumber, Copy> saved;
+    int failures = 0;
+    for (int round = 0; round < 40; ++round) {
+      const Copy at_cut = CopyOf(database);
+      std::optional<SnapshotResult> result;
+      if (round % 5 == 3) disk.FailCalls(1 + random() % 2, 3 + random() % 9);
+      gate.closed = round % 3 != 0;
+      database.RequestSnapshot({round % 7 == 6, round % 9 == 8, "", 0},
+                               [&](const SnapshotResult& done) { result = done; });
+      database.EndTick();
+      for (int tick = 0; !result || tick < 6; ++tick) {
+        for (int i = 0; i < 100; ++i) Churn(database, cells, random);
+        if (tick == 3) gate.closed = false;
+        database.EndTick();
+      }
+      disk.StopFailing();
+      const SnapshotResult outcome = result.value_or(SnapshotResult());
+      CHECK(outcome.missed_changes.empty());
+      failures += outcome.Saved() ? 0 : 1;
+      if (outcome.Saved()) saved[outcome.number] = at_cut;
+    }
+    CHECK(failures > 2);
+    CHECK(database.Status().barrier_copies > 500);
+    REQUIRE(database.Close().Saved());
+    CHECK((Load(disk) == CopyOf(database)));
+    for (const auto& [number, copy] : saved)
+      REQUIRE((Load(disk, std::to_string(ToNumber(number))) == copy));
+  }
+}
+
+TEST_CASE("an idle world writes no objects, and one change writes one") {
+  SimulatedDisk disk;
+  Database database;
+  database.Open(On(disk));
+  const Ref<Cell> cell = database.Create<Cell>();
+  for (int i = 0; i < 100; ++i) database.Create<Cell>();
+  CHECK(database.SaveNow().objects == 101);
+  database.EndTick(std::chrono::hours(1));
+  CHECK(database.SaveNow().objects == 0);
+  cell.Edit()->value = 1;
+  CHECK(database.SaveNow().objects == 1);
+}
+
+TEST_CASE("a throw in Serialize fails that snapshot, never escapes Edit, and loses nothing") {
+  SimulatedDisk disk;
+  Gate gate(disk);
+  Database database;
+  database.Open(On(disk));
+  const Ref<Cell> cell = database.Create<Cell>();
+  const Ref<Cell> doomed = database.Create<Cell>();
+  database.SaveNow();
+  cell.Edit()->value = -1;
+  database.Delete(doomed);
+  CHECK(database.SaveNow().error == "cannot save Cell 0x40000000: negative");
+  std::string error;
+  gate.closed = true;
+  database.RequestSnapshot({}, [&](const SnapshotResult& result) { error = result.error; });
+  database.EndTick();
+  cell.Edit()->value = 5;  // The barrier makes the copy, which throws.
+  gate.closed = false;
+  CHECK(database.SaveNow().Saved());  // Asked for meanwhile, and served by the next cut.
+  CHECK(error == "cannot save Cell 0x40000000: negative");
+  CHECK((Load(disk) == CopyOf(database)));
+}
+
+TEST_CASE("an audit names a change that went round the barrier, and saves it") {
+  SimulatedDisk disk;
+  Database database;
+  database.Open(On(disk));
+  const Ref<Cell> cell = database.Create<Cell>();
+  database.SaveNow();
+  const_cast<Cell&>(*cell).text = "sneaky";
+  CHECK(database.SaveNow({false, true, "", 0}).missed_changes ==
+        std::vector<std::string>{"Cell 0x40000000: text changed without Edit()"});
+  CHECK((Load(disk) == CopyOf(database)));
+}
+
+TEST_CASE("once an audit has found the store damaged, the next snapshot is a full one") {
+  SimulatedDisk disk;
+  Database database;
+  database.Open(On(disk));
+  database.Create<Cell>();
+  database.SaveNow();
+  disk.SetFile("data/base-000001.skb", "rot");
+  CHECK_CONTAINS(database.SaveNow({false, true, "", 0}).error, "base-000001.skb");
+  CHECK(database.Close().Saved());
+  CHECK((Load(disk) == CopyOf(database)));
+}
+
+TEST_CASE("a new timeline gives out no ID of the one that it leaves") {
+  SimulatedDisk disk;
+  std::set<ObjectId> ever;
+  for (const char* from : {"", "1", "1"}) {
+    OpenOptions options = On(disk);
+    options.from = from;
+    Database database;
+    database.Open(options);
+    database.SaveNow();
+    CHECK(ever.insert(database.Create<Cell>()->Id()).second);
+    database.Close();
+  }
+}
+
+TEST_CASE("following a Ref inside Serialize fails and names the type") {
+  Database database;
+  const auto nosy = database.Create<Nosy>();
+  nosy->links.push_back(nosy);
+  CHECK_ERROR(ToBytes(*nosy), "Nosy::Serialize follows a Ref");
+  CHECK_ERROR(database.EndTick(), "an Editor is alive");
+}
+
+TEST_CASE("a Ref to a deleted object stays null when its serial is reused, also after a restart") {
+  SimulatedDisk disk;
+  std::set<ObjectId> ever;
+  for (int run = 0; run < 3; ++run) {
+    Database database;
+    if (database.Open(On(disk)).is_new) database.Create<Cell>();
+    const Ref<Cell> keeper = database.Find<Cell>(Serial{0x40000000});
+    for (int i = 0; i < 1000; ++i) {
+      const Ref<Cell> cell = database.Create<Cell>();
+      REQUIRE(ever.insert(cell.Id()).second);
+      REQUIRE(ToNumber(cell.Id().serial) < 0x40000000 + 300);
+      REQUIRE(std::count(keeper->links.begin(), keeper->links.end(), nullptr) ==
+              std::ssize(keeper->links));
+      if (i % 10 == 0) keeper.Edit()->links.push_back(cell);
+      database.Delete(cell);
+    }
+    CHECK_FALSE(keeper.As<Nosy>());
+    database.Close();
+  }
+}
+
+TEST_CASE("serials run out only when every one is in use") {
+  detail::SerialAllocator serials(Serial{1}, Serial{2});
+  serials.MarkUsed(Serial{2});
+  CHECK(serials.Offer() == Serial{1});
+  CHECK_FALSE(serials.Offer());
+  serials.Free(Serial{2});
+  CHECK(serials.Offer() == Serial{2});
+
+  detail::SerialAllocator with_gap(Serial{1}, Serial{1'000'000});
+  with_gap.MarkUsed(Serial{900'000});
+  for (int i = 0; i < 2000; ++i) with_gap.Free(with_gap.Offer().value_or(Serial{}));
+  CHECK(with_gap.Offer() < Serial{300});
+}
+
+TEST_CASE("AfterLoad sees every object, and may create and delete") {
+  SimulatedDisk disk;
+  {
+    Database database;
+    database.Open(On(disk));
+    const Ref<Seed> seed = database.Create<Seed>();
+    seed.Edit()->links.push_back(database.Create<Seed>());  // Its own hook would throw.
+    seed->links[0].Edit()->value = 42;
+    database.Close();
+  }
+  const Copy loaded = Load(disk);
+  REQUIRE(loaded.size() == 2);
+  CHECK(std::get<1>(loaded.begin()->second) == 42);
+  CHECK(std::get<2>(loaded.rbegin()->second) == "sprout");
+}
+
+TEST_CASE("an object can be replaced by another class under the same ID") {
+  Database database;
+  const Ref<Cell> cell = database.CreateByName("Cell").As<Cell>();
+  cell.Edit()->text = "kept";
+  database.Replace<Nosy>(cell);
+  CHECK(cell->TypeName() == "Nosy");
+  CHECK(cell->text == "kept");
+  CHECK_ERROR(database.CreateByName("Cel"), "did you mean Cell?");
+}
+
+TEST_CASE("no change of one byte, cut or removal of a closed store loads as another world") {
+  SimulatedDisk original;
+  Database database;
+  database.Open(On(original));
+  for (int i = 0; i < 3; ++i) {
+    database.Create<Cell>()->value = i;
+    database.SaveNow();
+  }
+  database.Close();
+  const auto refused = [&](const std::string& path, const std::optional<std::string>& bytes) {
+    SimulatedDisk disk;
+    for (const auto& [name, intact] : original.Files()) {
+      if (name != path || bytes) disk.SetFile(name, name == path ? bytes.value_or("") : intact);
+    }
+    const auto before = disk.Files();
+    const std::string error = ErrorOf([&] { Database().Open(On(disk)); });
+    return error.find(path) != std::string::npos && disk.Files() == before;
+  };
+  for (const auto& file : original.Files()) {
+    const std::string& path = file.first;
+    CAPTURE(path);
+    if (path != "data/lock") REQUIRE(refused(path, std::nullopt));
+    for (std::size_t at = 0; at < file.second.size(); ++at) {
+      CAPTURE(at);
+      std::string changed = file.second;
+      changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));
+      REQUIRE(refused(path, changed));
+      REQUIRE(refused(path, file.second.substr(0, at)));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace shardkeep::test

@@ -1,0 +1,256 @@
+// The real savedump, on classes that it was never built with.
+#include <shardkeep/world/world.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "importer.h"
+#include "support/programs.h"
+
+namespace shardkeep::test {
+namespace {
+
+enum class Metal : std::uint8_t { kIron, kMithril };
+
+struct Sword : Item {
+  SHARDKEEP_PERSISTENT(Sword, "Sword");
+  void Serialize(GenericWriter& w) const override {
+    Item::Serialize(w);
+    w.Write(metal);
+    w.Write(edge);
+    w.Write(smith);
+    w.Write(blows, "hue");
+    w.WriteSecret(true_name);
+  }
+  Metal metal = Metal::kMithril;
+  double edge = std::numeric_limits<double>::quiet_NaN();
+  Ref<Mobile> smith;
+  std::uint64_t blows = UINT64_MAX;
+  std::string true_name = "Glamdring";
+};
+
+struct Coins : Item {
+  SHARDKEEP_PERSISTENT(Coins, "Gold");
+};
+
+constexpr const char* kNastyName = "<script>'\"; DROP TABLE objects\x1b[2J\xFF";
+
+// Snapshot 1: ann (0x1) has a bag (0x40000000) with a sword (…01) and 30 gold (…02); bob (0x2) has
+// a bag (…03) with 5 gold (…04). Snapshot 2: the sword is bob's. Snapshot 3: the sword is gone.
+struct Story {
+  Story() {
+    World world;
+    OpenOptions options;
+    options.directory = data;
+    world.Open(options);
+    Ref<Sword> sword;
+    for (const char* name : {"ann", "bob"}) {
+      const auto owner = world.Create<Mobile>();
+      const auto bag = world.Create<Container>();
+      owner->SetName(name);
+      world.MoveTo(owner, 1, {sword ? 500 : 10, 10, 0});
+      bag->SetLayer(kBackpackLayer);
+      REQUIRE(world.Equip(bag, owner) == Outcome::kDone);
+      const int gold = sword ? 5 : 30;
+      if (!sword) {
+        sword = world.Create<Sword>();
+        sword.Edit()->SetName(kNastyName);
+        sword.Edit()->smith = owner;
+        REQUIRE(world.PutIn(sword, bag) == Outcome::kDone);
+      }
+      const auto coins = world.Create<Coins>();
+      coins->SetAmount(gold);
+      REQUIRE(world.PutIn(coins, bag) == Outcome::kDone);
+    }
+    world.SaveNow({false, false, "start", 0});
+    WriteFile(dir / "sword.bin", detail::AsText(ToBytes(*sword)));
+    REQUIRE(world.PutIn(sword, world.Find<Item>(Serial{0x40000003})) == Outcome::kDone);
+    world.SaveNow();
+    world.Delete(sword);
+    world.Close();
+    before = Fingerprint(data);
+  }
+  Story(const Story&) = delete;
+  Story& operator=(const Story&) = delete;
+  ~Story() { CHECK(Fingerprint(data) == before); }  // NOLINT(bugprone-exception-escape)
+
+  [[nodiscard]] Words On(const std::string& command, Words more = {}) const {
+    more.insert(more.begin(), {"savedump", command, data});
+    return more;
+  }
+  [[nodiscard]] Json Column(const Words& words, const std::string& name) const {
+    Json values = Json::array();
+    for (const Json& row : JsonOutput(words)) values.push_back(row.at(name));
+    return values;
+  }
+
+  TempDir dir;
+  std::string data = dir / "data";
+  std::string before;
+};
+
+TEST_CASE_FIXTURE(Story, "info, snapshots, stats and schema describe a save") {
+  CHECK(JsonOutput(On("info")).at("items") == 4);
+  CHECK(JsonOutput({"savedump", "info", data + "/base-000001.skb"}).at("items") == 5);
+  CHECK(JsonOutput({"savedump", "info", dir / "sword.bin"}).at("type") == "Sword");
+  CHECK(Column(On("snapshots"), "snapshot") == Json{1, 2, 3});
+  CHECK_CONTAINS(Output(On("snapshots")), "start");
+  CHECK(Column(On("stats", {"--since", "start"}), "count_change").back() == -1);
+  CHECK_CONTAINS(Output(On("schema", {"--type", "Sword"})),
+                 "Sword, version 0, on Item\n  metal: enum<u8> {kIron = 0, kMithril = 1}\n");
+}
+
+TEST_CASE_FIXTURE(Story, "show, tree, refs, history and diff follow one object") {
+  const std::string shown = Output(On("show", {"0x40000001", "--at", "1", "--hex"}));
+  for (const char* part :
+       {"  Sword, version 0\n", "kMithril", "0x00000001 (Mobile \"ann\")", "<secret>", "?? ??"})
+    CHECK_CONTAINS(shown, part);
+  CHECK(shown.find_first_of("\x1b\xFF") == std::string::npos);
+  const Json fields =
+      JsonOutput({"savedump", "show", dir / "sword.bin", "--show-secrets"}).at("fields");
+  CHECK(Json{fields.at("edge"), fields.at("hue"), fields.at("Sword.hue"), fields.at("true_name")} ==
+        Json{"NaN", 0, UINT64_MAX, "Glamdring"});
+  CHECK_CONTAINS(Run(On("show", {"0x40000001"})).err, "savedump history");
+  CHECK(Column(On("tree", {"2", "--at", "2"}), "serial") ==
+        Json{2, 0x40000003, 0x40000004, 0x40000001});
+  CHECK(Column(On("refs", {"1", "--at", "2"}), "field") == Json{"parent", "smith"});
+  CHECK(Column(On("history", {"0x40000001"}), "event") ==
+        Json{"present", "changed hands", "vanished"});
+  CHECK(Column(On("history", {"0x40000001"}), "owner_name") == Json{"ann", "bob", "bob"});
+  const Ran diff = Run(On("diff", {"1", "2"}));
+  CHECK(diff.status == 1);
+  CHECK_CONTAINS(diff.out, "parent: 0x40000000 -> 0x40000003");
+  CHECK(Json::parse(Run({"savedump", "diff", data + "@start", data, "--json"}).out).at("removed") ==
+        1);
+  CHECK(Run(On("diff", {data})).status == 0);
+}
+
+TEST_CASE_FIXTURE(Story, "find filters, sums and groups, and suggests a spelling") {
+  const Words richest = On("find", {"--type", "Gold", "--sum", "amount", "--group-by", "owner"});
+  CHECK(Json{Column(richest, "name"), Column(richest, "sum")} ==
+        Json::parse(R"([["ann","bob"],[30,5]])"));
+  CHECK(Column(On("find", {"--type", "Item", "--count"}), "count") == Json{4});
+  CHECK(Column(On("find", {"--where", "amount >= 5", "--where", "amount<30"}), "serial") ==
+        Json{0x40000004});
+  CHECK(Column(On("find", {"--at", "1", "--name", "SCRIPT", "--where", "metal=kMithril"}),
+               "owner") == Json{1});
+  CHECK(Column(On("find", {"--area", "400,0,600,20", "--map", "1"}), "serial") ==
+        Json{2, 0x40000003, 0x40000004});
+  CHECK(Column(On("find", {"--owner", "1"}), "serial") == Json{0x40000000, 0x40000002});
+  CHECK(Column(On("find", {"--at", "1", "--where", "true_name~Glam"}), "serial").empty());
+  CHECK_CONTAINS(Run(On("find", {"--type", "Swrod"})).err, "did you mean Sword?");
+  CHECK_CONTAINS(Run(On("find", {"--where", "locaton.x>1"})).err, "did you mean location.x?");
+}
+
+TEST_CASE_FIXTURE(Story, "players' text stays text in JSON, SQL and HTML, and secrets stay out") {
+  const std::string lines = Output(On("export", {"--format", "jsonl", "--at", "1"}));
+  std::istringstream in(lines);
+  int count = 0;
+  for (std::string line; std::getline(in, line); ++count)
+    CHECK(Json::parse(line).contains("generation"));
+  CHECK(count == 7);
+  Output(On("export", {"--format", "sqlite", "-o", dir / "w.sqlite", "--at", "1"}));
+  CHECK(Output({"sqlite3", dir / "w.sqlite",
+                "SELECT substr(name, 1, 10), owner, json_extract(fields, '$.metal') FROM objects "
+                "JOIN refs ON source = serial WHERE field = 'smith'"}) ==
+        "<script>'\"|1|kMithril\n");
+  CHECK(Run(On("export", {"-o", data + "/manifest"})).status == 1);
+  const std::string page = Output(On("report", {"--at", "1", "--currency", "Gold"}));
+  CHECK_CONTAINS(page, "No problems found");
+  CHECK(page.find("<script") == std::string::npos);
+  CHECK((lines + page + ReadFile(dir / "w.sqlite")).find("Glamdring") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(
+    Story,
+    "verify reports every changed byte, cut and removed file, and salvage rescues the rest") {
+  const std::string copy = dir / "copy";
+  std::filesystem::copy(data, copy);
+  const auto is_reported = [&] { return Run({"savedump", "verify", copy}).status == 1; };
+  for (const std::string name : {"/manifest", "/base-000001.skb", "/journal-000002.skj"}) {
+    const std::string intact = ReadFile(data + name);
+    for (std::size_t at = 0; at < intact.size(); at += static_cast<std::size_t>(Scaled(97, 1))) {
+      CAPTURE(at);
+      WriteFile(copy + name,
+                std::string(intact).replace(at, 1, 1, static_cast<char>(intact[at] ^ 16)));
+      REQUIRE(is_reported());
+      WriteFile(copy + name, intact.substr(0, at));
+      REQUIRE(is_reported());
+    }
+    std::filesystem::remove(copy + name);
+    CHECK(is_reported());
+    WriteFile(copy + name, intact);
+  }
+  CHECK_FALSE(is_reported());
+  std::filesystem::resize_file(copy + "/journal-000002.skj",
+                               std::filesystem::file_size(copy + "/journal-000002.skj") - 1);
+  CHECK(JsonOutput({"savedump", "salvage", copy, dir / "rescued"}).at("later_snapshots_lost") ==
+        Json{3});
+  CHECK(Run({"savedump", "diff", data + "@2", dir / "rescued"}).status == 0);
+}
+
+TEST_CASE("a cycle and a very deep chain neither hang nor crash it") {
+  const TempDir dir;
+  const std::string data = dir / "data";
+  {
+    World world;
+    const Ref<Item> first = world.Create<Container>();
+    const Ref<Item> second = world.Create<Container>();
+    detail::Importer(world).Adopt(first, second);
+    detail::Importer(world).Adopt(second, first);
+    Ref<Item> bottom = world.Create<Container>();
+    for (int i = 0; i < kDeepChain; ++i) {
+      const Ref<Item> next = world.Create<Container>();
+      static_cast<void>(world.PutIn(next, std::exchange(bottom, next)));
+    }
+    OpenOptions options;
+    options.directory = data;
+    world.Open(options);
+    world.Close();
+  }
+  CHECK_CONTAINS(Run({"savedump", "verify", data}).out,
+                 "is inside itself: a containment cycle\n1 problems");
+  CHECK_CONTAINS(Output({"savedump", "tree", data, "0x40000000"}), "listed above already");
+  CHECK_CONTAINS(Output({"savedump", "tree", data, "0x40000002"}).substr(100'000),
+                 "[" + std::to_string(kDeepChain) + "] Container");
+  CHECK(JsonOutput({"savedump", "find", data, "--owner", "0x40000002", "--count"})
+            .at(0)
+            .at("count") == kDeepChain);
+  CHECK(JsonOutput({"savedump", "history", data, "0x40000001"}).size() == 1);
+  CHECK(Run({"sh", "-c", "\"$0\" export \"$1\" | head -c 1", ProgramPath("savedump"), data}).err ==
+        "");
+}
+
+TEST_CASE("every command works beside a server that is writing, compacting and pruning") {
+  const TempDir dir;
+  const std::string data = dir / "data";
+  WriteFile(dir / "c.toml",
+            "[server]\ntick='2ms'\n[snapshots]\nevery='4ms'\n[retention]\nhistory='300ms'\njournal_"
+            "multiple=0.5");
+  const RunningServer server(data, {"--config", dir / "c.toml"});
+  const Process bots = server.Bots(5, 120);
+  const std::vector<Words> commands = {{"info"},
+                                       {"snapshots"},
+                                       {"stats"},
+                                       {"schema"},
+                                       {"verify"},
+                                       {"show", "0x40000000"},
+                                       {"tree", "0x40000001"},
+                                       {"refs", "1"},
+                                       {"history", "0x40000000"},
+                                       {"export"},
+                                       {"report"}};
+  WaitFor("compactions", [&] {
+    for (Words words : commands) {
+      words.insert(words.begin() + 1, data);
+      words.insert(words.begin(), "savedump");
+      Output(words);
+    }
+    CHECK(Run({"savedump", "diff", data, data}).err == "");
+    CHECK(GoldIn(data) == 1'000'000'000);
+    return server.Status().at("compactions") > Scaled(15, 150);
+  });
+}
+
+}  // namespace
+}  // namespace shardkeep::test

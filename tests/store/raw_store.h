@@ -1,0 +1,113 @@
+// A store driven directly, on one thread, with records that are plain strings. That makes every run
+// of a test the same sequence of file calls.
+#pragma once
+
+#include <map>
+
+#include "store/maintenance.h"
+#include "store/store_writer.h"
+#include "text/concat.h"
+
+namespace shardkeep::test {
+
+using RawWorld = std::map<Serial, std::string>;
+
+inline RawWorld ReadRawWorld(const detail::SnapshotView& view,
+                             std::size_t memory_budget = SIZE_MAX) {
+  RawWorld world;
+  detail::RecordCursor cursor(view, memory_budget);
+  while (const detail::Record* record = cursor.Next())
+    world[record->id.serial] = detail::AsText(record->bytes);
+  return world;
+}
+
+inline RawWorld ReadRawWorld(FileSystem& files, const std::string& directory,
+                             const std::string& selector = "") {
+  detail::StoreReader reader(files, directory);
+  return ReadRawWorld(reader.Open(reader.Select(selector)));
+}
+
+// One process's use of a store. Destroying it without Close is a kill.
+class RawStore {
+ public:
+  RawStore(FileSystem& files, const std::string& directory, const std::string& from = "")
+      : lock_(detail::LockDirectory(files, directory)) {
+    detail::StoreStart start = detail::StoreStart::NewWorld();
+    if (detail::ClassifyDirectory(files, directory) == detail::DirectoryState::kWorld) {
+      detail::StoreReader reader(files, directory);
+      const detail::SnapshotView view =
+          from.empty() ? reader.Open(reader.Select("")) : reader.OpenVerified(reader.Select(from));
+      start = detail::StoreStart::After(files, reader, view, !from.empty());
+      if (!from.empty())
+        start.Pin("before-restore-", reader.Contents().tip, reader.Contents().TipTime());
+      world = ReadRawWorld(view);
+      loaded = view.Info();
+    }
+    catalog.emplace(files, directory, start.manifest);
+    writer_.emplace(*catalog, layouts_, std::move(start));
+    maintenance_.emplace(*catalog);
+  }
+
+  // An empty value deletes.
+  void Set(std::uint32_t serial, const std::string& value) {
+    unsaved_.insert(Serial{serial});
+    world[Serial{serial}] = value;
+    if (value.empty()) world.erase(Serial{serial});
+  }
+
+  // `stamp` goes into the snapshot as its world time, so a test can tell which attempt it was.
+  SnapshotNumber Save(WallTime time, std::int64_t stamp = 0, bool full = false,
+                      const std::vector<detail::PointChange>& points = {}) {
+    try {
+      full = full || writer_->NeedsFull();
+      detail::FrameWriter& frame = writer_->Begin(full, retention);
+      if (full) {
+        for (const auto& [serial, value] : world) unsaved_.insert(serial);
+      }
+      for (const Serial serial : unsaved_) {
+        const auto found = world.find(serial);
+        if (found != world.end()) frame.Add({{serial, 1}, detail::AsBytes(found->second)});
+        if (found == world.end() && !full) frame.Add({{serial, 0}, {}});
+        frame.FlushIfFull();
+      }
+      detail::SnapshotInfo info;
+      info.time = time;
+      info.world_time = WorldTime(std::chrono::milliseconds(stamp));
+      info.generation = 1;
+      info.alive[0] = world.size();
+      writer_->Commit(info, points);
+      unsaved_.clear();
+      return info.number;
+    } catch (...) {
+      writer_->Abandon();
+      throw;
+    }
+  }
+
+  detail::Maintenance::Outcome Maintain() { return maintenance_->Run(retention); }
+  void Close() { writer_->Close(); }
+
+  RawWorld world;
+  detail::SnapshotInfo loaded;
+  Retention retention;
+  std::optional<detail::Catalog> catalog;
+
+ private:
+  std::unique_ptr<FileLock> lock_;
+  detail::LayoutTable layouts_;
+  std::optional<detail::StoreWriter> writer_;
+  std::optional<detail::Maintenance> maintenance_;
+  std::set<Serial> unsaved_;
+};
+
+inline WallTime Second(std::int64_t n) { return WallTime(std::chrono::seconds(1'800'000'000 + n)); }
+
+// Text that does not compress.
+inline std::string Noise(std::size_t size, std::uint64_t seed) {
+  std::string text(size, '\0');
+  for (char& c : text)
+    c = static_cast<char>((seed = seed * 6364136223846793005U + 1442695040888963407U) >> 56U);
+  return text;
+}
+
+}  // namespace shardkeep::test

@@ -1,0 +1,168 @@
+#include "support/programs.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+#include <thread>
+
+namespace shardkeep::test {
+namespace {
+
+Words Joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+std::string ProgramPath(const std::string& name) {
+  const std::string ours = SHARDKEEP_PROGRAMS "/" + name;
+  return std::filesystem::exists(ours) ? ours : name;
+}
+
+Process::Process(Words words) {
+  words[0] = ProgramPath(words[0]);
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (dir_ / "out").c_str(),
+                                   O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (dir_ / "err").c_str(),
+                                   O_WRONLY | O_CREAT, 0600);
+  const int error = posix_spawnp(&id_, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::runtime_error("cannot run " + words[0]);
+}
+
+Process::~Process() {
+  if (status_ < 0 && ::kill(id_, SIGKILL) == 0) ::waitpid(id_, nullptr, 0);
+}
+
+bool Process::IsRunning() {
+  int status = 0;
+  if (status_ < 0 && ::waitpid(id_, &status, WNOHANG) == id_)
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return status_ < 0;
+}
+
+Ran Process::Wait() {
+  siginfo_t ignored{};
+  if (status_ < 0) ::waitid(P_PID, static_cast<id_t>(id_), &ignored, WEXITED | WNOWAIT);
+  static_cast<void>(IsRunning());
+  Ran ran{status_, ReadFile(dir_ / "out"), Log()};
+  // A sanitizer's exit status is 1, which could pass for a refusal.
+  REQUIRE_MESSAGE((ran.err.find("Sanitizer") == std::string::npos &&
+                   ran.err.find("runtime error:") == std::string::npos),
+                  ran.err);
+  return ran;
+}
+
+Ran Process::Stop(int signal) {
+  if (IsRunning()) ::kill(id_, signal);
+  return Wait();
+}
+
+std::string Output(Words words) {
+  const std::string command = words[0] + " " + words.at(1);
+  Ran ran = Run(std::move(words));
+  REQUIRE_MESSAGE(ran.status == 0, command, ": ", ran.out, ran.err);
+  return std::move(ran.out);
+}
+
+void WaitFor(std::string_view what, const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) FAIL("waited in vain for ", what);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+RunningServer::RunningServer(const std::string& directory, const Words& more,
+                             const std::string& program)
+    : Process(Joined({program, "serve", "--data", directory, "--port", "0"}, more)),
+      data(directory),
+      program_(program) {
+  WaitFor("the server",
+          [&] { return Log().find("listening on") != std::string::npos || !IsRunning(); });
+  REQUIRE_MESSAGE(IsRunning(), Log());
+  port = PortAfter("listening on 127.0.0.1:");
+}
+
+int RunningServer::PortAfter(std::string_view log_text) const {
+  return std::stoi(Log().substr(Log().find(log_text) + log_text.size()));
+}
+Ran RunningServer::TryAdmin(const Words& words) const {
+  return Run(Joined({program_, "admin", "--data", data}, words));
+}
+std::string RunningServer::Admin(const Words& words) const {
+  return Output(Joined({program_, "admin", "--data", data}, words));
+}
+
+Process RunningServer::Bots(int count, int seconds, int pause_ms) const {
+  return Process({program_, "bots", "--port", std::to_string(port), "--count",
+                  std::to_string(count), "--seconds", std::to_string(seconds), "--pause-ms",
+                  std::to_string(pause_ms)});
+}
+
+Client::Client(int port) : socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  const sockaddr_in address{
+      AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
+  const timeval patience{30, 0};
+  ::setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  REQUIRE(::connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+}
+
+Client::~Client() { ::close(socket_); }
+
+bool Client::Send(std::string_view bytes) const {
+  return ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+std::string Client::Reply() {
+  std::string reply;
+  for (;;) {
+    const std::size_t end = input_.find('\n');
+    if (end == std::string::npos) {
+      std::array<char, 4096> chunk{};
+      const ssize_t size = ::recv(socket_, chunk.data(), chunk.size(), 0);
+      if (size <= 0) return reply + std::exchange(input_, "");
+      input_.append(chunk.data(), static_cast<std::size_t>(size));
+      continue;
+    }
+    const std::string line = input_.substr(0, end + 1);
+    input_.erase(0, end + 1);
+    (line.starts_with('*') ? events : reply) += line;
+    if (line.starts_with("ok") || line.starts_with("error")) return reply;
+  }
+}
+
+std::string Client::Ask(const std::string& line) {
+  Send(line + "\n");
+  return Reply();
+}
+
+std::string SerialOf(const std::string& text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  REQUIRE_MESSAGE(at != std::string::npos, "no ", mark, " in ", text);
+  return text.substr(text.find("0x", text.rfind('\n', at) + 1), 10);
+}
+
+std::int64_t GoldIn(const std::string& path, const Words& more) {
+  return JsonOutput(Joined({"savedump", "find", path, "--type", "Gold", "--sum", "amount"}, more))
+      .at(0)
+      .at("sum");
+}
+
+Json Fields(const std::string& path, const std::string& serial) {
+  return JsonOutput({"savedump", "show", path, serial}).at("fields");
+}
+
+}  // namespace shardkeep::test

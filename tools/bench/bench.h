@@ -1,0 +1,108 @@
+// What the parts of the benchmark share. docs/performance.md gives the method.
+#pragma once
+
+#include <shardkeep/server/shard.h>
+
+#include <random>
+
+namespace shardkeep::bench {
+
+using Clock = std::chrono::steady_clock;
+using Samples = std::vector<double>;
+
+inline double MillisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+template <class Work>
+double Time(const Work& work) {
+  const Clock::time_point start = Clock::now();
+  work();
+  return MillisecondsSince(start);
+}
+
+template <class Measure>
+Samples Repeat(int times, const Measure& measure) {
+  Samples samples;
+  for (int i = 0; i < times; ++i) samples.push_back(measure());
+  return samples;
+}
+
+double Median(Samples samples);
+
+struct Results {
+  // Notes the median and the maximum, and returns the median.
+  double Add(const std::string& name, const Samples& milliseconds);
+
+  [[nodiscard]] std::string Text() const;
+  [[nodiscard]] std::string Json() const;
+  [[nodiscard]] std::string Chart() const;
+
+  struct Timing {
+    std::string name;
+    double median;
+    double most;
+  };
+  std::vector<Timing> timings;
+  std::vector<std::pair<std::string, double>> sizes;
+  std::vector<std::pair<std::string, double>> ratios;
+  std::vector<std::pair<std::string, Samples>> tick_traces;  // Around one save, for each method.
+};
+
+// The game: 2,000 random edits a tick, with ticks 10 ms apart.
+class GameLoop {
+ public:
+  static constexpr std::size_t kEditsPerTick = 2000;
+
+  explicit GameLoop(Shard& world);
+
+  // Waits for the tick, and returns how long it took, `also` and any cut included.
+  double Tick(const std::function<void()>& also = nullptr);
+
+  // Ticks, the first with `begin`, until `is_done`.
+  Samples TickUntil(const std::function<void()>& begin, const std::function<bool()>& is_done);
+
+  // Ticks through one snapshot of ours.
+  Samples TickThroughSnapshot(const SnapshotRequest& request, SnapshotResult& result);
+
+  void EditRandom(std::size_t count);
+  void EditAll();
+
+  Shard& shard;
+  std::vector<Ref<WorldObject>> objects;  // Shuffled.
+
+ private:
+  std::size_t next_ = 0;
+  std::mt19937_64 random_{1};
+  Clock::time_point due_ = Clock::now();
+};
+
+// The shipped serializer, writing objects to memory on the calling thread.
+class Freezer {
+ public:
+  Freezer();
+  ~Freezer();
+  std::span<const std::byte> Everything(const Shard& shard);
+  std::span<const std::byte> One(const Entity& entity);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+void WriteAndSync(const std::string& path, std::span<const std::byte> bytes);
+
+// Each gives milliseconds.
+Samples TimeSqlite(GameLoop& loop, const std::string& path, int times);
+Samples TimeCerealSave(const Shard& shard, const std::string& path, int times);
+Samples TimeCerealLoad(const std::string& path, std::uint64_t objects, int times);
+
+void MeasureMemory(const std::string& directory, Results& results);
+void MeasureSaving(const std::string& work, int times, Results& results);
+void MeasureTools(const std::string& work, const std::string& runuo_saves, Results& results);
+
+// Runs `work` in a child process, which starts with this one's memory and leaves it as it was.
+double InChild(const std::function<double()>& work);
+double TimeLoad(const std::string& directory);
+
+}  // namespace shardkeep::bench

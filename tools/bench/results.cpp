@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "bench.h"
+
+namespace shardkeep::bench {
+namespace {
+
+std::string Target(const std::string& ratio) {
+  const std::map<std::string, std::string> targets = {{"freeze_over_cut", ">= 1000"},
+                                                      {"freeze_over_stall_1pct", ">= 100"},
+                                                      {"freeze_over_stall_full", ">= 40"},
+                                                      {"fork_over_stall_1pct", ">= 30"},
+                                                      {"sqlite_over_durable_1pct", ">= 10"},
+                                                      {"floor_over_full", ">= 0.67"},
+                                                      {"cereal_over_serialize", ">= 4"},
+                                                      {"cereal_over_load", ">= 2.5"},
+                                                      {"edit_over_read", "<= 1.2"},
+                                                      {"show_over_load", "< 0.1"},
+                                                      {"stats_over_load", "< 2"},
+                                                      {"find_over_load", "< 2"},
+                                                      {"verify_over_load", "< 2"},
+                                                      {"import_over_load", "< 10"}};
+  return targets.at(ratio);
+}
+
+std::string JsonObject(const std::vector<std::pair<std::string, double>>& values) {
+  std::string json;
+  for (const auto& [name, value] : values)
+    json += fmt::format("{}\"{}\":{}", json.empty() ? "" : ",", name, value);
+  return "{" + json + "}";
+}
+
+}  // namespace
+
+double Median(Samples samples) {
+  std::sort(samples.begin(), samples.end());
+  return (samples[samples.size() / 2] + samples[(samples.size() - 1) / 2]) / 2;
+}
+
+double Results::Add(const std::string& name, const Samples& milliseconds) {
+  timings.push_back(
+      {name, Median(milliseconds), *std::max_element(milliseconds.begin(), milliseconds.end())});
+  return timings.back().median;
+}
+
+std::string Results::Text() const {
+  std::string text = fmt::format("{:<38}{:>12}{:>12}\n", "time, ms", "median", "maximum");
+  for (const Timing& timing : timings)
+    text += fmt::format("{:<38}{:>12.3f}{:>12.3f}\n", timing.name, timing.median, timing.most);
+  text += "\n";
+  for (const auto& [name, size] : sizes)
+    text += fmt::format("{:<38}{:>12.{}f}\n", name, size, size == std::floor(size) ? 0 : 1);
+  text += fmt::format("\n{:<38}{:>12}{:>12}\n", "ratio", "measured", "target");
+  for (const auto& [name, ratio] : ratios)
+    text += fmt::format("{:<38}{:>12.2f}{:>12}\n", name, ratio, Target(name));
+  return text;
+}
+
+std::string Results::Json() const {
+  std::vector<std::pair<std::string, double>> medians;
+  std::vector<std::pair<std::string, double>> maxima;
+  for (const Timing& timing : timings) {
+    medians.emplace_back(timing.name, timing.median);
+    maxima.emplace_back(timing.name, timing.most);
+  }
+  return fmt::format(R"({{"ratios":{},"median_ms":{},"max_ms":{},"sizes":{}}})"
+                     "\n",
+                     JsonObject(ratios), JsonObject(medians), JsonObject(maxima),
+                     JsonObject(sizes));
+}
+
+// One panel for each method, all on one linear scale.
+std::string Results::Chart() const {
+  constexpr std::size_t kTicksShown = 14;
+  constexpr double kHeight = 150;
+  double tallest = 0;
+  for (const auto& [name, ticks] : tick_traces)
+    tallest = std::max(tallest, *std::max_element(ticks.begin(), ticks.end()));
+  std::string svg = fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} 235" font-family="sans-serif" font-size="13">)"
+      R"(<rect width="{0}" height="235" fill="#fff"/><text x="15" y="20">Time of each tick during one save</text>)"
+      "\n",
+      tick_traces.size() * 200);
+  std::size_t left = 15;
+  for (const auto& [name, ticks] : tick_traces) {
+    for (std::size_t i = 0; i < std::min(ticks.size(), kTicksShown); ++i) {
+      const double height = std::max(1.0, kHeight * ticks[i] / tallest);
+      svg += fmt::format(R"(<rect x="{}" y="{:.1f}" width="10" height="{:.1f}" fill="#3b76c4"/>)",
+                         left + i * 12, 185 - height, height);
+    }
+    svg += fmt::format(
+        R"(<path d="M{0} 186h170" stroke="#999"/><text x="{0}" y="205" font-weight="bold">{1}</text><text x="{0}" y="223">worst tick {2:.2f} ms</text>)"
+        "\n",
+        left, name, *std::max_element(ticks.begin(), ticks.end()));
+    left += 200;
+  }
+  return svg + "</svg>\n";
+}
+
+}  // namespace shardkeep::bench

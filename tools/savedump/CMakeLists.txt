@@ -1,0 +1,25 @@
+find_package(CLI11 REQUIRED)
+find_package(SQLite3 REQUIRED)
+
+shardkeep_add_program(shardkeep_savedump savedump
+  diff.cpp
+  export.cpp
+  find.cpp
+  history.cpp
+  html.cpp
+  main.cpp
+  memory_snapshot.cpp
+  object_json.cpp
+  one_object.cpp
+  output.cpp
+  overview.cpp
+  report.cpp
+  runuo_snapshot.cpp
+  save.cpp
+  scalar.cpp
+  scan.cpp
+  verify.cpp)
+shardkeep_use_persist_internals(shardkeep_savedump)
+target_link_libraries(shardkeep_savedump PRIVATE shardkeep::persist shardkeep::runuo CLI11::CLI11 SQLite::SQLite3)
+# Its few persistent classes present a RunUO folder in memory, and are never saved.
+shardkeep_generate(shardkeep_savedump NO_LOCK)

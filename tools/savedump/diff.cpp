@@ -1,0 +1,160 @@
+#include <map>
+
+#include "scan.h"
+#include "schema/value_json.h"
+#include "schema/value_text.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::savedump {
+namespace {
+
+using detail::Concat;
+using detail::Record;
+
+struct Side {
+  std::string path;
+  std::string selector;
+};
+
+bool Exists(const std::string& path) {
+  return FileSystem::Real().Probe(path) != FileSystem::Entry::kAbsent;
+}
+
+Side ParseSide(const std::string& text) {
+  const std::size_t at = text.rfind('@');
+  return at == std::string::npos || Exists(text) ? Side{text, ""}
+                                                 : Side{text.substr(0, at), text.substr(at + 1)};
+}
+
+// "A B", where each is PATH or PATH@SNAPSHOT; or "PATH SNAPSHOT [SNAPSHOT]".
+std::pair<Side, Side> ParseSides(const Options& options) {
+  const std::vector<std::string>& rest = options.others;
+  if (rest.size() == 2) return {{options.path, rest[0]}, {options.path, rest[1]}};
+  const Side other = ParseSide(rest[0]);
+  if (!Exists(other.path) && other.path.find('/') == std::string::npos)
+    return {{options.path, rest[0]}, {options.path, options.at}};
+  return {ParseSide(options.path),
+          {other.path, other.selector.empty() ? options.at : other.selector}};
+}
+
+struct FieldState {
+  std::string exact;  // With secrets and generations, for comparing.
+  Cell shown = Cell::Null("(none)");
+};
+
+std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& record,
+                                           bool show_secrets) {
+  detail::Value object;
+  detail::DecodeRecord(save.Layouts(), record.bytes, object);
+  const std::vector<std::string> keys = detail::FieldKeys(*object.layout);
+  std::map<std::string, FieldState> fields = {
+      {"(type)", {object.layout->Name(), Cell::Text(object.layout->Name())}}};
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const detail::Value& value = object.items[i];
+    if (detail::IsOmitted(value)) continue;
+    FieldState& field = fields[keys[i]];
+    field.shown = {detail::ValueText(value, {show_secrets, nullptr}), ""};
+    detail::AppendJson(field.shown.json, value, {show_secrets, nullptr});
+    std::string generations;
+    detail::AppendJson(field.exact, value, {true, [&](ObjectId id) {
+                                              generations += Concat(":", id.generation);
+                                              return true;
+                                            }});
+    field.exact += generations;
+  }
+  return fields;
+}
+
+class Differ {
+ public:
+  Differ(const Save& before, const Save& after, const Options& options)
+      : before_(before), after_(after), options_(options) {
+    const auto same = [](const detail::LayoutPtr& a, const detail::LayoutPtr& b) {
+      return a->bytes == b->bytes;
+    };
+    const auto ends = std::mismatch(before.Layouts().begin(), before.Layouts().end(),
+                                    after.Layouts().begin(), after.Layouts().end(), same);
+    layouts_agree_ = ends.first == before.Layouts().end() || ends.second == after.Layouts().end();
+  }
+
+  bool Run() {
+    if (options_.json) Print("{\"objects\":[");
+    detail::RecordCursor old_cursor(before_.view);
+    detail::RecordCursor new_cursor(after_.view);
+    const Record* old = old_cursor.Next();
+    const Record* now = new_cursor.Next();
+    while (old != nullptr || now != nullptr) {
+      const bool takes_old = old != nullptr && (now == nullptr || old->id.serial <= now->id.serial);
+      const bool takes_new = now != nullptr && (old == nullptr || now->id.serial <= old->id.serial);
+      if (takes_old && takes_new && old->id == now->id) {
+        Compare(*old, *now);
+      } else {
+        if (takes_old) Emit("removed", before_, *old, {}, removed_);
+        if (takes_new) Emit("added", after_, *now, {}, added_);
+      }
+      if (takes_old) old = old_cursor.Next();
+      if (takes_new) now = new_cursor.Next();
+    }
+    Print(options_.json
+              ? Concat("],\"added\":", added_, ",\"removed\":", removed_, ",\"changed\":", changed_,
+                       "}\n")
+              : Concat(added_, " added, ", removed_, " removed, ", changed_, " changed\n"));
+    return added_ + removed_ + changed_ > 0;
+  }
+
+ private:
+  void Compare(const Record& old, const Record& now) {
+    if (layouts_agree_ && detail::AsText(old.bytes) == detail::AsText(now.bytes)) return;
+    auto before = FieldsOf(before_, old, options_.show_secrets);
+    auto after = FieldsOf(after_, now, options_.show_secrets);
+    for (const auto& [key, state] : before) after.try_emplace(key);
+    Table fields{{"field", "before", "after"}};
+    for (const auto& [key, state] : after) {
+      if (before[key].exact != state.exact)
+        fields.rows.push_back({Cell::Text(key), before[key].shown, state.shown});
+    }
+    if (!fields.rows.empty()) Emit("changed", after_, now, fields, changed_);
+  }
+
+  void Emit(std::string_view change, const Save& save, const Record& record, const Table& fields,
+            std::uint64_t& count) {
+    const std::uint64_t earlier = added_ + removed_ + changed_;
+    ++count;
+    if (earlier >= options_.limit.value_or(UINT64_MAX)) return;
+    const Identity object = Identity::Of(save.Layouts(), record);
+    if (options_.json) {
+      return Print((earlier > 0 ? ",\n" : "") +
+                   FactsJson({{"change", Cell::Text(change)},
+                              {"serial", Cell::Of(object.id.serial)},
+                              {"generation", Cell::Count(object.id.generation)},
+                              {"type", Cell::Text(object.type)},
+                              {"name", Cell::Text(object.name)},
+                              {"fields", {"", fields.Json()}}}));
+    }
+    Print(Concat(change, change == "added" ? "    " : "  ", object.Title(),
+                 object.amount.value_or(1) != 1 ? Concat(" x", object.amount.value_or(1)) : "",
+                 "\n"));
+    for (const std::vector<Cell>& row : fields.rows)
+      Print(Concat("           ", row[0].text, ": ", row[1].text, " -> ", row[2].text, "\n"));
+  }
+
+  const Save& before_;
+  const Save& after_;
+  const Options& options_;
+  bool layouts_agree_;  // Then equal bytes mean equal objects.
+  std::uint64_t added_ = 0;
+  std::uint64_t removed_ = 0;
+  std::uint64_t changed_ = 0;
+};
+
+}  // namespace
+
+int Diff(const Options& options) {
+  const auto [a, b] = ParseSides(options);
+  const Save before(a.path, a.selector);
+  const Save after(b.path, b.selector);
+  return Differ(before, after, options).Run() ? 1 : 0;
+}
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,286 @@
+#include "find.h"
+
+#include <map>
+#include <set>
+
+#include "graph.h"
+#include "scalar.h"
+#include "schema/value_text.h"
+#include "store/record_finder.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::savedump {
+namespace {
+
+using detail::Concat;
+
+struct Total {
+  std::uint64_t count = 0;
+  long double sum = 0;
+};
+
+// One thread's share of the answer.
+struct Partial {
+  std::map<Scalar, Total> groups;
+  std::vector<std::pair<Serial, std::vector<Cell>>> rows;
+  std::set<std::string, std::less<>> runuo_types;
+  bool type_seen = false;
+};
+
+// A .NET class can be given without its namespace.
+bool NamesType(std::string_view type, std::string_view asked) {
+  return type == asked || (type.size() > asked.size() && type.ends_with(asked) &&
+                           type[type.size() - asked.size() - 1] == '.');
+}
+
+class Query {
+ public:
+  Query(const Save& save, const Options& options) : save_(save), options_(options) {
+    for (const std::string& text : options.where) where_.emplace_back(text);
+    if (!options.name.empty()) where_.emplace_back("name~" + options.name);
+    for (const Comparison& comparison : where_) where_fields_.push_back(Need(comparison.Field()));
+    if (!options.sum.empty()) sum_ = Need(options.sum);
+    if (!options.group_by.empty()) group_ = Need(options.group_by);
+    lists_ = !options.count && !sum_ && !group_;
+    if (lists_) {
+      table_.columns = {"serial", "type"};
+      const std::vector<std::string> usual = {"name", "amount",     "parent",    "owner",
+                                              "map",  "location.x", "location.y"};
+      for (const std::string& field : options.fields.empty() ? usual : options.fields)
+        table_.columns.push_back(field);
+      for (const std::string& column : table_.columns)
+        listed_.push_back(Need(column, !options.fields.empty()));
+    }
+    for (const detail::LayoutPtr& layout : save.Layouts()) {
+      const auto matches = [&](const detail::LayerPtr& layer) {
+        return NamesType(layer->name, options.type);
+      };
+      layout_matches_.push_back(options.type.empty() ||
+                                std::any_of(layout->layers.begin(), layout->layers.end(), matches));
+      has_imported_ = has_imported_ || layout->Name().starts_with("Runuo") ||
+                      HasLayer(*layout, "RunuoItemFields");
+    }
+    if (has_imported_) runuo_type_ = Need("runuo_type", false);
+    if (!options.owner.empty()) owner_ = save.Require(options.owner, buffer_).id.serial;
+    if (needs_owners_ || owner_ || !options.area.empty() || options.map) FindOwners();
+  }
+
+  Table Run() {
+    Partial all;
+    const auto skips = [&](std::uint32_t layout) {
+      return !layout_matches_[layout] && !has_imported_;
+    };
+    for (Partial& part : Scan<Partial>(
+             save_, paths_, [&](const Object& object, Partial& partial) { Visit(object, partial); },
+             false, skips)) {
+      for (const auto& [key, total] : part.groups)
+        all.groups[key] = {all.groups[key].count + total.count, all.groups[key].sum + total.sum};
+      std::move(part.rows.begin(), part.rows.end(), std::back_inserter(all.rows));
+      all.runuo_types.merge(part.runuo_types);
+      all.type_seen = all.type_seen || part.type_seen;
+    }
+    CheckType(all);
+    if (!lists_) return Totals(all);
+    Trim(all);
+    for (auto& [serial, row] : all.rows) table_.rows.push_back(std::move(row));
+    return std::move(table_);
+  }
+
+ private:
+  // A field, or one of the things that every object has.
+  struct Source {
+    enum class Kind : std::uint8_t { kSerial, kType, kKind, kOwner, kBytes, kField } kind;
+    std::size_t path = 0;
+  };
+
+  static bool HasLayer(const detail::Layout& layout, std::string_view name) {
+    return layout.layers.front()->name == name;
+  }
+
+  Source Need(const std::string& name, bool must_exist = true) {
+    constexpr std::array<std::string_view, 5> kBuiltIn = {"serial", "type", "kind", "owner",
+                                                          "bytes"};
+    const auto kind = static_cast<Source::Kind>(std::find(kBuiltIn.begin(), kBuiltIn.end(), name) -
+                                                kBuiltIn.begin());
+    needs_owners_ = needs_owners_ || kind == Source::Kind::kOwner;
+    if (kind != Source::Kind::kField) return {kind};
+    // "fields.owner" is a game's own field of that name.
+    const std::string path = name.starts_with("fields.") ? name.substr(7) : name;
+    if (must_exist) FieldPaths::Check(save_.Layouts(), path);
+    paths_.push_back(path);
+    return {kind, paths_.size() - 1};
+  }
+
+  void FindOwners() {
+    std::array<std::int64_t, 4> box = {INT64_MIN, INT64_MIN, INT64_MAX, INT64_MAX};
+    if (!options_.area.empty()) {
+      const std::vector<std::string_view> corners = detail::Split(options_.area, ", ");
+      for (std::size_t i = 0; i < box.size(); ++i) {
+        const auto number = corners.size() == box.size()
+                                ? detail::ParseInteger<std::int64_t>(corners[i])
+                                : std::nullopt;
+        if (!number) throw UsageError("--area takes two corners: X1,Y1,X2,Y2");
+        box.at(i) = *number;
+      }
+      box = {std::min(box[0], box[2]), std::min(box[1], box[3]), std::max(box[0], box[2]),
+             std::max(box[1], box[3])};
+    }
+    by_place_ = !options_.area.empty() || options_.map;
+    std::vector<std::string> fields = {"parent", "location.x", "location.y", "map"};
+    fields.resize(by_place_ ? 4 : 1);
+    Scan<char>(save_, fields, [&](const Object& object, char&) {
+      tree_.Add(object.record.id, object.Link(0));
+      if (!by_place_ || object.Field(1) == nullptr || object.Link(0).serial != Serial{}) return;
+      const std::int64_t x = IntegerOf(object.Field(1));
+      const std::int64_t y = IntegerOf(object.Field(2));
+      const std::int64_t map = IntegerOf(object.Field(3));
+      const bool on_map = options_.map ? map == *options_.map : map != 127 && map != 255;
+      in_area_[object.record.id.serial] =
+          on_map && x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3];
+    });
+    tree_.FindOwners();
+  }
+
+  [[nodiscard]] const detail::Value* RunuoType(const Object& object) const {
+    return runuo_type_ ? object.Field(runuo_type_->path) : nullptr;
+  }
+
+  [[nodiscard]] Scalar Read(const Object& object, Source source) const {
+    const Serial serial = object.record.id.serial;
+    switch (source.kind) {
+      case Source::Kind::kSerial:
+        return Scalar::Of(serial);
+      case Source::Kind::kType:
+        return Scalar::Of(TypeShown(*object.layout, RunuoType(object)));
+      case Source::Kind::kKind:
+        return Scalar::Of(ToString(KindOf(serial)));
+      case Source::Kind::kOwner:
+        return Scalar::Of(tree_.OwnerOf(serial));
+      case Source::Kind::kBytes:
+        return {Scalar::Kind::kNumber, static_cast<long double>(object.record.bytes.size())};
+      default:
+        return Scalar::Of(object.Field(source.path), options_.show_secrets);
+    }
+  }
+
+  bool Matches(const Object& object, Partial& partial) const {
+    if (!layout_matches_[object.layout_number]) {
+      const std::string_view imported_as = detail::TextOf(RunuoType(object)).value_or("");
+      if (!partial.type_seen && !partial.runuo_types.contains(imported_as))
+        partial.runuo_types.emplace(imported_as);
+      if (!NamesType(imported_as, options_.type)) return false;
+    }
+    partial.type_seen = true;
+    const Serial serial = object.record.id.serial;
+    if (by_place_ && !in_area_.Get(tree_.OwnerOf(serial))) return false;
+    if (owner_ && (tree_.OwnerOf(serial) != *owner_ || serial == *owner_)) return false;
+    for (std::size_t i = 0; i < where_.size(); ++i) {
+      if (!where_[i].Holds(Read(object, where_fields_[i]))) return false;
+    }
+    return true;
+  }
+
+  void Visit(const Object& object, Partial& partial) const {
+    if (!Matches(object, partial)) return;
+    if (!lists_) {
+      Total& total = partial.groups[group_ ? Read(object, *group_) : Scalar()];
+      ++total.count;
+      if (sum_) total.sum += Read(object, *sum_).number;
+      return;
+    }
+    // A thread's parts come in order of serial, so its first rows are its lowest.
+    if (partial.rows.size() == options_.limit) return;
+    std::vector<Cell>& row =
+        partial.rows.emplace_back(object.record.id.serial, std::vector<Cell>()).second;
+    for (const Source source : listed_) row.push_back(Read(object, source).ToCell());
+  }
+
+  void Trim(Partial& all) const {
+    std::sort(all.rows.begin(), all.rows.end(),
+              [](const auto& a, const auto& b) { return a.first < b.first; });
+    all.rows.resize(std::min<std::size_t>(all.rows.size(), options_.limit.value_or(SIZE_MAX)));
+  }
+
+  void CheckType(const Partial& all) const {
+    if (options_.type.empty() || all.type_seen ||
+        std::find(layout_matches_.begin(), layout_matches_.end(), true) != layout_matches_.end())
+      return;
+    std::set<std::string, std::less<>> names = all.runuo_types;
+    for (const detail::LayoutPtr& layout : save_.Layouts()) {
+      for (const detail::LayerPtr& layer : layout->layers) names.insert(layer->name);
+    }
+    std::vector<std::string> candidates(names.begin(), names.end());
+    for (const std::string& name : names) candidates.push_back(name.substr(name.rfind('.') + 1));
+    const std::string suggestion = detail::Suggestion(options_.type, candidates);
+    throw UsageError(Concat("this save has no type \"", detail::Printable(options_.type), "\"",
+                            suggestion.empty() ? "; savedump stats lists them" : suggestion));
+  }
+
+  Table Totals(Partial& all) {
+    if (!group_) all.groups.try_emplace(Scalar());
+    std::vector<std::pair<Scalar, Total>> groups(all.groups.begin(), all.groups.end());
+    std::stable_sort(groups.begin(), groups.end(), [&](const auto& a, const auto& b) {
+      const auto rank = [&](const Total& total) {
+        return sum_ && total.sum == total.sum ? total.sum : static_cast<long double>(total.count);
+      };
+      return rank(a.second) > rank(b.second);
+    });
+    groups.resize(std::min<std::size_t>(groups.size(), options_.limit.value_or(SIZE_MAX)));
+    const bool by_object = std::any_of(groups.begin(), groups.end(), [](const auto& group) {
+      return group.first.kind == Scalar::Kind::kSerial;
+    });
+    if (group_) table_.columns.push_back(options_.group_by);
+    if (by_object) table_.columns.insert(table_.columns.end(), {"type", "name", "place"});
+    table_.columns.emplace_back("count");
+    if (sum_) table_.columns.emplace_back("sum");
+    std::optional<detail::RecordFinder> finder;
+    if (by_object) finder.emplace(save_.view);
+    for (const auto& [key, total] : groups) {
+      std::vector<Cell>& row = table_.rows.emplace_back();
+      if (group_) row.push_back(key.ToCell());
+      if (finder) {
+        const auto record = key.kind == Scalar::Kind::kSerial
+                                ? finder->Find({Serial{static_cast<std::uint32_t>(key.number)}})
+                                : std::nullopt;
+        const Identity object = record ? Identity::Of(save_.Layouts(), *record) : Identity();
+        row.insert(row.end(), {record ? Cell::Text(object.type) : Cell::Null(),
+                               Cell::Text(object.name), Cell::Text(object.place)});
+      }
+      row.push_back(Cell::Count(total.count));
+      if (sum_) row.push_back(Cell::Number(total.sum));
+    }
+    return std::move(table_);
+  }
+
+  const Save& save_;
+  const Options& options_;
+  std::vector<std::string> paths_;
+  std::vector<Comparison> where_;
+  std::vector<Source> where_fields_;
+  std::vector<Source> listed_;
+  std::optional<Source> sum_;
+  std::optional<Source> group_;
+  std::optional<Source> runuo_type_;
+  std::optional<Serial> owner_;
+  std::vector<bool> layout_matches_;
+  bool lists_ = false;
+  bool has_imported_ = false;
+  bool needs_owners_ = false;
+  bool by_place_ = false;
+  Containment tree_;
+  SerialTable<bool> in_area_;
+  detail::BlockBuffer buffer_;
+  Table table_;
+};
+
+}  // namespace
+
+Table RunQuery(const Save& save, const Options& options) { return Query(save, options).Run(); }
+
+int Find(const Options& options) {
+  RunQuery(Save(options.path, options.at), options).Print(options.json);
+  return 0;
+}
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,176 @@
+#include <map>
+
+#include "scan.h"
+#include "store/serial_set.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::savedump {
+namespace {
+
+using detail::Concat;
+
+// An object as one snapshot has it.
+struct Sighting {
+  std::optional<Identity> object;
+  Identity owner;  // The outermost holder.
+  std::uint64_t content = 0;
+};
+
+struct Moment {
+  Cell label;
+  WallTime time;
+  std::shared_ptr<const Sighting> sighting;
+};
+
+// Follows one serial through a view's frames. It looks again only after a frame that has touched
+// the object or something that holds it.
+class Watcher {
+ public:
+  Watcher(const detail::SnapshotView& view, ObjectId id) : view_(view), id_(id) {}
+
+  // After the base and the first `frames` frames. Ask in rising order, with none left out.
+  std::shared_ptr<const Sighting> At(std::size_t frames) {
+    bool changed = frames == 0;
+    for (auto& [serial, object] : frames == 0 ? none_ : watched_) {
+      if (const auto record = FindInFrame(view_.Journal()[frames - 1], serial, buffer_)) {
+        object = Read(record);
+        changed = true;
+      }
+    }
+    if (changed) Look(frames);
+    return latest_;
+  }
+
+ private:
+  using Known = std::optional<std::pair<Identity, std::uint64_t>>;
+
+  [[nodiscard]] Known Read(const std::optional<detail::Record>& record) const {
+    if (!record || record->IsDeletion()) return std::nullopt;
+    Identity identity = Identity::Of(view_.Schema(), *record);
+    identity.children.clear();
+    return std::pair(std::move(identity),
+                     std::hash<std::string_view>()(detail::AsText(record->bytes)));
+  }
+
+  Known Lookup(Serial serial, std::size_t frames) {
+    if (const auto known = watched_.find(serial); known != watched_.end()) return known->second;
+    for (; frames > 0; --frames) {
+      if (const auto record = FindInFrame(view_.Journal()[frames - 1], serial, buffer_))
+        return Read(record);
+    }
+    return Read(FindInFrame(view_.Base(), serial, buffer_));
+  }
+
+  void Look(std::size_t frames) {
+    constexpr std::size_t kMostHolders = 200;  // Each costs a block's read in every frame.
+    std::map<Serial, Known> chain;
+    auto sighting = std::make_shared<Sighting>();
+    for (ObjectId next = id_;
+         next.serial != Serial{} && !chain.contains(next.serial) && chain.size() < kMostHolders;) {
+      const Known& known = chain[next.serial] = Lookup(next.serial, frames);
+      if (!known || (next.generation != 0 && known->first.id != next)) break;
+      if (!sighting->object) std::tie(sighting->object, sighting->content) = *known;
+      sighting->owner = known->first;
+      next = known->first.parent;
+    }
+    watched_ = std::move(chain);
+    latest_ = std::move(sighting);
+  }
+
+  const detail::SnapshotView& view_;
+  ObjectId id_;
+  std::map<Serial, Known> watched_;
+  std::map<Serial, Known> none_;
+  std::shared_ptr<const Sighting> latest_;
+  detail::BlockBuffer buffer_;
+};
+
+std::vector<Moment> MomentsInStore(const std::string& path, ObjectId id) {
+  detail::StoreReader reader(FileSystem::Real(), path);
+  const std::vector<detail::SnapshotInfo> all = reader.ListSnapshots();
+  std::map<SnapshotNumber, Moment> moments;
+  for (auto newest = all.rbegin(); newest != all.rend(); ++newest) {
+    if (moments.contains(newest->number)) continue;
+    try {
+      const detail::SnapshotView view = reader.Open(newest->number);
+      Watcher watcher(view, id);
+      for (std::size_t frames = 0; frames <= view.Journal().size(); ++frames) {
+        const detail::SnapshotInfo& info =
+            frames == 0 ? view.Base().info : view.Journal()[frames - 1].info;
+        moments.try_emplace(
+            info.number, Moment{Cell::Count(ToNumber(info.number)), info.time, watcher.At(frames)});
+      }
+    } catch (const Error&) {
+      if (FindRoute(reader.Contents(), newest->number))
+        throw;  // Otherwise a running server has just pruned it.
+    }
+  }
+  std::vector<Moment> ordered;
+  ordered.reserve(moments.size());
+  for (const auto& [number, moment] : moments) ordered.push_back(moment);
+  return ordered;
+}
+
+std::vector<Moment> MomentsInBackups(const std::string& path, ObjectId id) {
+  std::vector<Moment> moments;
+  for (const std::string& folder : RunuoSavesInOrder(path)) {
+    const Save save(folder, "");
+    moments.push_back({Cell::Text(folder), save.view.Info().time, Watcher(save.view, id).At(0)});
+  }
+  return moments;
+}
+
+// Null if nothing worth a line has happened.
+const char* EventBetween(const Sighting* before, const Sighting& now, bool all) {
+  if (!now.object) return before != nullptr && before->object ? "vanished" : nullptr;
+  if (before == nullptr) return "present";
+  if (!before->object) return "appeared";
+  if (before->object->id != now.object->id) return "serial reused";
+  if (before->object->type != now.object->type) return "changed type";
+  if (before->owner.id != now.owner.id) return "changed hands";
+  if (before->object->parent != now.object->parent) return "moved";
+  if (before->object->amount != now.object->amount) return "amount changed";
+  if (KindOf(now.object->id.serial) == EntityKind::kItem &&
+      before->object->place != now.object->place)
+    return "moved";
+  return all && before->content != now.content ? "changed" : nullptr;
+}
+
+}  // namespace
+
+int History(const Options& options) {
+  const ObjectId id = ParseSerial(options.serial);
+  const SaveKind kind = KindOfSave(options.path);
+  if (kind == SaveKind::kValue)
+    throw UsageError(options.path + " is one value, and has no history");
+  const std::vector<Moment> moments = kind == SaveKind::kRunuo ? MomentsInBackups(options.path, id)
+                                                               : MomentsInStore(options.path, id);
+  Table table{{"snapshot", "time", "event", "type", "name", "generation", "amount", "parent",
+               "owner", "owner_name", "place"}};
+  const Sighting* before = nullptr;
+  for (const Moment& moment : moments) {
+    const Sighting& now = *moment.sighting;
+    if (const char* event = EventBetween(before, now, options.all)) {
+      const Sighting& shown =
+          now.object ? now : *before;  // For one that has vanished, where it last was.
+      const Identity object = shown.object.value_or(Identity());
+      const bool held = shown.owner.id != object.id;
+      table.rows.push_back(
+          {moment.label, Cell::Of(moment.time), Cell::Text(event), Cell::Text(object.type),
+           Cell::Text(object.name), Cell::Count(object.id.generation),
+           object.amount ? Cell::Number(static_cast<long double>(*object.amount)) : Cell::Null(),
+           Cell::Of(object.parent.serial), Cell::Of(held ? shown.owner.id.serial : Serial{}),
+           held ? Cell::Text(shown.owner.name.value_or(shown.owner.type)) : Cell::Null(),
+           Cell::Text(shown.owner.place)});
+    }
+    before = &now;
+  }
+  if (table.rows.empty())
+    throw Error(Concat(options.serial, " is in none of the ", moments.size(), " snapshots of ",
+                       options.path));
+  table.Print(options.json);
+  return 0;
+}
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,182 @@
+// show, tree and refs.
+#include "object_json.h"
+#include "scan.h"
+#include "schema/value_text.h"
+#include "store/record_finder.h"
+#include "store/serial_set.h"
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep::savedump {
+namespace {
+
+using detail::Concat;
+
+// Finds a few records by reading just their blocks, and many by way of a RecordFinder.
+class Targets {
+ public:
+  explicit Targets(const Save& save) : save_(save) {}
+
+  std::optional<Identity> Find(ObjectId id) {
+    constexpr int kFew = 4;
+    if (++lookups_ > kFew && !finder_) finder_.emplace(save_.view);
+    const std::optional<detail::Record> record =
+        finder_ ? finder_->Find(id) : save_.view.Find(id.serial, buffer_);
+    return record && record->id == id ? std::optional(Identity::Of(save_.Layouts(), *record))
+                                      : std::nullopt;
+  }
+
+ private:
+  const Save& save_;
+  int lookups_ = 0;
+  detail::BlockBuffer buffer_;
+  std::optional<detail::RecordFinder> finder_;
+};
+
+bool HoldsSecret(const detail::Value& value) {
+  if (!value.present) return false;
+  return (value.field != nullptr && value.field->role == detail::FieldRole::kSecret) ||
+         std::any_of(value.items.begin(), value.items.end(), HoldsSecret);
+}
+
+// A byte of flags stands where its first flag was written, and also serves the next seven.
+Table AnnotateBytes(const detail::Record& record, const detail::Value& object, bool show_secrets) {
+  constexpr std::size_t kBytesPerRow = 16;
+  Table table{{"offset", "bytes", "field"}};
+  const std::byte* at = record.bytes.data();
+  const auto add = [&](const std::byte* end, const std::string& label, bool hidden) {
+    for (bool first = true; at < end; first = false) {
+      const detail::ByteSpan row(at, std::min(kBytesPerRow, static_cast<std::size_t>(end - at)));
+      std::string hex;
+      for (const std::byte& byte : row)
+        hex += (hex.empty() ? "" : " ") + (hidden ? "??" : detail::Hex(detail::AsText({&byte, 1})));
+      table.rows.push_back({Cell::Count(static_cast<std::uint64_t>(at - record.bytes.data())),
+                            Cell::Text(hex), Cell::Text(first ? label : "")});
+      at += row.size();
+    }
+  };
+  detail::Decoder header(record.bytes);
+  const std::uint64_t layout = header.Varint();
+  add(header.Position(), Concat("(layout ", layout, ")"), false);
+  std::vector<const detail::Value*> fields;
+  for (const detail::Value& field : object.items) {
+    if (field.present && !field.source.empty()) fields.push_back(&field);
+  }
+  std::sort(fields.begin(), fields.end(),
+            [](const auto* a, const auto* b) { return a->source.data() < b->source.data(); });
+  for (const detail::Value* field : fields) {
+    add(field->source.data(), "(flags)", false);
+    add(field->source.data() + field->source.size(), field->field->name,
+        !show_secrets && HoldsSecret(*field));
+  }
+  add(record.bytes.data() + record.bytes.size(), "(flags)", false);
+  return table;
+}
+
+}  // namespace
+
+int Show(const Options& options) {
+  const Save save(options.path, options.at);
+  detail::BlockBuffer buffer;
+  const detail::Record record = save.Require(options.serial, buffer);
+  Targets targets(save);
+  const bool has_world = save.kind != SaveKind::kValue;
+  ObjectJson writer(save.Layouts(), {options.show_secrets, [&](ObjectId id) {
+                                       return !has_world || targets.Find(id).has_value();
+                                     }});
+  const detail::Value& object = writer.Decode(record);
+  const Table bytes = options.hex ? AnnotateBytes(record, object, options.show_secrets) : Table();
+  std::string text;
+  if (options.json) {
+    writer.AppendObject(text);
+    if (options.hex) text.insert(text.size() - 1, ",\"bytes\":" + bytes.Json());
+    Print(text + "\n");
+    return 0;
+  }
+  const auto describe = [&](ObjectId id) -> std::string {
+    const std::optional<Identity> target = targets.Find(id);
+    if (!target) return has_world ? " (gone)" : "";
+    return detail::Printable(
+        Concat(" (", target->type, target->name ? " \"" + *target->name + "\"" : "", ")"));
+  };
+  const Identity identity = Identity::Of(save.Layouts(), record);
+  Print(Concat(has_world ? Concat(identity.Title(), ", generation ", record.id.generation)
+                         : detail::Printable(identity.type),
+               ", ", record.bytes.size(), " bytes\n",
+               detail::ObjectText(object, {options.show_secrets, describe}),
+               options.hex ? "\n" + bytes.Text() : ""));
+  return 0;
+}
+
+int Tree(const Options& options) {
+  constexpr std::uint64_t kDeepestIndent = 30;
+  const Save save(options.path, options.at);
+  detail::BlockBuffer buffer;
+  detail::RecordFinder finder(save.view);
+  detail::SerialSet seen;
+  struct Pending {
+    ObjectId id;
+    Serial holder;
+    std::uint64_t depth;
+  };
+  std::vector<Pending> stack = {{save.Require(options.serial, buffer).id, {}, 0}};
+  for (bool first = true; !stack.empty(); first = false) {
+    const auto [id, holder, depth] = stack.back();
+    stack.pop_back();
+    const std::optional<detail::Record> record = finder.Find(id);
+    Identity object = record ? Identity::Of(save.Layouts(), *record) : Identity();
+    std::optional<std::string_view> note;
+    if (!record || !seen.Insert(id.serial)) note = record ? "listed above already" : "gone";
+    if (options.json) {
+      Print((first ? "[" : ",\n") +
+            FactsJson(
+                {{"serial", Cell::Of(id.serial)},
+                 {"depth", Cell::Count(depth)},
+                 {"parent", Cell::Of(holder)},
+                 {"type", record ? Cell::Text(object.type) : Cell::Null()},
+                 {"name", Cell::Text(object.name)},
+                 {"amount", object.amount ? Cell::Number(static_cast<long double>(*object.amount))
+                                          : Cell::Null()},
+                 {"note", Cell::Text(note)}}));
+    } else {
+      Print(Concat(std::string(2 * std::min(depth, kDeepestIndent), ' '),
+                   depth > kDeepestIndent ? Concat("[", depth, "] ") : "",
+                   record ? object.Title() : ToString(id.serial),
+                   object.amount.value_or(1) != 1 ? Concat(" x", object.amount.value_or(1)) : "",
+                   note ? Concat(" (", *note, ")") : "", "\n"));
+    }
+    if (note || depth == options.depth) continue;
+    for (auto child = object.children.rbegin(); child != object.children.rend(); ++child)
+      stack.push_back({*child, id.serial, depth + 1});
+  }
+  if (options.json) Print("]\n");
+  return 0;
+}
+
+int Refs(const Options& options) {
+  const Save save(options.path, options.at);
+  ObjectId target = ParseSerial(options.serial);
+  detail::BlockBuffer buffer;
+  // With no generation given, a live object means that one; a serial that is free, any it has had.
+  if (const auto live = save.view.Find(target.serial, buffer); live && target.generation == 0)
+    target = live->id;
+  using Rows = std::vector<std::vector<Cell>>;
+  const auto visit = [&](const Object& object, Rows& rows) {
+    for (const auto& [field, id] : object.references) {
+      if (id.serial != target.serial || (target.generation != 0 && id != target)) continue;
+      if (field->role == detail::FieldRole::kSecret && !options.show_secrets) continue;
+      const Identity source = Identity::Of(save.Layouts(), object.record);
+      rows.push_back({Cell::Of(source.id.serial), Cell::Text(source.type), Cell::Text(source.name),
+                      Cell::Text(field->name)});
+    }
+  };
+  Table table{{"serial", "type", "name", "field"}};
+  for (const Rows& rows : Scan<Rows>(save, {}, visit, true))
+    table.rows.insert(table.rows.end(), rows.begin(), rows.end());
+  std::stable_sort(table.rows.begin(), table.rows.end(),
+                   [](const auto& a, const auto& b) { return a[0].text < b[0].text; });
+  table.Print(options.json);
+  return 0;
+}
+
+}  // namespace shardkeep::savedump

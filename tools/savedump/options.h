@@ -1,0 +1,64 @@
+#pragma once
+
+#include <shardkeep/persist/error.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace shardkeep::savedump {
+
+// Wrong usage, which exits with status 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The command line, for every command.
+struct Options {
+  std::string path;
+  std::string at;
+  bool json = false;
+  bool show_secrets = false;
+
+  std::string serial;
+  std::vector<std::string> others;  // diff's further arguments.
+  std::string destination;
+  std::string since;
+  std::string format = "jsonl";
+  std::string output;
+  bool hex = false;
+  bool all = false;
+  std::optional<std::uint64_t> limit;
+  std::optional<std::uint64_t> depth;
+
+  std::string type;
+  std::string name;
+  std::vector<std::string> where;
+  std::string area;
+  std::optional<std::int64_t> map;
+  std::string owner;
+  std::vector<std::string> fields;
+  bool count = false;
+  std::string sum;
+  std::string group_by;
+};
+
+// Each prints its answer and returns the exit status, or throws.
+int Info(const Options& options);
+int Snapshots(const Options& options);
+int Schema(const Options& options);
+int Stats(const Options& options);
+int Show(const Options& options);
+int Tree(const Options& options);
+int Refs(const Options& options);
+int Find(const Options& options);
+int History(const Options& options);
+int Diff(const Options& options);
+int Verify(const Options& options);
+int Salvage(const Options& options);
+int Export(const Options& options);
+int Report(const Options& options);
+
+}  // namespace shardkeep::savedump

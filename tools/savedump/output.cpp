@@ -1,0 +1,163 @@
+#include "output.h"
+
+#include <shardkeep/persist/error.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <system_error>
+
+#include "schema/value_json.h"
+#include "text/concat.h"
+#include "text/time_text.h"
+#include "text/words.h"
+
+namespace shardkeep::savedump {
+namespace {
+
+using detail::Concat;
+
+[[noreturn]] void FailToWrite() {
+  throw Error("cannot write the output: " + std::generic_category().message(errno));
+}
+
+bool UsesColour() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): nothing here changes the environment.
+  const char* const term = std::getenv("TERM");
+  return ::isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr && term != nullptr &&
+         std::string_view(term) != "dumb";
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+// In columns of a terminal: East Asian characters and emoji take two, and combining marks none.
+std::size_t WidthOf(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    char32_t c = 0;
+    text.remove_prefix(std::max<std::size_t>(1, detail::DecodeUtf8(text, c)));
+    const bool wide = (c >= 0x2E80 && c <= 0xD7A3) || (c >= 0xFF01 && c <= 0xFF60) || c >= 0x1F300;
+    if (c < 0x300 || c > 0x36F) width += wide ? 2 : 1;
+  }
+  return width;
+}
+
+std::string Heading(std::string name) {
+  std::replace(name.begin(), name.end(), '_', ' ');
+  return detail::Printable(name);
+}
+
+}  // namespace
+
+void Print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) FailToWrite();
+}
+
+void FlushOutput() {
+  if (std::fflush(stdout) != 0) FailToWrite();
+}
+
+Cell Cell::Text(std::optional<std::string_view> text) {
+  if (!text) return Null();
+  Cell cell{detail::Printable(*text), ""};
+  detail::AppendJsonString(cell.json, *text);
+  return cell;
+}
+
+Cell Cell::Number(long double number) {
+  if (!std::isfinite(static_cast<double>(number)))
+    return Text(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+  const bool is_whole = std::floor(number) == number && std::abs(number) < 1e30L;
+  std::string digits =
+      is_whole ? std::to_string(number) : detail::ShortestDecimal(static_cast<double>(number));
+  if (is_whole) digits.resize(digits.find('.'));
+  return {digits, digits, true};
+}
+
+Cell Cell::Bytes(std::uint64_t bytes) { return {detail::FormatBytes(bytes), Concat(bytes), true}; }
+Cell Cell::Of(Serial serial) {
+  return serial == Serial{} ? Null() : Cell{ToString(serial), Concat(ToNumber(serial))};
+}
+Cell Cell::Of(WallTime time) { return Text(detail::FormatTime(time)); }
+
+Cell Cell::List(const std::vector<std::string>& texts) {
+  std::vector<std::string> json;
+  json.reserve(texts.size());
+  for (const std::string& text : texts) json.push_back(Text(text).json);
+  return {detail::Printable(detail::Join(texts, ", ")), "[" + detail::Join(json, ",") + "]"};
+}
+
+std::string FactsText(const Facts& facts) {
+  std::size_t width = 0;
+  for (const auto& [name, cell] : facts) width = std::max(width, name.size());
+  std::string text;
+  for (const auto& [name, cell] : facts)
+    text += Concat(Heading(name), std::string(width - name.size() + 2, ' '), cell.text, "\n");
+  return text;
+}
+
+std::string FactsJson(const Facts& facts) {
+  std::string json = "{";
+  for (const auto& [name, cell] : facts)
+    json += Concat(json.size() > 1 ? "," : "", Cell::Text(name).json, ":", cell.json);
+  return json + "}";
+}
+
+std::string Table::Json() const {
+  std::string json = "[";
+  Facts facts;
+  for (const std::vector<Cell>& row : rows) {
+    facts.clear();
+    for (std::size_t i = 0; i < columns.size(); ++i) facts.emplace_back(columns[i], row[i]);
+    json += (json.size() > 1 ? ",\n" : "") + FactsJson(facts);
+  }
+  return json + "]";
+}
+
+std::string Table::Text() const {
+  constexpr std::size_t kWidestPadding =
+      70;  // One long value must not push every row off the screen.
+  std::vector<Cell> headings;
+  std::vector<std::size_t> widths;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    Cell& heading = headings.emplace_back(Cell{Heading(columns[i]), ""});
+    std::size_t width = WidthOf(heading.text);
+    for (const std::vector<Cell>& row : rows) {
+      width = std::max(width, std::min(kWidestPadding, WidthOf(row[i].text)));
+      heading.is_number = heading.is_number || row[i].is_number;
+    }
+    widths.push_back(width);
+  }
+  const auto line_of = [&](const std::vector<Cell>& row) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - std::min(widths[i], WidthOf(row[i].text)), ' ');
+      line += Concat(i > 0 ? "  " : "",
+                     headings[i].is_number ? padding + row[i].text : row[i].text + padding);
+    }
+    return line.substr(0, line.find_last_not_of(' ') + 1);
+  };
+  std::string text =
+      UsesColour() ? "\x1b[1;36m" + line_of(headings) + "\x1b[0m\n" : line_of(headings) + "\n";
+  for (const std::vector<Cell>& row : rows) text += line_of(row) + "\n";
+  return text;
+}
+
+Progress::Progress(std::uint64_t total)
+    : total_(std::max<std::uint64_t>(total, 1)), on_terminal_(::isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() {
+  if (shown_ != 0) std::fputs("\r\x1b[K", stderr);
+}
+
+void Progress::Add(std::uint64_t done) {
+  constexpr std::uint64_t kBar = 40;
+  if (!on_terminal_) return;
+  const std::uint64_t filled = std::min(kBar, (done_ += done) * kBar / total_);
+  if (std::chrono::steady_clock::now() - start_ < std::chrono::milliseconds(500) ||
+      shown_.exchange(filled + 1) == filled + 1)
+    return;
+  std::fputs(Concat("\r[", std::string(filled, '#'), std::string(kBar - filled, '.'), "]").c_str(),
+             stderr);
+}
+
+}  // namespace shardkeep::savedump

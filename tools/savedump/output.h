@@ -1,0 +1,68 @@
+// Standard output: as aligned tables for people, or as JSON.
+#pragma once
+
+#include <shardkeep/persist/id.h>
+#include <shardkeep/persist/time.h>
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace shardkeep::savedump {
+
+// Throws if it cannot be written.
+void Print(std::string_view text);
+void FlushOutput();
+
+// One value in both forms. Players' text must come in through Text, which makes it safe in each.
+struct Cell {
+  static Cell Null(std::string shown = "-") { return {std::move(shown), "null"}; }
+  static Cell Text(std::optional<std::string_view> text);
+  static Cell Number(long double number);
+  static Cell Count(std::uint64_t count) { return Number(static_cast<long double>(count)); }
+  static Cell Bytes(std::uint64_t bytes);
+  static Cell Bool(bool value) { return {value ? "yes" : "no", value ? "true" : "false"}; }
+  static Cell Of(Serial serial);  // Null for 0.
+  static Cell Of(WallTime time);
+  static Cell List(const std::vector<std::string>& texts);
+
+  std::string text;
+  std::string json;
+  bool is_number = false;
+};
+
+// Named values: a JSON object, or a line each.
+using Facts = std::vector<std::pair<std::string, Cell>>;
+std::string FactsText(const Facts& facts);
+std::string FactsJson(const Facts& facts);
+
+// In JSON, an array with an object for each row.
+struct Table {
+  [[nodiscard]] std::string Text() const;
+  [[nodiscard]] std::string Json() const;
+  void Print(bool json) const { savedump::Print(json ? Json() + "\n" : Text()); }
+
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows{};
+};
+
+// A bar on stderr, shown only on a terminal and only once the work has proved slow.
+class Progress {
+ public:
+  explicit Progress(std::uint64_t total);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void Add(std::uint64_t done);  // Safe on any thread.
+
+ private:
+  std::uint64_t total_;
+  bool on_terminal_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<std::uint64_t> done_ = 0;
+  std::atomic<std::uint64_t> shown_ = 0;
+};
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,98 @@
+#include "save.h"
+
+#include <numeric>
+
+#include "memory_snapshot.h"
+#include "object/value_file.h"
+#include "store/whole_file.h"
+
+namespace shardkeep::savedump {
+
+using detail::Concat;
+
+SaveKind KindOfSave(const std::string& path) {
+  FileSystem& files = FileSystem::Real();
+  const FileSystem::Entry entry = files.Probe(path);
+  if (entry == FileSystem::Entry::kAbsent) throw Error(path + ": no such file or directory");
+  if (entry == FileSystem::Entry::kDirectory) {
+    const std::vector<std::string> names = files.List(path);
+    const bool is_ours = std::any_of(names.begin(), names.end(), [](const std::string& name) {
+      return name == detail::kManifestName || detail::ParseFileName(name).has_value();
+    });
+    return is_ours || runuo::SavesFolder::LocateAll(files, path).empty() ? SaveKind::kDirectory
+                                                                         : SaveKind::kRunuo;
+  }
+  std::array<std::byte, 8> magic{};
+  files.Open(path, FileSystem::Mode::kRead)->Read(0, magic);
+  if (detail::LooksLikeValueFile(magic)) return SaveKind::kValue;
+  if (detail::LooksLikeStoreFile(magic)) return SaveKind::kBaseFile;
+  throw Error(path +
+              " is not a base file or a ToBytes file, or its first bytes are damaged\n  For a "
+              "world or a RunUO save, give its directory.");
+}
+
+ObjectId ParseSerial(const std::string& text) {
+  const std::optional<ObjectId> id = ParseObjectId(text);
+  if (!id)
+    throw UsageError(Concat("\"", detail::Printable(text),
+                            "\" is not a serial; write it as 0x40000001, or in decimal"));
+  return *id;
+}
+
+Save::Save(const std::string& its_path, const std::string& selector, RunuoDepth depth,
+           std::vector<std::string>* faults)
+    : path(its_path), kind(KindOfSave(its_path)), view(Open(selector, depth, faults)) {}
+
+detail::SnapshotView Save::Open(const std::string& selector, RunuoDepth depth,
+                                std::vector<std::string>* faults) {
+  FileSystem& files = FileSystem::Real();
+  if (kind == SaveKind::kDirectory || kind == SaveKind::kBaseFile) {
+    detail::StoreReader& reader = store.emplace(files, path);
+    try {
+      return reader.Open(reader.Select(selector));
+    } catch (const DamageError& error) {
+      throw DamageError(Concat(error.what(), "\n  To see what is intact: savedump verify ",
+                               detail::ShellWord(path)));
+    }
+  }
+  if (!selector.empty())
+    throw UsageError(path + " holds one save only, so there is no snapshot to choose");
+  if (kind == SaveKind::kRunuo) {
+    const runuo::SavesFolder& saves = runuo.emplace(files, path);
+    if (faults != nullptr) *faults = saves.damage;
+    if (faults == nullptr && !saves.damage.empty()) {
+      throw DamageError(Concat(saves.damage.front(), "\n  To list all the damage: savedump verify ",
+                               detail::ShellWord(path)));
+    }
+    return ReadRunuoSnapshot(saves, depth, faults);
+  }
+  const std::string bytes = detail::ReadWholeFile(files, path, 2 * detail::kMaxRecordBytes);
+  const detail::ValueFile value = detail::ParseValueFile(detail::AsBytes(bytes));
+  return MakeMemorySnapshot(
+      path, {},
+      [&](detail::LayoutTable& layouts, detail::FrameWriter& frame, detail::SnapshotInfo& info) {
+        layouts.Adopt(value.layouts);
+        frame.Add({{kValueSerial, 1}, value.record});
+        info.alive.back() = 1;
+      });
+}
+
+std::uint64_t Save::ObjectCount() const {
+  return std::accumulate(view.Info().alive.begin(), view.Info().alive.end(), std::uint64_t{0});
+}
+
+detail::Record Save::Require(const std::string& serial_text, detail::BlockBuffer& buffer) const {
+  if (serial_text.empty() && kind != SaveKind::kValue)
+    throw UsageError("SERIAL is required; see --help");
+  const ObjectId id = serial_text.empty() ? ObjectId{kValueSerial} : ParseSerial(serial_text);
+  const std::optional<detail::Record> record = view.Find(id.serial, buffer);
+  if (record && (id.generation == 0 || record->id == id)) return *record;
+  throw Error(
+      Concat(store ? Concat("snapshot ", view.Info().number) : path, " has no object ", serial_text,
+             record ? Concat("; that serial is now generation ", record->id.generation) : "",
+             store ? Concat("\n  To look in the restore points: savedump history ",
+                            detail::ShellWord(path), " ", serial_text)
+                   : ""));
+}
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,40 @@
+// Whatever a PATH names, as one snapshot.
+#pragma once
+
+#include "options.h"
+#include "runuo_snapshot.h"
+#include "store/store_reader.h"
+
+namespace shardkeep::savedump {
+
+enum class SaveKind : std::uint8_t { kDirectory, kBaseFile, kValue, kRunuo };
+SaveKind KindOfSave(const std::string& path);
+
+// The serial under which a ToBytes file's one value appears.
+inline constexpr Serial kValueSerial = FirstSerial(EntityKind::kSection);
+
+struct Save {
+  // With `faults` set, a RunUO save's damage is listed there rather than thrown.
+  Save(const std::string& its_path, const std::string& selector,
+       RunuoDepth depth = RunuoDepth::kFields, std::vector<std::string>* faults = nullptr);
+
+  [[nodiscard]] const detail::Layouts& Layouts() const { return view.Schema(); }
+  [[nodiscard]] std::uint64_t ObjectCount() const;
+
+  // Throws, naming the snapshot, if there is no such object.
+  detail::Record Require(const std::string& serial_text, detail::BlockBuffer& buffer) const;
+
+  std::string path;
+  SaveKind kind;
+  std::optional<detail::StoreReader> store;  // For a directory or a base file.
+  std::optional<runuo::SavesFolder> runuo;
+  detail::SnapshotView view;
+
+ private:
+  detail::SnapshotView Open(const std::string& selector, RunuoDepth depth,
+                            std::vector<std::string>* faults);
+};
+
+ObjectId ParseSerial(const std::string& text);
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,112 @@
+// Passes over all of a save's objects, decoding only the fields that a command asks for.
+#pragma once
+
+#include "output.h"
+#include "save.h"
+#include "schema/walker.h"
+
+namespace shardkeep::savedump {
+
+// Fields by their keys in an export. A path such as "location.x" reaches into one.
+class FieldPaths {
+ public:
+  FieldPaths(const detail::Layouts& layouts, const std::vector<std::string>& paths);
+
+  // Throws UsageError, with the nearest spelling, unless some layout has the field `path`.
+  static void Check(const detail::Layouts& layouts, const std::string& path);
+
+ private:
+  friend class Object;
+
+  struct Place {
+    std::optional<std::size_t> field;
+    std::vector<std::string> within;
+  };
+  struct ForLayout {
+    std::vector<char> wanted;
+    std::vector<Place> places;  // By path.
+    bool wants_any = false;
+  };
+
+  static Place Locate(const std::vector<std::string>& keys, std::string_view path);
+
+  std::vector<ForLayout> by_layout_;
+};
+
+// The object that a scan is at. Its values point into the record, so they are good until the next.
+class Object {
+ public:
+  // With `with_references`, the whole record is walked, and `references` filled in.
+  void Decode(const detail::Layouts& layouts, const FieldPaths& paths, const detail::Record& next,
+              bool with_references);
+
+  // The value at the path with that index. Null if the object has no such field.
+  [[nodiscard]] const detail::Value* Field(std::size_t path) const;
+
+  // The ID in a reference field, or a null one.
+  [[nodiscard]] ObjectId Link(std::size_t path) const;
+
+  detail::Record record;
+  std::uint32_t layout_number = 0;
+  const detail::Layout* layout = nullptr;
+  std::vector<detail::Walker::Reference> references;
+
+ private:
+  const FieldPaths::ForLayout* places_ = nullptr;
+  std::vector<detail::Value> by_layout_;  // Reused, so that decoding seldom allocates.
+};
+
+// Calls `visit(object, state)` for every object, on all cores and in no order, and returns each
+// thread's state.
+template <class State, class Visit>
+std::vector<State> Scan(const Save& save, const std::vector<std::string>& fields,
+                        const Visit& visit, bool with_references = false,
+                        const std::function<bool(std::uint32_t layout)>& skips = nullptr) {
+  struct alignas(64) Worker {
+    State state{};
+    Object object;
+  };
+  const FieldPaths paths(save.Layouts(), fields);
+  std::vector<Worker> workers(detail::WorkerCount());
+  Progress progress(save.ObjectCount());
+  detail::ReadInParallel(
+      save.view, static_cast<unsigned>(workers.size()),
+      [&](detail::RecordCursor& cursor, unsigned index) {
+        Worker& worker = workers[index];
+        std::uint64_t count = 0;
+        for (; const detail::Record* record = cursor.Next(); ++count) {
+          if (skips && skips(detail::LayoutNumberOf(save.Layouts(), record->bytes))) continue;
+          worker.object.Decode(save.Layouts(), paths, *record, with_references);
+          visit(worker.object, worker.state);
+        }
+        progress.Add(count);
+      });
+  std::vector<State> states;
+  states.reserve(workers.size());
+  for (Worker& worker : workers) states.push_back(std::move(worker.state));
+  return states;
+}
+
+// A field as a whole number; 0 if it is absent, skipped or not a number.
+std::int64_t IntegerOf(const detail::Value* field);
+
+// An imported object goes by its .NET class until that is ported. `runuo_type` is its field.
+std::string_view TypeShown(const detail::Layout& layout, const detail::Value* runuo_type);
+
+// Who an object is, for a row of a table.
+struct Identity {
+  static Identity Of(const detail::Layouts& layouts, const detail::Record& record);
+
+  // `Gold 0x40000001 "its name"`, safe for a terminal.
+  [[nodiscard]] std::string Title() const;
+
+  ObjectId id;
+  std::string type;
+  std::optional<std::string> name;  // For a section, its path.
+  ObjectId parent;
+  std::optional<std::int64_t> amount;
+  std::vector<ObjectId> children;
+  std::string place;  // "1000,1000 on map 0", if it has no parent.
+};
+
+}  // namespace shardkeep::savedump
