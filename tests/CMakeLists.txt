@@ -18,7 +18,7 @@ function(shardkeep_add_tests name)
   target_link_libraries(${name}_tests PRIVATE test_support ${arg_LIBRARIES})
   shardkeep_generate(${name}_tests NO_LOCK)
   doctest_discover_tests(${name}_tests ADD_LABELS 0
-    PROPERTIES LABELS ${name} TIMEOUT 3600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+    PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endfunction()
 
 shardkeep_add_tests(snapshot persist/snapshot_test.cpp)

@@ -76,7 +76,11 @@ void Treasury::Deposit(shardkeep::World& world, std::int64_t amount) {
   constexpr std::int64_t kLargestPile = 2'000'000'000;
   const Ref<Treasury> treasury = world.SectionAt<Treasury>(kTreasuryPath);
   for (std::size_t i = 0; amount != 0; ++i) {
-    if (i == treasury->piles_.size()) treasury.Edit()->piles_.push_back(world.Create<Gold>());
+    if (i == treasury->piles_.size()) {
+      const auto empty_pile = world.Create<Gold>();
+      empty_pile->SetAmount(0);
+      treasury.Edit()->piles_.push_back(empty_pile);
+    }
     const Ref<Gold> pile = treasury->piles_[i];
     if (!pile || !pile->IsStackable()) continue;
     const std::int64_t total = std::clamp(pile->Amount() + amount, -kLargestPile, kLargestPile);

@@ -5,7 +5,8 @@
 
 #include "support/testing.h"
 
-namespace shardkeep::test::inline shapes {
+namespace shardkeep::test {
+inline namespace shapes {
 namespace {
 
 struct AttributeSet {
@@ -179,4 +180,5 @@ TEST_CASE("the hardest shapes of class need no hand-written reader") {
 }
 
 }  // namespace
-}  // namespace shardkeep::test::inline shapes
+}  // namespace shapes
+}  // namespace shardkeep::test

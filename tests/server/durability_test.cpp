@@ -118,7 +118,7 @@ TEST_CASE(
     CHECK_FALSE(std::filesystem::exists(world.dir / "other"));
     CHECK(server.Stop(SIGINT).status == 0);
   }
-  const std::string journal = world.data + "/journal-000003.skj";
+  const std::string journal = world.data + "/journal-000002.skj";
   WriteFile(journal, ReadFile(journal).substr(0, 70));
   WriteFile(world.dir / "c.toml", "[snapshots]\nevery = 0");
   const std::string before = Fingerprint(world.data);
@@ -131,9 +131,9 @@ TEST_CASE(
   const std::string damage =
       refusal({"shardkeep", "serve", "--data", world.data, "--port", "0"}, 1);
   CHECK_CONTAINS(damage, journal + ": block at byte 56");
-  CHECK_CONTAINS(damage, "serve --data " + world.data + " --from 2");
+  CHECK_CONTAINS(damage, "serve --data " + world.data + " --from 1");
   CHECK(Fingerprint(world.data) == before);
-  CHECK(RunningServer(world.data, {"--from", "2"}).Stop().status == 0);
+  CHECK(RunningServer(world.data, {"--from", "1"}).Stop().status == 0);
   CHECK(GoldIn(world.data) == world.gold);
 }
 

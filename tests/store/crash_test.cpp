@@ -44,7 +44,7 @@ class Life {
     bool has_saved = false;
     for (int i = 0; i < snapshots; ++i) {
       has_saved = Snapshot(*store, with_full && i == 5, with_full && i == 2) || has_saved;
-      if (has_saved) compactions += store->Maintain().compactions;
+      if (has_saved && maintains) compactions += store->Maintain().compactions;
     }
     if (closes) detail::IfPossible([&] { store->Close(); });
   }
@@ -70,6 +70,7 @@ class Life {
 
   SimulatedDisk disk;
   std::uint64_t compactions = 0;
+  bool maintains = true;
 
  private:
   bool Snapshot(RawStore& store, bool full, bool named) {
@@ -140,6 +141,7 @@ std::string FailureAt(std::uint64_t call, bool for_good, Loss loss,
   return ErrorOf([&] {
     life.Live();
     life.CheckStore();
+    life.maintains = false;  // A compaction would paper over a recovered frame that is not durable.
     life.Process("", 2, false,
                  false);  // The page cache survives a restart, with all that it hides.
     life.disk.CutPower(loss);

@@ -19,8 +19,8 @@ section{background:#fff;border:1px solid #dde1e7;border-radius:8px;padding:16px;
 .grid{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(480px,100%),1fr));gap:0 16px}
 .maps{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(340px,100%),1fr));gap:12px}
 p,figcaption{color:#566070;margin:4px 0}figure{margin:0}svg{width:100%;display:block}
-.map{background:#10151d;border-radius:4px;max-height:560px}
-table{border-collapse:collapse;width:100%;font-size:14px}th,td{text-align:left;padding:3px 8px;overflow-wrap:anywhere}
+.map{background:#10151d;border-radius:4px;height:260px}
+table{border-collapse:collapse;width:100%;font-size:14px}th,td{text-align:left;padding:3px 8px;overflow-wrap:break-word;max-width:17em}
 th{color:#566070;border-bottom:1px solid #dde1e7}.n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}
 td:first-child{min-width:7em}.bar{width:22%}.bar div{height:10px;min-width:1px;background:#3b76c4;border-radius:2px}
 .key{display:inline-block;width:12px;height:12px;margin:0 4px -1px 10px}.good{color:#17703a}.bad{color:#b3261e}
@@ -112,7 +112,7 @@ std::string DensityFigure(std::string_view title, std::vector<Point2D> points) {
                   std::uint64_t{1} << (level * doublings), "+");
   }
   return Concat(
-      "<figure><figcaption><b>", Escape(title), "</b>: ", points.size(), " objects; x ", left,
+      "<figure><figcaption><b>", Escape(title), "</b>: ", points.size(), " objects<br>x ", left,
       " to ", right, ", y ", top, " to ", bottom,
       outside > 0 ? Concat(" (", outside, " beyond)") : "",
       R"(</figcaption><svg class=map role=img shape-rendering="crispEdges" viewBox="-2 -2 )",

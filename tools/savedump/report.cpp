@@ -82,7 +82,10 @@ std::string Richest(const Save& save, const Options& options) {
   });
   table.rows.resize(std::min(table.rows.size(), kRows));
   table.columns = {"owner", "type", "name", "amount"};
-  for (std::vector<Cell>& row : table.rows) row = {row[0], row[1], row[2], row.back()};
+  for (std::vector<Cell>& row : table.rows) {
+    row[1].text.erase(0, row[1].text.rfind('.') + 1);  // A .NET namespace would crowd out the name.
+    row = {row[0], row[1], row[2], row.back()};
+  }
   return HtmlTable(table, 3) + Concat("<p>", Escape(detail::Printable(query.type)),
                                       " at any depth. Off-world items hold ",
                                       Cell::Number(reserves).text, " more.</p>");
