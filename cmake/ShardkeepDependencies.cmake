@@ -1,4 +1,4 @@
-# Finds the libraries that ship no CMake package. Used by the build and by the installed package.
+# Finds the libraries that ours link. Used by the build and by the installed package.
 
 # Defines the imported target shardkeep_dep::<name>, or stops and names the Debian package.
 function(shardkeep_find_library name header debian_package)
@@ -17,8 +17,18 @@ function(shardkeep_find_library name header debian_package)
     INTERFACE_INCLUDE_DIRECTORIES "${SHARDKEEP_${name}_INCLUDE_DIR}")
 endfunction()
 
-# Through pkg-config, since its header must see the same feature macros that it was built with.
-function(shardkeep_find_httplib)
+function(shardkeep_find_core_libraries)
+  shardkeep_find_library(lz4 lz4.h liblz4-dev)
+  shardkeep_find_library(xxhash xxhash.h libxxhash-dev)
+endfunction()
+
+function(shardkeep_find_server_libraries)
+  find_package(fmt REQUIRED GLOBAL)
+  find_package(spdlog REQUIRED GLOBAL)
+  find_package(tomlplusplus REQUIRED GLOBAL)
+  shardkeep_find_library(cctz cctz/time_zone.h libcctz-dev)
+  shardkeep_find_library(sodium sodium.h libsodium-dev)
+  # Through pkg-config, since its header must see the feature macros that it was built with.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(shardkeep_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 endfunction()

@@ -1,6 +1,5 @@
 find_package(Threads REQUIRED GLOBAL)
-shardkeep_find_library(lz4 lz4.h liblz4-dev)
-shardkeep_find_library(xxhash xxhash.h libxxhash-dev)
+shardkeep_find_core_libraries()
 
 shardkeep_add_library(persist
   src/engine/arena.cpp

@@ -1,12 +1,7 @@
 find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(fmt REQUIRED GLOBAL)
-find_package(spdlog REQUIRED GLOBAL)
-find_package(tomlplusplus REQUIRED GLOBAL)
-shardkeep_find_library(cctz cctz/time_zone.h libcctz-dev)
-shardkeep_find_library(sodium sodium.h libsodium-dev)
-shardkeep_find_httplib()
+shardkeep_find_server_libraries()
 
 shardkeep_add_library(server
   src/admin/admin_protocol.cpp

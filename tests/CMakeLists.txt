@@ -49,6 +49,7 @@ shardkeep_add_tests(program
 target_include_directories(program_tests PRIVATE ../server/src)
 target_compile_definitions(program_tests PRIVATE
   SHARDKEEP_COMPILER="${CMAKE_CXX_COMPILER}"
+  SHARDKEEP_FLAGS="${CMAKE_CXX_FLAGS} $<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>"
   SHARDKEEP_PROGRAMS="${PROJECT_BINARY_DIR}/bin"
   SHARDKEEP_SOURCE="${PROJECT_SOURCE_DIR}"
   SHARDKEEP_TEST_GAMES="${CMAKE_CURRENT_BINARY_DIR}")

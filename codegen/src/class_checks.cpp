@@ -20,13 +20,14 @@ class ClassChecker {
       if (type.serialize && !type.serialize_is_pure) {
         Refuse(source_[*type.serialize], name + " has a Serialize, but has not opted in", advice);
       }
-      for (const std::string& base : type.bases) {
-        if (!type.is_template && IsPersistent(base, type)) {
-          Refuse(source_[type.name_token],
-                 name + " derives from the persistent class " + base +
-                     ", but has no SHARDKEEP_PERSISTENT",
-                 advice);
-        }
+      const auto base =
+          std::find_if(type.bases.begin(), type.bases.end(),
+                       [&](const std::string& one) { return IsPersistent(one, type); });
+      if (!type.is_template && base != type.bases.end()) {
+        Refuse(source_[type.name_token],
+               name + " derives from the persistent class " + *base +
+                   ", but has no SHARDKEEP_PERSISTENT",
+               advice);
       }
       return;
     }

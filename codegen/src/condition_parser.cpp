@@ -263,8 +263,7 @@ void CheckFollowsNoRef(BodyContext& context, Span span) {
     context.assertions.push_back(
         {source[i].line, "!skd::kIsRef<" + path.type + ">",
          "Serialize cannot follow the Ref " + text +
-             ", even to see if its target is alive. Write the Ref itself, or test " + text +
-             ".IsSet()"});
+             ", even to see if its target is alive. Write the Ref itself, or test its IsSet()"});
   }
 }
 

@@ -233,13 +233,12 @@ void Monster::Fight() {
   const Ref<Mobile> foe = Target();
   const bool in_sight = IsInPlay(shard, foe) && foe->Map() == Map() &&
                         Distance(foe->Location(), Location()) <= kSight;
-  if (!in_sight || ++Mind().DataOf<Grudge>(*this, "fighting")->rounds > kPatience) {
-    Mind().Send(*this, "lost interest");
-  } else if (Distance(foe->Location(), Location()) > kReach) {
+  const bool keen = in_sight && ++Mind().DataOf<Grudge>(*this, "fighting")->rounds <= kPatience;
+  if (keen && Distance(foe->Location(), Location()) > kReach) {
     shard.MoveTo(RefTo(*this), Map(),
                  {Toward(Location().x, foe->Location().x), Toward(Location().y, foe->Location().y),
                   Location().z});
-  } else if (Strike(shard, RefTo(*this), foe)) {
+  } else if (!keen || Strike(shard, RefTo(*this), foe)) {
     Mind().Send(*this, "lost interest");
   }
 }

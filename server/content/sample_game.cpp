@@ -52,8 +52,8 @@ Ref<Mobile> CreateCharacter(Shard& shard, const std::string& name) {
   const auto player = shard.Create<Player>();
   player->SetName(name);
   // A crowd spreads out, so that each has a few neighbours and not hundreds.
-  const auto radius =
-      static_cast<int>(2 * std::sqrt(static_cast<double>(shard.OnlineCount() / 16 * 16)));
+  const std::size_t crowd = shard.OnlineCount() < 16 ? 0 : shard.OnlineCount();
+  const auto radius = static_cast<int>(2 * std::sqrt(static_cast<double>(crowd)));
   const auto side = static_cast<std::uint32_t>(2 * radius + 1);
   shard.MoveTo(player, 0,
                Offset(kTownSquare, Roll(*player, side) - radius, Roll(*player, side, 1) - radius));

@@ -1,4 +1,5 @@
 // The refusals that need types, which come from the compiler; and the CMake function.
+#include <filesystem>
 #include <sstream>
 
 #include "support/programs.h"
@@ -57,6 +58,38 @@ TEST_CASE("what only the compiler can refuse is refused at the line of the origi
     }
     CHECK_MESSAGE(found, cases[i].second, " not in\n", errors);
   }
+}
+
+TEST_CASE("a game builds against the installed package, and a changed layout fails its build") {
+  const TempDir dir;
+  const auto write_main = [&](const std::string& writes) {
+    WriteFile(dir / "game/main.cpp",
+              "#include <shardkeep/persist/persist.h>\nstruct Wand { SHARDKEEP_PERSISTENT(Wand, "
+              "\"Wand\");\n"
+              "void Serialize(shardkeep::GenericWriter& w) const { " +
+                  writes +
+                  " } int a = 0, b = 0; };\n"
+                  "int main() { return shardkeep::FromBytes<Wand>(shardkeep::ToBytes(Wand{3, "
+                  "4})).b; }\n");
+  };
+  WriteFile(
+      dir / "game/CMakeLists.txt",
+      "cmake_minimum_required(VERSION 3.25)\nproject(game CXX)\nfind_package(shardkeep REQUIRED)\n"
+      "add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE "
+      "shardkeep::server)\nshardkeep_generate(game)\n");
+  write_main("w.Write(a); w.Write(b);");
+  Output({"cmake", "--install", SHARDKEEP_PROGRAMS "/..", "--prefix", dir / "installed"});
+  std::filesystem::rename(dir / "installed", dir / "moved");
+  Output({"cmake", "-S", dir / "game", "-B", dir / "build", "-DCMAKE_PREFIX_PATH=" + dir / "moved",
+          std::string("-DCMAKE_CXX_COMPILER=") + SHARDKEEP_COMPILER,
+          std::string("-DCMAKE_EXE_LINKER_FLAGS=") + SHARDKEEP_FLAGS});
+  Output({"cmake", "--build", dir / "build"});
+  CHECK(Run({dir / "build/game"}).status == 4);
+  CHECK_CONTAINS(ReadFile(dir / "game/schema.lock"), "Wand 0\n  a: i32\n  b: i32\n");
+  write_main("w.Write(b); w.Write(a);");
+  const Ran swapped = Run({"cmake", "--build", dir / "build"});
+  CHECK(swapped.status != 0);
+  CHECK_CONTAINS(swapped.out + swapped.err, "main.cpp:3: error: Wand version 0 no longer matches");
 }
 
 TEST_CASE("editing one file regenerates only that file, under Ninja and Make") {

@@ -84,7 +84,13 @@ class RawStore {
     }
   }
 
-  detail::Maintenance::Outcome Maintain() { return maintenance_->Run(retention); }
+  // Until nothing more is due.
+  detail::Maintenance::Outcome Maintain() {
+    for (std::uint64_t compactions = 0;; ++compactions) {
+      detail::Maintenance::Outcome outcome = maintenance_->Run(retention);
+      if (std::exchange(outcome.compactions, compactions) == 0) return outcome;
+    }
+  }
   void Close() { writer_->Close(); }
 
   RawWorld world;

@@ -11,7 +11,6 @@ struct Options {
   GenerateOptions world{1'000'000, 50'000, 1};
   int snapshots = 20;
   bool json = false;
-  bool skip_memory = false;
   std::string directory = ".";
   std::string runuo;
   std::string chart;
@@ -41,7 +40,7 @@ Results Measure(const Options& options, const std::string& work) {
       results.Add("cereal_load", TimeCerealLoad(work + "/cereal.bin", objects, kLoads)) / load);
   MeasureTools(work, options.runuo, results);
   std::cerr << "memory, and saving\n";
-  if (!options.skip_memory) MeasureMemory(world, results);
+  MeasureMemory(world, results);
   MeasureSaving(work, options.snapshots, results);
   return results;
 }
@@ -80,25 +79,24 @@ int Main(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--runuo", options.runuo, "Also time the import of this Saves folder");
   app.add_option("--chart", options.chart, "Also write an SVG of tick times to this file");
-  app.add_flag("--skip-memory", options.skip_memory,
                "Leave out the memory measures, which are the slowest");
-  app.add_flag("--json", options.json, "Print JSON");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  return Run(options);
+               app.add_flag("--json", options.json, "Print JSON");
+               try {
+                 app.parse(argc, argv);
+               } catch (const CLI::ParseError& error) {
+                 return app.exit(error) == 0 ? 0 : 2;
+               }
+               return Run(options);
 }
 
 }  // namespace
 }  // namespace shardkeep::bench
 
 int main(int argc, char** argv) {
-  try {
-    return shardkeep::bench::Main(argc, argv);
-  } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
-    return 1;
-  }
+               try {
+                 return shardkeep::bench::Main(argc, argv);
+               } catch (const std::exception& error) {
+                 std::cerr << "error: " << error.what() << '\n';
+                 return 1;
+               }
 }

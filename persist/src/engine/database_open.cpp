@@ -5,12 +5,10 @@
 #include "engine/database_parts.h"
 #include "engine/loader.h"
 #include "store/base_writer.h"
-#include "text/concat.h"
 
 namespace shardkeep {
 namespace {
 
-using detail::Concat;
 using detail::StoreStart;
 
 // Keeps what this start is about to leave behind. Returns the name of the slot, if it made one.

@@ -46,6 +46,7 @@ void MaintenanceThread::Run(const std::stop_token& stop) {
     lock.lock();
     outcome_ = {outcome_.compactions + outcome.compactions, outcome.error,
                 outcome_.tip_is_damaged || outcome.tip_is_damaged};
+    if (outcome.compactions > 0 && !wanted_) wanted_ = retention;  // Another may be due.
     if (!outcome.error.empty()) wake_.wait_for(lock, stop, pause, [] { return false; });
     pause = outcome.error.empty() ? kFirstPause : std::min(pause * 2, kLongestPause);
   }

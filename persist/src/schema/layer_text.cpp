@@ -133,6 +133,7 @@ std::string TypeText(const TypeShape& type) {
   if (type.kind >= TypeKind::kSigned && type.kind <= TypeKind::kFloat)
     return Concat(name, type.size * 8);
   std::vector<std::string> parts;
+  parts.reserve(type.elements.size() + 1);
   for (const TypeShape& element : type.elements) {
     parts.push_back((element.label.empty() ? "" : element.label + ": ") + TypeText(element));
   }

@@ -22,7 +22,8 @@ void PrepareFields(const std::vector<const Step*>& fields, Value* values) {
 class Descent {
  public:
   explicit Descent(int& recursion, int cost = 1) : recursion_(recursion), cost_(cost) {
-    if ((recursion_ += cost_) > kMaxRecursion) ThrowMalformed("values nest too deep");
+    recursion_ += cost_;
+    if (recursion_ > kMaxRecursion) ThrowMalformed("values nest too deep");
   }
   Descent(const Descent&) = delete;
   Descent& operator=(const Descent&) = delete;

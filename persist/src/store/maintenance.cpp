@@ -25,15 +25,12 @@ Maintenance::Outcome Maintenance::Run(const Retention& retention, const std::sto
       outcome.error = error.what();
     }
   };
-  for (bool compacted = true; compacted && !stop.stop_requested();) {
-    compacted = false;
-    attempt([&] { compacted = CompactOne(retention, stop, outcome); });
-    attempt([&] { PruneFiles(retention, outcome); });
-  }
+  attempt([&] { CompactOne(retention, stop, outcome); });
+  attempt([&] { PruneFiles(retention, outcome); });
   return outcome;
 }
 
-bool Maintenance::CompactOne(const Retention& retention, const std::stop_token& stop,
+void Maintenance::CompactOne(const Retention& retention, const std::stop_token& stop,
                              Outcome& outcome) {
   const Manifest manifest = catalog_.Copy();
   for (const SnapshotNumber target : WantedBases(manifest, retention)) {
@@ -43,7 +40,7 @@ bool Maintenance::CompactOne(const Retention& retention, const std::stop_token& 
       const SnapshotView view =
           OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world, *route);
       NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target);
-      if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return false;
+      if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return;
       base.Publish([](Manifest&) {});
       verified_.insert(base.entry.nonce);
     } catch (const DamageError&) {
@@ -54,9 +51,8 @@ bool Maintenance::CompactOne(const Retention& retention, const std::stop_token& 
       throw;
     }
     ++outcome.compactions;
-    return true;
+    return;
   }
-  return false;
 }
 
 bool Maintenance::IsVerified(const FileEntry& file) const {

@@ -20,12 +20,12 @@ class Maintenance {
 
   explicit Maintenance(Catalog& catalog) : catalog_(catalog) {}
 
-  // Does all that is due. It goes on after a failure where it can: pruning may be what frees the
-  // disk that compaction found full.
+  // Makes the most urgent base that is due, if any, and then prunes. It prunes even after a
+  // failure: that may be what frees the disk that compaction found full.
   Outcome Run(const Retention& retention, const std::stop_token& stop = {});
 
  private:
-  bool CompactOne(const Retention& retention, const std::stop_token& stop, Outcome& outcome);
+  void CompactOne(const Retention& retention, const std::stop_token& stop, Outcome& outcome);
   void PruneFiles(const Retention& retention, Outcome& outcome);
   [[nodiscard]] bool IsVerified(const FileEntry& file) const;
 

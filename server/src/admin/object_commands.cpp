@@ -141,7 +141,7 @@ std::string AdminSet(Server& server, const AdminRequest& request) {
   const std::string text = request.Get("value");
   const LayoutPtr layout = CurrentLayout(type);
   const FoundField field = FindFieldByKey(type, *layout, key);
-  const std::string done = Concat("set ", Printable(key), " of ", TitleOf(*entity), "\n");
+  std::string done = Concat("set ", Printable(key), " of ", TitleOf(*entity), "\n");
 
   // The World keeps these in step with its indexes and with other objects.
   const std::string qualified = Concat(field.layer->name, ".", field.step->name);

@@ -168,7 +168,7 @@ class StateChart {
 
   // Migrates `saved`, and applies it with no entry action run. If it does not fit this definition,
   // returns every difference and leaves the running chart untouched.
-  [[nodiscard]] std::vector<std::string> Restore(Owner& owner, SavedChart saved) const {
+  [[nodiscard]] std::vector<std::string> Restore(Owner& owner, SavedChart&& saved) const {
     return definition_.Restore(owner, owner.*member_, std::move(saved));
   }
 

@@ -98,19 +98,18 @@ Expression Convert(const Constant<T>& constant) {
 template <class To, class T>
 Expression Convert(const Variable<T>& variable) {
   using From = NumberOf<T>;
-  if constexpr (std::is_same_v<To, From>) {
+  constexpr bool kIntegers = std::is_integral_v<To> && std::is_integral_v<From>;
+  constexpr bool kWidens = std::numeric_limits<To>::digits >= std::numeric_limits<From>::digits &&
+                           (std::is_signed_v<To> || !std::is_signed_v<From>);
+  if constexpr (kWidens &&
+                (kIntegers || (std::is_floating_point_v<To> && std::is_floating_point_v<From>))) {
     return variable.expression;
   } else if constexpr (std::is_same_v<To, bool>) {
     return MakeBinary(Operator::kNotEqual, kDomainOf<From>, variable.expression,
                       MakeLeaf(Operator::kConstant, kDomainOf<From>, 0));
-  } else if constexpr (std::is_floating_point_v<To> || std::is_floating_point_v<From>) {
-    static_assert(std::is_floating_point_v<From> && std::is_same_v<To, double>,
-                  "cannot mirror a condition that rounds a member: store its answer with w.Flag");
-    return variable.expression;
-  } else if constexpr (std::numeric_limits<To>::digits >= std::numeric_limits<From>::digits &&
-                       (std::is_signed_v<To> || !std::is_signed_v<From>)) {
-    return variable.expression;
   } else {
+    static_assert(kIntegers,
+                  "cannot mirror a condition that rounds a member: store its answer with w.Flag");
     return MakeUnary(Operator::kNarrow, kDomainOf<To>, sizeof(To) * 8, variable.expression);
   }
 }

@@ -1,0 +1,25 @@
+# `cmake --install` gives a relocatable package for find_package(shardkeep).
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/shardkeep")
+
+install(TARGETS shardkeep_codegen shardkeep_persist shardkeep_schema_check shardkeep_runuo shardkeep_world
+  EXPORT shardkeep-core INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY persist/include/ persist/runuo/include/ world/include/ TYPE INCLUDE)
+install(EXPORT shardkeep-core NAMESPACE shardkeep:: DESTINATION "${package_dir}")
+
+if(SHARDKEEP_BUILD_SERVER)
+  install(TARGETS shardkeep_server EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(DIRECTORY server/include/ TYPE INCLUDE)
+  install(EXPORT shardkeep-server NAMESPACE shardkeep:: DESTINATION "${package_dir}")
+endif()
+foreach(program shardkeep_program shardkeep_savedump)
+  if(TARGET ${program})
+    install(TARGETS ${program})
+  endif()
+endforeach()
+
+write_basic_package_version_file(shardkeep-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/shardkeep-config.cmake cmake/ShardkeepDependencies.cmake cmake/ShardkeepGenerate.cmake
+  "${PROJECT_BINARY_DIR}/shardkeep-config-version.cmake" DESTINATION "${package_dir}")
