@@ -368,7 +368,8 @@ class BodyParser {
 
   void Declaration(Span span, std::size_t equals, std::vector<Statement>& out) {
     const std::string_view name = source_[equals - 1].text;
-    const Span value{equals + 1, span.end};
+    const Span value{equals + 1, source_[equals].Is("{") ? source_[equals].partner : span.end};
+    if (value.end + 1 < span.end) Unknown(span);
     const auto keep = [&](Statement& statement, const std::string& type) {
       Condition kept;
       kept.kind = Condition::Kind::kSlot;
@@ -419,7 +420,7 @@ class BodyParser {
     const std::string text = source_.Text(span);
     const bool is_one_call =
         source_[span.begin + 3].Is("(") && source_.After(span.begin + 3) == span.end;
-    const std::size_t equals = source_.Find(span, " = ");
+    const std::size_t equals = source_.Find(span, " = { ");
     const bool declares = equals != span.end && equals >= span.begin + 2 &&
                           source_[equals - 1].IsName() && source_[equals - 2].IsName();
     const Token& discarded = source_[span.end - (first.Is("(") ? 1 : 2)];

@@ -40,6 +40,8 @@ int Run(const Arguments& arguments) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(arguments.input, error);
   if (error) return Fail(arguments.input + ": " + error.message(), 1);
+  if (std::filesystem::equivalent(arguments.input, arguments.output, error))
+    return Fail("the output would overwrite " + arguments.input, 2);
   if (size > kLargestSource) return Fail(arguments.input + " is over the limit of 64 MB", 1);
   std::string text(size, '\0');
   if (!std::ifstream(arguments.input, std::ios::binary)

@@ -62,7 +62,20 @@ void Spawner::SpawnAll() {
 }
 
 void Treasury::Found(shardkeep::World& world) {
-  if (!world.FindSection(kTreasuryPath)) Deposit(world, kEndowment);
+  if (world.FindSection(kTreasuryPath)) return;
+  // The section may have been lost, to a salvage say, while its piles were not.
+  const auto treasury = world.SectionAt<Treasury>(kTreasuryPath).Edit();
+  world.ForEach<Gold>([&](const Gold& gold) {
+    if (gold.Map() == shardkeep::kOffWorld && !gold.Parent().IsSet() && gold.RunuoType().empty())
+      treasury->piles_.push_back(RefTo(gold));
+  });
+  if (treasury->piles_.empty()) Deposit(world, kEndowment);
+}
+
+bool Treasury::Owns(const Gold& gold) {
+  const Ref<Treasury> treasury = gold.GetWorld().FindSection<Treasury>(kTreasuryPath);
+  return treasury && std::find(treasury->piles_.begin(), treasury->piles_.end(), RefTo(gold)) !=
+                         treasury->piles_.end();
 }
 
 Ref<Gold> Treasury::Mint(shardkeep::World& world, std::int32_t amount) {

@@ -115,6 +115,7 @@ class Treasury final : public shardkeep::Section {
   // Gives a world that has no treasury its endowment.
   static void Found(shardkeep::World& world);
 
+  static bool Owns(const Gold& gold);
   static Ref<Gold> Mint(shardkeep::World& world, std::int32_t amount);
 
   // A negative amount takes gold out. The treasury may go into debt.

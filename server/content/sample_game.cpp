@@ -83,8 +83,12 @@ void WakeMonsters(Shard& shard) {
 
 // What an admin puts into the world comes out of the treasury, and the reverse.
 void SettleGold(Shard& shard, const shardkeep::Entity& entity, int sign) {
-  if (const auto* gold = shardkeep::As<Gold>(&entity))
-    Treasury::Deposit(shard, std::int64_t{sign} * gold->Amount());
+  const auto* const gold = shardkeep::As<Gold>(&entity);
+  if (gold == nullptr) return;
+  if (Treasury::Owns(*gold))
+    throw shardkeep::CommandError(
+        "that is the treasury's own pile; changing it would make or destroy gold");
+  Treasury::Deposit(shard, std::int64_t{sign} * gold->Amount());
 }
 
 void PortRunuoClasses(shardkeep::Game& game) {

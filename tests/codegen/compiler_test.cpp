@@ -44,6 +44,7 @@ TEST_CASE("what only the compiler can refuse is refused at the line of the origi
         .append(" } };\n");
   }
   WriteFile(dir / "a b.h", source);
+  CHECK(Run({"shardkeep-codegen", dir / "a b.h", "-o", dir / "./a b.h"}).status == 2);
   Output({"shardkeep-codegen", dir / "a b.h", "-o", dir / "out.cpp"});
   const std::string includes = "-I" SHARDKEEP_SOURCE "/persist/include";
   const std::string errors =

@@ -84,6 +84,7 @@ TEST_CASE("what cannot be mirrored is refused at its line, with a way to write i
 TEST_CASE("a class that is wrongly declared is refused at its line") {
   const std::string good = Class("");
   CHECK(ErrorsIn(good) == "");
+  CHECK(ErrorsIn(Class("int const version{w.Version(1)}; if (version > 0) w.Write(a_);")) == "");
   CHECK_CONTAINS(ErrorsIn(good + "class Rod : public Wand {};"),
                  "w.h:9:7: error: Rod derives from the persistent class Wand, but has no "
                  "SHARDKEEP_PERSISTENT");

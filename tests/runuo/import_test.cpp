@@ -70,6 +70,7 @@ TEST_CASE("every Item and Mobile version is read, with both layouts of Mobile 32
     }
     CHECK(JsonOutput({"savedump", "show", saves.data, "0x40000009"}).at("type") == "Gold");
     CHECK(Fields(saves.data, "0x80000001").at("guild").at("members") == Json{1});
+    CHECK(JsonOutput({"savedump", "find", saves.data, "--name", "ZOË"}).size() == 11);
     CHECK_CONTAINS(saves.Import().err, "holds a world already");
   }
 }

@@ -98,6 +98,12 @@ TEST_CASE_FIXTURE(Town,
   CHECK_CONTAINS(Server().TryAdmin({"attach", "bob", "1"}).err, "belongs to ann");
   CHECK_CONTAINS(Server().TryAdmin({"set", gold, "amont", "1"}).err, "did you mean amount?");
   CHECK_CONTAINS(Server().TryAdmin({"set", gold, "parent", "1"}).err, "cannot be set");
+  CHECK_CONTAINS(Server().TryAdmin({"set", gold, "amount", "0"}).err, "at least 1");
+  CHECK_CONTAINS(Server().TryAdmin({"set", "0x40000000", "amount", "5"}).err, "own pile");
+  Server().Admin({"delete", "0x80000000"});
+  Server().Stop();
+  server.emplace(data);
+  CHECK(GoldIn(data) == 1'000'000'000);
   CHECK_CONTAINS(Server().TryAdmin({"set", gold, "layer", "256"}).err,
                  "is not a value of the type u8");
 }

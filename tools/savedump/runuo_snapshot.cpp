@@ -83,13 +83,14 @@ struct MobileView : ObjectView {
     }
     w.Write(target);
     w.Write(backpack);
-    w.Write(mobile.created, "created");
+    w.Write(created);
     w.Write(mobile.fields, "runuo");
   }
 
   runuo::MobileRecord mobile;
   Ref<Entity> target;  // RunUO does not save it.
   Ref<Entity> backpack;
+  WallTime created;
 };
 
 struct GuildView {
@@ -160,6 +161,7 @@ class SnapshotBuilder {
     MobileView view;
     view.Take(view.mobile = saves_.ReadMobile(entry, RefToSerial), table.TypeOf(entry));
     view.backpack = RefToSerial(backpacks_[entry.serial]);
+    view.created = std::chrono::floor<std::chrono::milliseconds>(view.mobile.created);
     Add(table, entry, view);
   }
 

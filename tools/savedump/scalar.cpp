@@ -1,6 +1,8 @@
 #include "scalar.h"
 
+#include <clocale>
 #include <cmath>
+#include <cwctype>
 
 #include "options.h"
 #include "schema/value_json.h"
@@ -26,6 +28,18 @@ long double NumberOf(const detail::TypeShape& type, std::uint64_t bits) {
   }
   return kind == TypeKind::kSigned ? static_cast<long double>(static_cast<std::int64_t>(bits))
                                    : static_cast<long double>(bits);
+}
+
+// A form of `text` in which case makes no difference, in any alphabet. It is only for searching:
+// each character becomes its number between commas.
+std::string FoldCase(std::string_view text) {
+  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::string folded = ",";
+  for (char32_t c = 0; !text.empty();) {
+    text.remove_prefix(std::max<std::size_t>(1, detail::DecodeUtf8(text, c)));
+    folded += detail::Concat(kUnicode != nullptr ? towlower_l(c, kUnicode) : std::towlower(c), ",");
+  }
+  return folded;
 }
 
 template <class Parse>
@@ -123,7 +137,7 @@ Comparison::Comparison(const std::string& text) {
   const bool quoted = operand_.size() >= 2 && (operand_[0] == '"' || operand_[0] == '\'') &&
                       operand_.back() == operand_[0];
   if (quoted) operand_ = operand_.substr(1, operand_.size() - 2);
-  if (operator_ == "~") operand_ = detail::Lowercase(operand_);
+  if (operator_ == "~") operand_ = FoldCase(operand_);
   char* end = nullptr;
   if (const long double number = std::strtold(operand_.c_str(), &end);
       !operand_.empty() && *end == '\0')
@@ -146,7 +160,7 @@ bool Comparison::Fits(std::partial_ordering order) const {
 bool Comparison::Holds(const Scalar& value) const {
   using Kind = Scalar::Kind;
   if (value.kind == Kind::kMissing) return false;
-  if (operator_ == "~") return detail::Lowercase(value.text).find(operand_) != std::string::npos;
+  if (operator_ == "~") return FoldCase(value.text).find(operand_) != std::string::npos;
   if (value.kind == Kind::kNull)
     return Fits(operand_ == "null" ? std::partial_ordering::equivalent
                                    : std::partial_ordering::unordered);

@@ -43,8 +43,12 @@ void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems
   for (const auto& [name, state] : survey.files) {
     if (!state.damage.empty()) problems.push_back(state.damage);
   }
+  std::set<std::pair<SnapshotNumber, std::string>>
+      seen;  // One snapshot can be hourly, daily and monthly.
   for (const RestorePoint& point : manifest.points) {
-    if (FindRoute(manifest, point.number, survey.Usable())) continue;
+    if (!seen.emplace(point.number, point.name).second ||
+        FindRoute(manifest, point.number, survey.Usable()))
+      continue;
     problems.push_back(Concat("the restore point ",
                               point.name.empty() ? detail::FormatTime(point.time) : point.name,
                               ", snapshot ", point.number, ", cannot be read"));
@@ -213,6 +217,8 @@ int Salvage(const Options& options) {
       {"changes_lost_to", RunsCell(report.changes_lost)}};
   if (report.older_intact)
     facts.emplace_back("older_intact_snapshot", Cell::Count(ToNumber(*report.older_intact)));
+  facts.emplace_back("note", Cell::Text("earlier snapshots and named saves are not carried over; "
+                                        "keep the old directory for those"));
   if (options.json) facts.emplace_back("damage", Cell::List(report.damage));
   for (const std::string& line : options.json ? std::vector<std::string>() : report.damage)
     Print("damage: " + line + "\n");

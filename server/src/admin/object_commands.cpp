@@ -160,6 +160,8 @@ std::string AdminSet(Server& server, const AdminRequest& request) {
     throw Error(
         Concat(key, " cannot be set: it is a list, or a link that the world keeps in step"));
 
+  if (qualified == "Item.amount" && ParseAs<std::int32_t>(shard, text) < 1)
+    throw Error("an amount is at least 1; to remove the item, delete it");
   const TypedText value(shard, text, field.step->type);
   const auto assign = [&](void* object) {
     FieldBinder binder;
