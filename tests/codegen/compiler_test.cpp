@@ -79,7 +79,8 @@ TEST_CASE("a game builds against the installed package, and a changed layout fai
       "add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE "
       "shardkeep::server)\nshardkeep_generate(game)\n");
   write_main("w.Write(a); w.Write(b);");
-  Output({"cmake", "--install", SHARDKEEP_PROGRAMS "/..", "--prefix", dir / "installed"});
+  Output({"cmake", "--install", std::string(SHARDKEEP_PROGRAMS) + "/..", "--prefix",
+          dir / "installed"});
   std::filesystem::rename(dir / "installed", dir / "moved");
   Output({"cmake", "-S", dir / "game", "-B", dir / "build", "-DCMAKE_PREFIX_PATH=" + dir / "moved",
           std::string("-DCMAKE_CXX_COMPILER=") + SHARDKEEP_COMPILER,

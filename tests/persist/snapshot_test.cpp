@@ -58,6 +58,7 @@ Copy CopyOf(const Database& database) {
   Copy copy;
   database.ForEach<Cell>([&](const Cell& cell) {
     std::vector<ObjectId> links;
+    links.reserve(cell.links.size());
     for (const Ref<Cell>& link : cell.links) links.push_back(link.Id());
     copy[cell.Id()] = {cell.TypeName(), cell.value, cell.text, links};
   });

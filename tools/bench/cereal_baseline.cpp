@@ -129,10 +129,11 @@ struct PlainWorld {
 
   void Index(PlainObject& o) {
     if (o.map < 3)
-      o.next_nearby =
-          std::exchange(sectors.at(static_cast<std::size_t>(
-                            (o.map * 256 + o.location.y / 16) * 512 + o.location.x / 16)),
-                        &o);
+      o.next_nearby = std::exchange(
+          sectors.at((std::size_t{o.map} * 256 + static_cast<std::size_t>(o.location.y) / 16) *
+                         512 +
+                     static_cast<std::size_t>(o.location.x) / 16),
+          &o);
   }
 
   std::vector<std::unique_ptr<PlainMobile>> mobiles;

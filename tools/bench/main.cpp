@@ -79,24 +79,23 @@ int Main(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--runuo", options.runuo, "Also time the import of this Saves folder");
   app.add_option("--chart", options.chart, "Also write an SVG of tick times to this file");
-               "Leave out the memory measures, which are the slowest");
-               app.add_flag("--json", options.json, "Print JSON");
-               try {
-                 app.parse(argc, argv);
-               } catch (const CLI::ParseError& error) {
-                 return app.exit(error) == 0 ? 0 : 2;
-               }
-               return Run(options);
+  app.add_flag("--json", options.json, "Print JSON");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return Run(options);
 }
 
 }  // namespace
 }  // namespace shardkeep::bench
 
 int main(int argc, char** argv) {
-               try {
-                 return shardkeep::bench::Main(argc, argv);
-               } catch (const std::exception& error) {
-                 std::cerr << "error: " << error.what() << '\n';
-                 return 1;
-               }
+  try {
+    return shardkeep::bench::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+  }
 }

@@ -129,7 +129,8 @@ class Saving {
           DirtyOnePercent();
           pid_t child = 0;
           const auto begin = [&] {
-            if ((child = ::fork()) != 0) return;
+            child = ::fork();
+            if (child != 0) return;
             WriteAndSync(work_ + "/forked", freezer_.Everything(loop_.shard));
             std::_Exit(0);
           };

@@ -141,14 +141,14 @@ Address EventLoop::Bind(const Address& address) {
   return {address.host, parts_->tcp.local_endpoint().port()};
 }
 
-void EventLoop::Listen(LineLimits limits, MakeHandler make_handler) {
+void EventLoop::Listen(LineLimits limits, const MakeHandler& make_handler) {
   Naming("cannot listen on port " + std::to_string(parts_->tcp.local_endpoint().port()),
          [&] { parts_->tcp.listen(); });
   Accept(*this, parts_->tcp, limits, make_handler);
 }
 
 void EventLoop::ListenLocal(const std::string& directory, const std::string& name,
-                            LineLimits limits, MakeHandler make_handler) {
+                            LineLimits limits, const MakeHandler& make_handler) {
   const std::string path = directory + "/" + name;
   Naming("cannot listen on " + path, [&] {
     ::unlink(path.c_str());

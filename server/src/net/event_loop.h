@@ -64,12 +64,12 @@ class EventLoop {
 
   // Takes the port, and returns the address with a port of 0 filled in. Listen then opens it.
   Address Bind(const Address& address);
-  void Listen(LineLimits limits, MakeHandler make_handler);
+  void Listen(LineLimits limits, const MakeHandler& make_handler);
 
   // A Unix socket that only this user can connect to. It replaces any file of that name, and is
   // removed by StopListening.
   void ListenLocal(const std::string& directory, const std::string& name, LineLimits limits,
-                   MakeHandler make_handler);
+                   const MakeHandler& make_handler);
   void StopListening();
 
   // These throw IoError if nobody answers.
