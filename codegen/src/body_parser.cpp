@@ -378,7 +378,7 @@ class BodyParser {
       kept.slot = statement.slot;
       context_.locals.push_back({name, kept});
     };
-    const Token& type = source_[equals - 2];
+    const Token& type = source_[equals - (source_[equals - 2].Is("const") ? 3 : 2)];
     if (context_.IsWriterCall(value.begin, " Retired RetiredUnless ")) {
       Statement& field = Field(value, out);
       if (!type.Is("auto") && !field.path.type.ends_with(type.text))

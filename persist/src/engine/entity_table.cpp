@@ -143,7 +143,7 @@ Entity* EntityTable::Next(EntityKind kind, std::uint64_t& position) const {
     const Slot* const slot = FindSlot(Serial{static_cast<std::uint32_t>(position)});
     position = slot == nullptr ? (position / kPageSlots + 1) * kPageSlots : position + 1;
     if (slot == nullptr) continue;
-    if (position % kPageSlots < kPageSlots - kPrefetchAhead) Prefetch(slot[kPrefetchAhead - 1]);
+    if ((position - 1) % kPageSlots + kPrefetchAhead < kPageSlots) Prefetch(slot[kPrefetchAhead]);
     if (Entity* const entity = slot->entity.load(std::memory_order_relaxed)) return entity;
   }
   return nullptr;
