@@ -192,6 +192,7 @@ int Schema(const Options& options) {
     std::vector<std::string> lines;
     for (const detail::LayerLine& line : detail::LinesOf(*layer)) {
       std::vector<std::string> enumerators;
+      enumerators.reserve(line.enumerators.size());
       for (const auto& [name, value] : line.enumerators)
         enumerators.push_back(Concat(name, " = ", value));
       lines.push_back(line.text +
