@@ -11,3 +11,4 @@ foreach(name runuo store)
   target_sources(fuzz_${name} PRIVATE ../support/simulated_disk.cpp)
   target_include_directories(fuzz_${name} PRIVATE ..)
 endforeach()
+target_compile_definitions(fuzz_runuo PRIVATE DOCTEST_CONFIG_DISABLE)  # It shares the tests' fixture writer.
