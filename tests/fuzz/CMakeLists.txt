@@ -12,3 +12,4 @@ foreach(name runuo store)
   target_include_directories(fuzz_${name} PRIVATE ..)
 endforeach()
 target_compile_definitions(fuzz_runuo PRIVATE DOCTEST_CONFIG_DISABLE)  # It shares the tests' fixture writer.
+target_compile_options(fuzz_runuo PRIVATE -Wno-unused-parameter)
