@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(shardkeep VERSION 0.1.0 DESCRIPTION "World persistence for MMO servers" LANGUAGES CXX)
 
 option(SHARDKEEP_BUILD_SERVER "Build the server library and the shardkeep program" ON)
+option(SHARDKEEP_BUILD_REPLICA "Let the server replicate to S3; needs libcurl and pugixml" ${PROJECT_IS_TOP_LEVEL})
 option(SHARDKEEP_BUILD_TOOLS "Build savedump" ${PROJECT_IS_TOP_LEVEL})
 option(SHARDKEEP_BUILD_BENCH "Build shardkeep-bench" ${PROJECT_IS_TOP_LEVEL})
 option(SHARDKEEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

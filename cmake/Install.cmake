@@ -10,7 +10,7 @@ install(DIRECTORY persist/include/ persist/runuo/include/ world/include/ TYPE IN
 install(EXPORT shardkeep-core NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 
 if(SHARDKEEP_BUILD_SERVER)
-  install(TARGETS shardkeep_server EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(TARGETS shardkeep_server shardkeep_replica EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(DIRECTORY server/include/ TYPE INCLUDE)
   install(EXPORT shardkeep-server NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 endif()
@@ -21,5 +21,6 @@ foreach(program shardkeep_program shardkeep_savedump)
 endforeach()
 
 write_basic_package_version_file(shardkeep-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/shardkeep-config.cmake cmake/ShardkeepDependencies.cmake cmake/ShardkeepGenerate.cmake
+configure_file(cmake/shardkeep-config.cmake.in shardkeep-config.cmake @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/shardkeep-config.cmake" cmake/ShardkeepDependencies.cmake cmake/ShardkeepGenerate.cmake
   "${PROJECT_BINARY_DIR}/shardkeep-config-version.cmake" DESTINATION "${package_dir}")

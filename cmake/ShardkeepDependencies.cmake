@@ -32,3 +32,13 @@ function(shardkeep_find_server_libraries)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(shardkeep_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 endfunction()
+
+function(shardkeep_find_replica_libraries)
+  find_package(CURL 7.87 GLOBAL)
+  if(NOT CURL_FOUND)
+    message(FATAL_ERROR "Shardkeep's replica needs libcurl 7.87. On Debian: apt-get install libcurl4-openssl-dev\n"
+      "To build without it: -DSHARDKEEP_BUILD_REPLICA=OFF")
+  endif()
+  shardkeep_find_library(pugixml pugixml.hpp libpugixml-dev)
+  shardkeep_find_library(sodium sodium.h libsodium-dev)
+endfunction()

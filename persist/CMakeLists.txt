@@ -31,6 +31,7 @@ shardkeep_add_library(persist
   src/schema/layout.cpp
   src/schema/layout_bytes.cpp
   src/schema/schema_lock.cpp
+  src/schema/skimmer.cpp
   src/schema/specialize.cpp
   src/schema/value_json.cpp
   src/schema/value_text.cpp
@@ -61,3 +62,6 @@ target_link_libraries(shardkeep_schema_check PUBLIC shardkeep::persist)
 target_link_options(shardkeep_schema_check INTERFACE LINKER:--wrap=main LINKER:--undefined=main)
 
 add_subdirectory(runuo)
+if(SHARDKEEP_BUILD_SERVER)
+  add_subdirectory(replica)
+endif()

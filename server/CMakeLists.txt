@@ -11,6 +11,7 @@ shardkeep_add_library(server
   src/cli/bots.cpp
   src/cli/main.cpp
   src/cli/offline_commands.cpp
+  src/cli/pull_command.cpp
   src/config/config.cpp
   src/config/config_values.cpp
   src/config/cron.cpp
@@ -18,6 +19,7 @@ shardkeep_add_library(server
   src/host/account.h
   src/host/metrics_server.cpp
   src/host/player_session.cpp
+  src/host/replication.cpp
   src/host/server.cpp
   src/host/snapshot_schedule.cpp
   src/host/status_text.cpp
@@ -29,7 +31,7 @@ shardkeep_use_persist_internals(shardkeep_server)
 target_link_libraries(shardkeep_server
   PUBLIC shardkeep::world
   PRIVATE "$<BUILD_INTERFACE:Boost::headers;CLI11::CLI11;nlohmann_json::nlohmann_json>"
-          fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
+          shardkeep_replica fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
           shardkeep_dep::cctz shardkeep_dep::sodium PkgConfig::shardkeep_httplib)
 shardkeep_generate(shardkeep_server)
 

@@ -42,20 +42,32 @@ endforeach()
 target_sources(game_1 PRIVATE evolution/quiver.h)
 target_sources(game_3 PRIVATE evolution/quiver.h evolution/3/wand.cpp)
 
-shardkeep_add_tests(program
-  codegen/compiler_test.cpp evolution/builds_test.cpp runuo/import_test.cpp savedump/savedump_test.cpp
-  server/config_test.cpp server/durability_test.cpp server/play_test.cpp support/programs.cpp
-  LIBRARIES shardkeep::server nlohmann_json::nlohmann_json)
-target_include_directories(program_tests PRIVATE ../server/src)
-target_compile_definitions(program_tests PRIVATE
+# For tests that run the real programs. They wait on other processes, so their own speed matters less
+# than the time to compile them.
+add_library(program_support STATIC support/programs.cpp)
+shardkeep_configure(program_support)
+target_link_libraries(program_support PUBLIC test_support nlohmann_json::nlohmann_json)
+target_compile_definitions(program_support PUBLIC
   SHARDKEEP_COMPILER="${CMAKE_CXX_COMPILER}"
   SHARDKEEP_FLAGS="${CMAKE_CXX_FLAGS} $<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>"
   SHARDKEEP_PROGRAMS="${PROJECT_BINARY_DIR}/bin"
   SHARDKEEP_SOURCE="${PROJECT_SOURCE_DIR}"
   SHARDKEEP_TEST_GAMES="${CMAKE_CURRENT_BINARY_DIR}")
-# These tests wait on other processes, so their own speed matters less than the time to compile them.
-target_compile_options(program_tests PRIVATE -O0)
+target_compile_options(program_support PUBLIC -O0)
+
+shardkeep_add_tests(program
+  codegen/compiler_test.cpp evolution/builds_test.cpp runuo/import_test.cpp savedump/savedump_test.cpp
+  server/config_test.cpp server/durability_test.cpp server/play_test.cpp
+  LIBRARIES program_support shardkeep::server shardkeep_replica)
+target_include_directories(program_tests PRIVATE ../server/src)
 add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
+
+if(SHARDKEEP_BUILD_REPLICA)
+  shardkeep_add_tests(replica
+    replica/bucket_test.cpp replica/drill_test.cpp replica/history_test.cpp replica/s3_server.cpp
+    LIBRARIES program_support shardkeep_replica)
+  add_dependencies(replica_tests shardkeep_program shardkeep_savedump)
+endif()
 
 if(SHARDKEEP_BUILD_FUZZERS)
   add_subdirectory(fuzz)

@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Builds,
     CHECK(database.Open(options).dormant == std::map<std::string, std::uint64_t>{{"Wand", 1}});
     CHECK(database.Find(kWand)->TypeName() == "Wand");
     if (const Ref<Root> root = database.Find<Root>(kWand)) root.Edit()->lit = false;
-    CHECK(database.SaveNow({true, false, "", 0}).objects == 1);
+    CHECK(database.SaveNow({.full = true}).objects == 1);
   }
   Database database(first);
   database.Open(options);

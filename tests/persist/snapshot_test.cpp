@@ -201,7 +201,7 @@ TEST_CASE("an audit names a change that went round the barrier, and saves it") {
   const Ref<Cell> cell = database.Create<Cell>();
   database.SaveNow();
   const_cast<Cell&>(*cell).text = "sneaky";
-  CHECK(database.SaveNow({false, true, "", 0}).missed_changes ==
+  CHECK(database.SaveNow({.audit = true}).missed_changes ==
         std::vector<std::string>{"Cell 0x40000000: text changed without Edit()"});
   CHECK((Load(disk) == CopyOf(database)));
 }
@@ -213,7 +213,7 @@ TEST_CASE("once an audit has found the store damaged, the next snapshot is a ful
   database.Create<Cell>();
   database.SaveNow();
   disk.SetFile("data/base-000001.skb", "rot");
-  CHECK_CONTAINS(database.SaveNow({false, true, "", 0}).error, "base-000001.skb");
+  CHECK_CONTAINS(database.SaveNow({.audit = true}).error, "base-000001.skb");
   CHECK(database.Close().Saved());
   CHECK((Load(disk) == CopyOf(database)));
 }

@@ -8,6 +8,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "object/value_file.h"
+#include "schema/skimmer.h"
+#include "schema/value_text.h"
 #include "support/testing.h"
 
 namespace shardkeep::test {
@@ -154,6 +157,58 @@ struct Branchy {
   std::map<int, std::vector<int>> groups;
 };
 
+// Only steps that a Skimmer compiles, with references in each kind of place.
+struct Linked {
+  SHARDKEEP_PERSISTENT(Linked, "Linked");
+
+  void Serialize(GenericWriter& w) const {
+    w.WriteUnless(number, 3);
+    if (w.Flag(number > 0)) {
+      w.Write(link);
+    } else {
+      w.Write(links);
+    }
+    for (const auto& [key, target] : w.Each(by_key)) {
+      w.WriteUnless(key, 0);
+      if (w.Flag(target.IsSet())) w.Write(target);
+    }
+    w.Write(choice);
+  }
+
+  int number = 0;
+  Ref<Entity> link;
+  std::vector<Ref<Entity>> links;
+  std::vector<std::pair<int, Ref<Entity>>> by_key;
+  std::variant<int, Ref<Entity>> choice;
+};
+
+// Whether both find the same end, the same references, and the same in the fields that `mask`
+// picks.
+bool SkimmerAgreesWithWalker(const std::vector<std::byte>& bytes, std::uint32_t mask) {
+  const detail::ValueFile file = detail::ParseValueFile(bytes);
+  std::array<detail::Value, 2> values;
+  std::array<std::vector<detail::Walker::Reference>, 2> references;
+  detail::Decoder walked(file.record);
+  detail::Walker walker(file.layouts, walked);
+  walker.listeners.references = references.data();
+  const detail::Layout& layout = walker.ReadObject(values.data());
+
+  std::vector<char> wanted;
+  for (std::size_t i = 0; i < layout.field_count; ++i)
+    wanted.push_back(static_cast<char>(mask >> i & 1U));
+  detail::Decoder skimmed(file.record);
+  skimmed.Varint();
+  detail::Skimmer(file.layouts, layout, wanted).Read(skimmed, values[1], &references[1]);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i] != 0 && ValueText(values[0].items[i], {}) != ValueText(values[1].items[i], {}))
+      return false;
+  }
+  return skimmed.Remaining() == 0 &&
+         std::ranges::equal(references[0], references[1], [](const auto& a, const auto& b) {
+           return a.field == b.field && a.id == b.id;
+         });
+}
+
 template <class Property>
 void CheckProperty(const Property& property) {
   rc::detail::TestParams params;
@@ -197,6 +252,22 @@ TEST_CASE("every kind of value comes back, and shows by field from the schema al
   CHECK(loaded.shapes.at(1)->Corners() == 6);
   CHECK(loaded.opaque.secret == "hunter2");
   CHECK((ToBytes(loaded) == bytes));
+  for (const std::uint32_t mask : {0U, 0x5555U, 0xAAAAU})
+    CHECK(SkimmerAgreesWithWalker(bytes, mask));
+}
+
+TEST_CASE("the skimmer finds the fields and references that the walker does") {
+  CheckProperty([](int number, const std::vector<std::uint8_t>& serials, std::uint8_t mask) {
+    Linked value;
+    value.number = number % 5;
+    for (const std::uint8_t serial : serials) {
+      detail::Access::State(value.link).id = {Serial{serial % 4U}, serial};
+      value.links.push_back(value.link);
+      value.by_key.emplace_back(serial % 3, value.link);
+      value.choice = value.link;
+    }
+    RC_ASSERT(SkimmerAgreesWithWalker(ToBytes(value), mask));
+  });
 }
 
 TEST_CASE("numbers are bit-exact, and equal values give equal bytes") {
@@ -209,6 +280,9 @@ TEST_CASE("numbers are bit-exact, and equal values give equal bytes") {
               std::bit_cast<std::uint64_t>(std::get<1>(loaded)) == bits &&
               std::get<3>(loaded) == numbers);
     RC_ASSERT((ToBytes(loaded) == ToBytes(value)) == true);
+    const auto narrow =
+        std::pair(static_cast<std::int32_t>(bits) >> bits % 32, static_cast<std::int16_t>(bits));
+    RC_ASSERT(FromBytes<std::remove_const_t<decltype(narrow)>>(ToBytes(narrow)) == narrow);
     const std::unordered_set<std::int64_t> forwards(numbers.begin(), numbers.end());
     const std::unordered_set<std::int64_t> backwards(numbers.rbegin(), numbers.rend(), 1000);
     RC_ASSERT((ToBytes(forwards) == ToBytes(backwards)) == true);
@@ -233,6 +307,7 @@ TEST_CASE("the schema decoder and the generated reader agree on every path") {
         R"(,"a":)" + std::to_string(loaded.a) + R"(,"b":)" + std::to_string(loaded.b) + R"(,"c":)" +
         std::to_string(loaded.c) + R"(,"note":")" + loaded.note + R"(","groups":[)";
     RC_ASSERT(ToJson(bytes).starts_with(expected));
+    RC_ASSERT(SkimmerAgreesWithWalker(bytes, bits));
     RC_ASSERT(loaded.a ==
               ((bits & 0x30) != 0 && value.kind >= -2 ? value.a : 0));  // Skipped is T{}, not 11.
     RC_ASSERT(loaded.groups.size() == (value.kind == 3 ? 0 : groups.size()));

@@ -4,7 +4,9 @@ find_package(cereal REQUIRED)
 
 shardkeep_add_program(shardkeep_bench shardkeep-bench
   cereal_baseline.cpp
+  child_process.cpp
   game_loop.cpp
+  growth.cpp
   main.cpp
   memory.cpp
   results.cpp

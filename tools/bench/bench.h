@@ -1,7 +1,7 @@
 // What the parts of the benchmark share. docs/performance.md gives the method.
 #pragma once
 
-#include <shardkeep/server/shard.h>
+#include <shardkeep/server/game.h>
 
 #include <random>
 
@@ -10,8 +10,11 @@ namespace shardkeep::bench {
 using Clock = std::chrono::steady_clock;
 using Samples = std::vector<double>;
 
+inline double Milliseconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double, std::milli>(time).count();
+}
 inline double MillisecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  return Milliseconds(Clock::now() - start);
 }
 
 template <class Work>
@@ -27,6 +30,9 @@ Samples Repeat(int times, const Measure& measure) {
   for (int i = 0; i < times; ++i) samples.push_back(measure());
   return samples;
 }
+
+// Takes a sample of each in turn, so that a change in the machine's pace falls on all alike.
+std::vector<Samples> Alternate(int times, const std::vector<std::function<double()>>& measures);
 
 double Median(Samples samples);
 
@@ -90,16 +96,38 @@ class Freezer {
   std::unique_ptr<Parts> parts_;
 };
 
+// As Freezer, with cereal.
+class CerealSaver {
+ public:
+  explicit CerealSaver(const Shard& shard);
+  std::span<const std::byte> Everything();
+
+ private:
+  const Shard& shard_;
+  std::vector<std::byte> buffer_;
+};
+
 void WriteAndSync(const std::string& path, std::span<const std::byte> bytes);
 
 // Each gives milliseconds.
 Samples TimeSqlite(GameLoop& loop, const std::string& path, int times);
-Samples TimeCerealSave(const Shard& shard, const std::string& path, int times);
-Samples TimeCerealLoad(const std::string& path, std::uint64_t objects, int times);
+double TimeCerealLoad(const std::string& path, std::uint64_t objects);
+double TimeProgram(std::vector<std::string> words);  // One of ours, found beside this one.
+
+// The commands whose speed has a target.
+std::vector<std::vector<std::string>> SavedumpQueries(const std::string& world);
+
+// Writes the reference world, and returns the size of its base.
+double GenerateInto(const std::string& directory, const GenerateOptions& options,
+                    const std::function<void(const Shard&)>& also = nullptr);
+double LoadedMib(const std::string& directory);
 
 void MeasureMemory(const std::string& directory, Results& results);
 void MeasureSaving(const std::string& work, int times, Results& results);
 void MeasureTools(const std::string& work, const std::string& runuo_saves, Results& results);
+
+// Compares the world in `work` with one of `large_size`, which must be ten times its own.
+void MeasureGrowth(const std::string& work, const GenerateOptions& large_size, Results& results);
 
 // Runs `work` in a child process, which starts with this one's memory and leaves it as it was.
 double InChild(const std::function<double()>& work);

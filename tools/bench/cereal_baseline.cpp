@@ -13,9 +13,8 @@ namespace {
 
 class MemoryBuffer final : public std::streambuf {
  public:
-  explicit MemoryBuffer(std::size_t capacity) : bytes_(capacity) {}
-  void Clear() { used_ = 0; }
-  [[nodiscard]] std::span<const std::byte> Bytes() const { return std::span(bytes_).first(used_); }
+  explicit MemoryBuffer(std::span<std::byte> bytes) : bytes_(bytes) {}
+  [[nodiscard]] std::span<const std::byte> Bytes() const { return bytes_.first(used_); }
 
  private:
   std::streamsize xsputn(const char* data, std::streamsize count) override {
@@ -26,7 +25,7 @@ class MemoryBuffer final : public std::streambuf {
     return count;
   }
 
-  std::vector<std::byte> bytes_;
+  std::span<std::byte> bytes_;
   std::size_t used_ = 0;
 };
 
@@ -143,31 +142,29 @@ struct PlainWorld {
 
 }  // namespace
 
-Samples TimeCerealSave(const Shard& shard, const std::string& path, int times) {
-  MemoryBuffer buffer(shard.Count(EntityKind::kItem) * 100 +
-                      shard.Count(EntityKind::kMobile) * 400 + 4096);
+CerealSaver::CerealSaver(const Shard& shard)
+    : shard_(shard),
+      buffer_(shard.Count(EntityKind::kItem) * 100 + shard.Count(EntityKind::kMobile) * 400 +
+              4096) {}
+
+std::span<const std::byte> CerealSaver::Everything() {
+  MemoryBuffer buffer(buffer_);
   std::ostream stream(&buffer);
-  Samples samples = Repeat(times, [&] {
-    buffer.Clear();
-    return Time([&] { Save(shard, stream); });
-  });
-  WriteAndSync(path, buffer.Bytes());
-  return samples;
+  Save(shard_, stream);
+  return buffer.Bytes();
 }
 
-Samples TimeCerealLoad(const std::string& path, std::uint64_t objects, int times) {
-  return Repeat(times, [&] {
-    return InChild([&] {
-      const Clock::time_point start = Clock::now();
-      std::vector<char> buffer(std::size_t{1} << 20U);
-      std::ifstream file;
-      file.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
-      file.open(path, std::ios::binary);
-      const PlainWorld world(file);
-      if (world.items.size() + world.mobiles.size() != objects + 2)
-        throw Error("cereal loaded another world");
-      return MillisecondsSince(start);
-    });
+double TimeCerealLoad(const std::string& path, std::uint64_t objects) {
+  return InChild([&] {
+    const Clock::time_point start = Clock::now();
+    std::vector<char> buffer(std::size_t{1} << 20U);
+    std::ifstream file;
+    file.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
+    file.open(path, std::ios::binary);
+    const PlainWorld world(file);
+    if (world.items.size() + world.mobiles.size() != objects + 2)
+      throw Error("cereal loaded another world");
+    return MillisecondsSince(start);
   });
 }
 

@@ -1,11 +1,7 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <iostream>
 #include <thread>
 
 #include "bench.h"
-#include "engine/entity_table.h"
+#include "object/write_object.h"
 
 namespace shardkeep::bench {
 
@@ -53,30 +49,22 @@ Samples GameLoop::TickThroughSnapshot(const SnapshotRequest& request, SnapshotRe
 }
 
 struct Freezer::Parts {
-  void Write(const Entity& entity) {
-    const detail::TypeInfo& type = detail::TypeOf(entity);
-    detail::Out(w).CloseBits();
-    detail::WriteObject(w, type, type.from_entity(&entity));
-  }
-
   detail::LayoutTable layouts;
-  GenericWriter w;
+  detail::OwningWriter w{&layouts};
 };
 
-Freezer::Freezer() : parts_(std::make_unique<Parts>()) {
-  detail::Access::State(parts_->w).layouts = &parts_->layouts;
-}
+Freezer::Freezer() : parts_(std::make_unique<Parts>()) {}
 Freezer::~Freezer() = default;
 
 std::span<const std::byte> Freezer::Everything(const Shard& shard) {
   detail::Out(parts_->w).Clear();
-  shard.ForEach([&](const Entity& entity) { parts_->Write(entity); });
+  shard.ForEach([&](const Entity& entity) { detail::WriteEntity(parts_->w, entity); });
   return detail::Out(parts_->w).Bytes();
 }
 
 std::span<const std::byte> Freezer::One(const Entity& entity) {
   detail::Out(parts_->w).Clear();
-  parts_->Write(entity);
+  detail::WriteEntity(parts_->w, entity);
   return detail::Out(parts_->w).Bytes();
 }
 
@@ -84,38 +72,6 @@ void WriteAndSync(const std::string& path, std::span<const std::byte> bytes) {
   const std::unique_ptr<File> file = FileSystem::Real().Open(path, FileSystem::Mode::kCreate);
   file->Write(0, bytes);
   file->Sync();
-}
-
-double InChild(const std::function<double()>& work) {
-  std::array<int, 2> pipe_ends{};
-  const pid_t child = ::pipe(pipe_ends.data()) == 0 ? ::fork() : -1;
-  double result = 0;
-  if (child == 0) {
-    try {
-      result = work();
-    } catch (const std::exception& error) {
-      std::cerr << "error: " << error.what() << '\n';
-      std::_Exit(1);
-    }
-    std::_Exit(::write(pipe_ends[1], &result, sizeof result) > 0 ? 0 : 1);
-  }
-  ::close(pipe_ends[1]);
-  const bool answered = child > 0 &&
-                        ::read(pipe_ends[0], &result, sizeof result) == sizeof result &&
-                        ::waitpid(child, nullptr, 0) == child;
-  ::close(pipe_ends[0]);
-  if (!answered) throw Error("a measurement's process failed");
-  return result;
-}
-
-double TimeLoad(const std::string& directory) {
-  return InChild([&] {
-    OpenOptions options;
-    options.directory = directory;
-    options.read_only = true;
-    Shard shard;
-    return Time([&] { shard.Open(options); });
-  });
 }
 
 }  // namespace shardkeep::bench

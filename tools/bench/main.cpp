@@ -2,7 +2,6 @@
 #include <filesystem>
 
 #include "bench.h"
-#include "sample_game.h"
 
 namespace shardkeep::bench {
 namespace {
@@ -11,33 +10,32 @@ struct Options {
   GenerateOptions world{1'000'000, 50'000, 1};
   int snapshots = 20;
   bool json = false;
+  bool growth = false;
   std::string directory = ".";
   std::string runuo;
   std::string chart;
 };
 
 Results Measure(const Options& options, const std::string& work) {
-  constexpr int kLoads = 7;
+  constexpr int kLoads = 11;
   Results results;
   const std::string world = work + "/world";
+  const std::string archive = work + "/cereal.bin";
   std::cerr << "generating the world\n";
-  results.sizes.emplace_back("base_bytes", InChild([&] {
-                               Shard shard;
-                               sample::GenerateWorld(shard, options.world);
-                               OpenOptions open;
-                               open.directory = world;
-                               shard.Open(open);
-                               const SnapshotResult saved = shard.Close();
-                               if (!saved.Saved()) throw Error(saved.error);
-                               TimeCerealSave(shard, work + "/cereal.bin", 1);
-                               return static_cast<double>(saved.bytes);
+  results.sizes.emplace_back("base_bytes",
+                             GenerateInto(world, options.world, [&](const Shard& shard) {
+                               WriteAndSync(archive, CerealSaver(shard).Everything());
                              }));
+  if (options.growth) {
+    MeasureGrowth(work, {10 * options.world.items, 10 * options.world.mobiles}, results);
+    return results;
+  }
   std::cerr << "loading, and the tools\n";
-  const double load = results.Add("load", Repeat(kLoads, [&] { return TimeLoad(world); }));
   const std::uint64_t objects = std::uint64_t{options.world.items} + options.world.mobiles;
-  results.ratios.emplace_back(
-      "cereal_over_load",
-      results.Add("cereal_load", TimeCerealLoad(work + "/cereal.bin", objects, kLoads)) / load);
+  const std::vector<Samples> loads = Alternate(
+      kLoads, {[&] { return TimeLoad(world); }, [&] { return TimeCerealLoad(archive, objects); }});
+  const double load = results.Add("load", loads[0]);
+  results.ratios.emplace_back("cereal_over_load", results.Add("cereal_load", loads[1]) / load);
   MeasureTools(work, options.runuo, results);
   std::cerr << "memory, and saving\n";
   MeasureMemory(world, results);
@@ -79,6 +77,8 @@ int Main(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--runuo", options.runuo, "Also time the import of this Saves folder");
   app.add_option("--chart", options.chart, "Also write an SVG of tick times to this file");
+  app.add_flag("--growth", options.growth,
+               "Instead, compare this world with one ten times as large");
   app.add_flag("--json", options.json, "Print JSON");
   try {
     app.parse(argc, argv);

@@ -76,26 +76,29 @@ double PeakGrowth(OpenOptions options) {
   const double before = StatusMib("VmRSS:");
   std::ofstream("/proc/self/clear_refs") << "5";  // Resets the peak.
   for (int tick = 0; shard.Status().compactions == 0; ++tick) {
-    if (tick % kTicksPerSnapshot == 0) shard.RequestSnapshot({tick == 0, false, "", 0});
+    if (tick % kTicksPerSnapshot == 0) shard.RequestSnapshot({.full = tick == 0});
     if (tick == kTicksPerSnapshot * kMostSnapshots) throw Error("no compaction came about");
     loop.Tick();
   }
   const double growth = 100 * (StatusMib("VmHWM:") - before) / loaded;
-  shard.SaveNow({true, false, "", 0});  // The next measurement starts from a base alone.
+  shard.SaveNow({.full = true});  // The next measurement starts from a base alone.
   return growth;
 }
 
 }  // namespace
 
+double LoadedMib(const std::string& directory) {
+  return InChild([&] {
+    const double before = StatusMib("RssAnon:");
+    Shard shard;
+    shard.Open({.directory = directory});
+    return StatusMib("RssAnon:") - before;
+  });
+}
+
 void MeasureMemory(const std::string& directory, Results& results) {
-  OpenOptions options;
-  options.directory = directory;
-  results.sizes.emplace_back("loaded_mib", InChild([&] {
-                               const double before = StatusMib("RssAnon:");
-                               Shard shard;
-                               shard.Open(options);
-                               return StatusMib("RssAnon:") - before;
-                             }));
+  OpenOptions options{.directory = directory};
+  results.sizes.emplace_back("loaded_mib", LoadedMib(directory));
   results.sizes.emplace_back("saving_adds_percent", InChild([&] { return PeakGrowth(options); }));
   SlowDisk slow;
   options.file_system = &slow;

@@ -22,6 +22,8 @@ std::string Target(const std::string& ratio) {
                                                       {"find_over_load", "< 2"},
                                                       {"verify_over_load", "< 2"},
                                                       {"import_over_load", "< 10"}};
+  if (ratio.ends_with("_growth"))
+    return ratio.starts_with("savedump") || ratio == "cut_growth" ? "<= 1" : "<= 1.5";
   return targets.at(ratio);
 }
 
@@ -33,6 +35,14 @@ std::string JsonObject(const std::vector<std::pair<std::string, double>>& values
 }
 
 }  // namespace
+
+std::vector<Samples> Alternate(int times, const std::vector<std::function<double()>>& measures) {
+  std::vector<Samples> samples(measures.size());
+  for (int i = 0; i < times; ++i) {
+    for (std::size_t m = 0; m < measures.size(); ++m) samples[m].push_back(measures[m]());
+  }
+  return samples;
+}
 
 double Median(Samples samples) {
   std::sort(samples.begin(), samples.end());

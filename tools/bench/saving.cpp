@@ -10,9 +10,6 @@
 namespace shardkeep::bench {
 namespace {
 
-double Milliseconds(std::chrono::nanoseconds time) {
-  return std::chrono::duration<double, std::milli>(time).count();
-}
 double Worst(const Samples& ticks) { return *std::max_element(ticks.begin(), ticks.end()); }
 
 void SetCores(const cpu_set_t& cores) {
@@ -28,10 +25,12 @@ class Saving {
 
   void Run() {
     frozen_ = freezer_.Everything(loop_.shard);
-    const double freeze = results_.Add(
-        "freeze", Repeat(times_, [&] { return Time([&] { freezer_.Everything(loop_.shard); }); }));
-    const double cereal = results_.Add("cereal_serialize",
-                                       TimeCerealSave(loop_.shard, work_ + "/cereal.bin", times_));
+    CerealSaver cereal_saver(loop_.shard);
+    const std::vector<Samples> serializing =
+        Alternate(times_, {[&] { return Time([&] { freezer_.Everything(loop_.shard); }); },
+                           [&] { return Time([&] { cereal_saver.Everything(); }); }});
+    const double freeze = results_.Add("freeze", serializing[0]);
+    const double cereal = results_.Add("cereal_serialize", serializing[1]);
     const double disk =
         results_.Add("disk", Repeat(times_, [&] {
                        std::filesystem::remove(work_ + "/plain");
@@ -41,7 +40,7 @@ class Saving {
     const Ours one_percent = Measure("1pct", {}, [&] { DirtyOnePercent(); });
     results_.sizes.emplace_back("snapshot_1pct_bytes", static_cast<double>(one_percent.bytes));
     const Ours all_dirty = Measure("all_dirty", {}, [&] { loop_.EditAll(); });
-    const Ours full = Measure("full", {true, false, "", 0}, [] {});
+    const Ours full = Measure("full", {.full = true}, [] {});
     const double edit = EditOverRead();
     RemainingStalls();
     const double sqlite =
@@ -172,7 +171,7 @@ class Saving {
       for (const Ref<Item>& item : contents) static_cast<void>(shard.PutIn(item, chest));
       shard.SaveNow();
       if (i % 2 == 0) {
-        shard.RequestSnapshot({true, false, "", 0});
+        shard.RequestSnapshot({.full = true});
         shard.EndTick();
         copies.push_back(Time([&] { chest.Edit()->SetHue(1); }));
       }
@@ -192,7 +191,7 @@ class Saving {
     SetCores(one);
     SnapshotResult result;
     results_.Add("stall_full_on_one_core", Repeat(kFew, [&] {
-                   return Stall(loop_.TickThroughSnapshot({true, false, "", 0}, result));
+                   return Stall(loop_.TickThroughSnapshot({.full = true}, result));
                  }));
     SetCores(all);
   }

@@ -14,27 +14,7 @@
 namespace shardkeep::bench {
 namespace {
 
-constexpr int kTimes = 5;
-
-double TimeProgram(std::vector<std::string> words) {
-  words[0] = std::filesystem::read_symlink("/proc/self/exe").parent_path() / words[0];
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  int status = 1;
-  const double time = Time([&] {
-    pid_t child = 0;
-    if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0)
-      ::waitpid(child, &status, 0);
-  });
-  posix_spawn_file_actions_destroy(&actions);
-  if (status != 0) throw Error(words[0] + " " + words[1] + " failed");
-  return time;
-}
+constexpr int kTimes = 9;
 
 std::string ClassSource(int number) {
   return fmt::format(R"(class Wand{0} : public shardkeep::Item {{
@@ -74,20 +54,41 @@ void MeasureGenerator(const std::string& work, int classes_per_file, Results& re
 
 }  // namespace
 
+double TimeProgram(std::vector<std::string> words) {
+  words[0] = std::filesystem::read_symlink("/proc/self/exe").parent_path() / words[0];
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  int status = 1;
+  const double time = Time([&] {
+    pid_t child = 0;
+    if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0)
+      ::waitpid(child, &status, 0);
+  });
+  posix_spawn_file_actions_destroy(&actions);
+  if (status != 0) throw Error(words[0] + " " + words[1] + " failed");
+  return time;
+}
+
+std::vector<std::vector<std::string>> SavedumpQueries(const std::string& world) {
+  return {{"savedump", "show", world, "0x40000001"},
+          {"savedump", "stats", world},
+          {"savedump", "find", world, "--type", "Gold", "--sum", "amount", "--group-by", "owner",
+           "--limit", "10"},
+          {"savedump", "verify", world}};
+}
+
 void MeasureTools(const std::string& work, const std::string& runuo_saves, Results& results) {
   const std::string world = work + "/world";
-  const double load = Median(Repeat(kTimes, [&] { return TimeLoad(world); }));
-  const std::vector<std::vector<std::string>> queries = {
-      {"savedump", "show", world, "0x40000001"},
-      {"savedump", "stats", world},
-      {"savedump", "find", world, "--type", "Gold", "--sum", "amount", "--group-by", "owner",
-       "--limit", "10"},
-      {"savedump", "verify", world}};
-  for (const std::vector<std::string>& query : queries) {
-    results.ratios.emplace_back(
-        query[1] + "_over_load",
-        results.Add("savedump_" + query[1], Repeat(kTimes, [&] { return TimeProgram(query); })) /
-            load);
+  for (const std::vector<std::string>& query : SavedumpQueries(world)) {
+    const std::vector<Samples> times =
+        Alternate(kTimes, {[&] { return TimeProgram(query); }, [&] { return TimeLoad(world); }});
+    results.ratios.emplace_back(query[1] + "_over_load",
+                                results.Add("savedump_" + query[1], times[0]) / Median(times[1]));
   }
   results.sizes.emplace_back("export_peak_mib", InChild([&] {
                                TimeProgram({"savedump", "export", world});

@@ -5,8 +5,10 @@ shardkeep_add_program(shardkeep_savedump savedump
   diff.cpp
   export.cpp
   find.cpp
+  groups.cpp
   history.cpp
   html.cpp
+  integrity.cpp
   main.cpp
   memory_snapshot.cpp
   object_json.cpp

@@ -1,10 +1,9 @@
 #include "find.h"
 
-#include <map>
 #include <set>
 
 #include "graph.h"
-#include "scalar.h"
+#include "groups.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
 #include "text/concat.h"
@@ -15,14 +14,9 @@ namespace {
 
 using detail::Concat;
 
-struct Total {
-  std::uint64_t count = 0;
-  long double sum = 0;
-};
-
 // One thread's share of the answer.
 struct Partial {
-  std::map<Scalar, Total> groups;
+  Groups groups;
   std::vector<std::pair<Serial, std::vector<Cell>>> rows;
   std::set<std::string, std::less<>> runuo_types;
   bool type_seen = false;
@@ -74,8 +68,7 @@ class Query {
     for (Partial& part : Scan<Partial>(
              save_, paths_, [&](const Object& object, Partial& partial) { Visit(object, partial); },
              false, skips)) {
-      for (const auto& [key, total] : part.groups)
-        all.groups[key] = {all.groups[key].count + total.count, all.groups[key].sum + total.sum};
+      all.groups.Absorb(part.groups);
       std::move(part.rows.begin(), part.rows.end(), std::back_inserter(all.rows));
       all.runuo_types.merge(part.runuo_types);
       all.type_seen = all.type_seen || part.type_seen;
@@ -184,9 +177,8 @@ class Query {
   void Visit(const Object& object, Partial& partial) const {
     if (!Matches(object, partial)) return;
     if (!lists_) {
-      Total& total = partial.groups[group_ ? Read(object, *group_) : Scalar()];
-      ++total.count;
-      if (sum_) total.sum += Read(object, *sum_).number;
+      partial.groups.Add(group_ ? Read(object, *group_) : Scalar(),
+                         sum_ ? Read(object, *sum_).number : 0);
       return;
     }
     // A thread's parts come in order of serial, so its first rows are its lowest.
@@ -218,15 +210,9 @@ class Query {
   }
 
   Table Totals(Partial& all) {
-    if (!group_) all.groups.try_emplace(Scalar());
-    std::vector<std::pair<Scalar, Total>> groups(all.groups.begin(), all.groups.end());
-    std::stable_sort(groups.begin(), groups.end(), [&](const auto& a, const auto& b) {
-      const auto rank = [&](const Total& total) {
-        return sum_ && total.sum == total.sum ? total.sum : static_cast<long double>(total.count);
-      };
-      return rank(a.second) > rank(b.second);
-    });
-    groups.resize(std::min<std::size_t>(groups.size(), options_.limit.value_or(SIZE_MAX)));
+    auto groups = all.groups.Largest(sum_ ? Groups::Order::kBySum : Groups::Order::kByCount,
+                                     options_.limit.value_or(SIZE_MAX));
+    if (!group_ && groups.empty() && options_.limit != 0U) groups.emplace_back();
     const bool by_object = std::any_of(groups.begin(), groups.end(), [](const auto& group) {
       return group.first.kind == Scalar::Kind::kSerial;
     });

@@ -39,6 +39,7 @@ class Containment {
     std::vector<Serial> cycles;
     std::vector<Serial> path;
     nodes.ForEach([&](Serial start, const Node& first) {
+      PrefetchHolders(start);
       if (first.generation == 0 || first.owner != Serial{}) return;
       // Each object on the path is marked with the start, which no finished one can be.
       Serial at = start;
@@ -59,6 +60,13 @@ class Containment {
     return id.generation != 0 && nodes.Get(id.serial).generation == id.generation;
   }
   [[nodiscard]] Serial OwnerOf(Serial serial) const { return nodes.Get(serial).owner; }
+
+  // For a pass in order of serial: fetches the holders of the objects that it will soon come to.
+  void PrefetchHolders(Serial now) const {
+    const auto parent_of = [&](Serial serial) { return nodes.Get(serial).parent.serial; };
+    nodes.Prefetch(parent_of(Serial{ToNumber(now) + 32}));
+    nodes.Prefetch(parent_of(parent_of(Serial{ToNumber(now) + 16})));
+  }
 
   SerialTable<Node> nodes;
 };

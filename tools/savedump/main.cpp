@@ -1,10 +1,9 @@
 // The command line: its grammar and its help.
-#include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "options.h"
 #include "output.h"
-#include "text/words.h"
+#include "text/parse_command_line.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -30,19 +29,8 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   int Run(int argc, char** argv) {
-    try {
-      app_.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-      if (error.get_exit_code() == 0) return app_.exit(error);
-      if (argc < 2 || argv[1][0] == '-' || !app_.get_subcommands().empty())
-        throw UsageError(std::string(error.what()) + "; see --help");
-      std::vector<std::string> names;
-      for (const CLI::App* command : app_.get_subcommands(nullptr))
-        names.push_back(command->get_name());
-      const std::string suggestion = detail::Suggestion(argv[1], names);
-      throw UsageError("there is no command " + detail::Printable(argv[1]) +
-                       (suggestion.empty() ? "; see --help" : suggestion));
-    }
+    if (const std::optional<int> status = detail::ParseCommandLine(app_, argc, argv))
+      return *status;
     const int status = command_(options_);
     FlushOutput();
     return status;

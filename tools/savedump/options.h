@@ -7,13 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "text/usage_error.h"
+
 namespace shardkeep::savedump {
 
 // Wrong usage, which exits with status 2.
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
+using detail::UsageError;
 
 // The command line, for every command.
 struct Options {

@@ -190,7 +190,7 @@ class SnapshotBuilder {
   detail::LayoutTable& layouts_;
   detail::FrameWriter& frame_;
   detail::SnapshotInfo& info_;
-  GenericWriter w_;
+  detail::OwningWriter w_;
   std::map<std::uint32_t, std::uint32_t> layout_by_type_;
   std::map<Serial, Serial> backpacks_;
 };

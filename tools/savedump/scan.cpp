@@ -78,13 +78,15 @@ FieldPaths::Place FieldPaths::Locate(const std::vector<std::string>& keys, std::
 FieldPaths::FieldPaths(const detail::Layouts& layouts, const std::vector<std::string>& paths) {
   for (const detail::LayoutPtr& layout : layouts) {
     const std::vector<std::string> keys = detail::FieldKeys(*layout);
-    ForLayout& plan = by_layout_.emplace_back();
-    plan.wanted.resize(keys.size() + 1);
+    std::vector<char> wanted(keys.size());
+    std::vector<Place> places;
+    bool wants_any = false;
     for (const std::string& path : paths) {
-      const Place& place = plan.places.emplace_back(Locate(keys, path));
-      if (place.field) plan.wanted[*place.field] = 1;
-      plan.wants_any = plan.wants_any || place.field.has_value();
+      const Place& place = places.emplace_back(Locate(keys, path));
+      if (place.field) wanted[*place.field] = 1;
+      wants_any = wants_any || place.field.has_value();
     }
+    by_layout_.push_back({{layouts, *layout, std::move(wanted)}, std::move(places), wants_any});
   }
 }
 
@@ -114,16 +116,14 @@ void Object::Decode(const detail::Layouts& layouts, const FieldPaths& paths,
                     const detail::Record& next, bool with_references) {
   record = next;
   try {
-    layout_number = detail::LayoutNumberOf(layouts, record.bytes);
+    detail::Decoder in(record.bytes, detail::kRecordSlack);
+    layout_number = detail::ReadLayoutNumber(in, layouts.size());
     layout = layouts[layout_number].get();
     places_ = &paths.by_layout_[layout_number];
     if (!places_->wants_any && !with_references) return;
     by_layout_.resize(layouts.size());
     references.clear();
-    detail::Decoder in(record.bytes, detail::kRecordSlack);
-    detail::Walker walker(layouts, in);
-    if (with_references) walker.listeners.references = &references;
-    walker.ReadObject(&by_layout_[layout_number], places_->wanted.data());
+    places_->skimmer.Read(in, by_layout_[layout_number], with_references ? &references : nullptr);
     in.ExpectEnd();
   } catch (const DamageError& error) {
     throw DamageError(Concat("the record of ", record.id.serial, " holds ", error.what()));

@@ -3,7 +3,7 @@
 
 #include "output.h"
 #include "save.h"
-#include "schema/walker.h"
+#include "schema/skimmer.h"
 
 namespace shardkeep::savedump {
 
@@ -23,7 +23,7 @@ class FieldPaths {
     std::vector<std::string> within;
   };
   struct ForLayout {
-    std::vector<char> wanted;
+    detail::Skimmer skimmer;
     std::vector<Place> places;  // By path.
     bool wants_any = false;
   };
@@ -75,7 +75,8 @@ std::vector<State> Scan(const Save& save, const std::vector<std::string>& fields
         Worker& worker = workers[index];
         std::uint64_t count = 0;
         for (; const detail::Record* record = cursor.Next(); ++count) {
-          if (skips && skips(detail::LayoutNumberOf(save.Layouts(), record->bytes))) continue;
+          detail::Decoder in(record->bytes, detail::kRecordSlack);
+          if (skips && skips(detail::ReadLayoutNumber(in, save.Layouts().size()))) continue;
           worker.object.Decode(save.Layouts(), paths, *record, with_references);
           visit(worker.object, worker.state);
         }

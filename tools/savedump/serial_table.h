@@ -4,29 +4,25 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <vector>
+
+#include "engine/arena.h"
 
 namespace shardkeep::savedump {
 
-// A `T` for each serial, which takes memory only near those in use. Threads may write different
-// serials at once.
+// A `T` for each serial, which takes memory only near those in use. `T{}` must be all zeros.
+// Threads may write different serials at once.
 template <class T>
 class SerialTable {
  public:
-  SerialTable() = default;
-  SerialTable(const SerialTable&) = delete;
-  SerialTable& operator=(const SerialTable&) = delete;
-  ~SerialTable() {
-    for (const std::atomic<Page*>& page : pages_) delete page.load(std::memory_order_relaxed);
-  }
-
   T& operator[](Serial serial) {
     std::atomic<Page*>& slot = pages_[ToNumber(serial) / kPageSize];
     Page* page = slot.load(std::memory_order_acquire);
     if (page == nullptr) [[unlikely]] {
-      Page* const fresh = new Page();
-      if (slot.compare_exchange_strong(page, fresh)) return (*fresh)[ToNumber(serial) % kPageSize];
-      delete fresh;
+      const std::lock_guard lock(mutex_);
+      if (slot == nullptr) slot = static_cast<Page*>(memory_.AllocateForGood(sizeof(Page)));
+      page = slot;
     }
     return (*page)[ToNumber(serial) % kPageSize];
   }
@@ -35,6 +31,12 @@ class SerialTable {
   [[nodiscard]] T Get(Serial serial) const {
     const Page* const page = pages_[ToNumber(serial) / kPageSize].load(std::memory_order_acquire);
     return page == nullptr ? T{} : (*page)[ToNumber(serial) % kPageSize];
+  }
+
+  // A large table outgrows the cache, so a pass that jumps about in it calls this some way ahead.
+  void Prefetch(Serial serial) const {
+    const Page* const page = pages_[ToNumber(serial) / kPageSize].load(std::memory_order_relaxed);
+    if (page != nullptr) __builtin_prefetch(&(*page)[ToNumber(serial) % kPageSize]);
   }
 
   // In order of serial. It also visits the unwritten neighbours of what was written.
@@ -51,6 +53,8 @@ class SerialTable {
   static constexpr std::size_t kPageSize = std::size_t{1} << 14U;
   using Page = std::array<T, kPageSize>;
 
+  std::mutex mutex_;
+  detail::Arena memory_{detail::Arena::Pages::kHuge};
   std::vector<std::atomic<Page*>> pages_ =
       std::vector<std::atomic<Page*>>((std::size_t{1} << 32U) / kPageSize);
 };

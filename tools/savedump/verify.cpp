@@ -1,7 +1,6 @@
 #include "graph.h"
 #include "store/base_writer.h"
 #include "store/salvage.h"
-#include "store/serial_set.h"
 #include "text/concat.h"
 #include "text/time_text.h"
 
@@ -9,31 +8,6 @@ namespace shardkeep::savedump {
 namespace {
 
 using detail::Concat;
-
-struct Listing {
-  ObjectId parent;
-  ObjectId child;
-};
-
-// Only the engine's own links mean containment: a game may call any field "parent".
-struct LinkFields {
-  explicit LinkFields(const detail::Layout& layout) {
-    for (const detail::LayerPtr& layer : layout.layers) {
-      if (layer->name == "Item") parent = FindField(layer->fields, "parent");
-      if (layer->name == "WorldObject") children = FindField(layer->fields, "children");
-    }
-  }
-
-  const detail::Step* parent = nullptr;
-  const detail::Step* children = nullptr;
-};
-
-struct Links {
-  std::vector<Listing> listings;
-  std::array<std::uint64_t, kEntityKinds> counts{};
-  std::uint64_t references = 0;
-  std::uint64_t dead = 0;
-};
 
 // Checks every byte of every file, and that each restore point can be reached.
 void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems,
@@ -91,62 +65,6 @@ Cell RunsCell(const std::vector<T>& sorted) {
 }
 
 }  // namespace
-
-Integrity::Integrity(const Save& save) {
-  const LiveObjects live(save);
-  Containment tree;
-  std::vector<LinkFields> links_of;
-  for (const detail::LayoutPtr& layout : save.Layouts()) links_of.emplace_back(*layout);
-  const auto visit = [&](const Object& object, Links& links) {
-    const ObjectId id = object.record.id;
-    const EntityKind kind = KindOf(id.serial);
-    ObjectId parent;
-    ++links.counts.at(static_cast<std::size_t>(kind));
-    links.references += object.references.size();
-    for (const auto& [field, target] : object.references) {
-      if (!live.Contains(target)) ++links.dead;
-      if (field == links_of[object.layout_number].parent) parent = target;
-      if (field == links_of[object.layout_number].children) links.listings.push_back({id, target});
-    }
-    tree.Add(id, parent);
-  };
-  const auto report = [&](const auto&... words) {
-    if (++problem_count <= kMostListed) problems.push_back(Concat(words...));
-  };
-  std::array<std::uint64_t, kEntityKinds> counts{};
-  detail::SerialSet listed;
-  for (const Links& links : Scan<Links>(save, {}, visit, true)) {
-    references += links.references;
-    references_to_deleted += links.dead;
-    for (std::size_t kind = 0; kind < kEntityKinds; ++kind)
-      counts.at(kind) += links.counts.at(kind);
-    for (const auto& [parent, child] : links.listings) {
-      const Containment::Node node = tree.nodes.Get(child.serial);
-      if (node.generation != child.generation) {
-        report(parent.serial, " lists the child ", child.serial, ", which does not exist");
-      } else if (node.parent != parent) {
-        report(parent.serial, " lists the child ", child.serial, ", whose parent is ",
-               node.parent.serial == Serial{} ? "null" : ToString(node.parent.serial));
-      } else if (!listed.Insert(child.serial)) {
-        report(parent.serial, " lists the child ", child.serial, " twice");
-      }
-    }
-  }
-  detail::CheckCounts(save.view.Info(), counts);
-  tree.nodes.ForEach([&](Serial serial, const Containment::Node& node) {
-    if (node.parent.serial == Serial{} || listed.Contains(serial)) return;
-    tree.IsAlive(node.parent)
-        ? report(serial, " has the parent ", node.parent.serial, ", which does not list it")
-        : report(serial, " is an orphan: its parent ", node.parent.serial, " does not exist");
-  });
-  for (const Serial serial : tree.FindOwners())
-    report(serial, " is inside itself: a containment cycle");
-  if (save.kind == SaveKind::kValue) {  // What it links to is in some world, not in the file.
-    problems.clear();
-    problem_count = references_to_deleted = 0;
-  }
-  std::sort(problems.begin(), problems.end());
-}
 
 int Verify(const Options& options) {
   std::vector<std::string> problems;

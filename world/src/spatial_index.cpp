@@ -40,12 +40,21 @@ void SpatialIndex::Insert(const WorldObject& object) {
   Serial& head = heads_[BucketOf(object)];
   object.previous_nearby_ = Serial{};
   object.next_nearby_ = head;
-  if (head != Serial{}) At(head).previous_nearby_ = object.Id().serial;
+  unwritten_[unwritten_count_] = {head, object.Id().serial};
+  unwritten_count_ += head != Serial{} ? 1 : 0;
   head = object.Id().serial;
+  if (unwritten_count_ == unwritten_.size()) WriteBackLinks();
+}
+
+void SpatialIndex::WriteBackLinks() {
+  const std::span links = std::span(unwritten_).first(std::exchange(unwritten_count_, 0));
+  for (const BackLink& link : links) __builtin_prefetch(&At(link.from).previous_nearby_, 1);
+  for (const BackLink& link : links) At(link.from).previous_nearby_ = link.to;
 }
 
 void SpatialIndex::Remove(const WorldObject& object) {
   if (!IsOnAMap(object)) return;
+  WriteBackLinks();
   if (object.next_nearby_ != Serial{})
     At(object.next_nearby_).previous_nearby_ = object.previous_nearby_;
   (object.previous_nearby_ != Serial{} ? At(object.previous_nearby_).next_nearby_

@@ -19,9 +19,19 @@ class SpatialIndex {
 
  private:
   [[nodiscard]] const WorldObject& At(Serial serial) const;
+  void WriteBackLinks();
 
   const ReferenceTable* table_ = nullptr;
   std::vector<Serial> heads_;  // Empty until the first Insert.
+
+  // Each back link costs two cache misses, and only Remove reads them. Written in batches, the
+  // misses overlap, which a load of a large world feels.
+  struct BackLink {
+    Serial from;
+    Serial to;
+  };
+  std::array<BackLink, 128> unwritten_{};
+  std::size_t unwritten_count_ = 0;
 };
 
 }  // namespace shardkeep::detail

@@ -12,6 +12,7 @@ namespace shardkeep::detail {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+constexpr std::size_t kWriteAhead = 1024;  // A load fills what it is given at once.
 
 #ifdef __SANITIZE_ADDRESS__
 constexpr bool kPool = false;  // So that the sanitizer sees each entity.
@@ -54,6 +55,11 @@ void* Arena::Carve(std::size_t size, std::size_t alignment) {
     }
   }
   unused_ = std::span(static_cast<std::byte*>(start), room).subspan(size);
+  if (unused_.size() > kWriteAhead) {
+    __builtin_prefetch(&unused_[kWriteAhead - 128], 1);
+    __builtin_prefetch(&unused_[kWriteAhead - 64], 1);
+    __builtin_prefetch(&unused_[kWriteAhead], 1);
+  }
   return start;
 }
 

@@ -17,7 +17,7 @@ Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*t
 Database::~Database() = default;
 
 void* Database::Allocate(const TypeInfo& type) {
-  if (!state_->has_every_type && state_->registry.Find(type.name) != &type) {
+  if (!state_->has_every_type && detail::FindType(state_->registry, type.name) != &type) {
     throw Error(Concat(type.name, " is not among this world's types"));
   }
   return state_->table.memory.Allocate(type.size, type.alignment);
@@ -76,8 +76,7 @@ Entity& Database::CopyAs(const Entity& original, const TypeInfo& type) {
   if (shared == nullptr) return copy;
   try {
     Parts::Copier& copier = state_->copiers[shared];
-    GenericWriter w;
-    detail::Access::State(w).layouts = &copier.layouts;
+    detail::OwningWriter w(&copier.layouts);
     detail::WriteObject(w, *shared,
                         detail::LayerOf(source, source.from_entity(&original), *shared));
     if (!copier.plans || !copier.layouts.From(copier.plans->Stored().size()).empty()) {
@@ -122,20 +121,20 @@ const Entity* Database::Lookup(ObjectId id) const {
   return state_->table.Resolve(id);
 }
 
-const Entity* Database::Next(EntityKind kind, std::uint64_t& position) const {
-  return state_->table.Next(kind, position);
-}
+const detail::ReferenceTable& Database::Table() const { return state_->table; }
 std::uint64_t Database::Count(EntityKind kind) const {
   return state_->table.Counts().at(static_cast<std::size_t>(kind));
 }
 const Registry& Database::Types() const { return state_->registry; }
-std::uint64_t Database::ChangeCount() const { return state_->table.edits_opened; }
+std::uint64_t Database::ChangeCount() const {
+  return state_->table.edits / detail::ReferenceTable::kEditMade;
+}
 WorldTime Database::Now() const { return state_->now; }
 
 void Database::EndTick(std::chrono::milliseconds elapsed) {
   if (elapsed.count() < 0) throw Error("world time cannot go backwards");
   Poll();
-  if (state_->table.edits_opened != state_->table.edits_closed) {
+  if (state_->table.edits % detail::ReferenceTable::kEditMade != 0) {
     throw Error(
         "an Editor is alive at the end of a tick, where a snapshot could see half a change");
   }

@@ -52,17 +52,15 @@ EntityTable::EntityTable(Database& owner)
                AllocatorFor(EntityKind::kSection)} {
   pages = reinterpret_cast<std::atomic<Slot*>*>(page_directory_.Bytes().data());
   database = &owner;
-  Access::State(scratch_).layouts = &layouts;
 }
 
 EntityTable::~EntityTable() {
   FreeDetached();
   for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
-    std::uint64_t position = ToNumber(FirstSerial(kind));
-    while (Entity* entity = Next(kind, position)) {
-      FindSlot(entity->Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
-      Destroy(*entity, TypeOf(*entity));
-    }
+    ForEach(kind, [&](Entity& entity) {
+      FindSlot(entity.Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
+      Destroy(entity, TypeOf(entity));
+    });
   }
 }
 
@@ -73,7 +71,7 @@ Slot& EntityTable::SlotFor(Serial serial, Arena& page_memory) {
   Slot* absent = nullptr;
   pages[page].compare_exchange_strong(
       absent, static_cast<Slot*>(page_memory.AllocateForGood(kPageSlots * sizeof(Slot))));
-  std::atomic<std::uint64_t>& end = ends_[IndexOf(serial)];
+  std::atomic<std::uint64_t>& end = ends[IndexOf(serial)];
   const std::uint64_t page_end = (page + 1) * kPageSlots;
   for (std::uint64_t seen = end; seen < page_end && !end.compare_exchange_weak(seen, page_end);) {
   }
@@ -103,7 +101,7 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
   Slot& slot = SlotFor(serial, memory);
   if (slot.generation == generation_) ResumeAfter(generation_);
   if (cut_epoch_ != 0) Capture(slot);  // As empty, so that the sweep does not take the newcomer.
-  MarkChanged(Access::State(entity) = {&type, this, {serial, generation_}});
+  MarkChanged(Access::State(entity) = {this, {serial, generation_}, &type});
   slot.generation = generation_;
   slot.entity.store(&entity, std::memory_order_relaxed);
   NotePlaced(serial);
@@ -121,7 +119,7 @@ void EntityTable::Detach(const Entity& entity) {
 void EntityTable::Substitute(const Entity& old, Entity& entity, const TypeInfo& type) {
   const Editor<Entity> barrier(old);
   detached_.push_back(&*barrier);
-  Access::State(entity) = {&type, this, old.Id(), epoch};
+  Access::State(entity) = {this, old.Id(), &type, epoch};
   FindSlot(old.Id().serial)->entity.store(&entity, std::memory_order_relaxed);
 }
 
@@ -137,20 +135,8 @@ void EntityTable::Destroy(Entity& entity, const TypeInfo& type) {
   delete type.dormant;
 }
 
-Entity* EntityTable::Next(EntityKind kind, std::uint64_t& position) const {
-  const std::uint64_t end = ends_[static_cast<std::size_t>(kind)].load(std::memory_order_relaxed);
-  while (position < end) {
-    const Slot* const slot = FindSlot(Serial{static_cast<std::uint32_t>(position)});
-    position = slot == nullptr ? (position / kPageSlots + 1) * kPageSlots : position + 1;
-    if (slot == nullptr) continue;
-    if ((position - 1) % kPageSlots + kPrefetchAhead < kPageSlots) Prefetch(slot[kPrefetchAhead]);
-    if (Entity* const entity = slot->entity.load(std::memory_order_relaxed)) return entity;
-  }
-  return nullptr;
-}
-
 void EntityTable::Place(Entity& entity, const TypeInfo& type, ObjectId id, Arena& page_memory) {
-  Access::State(entity) = {&type, this, id};
+  Access::State(entity) = {this, id, &type};
   Slot& slot = SlotFor(id.serial, page_memory);
   slot.generation = id.generation;
   slot.entity.store(&entity, std::memory_order_relaxed);
@@ -178,7 +164,13 @@ void EntityTable::MarkChanged(EntityState& state) {
 void EntityTable::BeforeFirstChange(Entity& entity) {
   EntityState& state = Access::State(entity);
   const bool waiting = cut_epoch_ != 0 && (all_waiting_ || state.changed_in > durable_epoch_);
-  if (waiting) Capture(*FindSlot(state.id.serial));
+  if (waiting) {
+    // Started before the claim, whose atomic operation would hold these loads back.
+    for (std::size_t offset = 64; offset < std::min<std::size_t>(state.type->size + 63, 512);
+         offset += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(&entity) + offset);
+    Capture(*FindSlot(state.id.serial));
+  }
   MarkChanged(state);
 }
 
@@ -197,7 +189,7 @@ void EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
   try {
     try {
       Out(scratch_).Clear();
-      WriteObject(scratch_, TypeOf(entity), TypeOf(entity).from_entity(&entity));
+      WriteEntity(scratch_, entity);
       barrier_log.Append({entity.Id(), Out(scratch_).Bytes()});
     } catch (...) {
       RethrowNaming(entity, "save");
@@ -212,7 +204,7 @@ Cut EntityTable::BeginSnapshot(bool all_waiting) {
     throw Error("after 2 billion snapshots, the server must be restarted");
   cut_epoch_ = epoch++;
   all_waiting_ = all_waiting;
-  return {cut_epoch_, all_waiting, std::exchange(changed_, {}), {ends_[0], ends_[1], ends_[2]}};
+  return {cut_epoch_, all_waiting, std::exchange(changed_, {}), {ends[0], ends[1], ends[2]}};
 }
 
 void EntityTable::EndSnapshot(bool saved) {

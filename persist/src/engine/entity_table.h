@@ -6,7 +6,7 @@
 #include "engine/barrier_log.h"
 #include "engine/dirty_list.h"
 #include "engine/serial_allocator.h"
-#include "object/layout_table.h"
+#include "object/write_object.h"
 
 namespace shardkeep::detail {
 
@@ -17,21 +17,6 @@ struct Cut {
   DirtyList changed;
   std::array<std::uint64_t, kEntityKinds> ends{};  // No serial of a kind is this high.
 };
-
-inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
-
-inline constexpr std::size_t kPrefetchAhead = 12;
-
-// Asks the cache for the entity in a slot. The pointer may be stale, which is harmless to a
-// prefetch.
-inline void Prefetch(const Slot& slot) {
-  const char* const entity =
-      reinterpret_cast<const char*>(slot.entity.load(std::memory_order_relaxed));
-  if (entity == nullptr) return;
-  __builtin_prefetch(entity);
-  __builtin_prefetch(entity + 64);
-  __builtin_prefetch(entity + 128);
-}
 
 // Throws the exception being handled again, as an Error that names `entity`.
 [[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing);
@@ -57,8 +42,6 @@ class EntityTable : public ReferenceTable {
   void FreeDetached();
   void Destroy(Entity& entity, const TypeInfo& type);
 
-  // The entity of that kind at `position` or next after it; moves `position` past it.
-  Entity* Next(EntityKind kind, std::uint64_t& position) const;
   [[nodiscard]] const std::array<std::uint64_t, kEntityKinds>& Counts() const { return counts_; }
   [[nodiscard]] std::uint32_t Generation() const { return generation_; }
 
@@ -95,7 +78,6 @@ class EntityTable : public ReferenceTable {
   void MarkChanged(EntityState& state);
 
   Mapping page_directory_;
-  std::array<std::atomic<std::uint64_t>, kEntityKinds> ends_{};
   std::array<SerialAllocator, kEntityKinds> serials_;
   std::array<std::uint64_t, kEntityKinds> counts_{};
   std::uint32_t generation_ = 1;
@@ -106,7 +88,7 @@ class EntityTable : public ReferenceTable {
   std::uint32_t durable_epoch_ = 0;  // Changes up to this epoch are on disk.
   std::uint32_t cut_epoch_ = 0;      // Of the snapshot in flight; 0 if there is none.
   bool all_waiting_ = false;
-  GenericWriter scratch_;
+  OwningWriter scratch_{&layouts};
 };
 
 }  // namespace shardkeep::detail

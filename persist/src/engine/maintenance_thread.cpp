@@ -1,10 +1,8 @@
 #include "engine/maintenance_thread.h"
 
-#include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <utility>
+
+#include "engine/background_priority.h"
 
 namespace shardkeep::detail {
 
@@ -28,14 +26,10 @@ void MaintenanceThread::Stop() {
 }
 
 void MaintenanceThread::Run(const std::stop_token& stop) {
-  constexpr int kNiceness = 10;
   // A compaction that fails for want of space would otherwise fill the disk again every second.
   constexpr std::chrono::milliseconds kFirstPause{250};
   constexpr std::chrono::milliseconds kLongestPause{60'000};
-  pthread_setname_np(pthread_self(), "sk-compact");
-  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);  // Per thread, on Linux.
-  const sched_param no_priority{};
-  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  RunInBackground("sk-compact");
 
   std::chrono::milliseconds pause = kFirstPause;
   std::unique_lock lock(mutex_);

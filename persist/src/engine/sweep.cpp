@@ -45,9 +45,7 @@ void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit
 class Sweeper {
  public:
   Sweeper(EntityTable& table, const SweepPlan& plan, FrameWriter& frame)
-      : table_(table), plan_(plan), frame_(frame) {
-    Access::State(scratch_).layouts = &table.layouts;
-  }
+      : table_(table), plan_(plan), frame_(frame), scratch_(&table.layouts) {}
 
   void Visit(Serial serial, Slot& slot) {
     std::optional<Record> record;
@@ -71,13 +69,12 @@ class Sweeper {
   // Straight into the frame, unless an audit has to look at the record first.
   std::optional<Record> Serialize(const Entity& entity) {
     try {
-      const TypeInfo& type = TypeOf(entity);
       if (plan_.audit == nullptr) {
-        frame_.Add(entity.Id(), type, type.from_entity(&entity));
+        frame_.Add(entity);
         return std::nullopt;
       }
       Out(scratch_).Clear();
-      WriteObject(scratch_, type, type.from_entity(&entity));
+      WriteEntity(scratch_, entity);
       return Record{entity.Id(), Out(scratch_).Bytes()};
     } catch (...) {
       RethrowNaming(entity, "save");
@@ -97,7 +94,7 @@ class Sweeper {
   EntityTable& table_;
   const SweepPlan& plan_;
   FrameWriter& frame_;
-  GenericWriter scratch_;
+  OwningWriter scratch_;
 };
 
 }  // namespace

@@ -19,8 +19,7 @@ constexpr std::string_view kPlainValue = "(value)";
 template <class WriteRoot>
 std::vector<std::byte> Encode(const WriteRoot& write_root) {
   LayoutTable layouts;
-  GenericWriter w;
-  Access::State(w).layouts = &layouts;
+  OwningWriter w(&layouts);
   write_root(w);
   return FormatValueFile({layouts.From(0), Out(w).Bytes()});
 }

@@ -71,6 +71,37 @@ void ReadOutdatedLayer(GenericReader& r, const LayerPlan& plan, void* object,
   }
 }
 
+void ReadOutdatedLayers(GenericReader& r, const ReadPlan& plan, void* object) {
+  ReaderState& state = Access::State(r);
+  RetiredValues retired(r);
+  RetiredValues* const outer_retired = std::exchange(state.retired, &retired);
+  state.outdated = true;
+  for (const LayerPlan& layer : plan.layers) {
+    state.version = layer.saved->version;
+    state.has_member = layer.has_member.data();
+    ReadOutdatedLayer(r, layer,
+                      layer.type == nullptr ? nullptr : LayerOf(*plan.type, object, *layer.type),
+                      retired);
+  }
+  state.retired = outer_retired;
+}
+
+// The usual case: the saved layers are the class's own, from its root on.
+void ReadCurrentLayers(GenericReader& r, const ReadPlan& plan, void* object) {
+  if (plan.type == nullptr) return;
+  ReaderState& state = Access::State(r);
+  std::array<void*, kMaxLayers> parts;
+  for (std::size_t depth = plan.type->depth; depth > 0; --depth)
+    object = plan.type->lineage[depth]->to_base(parts[depth] = object);
+  parts[0] = object;
+  for (const LayerPlan& layer : plan.layers) {
+    if (layer.type->deserialize == nullptr) continue;
+    state.version = layer.saved->version;
+    state.has_member = layer.has_member.data();
+    layer.type->deserialize(parts[layer.type->depth], r);
+  }
+}
+
 std::unique_ptr<Dormant> KeepUnknownLayers(ReaderState& state, const ReadPlan& plan) {
   auto dormant = std::make_unique<Dormant>(plan.type != nullptr ? *plan.type : TypeInfo());
   dormant->layout = plan.dormant_layout;
@@ -97,27 +128,12 @@ std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void
     ThrowMalformed("sub-objects nest too deep");
   const int outer_version = state.version;
   const char* const outer_members = state.has_member;
-  RetiredValues* const outer_retired = state.retired;
-  RetiredValues retired(r);
   ++state.depth;
-  state.retired = &retired;
-  state.outdated = state.outdated || plan.outdated;
-  for (const LayerPlan& layer : plan.layers) {
-    state.version = layer.saved->version;
-    state.has_member = layer.has_member.data();
-    if (plan.outdated) [[unlikely]] {
-      ReadOutdatedLayer(r, layer,
-                        layer.type == nullptr ? nullptr : LayerOf(*plan.type, object, *layer.type),
-                        retired);
-    } else if (layer.type->deserialize != nullptr) {
-      layer.type->deserialize(LayerOf(*plan.type, object, *layer.type), r);
-    }
-  }
+  plan.outdated ? ReadOutdatedLayers(r, plan, object) : ReadCurrentLayers(r, plan, object);
   std::unique_ptr<Dormant> dormant = plan.kept.empty() ? nullptr : KeepUnknownLayers(state, plan);
   --state.depth;
   state.version = outer_version;
   state.has_member = outer_members;
-  state.retired = outer_retired;
   return dormant;
 }
 

@@ -23,7 +23,7 @@ class Planner {
     ReadPlan plan;
     std::size_t known = saved.layers.size();
     for (; known > 0; --known) {
-      plan.type = registry_.Find(saved.layers[known - 1]->name);
+      plan.type = FindType(registry_, saved.layers[known - 1]->name);
       if (plan.type != nullptr && (plan.type->construct != nullptr || plan.type == existing)) break;
       plan.type = nullptr;
     }
@@ -57,7 +57,7 @@ class Planner {
   LayerPlan PlanLayer(const Layer& saved, ReadPlan& plan) {
     LayerPlan layer;
     layer.saved = &saved;
-    layer.type = registry_.Find(saved.name);
+    layer.type = FindType(registry_, saved.name);
     if (layer.type == nullptr || !plan.type->IsA(*layer.type)) {
       PlanRemovedBase(layer, plan);
       return layer;

@@ -48,10 +48,7 @@ class ReadPlans {
             const TypeInfo* existing = nullptr);
 
   [[nodiscard]] const ReadPlan& Next(Decoder& in) const {
-    const std::uint64_t number = in.Varint();
-    if (number >= plans_.size()) [[unlikely]]
-      ThrowMalformed("an object names a layout that is not stored");
-    return plans_[number];
+    return plans_[ReadLayoutNumber(in, plans_.size())];
   }
 
   // Whether some layout cannot be read whole. Then the caller must count their uses.

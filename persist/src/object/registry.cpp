@@ -101,13 +101,13 @@ std::vector<std::string_view> Registry::Names() const {
   return names;
 }
 
-const TypeInfo* Registry::Find(std::string_view name) const {
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? nullptr : found->second;
+const TypeInfo* detail::FindType(const Registry& registry, std::string_view name) {
+  const auto found = registry.by_name_.find(name);
+  return found == registry.by_name_.end() ? nullptr : found->second;
 }
 
 const TypeInfo& Registry::FindConcrete(std::string_view name) const {
-  const TypeInfo* type = Find(name);
+  const TypeInfo* type = detail::FindType(*this, name);
   if (type == nullptr) {
     const std::vector<std::string_view> names = Names();
     throw Error(Concat("this build has no type ", detail::Printable(name),

@@ -78,7 +78,7 @@ class Sampler {
   }
 
   void Named(const TypeShape& type) {
-    const TypeInfo* named = registry_.Find(type.name);
+    const TypeInfo* named = FindType(registry_, type.name);
     if (type.kind == TypeKind::kStruct && named != nullptr) return Object(*named);
     if (type.sample.empty()) throw Error(Concat("no sample of ", type.name, " can be made"));
     out_.Raw(AsBytes(type.sample));
@@ -150,8 +150,7 @@ AnyObject Construct(const TypeInfo& type) {
 }
 
 std::string Save(LayoutTable& layouts, const AnyObject& object) {
-  GenericWriter w;
-  Access::State(w).layouts = &layouts;
+  OwningWriter w(&layouts);
   WriteObject(w, *object.Type(), object.Object());
   return std::string(AsText(Out(w).Bytes()));
 }
@@ -181,7 +180,7 @@ void TestType(const Registry& registry, const TypeInfo& type) {
   };
   check(Save(layouts, Construct(type)));
   for (int round = 0; round < kRounds; ++round) {
-    Encoder sample;
+    OwningEncoder sample;
     Sampler(registry, layouts, sample, round).Object(type);
     // A sample's flags need not agree with its values, so the check starts from a real save of it.
     check(LoadAndSave(registry, layouts, type, AsText(sample.Bytes())));
@@ -195,7 +194,8 @@ std::vector<std::string> Registry::SelfTest() const {
   std::vector<std::string> failures;
   for (const std::string_view name : Names()) {
     try {
-      if (Find(name)->construct != nullptr) detail::TestType(*this, *Find(name));
+      const detail::TypeInfo& type = *detail::FindType(*this, name);
+      if (type.construct != nullptr) detail::TestType(*this, type);
     } catch (const std::exception& error) {
       failures.push_back(detail::Concat(name, ": ", error.what()));
     }

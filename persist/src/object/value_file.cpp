@@ -13,7 +13,7 @@ bool LooksLikeValueFile(ByteSpan bytes) { return AsText(bytes).starts_with(kMagi
 
 std::vector<std::byte> FormatValueFile(const ValueFile& file) {
   if (file.record.size() > kMaxRecordBytes) throw Error("the value is over the limit of 256 MiB");
-  Encoder out;
+  OwningEncoder out;
   BeginEnvelope(out, kMagic);
   out.Varint(file.layouts.size());
   for (const LayoutPtr& layout : file.layouts) out.Text(layout->bytes);

@@ -7,18 +7,19 @@
 
 namespace shardkeep::detail {
 
-void Encoder::Grow(std::size_t bytes) {
+void Encoder::Reallocate(std::size_t bytes) {
+  EncoderMemory& memory = *memory_;
   const std::size_t size = Size();
   // A buffer holds at most a block, so twice the limit leaves room for any legal record.
-  if (bytes > 2 * kMaxRecordBytes - size) throw Error("a record is over the limit of 256 MiB");
+  if (size + bytes > 2 * kMaxRecordBytes) throw Error("a record is over the limit of 256 MiB");
   const std::size_t capacity =
       std::min(2 * kMaxRecordBytes, std::max({size + bytes, size * 2, std::size_t{256}}));
-  auto grown = std::make_unique_for_overwrite<std::byte[]>(capacity);
-  if (size > 0) std::memcpy(grown.get(), buffer_.get(), size);
-  if (next_bit_ != 0) bit_byte_ = grown.get() + (bit_byte_ - buffer_.get());
-  buffer_ = std::move(grown);
-  position_ = buffer_.get() + size;
-  end_ = buffer_.get() + capacity;
+  auto grown = std::make_unique_for_overwrite<std::byte[]>(capacity + kSlack);
+  if (size > 0) std::memcpy(grown.get(), memory.bytes.get(), size);
+  if (next_bit_ != 0) bit_byte_ = grown.get() + (bit_byte_ - memory.bytes.get());
+  memory.bytes = std::move(grown);
+  position_ = memory.bytes.get() + size;
+  limit_ = memory.limit = memory.bytes.get() + capacity;
 }
 
 void ThrowMalformed(const char* cause) { throw DamageError(Concat("malformed data: ", cause)); }

@@ -1,29 +1,10 @@
+#include "object/write_object.h"
+
 #include "object/dormant.h"
-#include "object/layout_table.h"
 #include "text/concat.h"
 
 namespace shardkeep::detail {
 namespace {
-
-// Marks the thread as inside a Serialize, and counts the nesting, until it returns or throws.
-class SerializeScope {
- public:
-  SerializeScope(WriterState& state, const TypeInfo& type)
-      : state_(state), outer_(serializing_type) {
-    serializing_type = &type;
-    ++state_.depth;
-  }
-  SerializeScope(const SerializeScope&) = delete;
-  SerializeScope& operator=(const SerializeScope&) = delete;
-  ~SerializeScope() {
-    serializing_type = outer_;
-    --state_.depth;
-  }
-
- private:
-  WriterState& state_;
-  const TypeInfo* outer_;
-};
 
 [[noreturn]] void ThrowNoSubObjects(const TypeInfo& type) {
   throw Error(Concat("a ", type.name,

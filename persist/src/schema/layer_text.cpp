@@ -97,7 +97,7 @@ std::string WithCurrentNames(std::string text, const Registry& registry) {
        at = text.find(kOpening, at)) {
     at += kOpening.size();
     const std::string name = text.substr(at, text.find('>', at) - at);
-    if (const TypeInfo* type = registry.Find(name)) text.replace(at, name.size(), type->name);
+    if (const TypeInfo* type = FindType(registry, name)) text.replace(at, name.size(), type->name);
   }
   return text;
 }

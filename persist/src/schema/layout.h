@@ -73,6 +73,14 @@ using LayoutPtr = std::shared_ptr<const Layout>;
 // A world's layouts, by number. The list only grows.
 using Layouts = std::vector<LayoutPtr>;
 
+// Reads the number that starts an object, given how many layouts are stored.
+inline std::uint32_t ReadLayoutNumber(Decoder& in, std::size_t stored) {
+  const std::uint64_t number = in.Varint();
+  if (number >= stored) [[unlikely]]
+    ThrowMalformed("an object names a layout that is not stored");
+  return static_cast<std::uint32_t>(number);
+}
+
 // Limits on a stored schema. A build that exceeds one fails its schema check.
 inline constexpr int kMaxSchemaDepth = 200;
 inline constexpr std::uint32_t kMaxSlots = 1024;

@@ -201,7 +201,7 @@ class LayoutParser {
 LayoutPtr MakeLayout(std::vector<LayerPtr> layers) {
   auto layout = std::make_shared<Layout>();
   layout->layers = std::move(layers);
-  Encoder out;
+  OwningEncoder out;
   PutList(out, layout->layers, [&](Encoder& to, const LayerPtr& layer) {
     to.Text(layer->name);
     to.Varint(static_cast<std::uint64_t>(layer->version));

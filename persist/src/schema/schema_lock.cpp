@@ -143,7 +143,7 @@ class TypeChecker {
   }
 
   [[nodiscard]] bool StillReadsBase(const std::string& name) const {
-    const TypeInfo* base = registry_.Find(name);
+    const TypeInfo* base = FindType(registry_, name);
     if (base != nullptr && type_.IsA(*base)) return true;
     for (const TypeInfo* layer = &type_; layer != nullptr; layer = layer->base) {
       const std::vector<std::string> retired = ProgramOf(*layer).retired_bases;
@@ -175,7 +175,7 @@ LockCheck CheckSchemaLock(const Registry& registry, std::string_view lock_text,
   Entries entries = ParseLock(lock_text, lock_name);
   for (const std::string_view name : registry.Names()) {
     try {
-      TypeChecker checker(registry, *registry.Find(name), entries, lock_name);
+      TypeChecker checker(registry, *FindType(registry, name), entries, lock_name);
       checker.CheckRecordedVersions(check.errors);
       if (checker.RecordCurrentVersion())
         check.additions.push_back(Concat(name, " ", checker.Version()));

@@ -11,12 +11,7 @@ constexpr int kMaxRecursion = 8 * kMaxNesting;
 constexpr std::uint64_t kMaxValues = std::uint64_t{1} << 26U;
 
 void PrepareFields(const std::vector<const Step*>& fields, Value* values) {
-  for (const Step* field : fields) {
-    values->field = field;
-    values->type = field->kind == StepKind::kField ? &field->type : nullptr;
-    values->present = false;
-    ++values;
-  }
+  for (const Step* field : fields) MarkAbsent(*field, *values++);
 }
 
 class Descent {
@@ -121,8 +116,7 @@ class Walker::Actor {
 
 const Layout& Walker::ReadObject(Value* out, const char* wanted) {
   if (depth_ > kMaxNesting) ThrowMalformed("sub-objects nest too deep");
-  const std::uint64_t number = in_->Varint();
-  if (number >= layouts_.size()) ThrowMalformed("an object names a layout that is not stored");
+  const std::uint32_t number = ReadLayoutNumber(*in_, layouts_.size());
   const Layout& layout = *layouts_[number];
   if (listeners.tape != nullptr)
     listeners.tape->LayoutNumber(layouts_[number], depth_ - first_depth_);
@@ -295,9 +289,8 @@ void DecodeRecord(const Layouts& layouts, ByteSpan record, Value& out) {
 }
 
 std::uint32_t LayoutNumberOf(const Layouts& layouts, ByteSpan record) {
-  const std::uint32_t number = Decoder(record).Varint32();
-  if (number >= layouts.size()) ThrowMalformed("an object names a layout that is not stored");
-  return number;
+  Decoder in(record);
+  return ReadLayoutNumber(in, layouts.size());
 }
 
 }  // namespace shardkeep::detail

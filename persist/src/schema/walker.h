@@ -30,6 +30,13 @@ struct Value {
   ByteSpan source;  // For a field: the bytes consumed while reading it.
 };
 
+// Makes `value` stand for a field that has not been read.
+inline void MarkAbsent(const Step& field, Value& value) {
+  value.field = &field;
+  value.type = field.kind == StepKind::kField ? &field.type : nullptr;
+  value.present = false;
+}
+
 // Values whose class this build lacks, kept as the primitives that they were made of. Bits are
 // packed, and layouts numbered, by whoever writes them again.
 class Tape {
@@ -80,6 +87,9 @@ class Walker {
   // These return the bits of a number, and otherwise 0.
   std::uint64_t ReadField(const Step& field, Value* out);
   std::uint64_t ReadValue(const TypeShape& type, Value* out);
+
+  // For a walk that starts below an object: the field that its references are in.
+  void SetOutermostField(const Step& field) { outermost_field_ = &field; }
 
   Listeners listeners;
 

@@ -19,7 +19,7 @@ FileHeader HeaderOf(const WorldId& world, const FileEntry& entry) {
 }
 
 std::string FormatFileHeader(const FileHeader& header) {
-  Encoder out;
+  OwningEncoder out;
   BeginEnvelope(out, header.kind == FileKind::kBase ? kBaseMagic : kJournalMagic);
   out.Fixed(header.world);
   out.Fixed(header.timeline);

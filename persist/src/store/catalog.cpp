@@ -70,13 +70,7 @@ void Catalog::Publish(const Change& change) {
 
 void Catalog::PublishLocked(Manifest next) {
   const std::string draft = PathIn(directory_, kNewManifestName);
-  // An earlier draft is removed, not emptied: after a failed rename it may be the manifest too.
-  if (files_.Probe(draft) != FileSystem::Entry::kAbsent) files_.Remove(draft);
-  {
-    const std::unique_ptr<File> file = files_.Open(draft, FileSystem::Mode::kCreate);
-    file->Write(0, AsBytes(FormatManifest(next)));
-    file->Sync();
-  }
+  WriteDraft(files_, draft, AsBytes(FormatManifest(next)));
   for (const FileEntry& entry : next.files) maybe_listed_.insert(entry.Name());
   files_.Rename(draft, PathIn(directory_, kManifestName));
   files_.SyncDirectory(directory_);

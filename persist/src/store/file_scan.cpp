@@ -106,6 +106,22 @@ FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId
   return failed;
 }
 
+void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& world,
+                  const FileEntry& before, const FileEntry& now) {
+  if (file->Header() != HeaderOf(world, now))
+    throw DamageError(file->Path() + ": it is not the file that the manifest lists");
+  std::uint64_t end = std::max<std::uint64_t>(before.size, kFileHeaderBytes);
+  BlockBuffer buffer;
+  for (SnapshotNumber next = std::max(before.last + 1, now.first); next <= now.last;
+       next = next + 1) {
+    const Frame frame = ReadFrame(file, end, next);
+    VerifyPayloads(frame, buffer);
+    end = frame.end;
+  }
+  if (end != now.size)
+    throw DamageError(file->Path() + ": it holds other snapshots than the manifest says");
+}
+
 FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
   FileEntry entry;
   entry.kind = file->Header().kind;

@@ -37,6 +37,11 @@ FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId
 // As ScanFile, on a file that is open already.
 FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry, ScanDepth depth);
 
+// Throws DamageError unless `file` is the one that `now` describes, and is intact from where
+// `before` ended. With an empty `before`, that is the whole of it.
+void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& world,
+                  const FileEntry& before, const FileEntry& now);
+
 // An entry for a file that no manifest describes, from the frames that can be found in it.
 FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file);
 

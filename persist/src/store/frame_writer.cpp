@@ -20,8 +20,8 @@ FrameWriter::FrameWriter(File& file, const FileHeader& header, std::uint64_t off
       offset_(offset),
       number_(number),
       layouts_(layouts),
-      layouts_stored_(layouts_stored) {
-  Access::State(block_).layouts = &layouts;
+      layouts_stored_(layouts_stored),
+      block_(&layouts) {
   if (offset == 0) pending_.Raw(AsBytes(FormatFileHeader(header)));
 }
 
@@ -55,7 +55,7 @@ void FrameWriter::FlushRecords() {
 void FrameWriter::WriteLayouts(std::size_t first) {
   const Layouts layouts = layouts_.From(first);
   if (layouts.empty()) return;
-  Encoder payload;
+  OwningEncoder payload;
   for (const LayoutPtr& layout : layouts) payload.Text(layout->bytes);
   BlockHeader header;
   header.kind = BlockKind::kLayouts;
@@ -65,22 +65,33 @@ void FrameWriter::WriteLayouts(std::size_t first) {
   layouts_stored_ = first + layouts.size();
 }
 
+// Returns 0 if the payload is to be stored as it is. Where records hardly shrink, LZ4 would cost a
+// third of the snapshot's time, so a block that saves under an eighth spares the next few the try.
+std::size_t FrameWriter::Compress(BlockKind kind, ByteSpan payload, std::byte* into) {
+  constexpr int kBlocksBetweenTries = 15;
+  if (kind == BlockKind::kRecords && blocks_to_leave_raw_ > 0) {
+    --blocks_to_leave_raw_;
+    return 0;
+  }
+  // With less room than the input, LZ4 gives 0 for a payload that does not shrink.
+  const int size = static_cast<int>(payload.size());
+  const int packed =
+      LZ4_compress_default(AsText(payload).data(), reinterpret_cast<char*>(into), size, size - 1);
+  if (kind == BlockKind::kRecords && (packed == 0 || packed > size - size / 8))
+    blocks_to_leave_raw_ = kBlocksBetweenTries;
+  return static_cast<std::size_t>(packed);
+}
+
 void FrameWriter::WriteBlock(BlockHeader header, ByteSpan payload) {
   header.snapshot = number_;
   header.raw_size = static_cast<std::uint32_t>(payload.size());
   const std::uint64_t block_offset = End();
   std::byte* const start = pending_.Room(sizeof header + payload.size());
   std::byte* const stored = start + sizeof header;
-  // With less room than the input, LZ4 gives 0 for a payload that does not shrink.
-  const int size = static_cast<int>(payload.size());
-  const int packed = LZ4_compress_fast(AsText(payload).data(), reinterpret_cast<char*>(stored),
-                                       size, size - 1, acceleration_);
-  // Where records hardly shrink, a thorough search costs a third of the snapshot and buys little.
-  if (header.kind == BlockKind::kRecords)
-    acceleration_ = packed > 0 && packed < size / 4 * 3 ? 1 : 5;
+  const std::size_t packed = Compress(header.kind, payload, stored);
   header.compressed = packed > 0 ? 1 : 0;
-  header.stored_size = static_cast<std::uint32_t>(packed > 0 ? packed : size);
-  if (packed <= 0) std::memcpy(stored, payload.data(), payload.size());
+  header.stored_size = static_cast<std::uint32_t>(packed > 0 ? packed : payload.size());
+  if (packed == 0) std::memcpy(stored, payload.data(), payload.size());
   header.payload_checksum = Checksum({stored, header.stored_size});
   header.header_checksum = header.ExpectedChecksum(seed_, block_offset);
   std::memcpy(start, &header, sizeof header);
@@ -100,7 +111,7 @@ void FrameWriter::Finish(SnapshotInfo& info) {
   info.number = number_;
   info.records = records_;
   info.deletions = deletions_;
-  Encoder payload;
+  OwningEncoder payload;
   PutSnapshotInfo(payload, info);
   BlockHeader header;
   header.kind = BlockKind::kCommit;

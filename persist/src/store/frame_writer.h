@@ -2,7 +2,7 @@
 
 #include <shardkeep/persist/file_system.h>
 
-#include "object/layout_table.h"
+#include "object/write_object.h"
 #include "store/block_format.h"
 
 namespace shardkeep::detail {
@@ -17,11 +17,10 @@ class FrameWriter {
               LayoutTable& layouts, std::size_t layouts_stored);
 
   // Serializes an object straight into the block.
-  void Add(ObjectId id, const TypeInfo& type, const void* object) {
+  void Add(const Entity& entity) {
     const std::size_t start = Out(block_).Size();
-    Out(block_).CloseBits();
-    WriteObject(block_, type, object);
-    EndRecord(id, Out(block_).Size() - start);
+    WriteEntity(block_, entity);
+    EndRecord(entity.Id(), Out(block_).Size() - start);
   }
   void Add(const Record& record) {
     Out(block_).Raw(record.bytes);
@@ -48,16 +47,32 @@ class FrameWriter {
     const std::uint32_t serial = ToNumber(id.serial);
     if (serial <= last_serial_ || size > kMaxRecordBytes) [[unlikely]]
       RefuseRecord(id, size);
-    if (in_block_++ == 0) first_serial_ = last_serial_ = serial;
-    std::byte* at = PutVarint(index_.Room(3 * kMaxVarintBytes), serial - last_serial_);
-    index_.Advance(PutVarint(PutVarint(at, id.generation), size));
+    if (in_block_++ == 0) {
+      first_serial_ = serial;
+      last_serial_ = serial - 1;
+      last_generation_ = 1;
+    }
+    const bool has_gap = serial != last_serial_ + 1;
+    const bool has_generation = id.generation != last_generation_;
+    std::byte* at = index_.Room(3 * kMaxVarintBytes);
+    if (has_gap || has_generation) {
+      at = PutVarint(at, size << 1U | 1U);
+      at = PutVarint(at,
+                     std::uint64_t{serial - last_serial_ - 1} << 1U | (has_generation ? 1U : 0U));
+      if (has_generation) at = PutVarint(at, id.generation);
+    } else {
+      at = PutVarint(at, size << 1U);
+    }
+    index_.Advance(at);
     last_serial_ = serial;
+    last_generation_ = id.generation;
     ++(id.generation == 0 ? deletions_ : records_);
   }
 
   [[noreturn]] static void RefuseRecord(ObjectId id, std::size_t size);
   void FlushRecords();
   void WriteLayouts(std::size_t first);
+  std::size_t Compress(BlockKind kind, ByteSpan payload, std::byte* into);
   void WriteBlock(BlockHeader header, ByteSpan payload);
   void WritePending();
 
@@ -69,13 +84,14 @@ class FrameWriter {
   LayoutTable& layouts_;
   std::size_t layouts_stored_;
 
-  GenericWriter block_;
-  Encoder index_;
-  Encoder pending_;       // Finished blocks, gathered so that a small frame is one write.
-  int acceleration_ = 1;  // For LZ4.
+  OwningWriter block_;
+  OwningEncoder index_;
+  OwningEncoder pending_;  // Finished blocks, gathered so that a small frame is one write.
+  int blocks_to_leave_raw_ = 0;
   std::uint32_t in_block_ = 0;
   std::uint32_t first_serial_ = 0;
   std::uint32_t last_serial_ = 0;
+  std::uint32_t last_generation_ = 0;
   std::uint64_t records_ = 0;
   std::uint64_t deletions_ = 0;
 };

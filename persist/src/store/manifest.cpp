@@ -85,13 +85,14 @@ WallTime Manifest::TipTime() const {
 }
 
 std::string FormatManifest(const Manifest& manifest) {
-  Encoder out;
+  OwningEncoder out;
   BeginEnvelope(out, kMagic);
   out.Fixed(manifest.world);
   out.Varint(manifest.timeline);
   out.Varint(ToNumber(manifest.tip));
   out.Varint(ToNumber(manifest.next_number));
   out.Varint(static_cast<std::uint64_t>(manifest.history.count()));
+  out.Fixed(manifest.pulled_from);
   out.Varint(manifest.files.size());
   for (const FileEntry& file : manifest.files) {
     out.Varint(static_cast<std::uint64_t>(file.kind));
@@ -123,6 +124,7 @@ Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
   manifest.tip = GetNumber(in);
   manifest.next_number = GetNumber(in);
   manifest.history = std::chrono::milliseconds(in.VarintUpTo(kLargestNumber));
+  manifest.pulled_from = in.Fixed<WriterId>();
   for (std::size_t n = in.Count(); n > 0; --n) manifest.files.push_back(GetFile(in));
   for (std::size_t n = in.Count(); n > 0; --n) {
     const auto kind = static_cast<RestorePoint::Kind>(

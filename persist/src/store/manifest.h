@@ -26,6 +26,9 @@ constexpr SnapshotNumber operator+(SnapshotNumber number, std::uint64_t count) {
 using WorldId = std::array<std::uint64_t, 2>;
 std::string ToString(const WorldId& world);
 
+// Random, and never 0. Names one run of one server that may write a replica.
+enum class WriterId : std::uint64_t {};
+
 enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1 };
 
 struct FileEntry {
@@ -43,6 +46,12 @@ struct FileEntry {
   std::uint64_t size = 0;
   bool open = false;
 
+  void EndWith(SnapshotNumber number, WallTime time, std::uint64_t end) {
+    last = number;
+    last_time = time;
+    size = end;
+  }
+
   [[nodiscard]] std::string Name() const;
   [[nodiscard]] bool Holds(SnapshotNumber number) const {
     return first <= number && number <= last;
@@ -58,6 +67,7 @@ struct Manifest {
   SnapshotNumber tip{};  // 0 until the world's first snapshot is complete.
   SnapshotNumber next_number{1};
   std::chrono::milliseconds history{};  // Retention's, so that tools can tell the restore points.
+  WriterId pulled_from{};  // Set while the directory is a standby: only `pull` has written it.
   std::vector<FileEntry> files;
   std::vector<RestorePoint> points;  // Oldest first.
 

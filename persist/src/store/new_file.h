@@ -29,9 +29,7 @@ class NewFile {
 
   // Notes that the file now ends at `size`, with the snapshot `info`.
   void EndsWith(const SnapshotInfo& info, std::uint64_t size) {
-    entry.last = info.number;
-    entry.last_time = info.time;
-    entry.size = size;
+    entry.EndWith(info.number, info.time, size);
   }
 
   // Makes the contents and the name durable, as they must be before a manifest lists the file.

@@ -114,23 +114,30 @@ void StoreFile::ReadRecords(const BlockPlace& block, BlockBuffer& buffer,
   const BlockHeader& header = block.header;
   const ByteSpan payload = ReadPayload(block, buffer);
   Naming(block, [&] {
-    if (header.count == 0 || header.count > header.index_size / 3)
+    if (header.count == 0 || header.count > header.index_size)
       ThrowMalformed("an impossible count");
     Decoder bodies(payload.first(payload.size() - header.index_size));
     Decoder index(payload.last(header.index_size), kRecordSlack);
     records.resize(header.count);
-    std::uint64_t serial = header.first;
+    std::uint64_t serial = std::uint64_t{header.first} - 1;
+    std::uint32_t generation = 1;
     for (Record& record : records) {
-      const std::uint32_t gap = index.Varint32();
-      serial += gap;
-      record.id = {Serial{static_cast<std::uint32_t>(serial)}, index.Varint32()};
-      record.bytes = bodies.Raw(index.Varint());
-      const bool may_delete = header_.kind == FileKind::kJournal && record.bytes.empty();
-      if ((gap == 0) != (&record == records.data()) || (record.IsDeletion() && !may_delete)) {
-        ThrowMalformed("an impossible record");
+      const std::uint64_t size_and_more = index.Varint();
+      ++serial;
+      if ((size_and_more & 1U) != 0) {
+        const std::uint64_t gap_and_more = index.VarintUpTo(std::uint64_t{1} << 33U);
+        serial += gap_and_more >> 1U;
+        if ((gap_and_more & 1U) != 0) generation = index.Varint32();
       }
+      record = {{Serial{static_cast<std::uint32_t>(serial)}, generation},
+                bodies.Raw(size_and_more >> 1U)};
+      if (record.IsDeletion() && (header_.kind != FileKind::kJournal || !record.bytes.empty()))
+        ThrowMalformed("an impossible record");
     }
-    if (header.first == 0 || serial != header.last) ThrowMalformed("serials outside its range");
+    if (header.first == 0 || ToNumber(records.front().id.serial) != header.first ||
+        serial != header.last) {
+      ThrowMalformed("serials outside its range");
+    }
     bodies.ExpectEnd();
     index.ExpectEnd();
   });

@@ -56,6 +56,7 @@ class StoreFile {
 
   [[noreturn]] void Fail(std::uint64_t offset, std::string_view cause) const;
 
+  [[nodiscard]] const File& Bytes() const { return *file_; }
   [[nodiscard]] const std::string& Path() const { return path_; }
   [[nodiscard]] const FileHeader& Header() const { return header_; }
   [[nodiscard]] std::uint64_t Size() const { return size_; }  // When it was opened.

@@ -63,8 +63,10 @@ DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory
   };
   const std::string path = PathIn(directory, kManifestName);
   if (std::binary_search(names.begin(), names.end(), kManifestName)) {
-    if (ParseOrAdvise(ReadWholeFile(files, path), directory).tip != SnapshotNumber{})
-      return DirectoryState::kWorld;
+    const Manifest manifest = ParseOrAdvise(ReadWholeFile(files, path), directory);
+    if (manifest.tip != SnapshotNumber{}) return DirectoryState::kWorld;
+    if (manifest.pulled_from != WriterId{})
+      throw Error(directory + " is from a pull that has not finished; run that pull again");
     if (!holds(FileKind::kJournal)) return DirectoryState::kNoWorld;
     throw DamageError(Concat(path, " is older than the journals beside it\n  Nothing was changed. ",
                              SalvageAdvice(directory)));
@@ -85,6 +87,26 @@ SnapshotView OpenRoute(FileSystem& files, const std::string& directory, const Wo
     entry.open = false;  // What lies beyond the route is of no interest.
     return ScanFile(files, directory, world, entry, ScanDepth::kHeaders);
   });
+}
+
+std::optional<SnapshotNumber> SelectByNumberOrName(const Manifest& manifest,
+                                                   std::string_view selector) {
+  if (const auto number = ParseInteger<std::uint64_t>(selector)) return SnapshotNumber{*number};
+  for (auto point = manifest.points.rbegin(); point != manifest.points.rend(); ++point) {
+    if (!selector.empty() && point->name == selector) return point->number;
+  }
+  return std::nullopt;
+}
+
+std::string NoSuchRestorePoint(std::string_view place, const Manifest& manifest,
+                               std::string_view selector) {
+  std::vector<std::string> names;
+  for (const RestorePoint& point : manifest.points) {
+    if (!point.name.empty()) names.push_back(point.name);
+  }
+  return Concat(place, " has no restore point named \"", Printable(selector), "\"",
+                Suggestion(selector, names),
+                "\n  Give a number, a name, or a time such as \"2026-03-01 14:05\" or \"10m ago\"");
 }
 
 IsUsable Survey::Usable() const {
@@ -150,9 +172,8 @@ void StoreReader::ScanOpenJournal() {
   if (entry == nullptr) return;
   const FileScan& scan = open_journal_.emplace(Scan(*entry, ScanDepth::kHeaders));
   if (!scan.frames.empty() && scan.End() > entry->size) {
-    manifest_.tip = entry->last = scan.frames.back().info.number;
-    entry->last_time = scan.frames.back().info.time;
-    entry->size = scan.End();
+    manifest_.tip = scan.frames.back().info.number;
+    entry->EndWith(manifest_.tip, scan.frames.back().info.time, scan.End());
   }
   // A torn frame had a number too. So may each of the frames that its bytes have room for, if rot
   // has wiped them out; and a damaged journal may have used any that it could hold.
@@ -175,19 +196,11 @@ SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
     if (open_journal_ && !open_journal_->damage.empty()) throw DamageError(open_journal_->damage);
     return manifest_.tip;
   }
-  if (const auto number = ParseInteger<std::uint64_t>(selector)) return SnapshotNumber{*number};
-  std::vector<std::string> names;
-  for (auto point = manifest_.points.rbegin(); point != manifest_.points.rend(); ++point) {
-    if (point->name == selector) return point->number;
-    if (!point->name.empty()) names.push_back(point->name);
-  }
+  if (const std::optional<SnapshotNumber> number = SelectByNumberOrName(manifest_, selector))
+    return *number;
   if (const std::optional<WallTime> time = ParseTime(selector, now)) return SelectByTime(*time);
-  throw Error(
-      Concat(path_, " has no restore point named \"", Printable(selector), "\"",
-             Suggestion(selector, names),
-             "\n  Give a number, a name, or a time such as \"2026-03-01 14:05\" or \"10m ago\"; "
-             "to list them: savedump snapshots ",
-             ShellWord(path_)));
+  throw Error(Concat(NoSuchRestorePoint(path_, manifest_, selector),
+                     "; to list them: savedump snapshots ", ShellWord(path_)));
 }
 
 // The world as it was at that time, on whichever timeline was running then.

@@ -11,6 +11,7 @@ namespace shardkeep::detail {
 //
 //   absent, or only ignorable names              kNoWorld: a new world
 //   a manifest with no snapshot, and no journal  kNoWorld: a first creation that did not finish
+//   the same, but made by pull                   refuse: finish the pull
 //   a manifest with a snapshot                   kWorld: load it
 //   store files, but no readable manifest        refuse: salvage
 //   other files only                             refuse: not a data directory
@@ -20,6 +21,13 @@ DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory
 // Throws DamageError, naming the file, if the route cannot be followed.
 SnapshotView OpenRoute(FileSystem& files, const std::string& directory, const WorldId& world,
                        const Route& route);
+
+std::optional<SnapshotNumber> SelectByNumberOrName(const Manifest& manifest,
+                                                   std::string_view selector);
+
+// The error for a selector that is not a time either.
+std::string NoSuchRestorePoint(std::string_view place, const Manifest& manifest,
+                               std::string_view selector);
 
 // The result of reading every byte of every file.
 struct Survey {

@@ -84,6 +84,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
   RefuseStaleManifest(files, reader);
   StoreStart start;
   start.manifest = reader.Contents();
+  start.manifest.pulled_from = {};
   start.previous = view.Info();
   start.layouts_stored = view.Schema().size();
   start.new_timeline = go_back;

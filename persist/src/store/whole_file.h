@@ -23,6 +23,16 @@ inline std::string ReadWholeFile(FileSystem& files, const std::string& path,
   return text;
 }
 
+// Writes and syncs a file that is then to be renamed over another. An earlier draft is removed, not
+// emptied: after a failed rename it may be that other file too.
+inline void WriteDraft(FileSystem& files, const std::string& path,
+                       std::span<const std::byte> bytes) {
+  if (files.Probe(path) != FileSystem::Entry::kAbsent) files.Remove(path);
+  const std::unique_ptr<File> file = files.Open(path, FileSystem::Mode::kCreate);
+  file->Write(0, bytes);
+  file->Sync();
+}
+
 // For clean-up that nothing depends on: an IoError is dropped.
 template <class Action>
 void IfPossible(const Action& action) {

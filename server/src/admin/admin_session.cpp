@@ -3,8 +3,8 @@
 #include "host/player_session.h"
 #include "store/manifest.h"
 #include "text/concat.h"
+#include "text/usage_error.h"
 #include "text/words.h"
-#include "usage_error.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -19,11 +19,7 @@ Database::SnapshotCallback WhenSaved(const Respond& respond,
 
 void Save(Server& server, const AdminRequest& request, const Respond& respond) {
   const std::string name = request.Get("name");
-  try {
-    if (request.Has("name")) CheckRestorePointName(name);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  if (request.Has("name")) AsUsage("", [&] { CheckRestorePointName(name); });
   const std::vector<RestorePoint>& points = server.shard.RestorePoints();
   const auto taken = std::find_if(points.begin(), points.end(), [&](const RestorePoint& point) {
     return !name.empty() && point.name == name;
@@ -32,7 +28,7 @@ void Save(Server& server, const AdminRequest& request, const Respond& respond) {
                                    ? ""
                                    : Concat(", which was snapshot ", taken->number);
   server.Save(
-      {request.Has("full"), false, name, 0},
+      {.full = request.Has("full"), .name = name},
       WhenSaved(respond, [name, replaced](const SnapshotResult& result) {
         return AdminReply{
             0, Concat("saved snapshot ", result.number, name.empty() ? "" : " as ", name, replaced,
@@ -93,7 +89,7 @@ void Dispatch(Server& server, const AdminRequest& request, const Respond& respon
         {0, request.Has("json") ? StatusJson(server.Status()) : StatusText(server.Status())});
   if (command == "reload") return respond({0, server.Reload() + "\n"});
   if (command == "save") return Save(server, request, respond);
-  if (command == "audit") return server.Save({false, true, "", 0}, WhenSaved(respond, AuditReply));
+  if (command == "audit") return server.Save({.audit = true}, WhenSaved(respond, AuditReply));
   if (command == "restore") return AdminRestore(server, request, respond);
   if (command == "broadcast") {
     server.shard.TellAll(request.Get("text"));

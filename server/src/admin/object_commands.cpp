@@ -7,8 +7,8 @@
 #include "schema/value_json.h"
 #include "schema/value_text.h"
 #include "text/concat.h"
+#include "text/usage_error.h"
 #include "text/words.h"
-#include "usage_error.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -32,7 +32,7 @@ class TypedText {
   [[nodiscard]] GenericReader Reader() const { return reader_; }
 
  private:
-  Encoder encoded_;
+  OwningEncoder encoded_;
   GenericReader reader_;
 };
 
@@ -94,7 +94,7 @@ std::string TitleOf(const Entity& entity) {
 
 std::string AdminAdd(Server& server, const AdminRequest& request) {
   Shard& shard = server.shard;
-  const TypeInfo* const type = shard.Types().Find(request.Get("type"));
+  const TypeInfo* const type = FindType(shard.Types(), request.Get("type"));
   if (type != nullptr && !type->IsA(Access::Type<WorldObject>()))
     throw Error(Concat(type->name, " is neither an item nor a mobile"));
   Ref<Item> container;

@@ -13,6 +13,17 @@ int RunImport(const Game& game, const std::string& saves, const std::string& dir
 int RunCheck(const Game& game, const ServeOptions& options);
 int RunAdmin(const std::string& directory, const AdminRequest& request);
 
+struct PullArguments {
+  std::string url;
+  std::string endpoint;
+  std::string region = ReplicaLocation().region;
+  std::string addressing = "auto";
+  std::string directory;
+  std::string at;
+  bool follow = false;
+};
+int RunPull(const PullArguments& arguments);
+
 struct BotOptions {
   std::uint16_t port = 2593;
   std::uint32_t count = 10;

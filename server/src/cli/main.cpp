@@ -1,10 +1,8 @@
 // The command line: its grammar and its help. The work is elsewhere.
-#include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "cli/commands.h"
-#include "text/words.h"
-#include "usage_error.h"
+#include "text/parse_command_line.h"
 
 namespace shardkeep {
 namespace detail {
@@ -28,26 +26,12 @@ class CommandLine {
                 "configuration.");
     AddWorldCommands();
     AddTools();
+    AddPull();
     AddAdmin();
   }
 
   int Run(int argc, char** argv) {
-    try {
-      app_.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-      if (error.get_exit_code() == 0) return app_.exit(error);
-      const CLI::App* level =
-          app_.get_subcommands().empty() ? &app_ : app_.get_subcommands().front();
-      std::vector<std::string> names;
-      for (const CLI::App* command : level->get_subcommands(nullptr))
-        names.push_back(command->get_name());
-      const std::vector<std::string> strays = level->remaining();
-      if (strays.empty() || names.empty() || strays[0].starts_with('-'))
-        throw UsageError(std::string(error.what()) + "; see --help");
-      const std::string suggestion = Suggestion(strays[0], names);
-      throw UsageError("there is no command " + Printable(strays[0]) +
-                       (suggestion.empty() ? "; see --help" : suggestion));
-    }
+    if (const std::optional<int> status = ParseCommandLine(app_, argc, argv)) return *status;
     return action_();
   }
 
@@ -124,6 +108,35 @@ class CommandLine {
         ->capture_default_str()
         ->check(CLI::Range(0, 60'000));
     bots->add_option("--seed", bots_.seed)->capture_default_str();
+  }
+
+  void AddPull() {
+    CLI::App* const pull = Add("pull", "Rebuild a data directory from a replica in S3",
+                               [this] { return RunPull(pull_); });
+    pull->footer(
+        "Credentials come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.\n"
+        "An interrupted pull goes on where it was.\nExample:\n  " +
+        game_.name +
+        " pull s3://saves/europe --endpoint https://s3.example.com --data data --follow");
+    pull->add_option("REPLICA", pull_.url, "s3://BUCKET/PREFIX")->required();
+    pull->add_option("--endpoint", pull_.endpoint, "The store's address")
+        ->type_name("URL")
+        ->required();
+    pull->add_option("--data", pull_.directory,
+                     "An absent or empty directory, or an earlier pull's")
+        ->type_name("DIR")
+        ->required();
+    pull->add_option("--region", pull_.region, "The store's region")
+        ->envname("AWS_REGION")
+        ->capture_default_str();
+    pull->add_option("--addressing", pull_.addressing,
+                     "Where the bucket goes in a URL: auto, path or virtual")
+        ->capture_default_str();
+    pull->add_option("--at", pull_.at, std::string("Fetch only this snapshot. ") + kSnapshotHelp)
+        ->type_name("SNAPSHOT");
+    pull->add_flag("--follow", pull_.follow,
+                   "Stay current, until stopped or until serve takes the directory over")
+        ->excludes("--at");
   }
 
   // Each parameter is "name", "--option=VALUE" or "--flag", then a space and its help.
@@ -209,6 +222,7 @@ class CommandLine {
   ServeOptions serve_;
   GenerateOptions generate_;
   BotOptions bots_;
+  PullArguments pull_;
   std::string saves_;
   AdminRequest admin_;
 };

@@ -9,7 +9,7 @@
 #include "store/manifest.h"
 #include "store/whole_file.h"
 #include "text/time_text.h"
-#include "usage_error.h"
+#include "text/usage_error.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -167,6 +167,20 @@ void ReadMetrics(TableReader& table, Config& config) {
   });
 }
 
+void ReadReplica(TableReader& table, ReplicaLocation& replica) {
+  table.Require("endpoint", "\"https://s3.example.com\"");
+  table.Require("bucket", "\"saves\"");
+  table.Key("endpoint",
+            [&](const toml::node& node) { replica.endpoint = ParseEndpoint(TextOf(node)); });
+  table.Key("region", [&](const toml::node& node) { replica.region = ParseRegion(TextOf(node)); });
+  table.Key("bucket", [&](const toml::node& node) { replica.bucket = ParseBucket(TextOf(node)); });
+  table.Key("prefix", [&](const toml::node& node) {
+    replica.prefix = node.value<std::string>() == "" ? "" : ParsePrefix(TextOf(node));
+  });
+  table.Key("addressing",
+            [&](const toml::node& node) { replica.addressing = ParseAddressing(TextOf(node)); });
+}
+
 std::string Quoted(std::string_view text) {
   std::string quoted;
   AppendJsonString(quoted, text);  // Its escapes are TOML's too.
@@ -200,6 +214,8 @@ Config ParseConfig(std::string_view text, const std::string& path) {
   reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
   reader.Table("retention", [&](TableReader& table) { ReadRetention(table, config.retention); });
   reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
+  reader.Table("replica",
+               [&](TableReader& table) { ReadReplica(table, config.replica.emplace()); });
   reader.RefuseUnknownKeys();
   std::vector<std::string> lines;
   for (const auto& [line, cause] : faults) lines.push_back(Concat(path, ":", line, ": ", cause));
@@ -210,12 +226,8 @@ Config ParseConfig(std::string_view text, const std::string& path) {
 
 Config LoadConfig(const std::string& path) {
   constexpr std::uint64_t kLargestConfig = 1'000'000;
-  std::string text;
-  try {
-    text = ReadWholeFile(FileSystem::Real(), path, kLargestConfig);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  const std::string text =
+      AsUsage("", [&] { return ReadWholeFile(FileSystem::Real(), path, kLargestConfig); });
   return ParseConfig(text, path);
 }
 
@@ -251,6 +263,13 @@ std::string DescribeConfig(const Config& config, WallTime now) {
                    FormatBytes(retention.disk_budget), "\n");
   if (config.metrics)
     text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
+  if (const auto& replica = config.replica) {
+    text += Concat("\n[replica]\nendpoint = ", Quoted(replica->endpoint),
+                   "\nregion = ", Quoted(replica->region), "\nbucket = ", Quoted(replica->bucket),
+                   "\nprefix = ", Quoted(replica->prefix),
+                   "\naddressing = ", Quoted(ToString(replica->addressing)), "  # ",
+                   replica->BucketUrl(), "\n");
+  }
   return text;
 }
 

@@ -7,6 +7,7 @@
 
 #include "config/cron.h"
 #include "net/address.h"
+#include "replica/location.h"
 
 namespace shardkeep::detail {
 
@@ -31,6 +32,7 @@ struct Config {
   Retention retention;
 
   std::optional<Address> metrics;
+  std::optional<ReplicaLocation> replica;
 };
 
 // Throws UsageError with every fault, each as "file:line: cause".

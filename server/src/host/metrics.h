@@ -4,8 +4,10 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "net/address.h"
+#include "replica/replica_status.h"
 
 namespace shardkeep::detail {
 
@@ -29,6 +31,7 @@ class TickHistogram {
 // All that `status` and /metrics report, copied out of the game thread.
 struct ServerStatus {
   SnapshotStatus snapshots;
+  std::optional<ReplicaStatus> replica;
   TickHistogram ticks;
   std::array<std::uint64_t, kEntityKinds> objects{};
   std::uint64_t connections = 0;

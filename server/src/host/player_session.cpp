@@ -128,16 +128,16 @@ void PlayerSession::OnLine(std::string_view line) {
 void PlayerSession::Help() {
   std::vector<std::string> lines = {"register NAME PASSWORD", "login NAME PASSWORD", "ping",
                                     "quit"};
-  for (const auto& [name, spec] : server_.game.commands)
+  for (const auto& [name, spec] : Access::State(server_.game).commands)
     lines.emplace_back(Trim(name + " " + spec.usage));
   Reply("ok", "", lines);
 }
 
 void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
-  const auto found = server_.game.commands.find(name);
-  if (found == server_.game.commands.end()) {
+  const auto found = Access::State(server_.game).commands.find(name);
+  if (found == Access::State(server_.game).commands.end()) {
     std::vector<std::string> names = {"register", "login", "help", "ping", "quit"};
-    for (const auto& [known, spec] : server_.game.commands) names.push_back(known);
+    for (const auto& [known, spec] : Access::State(server_.game).commands) names.push_back(known);
     const std::string suggestion = Suggestion(name, names);
     return Reply("error", Concat("unknown command ", name.substr(0, 40),
                                  suggestion.empty() ? "; try help" : suggestion));

@@ -8,7 +8,7 @@
 #include "store/manifest.h"
 #include "text/concat.h"
 #include "text/time_text.h"
-#include "usage_error.h"
+#include "text/usage_error.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -88,12 +88,14 @@ LoadReport Server::Load() {
   open.retention = config.retention;
   open.services = game.services;
   open.wake = [this] { loop.Post([this] { shard.Poll(); }); };
+  replication_.BeforeLoad();
   LoadReport report = shard.Open(open);
   log.Info(report.is_new
                ? "starting a new world in " + config.data
                : Concat("loaded snapshot ", report.snapshot, ": ", report.objects, " objects"));
   for (const std::string& line : DescribeLoad(report)) log.Warning(line);
   for (const std::string& line : PrepareWorld(game, shard)) log.Info(line);
+  replication_.AfterLoad();
 
   const SnapshotResult first = shard.SaveNow();
   // An ordinary start can run on a full disk. One that must not be repeated cannot.
@@ -123,7 +125,8 @@ std::optional<std::string> Server::Guarded(std::string_view what,
 void Server::Tick(EventLoop::Clock::time_point due) {
   if (stopping_) return;
   Guarded("a timer", [&] { shard.RunTimers(); });
-  for (const auto& system : game.systems) Guarded("a system", [&] { system(shard); });
+  for (const auto& system : Access::State(game).systems)
+    Guarded("a system", [&] { system(shard); });
   // Half a tick of slack keeps a snapshot from slipping to the next tick by a rounding.
   for (const SnapshotRequest& request : schedule_->TakeDue(WallNow(), due + config.tick / 2)) {
     Save(request, [this, name = request.name](const SnapshotResult& result) {
@@ -144,6 +147,7 @@ void Server::Tick(EventLoop::Clock::time_point due) {
 
 void Server::Housekeep(EventLoop::Clock::time_point now) {
   next_housekeeping_ = now + 250ms;
+  replication_.Update(shard.Status());
   for (PlayerSession* session : sessions) session->CloseIfIdle(now);
   if (now < next_login_amnesty_) return;
   next_login_amnesty_ = now + 1min;
@@ -166,6 +170,7 @@ void Server::Save(const SnapshotRequest& request, Database::SnapshotCallback don
 // A lasting failure is logged when it starts, every ten seconds after, and when it ends.
 void Server::NoteResult(const SnapshotResult& result) {
   const ServerStatus status = Status();
+  replication_.Update(status.snapshots);
   const EventLoop::Clock::time_point now = EventLoop::Clock::now();
   if (result.Saved() && !logged_save_error_.empty())
     log.Info(Concat("saving works again: snapshot ", result.number, " has all that was unsaved"));
@@ -185,6 +190,7 @@ void Server::NoteResult(const SnapshotResult& result) {
 ServerStatus Server::Status() const {
   ServerStatus status = counters_;
   status.snapshots = shard.Status();
+  status.replica = replication_.Status();
   for (std::size_t kind = 0; kind < kEntityKinds; ++kind)
     status.objects.at(kind) = shard.Count(static_cast<EntityKind>(kind));
   status.connections = sessions.size();
@@ -195,17 +201,19 @@ ServerStatus Server::Status() const {
 std::string Server::Reload() {
   if (options_.config_path.empty()) throw UsageError("the server was started without --config");
   Config fresh = options_.LoadSettings();
-  const bool needs_restart =
-      fresh.data != config.data || fresh.listen != config.listen || fresh.metrics != config.metrics;
+  const bool needs_restart = fresh.data != config.data || fresh.listen != config.listen ||
+                             fresh.metrics != config.metrics || fresh.replica != config.replica;
   fresh.data = config.data;
   fresh.listen = config.listen;
   fresh.metrics = config.metrics;
+  fresh.replica = config.replica;
   config = std::move(fresh);
   if (!stopping_) shard.SetRetention(config.retention);
   schedule_->Reconfigure(config, WallNow(), EventLoop::Clock::now());
-  return Concat(
-      "reloaded ", options_.config_path,
-      needs_restart ? "; a new data directory or address takes effect at the next start" : "");
+  return Concat("reloaded ", options_.config_path,
+                needs_restart
+                    ? "; a new data directory, address or replica takes effect at the next start"
+                    : "");
 }
 
 void Server::Shutdown(Database::SnapshotCallback done) {
@@ -233,6 +241,7 @@ int Server::SaveForTheLastTime() {
                           shard.Status().durable, " is unsaved.");
     log.Failure(result.error);
   }
+  replication_.Finish(shard.Status());
   for (const Database::SnapshotCallback& done : on_stopped_) done(result);
   loop.At(EventLoop::Clock::now() + 30ms, [this] { loop.Stop(); });  // For the farewells to go out.
   loop.Run();

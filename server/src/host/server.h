@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "host/background_worker.h"
 #include "host/metrics.h"
+#include "host/replication.h"
 #include "host/snapshot_schedule.h"
 #include "log.h"
 
@@ -68,6 +69,7 @@ class Server {
   int SaveForTheLastTime();
 
   ServeOptions options_;
+  Replication replication_{config, log};
   std::optional<SnapshotSchedule> schedule_;
   std::optional<MetricsServer> metrics_;
   ServerStatus counters_;

@@ -34,6 +34,41 @@ std::string Metric(std::string_view name, std::string_view help, Number value) {
                      name, help, type, value);
 }
 
+std::string_view NameOf(ReplicaStatus::State state) {
+  constexpr std::array<std::string_view, 4> kNames = {"starting", "ok", "failing", "refused"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string ReplicaLine(const ReplicaStatus& replica) {
+  const std::string_view cause =
+      std::string_view(replica.error).substr(0, replica.error.find('\n'));
+  const std::string stored = replica.snapshot == SnapshotNumber{}
+                                 ? "no snapshot is known to be there"
+                                 : fmt::format("snapshot {}, {} behind", ToNumber(replica.snapshot),
+                                               FormatDuration(replica.lag));
+  if (cause.empty()) return fmt::format("replica      {}; {}\n", NameOf(replica.state), stored);
+  return fmt::format("replica      {}; {}: {}\n",
+                     replica.state == ReplicaStatus::State::kRefused ? "STOPPED" : "FAILING",
+                     stored, Printable(cause));
+}
+
+std::string ReplicaJson(const std::optional<ReplicaStatus>& replica) {
+  if (!replica) return "null";
+  return fmt::format(R"({{"state":"{}","snapshot":{},"lag_seconds":{},"error":{}}})",
+                     NameOf(replica->state), ToNumber(replica->snapshot), Seconds(replica->lag),
+                     JsonOrNull(replica->error));
+}
+
+std::string ReplicaMetrics(const std::optional<ReplicaStatus>& replica) {
+  if (!replica) return "";
+  return Metric("replica_lag_seconds", "Saved play that the replica lacks.",
+                Seconds(replica->lag)) +
+         Metric("replica_snapshot_number", "The newest snapshot in the replica.",
+                ToNumber(replica->snapshot)) +
+         Metric("replica_failing", "1 if replication is failing or has been refused.",
+                replica->error.empty() ? 0 : 1);
+}
+
 }  // namespace
 
 double TickHistogram::UpperBound(std::size_t bucket) {
@@ -69,6 +104,7 @@ std::string StatusText(const ServerStatus& status) {
                   saves.last_error.empty() ? "ok" : "FAILING: " + Printable(saves.last_error));
   if (!saves.maintenance_error.empty())
     text += fmt::format("compaction   FAILING: {}\n", Printable(saves.maintenance_error));
+  if (status.replica) text += ReplicaLine(*status.replica);
   text += fmt::format(
       "items        {}\nmobiles      {}\nsections     {}\nplayers      {}, on {} connections\n",
       CountOf(status, EntityKind::kItem), CountOf(status, EntityKind::kMobile),
@@ -96,10 +132,10 @@ std::string StatusJson(const ServerStatus& status) {
              status.players, status.connections, saves.dirty_objects, saves.snapshots,
              saves.failures, saves.objects_written, saves.bytes_written) +
          fmt::format(
-             R"("compactions":{},"audits":{},"missed_changes":{},"ticks":{},"tick_ms":{{"p50":{:.3f},"p99":{:.3f},"p999":{:.3f},"max":{:.3f}}}}})"
+             R"("replica":{},"compactions":{},"audits":{},"missed_changes":{},"ticks":{},"tick_ms":{{"p50":{:.3f},"p99":{:.3f},"p999":{:.3f},"max":{:.3f}}}}})"
              "\n",
-             saves.compactions, status.audits, status.missed_changes, ticks.ticks,
-             ticks.Percentile(0.5) * 1000, ticks.Percentile(0.99) * 1000,
+             ReplicaJson(status.replica), saves.compactions, status.audits, status.missed_changes,
+             ticks.ticks, ticks.Percentile(0.5) * 1000, ticks.Percentile(0.99) * 1000,
              ticks.Percentile(0.999) * 1000, ticks.longest_seconds * 1000);
 }
 
@@ -139,7 +175,7 @@ std::string PrometheusText(const ServerStatus& status) {
                 status.missed_changes) +
          Metric("items", "Items in the world.", CountOf(status, EntityKind::kItem)) +
          Metric("mobiles", "Mobiles in the world.", CountOf(status, EntityKind::kMobile)) +
-         Metric("players", "Players logged in.", status.players);
+         Metric("players", "Players logged in.", status.players) + ReplicaMetrics(status.replica);
 }
 
 }  // namespace shardkeep::detail

@@ -16,10 +16,10 @@ struct PortCount {
 
 template <class Imported>
 void Port(const Game& game, Shard& shard, std::map<std::string, PortCount>& counts) {
-  if (game.ports.empty()) return;
+  if (Access::State(game).ports.empty()) return;
   shard.ForEach<Imported>([&](const Imported& object) {
-    const auto port = game.ports.find(object.RunuoType());
-    if (port == game.ports.end() || object.Runuo() == nullptr ||
+    const auto port = Access::State(game).ports.find(object.RunuoType());
+    if (port == Access::State(game).ports.end() || object.Runuo() == nullptr ||
         object.TypeName() != Access::Type<Imported>().name)
       return;
     PortCount& count = counts[port->first];
@@ -72,7 +72,8 @@ std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
   }
   std::uint64_t orphans = 0;
   shard.ForEach<Item>([&](const Item& item) {
-    if (item.Parent().IsSet() && !item.Parent()) ++orphans;
+    // As an Entity, the parent is looked up in the table and never fetched itself.
+    if (item.Parent().IsSet() && !item.Parent().As<Entity>()) ++orphans;
   });
   if (orphans > 0)
     lines.push_back(Concat(

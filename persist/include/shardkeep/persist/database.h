@@ -18,11 +18,11 @@ class Reviver;
 
 struct OpenOptions {
   // Only an absent or empty directory starts a new world.
-  std::string directory;
+  std::string directory{};
 
   // Start from this snapshot instead of the newest: a number, a name, or a time such as
   // "2026-03-01 14:05" or "10m ago". The old tip is kept as a named slot.
-  std::string from;
+  std::string from{};
 
   // Take no lock and write nothing. Safe while a server is running on the directory.
   bool read_only = false;
@@ -30,12 +30,12 @@ struct OpenOptions {
   // Load layers that a newer build saved, dropping the fields that this build does not know.
   bool drop_newer_fields = false;
 
-  Retention retention;
-  Services services;
+  Retention retention{};
+  Services services{};
   FileSystem* file_system = nullptr;  // The real one if null. Must outlive the Database.
 
   // Called on the snapshot thread when Poll() has a result to deliver. Must not block.
-  std::function<void()> wake;
+  std::function<void()> wake{};
 };
 
 struct LoadReport {
@@ -122,17 +122,16 @@ class Database {
   void ForEach(const Visit& visit) const {
     for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
       if (T::kKind != EntityKind::kSection && T::kKind != kind) continue;
-      std::uint64_t position = ToNumber(FirstSerial(kind));
-      while (const Entity* entity = Next(kind, position)) {
-        if (const T* match = As<T>(entity)) visit(*match);
-      }
+      Table().ForEach(kind, [&](const Entity& entity) {
+        if (const T* match = As<T>(&entity)) visit(*match);
+      });
     }
   }
 
   [[nodiscard]] std::uint64_t Count(EntityKind kind) const;
   [[nodiscard]] const Registry& Types() const;
 
-  // Grows with every Edit(), Create and Delete. A host compares it across an exception to learn
+  // Moves with every Edit(), Create and Delete. A host compares it across an exception to learn
   // whether a change was left half done.
   [[nodiscard]] std::uint64_t ChangeCount() const;
 
@@ -195,7 +194,7 @@ class Database {
   Entity& Construct(const detail::TypeInfo& type);
   Entity& CopyAs(const Entity& original, const detail::TypeInfo& type);
   [[nodiscard]] const Entity* Lookup(ObjectId id) const;
-  [[nodiscard]] const Entity* Next(EntityKind kind, std::uint64_t& position) const;
+  [[nodiscard]] const detail::ReferenceTable& Table() const;
 
   std::unique_ptr<Parts> state_;
 };

@@ -10,9 +10,11 @@ namespace shardkeep {
 namespace detail {
 
 struct EntityState {
-  const TypeInfo* type = nullptr;
   ReferenceTable* table = nullptr;
   ObjectId id;
+
+  // Edit() reads these two, so they lie together.
+  const TypeInfo* type = nullptr;
   std::uint32_t changed_in = 0;  // The epoch of its last change; 0 if unchanged since the load.
 };
 

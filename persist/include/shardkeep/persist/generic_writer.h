@@ -16,6 +16,7 @@ inline constexpr int kMaxNesting = 512;
 namespace detail {
 
 class LayoutTable;
+class OwningWriter;
 
 template <class T>
 struct Codec;
@@ -32,7 +33,7 @@ template <class Container>
 concept Unordered = requires { typename Container::hasher; };
 
 template <Unordered Container>
-auto SortedElements(GenericWriter& w, const Container& container);
+[[gnu::noinline]] auto SortedElements(LayoutTable* layouts, const Container& container);
 
 template <class T>
 bool SameValue(const T& a, const T& b);
@@ -46,6 +47,9 @@ bool SameValue(const T& a, const T& b);
 // `saved_name`, a string literal, to keep that name when the member is renamed.
 class GenericWriter {
  public:
+  GenericWriter(const GenericWriter&) = delete;
+  GenericWriter& operator=(const GenericWriter&) = delete;
+
   // States this layer's version, and returns it. While reading it returns the saved version.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
   int Version(int current) { return current; }
@@ -72,7 +76,7 @@ class GenericWriter {
   template <class T>
   bool Flag(const T& test) {
     const bool answer = static_cast<bool>(test);
-    state_.out.Bit(answer);
+    state_.out.BitOfBranch(answer);
     return answer;
   }
 
@@ -81,7 +85,7 @@ class GenericWriter {
   decltype(auto) Each(const Container& member, [[maybe_unused]] const char* saved_name = nullptr) {
     state_.out.LoopCount(std::size(member));
     if constexpr (detail::Unordered<Container>) {
-      return detail::SortedElements(*this, member);
+      return detail::SortedElements(state_.layouts, member);
     } else {
       return (member);
     }
@@ -108,6 +112,11 @@ class GenericWriter {
 
  private:
   friend struct detail::Access;
+  friend class detail::OwningWriter;
+
+  GenericWriter(detail::EncoderMemory* memory, detail::LayoutTable* layouts, int depth)
+      : state_{detail::Encoder(memory), layouts, depth} {}
+
   detail::WriterState state_;
 };
 
@@ -115,8 +124,31 @@ namespace detail {
 
 inline Encoder& Out(GenericWriter& w) { return Access::State(w).out; }
 
+class OwningWriter : public GenericWriter {
+ public:
+  explicit OwningWriter(LayoutTable* layouts = nullptr) : GenericWriter(&memory_, layouts, 0) {}
+
+ private:
+  EncoderMemory memory_;
+};
+
 // Writes the layout's number and then every layer. `object` is of exactly the class `type`.
 void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object);
+
+// Gives `write` a copy of `w`, and takes its position back. Writes of bytes may alias anything in
+// memory, so a writer stays in registers only while it is a local whose address no call is given.
+// This makes such a local for inlined code, and shields one from code that is not inlined.
+template <class Write>
+void Access::WithCopy(GenericWriter& w, const Write& write) {
+  GenericWriter copy(w.state_.out.Memory(), w.state_.layouts, w.state_.depth);
+  copy.state_.out.CopyFrom(w.state_.out);
+  write(copy);
+  w.state_.out.CopyFrom(copy.state_.out);
+}
+
+inline void WriteSubObject(GenericWriter& w, const TypeInfo& type, const void* object) {
+  Access::WithCopy(w, [&](GenericWriter& copy) { WriteObject(copy, type, object); });
+}
 
 template <class T>
 bool SameValue(const T& a, const T& b) {
@@ -148,7 +180,7 @@ struct IndirectRange {
 };
 
 template <Unordered Container>
-auto SortedElements(GenericWriter& w, const Container& container) {
+auto SortedElements(LayoutTable* layouts, const Container& container) {
   using Element = typename Container::value_type;
   using Key = typename Container::key_type;
   const auto key_of = [](const Element* element) -> const Key& {
@@ -165,10 +197,9 @@ auto SortedElements(GenericWriter& w, const Container& container) {
     std::sort(range.elements.begin(), range.elements.end(),
               [&](const Element* a, const Element* b) { return key_of(a) < key_of(b); });
   } else {  // Keys with no order of their own are ordered by their bytes.
-    GenericWriter left;
-    GenericWriter right;
+    OwningWriter left(layouts);
+    OwningWriter right(layouts);
     const auto encode = [&](GenericWriter& scratch, const Element* element) {
-      Access::State(scratch).layouts = Access::State(w).layouts;
       Out(scratch).Clear();
       scratch.Write(key_of(element));
       return AsText(Out(scratch).Bytes());

@@ -10,6 +10,15 @@
 
 namespace shardkeep {
 
+class Registry;
+
+namespace detail {
+
+// Looks up a current or a former saved name. Null if no class has it.
+const TypeInfo* FindType(const Registry& registry, std::string_view name);
+
+}  // namespace detail
+
 // A set of persistent classes, by saved name. It never changes once made.
 class Registry {
  public:
@@ -22,14 +31,8 @@ class Registry {
     return Registry({&detail::Access::Type<Types>()...});
   }
 
-  // Throws SchemaError if two classes claim one name.
-  explicit Registry(const std::vector<const detail::TypeInfo*>& types);
-
   // The current saved names, sorted.
   [[nodiscard]] std::vector<std::string_view> Names() const;
-
-  // Looks up a current or a former saved name. Null if no class has it.
-  [[nodiscard]] const detail::TypeInfo* Find(std::string_view name) const;
 
   // A new value of the class `name`. Throws unless that is a concrete `Base`. For an entity, see
   // Database::CreateByName.
@@ -47,6 +50,10 @@ class Registry {
 
  private:
   friend class Database;
+  friend const detail::TypeInfo* detail::FindType(const Registry& registry, std::string_view name);
+
+  // Throws SchemaError if two classes claim one name.
+  explicit Registry(const std::vector<const detail::TypeInfo*>& types);
 
   [[nodiscard]] const detail::TypeInfo& FindConcrete(std::string_view name) const;
   [[nodiscard]] detail::AnyObject CreateValue(std::string_view name,

@@ -22,7 +22,7 @@ struct SnapshotRequest {
   // If not empty, the snapshot becomes a restore point of this name. With `keep` 0 it is a slot:
   // it replaces an earlier one of that name and stays until it is removed. Otherwise it joins a
   // series, of which the newest `keep` stay.
-  std::string name;
+  std::string name{};
   std::uint32_t keep = 0;
 };
 

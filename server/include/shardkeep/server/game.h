@@ -33,32 +33,45 @@ struct GenerateOptions {
   std::uint64_t seed = 1;
 };
 
+namespace detail {
+
+struct GameTables {
+  struct CommandSpec {
+    std::string usage;
+    std::function<std::string(Command&)> run;
+  };
+  using Port = std::function<void(World&, Ref<WorldObject>, const runuo::Reader&)>;
+
+  std::map<std::string, CommandSpec, std::less<>> commands;
+  std::vector<std::function<void(Shard&)>> systems;
+  std::map<std::string, Port, std::less<>> ports;
+};
+
+}  // namespace detail
+
 // All of these run on the game thread, and any may be left empty. An exception that escapes one
 // after it has changed the world stops the server with no further snapshot, since half a trade is a
 // dupe. One that comes before any change is logged, and play goes on.
 struct Game {
-  struct CommandSpec {
-    std::string usage;  // Its arguments: "SERIAL [AMOUNT]". Those without brackets are required.
-    std::function<std::string(Command&)> run;  // Returns what follows "ok".
-  };
-
-  using Port = std::function<void(World&, Ref<WorldObject>, const runuo::Reader&)>;
-
+  // `usage` names the arguments, as in "SERIAL [AMOUNT]". Those without brackets are required.
+  // `run` returns what follows "ok".
   void AddCommand(std::string command, std::string usage,
                   std::function<std::string(Command&)> run) {
-    commands[std::move(command)] = {std::move(usage), std::move(run)};
+    state_.commands[std::move(command)] = {std::move(usage), std::move(run)};
   }
 
   // Runs once every tick, after the timers.
-  void AddSystem(std::function<void(Shard&)> system) { systems.push_back(std::move(system)); }
+  void AddSystem(std::function<void(Shard&)> system) {
+    state_.systems.push_back(std::move(system));
+  }
 
   // Turns each imported object of a .NET class into a `T` under the same serial, at the import or
   // at any later start. `T` has the base fields already; `convert` reads the rest, to its end. It
   // is first tried on a `T` in no world, and an object that fails is reported and left as it is.
   template <class T>
   void PortRunuoClass(std::string dotnet_name, std::function<void(T&, runuo::Reader&)> convert) {
-    ports[std::move(dotnet_name)] = [convert](World& world, Ref<WorldObject> object,
-                                              const runuo::Reader& bytes) {
+    state_.ports[std::move(dotnet_name)] = [convert](World& world, Ref<WorldObject> object,
+                                                     const runuo::Reader& bytes) {
       const auto fill = [&](T& target) {
         runuo::Reader in = bytes;
         convert(target, in);
@@ -96,9 +109,10 @@ struct Game {
   std::function<Bot(std::uint64_t seed)> make_bot;
 
   Services services;  // For Upgrade hooks.
-  std::map<std::string, CommandSpec, std::less<>> commands;
-  std::vector<std::function<void(Shard&)>> systems;
-  std::map<std::string, Port, std::less<>> ports;
+
+ private:
+  friend struct detail::Access;
+  detail::GameTables state_;
 };
 
 // The whole program: serve, admin, check and the other subcommands. Returns the exit status.

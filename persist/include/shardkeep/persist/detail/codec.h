@@ -52,8 +52,10 @@ struct Codec<T> {
     if constexpr (sizeof(T) == 1) {
       *at = static_cast<std::byte>(value);
       return at + 1;
+    } else if constexpr (std::is_signed_v<T> && sizeof(T) <= 4) {
+      return PutSigned32(at, value);
     } else if constexpr (std::is_signed_v<T>) {
-      return PutVarint(at, static_cast<std::make_unsigned_t<T>>(ZigZag(value)));
+      return PutVarint(at, ZigZag(value));
     } else {
       return PutVarint(at, value);
     }
@@ -158,7 +160,9 @@ TypeShape NamedShape(TypeKind kind, std::string_view name);
 template <Persistent T>
 struct Codec<T> {
   static_assert(!std::is_base_of_v<Entity, T>, "records never nest entities: hold a Ref to it");
-  static void Write(GenericWriter& w, const T& value) { WriteObject(w, Access::Type<T>(), &value); }
+  static void Write(GenericWriter& w, const T& value) {
+    WriteSubObject(w, Access::Type<T>(), &value);
+  }
   static void Read(GenericReader& r, T& value) { ReadObjectInto(r, Access::Type<T>(), &value); }
   static TypeShape Shape() { return NamedShape(TypeKind::kStruct, Access::Type<T>().name); }
 };
@@ -169,7 +173,7 @@ template <class T>
 struct Codec<Owned<T>> {
   static void Write(GenericWriter& w, const Owned<T>& owned) {
     const AnyObject& value = Access::State(owned);
-    if (w.Flag(value.Type() != nullptr)) WriteObject(w, *value.Type(), value.Object());
+    if (w.Flag(value.Type() != nullptr)) WriteSubObject(w, *value.Type(), value.Object());
   }
   static void Read(GenericReader& r, Owned<T>& owned) {
     Access::State(owned) = r.Flag() ? ReadOwned(r) : AnyObject();
@@ -233,7 +237,7 @@ template <class T>
   requires requires(GenericWriter& w, const T& value) { Converter<T>::Write(w, value); }
 struct Codec<T> {
   static void Write(GenericWriter& w, const T& value) {
-    GenericWriter inner;
+    OwningWriter inner;
     Converter<T>::Write(inner, value);
     Out(w).Sized(Out(inner).Bytes());
   }
@@ -248,7 +252,7 @@ struct Codec<T> {
   static TypeShape Shape() {
     TypeShape shape = NamedShape(TypeKind::kCustom, Converter<T>::kName);
     if constexpr (std::is_default_constructible_v<T>) {
-      GenericWriter w;
+      OwningWriter w;
       Write(w, T{});
       shape.sample = AsText(Out(w).Bytes());
     }

@@ -17,8 +17,7 @@ namespace shardkeep::detail {
 template <class Optional>
 struct OptionalCodec {
   static void Write(GenericWriter& w, const Optional& value) {
-    Out(w).Bit(value.has_value());
-    if (value.has_value()) w.Write(*value);
+    if (w.Flag(value.has_value())) w.Write(*value);
   }
   static void Read(GenericReader& r, Optional& value) {
     if (r.Flag()) {
@@ -184,7 +183,8 @@ struct Codec<C> {
   static void Write(GenericWriter& w, const C& container) {
     Out(w).Varint(container.size());
     if constexpr (Unordered<C>) {
-      for (const auto& element : SortedElements(w, container)) w.Write(element);
+      for (const auto& element : SortedElements(Access::State(w).layouts, container))
+        w.Write(element);
     } else {
       for (const auto& element : container) w.Write(element);
     }

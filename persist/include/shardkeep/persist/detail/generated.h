@@ -50,7 +50,14 @@ constexpr TypeInfo MakeTypeInfo(std::string_view name, std::string_view former_n
   type.cpp_type = &typeid(T);
   type.size = sizeof(T);
   type.alignment = alignof(T);
-  type.serialize = &Access::Serialize<T>;
+  if constexpr (Has.serialize || std::is_void_v<BaseOf<T>>) {
+    type.serialize = &Access::Serialize<T>;
+  } else {  // Most classes add no fields, and share their base's code.
+    type.serialize = [](const void* self, GenericWriter& w) {
+      const BaseOf<T>* const base = static_cast<const T*>(self);
+      Access::Type<BaseOf<T>>().serialize(base, w);
+    };
+  }
   if constexpr (Access::kConstructible<T>) {
     type.construct = &Access::Construct<T>;
     type.destruct = &Access::Destruct<T>;
@@ -207,7 +214,7 @@ class LayerBuilder {
   void FieldUnless(Site site, const char* name, FieldRole role, const std::remove_cv_t<T>& usual) {
     static_assert(!Persistent<std::remove_cv_t<T>>,
                   "a struct's usual value would change with its version: use w.Flag and w.Write");
-    GenericWriter w;
+    OwningWriter w;
     w.Write(usual);
     AddField(site, name, role, ShapeOf<T>(), &Out(w));
   }

@@ -30,7 +30,23 @@ inline constinit thread_local const TypeInfo* serializing_type = nullptr;
 [[noreturn]] void ThrowResolvedInSerialize();
 [[noreturn]] void ThrowNullRef(ObjectId id);
 
+inline constexpr std::size_t kPrefetchAhead = 16;
+
+// Asks the cache for the entity in a slot. The pointer may be stale, which is harmless to a
+// prefetch.
+inline void Prefetch(const Slot& slot) {
+  const char* const entity =
+      reinterpret_cast<const char*>(slot.entity.load(std::memory_order_relaxed));
+  if (entity == nullptr) return;
+  __builtin_prefetch(entity);
+  __builtin_prefetch(entity + 64);
+  __builtin_prefetch(entity + 128);
+}
+
 struct ReferenceTable {
+  // Two counts share a word, so that an inlined Editor's start and end fold into one addition.
+  static constexpr std::uint64_t kEditMade = std::uint64_t{1} << 20U;
+
   // Null if no serial near this one has been used.
   [[nodiscard]] Slot* FindSlot(Serial serial) const {
     Slot* const page = pages[ToNumber(serial) >> kPageBits].load(std::memory_order_acquire);
@@ -45,15 +61,29 @@ struct ReferenceTable {
     return slot->entity.load(std::memory_order_relaxed);
   }
 
+  // Calls `visit(Entity&)` in order of serial. It may create and delete.
+  template <class Visit>
+  void ForEach(EntityKind kind, const Visit& visit) const {
+    const std::atomic<std::uint64_t>& end = ends[static_cast<std::size_t>(kind)];
+    for (std::uint64_t page = ToNumber(FirstSerial(kind)) >> kPageBits;
+         page << kPageBits < end.load(std::memory_order_relaxed); ++page) {
+      const Slot* const slots = pages[page].load(std::memory_order_relaxed);
+      for (std::uint32_t i = 0; slots != nullptr && i < kPageSlots; ++i) {
+        if (i + kPrefetchAhead < kPageSlots) Prefetch(slots[i + kPrefetchAhead]);
+        if (Entity* const entity = slots[i].entity.load(std::memory_order_relaxed)) visit(*entity);
+      }
+    }
+  }
+
   // The write barrier's slow path, for an entity's first change since the last cut.
   void FirstChange(Entity& entity);
 
   std::atomic<Slot*>* pages = nullptr;  // Pages are added, never moved or removed.
+  std::array<std::atomic<std::uint64_t>, kEntityKinds> ends{};  // Of each kind's last page.
 
   // The game thread's alone.
   std::uint32_t epoch = 1;  // Advances at each cut.
-  std::uint64_t edits_opened = 0;
-  std::uint64_t edits_closed = 0;
+  std::uint64_t edits = 0;  // Made so far, times kEditMade, plus those alive.
   Database* database = nullptr;
 };
 

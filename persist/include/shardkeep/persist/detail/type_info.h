@@ -100,9 +100,15 @@ struct Access {
   static void Destruct(void* object) {
     static_cast<T*>(object)->T::~T();
   }
+  template <class Write>
+  static void WithCopy(GenericWriter& w, const Write& write);
+
+  // All layers whose bodies the compiler can see become one function.
   template <class T>
-  static void Serialize(const void* object, GenericWriter& w) {
-    if constexpr (kHasSerialize<T>) static_cast<const T*>(object)->T::Serialize(w);
+  [[gnu::flatten]] static void Serialize(const void* object, GenericWriter& w) {
+    if constexpr (kHasSerialize<T>) {
+      WithCopy(w, [&](GenericWriter& copy) { static_cast<const T*>(object)->T::Serialize(copy); });
+    }
   }
   template <class T>
   static void Deserialize(void* object, GenericReader& r) {

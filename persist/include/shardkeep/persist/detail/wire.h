@@ -32,36 +32,62 @@ constexpr std::int64_t UnZigZag(std::uint64_t value) {
   return static_cast<std::int64_t>((value >> 1U) ^ (0 - (value & 1U)));
 }
 
+// `tagged` is twice a value below 2^56, plus one.
+inline std::byte* PutTagged(std::byte* at, std::uint64_t tagged) {
+  const auto top_bit = static_cast<unsigned>(__builtin_clzll(tagged)) ^ 63U;
+  const unsigned extra_bytes = top_bit * 9U >> 6U;  // (top_bit - 1) / 7, in this range.
+  const std::uint64_t word = tagged << extra_bytes;
+  std::memcpy(at, &word, 8);
+  return at + std::size_t{extra_bytes} + 1;
+}
+
 // Writes a varint at `at`, which must have kMaxVarintBytes of room, and returns its end. The
 // length is in the first byte's trailing zeros, so neither direction loops or branches on it.
 inline std::byte* PutVarint(std::byte* at, std::uint64_t value) {
-  if (value >> 56U != 0) [[unlikely]] {
-    *at = std::byte{0};
-    std::memcpy(at + 1, &value, 8);
-    return at + kMaxVarintBytes;
-  }
-  const auto top_bit = static_cast<unsigned>(63 - std::countl_zero(value | 1U));
-  const unsigned extra_bytes = top_bit * 37U >> 8U;  // top_bit / 7, for top_bit below 56.
-  const std::uint64_t word = (value * 2 + 1) << extra_bytes;
-  std::memcpy(at, &word, 8);
-  return at + extra_bytes + 1;
+  if (value >> 56U == 0) [[likely]]
+    return PutTagged(at, value * 2 + 1);
+  *at = std::byte{0};
+  std::memcpy(at + 1, &value, 8);
+  return at + kMaxVarintBytes;
 }
 
-// Appends primitives to a buffer that it owns.
+// As PutVarint(at, ZigZag(value)), in fewer instructions.
+inline std::byte* PutSigned32(std::byte* at, std::int32_t value) {
+  const std::int64_t wide = value;
+  return PutTagged(at, static_cast<std::uint64_t>(wide * 4 ^ wide >> 63) | 1U);
+}
+
+struct EncoderMemory {
+  std::unique_ptr<std::byte[]> bytes;
+  std::byte* limit = nullptr;  // Encoder::kSlack bytes follow it.
+};
+
+// Appends primitives to memory that something else owns. It is a few words that copy freely, and no
+// call takes its address, so a local copy can live in registers. Only one copy may be in use. If
+// that one is lost to an exception, the original must be cleared before it is used again.
 class Encoder {
  public:
+  explicit Encoder(EncoderMemory* memory) : memory_(memory) {}
+
+  // As assignment, a word at a time. A wider load would have to wait for the last writes to land.
+  void CopyFrom(const Encoder& other) {
+    position_ = InRegister(other.position_);
+    limit_ = InRegister(other.limit_);
+    bit_byte_ = InRegister(other.bit_byte_);
+    next_bit_ = other.next_bit_;
+  }
+  [[nodiscard]] EncoderMemory* Memory() const { return memory_; }
+
   // Bits share a byte, which stands where the first of its eight was written.
   void Bit(bool value) {
-    if (next_bit_ == 0) {
-      bit_byte_ = Room(1);
-      position_ = bit_byte_ + 1;
-      next_bit_ = 2;
-      *bit_byte_ = static_cast<std::byte>(value);
-      return;
-    }
-    const unsigned mask = next_bit_;
-    next_bit_ = (mask << 1U) & 0xFFU;
-    *bit_byte_ |= static_cast<std::byte>(value ? mask : 0U);
+    const unsigned mask = NextBit();
+    *bit_byte_ |= static_cast<std::byte>(mask * static_cast<unsigned>(value));
+  }
+
+  // The same bit, in fewer instructions where the caller goes on to branch on it.
+  void BitOfBranch(bool value) {
+    const unsigned mask = NextBit();
+    if (value) *bit_byte_ |= static_cast<std::byte>(mask);
   }
 
   void Varint(std::uint64_t value) { position_ = PutVarint(Room(kMaxVarintBytes), value); }
@@ -102,7 +128,9 @@ class Encoder {
 
   // For runs of writes under one bounds check: write up to `bytes` at the result, then Advance.
   std::byte* Room(std::size_t bytes) {
-    if (static_cast<std::size_t>(end_ - position_) < bytes) [[unlikely]]
+    const bool is_short = bytes <= kSlack ? position_ >= limit_
+                                          : limit_ - position_ < static_cast<std::ptrdiff_t>(bytes);
+    if (is_short) [[unlikely]]
       Grow(bytes);
     return position_;
   }
@@ -112,23 +140,59 @@ class Encoder {
   void CloseBits() { next_bit_ = 0; }
 
   void Clear() {
-    position_ = buffer_.get();
+    position_ = memory_->bytes.get();
+    limit_ = memory_->limit;
     CloseBits();
   }
 
   [[nodiscard]] std::size_t Size() const {
-    return static_cast<std::size_t>(position_ - buffer_.get());
+    return static_cast<std::size_t>(position_ - memory_->bytes.get());
   }
-  [[nodiscard]] ByteSpan Bytes() const { return {buffer_.get(), Size()}; }
+  [[nodiscard]] ByteSpan Bytes() const { return {memory_->bytes.get(), Size()}; }
 
  private:
-  void Grow(std::size_t bytes);
+  // A write up to this long needs one comparison, whatever its length.
+  static constexpr std::size_t kSlack = 64;
+
+  static std::byte* InRegister(std::byte* pointer) {
+    asm("" : "+r"(pointer));
+    return pointer;
+  }
+
+  void Grow(std::size_t bytes) {
+    Encoder copy(memory_);
+    copy.CopyFrom(*this);
+    copy.Reallocate(bytes);
+    CopyFrom(copy);
+  }
+  [[gnu::cold]] void Reallocate(std::size_t bytes);
+
+  unsigned NextBit() {
+    if (next_bit_ == 0) [[unlikely]] {
+      bit_byte_ = Room(1);
+      *position_++ = std::byte{0};
+      next_bit_ = 1;
+    }
+    const unsigned mask = next_bit_;
+    next_bit_ = static_cast<std::uint8_t>(mask << 1U);
+    return mask;
+  }
 
   std::byte* position_ = nullptr;
-  std::byte* end_ = nullptr;
+  std::byte* limit_ = nullptr;
   std::byte* bit_byte_ = nullptr;
-  unsigned next_bit_ = 0;
-  std::unique_ptr<std::byte[]> buffer_;
+  EncoderMemory* memory_;
+  std::uint8_t next_bit_ = 0;
+};
+
+class OwningEncoder : public Encoder {
+ public:
+  OwningEncoder() : Encoder(&owned_) {}
+  OwningEncoder(const OwningEncoder&) = delete;
+  OwningEncoder& operator=(const OwningEncoder&) = delete;
+
+ private:
+  EncoderMemory owned_;
 };
 
 [[noreturn]] void ThrowMalformed(const char* cause);

@@ -1,0 +1,23 @@
+# Replication to S3. It has no public headers: the server is its interface.
+shardkeep_add_library(replica src/replica/lineage.cpp src/replica/location.cpp src/replica/standby.cpp)
+shardkeep_use_persist_internals(shardkeep_replica)
+target_include_directories(shardkeep_replica INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
+target_link_libraries(shardkeep_replica PUBLIC shardkeep::persist)
+
+if(NOT SHARDKEEP_BUILD_REPLICA)
+  target_sources(shardkeep_replica PRIVATE src/replica/not_built.cpp)
+  return()
+endif()
+
+shardkeep_find_replica_libraries()
+target_sources(shardkeep_replica PRIVATE
+  src/replica/bucket.cpp
+  src/replica/mirror.cpp
+  src/replica/pull.cpp
+  src/replica/remote_history.cpp
+  src/replica/remote_manifest.cpp
+  src/replica/replicator.cpp
+  src/replica/s3_connection.cpp
+  src/replica/upload_plan.cpp
+  src/replica/uploader.cpp)
+target_link_libraries(shardkeep_replica PRIVATE CURL::libcurl shardkeep_dep::pugixml shardkeep_dep::sodium)

@@ -1,0 +1,168 @@
+#include "replica/bucket.h"
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "text/concat.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr long kPartialContent = 206;
+constexpr long kNotFound = 404;
+constexpr long kPreconditionFailed = 412;
+constexpr long kRangeNotSatisfiable = 416;
+
+// A reply that is cut short or is of another kind must not pass for an empty listing or a success.
+class XmlReply {
+ public:
+  XmlReply(const S3Reply& reply, const char* root_name) {
+    if (document_.load_buffer(reply.body.data(), reply.body.size()))
+      root = document_.child(root_name);
+    if (!root) throw UnavailableError(Concat("the store's reply is not a whole ", root_name));
+  }
+
+  [[nodiscard]] bool IsTruncated() const { return root.child("IsTruncated").text().as_bool(); }
+
+  pugi::xml_node root;
+
+ private:
+  pugi::xml_document document_;
+};
+
+void TurnPage(S3Request& request, const std::map<std::string, std::string>& markers) {
+  const std::map<std::string, std::string> before = request.query;
+  for (const auto& [name, value] : markers) {
+    if (!value.empty()) request.query[name] = value;
+  }
+  if (request.query == before) throw Error("the store's listing does not advance to its next page");
+}
+
+std::string ReadRange(const File& file, std::uint64_t begin, std::uint64_t end) {
+  std::string bytes(end - begin, '\0');
+  if (file.Read(begin, std::as_writable_bytes(std::span(bytes))) != bytes.size())
+    throw DamageError("a file was cut short while it was being uploaded");
+  return bytes;
+}
+
+}  // namespace
+
+std::string Bucket::KeyOf(const std::string& name) const {
+  return Location().prefix.empty() ? name : Concat(Location().prefix, "/", name);
+}
+
+std::optional<S3Reply> Bucket::Get(const std::string& name) {
+  S3Reply reply = connection_.Send({.method = "GET", .key = KeyOf(name), .tolerated = {kNotFound}});
+  return reply.status == kNotFound ? std::nullopt : std::optional(std::move(reply));
+}
+
+std::optional<std::string> Bucket::GetRange(const std::string& name, std::uint64_t offset,
+                                            std::uint64_t size) {
+  S3Reply reply =
+      connection_.Send({.method = "GET",
+                        .key = KeyOf(name),
+                        .headers = {Concat("Range: bytes=", offset, "-", offset + size - 1)},
+                        .tolerated = {kNotFound, kRangeNotSatisfiable}});
+  if (reply.status == kNotFound) return std::nullopt;
+  if (reply.status == kRangeNotSatisfiable) return "";
+  if (reply.status != kPartialContent) reply.body.erase(0, offset);  // HTTP lets it send the whole.
+  reply.body.resize(std::min<std::size_t>(reply.body.size(), size));
+  return std::move(reply.body);
+}
+
+std::optional<std::string> Bucket::PutIf(const std::string& name, std::string_view bytes,
+                                         const std::string& etag) {
+  const S3Reply reply =
+      connection_.Send({.method = "PUT",
+                        .key = KeyOf(name),
+                        .headers = {etag.empty() ? "If-None-Match: *" : "If-Match: " + etag},
+                        .body = bytes,
+                        .tolerated = {kNotFound, kPreconditionFailed}});
+  if (reply.status == kNotFound || reply.status == kPreconditionFailed) return std::nullopt;
+  if (reply.etag.empty())
+    throw Error(Location().endpoint + " gives no ETag, so it is not an S3 store");
+  return reply.etag;
+}
+
+void Bucket::Upload(const std::string& name, const File& file, std::uint64_t begin,
+                    std::uint64_t end) {
+  if (end - begin <= kPartBytes) {
+    connection_.Send({.method = "PUT", .key = KeyOf(name), .body = ReadRange(file, begin, end)});
+    return;
+  }
+  const XmlReply started(connection_.Send({"POST", KeyOf(name), {{"uploads", ""}}}),
+                         "InitiateMultipartUploadResult");
+  // If this fails, the parts stay until someone finds them with ListUnfinished.
+  UploadParts({name, started.root.child_value("UploadId")}, file, begin, end);
+}
+
+void Bucket::UploadParts(const Unfinished& upload, const File& file, std::uint64_t begin,
+                         std::uint64_t end) {
+  constexpr std::uint64_t kMostParts = 10'000;
+  const std::uint64_t part_bytes = std::max(kPartBytes, (end - begin) / kMostParts + 1);
+  const std::string key = KeyOf(upload.name);
+  pugi::xml_document parts;
+  pugi::xml_node list = parts.append_child("CompleteMultipartUpload");
+  list.append_attribute("xmlns") = "http://s3.amazonaws.com/doc/2006-03-01/";
+  for (int number = 1; begin < end; ++number, begin += part_bytes) {
+    const S3Reply stored =
+        connection_.Send({.method = "PUT",
+                          .key = key,
+                          .query = {{"partNumber", Concat(number)}, {"uploadId", upload.upload_id}},
+                          .body = ReadRange(file, begin, std::min(end, begin + part_bytes))});
+    pugi::xml_node part = list.append_child("Part");
+    part.append_child("ETag").text() = stored.etag.c_str();
+    part.append_child("PartNumber").text() = number;
+  }
+  std::ostringstream body;
+  parts.save(body, "", pugi::format_raw);
+  const XmlReply completed(connection_.Send({.method = "POST",
+                                             .key = key,
+                                             .query = {{"uploadId", upload.upload_id}},
+                                             .body = body.view()}),
+                           "CompleteMultipartUploadResult");
+}
+
+void Bucket::Delete(const std::string& name) {
+  connection_.Send({.method = "DELETE", .key = KeyOf(name), .tolerated = {kNotFound}});
+}
+
+std::map<std::string, std::uint64_t> Bucket::List(const std::string& start, int page_size) {
+  S3Request request{
+      "GET", "", {{"list-type", "2"}, {"max-keys", Concat(page_size)}, {"prefix", KeyOf(start)}}};
+  for (std::map<std::string, std::uint64_t> sizes;;) {
+    const XmlReply page(connection_.Send(request), "ListBucketResult");
+    for (const pugi::xml_node object : page.root.children("Contents")) {
+      const std::string key = object.child_value("Key");
+      if (key.starts_with(KeyOf(start)))
+        sizes[key.substr(KeyOf("").size())] = object.child("Size").text().as_ullong();
+    }
+    if (!page.IsTruncated()) return sizes;
+    TurnPage(request, {{"continuation-token", page.root.child_value("NextContinuationToken")}});
+  }
+}
+
+std::vector<Bucket::Unfinished> Bucket::ListUnfinished(const std::string& start, int page_size) {
+  S3Request request{
+      "GET", "", {{"max-uploads", Concat(page_size)}, {"prefix", KeyOf(start)}, {"uploads", ""}}};
+  for (std::vector<Unfinished> uploads;;) {
+    const XmlReply page(connection_.Send(request), "ListMultipartUploadsResult");
+    for (const pugi::xml_node upload : page.root.children("Upload")) {
+      const std::string key = upload.child_value("Key");
+      if (key.starts_with(KeyOf(start)))
+        uploads.push_back({key.substr(KeyOf("").size()), upload.child_value("UploadId")});
+    }
+    if (!page.IsTruncated()) return uploads;
+    TurnPage(request, {{"key-marker", page.root.child_value("NextKeyMarker")},
+                       {"upload-id-marker", page.root.child_value("NextUploadIdMarker")}});
+  }
+}
+
+void Bucket::Abort(const Unfinished& upload) {
+  connection_.Send({.method = "DELETE",
+                    .key = KeyOf(upload.name),
+                    .query = {{"uploadId", upload.upload_id}},
+                    .tolerated = {kNotFound}});
+}
+
+}  // namespace shardkeep::detail

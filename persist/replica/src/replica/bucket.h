@@ -1,0 +1,55 @@
+#pragma once
+
+#include <shardkeep/persist/file_system.h>
+
+#include <optional>
+
+#include "replica/s3_connection.h"
+
+namespace shardkeep::detail {
+
+// The objects below one prefix. Names are relative to it. For one thread at a time.
+class Bucket {
+ public:
+  // No transfer holds more than this in memory, unless a file needs over 10,000 parts.
+  static constexpr std::uint64_t kPartBytes = std::uint64_t{8} << 20U;
+
+  struct Unfinished {
+    std::string name;
+    std::string upload_id;
+  };
+
+  explicit Bucket(S3Access access) : connection_(std::move(access)) {}
+
+  // These give nothing if there is no such object. A range is cut short where the object ends.
+  std::optional<S3Reply> Get(const std::string& name);
+  std::optional<std::string> GetRange(const std::string& name, std::uint64_t offset,
+                                      std::uint64_t size);
+
+  // Writes only if the object has that ETag, or with an empty one, only if it is absent. Returns
+  // the new ETag, or nothing if it was not so; which may be because an earlier attempt got through.
+  std::optional<std::string> PutIf(const std::string& name, std::string_view bytes,
+                                   const std::string& etag);
+
+  // Stores the bytes of `file` from `begin` to `end`, in parts if they are many.
+  void Upload(const std::string& name, const File& file, std::uint64_t begin, std::uint64_t end);
+
+  void Delete(const std::string& name);
+
+  // The size of each object whose name starts with `start`.
+  std::map<std::string, std::uint64_t> List(const std::string& start, int page_size = 1000);
+
+  std::vector<Unfinished> ListUnfinished(const std::string& start, int page_size = 1000);
+  void Abort(const Unfinished& upload);
+
+  [[nodiscard]] const ReplicaLocation& Location() const { return connection_.Location(); }
+
+ private:
+  [[nodiscard]] std::string KeyOf(const std::string& name) const;
+  void UploadParts(const Unfinished& upload, const File& file, std::uint64_t begin,
+                   std::uint64_t end);
+
+  S3Connection connection_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,208 @@
+#include "replica/mirror.h"
+
+#include <algorithm>
+
+#include "replica/standby.h"
+#include "store/catalog.h"
+#include "store/store_reader.h"
+#include "store/whole_file.h"
+#include "text/time_text.h"
+
+namespace shardkeep::detail {
+namespace {
+
+std::string WayRound(const Manifest& remote, const FileEntry& damaged) {
+  SnapshotNumber newest{};
+  const auto is_damaged = [&](const FileEntry& file) { return file.nonce == damaged.nonce; };
+  for (const FileEntry& file : remote.files) {
+    const std::optional<Route> route = FindRoute(remote, file.last);
+    if (!route || file.last <= newest) continue;
+    const std::vector<FileEntry> needed = route->Files();
+    if (std::none_of(needed.begin(), needed.end(), is_damaged)) newest = file.last;
+  }
+  if (newest == SnapshotNumber{}) return "\n  Every snapshot in the replica needs that file.";
+  return Concat("\n  The newest snapshot that does not need that file: pull --at ", newest);
+}
+
+}  // namespace
+
+Mirror::Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck recheck,
+               Report report)
+    : files_(files),
+      directory_(std::move(directory)),
+      bucket_(bucket),
+      report_(std::move(report)),
+      local_(ReadStandby(files_, directory_).value_or(Manifest())) {
+  for (const FileEntry& file : local_.files) verified_[file.Name()] = file;
+  const std::optional<Route> tip = FindRoute(local_, local_.tip);
+  for (const FileEntry& file : recheck == Recheck::kAll || !tip ? local_.files : tip->Files()) {
+    if (!ScanFile(files_, directory_, local_.world, file, ScanDepth::kPayloads).damage.empty())
+      verified_.erase(file.Name());
+  }
+}
+
+void Mirror::Begin(const RemoteManifest& remote) {
+  if (local_.pulled_from == WriterId{}) {
+    local_.world = remote.contents.world;
+    local_.pulled_from = remote.writer;
+    Catalog catalog(files_, directory_, local_);
+    BeginStore(catalog);
+  }
+  const std::string place = bucket_.Location().Text();
+  if (local_.world != remote.contents.world)
+    throw Error(Concat(directory_, " is a standby of another world than ", place,
+                       "; give an absent or empty directory"));
+  if (local_.tip > remote.contents.tip) {
+    throw Error(Concat(directory_, " has snapshot ", local_.tip, ", but ", place, " ends at ",
+                       remote.contents.tip, "; it is left as it is"));
+  }
+}
+
+void Mirror::CopyAll(const RemoteManifest& remote) {
+  Begin(remote);
+  Manifest next = remote.contents;
+  next.pulled_from = remote.writer;
+  bool has_new_files = false;
+  for (auto file = next.files.rbegin(); file != next.files.rend(); ++file) {
+    has_new_files = has_new_files || local_.Find(file->Name()) == nullptr;
+    Fetch(remote, *file);
+  }
+  const std::optional<Route> route = FindRoute(next, next.tip);
+  if (!route)
+    throw DamageError(bucket_.Location().Text() + " lacks the files of its newest snapshot");
+  if (has_new_files)
+    OpenRoute(files_, directory_, next.world, *route);  // Checks that they join up.
+  if (FormatManifest(next) != FormatManifest(local_)) Publish(next);
+}
+
+void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
+  Begin(remote);
+  Manifest next = remote.contents;
+  next.tip = Select(remote, Trim(selector));
+  const std::optional<Route> route = FindRoute(next, next.tip);
+  if (!route)
+    throw Error(Concat(bucket_.Location().Text(), " has no snapshot ", next.tip, "; the newest is ",
+                       remote.contents.tip));
+  next.files = route->Files();
+  for (const FileEntry& file : next.files) Fetch(remote, file);
+  const SnapshotView view = OpenRoute(files_, directory_, next.world, *route);
+  if (!view.Journal().empty())
+    next.files.back().EndWith(next.tip, view.Info().time, view.Journal().back().end);
+  next.timeline = view.Info().timeline;
+  std::erase_if(next.points, [&](const RestorePoint& point) { return point.number != next.tip; });
+  Publish(next);
+}
+
+SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view selector) {
+  const Manifest& contents = remote.contents;
+  const std::string place = bucket_.Location().Text();
+  if (const std::optional<SnapshotNumber> number = SelectByNumberOrName(contents, selector))
+    return *number;
+  const std::optional<WallTime> time = ParseTime(selector, WallNow());
+  if (!time) throw Error(NoSuchRestorePoint(place, contents, selector));
+  // Only a journal's own frames say when they were cut, so the one that spans the time is fetched.
+  SnapshotNumber newest{};
+  const FileEntry* spanning = nullptr;
+  const auto consider = [&](SnapshotNumber number, WallTime cut_at) {
+    if (cut_at <= *time && number > newest && FindRoute(contents, number)) newest = number;
+  };
+  for (const FileEntry& file : contents.files) {
+    consider(file.last, file.last_time);
+    const bool ends_later = file.kind == FileKind::kJournal && file.last_time > *time;
+    if (ends_later && (spanning == nullptr || file.first < spanning->first)) spanning = &file;
+  }
+  if (spanning != nullptr) {
+    Fetch(remote, *spanning);
+    for (const Frame& frame :
+         ScanFile(files_, directory_, contents.world, *spanning, ScanDepth::kHeaders).frames)
+      consider(frame.info.number, frame.info.time);
+  }
+  if (newest == SnapshotNumber{})
+    throw Error(Concat(place, " has no snapshot from ", FormatTime(*time), " or before"));
+  return newest;
+}
+
+void Mirror::Fetch(const RemoteManifest& remote, const FileEntry& file) {
+  const auto have = verified_.find(file.Name());
+  try {
+    if (have == verified_.end() || have->second.nonce != file.nonce) {
+      FetchNew(remote, file);
+    } else if (have->second.size < file.size) {
+      Download(remote, file, PathIn(directory_, file.Name()), have->second, have->second.size);
+    } else {
+      return;
+    }
+  } catch (const VanishedError& error) {
+    throw VanishedError(error.what() + WayRound(remote.contents, file), error.object);
+  } catch (const DamageError& error) {
+    throw DamageError(error.what() + WayRound(remote.contents, file));
+  }
+  verified_[file.Name()] = file;
+}
+
+void Mirror::FetchNew(const RemoteManifest& remote, const FileEntry& file) {
+  const std::string path = PathIn(directory_, file.Name());
+  const std::string partial = Concat(path, kPartialSuffix);
+  // An interrupted pull may have left it whole but unlisted, or in part.
+  if (local_.Find(file.Name()) == nullptr && files_.Probe(path) != FileSystem::Entry::kAbsent)
+    files_.Rename(path, partial);
+  const std::uint64_t from =
+      files_.Probe(partial) == FileSystem::Entry::kAbsent
+          ? 0
+          : std::min(file.size, files_.Open(partial, FileSystem::Mode::kRead)->Size());
+  if (file.kind == FileKind::kBase && from < file.size) {
+    report_(Concat(from == 0 ? "fetching " : "resuming ", file.Name(), ": ",
+                   FormatBytes(file.size - from)));
+  }
+  try {
+    Download(remote, file, partial, {}, from);
+  } catch (const VanishedError&) {
+    throw;
+  } catch (const DamageError&) {
+    if (from == 0) throw;
+    Download(remote, file, partial, {}, 0);  // The fault may be in what was left, not in the store.
+  }
+  files_.Rename(partial, path);
+}
+
+// Writes the file from the byte `from` on, and verifies all that lies beyond `verified`.
+void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const std::string& path,
+                      const FileEntry& verified, std::uint64_t from) {
+  const std::unique_ptr<File> target =
+      files_.Open(path, from == 0 ? FileSystem::Mode::kCreate : FileSystem::Mode::kUpdate);
+  const WorldId& world = remote.contents.world;
+  const std::string place = bucket_.Location().Text();
+  std::uint64_t begin = 0;
+  for (const Piece& piece : remote.pieces.at(file.nonce)) {
+    while (from < piece.end) {
+      const std::string name = ObjectName(world, file, piece);
+      const std::uint64_t size = std::min(piece.end - from, Bucket::kPartBytes);
+      const std::optional<std::string> bytes = bucket_.GetRange(name, from - begin, size);
+      if (!bytes) throw VanishedError(Concat(place, "/", name, " is missing"), name);
+      if (bytes->size() != size) throw DamageError(Concat(place, "/", name, " is cut short"));
+      target->Write(from, AsBytes(*bytes));
+      from += size;
+    }
+    begin = piece.end;
+  }
+  try {
+    target->Sync();
+  } catch (const IoError&) {
+    IfPossible([&] { target->Truncate(verified.size); });  // So that no later pull builds on them.
+    throw;
+  }
+  const std::string subject = Concat(place, "/", ObjectFolder(world), file.Name());
+  VerifyGrowth(
+      std::make_shared<const StoreFile>(files_.Open(path, FileSystem::Mode::kRead), subject), world,
+      verified, file);
+}
+
+void Mirror::Publish(const Manifest& next) {
+  files_.SyncDirectory(directory_);
+  Catalog(files_, directory_, next).Publish([](Manifest&) {});
+  local_ = next;
+  std::erase_if(verified_, [&](const auto& entry) { return local_.Find(entry.first) == nullptr; });
+  RemoveUnlistedDownloads(files_, directory_, local_);
+}
+
+}  // namespace shardkeep::detail

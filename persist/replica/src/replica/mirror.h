@@ -1,0 +1,53 @@
+#pragma once
+
+#include "replica/remote_history.h"
+
+namespace shardkeep::detail {
+
+// An object that the manifest lists is not there. The primary may just have pruned it.
+class VanishedError : public DamageError {
+ public:
+  VanishedError(const std::string& what, std::string name)
+      : DamageError(what), object(std::move(name)) {}
+
+  std::string object;
+};
+
+// Downloads a replica into a locked directory that is empty or a standby. Nothing is listed there
+// until it has been verified and synced, so it can be cut off at any moment, and goes on from the
+// bytes that it has.
+class Mirror {
+ public:
+  using Report = std::function<void(const std::string&)>;
+
+  // Which of an earlier pull's files to read back first. One that has rotted is fetched again.
+  enum class Recheck : bool { kThoseOfTheTip, kAll };
+
+  Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck recheck, Report report);
+
+  // Makes the directory a standby with all that `remote` lists.
+  void CopyAll(const RemoteManifest& remote);
+
+  // Makes it an ordinary data directory, whose tip is the snapshot that `selector` names.
+  void CopyOne(const RemoteManifest& remote, std::string_view selector);
+
+  [[nodiscard]] const Manifest& Contents() const { return local_; }
+
+ private:
+  void Begin(const RemoteManifest& remote);
+  SnapshotNumber Select(const RemoteManifest& remote, std::string_view selector);
+  void Fetch(const RemoteManifest& remote, const FileEntry& file);
+  void FetchNew(const RemoteManifest& remote, const FileEntry& file);
+  void Download(const RemoteManifest& remote, const FileEntry& file, const std::string& path,
+                const FileEntry& verified, std::uint64_t from);
+  void Publish(const Manifest& next);
+
+  FileSystem& files_;
+  std::string directory_;
+  Bucket& bucket_;
+  Report report_;
+  Manifest local_;
+  std::map<std::string, FileEntry> verified_;  // By name: how far each file is known to be good.
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,23 @@
+// Stands in for replication where SHARDKEEP_BUILD_REPLICA is off.
+#include <shardkeep/persist/error.h>
+
+#include "replica/replica.h"
+
+namespace shardkeep::detail {
+namespace {
+
+[[noreturn]] void Refuse() {
+  throw Error("this build cannot replicate; build it with -DSHARDKEEP_BUILD_REPLICA=ON");
+}
+
+}  // namespace
+
+void CheckCanReplicate() { Refuse(); }
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const ReplicaLocation&) {
+  Refuse();
+}
+Manifest Pull(const PullOptions&) { Refuse(); }
+SnapshotNumber FenceAndCatchUp(const std::string&, const ReplicaLocation&) { Refuse(); }
+
+}  // namespace shardkeep::detail

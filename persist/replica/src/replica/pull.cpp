@@ -1,0 +1,110 @@
+// Drives a Mirror: once, for as long as it is wanted, or for a takeover.
+#include <unistd.h>
+
+#include "replica/mirror.h"
+#include "replica/replica.h"
+#include "replica/standby.h"
+#include "store/catalog.h"
+#include "store/store_reader.h"
+#include "store/whole_file.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+void RefuseServedWorld(FileSystem& files, const PullOptions& options) {
+  const std::optional<Manifest> standby = ReadStandby(files, options.directory);
+  const bool is_free =
+      standby ? options.at.empty() || standby->tip == SnapshotNumber{}
+              : ClassifyDirectory(files, options.directory) == DirectoryState::kNoWorld;
+  if (!is_free)
+    throw Error(options.directory +
+                " holds a world already, and is left as it is; give an absent or empty directory");
+}
+
+RemoteHistory ReadSnapshots(Bucket& bucket) {
+  std::optional<RemoteHistory> history = RemoteHistory::Read(bucket);
+  if (history && history->manifest.contents.tip != SnapshotNumber{}) return std::move(*history);
+  throw UnavailableError(
+      Concat(bucket.Location().Text(), history ? " has no snapshot yet" : " holds no replica"));
+}
+
+void CopyNewest(Mirror& mirror, Bucket& bucket, const std::string& at) {
+  for (RemoteHistory history = ReadSnapshots(bucket);;) {
+    try {
+      return at.empty() ? mirror.CopyAll(history.manifest) : mirror.CopyOne(history.manifest, at);
+    } catch (const VanishedError& error) {
+      history = ReadSnapshots(bucket);
+      if (ListsObject(history.manifest, error.object)) throw;
+    }
+  }
+}
+
+void Follow(Mirror& mirror, Bucket& bucket, const PullOptions& options,
+            const std::function<bool()>& should_stop) {
+  constexpr std::chrono::milliseconds kPause = 500ms;
+  constexpr std::chrono::milliseconds kLongestPause = 4s;
+  std::chrono::milliseconds pause = kPause;
+  std::optional<bool> is_current;
+  do {
+    try {
+      CopyNewest(mirror, bucket, "");
+      if (std::exchange(is_current, true) != true)
+        options.report(Concat("following ", bucket.Location().Text(), " from snapshot ",
+                              mirror.Contents().tip));
+      pause = kPause;
+    } catch (const UnavailableError& error) {
+      if (std::exchange(is_current, false) != false && !should_stop())
+        options.report(Concat(error.what(), "; trying again until it works"));
+      pause = std::min(pause * 2, kLongestPause);
+    }
+  } while (SleepUnless(should_stop, pause));
+}
+
+}  // namespace
+
+Manifest Pull(const PullOptions& options) {
+  FileSystem& files = FileSystem::Real();
+  const std::string request = PathIn(options.directory, kHandOverName);
+  bool is_locked = false;
+  const auto is_wanted_by_a_server = [&] {
+    return is_locked && ::access(request.c_str(), F_OK) == 0;
+  };
+  const auto should_stop = [&] {
+    return options.should_stop() || (options.follow && is_wanted_by_a_server());
+  };
+  Bucket bucket({options.location, Credentials::FromEnvironment(), should_stop});
+  RefuseServedWorld(files, options);
+  if (!options.follow)
+    ReadSnapshots(bucket);  // So that a wrong address leaves no directory behind.
+  const std::unique_ptr<FileLock> lock = LockDirectory(files, options.directory);
+  RefuseServedWorld(files, options);
+  IfPossible([&] { files.Remove(request); });  // Of a server that was killed while it waited.
+  is_locked = true;
+  Mirror mirror(files, options.directory, bucket, Mirror::Recheck::kAll, options.report);
+  options.follow ? Follow(mirror, bucket, options, should_stop)
+                 : CopyNewest(mirror, bucket, options.at);
+  if (options.follow && is_wanted_by_a_server())
+    options.report("a server is taking over " + options.directory);
+  return mirror.Contents();
+}
+
+SnapshotNumber FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location) {
+  FileSystem& files = FileSystem::Real();
+  // Players are waiting, so a store that does not answer is soon given up.
+  Bucket bucket({.location = location,
+                 .credentials = Credentials::FromEnvironment(),
+                 .attempts = 2,
+                 .patience = 5s});
+  Mirror mirror(files, directory, bucket, Mirror::Recheck::kThoseOfTheTip,
+                [](const std::string&) {});
+  Lineage lineage(files, directory);
+  const RemoteHistory history =
+      Claim(bucket, lineage, mirror.Contents().world, NewWriterId(), Claimant::kStandby);
+  // The replica may be a new, empty one, for this server to fill.
+  if (history.manifest.contents.tip >= mirror.Contents().tip) mirror.CopyAll(history.manifest);
+  return mirror.Contents().tip;
+}
+
+}  // namespace shardkeep::detail

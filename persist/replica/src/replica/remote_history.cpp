@@ -1,0 +1,71 @@
+#include "replica/remote_history.h"
+
+#include "store/envelope.h"
+#include "text/concat.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Some stores take the headers and ignore them, and could then not keep two writers apart.
+void RequireConditionalWrites(Bucket& bucket, const WorldId& world) {
+  const std::string name = ObjectName(world, {}, {});
+  if (!bucket.PutIf(name, "", R"("00000000000000000000000000000000")")) return;
+  bucket.Delete(name);
+  throw RefusedError(bucket.Location().endpoint +
+                     " ignores If-Match, so it cannot keep two servers from writing one replica");
+}
+
+void RequireHeir(const std::string& place, const RemoteManifest& remote, const Lineage& lineage) {
+  constexpr std::string_view kWaysOut =
+      "\n  To go on from the replica, pull it into an empty directory. To keep this directory's "
+      "history instead, give it a new replica.prefix.";
+  const std::optional<SnapshotNumber> shared = lineage.SharedWith(remote.writer);
+  if (!shared) throw RefusedError(Concat("another server has taken over ", place, kWaysOut));
+  if (*shared < remote.contents.tip) {
+    throw RefusedError(Concat(place, " goes on to snapshot ", remote.contents.tip,
+                              ", but this directory parted from it after ", *shared, kWaysOut));
+  }
+}
+
+}  // namespace
+
+std::optional<RemoteHistory> RemoteHistory::Read(Bucket& bucket) {
+  const std::optional<S3Reply> reply = bucket.Get(kRemoteManifestName);
+  if (!reply) return std::nullopt;
+  const std::string subject = Concat(bucket.Location().Text(), "/", kRemoteManifestName);
+  return RemoteHistory{ParseRemoteManifest(AsBytes(reply->body), subject), reply->etag};
+}
+
+bool RemoteHistory::Publish(Bucket& bucket, RemoteManifest next) {
+  std::optional<std::string> stored =
+      bucket.PutIf(kRemoteManifestName, FormatRemoteManifest(next), etag);
+  if (!stored) return false;
+  *this = {std::move(next), std::move(*stored)};
+  return true;
+}
+
+WriterId NewWriterId() { return WriterId{RandomToken() | 1U}; }
+
+RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, WriterId self,
+                    Claimant claimant) {
+  constexpr int kTries = 10;  // A live primary changes the manifest with each snapshot.
+  const std::string place = bucket.Location().Text();
+  for (int tries = 1; tries <= kTries; ++tries) {
+    const std::optional<RemoteHistory> found = RemoteHistory::Read(bucket);
+    RemoteHistory history = found.value_or(RemoteHistory());
+    RemoteManifest next = history.manifest;
+    if (found && next.contents.world != world)
+      throw RefusedError(place +
+                         " holds another world\n  Give each world a replica.prefix of its own.");
+    if (found && claimant == Claimant::kHeir) RequireHeir(place, next, lineage);
+    if (tries == 1) RequireConditionalWrites(bucket, world);
+    if (next.writer != self) lineage.Record(self, next.writer);
+    next.contents.world = world;
+    next.writer = self;
+    ++next.term;
+    if (history.Publish(bucket, std::move(next))) return history;
+  }
+  throw UnavailableError(place + " kept changing while this server was claiming it");
+}
+
+}  // namespace shardkeep::detail

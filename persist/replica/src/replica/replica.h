@@ -1,0 +1,50 @@
+// What the server uses of replication. In a build without libcurl, each of these throws.
+#pragma once
+
+#include <shardkeep/persist/time.h>
+
+#include <functional>
+#include <memory>
+
+#include "replica/lineage.h"
+#include "replica/location.h"
+#include "replica/replica_status.h"
+
+namespace shardkeep::detail {
+
+// Throws unless this build can replicate, and the environment has credentials.
+void CheckCanReplicate();
+
+// Keeps a replica current, from threads of its own. Its methods are the game thread's, and none but
+// Finish ever waits.
+class Replicator {
+ public:
+  static std::unique_ptr<Replicator> Start(const std::string& directory, Lineage lineage,
+                                           const ReplicaLocation& location);
+  virtual ~Replicator() = default;
+
+  virtual void NoteDurable(SnapshotNumber number, WallTime cut_at) = 0;
+  [[nodiscard]] virtual ReplicaStatus Status() const = 0;
+
+  // Gives the last snapshot that long to go up, and stops.
+  virtual void Finish(std::chrono::milliseconds patience) = 0;
+};
+
+struct PullOptions {
+  ReplicaLocation location;
+  std::string directory;
+  std::string at;  // A number, a name or a time; empty for the whole history.
+  bool follow = false;
+  std::function<bool()> should_stop = [] { return false; };
+  std::function<void(const std::string&)> report = [](const std::string&) {};  // Progress.
+};
+
+// Makes the directory a verified copy of the replica, and returns its manifest. With `follow`, it
+// keeps it so until it is told to stop, or a server asks for the directory.
+Manifest Pull(const PullOptions& options);
+
+// For a locked standby: stops any other server from writing the replica, and then fetches the
+// snapshots that the standby lacks. Returns its tip.
+SnapshotNumber FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,147 @@
+// The thread that drives an Uploader.
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <thread>
+
+#include "engine/background_priority.h"
+#include "replica/replica.h"
+#include "replica/uploader.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using State = ReplicaStatus::State;
+
+// Wakes one thread, with no lock for the waker to wait on.
+class Doorbell {
+ public:
+  Doorbell() : descriptor_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (descriptor_ < 0) throw IoError("cannot make an eventfd for the replica", errno);
+  }
+  Doorbell(const Doorbell&) = delete;
+  Doorbell& operator=(const Doorbell&) = delete;
+  ~Doorbell() { ::close(descriptor_); }
+
+  void Ring() const { ::eventfd_write(descriptor_, 1); }
+  void Wait(std::chrono::milliseconds at_most) const {
+    pollfd bell{descriptor_, POLLIN, 0};
+    eventfd_t rings = 0;
+    if (::poll(&bell, 1, static_cast<int>(at_most.count())) > 0)
+      ::eventfd_read(descriptor_, &rings);
+  }
+
+ private:
+  int descriptor_;
+};
+
+class ThreadedReplicator final : public Replicator {
+ public:
+  ThreadedReplicator(const std::string& directory, Lineage lineage, const ReplicaLocation& location)
+      : uploader_(FileSystem::Real(), directory, std::move(lineage),
+                  {location, Credentials::FromEnvironment(), [this] { return stopping_.load(); }},
+                  [this] { doorbell_.Ring(); }),
+        thread_([this] { Run(); }) {}
+  ~ThreadedReplicator() override { Stop(); }
+
+  void NoteDurable(SnapshotNumber number, WallTime cut_at) override {
+    durable_at_ = cut_at;
+    durable_ = number;
+    doorbell_.Ring();
+  }
+
+  [[nodiscard]] ReplicaStatus Status() const override {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) seen_ = progress_;
+    const WallTime since = seen_.snapshot == SnapshotNumber{} ? started_at_ : seen_.cut_at;
+    return {seen_.state, seen_.snapshot, std::max(durable_at_ - since, 0ms), seen_.error};
+  }
+
+  void Finish(std::chrono::milliseconds patience) override {
+    finishing_ = true;
+    SleepUnless([&] { return Status().snapshot >= durable_ || Status().state == State::kRefused; },
+                patience);
+    Stop();
+  }
+
+ private:
+  struct Progress {
+    State state = State::kStarting;
+    SnapshotNumber snapshot{};
+    WallTime cut_at;
+    std::string error;
+  };
+
+  void Stop() {
+    stopping_ = true;
+    doorbell_.Ring();
+    if (thread_.joinable()) thread_.join();
+  }
+
+  void Run() {
+    constexpr std::chrono::milliseconds kFirstPause = 250ms;
+    constexpr std::chrono::milliseconds kLongestPause = 4s;
+    constexpr std::chrono::milliseconds kShortestRound = 100ms;  // Bounds the rate of requests.
+    RunInBackground("sk-replica");
+    const auto is_stopping = [&] { return stopping_.load(); };
+    for (std::chrono::milliseconds pause = kFirstPause; !stopping_;) {
+      try {
+        const bool has_more = durable_.load() != SnapshotNumber{} && uploader_.Step(durable_);
+        const std::string trouble = uploader_.Trouble();
+        const bool has_begun = uploader_.Listed().tip != SnapshotNumber{};
+        Report(!trouble.empty() ? State::kFailing
+               : has_begun      ? State::kOk
+                                : State::kStarting,
+               trouble);
+        pause = kFirstPause;
+        SleepUnless(is_stopping, kShortestRound);
+        if (!has_more) doorbell_.Wait(kLongestPause);
+      } catch (const RefusedError& error) {
+        Report(State::kRefused, error.what());
+        stopping_ = true;
+      } catch (const std::exception& error) {
+        Report(State::kFailing, error.what());
+        const bool was_finishing = finishing_;
+        SleepUnless([&] { return stopping_ || finishing_ != was_finishing; }, pause);
+        pause = std::min(pause * 2, kLongestPause);
+      }
+    }
+  }
+
+  void Report(State state, std::string error) {
+    if (stopping_ && state == State::kFailing) return;  // The stop itself is no failure.
+    const Manifest& listed = uploader_.Listed();
+    Progress progress{state, listed.tip, listed.TipTime(), std::move(error)};
+    const std::lock_guard lock(mutex_);
+    std::swap(progress_, progress);
+  }
+
+  // The game thread's.
+  WallTime started_at_ = WallNow();
+  WallTime durable_at_;
+  mutable Progress seen_;
+
+  // Shared.
+  std::atomic<SnapshotNumber> durable_{};
+  std::atomic<bool> finishing_ = false;
+  std::atomic<bool> stopping_ = false;
+  Doorbell doorbell_;
+  mutable std::mutex mutex_;
+  Progress progress_;
+
+  Uploader uploader_;  // The thread's.
+  std::thread thread_;
+};
+
+}  // namespace
+
+void CheckCanReplicate() { Credentials::FromEnvironment(); }
+
+std::unique_ptr<Replicator> Replicator::Start(const std::string& directory, Lineage lineage,
+                                              const ReplicaLocation& location) {
+  return std::make_unique<ThreadedReplicator>(directory, std::move(lineage), location);
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,78 @@
+// Signed requests to an S3 store, with time-outs and back-off. The one file that knows libcurl.
+#pragma once
+
+#include <shardkeep/persist/error.h>
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "replica/location.h"
+
+namespace shardkeep::detail {
+
+// The store did not answer, or said to come back later. Any other Error is unlikely to pass.
+class UnavailableError : public Error {
+ public:
+  using Error::Error;
+};
+
+// From the environment. No text that leaves a connection holds any of them.
+struct Credentials {
+  static Credentials FromEnvironment();  // Throws if a key is missing.
+
+  std::string access_key;
+  std::string secret_key;
+  std::string session_token;
+  std::string ca_bundle;
+};
+
+struct S3Access {
+  ReplicaLocation location;
+  Credentials credentials;
+  std::function<bool()> should_stop = [] { return false; };  // Asked at least once a second.
+  int attempts = 5;
+  std::chrono::seconds patience{20};  // With a transfer that makes no progress.
+};
+
+struct S3Request {
+  std::string method;
+  std::string key;                             // Within the bucket; empty for the bucket itself.
+  std::map<std::string, std::string> query{};  // Sorted, as libcurl 7 signs it as it stands.
+  std::vector<std::string> headers{};
+  std::string_view body{};
+  std::vector<long> tolerated{};  // Statuses of failure that are returned, not thrown.
+};
+
+struct S3Reply {
+  long status = 0;
+  std::string etag;
+  std::string body;
+};
+
+// Waits that long, or until `should_stop`. Returns whether it waited it out.
+bool SleepUnless(const std::function<bool()>& should_stop, std::chrono::milliseconds duration);
+
+// For one thread at a time.
+class S3Connection {
+ public:
+  static constexpr std::size_t kLargestReply = 64'000'000;
+
+  explicit S3Connection(S3Access access);
+
+  S3Reply Send(const S3Request& request);
+
+  [[nodiscard]] const ReplicaLocation& Location() const { return access_.location; }
+
+ private:
+  S3Reply SendOnce(const S3Request& request);
+  void Judge(const S3Request& request, const S3Reply& reply) const;
+  [[nodiscard]] std::string Failure(const S3Request& request, std::string cause) const;
+
+  S3Access access_;
+  std::unique_ptr<void, void (*)(void*)> curl_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,24 @@
+// A standby is a data directory that only `pull` has written. These are its local rules.
+#pragma once
+
+#include <shardkeep/persist/file_system.h>
+
+#include "store/manifest.h"
+
+namespace shardkeep::detail {
+
+// A server makes this file to ask the follower that holds the lock to leave.
+inline constexpr std::string_view kHandOverName = "hand-over";
+inline constexpr std::string_view kPartialSuffix = ".part";
+
+// Nothing unless the directory is a standby. Its tip is 0 if its first pull has not finished.
+std::optional<Manifest> ReadStandby(FileSystem& files, const std::string& directory);
+
+// Locks a standby, waiting for its follower to leave if it has one.
+std::unique_ptr<FileLock> LockStandby(FileSystem& files, const std::string& directory);
+
+// Removes the downloads that `manifest`, which must be durable, does not list.
+void RemoveUnlistedDownloads(FileSystem& files, const std::string& directory,
+                             const Manifest& manifest);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,109 @@
+#include "replica/upload_plan.h"
+
+#include <algorithm>
+#include <set>
+
+namespace shardkeep::detail {
+namespace {
+
+bool IsLocal(const Manifest& local, const FileEntry& file) {
+  const FileEntry* const listed = local.Find(file.Name());
+  return listed != nullptr && listed->nonce == file.nonce;
+}
+
+// After a takeover two bases can have one name. The local one wins once it is stored.
+Manifest Readable(const Manifest& local, const StoredFiles& stored) {
+  std::map<std::pair<SnapshotNumber, FileKind>, FileEntry> by_name;
+  for (const auto& [nonce, file] : stored) {
+    const auto [place, is_new] =
+        by_name.try_emplace({file.entry.first, file.entry.kind}, file.entry);
+    if (!is_new && IsLocal(local, file.entry)) place->second = file.entry;
+  }
+  Manifest readable;
+  for (const auto& [name, entry] : by_name) readable.files.push_back(entry);
+  return readable;
+}
+
+SnapshotNumber NewestIn(const Manifest& readable) {
+  SnapshotNumber newest{};
+  for (auto file = readable.files.rbegin(); file != readable.files.rend(); ++file) {
+    if (file->last > newest && FindRoute(readable, file->last)) newest = file->last;
+  }
+  return newest;
+}
+
+// The local points that are stored. For each that is not yet, the newest one of its name that has
+// aged out locally stays.
+std::vector<RestorePoint> PointsToList(const Manifest& current, const Manifest& local,
+                                       const Manifest& readable) {
+  std::vector<RestorePoint> points;
+  std::map<std::pair<RestorePoint::Kind, std::string>, int> waiting;
+  for (const RestorePoint& point : local.points) {
+    if (FindRoute(readable, point.number)) {
+      points.push_back(point);
+    } else {
+      ++waiting[{point.kind, point.name}];
+    }
+  }
+  for (auto old = current.points.rbegin(); old != current.points.rend(); ++old) {
+    const bool is_listed =
+        std::any_of(points.begin(), points.end(), [&](const RestorePoint& point) {
+          return point.kind == old->kind && point.name == old->name && point.number == old->number;
+        });
+    if (!is_listed && FindRoute(readable, old->number) && waiting[{old->kind, old->name}]-- > 0)
+      points.push_back(*old);
+  }
+  std::stable_sort(points.begin(), points.end(), [](const RestorePoint& a, const RestorePoint& b) {
+    return a.number < b.number;
+  });
+  return points;
+}
+
+}  // namespace
+
+std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file) {
+  const auto found = stored.find(file.nonce);
+  return found == stored.end() ? 0 : found->second.entry.size;
+}
+
+std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored) {
+  Manifest within_reach;
+  for (const FileEntry& file : local.files) {
+    if (file.kind == FileKind::kJournal) within_reach.files.push_back(file);
+  }
+  for (const FileEntry& file : Readable(local, stored).files) {
+    if (within_reach.Find(file.Name()) == nullptr) within_reach.files.push_back(file);
+  }
+  const std::optional<Route> route = FindRoute(within_reach, local.tip);
+  return route ? route : FindRoute(local, local.tip);
+}
+
+RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local,
+                            const StoredFiles& stored) {
+  const Manifest readable = Readable(local, stored);
+  const SnapshotNumber tip = NewestIn(readable);
+  if (tip < current.contents.tip || tip == SnapshotNumber{}) return current;
+  RemoteManifest next{current.writer, current.term, local, {}};
+  Manifest& contents = next.contents;
+  contents.tip = tip;
+  contents.pulled_from = {};
+  contents.points = PointsToList(current.contents, local, readable);
+  contents.files.clear();
+  std::set<std::uint64_t> needed;
+  const auto need = [&](SnapshotNumber number) {
+    if (const std::optional<Route> route = FindRoute(readable, number)) {
+      for (const FileEntry& file : route->Files()) needed.insert(file.nonce);
+    }
+  };
+  need(tip);
+  for (const RestorePoint& point : contents.points) need(point.number);
+  for (const FileEntry& file : readable.files) {
+    if (!needed.contains(file.nonce) && !(IsLocal(local, file) && file.last <= tip)) continue;
+    contents.files.push_back(file);
+    next.pieces[file.nonce] = stored.at(file.nonce).pieces;
+    if (file.last == tip) contents.timeline = file.timeline;
+  }
+  return next;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,23 @@
+// What to upload, and what to list. These are pure functions of the local manifest and of what is
+// stored. Like the local store, the replica lets go of nothing until what replaces it is there.
+#pragma once
+
+#include "replica/remote_manifest.h"
+
+namespace shardkeep::detail {
+
+using StoredFiles = std::map<std::uint64_t, RemoteFile>;  // By nonce.
+
+// How many of the file's bytes are stored.
+std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file);
+
+// The quickest way to get the local tip into the store: from a base that is there already, even one
+// that compaction has since replaced, and otherwise from the tip's own.
+std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored);
+
+// What the replica should list next, in the same term. It is `current` if that would be a step
+// back.
+RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local,
+                            const StoredFiles& stored);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,261 @@
+#include "replica/uploader.h"
+
+#include <algorithm>
+
+#include "store/envelope.h"
+#include "store/store_reader.h"
+#include "store/whole_file.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A sealed journal in more pieces is sent again whole. That bounds the manifest, and a pull's
+// requests.
+constexpr std::size_t kMostPiecesKept = 8;
+constexpr std::size_t kDeletionsPerChore = 100;
+
+// The directory as of `durable`, with no file open. Nothing if it has moved on in a way that the
+// caller is about to hear of.
+std::optional<Manifest> DurablePart(FileSystem& files, const std::string& directory,
+                                    SnapshotNumber durable) {
+  const StoreReader reader(files, directory);
+  Manifest local = reader.Contents();
+  if (FileEntry* const journal = local.OpenJournal()) {
+    const FileScan& scan = *reader.OpenJournal();
+    if (!scan.damage.empty()) throw DamageError(scan.damage);
+    journal->open = false;
+    journal->last = {};
+    for (const Frame& frame : scan.frames) {
+      if (frame.info.number <= durable)
+        journal->EndWith(frame.info.number, frame.info.time, frame.end);
+    }
+  }
+  std::erase_if(local.files, [&](const FileEntry& file) {
+    return file.last < file.first || file.first > durable;
+  });
+  std::erase_if(local.points, [&](const RestorePoint& point) { return point.number > durable; });
+  for (const FileEntry& file : local.files) {
+    if (file.last > durable) return std::nullopt;
+  }
+  local.tip = durable;
+  return local;
+}
+
+void AddObjects(const WorldId& world, const FileEntry& file, const std::vector<Piece>& pieces,
+                std::set<std::string>& names) {
+  for (const Piece& piece : pieces) names.insert(ObjectName(world, file, piece));
+}
+
+}  // namespace
+
+Uploader::Uploader(FileSystem& files, std::string directory, Lineage lineage,
+                   const S3Access& access, std::function<void()> chore_done)
+    : files_(files),
+      directory_(std::move(directory)),
+      lineage_(std::move(lineage)),
+      self_(NewWriterId()),
+      bucket_(access),
+      chore_bucket_(access),
+      chore_done_(std::move(chore_done)),
+      pieces_made_(RandomToken() >> 37U) {}
+
+bool Uploader::Step(SnapshotNumber durable) {
+  try {
+    CollectChore();
+    const std::optional<Manifest> local = DurablePart(files_, directory_, durable);
+    if (!local) return false;
+    if (!is_claimed_) TakeClaim(local->world);
+    std::erase_if(damaged_, [&](const auto& entry) {
+      return std::none_of(local->files.begin(), local->files.end(),
+                          [&](const FileEntry& file) { return file.nonce == entry.first; });
+    });
+    if (!chore_.valid() && Clock::now() >= next_reconciling_) Reconcile();
+    const std::optional<Route> route = RouteToUpload(*local, stored_);
+    if (!route) return false;
+    const bool has_more = UploadJournal(*route);
+    List(*local);
+    if (!is_claimed_) return true;
+    Forget(*local, *route);
+    if (!chore_.valid() && Clock::now() >= next_chore_) StartChore(*local, *route);
+    return has_more;
+  } catch (...) {
+    next_reconciling_ =
+        {};  // A failure may leave an object behind, or come of the store losing some.
+    throw;
+  }
+}
+
+void Uploader::TakeClaim(const WorldId& world) {
+  if (world_ == WorldId{}) world_ = world;
+  history_ = Claim(bucket_, lineage_, world_, self_, Claimant::kHeir);
+  is_claimed_ = true;
+  next_reconciling_ = {};
+  if (chore_nonce_ == 0) WaitForChore();  // It may be deleting what a rolled-back manifest lists.
+  for (const FileEntry& file : Listed().files)
+    stored_.try_emplace(file.nonce, RemoteFile{file, history_.manifest.pieces.at(file.nonce)});
+}
+
+// One journal's worth at most, so that a long catching-up is listed as it goes.
+bool Uploader::UploadJournal(const Route& route) {
+  const auto is_behind = [&](const FileEntry& file) {
+    return StoredSize(stored_, file) < file.size;
+  };
+  const auto next = std::find_if(
+      route.journals.begin(), route.journals.end(),
+      [&](const FileEntry& file) { return is_behind(file) && !damaged_.contains(file.nonce); });
+  if (next == route.journals.end()) return false;
+  const auto before = stored_.find(next->nonce);
+  try {
+    NoteStored(Upload(bucket_, *next, before == stored_.end() ? RemoteFile() : before->second,
+                      NewPiece(*next)));
+  } catch (const DamageError& error) {
+    damaged_[next->nonce] = error.what();
+  }
+  return std::any_of(next + 1, route.journals.end(), is_behind);
+}
+
+void Uploader::List(const Manifest& local) {
+  RemoteManifest next = NextManifest(history_.manifest, local, stored_);
+  if (FormatRemoteManifest(next) == FormatRemoteManifest(history_.manifest)) return;
+  // A request that seemed to fail may still land. The new term of a claim is what rules that out.
+  is_claimed_ = false;
+  is_claimed_ = history_.Publish(bucket_, std::move(next));
+}
+
+void Uploader::Forget(const Manifest& local, const Route& route) {
+  std::set<std::uint64_t> wanted;
+  for (const std::vector<FileEntry>& files : {local.files, Listed().files, route.Files()}) {
+    for (const FileEntry& file : files) wanted.insert(file.nonce);
+  }
+  std::erase_if(stored_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+}
+
+// Compares the store's own listing with ours. Objects of a later term are a successor's, and are
+// left alone by a writer that has yet to learn of it. Only while no upload is under way.
+void Uploader::Reconcile() {
+  const auto is_ours = [&](const std::string& name) {
+    const std::optional<std::uint64_t> term = TermOfObject(world_, name);
+    return term && *term <= history_.manifest.term;
+  };
+  const std::map<std::string, std::uint64_t> sizes = bucket_.List(ObjectFolder(world_));
+  objects_.clear();
+  for (const auto& [name, size] : sizes) {
+    if (is_ours(name)) objects_.insert(name);
+  }
+  std::erase_if(stored_, [&](const auto& entry) {
+    const RemoteFile& file = entry.second;
+    std::uint64_t begin = 0;
+    return std::any_of(file.pieces.begin(), file.pieces.end(), [&](const Piece& piece) {
+      const auto found = sizes.find(ObjectName(world_, file.entry, piece));
+      return found == sizes.end() || found->second != piece.end - std::exchange(begin, piece.end);
+    });
+  });
+  next_reconciling_ = Clock::now() + 10min;
+  try {
+    for (const Bucket::Unfinished& upload : bucket_.ListUnfinished(ObjectFolder(world_))) {
+      if (is_ours(upload.name)) bucket_.Abort(upload);
+    }
+  } catch (const Error&) {
+    return;  // It takes permissions of its own, and only saves space.
+  }
+}
+
+bool Uploader::WaitForChore() const {
+  if (chore_.valid()) chore_.wait();
+  return chore_.valid();
+}
+
+void Uploader::CollectChore() {
+  if (!chore_.valid() || !chore_has_ended_) return;
+  try {
+    if (std::optional<RemoteFile> file = chore_.get()) NoteStored(std::move(*file));
+    chore_error_.clear();
+  } catch (const DamageError& error) {
+    damaged_[chore_nonce_] = error.what();
+  } catch (const std::exception& error) {
+    chore_error_ = error.what();
+    next_chore_ = Clock::now() + 2s;
+  }
+}
+
+void Uploader::StartChore(const Manifest& local, const Route& route) {
+  const auto is_missing = [&](const FileEntry& file) {
+    return StoredSize(stored_, file) < file.size && !damaged_.contains(file.nonce);
+  };
+  if (is_missing(route.base)) return StartUpload(route.base);
+  // Deletions that keep failing must not starve the uploads, so after one those go first.
+  const bool deleting_has_failed = !chore_error_.empty() && chore_nonce_ == 0;
+  if (!deleting_has_failed && StartDeleting()) return;
+  for (auto file = local.files.rbegin(); file != local.files.rend(); ++file) {
+    const bool may_grow = file->kind == FileKind::kJournal && file->last == local.tip;
+    if (may_grow || damaged_.contains(file->nonce)) continue;
+    if (is_missing(*file) || stored_.at(file->nonce).pieces.size() > kMostPiecesKept)
+      return StartUpload(*file);
+  }
+  if (!StartDeleting()) chore_error_.clear();
+}
+
+void Uploader::StartUpload(const FileEntry& file) {
+  Start([this, file, piece = NewPiece(file)] { return Upload(chore_bucket_, file, {}, piece); });
+  chore_nonce_ = file.nonce;
+}
+
+bool Uploader::StartDeleting() {
+  std::set<std::string> kept;
+  for (const auto& [nonce, file] : stored_) AddObjects(world_, file.entry, file.pieces, kept);
+  for (const FileEntry& file : Listed().files)
+    AddObjects(world_, file, history_.manifest.pieces.at(file.nonce), kept);
+  std::vector<std::string> doomed;
+  for (auto name = objects_.begin();
+       name != objects_.end() && doomed.size() < kDeletionsPerChore;) {
+    if (kept.contains(*name++)) continue;
+    doomed.push_back(
+        objects_.extract(std::prev(name)).value());  // If it stays, Reconcile finds it again.
+  }
+  if (doomed.empty()) return false;
+  Start([this, doomed] {
+    for (const std::string& name : doomed) chore_bucket_.Delete(name);
+    return std::nullopt;
+  });
+  return true;
+}
+
+void Uploader::Start(std::function<std::optional<RemoteFile>()> chore) {
+  chore_nonce_ = 0;
+  chore_has_ended_ = false;
+  chore_ = std::async(std::launch::async, [this, chore = std::move(chore)] {
+    const std::shared_ptr<void> at_the_end(nullptr, [this](void*) {
+      chore_has_ended_ = true;
+      chore_done_();
+    });
+    return chore();
+  });
+}
+
+RemoteFile Uploader::Upload(Bucket& bucket, const FileEntry& file, RemoteFile before,
+                            const Piece& piece) const {
+  const auto source = std::make_shared<const StoreFile>(files_, PathIn(directory_, file.Name()));
+  VerifyGrowth(source, world_, before.entry, file);
+  bucket.Upload(ObjectName(world_, file, piece), source->Bytes(), before.entry.size, file.size);
+  before.pieces.push_back(piece);
+  return {file, std::move(before.pieces)};
+}
+
+Piece Uploader::NewPiece(const FileEntry& file) {
+  return {file.size, history_.manifest.term, ++pieces_made_};
+}
+
+void Uploader::NoteStored(RemoteFile file) {
+  objects_.insert(ObjectName(world_, file.entry, file.pieces.back()));
+  if (file.entry.size >= StoredSize(stored_, file.entry))
+    stored_[file.entry.nonce] = std::move(file);
+}
+
+std::string Uploader::Trouble() const {
+  return damaged_.empty() ? chore_error_
+                          : "a damaged file cannot be replicated: " + damaged_.begin()->second;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <future>
+#include <set>
+
+#include "replica/remote_history.h"
+#include "replica/upload_plan.h"
+
+namespace shardkeep::detail {
+
+// Brings a replica up to a data directory, a step at a time. It only reads the store's files, as
+// any tool may, so nothing of the server ever waits for it. For one thread.
+//
+// The journal goes up from that thread. Bases and deletions are *chores*, run one at a time on a
+// second thread, so that a large base does not hold back the newest snapshot.
+class Uploader {
+ public:
+  // `chore_done` is called on that second thread.
+  Uploader(
+      FileSystem& files, std::string directory, Lineage lineage, const S3Access& access,
+      std::function<void()> chore_done = [] {});
+
+  // Uploads nothing later than `durable`. Returns whether there is more to do at once. After any
+  // exception but RefusedError, it can be called again.
+  bool Step(SnapshotNumber durable);
+
+  // Returns false if none is running.
+  bool WaitForChore() const;  // NOLINT(modernize-use-nodiscard)
+
+  // What the replica is known to list.
+  [[nodiscard]] const Manifest& Listed() const { return history_.manifest.contents; }
+
+  // Why the latest chore failed, or why a local file cannot go up; empty if all is well.
+  [[nodiscard]] std::string Trouble() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void TakeClaim(const WorldId& world);
+  bool UploadJournal(const Route& route);
+  void List(const Manifest& local);
+  void Forget(const Manifest& local, const Route& route);
+  void Reconcile();
+
+  void CollectChore();
+  void StartChore(const Manifest& local, const Route& route);
+  void StartUpload(const FileEntry& file);
+  bool StartDeleting();
+  void Start(std::function<std::optional<RemoteFile>()> chore);
+
+  // Verifies and stores what `file` holds beyond `before`.
+  RemoteFile Upload(Bucket& bucket, const FileEntry& file, RemoteFile before,
+                    const Piece& piece) const;
+  Piece NewPiece(const FileEntry& file);
+  void NoteStored(RemoteFile file);
+
+  FileSystem& files_;
+  std::string directory_;
+  Lineage lineage_;
+  WriterId self_;
+  WorldId world_{};  // Constant from the first claim on, so chores may read it.
+  Bucket bucket_;
+  Bucket chore_bucket_;
+  std::function<void()> chore_done_;
+
+  RemoteHistory history_;
+  bool is_claimed_ = false;        // False while the stored manifest may not be `history_`.
+  StoredFiles stored_;             // Listed or not.
+  std::set<std::string> objects_;  // Ours, and thought to exist.
+  std::uint64_t pieces_made_;  // From a random start, as terms begin again if a manifest is lost.
+  Clock::time_point next_reconciling_;
+
+  std::map<std::uint64_t, std::string> damaged_;  // Local files, by nonce.
+  std::string chore_error_;
+  Clock::time_point next_chore_;
+  std::uint64_t chore_nonce_ = 0;  // Of the file that the latest chore uploads; 0 if it deletes.
+  std::atomic<bool> chore_has_ended_ = false;
+  std::future<std::optional<RemoteFile>> chore_;  // Last, since destroying it waits for the chore.
+};
+
+}  // namespace shardkeep::detail

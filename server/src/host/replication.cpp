@@ -1,0 +1,84 @@
+#include "host/replication.h"
+
+#include <utility>
+
+#include "replica/standby.h"
+#include "text/concat.h"
+#include "text/time_text.h"
+#include "text/usage_error.h"
+
+namespace shardkeep::detail {
+
+using namespace std::chrono_literals;
+using State = ReplicaStatus::State;
+
+Replication::Replication(const Config& config, const Log& log)
+    : directory_(config.data), location_(config.replica), log_(log) {
+  if (location_) AsUsage("", CheckCanReplicate);
+}
+
+void Replication::BeforeLoad() const {
+  FileSystem& files = FileSystem::Real();
+  const auto is_standby = [&] {
+    return ReadStandby(files, directory_).value_or(Manifest()).tip != SnapshotNumber{};
+  };
+  if (!is_standby()) return;
+  const std::unique_ptr<FileLock> lock = LockStandby(files, directory_);
+  if (!is_standby()) return;
+  try {
+    if (location_) {
+      const SnapshotNumber tip = FenceAndCatchUp(directory_, *location_);
+      log_.Info(Concat("taking over ", location_->Text(), " at snapshot ", tip));
+    }
+  } catch (const Error& error) {
+    log_.Warning(
+        Concat("the standby starts from what it has, since it cannot catch up: ", error.what()));
+  }
+  files.SyncDirectory(directory_);  // The follower may have been killed just before it did.
+  RemoveUnlistedDownloads(files, directory_, ReadStandby(files, directory_).value());
+}
+
+void Replication::AfterLoad() {
+  // Also with no replica, so that the record is right if one is configured later.
+  Lineage lineage(FileSystem::Real(), directory_);
+  if (location_) replicator_ = Replicator::Start(directory_, std::move(lineage), *location_);
+}
+
+void Replication::Update(const SnapshotStatus& saves) {
+  if (replicator_ == nullptr) return;
+  if (std::exchange(noted_, saves.durable) != saves.durable)
+    replicator_->NoteDurable(saves.durable, saves.durable_at);
+  const ReplicaStatus status = replicator_->Status();
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_reminder_due = status.state == State::kFailing && now - logged_at_ >= 1min;
+  if (std::exchange(logged_state_, status.state) == status.state && !is_reminder_due) return;
+  logged_at_ = now;
+  if (status.state == State::kOk)
+    log_.Info(
+        Concat("replicating to ", location_->Text(), ", which has snapshot ", status.snapshot));
+  if (status.state == State::kFailing)
+    log_.Failure(Concat("replication is failing: ", status.error,
+                        "\nThe game and its local saves go on, and the upload is retried."));
+  if (status.state == State::kRefused)
+    log_.Failure(Concat("replication has stopped: ", status.error,
+                        "\nThe game goes on, but is saved on this machine only."));
+}
+
+void Replication::Finish(const SnapshotStatus& saves) {
+  if (replicator_ == nullptr) return;
+  Update(saves);
+  replicator_->Finish(3s);
+  Update(saves);
+  const ReplicaStatus status = replicator_->Status();
+  if (status.state == State::kRefused) return;
+  if (status.snapshot == saves.durable)
+    return log_.Info(Concat("the replica has snapshot ", status.snapshot));
+  log_.Warning(Concat("the replica is ", FormatDuration(status.lag),
+                      " behind; it catches up at the next start"));
+}
+
+std::optional<ReplicaStatus> Replication::Status() const {
+  return replicator_ == nullptr ? std::nullopt : std::optional(replicator_->Status());
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <shardkeep/persist/snapshot.h>
+
+#include "config/config.h"
+#include "log.h"
+#include "replica/replica.h"
+
+namespace shardkeep::detail {
+
+// A server's dealings with its replica, if it has one, and with a directory that was a standby. The
+// game thread's. Call the first three in order.
+class Replication {
+ public:
+  // Throws UsageError if a replica is configured and cannot be had.
+  Replication(const Config& config, const Log& log);
+
+  // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
+  void BeforeLoad() const;
+
+  // Before the first snapshot.
+  void AfterLoad();
+
+  // After each snapshot, and a few times a second. Logs each change of state.
+  void Update(const SnapshotStatus& saves);
+
+  // After the last snapshot. Waits a few seconds at most.
+  void Finish(const SnapshotStatus& saves);
+
+  [[nodiscard]] std::optional<ReplicaStatus> Status() const;
+
+ private:
+  std::string directory_;
+  std::optional<ReplicaLocation> location_;
+  const Log& log_;
+  std::unique_ptr<Replicator> replicator_;
+  SnapshotNumber noted_{};
+  ReplicaStatus::State logged_state_ = ReplicaStatus::State::kStarting;
+  std::chrono::steady_clock::time_point logged_at_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,118 @@
+#include "replica/s3_server.h"
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+#include <random>
+
+namespace shardkeep::test {
+namespace {
+
+// Below the range that the kernel gives out, so that none is taken while the server is stopped.
+std::string FreePort() {
+  for (std::random_device random;;) {
+    const auto port = static_cast<std::uint16_t>(10'000 + random() % 20'000);
+    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+    const int probe = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const bool is_free =
+        ::bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+    ::close(probe);
+    if (is_free) return std::to_string(port);
+  }
+}
+
+}  // namespace
+
+void UseTestCredentials() {
+  ::setenv("AWS_ACCESS_KEY_ID", kAccessKey, 1);
+  ::setenv("AWS_SECRET_ACCESS_KEY", kSecretKey, 1);
+  ::setenv("no_proxy", "*", 1);
+  for (const char* name : {"AWS_SESSION_TOKEN", "AWS_CA_BUNDLE", "AWS_REGION"}) ::unsetenv(name);
+}
+
+bool S3Server::IsInstalled() { return Run({"sh", "-c", "command -v weed"}).status == 0; }
+
+S3Server::S3Server() {
+  UseTestCredentials();
+  for (std::string& port : ports_) {
+    do {
+      port = FreePort();
+    } while (std::count(ports_.begin(), ports_.end(), port) > 1);
+  }
+  const Json identity = {
+      {"name", "test"},
+      {"credentials", Json::array({{{"accessKey", kAccessKey}, {"secretKey", kSecretKey}}})},
+      {"actions", {"Admin", "Read", "Write", "List"}}};
+  WriteFile(dir_ / "s3.json", Json{{"identities", Json::array({identity})}}.dump());
+  Output({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+          "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
+          dir_ / "key.pem", "-out", Certificate()});
+  Start();
+}
+
+S3Server::~S3Server() {
+  process_.reset();
+  for (const auto& [role, port] : {std::pair("master", kMasterRpc),
+                                   {"volume", kVolumeRpc},
+                                   {"filer", kFilerRpc},
+                                   {"s3", kS3Rpc}})
+    ::unlink(
+        (std::string("/tmp/seaweedfs-") + role + "-grpc-" + ports_.at(port) + ".sock").c_str());
+}
+
+void S3Server::Stop() { process_->Stop(SIGKILL); }
+
+void S3Server::Start() {
+  process_.emplace(Words{"weed",
+                         "server",
+                         "-dir=" + dir_ / "",
+                         "-ip=127.0.0.1",
+                         "-ip.bind=127.0.0.1",
+                         "-master.telemetry=false",
+                         "-master.peers=none",
+                         "-master.volumeSizeLimitMB=1000",
+                         "-master.port=" + ports_[kMaster],
+                         "-master.port.grpc=" + ports_[kMasterRpc],
+                         "-volume.max=40",
+                         "-volume.minFreeSpace=0",
+                         "-volume.port=" + ports_[kVolume],
+                         "-volume.port.grpc=" + ports_[kVolumeRpc],
+                         "-filer.port=" + ports_[kFiler],
+                         "-filer.port.grpc=" + ports_[kFilerRpc],
+                         "-filer.localSocket=" + dir_ / "filer.sock",
+                         "-s3",
+                         "-s3.config=" + dir_ / "s3.json",
+                         "-s3.domainName=localhost",
+                         "-s3.port=" + ports_[kS3],
+                         "-s3.port.grpc=" + ports_[kS3Rpc],
+                         "-s3.port.https=" + ports_[kTls],
+                         "-s3.cert.file=" + Certificate(),
+                         "-s3.key.file=" + dir_ / "key.pem",
+                         "-s3.port.iceberg=0",
+                         "-s3.localSocket=" + dir_ / "s3.sock"});
+  detail::S3Access access = Access("");
+  access.attempts = 1;
+  detail::S3Connection connection(access);
+  WaitFor("SeaweedFS", [&] {
+    REQUIRE_MESSAGE(process_->IsRunning(), process_->Log());
+    return ErrorOf([&] {
+             connection.Send({.method = "PUT", .key = "", .tolerated = {409}});
+             connection.Send({.method = "PUT", .key = "ready", .body = "yes"});
+           })
+        .empty();
+  });
+}
+
+std::string S3Server::Endpoint() const { return "http://127.0.0.1:" + ports_[kS3]; }
+std::string S3Server::TlsEndpoint() const { return "https://127.0.0.1:" + ports_[kTls]; }
+
+detail::S3Access S3Server::Access(const std::string& prefix) const {
+  return {{.endpoint = Endpoint(), .bucket = "saves", .prefix = prefix},
+          detail::Credentials::FromEnvironment()};
+}
+
+void S3Server::Overwrite(const std::string& key, std::string_view bytes) const {
+  detail::S3Connection(Access("")).Send({.method = "PUT", .key = key, .body = bytes});
+}
+
+}  // namespace shardkeep::test
