@@ -106,6 +106,7 @@ TEST_CASE(
         {},
         {}};
     script.insert(script.end(), completions.begin(), completions.end());
+    script.push_back({204});  // For the abort.
     ScriptedServer server(script);
     return ErrorOf(
         [&] { Bucket(server.access).Upload("key", *large.Open(), 0, large.bytes.size()); });

@@ -95,6 +95,12 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   CHECK(GoldIn(drill.standby) == drill.gold);
   CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "is in use by another process");
 
+  CHECK_CONTAINS(Run({"shardkeep", "serve", "--data", drill.standby, "--port", "0", "--from",
+                      "typo", drill.config[0], drill.config[1]})
+                     .err,
+                 "no restore point named");
+  CHECK(follower.IsRunning());  // Nor has that start fenced the primary, which uploads below.
+
   ::kill(follower.Id(), SIGSTOP);  // So that the takeover has something to catch up on.
   const std::uint64_t stored = WaitForUpload(primary);
   MESSAGE(primary.Admin({"status"}));
@@ -191,7 +197,7 @@ TEST_CASE("a damaged remote object is detected, and a pull goes on from where it
 
   detail::Bucket bucket(drill.s3.Access("eu/one"));
   const detail::RemoteManifest listed = detail::RemoteHistory::Read(bucket).value().manifest;
-  const detail::FileEntry& base = listed.contents.files.at(0);
+  const detail::FileEntry base = FindRoute(listed.contents, listed.contents.tip).value().base;
   const std::string key =
       "eu/one/" + ObjectName(listed.contents.world, base, listed.pieces.at(base.nonce).at(0));
   const std::string good = ReadFile(drill.primary + "/" + base.Name());
@@ -199,13 +205,13 @@ TEST_CASE("a damaged remote object is detected, and a pull goes on from where it
     drill.s3.Overwrite(object, bytes);
     const Ran pulled = Run(drill.Pull(drill.standby));
     CHECK(pulled.status == 1);
-    CHECK_CONTAINS(Run({"shardkeep", "serve", "--data", drill.standby, "--port", "0"}).err,
+    CHECK_CONTAINS(Run({"shardkeep", "check", "--data", drill.standby}).err,
                    "a pull that has not finished");
     return pulled.err;
   };
   CHECK_CONTAINS(refusal_with(key, good.substr(0, 1000)), "is cut short");
   CHECK_CONTAINS(refusal_with(key, std::string(good).replace(good.size() / 2, 3, "rot")),
-                 "base-000001.skb: block at byte ");
+                 base.Name() + ": block at byte ");
   CHECK_CONTAINS(
       refusal_with("eu/one/manifest", FormatRemoteManifest(listed).replace(30, 3, "rot")),
       "eu/one/manifest fails its checksum");
@@ -213,8 +219,8 @@ TEST_CASE("a damaged remote object is detected, and a pull goes on from where it
   // The first half is bad in the store, so this works only if it is not fetched again.
   drill.s3.Overwrite("eu/one/manifest", FormatRemoteManifest(listed));
   drill.s3.Overwrite(key, std::string(good).replace(500, 3, "rot"));
-  WriteFile(drill.standby + "/base-000001.skb.part", good.substr(0, good.size() / 2));
-  CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "resuming base-000001.skb");
+  WriteFile(drill.standby + "/" + base.Name() + ".part", good.substr(0, good.size() / 2));
+  CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "resuming " + base.Name());
   CHECK(GoldIn(drill.standby) == drill.gold);
 }
 

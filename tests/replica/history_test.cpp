@@ -114,6 +114,14 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK((PulledWorld(bucket, "first") == primary.worlds.begin()->second));
   CHECK_ERROR(PulledWorld(bucket, "frist"), "did you mean first?");
 
+  const detail::FileEntry oldest = listed.contents.files.front();
+  s3.Overwrite("one/" + ObjectName(local.world, oldest, listed.pieces.at(oldest.nonce).at(0)),
+               "rot");
+  SimulatedDisk rescued;
+  CHECK_ERROR(MirrorOn(rescued, bucket).CopyAll(listed),
+              "Only older restore points need that file");
+  CHECK((ReadRawWorld(rescued, "data") == primary.store.world));
+
   const detail::FileEntry base = FindRoute(listed.contents, primary.durable).value().base;
   bucket.Delete(ObjectName(local.world, base, listed.pieces.at(base.nonce).at(0)));
   CHECK_ERROR(PulledWorld(bucket),
@@ -167,6 +175,12 @@ TEST_CASE(
   old_disk.CutPower(SimulatedDisk::Loss::kAll);
   play_and_upload(old_disk, "restarted");
   play_and_upload(old_disk, "gone back", "3");
+  {
+    Primary mistyped(old_disk, s3.Access("oen"));
+    mistyped.Play("a");
+    mistyped.CatchUp();
+  }
+  play_and_upload(old_disk, "with the prefix put right");
   SimulatedDisk other_world;
   CHECK_CONTAINS(refusal_at_start(other_world), "s3://saves/one holds another world");
 
@@ -191,6 +205,15 @@ TEST_CASE(
   }
   CHECK_CONTAINS(refusal_at_start(old_disk), "another server has taken over");
   play_and_upload(standby, "successor, restarted");
+
+  SimulatedDisk of_the_successor;
+  MirrorOn(of_the_successor, bucket).CopyAll(Listed(bucket));
+  Primary branch(old_disk, s3.Access("branch"));
+  branch.Play("a");
+  branch.CatchUp();
+  Bucket branch_bucket(s3.Access("branch"));
+  CHECK_ERROR(MirrorOn(of_the_successor, branch_bucket).CopyAll(Listed(branch_bucket)),
+              "another history of its world");
 }
 
 TEST_CASE(

@@ -127,14 +127,14 @@ std::uint64_t Database::Count(EntityKind kind) const {
 }
 const Registry& Database::Types() const { return state_->registry; }
 std::uint64_t Database::ChangeCount() const {
-  return state_->table.edits / detail::ReferenceTable::kEditMade;
+  return state_->change_count += std::exchange(state_->table.edited, false) ? 1U : 0U;
 }
 WorldTime Database::Now() const { return state_->now; }
 
 void Database::EndTick(std::chrono::milliseconds elapsed) {
   if (elapsed.count() < 0) throw Error("world time cannot go backwards");
   Poll();
-  if (state_->table.edits % detail::ReferenceTable::kEditMade != 0) {
+  if (state_->table.editors_alive != 0) {
     throw Error(
         "an Editor is alive at the end of a tick, where a snapshot could see half a change");
   }

@@ -25,6 +25,7 @@ struct Database::Parts {
   std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
   WorldTime now;
+  std::uint64_t change_count = 0;
   bool opened = false;
   SnapshotStatus closed_status;  // What Status() gives with no snapshotter.
   std::optional<detail::Snapshotter>

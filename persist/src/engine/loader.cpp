@@ -89,6 +89,11 @@ class alignas(64) Worker {
 
 }  // namespace
 
+void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenOptions& options) {
+  const ReadPlans plans(view.Schema(), registry, options.services, options.drop_newer_fields);
+  if (plans.HasDoubts()) static_cast<void>(plans.Judge(CountLayoutUses(view)));
+}
+
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
                                  const Registry& registry, const OpenOptions& options,
                                  LoadReport& report) {

@@ -7,6 +7,9 @@
 
 namespace shardkeep::detail {
 
+// Throws the SchemaError that a load would start with. It runs none of the game's code.
+void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenOptions& options);
+
 // Builds every object of `view` in the empty `table`, on all cores, and runs the Upgrade hooks. The
 // whole schema is judged first. Returns the entities that this build would save differently.
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,

@@ -18,19 +18,16 @@ SnapshotThread::SnapshotThread(EntityTable& table, FileSystem& files, const std:
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 void SnapshotThread::Start(std::unique_ptr<SnapshotJob> job) {
-  {
-    const std::lock_guard lock(mutex_);
-    started_ = std::move(job);
-  }
-  job_started_.notify_one();
+  job_ = std::move(job);
+  stage_.store(Stage::kStarted, std::memory_order_release);
+  started_.Ring();
 }
 
 std::unique_ptr<SnapshotJob> SnapshotThread::TakeFinished(bool wait) {
-  if (!wait && !has_finished_) return nullptr;
-  std::unique_lock lock(mutex_);
-  job_finished_.wait(lock, [&] { return finished_ != nullptr; });
-  has_finished_ = false;
-  return std::move(finished_);
+  while (wait && stage_ != Stage::kFinished) finished_.Wait(std::chrono::hours(1));
+  if (stage_ != Stage::kFinished) return nullptr;
+  stage_ = Stage::kIdle;
+  return std::move(job_);
 }
 
 void SnapshotThread::Close() {
@@ -45,20 +42,15 @@ void SnapshotThread::Run(const std::stop_token& stop) {
   // A batch thread does not preempt the thread that wakes it, which is the game's.
   const sched_param no_priority{};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  const std::stop_callback on_stop(stop, [this] { started_.Ring(); });
   for (;;) {
-    std::unique_ptr<SnapshotJob> job;
-    {
-      std::unique_lock lock(mutex_);
-      if (!job_started_.wait(lock, stop, [&] { return started_ != nullptr; })) return;
-      job = std::move(started_);
+    while (stage_ != Stage::kStarted) {
+      if (stop.stop_requested()) return;
+      started_.Wait(std::chrono::hours(1));
     }
-    Save(*job);
-    {
-      const std::lock_guard lock(mutex_);
-      finished_ = std::move(job);
-      has_finished_ = true;
-    }
-    job_finished_.notify_one();
+    Save(*job_);
+    stage_ = Stage::kFinished;
+    finished_.Ring();
     if (wake_host_) wake_host_();
   }
 }

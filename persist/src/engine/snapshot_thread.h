@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/doorbell.h"
 #include "engine/maintenance_thread.h"
 #include "engine/sweep.h"
 #include "store/store_writer.h"
@@ -23,8 +24,8 @@ struct SnapshotJob {
   std::vector<RestorePoint> points;
 };
 
-// Owns a locked store, and the threads that write it. Its methods are the game thread's. Its mutex
-// is held only to pass a job.
+// Owns a locked store, and the threads that write it. Its methods are the game thread's, and take
+// no lock.
 class SnapshotThread {
  public:
   SnapshotThread(EntityTable& table, FileSystem& files, const std::string& directory,
@@ -40,6 +41,8 @@ class SnapshotThread {
   void Close();
 
  private:
+  enum class Stage : std::uint8_t { kIdle, kStarted, kFinished };
+
   void Run(const std::stop_token& stop);
   void Save(SnapshotJob& job);
   void Write(SnapshotJob& job, SweepPlan plan, bool& swept);
@@ -54,12 +57,10 @@ class SnapshotThread {
   std::function<void()> wake_host_;
   MaintenanceThread maintenance_;
 
-  std::mutex mutex_;
-  std::condition_variable_any job_started_;
-  std::condition_variable job_finished_;
-  std::unique_ptr<SnapshotJob> started_;
-  std::unique_ptr<SnapshotJob> finished_;
-  std::atomic<bool> has_finished_ = false;
+  std::unique_ptr<SnapshotJob> job_;  // The snapshot thread's while `stage_` is kStarted.
+  std::atomic<Stage> stage_ = Stage::kIdle;
+  Doorbell started_;
+  Doorbell finished_;
   std::jthread thread_;
 };
 

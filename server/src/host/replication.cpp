@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "engine/loader.h"
 #include "replica/standby.h"
+#include "store/store_reader.h"
 #include "text/concat.h"
 #include "text/time_text.h"
 #include "text/usage_error.h"
@@ -17,12 +19,19 @@ Replication::Replication(const Config& config, const Log& log)
   if (location_) AsUsage("", CheckCanReplicate);
 }
 
-void Replication::BeforeLoad() const {
+void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) const {
   FileSystem& files = FileSystem::Real();
   const auto is_standby = [&] {
     return ReadStandby(files, directory_).value_or(Manifest()).tip != SnapshotNumber{};
   };
   if (!is_standby()) return;
+  try {
+    StoreReader reader(files, directory_);
+    JudgeSchema(reader.Open(reader.Select(options.from)), types, options);
+  } catch (const DamageError& error) {
+    if (!location_) throw;
+    log_.Warning(Concat("the standby is damaged, and is mended from the replica: ", error.what()));
+  }
   const std::unique_ptr<FileLock> lock = LockStandby(files, directory_);
   if (!is_standby()) return;
   try {
@@ -32,7 +41,8 @@ void Replication::BeforeLoad() const {
     }
   } catch (const Error& error) {
     log_.Warning(
-        Concat("the standby starts from what it has, since it cannot catch up: ", error.what()));
+        Concat("the standby could not fetch all of the replica, and starts from what it has: ",
+               error.what()));
   }
   files.SyncDirectory(directory_);  // The follower may have been killed just before it did.
   RemoveUnlistedDownloads(files, directory_, ReadStandby(files, directory_).value());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shardkeep/persist/snapshot.h>
+#include <shardkeep/persist/database.h>
 
 #include "config/config.h"
 #include "log.h"
@@ -16,7 +16,8 @@ class Replication {
   Replication(const Config& config, const Log& log);
 
   // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
-  void BeforeLoad() const;
+  // A start that is bound to fail throws before any of that.
+  void BeforeLoad(const Registry& types, const OpenOptions& options) const;
 
   // Before the first snapshot.
   void AfterLoad();

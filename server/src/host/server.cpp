@@ -88,7 +88,7 @@ LoadReport Server::Load() {
   open.retention = config.retention;
   open.services = game.services;
   open.wake = [this] { loop.Post([this] { shard.Poll(); }); };
-  replication_.BeforeLoad();
+  replication_.BeforeLoad(shard.Types(), open);
   LoadReport report = shard.Open(open);
   log.Info(report.is_new
                ? "starting a new world in " + config.data

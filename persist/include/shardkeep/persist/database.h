@@ -131,8 +131,8 @@ class Database {
   [[nodiscard]] std::uint64_t Count(EntityKind kind) const;
   [[nodiscard]] const Registry& Types() const;
 
-  // Moves with every Edit(), Create and Delete. A host compares it across an exception to learn
-  // whether a change was left half done.
+  // Higher than at the last call if there has been an Edit(), a Create or a Delete since. A host
+  // compares it across an exception to learn whether a change was left half done.
   [[nodiscard]] std::uint64_t ChangeCount() const;
 
   // --- Time ---

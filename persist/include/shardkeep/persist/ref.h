@@ -97,7 +97,7 @@ class Editor {
       : Editor(entity, detail::Access::State<const Entity>(entity).table) {}
   Editor(const Editor&) = delete;
   Editor& operator=(const Editor&) = delete;
-  ~Editor() { --table_->edits; }
+  ~Editor() { --table_->editors_alive; }
 
   T* operator->() const { return entity_; }
   T& operator*() const { return *entity_; }
@@ -119,7 +119,8 @@ class Editor {
       detail::ThrowNullRef({});
     if (detail::Access::State<const Entity>(entity).changed_in != table_->epoch)
       table_->FirstChange(*entity_);
-    table_->edits += detail::ReferenceTable::kEditMade + 1;
+    table_->edited = true;
+    ++table_->editors_alive;
   }
 
   T* entity_;

@@ -92,8 +92,18 @@ void Bucket::Upload(const std::string& name, const File& file, std::uint64_t beg
   }
   const XmlReply started(connection_.Send({"POST", KeyOf(name), {{"uploads", ""}}}),
                          "InitiateMultipartUploadResult");
-  // If this fails, the parts stay until someone finds them with ListUnfinished.
-  UploadParts({name, started.root.child_value("UploadId")}, file, begin, end);
+  const Unfinished upload{name, started.root.child_value("UploadId")};
+  try {
+    UploadParts(upload, file, begin, end);
+  } catch (const Error&) {
+    const std::exception_ptr cause = std::current_exception();
+    try {
+      Abort(upload);
+    } catch (const Error&) {
+      std::rethrow_exception(cause);  // The parts stay until ListUnfinished finds them.
+    }
+    throw;
+  }
 }
 
 void Bucket::UploadParts(const Unfinished& upload, const File& file, std::uint64_t begin,
@@ -119,7 +129,8 @@ void Bucket::UploadParts(const Unfinished& upload, const File& file, std::uint64
   const XmlReply completed(connection_.Send({.method = "POST",
                                              .key = key,
                                              .query = {{"uploadId", upload.upload_id}},
-                                             .body = body.view()}),
+                                             .body = body.view(),
+                                             .is_slow = true}),
                            "CompleteMultipartUploadResult");
 }
 

@@ -42,6 +42,7 @@ class Bucket {
   std::vector<Unfinished> ListUnfinished(const std::string& start, int page_size = 1000);
   void Abort(const Unfinished& upload);
 
+  [[nodiscard]] bool ShouldStop() const { return connection_.ShouldStop(); }
   [[nodiscard]] const ReplicaLocation& Location() const { return connection_.Location(); }
 
  private:

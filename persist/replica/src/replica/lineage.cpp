@@ -23,26 +23,40 @@ Lineage::Lineage(FileSystem& files, std::string directory)
   try {
     Read();
   } catch (const Error& error) {
-    shared_.clear();
+    ancestors_.clear();
     damage_ = error.what();
   }
-  const std::map<WriterId, SnapshotNumber> before = shared_;
+  written_ = ancestors_;
   const Manifest manifest = StoreReader(files_, directory_).Contents();
-  for (auto& [writer, through] : shared_) through = std::min(through, manifest.tip);
-  if (manifest.pulled_from != WriterId{}) shared_[manifest.pulled_from] = manifest.tip;
-  if (shared_ != before) IfPossible([&] { Write(); });
+  for (Ancestor& ancestor : ancestors_) ancestor.through = std::min(ancestor.through, manifest.tip);
+  if (manifest.pulled_from != WriterId{}) Add({manifest.pulled_from, manifest.tip});
+  IfPossible([&] { Flush(); });
 }
 
 std::optional<SnapshotNumber> Lineage::SharedWith(WriterId writer) const {
-  const auto found = shared_.find(writer);
-  if (found == shared_.end() && !damage_.empty()) throw DamageError(damage_);
-  return found == shared_.end() ? std::nullopt : std::optional(found->second);
+  for (const Ancestor& ancestor : ancestors_) {
+    if (ancestor.writer == writer) return ancestor.through;
+  }
+  return std::nullopt;
 }
 
+std::string Lineage::WhyEmpty() const {
+  if (!ancestors_.empty()) return "";
+  return damage_.empty() ? directory_ + " neither wrote it nor is a whole pull of it" : damage_;
+}
+
+// Earlier writers stay for a while: one's claim may yet land, or a wrong prefix be put right.
 void Lineage::Record(WriterId self, WriterId previous) {
-  std::erase_if(shared_, [&](const auto& entry) { return entry.first != previous; });
-  shared_[self] = kAll;
-  Write();
+  constexpr std::size_t kMostKept = 256;
+  if (const std::optional<SnapshotNumber> through = SharedWith(previous)) Add({previous, *through});
+  Add({self, kAll});
+  if (ancestors_.size() > kMostKept) ancestors_.erase(ancestors_.begin());
+  Flush();
+}
+
+void Lineage::Add(const Ancestor& ancestor) {
+  std::erase_if(ancestors_, [&](const Ancestor& known) { return known.writer == ancestor.writer; });
+  ancestors_.push_back(ancestor);
 }
 
 void Lineage::Read() {
@@ -51,15 +65,16 @@ void Lineage::Read() {
   const std::string bytes = ReadWholeFile(files_, path);
   Decoder in = OpenEnvelope(AsBytes(bytes), kMagic, path);
   for (std::size_t n = in.Count(); n > 0; --n)
-    shared_.insert({in.Fixed<WriterId>(), SnapshotNumber{in.Varint()}});
+    ancestors_.push_back({in.Fixed<WriterId>(), SnapshotNumber{in.Varint()}});
   in.ExpectEnd();
 }
 
-void Lineage::Write() const {
+void Lineage::Flush() {
+  if (ancestors_ == written_) return;
   OwningEncoder out;
   BeginEnvelope(out, kMagic);
-  out.Varint(shared_.size());
-  for (const auto& [writer, through] : shared_) {
+  out.Varint(ancestors_.size());
+  for (const auto& [writer, through] : ancestors_) {
     out.Fixed(writer);
     out.Varint(ToNumber(through));
   }
@@ -68,6 +83,7 @@ void Lineage::Write() const {
   WriteDraft(files_, path + ".tmp", out.Bytes());
   files_.Rename(path + ".tmp", path);
   files_.SyncDirectory(directory_);
+  written_ = ancestors_;
 }
 
 }  // namespace shardkeep::detail

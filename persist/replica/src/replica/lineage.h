@@ -2,8 +2,6 @@
 
 #include <shardkeep/persist/file_system.h>
 
-#include <map>
-
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -13,23 +11,34 @@ namespace shardkeep::detail {
 class Lineage {
  public:
   // For a locked directory, before this run's first snapshot. Whatever the directory holds now is
-  // what it has inherited. If that cannot be written down yet, it goes with Record.
+  // what it has inherited. If that cannot be written down yet, it is left to Flush.
   Lineage(FileSystem& files, std::string directory);
 
-  // The newest of `writer`'s snapshots that this directory has had. Nothing for a stranger. Throws
-  // if the file was damaged.
+  // The newest of `writer`'s snapshots that this directory has had. Nothing for a stranger.
   [[nodiscard]] std::optional<SnapshotNumber> SharedWith(WriterId writer) const;
+
+  // Why it knows no writer at all; empty if it knows some.
+  [[nodiscard]] std::string WhyEmpty() const;
 
   // Durably notes that `self` is about to take the replica over from `previous`.
   void Record(WriterId self, WriterId previous);
+  void Flush();
 
  private:
+  struct Ancestor {
+    WriterId writer;
+    SnapshotNumber through;
+
+    friend bool operator==(const Ancestor&, const Ancestor&) = default;
+  };
+
+  void Add(const Ancestor& ancestor);
   void Read();
-  void Write() const;
 
   FileSystem& files_;
   std::string directory_;
-  std::map<WriterId, SnapshotNumber> shared_;
+  std::vector<Ancestor> ancestors_;  // Oldest first.
+  std::vector<Ancestor> written_;
   std::string damage_;
 };
 

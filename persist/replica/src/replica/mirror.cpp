@@ -21,6 +21,8 @@ std::string WayRound(const Manifest& remote, const FileEntry& damaged) {
     if (std::none_of(needed.begin(), needed.end(), is_damaged)) newest = file.last;
   }
   if (newest == SnapshotNumber{}) return "\n  Every snapshot in the replica needs that file.";
+  if (newest == remote.tip)
+    return "\n  Only older restore points need that file; the newest snapshot does not.";
   return Concat("\n  The newest snapshot that does not need that file: pull --at ", newest);
 }
 
@@ -36,6 +38,7 @@ Mirror::Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck
   for (const FileEntry& file : local_.files) verified_[file.Name()] = file;
   const std::optional<Route> tip = FindRoute(local_, local_.tip);
   for (const FileEntry& file : recheck == Recheck::kAll || !tip ? local_.files : tip->Files()) {
+    if (bucket_.ShouldStop()) return;
     if (!ScanFile(files_, directory_, local_.world, file, ScanDepth::kPayloads).damage.empty())
       verified_.erase(file.Name());
   }
@@ -48,31 +51,103 @@ void Mirror::Begin(const RemoteManifest& remote) {
     Catalog catalog(files_, directory_, local_);
     BeginStore(catalog);
   }
-  const std::string place = bucket_.Location().Text();
-  if (local_.world != remote.contents.world)
-    throw Error(Concat(directory_, " is a standby of another world than ", place,
-                       "; give an absent or empty directory"));
-  if (local_.tip > remote.contents.tip) {
-    throw Error(Concat(directory_, " has snapshot ", local_.tip, ", but ", place, " ends at ",
-                       remote.contents.tip, "; it is left as it is"));
+  CheckContinuedBy(remote);
+}
+
+void Mirror::CheckContinuedBy(const RemoteManifest& remote) const {
+  const auto refuse = [&](const std::string& how) {
+    throw RefusedError(
+        Concat(directory_, how, bucket_.Location().Text(), ", and is left as it is"));
+  };
+  if (local_.world != remote.contents.world) refuse(" is a standby of another world than ");
+  if (local_.tip > remote.contents.tip)
+    refuse(Concat(" has snapshot ", local_.tip, ", which is beyond "));
+  for (const FileEntry& ours : local_.files) {
+    for (const FileEntry& theirs : remote.contents.files) {
+      const bool overlap = ours.first <= theirs.last && theirs.first <= ours.last;
+      const bool are_journals =
+          ours.kind == FileKind::kJournal && theirs.kind == FileKind::kJournal;
+      if (overlap &&
+          (are_journals ? ours.nonce != theirs.nonce
+                        : ours.last == theirs.last && ours.last_time != theirs.last_time))
+        refuse(" has another history of its world than ");
+    }
   }
+}
+
+// Two servers' bases of one snapshot differ only in their nonces, so either will do.
+bool Mirror::Has(const FileEntry& file) const {
+  const auto have = verified_.find(file.Name());
+  if (have == verified_.end()) return false;
+  return file.kind == FileKind::kBase
+             ? have->second.last_time == file.last_time
+             : have->second.nonce == file.nonce && have->second.size >= file.size;
 }
 
 void Mirror::CopyAll(const RemoteManifest& remote) {
   Begin(remote);
+  const Route tip = FetchTip(remote);
+  ListWhatIsHere(remote, tip);
+  std::exception_ptr damage;
+  for (auto file = remote.contents.files.rbegin(); file != remote.contents.files.rend(); ++file) {
+    if (Has(*file)) continue;
+    const std::string object =
+        ObjectName(local_.world, *file, remote.pieces.at(file->nonce).front());
+    if (given_up_.contains(object)) continue;
+    try {
+      Fetch(remote, *file);
+    } catch (const VanishedError&) {
+      damage = damage == nullptr ? std::current_exception() : damage;
+    } catch (const DamageError&) {
+      given_up_.insert(object);
+      damage = std::current_exception();
+    }
+  }
+  ListWhatIsHere(remote, tip);
+  if (damage != nullptr) std::rethrow_exception(damage);
+}
+
+// From a base that is here already, if the replica's journals reach back to one.
+Route Mirror::FetchTip(const RemoteManifest& remote) {
+  const auto fetch = [&](const Route& route) {
+    for (const FileEntry& file : route.Files()) Fetch(remote, file);
+    return route;
+  };
+  Manifest within_reach = remote.contents;
+  std::erase_if(within_reach.files,
+                [](const FileEntry& file) { return file.kind == FileKind::kBase; });
+  for (const auto& [name, file] : verified_) {
+    if (within_reach.Find(name) == nullptr) within_reach.files.push_back(file);
+  }
+  const std::optional<Route> own = FindRoute(remote.contents, remote.contents.tip);
+  if (!own)
+    throw DamageError(bucket_.Location().Text() + " lacks the files of its newest snapshot");
+  try {
+    if (const std::optional<Route> quick = FindRoute(within_reach, within_reach.tip))
+      return fetch(*quick);
+  } catch (const DamageError&) {
+    if (Has(own->base)) throw;
+  }
+  return fetch(*own);
+}
+
+void Mirror::ListWhatIsHere(const RemoteManifest& remote, const Route& tip) {
   Manifest next = remote.contents;
   next.pulled_from = remote.writer;
-  bool has_new_files = false;
-  for (auto file = next.files.rbegin(); file != next.files.rend(); ++file) {
-    has_new_files = has_new_files || local_.Find(file->Name()) == nullptr;
-    Fetch(remote, *file);
+  std::erase_if(next.files, [&](const FileEntry& file) { return !Has(file); });
+  for (const FileEntry& file : FindRoute(next, next.tip) ? std::vector<FileEntry>() : tip.Files()) {
+    if (next.Find(file.Name()) == nullptr) next.files.push_back(file);
   }
-  const std::optional<Route> route = FindRoute(next, next.tip);
-  if (!route)
-    throw DamageError(bucket_.Location().Text() + " lacks the files of its newest snapshot");
-  if (has_new_files)
-    OpenRoute(files_, directory_, next.world, *route);  // Checks that they join up.
-  if (FormatManifest(next) != FormatManifest(local_)) Publish(next);
+  bool has_new_files = false;
+  for (FileEntry& file : next.files) {
+    file = verified_.at(file.Name());
+    has_new_files = has_new_files || local_.Find(file.Name()) == nullptr;
+  }
+  std::erase_if(next.points,
+                [&](const RestorePoint& point) { return !FindRoute(next, point.number); });
+  // Opening the tip checks that its files join up.
+  if (has_new_files) OpenRoute(files_, directory_, next.world, FindRoute(next, next.tip).value());
+  if (FormatManifest(next) != FormatManifest(local_)) Publish(next, remote.contents);
 }
 
 void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
@@ -90,7 +165,7 @@ void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
     next.files.back().EndWith(next.tip, view.Info().time, view.Journal().back().end);
   next.timeline = view.Info().timeline;
   std::erase_if(next.points, [&](const RestorePoint& point) { return point.number != next.tip; });
-  Publish(next);
+  Publish(next, next);
 }
 
 SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view selector) {
@@ -123,14 +198,13 @@ SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view sel
 }
 
 void Mirror::Fetch(const RemoteManifest& remote, const FileEntry& file) {
+  if (Has(file)) return;
   const auto have = verified_.find(file.Name());
   try {
     if (have == verified_.end() || have->second.nonce != file.nonce) {
       FetchNew(remote, file);
-    } else if (have->second.size < file.size) {
-      Download(remote, file, PathIn(directory_, file.Name()), have->second, have->second.size);
     } else {
-      return;
+      Download(remote, file, PathIn(directory_, file.Name()), have->second, have->second.size);
     }
   } catch (const VanishedError& error) {
     throw VanishedError(error.what() + WayRound(remote.contents, file), error.object);
@@ -197,12 +271,15 @@ void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const
       verified, file);
 }
 
-void Mirror::Publish(const Manifest& next) {
+// Downloads of the files in `wanted` stay, even if they are not listed yet.
+void Mirror::Publish(const Manifest& next, const Manifest& wanted) {
   files_.SyncDirectory(directory_);
   Catalog(files_, directory_, next).Publish([](Manifest&) {});
   local_ = next;
   std::erase_if(verified_, [&](const auto& entry) { return local_.Find(entry.first) == nullptr; });
-  RemoveUnlistedDownloads(files_, directory_, local_);
+  Manifest kept = local_;
+  kept.files.insert(kept.files.end(), wanted.files.begin(), wanted.files.end());
+  RemoveUnlistedDownloads(files_, directory_, kept);
 }
 
 }  // namespace shardkeep::detail

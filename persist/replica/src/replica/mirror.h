@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "replica/remote_history.h"
 
 namespace shardkeep::detail {
@@ -25,7 +27,11 @@ class Mirror {
 
   Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck recheck, Report report);
 
-  // Makes the directory a standby with all that `remote` lists.
+  // Throws RefusedError unless `remote` goes on from what the directory has.
+  void CheckContinuedBy(const RemoteManifest& remote) const;
+
+  // Makes the directory a standby with all that `remote` lists, the tip first. Damage to another
+  // file is thrown once the rest is in place, and only once.
   void CopyAll(const RemoteManifest& remote);
 
   // Makes it an ordinary data directory, whose tip is the snapshot that `selector` names.
@@ -40,7 +46,10 @@ class Mirror {
   void FetchNew(const RemoteManifest& remote, const FileEntry& file);
   void Download(const RemoteManifest& remote, const FileEntry& file, const std::string& path,
                 const FileEntry& verified, std::uint64_t from);
-  void Publish(const Manifest& next);
+  [[nodiscard]] bool Has(const FileEntry& file) const;
+  Route FetchTip(const RemoteManifest& remote);
+  void ListWhatIsHere(const RemoteManifest& remote, const Route& tip);
+  void Publish(const Manifest& next, const Manifest& wanted);
 
   FileSystem& files_;
   std::string directory_;
@@ -48,6 +57,7 @@ class Mirror {
   Report report_;
   Manifest local_;
   std::map<std::string, FileEntry> verified_;  // By name: how far each file is known to be good.
+  std::set<std::string> given_up_;             // Damaged files, by the name of their first object.
 };
 
 }  // namespace shardkeep::detail

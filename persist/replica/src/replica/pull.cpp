@@ -41,23 +41,37 @@ void CopyNewest(Mirror& mirror, Bucket& bucket, const std::string& at) {
   }
 }
 
+// Once it has a snapshot it outlasts any trouble, as even a missing object or a full disk may pass.
 void Follow(Mirror& mirror, Bucket& bucket, const PullOptions& options,
             const std::function<bool()>& should_stop) {
+  using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kPause = 500ms;
-  constexpr std::chrono::milliseconds kLongestPause = 4s;
   std::chrono::milliseconds pause = kPause;
-  std::optional<bool> is_current;
+  bool is_current = false;
+  Clock::time_point next_complaint;
   do {
+    const SnapshotNumber before = mirror.Contents().tip;
     try {
       CopyNewest(mirror, bucket, "");
-      if (std::exchange(is_current, true) != true)
+      if (!std::exchange(is_current, true))
         options.report(Concat("following ", bucket.Location().Text(), " from snapshot ",
                               mirror.Contents().tip));
       pause = kPause;
-    } catch (const UnavailableError& error) {
-      if (std::exchange(is_current, false) != false && !should_stop())
-        options.report(Concat(error.what(), "; trying again until it works"));
-      pause = std::min(pause * 2, kLongestPause);
+      next_complaint = {};
+    } catch (const RefusedError&) {
+      throw;
+    } catch (const Error& error) {
+      const bool will_pass = dynamic_cast<const UnavailableError*>(&error) != nullptr;
+      if (!will_pass && mirror.Contents().tip == SnapshotNumber{}) throw;
+      is_current = false;
+      if (Clock::now() >= next_complaint && !should_stop()) {
+        options.report(
+            Concat("warning: ", error.what(), "\n  This is tried again until it works."));
+        next_complaint = Clock::now() + 1min;
+      }
+      pause = mirror.Contents().tip != before
+                  ? kPause
+                  : std::min<std::chrono::milliseconds>(pause * 2, will_pass ? 4s : 30s);
     }
   } while (SleepUnless(should_stop, pause));
 }
@@ -92,18 +106,20 @@ Manifest Pull(const PullOptions& options) {
 
 SnapshotNumber FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location) {
   FileSystem& files = FileSystem::Real();
-  // Players are waiting, so a store that does not answer is soon given up.
-  Bucket bucket({.location = location,
-                 .credentials = Credentials::FromEnvironment(),
-                 .attempts = 2,
-                 .patience = 5s});
+  S3Access access{
+      .location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s};
+  Bucket bucket(access);
+  access.attempts = 2;  // Players are waiting, so a store that does not answer is soon given up.
+  Bucket first_look(access);
+  const std::optional<RemoteHistory> found = RemoteHistory::Read(first_look);
   Mirror mirror(files, directory, bucket, Mirror::Recheck::kThoseOfTheTip,
                 [](const std::string&) {});
+  // An empty replica is this server's to fill, as any other would.
+  if (!found || found->manifest.contents.tip == SnapshotNumber{}) return mirror.Contents().tip;
+  mirror.CheckContinuedBy(found->manifest);
   Lineage lineage(files, directory);
-  const RemoteHistory history =
-      Claim(bucket, lineage, mirror.Contents().world, NewWriterId(), Claimant::kStandby);
-  // The replica may be a new, empty one, for this server to fill.
-  if (history.manifest.contents.tip >= mirror.Contents().tip) mirror.CopyAll(history.manifest);
+  mirror.CopyAll(
+      Claim(bucket, lineage, mirror.Contents().world, NewWriterId(), Claimant::kStandby).manifest);
   return mirror.Contents().tip;
 }
 

@@ -20,6 +20,9 @@ void RequireHeir(const std::string& place, const RemoteManifest& remote, const L
       "\n  To go on from the replica, pull it into an empty directory. To keep this directory's "
       "history instead, give it a new replica.prefix.";
   const std::optional<SnapshotNumber> shared = lineage.SharedWith(remote.writer);
+  if (const std::string cause = lineage.WhyEmpty(); !cause.empty())
+    throw RefusedError(
+        Concat(place, " holds a history of this world already, and ", cause, kWaysOut));
   if (!shared) throw RefusedError(Concat("another server has taken over ", place, kWaysOut));
   if (*shared < remote.contents.tip) {
     throw RefusedError(Concat(place, " goes on to snapshot ", remote.contents.tip,
@@ -50,6 +53,8 @@ RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, Writ
                     Claimant claimant) {
   constexpr int kTries = 10;  // A live primary changes the manifest with each snapshot.
   const std::string place = bucket.Location().Text();
+  lineage.Flush();  // Even if it is refused: a later run must not take this one's snapshots for
+                    // inherited.
   for (int tries = 1; tries <= kTries; ++tries) {
     const std::optional<RemoteHistory> found = RemoteHistory::Read(bucket);
     RemoteHistory history = found.value_or(RemoteHistory());

@@ -1,12 +1,9 @@
 // The thread that drives an Uploader.
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <mutex>
 #include <thread>
 
 #include "engine/background_priority.h"
+#include "engine/doorbell.h"
 #include "replica/replica.h"
 #include "replica/uploader.h"
 
@@ -15,28 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using State = ReplicaStatus::State;
-
-// Wakes one thread, with no lock for the waker to wait on.
-class Doorbell {
- public:
-  Doorbell() : descriptor_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (descriptor_ < 0) throw IoError("cannot make an eventfd for the replica", errno);
-  }
-  Doorbell(const Doorbell&) = delete;
-  Doorbell& operator=(const Doorbell&) = delete;
-  ~Doorbell() { ::close(descriptor_); }
-
-  void Ring() const { ::eventfd_write(descriptor_, 1); }
-  void Wait(std::chrono::milliseconds at_most) const {
-    pollfd bell{descriptor_, POLLIN, 0};
-    eventfd_t rings = 0;
-    if (::poll(&bell, 1, static_cast<int>(at_most.count())) > 0)
-      ::eventfd_read(descriptor_, &rings);
-  }
-
- private:
-  int descriptor_;
-};
 
 class ThreadedReplicator final : public Replicator {
  public:
@@ -97,7 +72,7 @@ class ThreadedReplicator final : public Replicator {
                trouble);
         pause = kFirstPause;
         SleepUnless(is_stopping, kShortestRound);
-        if (!has_more) doorbell_.Wait(kLongestPause);
+        if (!has_more) doorbell_.Wait(2s);
       } catch (const RefusedError& error) {
         Report(State::kRefused, error.what());
         stopping_ = true;

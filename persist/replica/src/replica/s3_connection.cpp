@@ -155,7 +155,8 @@ S3Reply S3Connection::SendOnce(const S3Request& request) {
   set(CURLOPT_QUICK_EXIT, 1L);  // Or giving up would wait for a slow name server.
   set(CURLOPT_CONNECTTIMEOUT, 5L);
   set(CURLOPT_LOW_SPEED_LIMIT, 100L);
-  set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(access_.patience.count()));
+  set(CURLOPT_LOW_SPEED_TIME,
+      static_cast<long>(access_.patience.count() * (request.is_slow ? 30 : 1)));
   set(CURLOPT_ERRORBUFFER, cause.data());
 
   if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {

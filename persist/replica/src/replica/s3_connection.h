@@ -43,6 +43,7 @@ struct S3Request {
   std::map<std::string, std::string> query{};  // Sorted, as libcurl 7 signs it as it stands.
   std::vector<std::string> headers{};
   std::string_view body{};
+  bool is_slow = false;           // The store may work on it for minutes, sending next to nothing.
   std::vector<long> tolerated{};  // Statuses of failure that are returned, not thrown.
 };
 
@@ -64,6 +65,7 @@ class S3Connection {
 
   S3Reply Send(const S3Request& request);
 
+  [[nodiscard]] bool ShouldStop() const { return access_.should_stop(); }
   [[nodiscard]] const ReplicaLocation& Location() const { return access_.location; }
 
  private:

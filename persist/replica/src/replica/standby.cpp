@@ -41,7 +41,8 @@ void RemoveUnlistedDownloads(FileSystem& files, const std::string& directory,
                              const Manifest& manifest) {
   for (const std::string& name : files.List(directory)) {
     const std::size_t suffix = name.ends_with(kPartialSuffix) ? kPartialSuffix.size() : 0;
-    if (ParseFileName(name.substr(0, name.size() - suffix)) && manifest.Find(name) == nullptr)
+    const std::string whole = name.substr(0, name.size() - suffix);
+    if (ParseFileName(whole) && manifest.Find(whole) == nullptr)
       files.Remove(PathIn(directory, name));
   }
 }

@@ -43,6 +43,12 @@ std::optional<Manifest> DurablePart(FileSystem& files, const std::string& direct
   return local;
 }
 
+// A chore that fails starts again from its first byte.
+S3Access WithMoreAttempts(S3Access access) {
+  access.attempts += 2;
+  return access;
+}
+
 void AddObjects(const WorldId& world, const FileEntry& file, const std::vector<Piece>& pieces,
                 std::set<std::string>& names) {
   for (const Piece& piece : pieces) names.insert(ObjectName(world, file, piece));
@@ -57,7 +63,7 @@ Uploader::Uploader(FileSystem& files, std::string directory, Lineage lineage,
       lineage_(std::move(lineage)),
       self_(NewWriterId()),
       bucket_(access),
-      chore_bucket_(access),
+      chore_bucket_(WithMoreAttempts(access)),
       chore_done_(std::move(chore_done)),
       pieces_made_(RandomToken() >> 37U) {}
 
@@ -75,6 +81,11 @@ bool Uploader::Step(SnapshotNumber durable) {
     const std::optional<Route> route = RouteToUpload(*local, stored_);
     if (!route) return false;
     const bool has_more = UploadJournal(*route);
+    route_damage_.clear();
+    for (const FileEntry& file : route->Files()) {
+      if (damaged_.contains(file.nonce) && StoredSize(stored_, file) < file.size)
+        route_damage_ = damaged_.at(file.nonce);
+    }
     List(*local);
     if (!is_claimed_) return true;
     Forget(*local, *route);
@@ -236,7 +247,10 @@ void Uploader::Start(std::function<std::optional<RemoteFile>()> chore) {
 
 RemoteFile Uploader::Upload(Bucket& bucket, const FileEntry& file, RemoteFile before,
                             const Piece& piece) const {
-  const auto source = std::make_shared<const StoreFile>(files_, PathIn(directory_, file.Name()));
+  const std::string path = PathIn(directory_, file.Name());
+  if (files_.Probe(path) == FileSystem::Entry::kAbsent)
+    throw DamageError(path + ": the file is missing");
+  const auto source = std::make_shared<const StoreFile>(files_, path);
   VerifyGrowth(source, world_, before.entry, file);
   bucket.Upload(ObjectName(world_, file, piece), source->Bytes(), before.entry.size, file.size);
   before.pieces.push_back(piece);
@@ -254,8 +268,8 @@ void Uploader::NoteStored(RemoteFile file) {
 }
 
 std::string Uploader::Trouble() const {
-  return damaged_.empty() ? chore_error_
-                          : "a damaged file cannot be replicated: " + damaged_.begin()->second;
+  return route_damage_.empty() ? chore_error_
+                               : "a damaged file cannot be replicated: " + route_damage_;
 }
 
 }  // namespace shardkeep::detail

@@ -30,7 +30,8 @@ class Uploader {
   // What the replica is known to list.
   [[nodiscard]] const Manifest& Listed() const { return history_.manifest.contents; }
 
-  // Why the latest chore failed, or why a local file cannot go up; empty if all is well.
+  // Why the latest chore failed, or why a file that the tip needs cannot go up; empty if all is
+  // well.
   [[nodiscard]] std::string Trouble() const;
 
  private:
@@ -71,6 +72,7 @@ class Uploader {
   Clock::time_point next_reconciling_;
 
   std::map<std::uint64_t, std::string> damaged_;  // Local files, by nonce.
+  std::string route_damage_;
   std::string chore_error_;
   Clock::time_point next_chore_;
   std::uint64_t chore_nonce_ = 0;  // Of the file that the latest chore uploads; 0 if it deletes.

@@ -44,9 +44,6 @@ inline void Prefetch(const Slot& slot) {
 }
 
 struct ReferenceTable {
-  // Two counts share a word, so that an inlined Editor's start and end fold into one addition.
-  static constexpr std::uint64_t kEditMade = std::uint64_t{1} << 20U;
-
   // Null if no serial near this one has been used.
   [[nodiscard]] Slot* FindSlot(Serial serial) const {
     Slot* const page = pages[ToNumber(serial) >> kPageBits].load(std::memory_order_acquire);
@@ -83,7 +80,8 @@ struct ReferenceTable {
 
   // The game thread's alone.
   std::uint32_t epoch = 1;  // Advances at each cut.
-  std::uint64_t edits = 0;  // Made so far, times kEditMade, plus those alive.
+  std::uint32_t editors_alive = 0;
+  bool edited = false;  // Since ChangeCount last looked. A count would cost each Edit() a load.
   Database* database = nullptr;
 };
 
