@@ -20,6 +20,9 @@ foreach(program shardkeep_program shardkeep_savedump)
   endif()
 endforeach()
 
+install(FILES README.md LICENSE shardkeep.toml server/shardkeep.service TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
+
 write_basic_package_version_file(shardkeep-config-version.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/shardkeep-config.cmake.in shardkeep-config.cmake @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/shardkeep-config.cmake" cmake/ShardkeepDependencies.cmake cmake/ShardkeepGenerate.cmake

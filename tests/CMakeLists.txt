@@ -62,6 +62,10 @@ shardkeep_add_tests(program
 target_include_directories(program_tests PRIVATE ../server/src)
 add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
 
+shardkeep_add_tests(golden golden/golden_test.cpp golden/specimens.h
+  LIBRARIES program_support shardkeep_sample shardkeep_replica)
+add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
+
 if(SHARDKEEP_BUILD_REPLICA)
   shardkeep_add_tests(replica
     replica/bucket_test.cpp replica/drill_test.cpp replica/history_test.cpp replica/s3_server.cpp

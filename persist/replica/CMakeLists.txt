@@ -1,5 +1,6 @@
 # Replication to S3. It has no public headers: the server is its interface.
-shardkeep_add_library(replica src/replica/lineage.cpp src/replica/location.cpp src/replica/standby.cpp)
+shardkeep_add_library(replica
+  src/replica/lineage.cpp src/replica/location.cpp src/replica/remote_manifest.cpp src/replica/standby.cpp)
 shardkeep_use_persist_internals(shardkeep_replica)
 target_include_directories(shardkeep_replica INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
 target_link_libraries(shardkeep_replica PUBLIC shardkeep::persist)
@@ -15,7 +16,6 @@ target_sources(shardkeep_replica PRIVATE
   src/replica/mirror.cpp
   src/replica/pull.cpp
   src/replica/remote_history.cpp
-  src/replica/remote_manifest.cpp
   src/replica/replicator.cpp
   src/replica/s3_connection.cpp
   src/replica/upload_plan.cpp

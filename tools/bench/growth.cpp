@@ -36,19 +36,23 @@ void CompareSnapshots(const std::string& small_world, const std::string& large_w
   GameLoop small(small_shard);
   GameLoop large(large_shard);
   Freezer freezer;
-  const auto one_percent = [](GameLoop& loop) {
-    loop.shard.SaveNow();
-    loop.EditRandom(loop.objects.size() / 100);
-    return TakeSnapshot(loop, {});
-  };
   const auto compare = [&](const std::string& name, double expected, const auto& measure) {
     Compare(name, expected, small, large, measure, results);
   };
   compare("freeze", kFactor,
           [&](GameLoop& loop) { return Time([&] { freezer.Everything(loop.shard); }); });
-  compare("cut", 1, [&](GameLoop& loop) { return Milliseconds(one_percent(loop).cut_time); });
-  compare("durable_1pct", kFactor,
-          [&](GameLoop& loop) { return Milliseconds(one_percent(loop).time_to_disk); });
+  compare("cut", 1, [&](GameLoop& loop) {
+    // A cut is mostly the waking of a core, which takes longer once that has been idle a while.
+    loop.shard.SaveNow();
+    loop.EditRandom(loop.objects.size() / 100);
+    for (int tick = 0; tick < 10; ++tick) loop.Tick();
+    return Milliseconds(TakeSnapshot(loop, {}).cut_time);
+  });
+  compare("durable_1pct", kFactor, [&](GameLoop& loop) {
+    loop.shard.SaveNow();
+    loop.EditRandom(loop.objects.size() / 100);
+    return Milliseconds(TakeSnapshot(loop, {}).time_to_disk);
+  });
   compare("durable_full", kFactor, [&](GameLoop& loop) {
     return Milliseconds(TakeSnapshot(loop, {.full = true}).time_to_disk);
   });

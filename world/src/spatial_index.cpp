@@ -20,10 +20,13 @@ std::size_t BucketOf(const WorldObject& object) {
                   object.Location().y >> kSectorBits);
 }
 
+// With no branch on what varies from one object of a load to the next.
 bool IsOnAMap(const WorldObject& object) {
-  if (object.Map() == kOffWorld || object.Map() == kNoMap) return false;
-  return KindOf(object.Id().serial) != EntityKind::kItem ||
-         !static_cast<const Item&>(object).Parent().IsSet();
+  const bool has_parent = KindOf(object.Id().serial) == EntityKind::kItem &&
+                          static_cast<const Item&>(object).Parent().IsSet();
+  return static_cast<int>(object.Map() == kOffWorld) + static_cast<int>(object.Map() == kNoMap) +
+             static_cast<int>(has_parent) ==
+         0;
 }
 
 }  // namespace
@@ -34,27 +37,34 @@ const WorldObject& SpatialIndex::At(Serial serial) const {
 }
 
 void SpatialIndex::Insert(const WorldObject& object) {
-  if (!IsOnAMap(object)) return;
-  if (heads_.empty()) heads_.resize(kBuckets);
   table_ = Access::State<const Entity>(object).table;
-  Serial& head = heads_[BucketOf(object)];
-  object.previous_nearby_ = Serial{};
-  object.next_nearby_ = head;
-  unwritten_[unwritten_count_] = {head, object.Id().serial};
-  unwritten_count_ += head != Serial{} ? 1 : 0;
-  head = object.Id().serial;
-  if (unwritten_count_ == unwritten_.size()) WriteBackLinks();
+  newcomers_[newcomer_count_] = &object;
+  newcomer_count_ += static_cast<std::size_t>(IsOnAMap(object));
+  if (newcomer_count_ == newcomers_.size()) LinkNewcomers();
 }
 
-void SpatialIndex::WriteBackLinks() {
-  const std::span links = std::span(unwritten_).first(std::exchange(unwritten_count_, 0));
-  for (const BackLink& link : links) __builtin_prefetch(&At(link.from).previous_nearby_, 1);
-  for (const BackLink& link : links) At(link.from).previous_nearby_ = link.to;
+void SpatialIndex::LinkNewcomers() const {
+  if (newcomer_count_ == 0) return;
+  if (heads_.empty()) heads_.resize(kBuckets);
+  const std::span objects = std::span(newcomers_).first(std::exchange(newcomer_count_, 0));
+  for (const WorldObject* object : objects) {
+    object->previous_nearby_ = Serial{};
+    object->next_nearby_ = std::exchange(heads_[BucketOf(*object)], object->Id().serial);
+  }
+  const auto next_or_self = [](const WorldObject* object) {
+    return object->next_nearby_ != Serial{} ? object->next_nearby_ : object->Id().serial;
+  };
+  for (const WorldObject* object : objects)
+    __builtin_prefetch(&At(next_or_self(object)).previous_nearby_, 1);
+  for (const WorldObject* object : objects) {
+    if (object->next_nearby_ != Serial{})
+      At(object->next_nearby_).previous_nearby_ = object->Id().serial;
+  }
 }
 
 void SpatialIndex::Remove(const WorldObject& object) {
   if (!IsOnAMap(object)) return;
-  WriteBackLinks();
+  LinkNewcomers();
   if (object.next_nearby_ != Serial{})
     At(object.next_nearby_).previous_nearby_ = object.previous_nearby_;
   (object.previous_nearby_ != Serial{} ? At(object.previous_nearby_).next_nearby_
@@ -63,6 +73,7 @@ void SpatialIndex::Remove(const WorldObject& object) {
 
 std::vector<Ref<WorldObject>> SpatialIndex::Near(MapId map, Point3D centre,
                                                  std::int32_t range) const {
+  LinkNewcomers();
   std::vector<Ref<WorldObject>> found;
   if (heads_.empty() || range < 0) return found;
   const auto sector = [&](std::int64_t middle, int side) {

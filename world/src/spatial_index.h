@@ -19,19 +19,16 @@ class SpatialIndex {
 
  private:
   [[nodiscard]] const WorldObject& At(Serial serial) const;
-  void WriteBackLinks();
+  void LinkNewcomers() const;
 
   const ReferenceTable* table_ = nullptr;
-  std::vector<Serial> heads_;  // Empty until the first Insert.
+  mutable std::vector<Serial> heads_;  // Empty until something is linked.
 
-  // Each back link costs two cache misses, and only Remove reads them. Written in batches, the
-  // misses overlap, which a load of a large world feels.
-  struct BackLink {
-    Serial from;
-    Serial to;
-  };
-  std::array<BackLink, 128> unwritten_{};
-  std::size_t unwritten_count_ = 0;
+  // Linking an object takes three cache misses, one after another. So inserts wait here until the
+  // lists are needed or a batch is full, and their misses overlap. A load of a large world feels
+  // that.
+  mutable std::array<const WorldObject*, 128> newcomers_{};
+  mutable std::size_t newcomer_count_ = 0;
 };
 
 }  // namespace shardkeep::detail

@@ -6,7 +6,6 @@
 namespace shardkeep::detail {
 
 inline bool HasAfterLoad(const TypeInfo& type) {
-  if (type.dormant != nullptr) return false;
   for (std::size_t depth = 0; depth <= type.depth; ++depth) {
     if (type.lineage[depth]->after_load != nullptr) return true;
   }

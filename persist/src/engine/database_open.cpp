@@ -88,10 +88,16 @@ LoadReport Database::Open(const OpenOptions& options) {
 
 std::vector<ObjectId> Database::IndexLoadedObjects() {
   std::vector<ObjectId> with_hooks;
+  std::vector<char> has_hook(detail::LinkedTypeCount() + 1);  // By type.
+  for (const std::string_view name : Types().Names()) {
+    const detail::TypeInfo& type = *detail::FindType(Types(), name);
+    has_hook[type.index] = static_cast<char>(detail::HasAfterLoad(type));
+  }
   ForEach([&](const Entity& entity) {
     state_->table.NotePlaced(entity.Id().serial);
     OnAttached(entity);
-    if (detail::HasAfterLoad(detail::TypeOf(entity))) with_hooks.push_back(entity.Id());
+    if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
+      with_hooks.push_back(entity.Id());
   });
   return with_hooks;
 }

@@ -5,41 +5,47 @@
 namespace shardkeep::detail {
 namespace {
 
-// Visits the waiting slots in batches, having first asked the cache for each slot and its entity.
 template <class Visit>
-void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
-  constexpr std::size_t kBatch = 256;
+void ForEachSlot(const EntityTable& table, const Cut& cut, const Visit& visit) {
+  for (std::size_t kind = 0; kind < kEntityKinds; ++kind) {
+    const std::uint64_t first = ToNumber(FirstSerial(static_cast<EntityKind>(kind)));
+    for (std::uint64_t page = first / kPageSlots * kPageSlots; page < cut.ends[kind];
+         page += kPageSlots) {
+      Slot* const slots = table.FindSlot(Serial{static_cast<std::uint32_t>(page)});
+      for (std::uint32_t i = 0; slots != nullptr && i < kPageSlots; ++i) {
+        if (i + kPrefetchAhead < kPageSlots) Prefetch(slots[i + kPrefetchAhead]);
+        visit(Serial{static_cast<std::uint32_t>(page) + i}, slots[i]);
+      }
+    }
+  }
+}
+
+// In batches, having first asked the cache for each slot and its entity.
+template <class Visit>
+void ForEachChanged(const EntityTable& table, const SerialSet& changed, const Visit& visit) {
+  constexpr std::size_t kBatch = 512;
   std::array<std::pair<Serial, Slot*>, kBatch> batch;
   std::size_t count = 0;
-  const auto prefetch = [&](std::size_t i) {
-    if (i < count) Prefetch(*batch[i].second);
-  };
   const auto flush = [&] {
-    for (std::size_t i = 0; i < kPrefetchAhead; ++i) prefetch(i);
-    for (std::size_t i = 0; i < count; ++i) {
-      prefetch(i + kPrefetchAhead);
-      visit(batch[i].first, *batch[i].second);
+    for (std::size_t i = 0; i < count + kPrefetchAhead; ++i) {
+      if (i < count) Prefetch(*batch[i].second);
+      if (i >= kPrefetchAhead)
+        visit(batch[i - kPrefetchAhead].first, *batch[i - kPrefetchAhead].second);
     }
     count = 0;
   };
-  const auto add = [&](Serial serial, Slot* slot) {
-    __builtin_prefetch(slot);
-    batch[count++] = {serial, slot};
-    if (count == kBatch) flush();
-  };
-
-  if (!plan.cut.all_waiting)
-    plan.changed.ForEach([&](Serial serial) { add(serial, table.FindSlot(serial)); });
-  for (std::size_t kind = 0; kind < kEntityKinds && plan.cut.all_waiting; ++kind) {
-    const std::uint64_t first = ToNumber(FirstSerial(static_cast<EntityKind>(kind)));
-    for (std::uint64_t page = first / kPageSlots * kPageSlots; page < plan.cut.ends[kind];
-         page += kPageSlots) {
-      Slot* const slots = table.FindSlot(Serial{static_cast<std::uint32_t>(page)});
-      for (std::uint32_t i = 0; slots != nullptr && i < kPageSlots; ++i)
-        add(Serial{static_cast<std::uint32_t>(page) + i}, slots + i);
-    }
-  }
+  changed.ForEach([&](Serial serial) {
+    batch[count] = {serial, table.FindSlot(serial)};
+    __builtin_prefetch(batch[count].second);
+    if (++count == kBatch) flush();
+  });
   flush();
+}
+
+template <class Visit>
+void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
+  plan.cut.all_waiting ? ForEachSlot(table, plan.cut, visit)
+                       : ForEachChanged(table, plan.changed, visit);
 }
 
 class Sweeper {
@@ -47,7 +53,7 @@ class Sweeper {
   Sweeper(EntityTable& table, const SweepPlan& plan, FrameWriter& frame)
       : table_(table), plan_(plan), frame_(frame), scratch_(&table.layouts) {}
 
-  void Visit(Serial serial, Slot& slot) {
+  [[gnu::flatten]] void Visit(Serial serial, Slot& slot) {
     std::optional<Record> record;
     bool written = false;
     bool mine = false;

@@ -43,7 +43,7 @@ class FrameWriter {
  private:
   static constexpr std::size_t kBlockBytes = std::size_t{128} << 10U;
 
-  void EndRecord(ObjectId id, std::size_t size) {
+  [[gnu::always_inline]] void EndRecord(ObjectId id, std::size_t size) {
     const std::uint32_t serial = ToNumber(id.serial);
     if (serial <= last_serial_ || size > kMaxRecordBytes) [[unlikely]]
       RefuseRecord(id, size);

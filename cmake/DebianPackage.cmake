@@ -1,0 +1,13 @@
+# `cpack` in the build folder makes one .deb, with the programs, the libraries and the manual.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Shardkeep project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_STRIP_FILES ON)
+
+# The libraries are static, so a game links what they need.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "liblz4-dev, libxxhash-dev, tzdata")
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS g++ cmake pkg-config libfmt-dev libspdlog-dev
+  libtomlplusplus-dev libcctz-dev libsodium-dev libcpp-httplib-dev libcurl4-openssl-dev libpugixml-dev)
+include(CPack)
