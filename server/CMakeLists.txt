@@ -17,6 +17,7 @@ shardkeep_add_library(server
   src/config/cron.cpp
   src/host/account.cpp
   src/host/account.h
+  src/host/command.cpp
   src/host/metrics_server.cpp
   src/host/player_session.cpp
   src/host/replication.cpp

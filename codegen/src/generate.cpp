@@ -30,7 +30,7 @@ void EmitRegistration(CodeWriter& out, const Source& source, const Class& type) 
   for (std::size_t i = 1; i < type.saved_names.size(); ++i)
     former_names += (i > 1 ? " " : "") + type.saved_names[i];
   const auto flag = [](bool value) { return std::string(value ? "true" : "false"); };
-  const std::string member = "shardkeep_type_if_its_file_is_in_a_generated_target";
+  const std::string member = "list_its_file_in_the_target_and_call_shardkeep_generate";
 
   out.Enter(type.place);
   out.Open(line, "constinit skd::TypeInfo " + type.name + "::" + member + " = []");

@@ -40,17 +40,10 @@ std::string Describe(const WorldObject& object) {
          std::to_string(object.Location().y);
 }
 
-template <class T>
-Ref<T> Argument(const Command& c, std::size_t index) {
-  const std::optional<shardkeep::ObjectId> id = shardkeep::ParseObjectId(c.arguments[index]);
-  Require(id.has_value(), "name a thing by its serial, as look shows it: 0x40000001");
-  return c.shard.Find<T>(id.value_or(shardkeep::ObjectId()));
-}
-
 // Your own, or on the ground beside you. What others hold gets the same answer as what is not
 // there.
 Ref<Item> ItemInReach(const Command& c, std::size_t index) {
-  const Ref<Item> item = Argument<Item>(c, index);
+  const Ref<Item> item = c.Object<Item>(index);
   const Ref<WorldObject> root = c.shard.RootOf(item);
   const Ref<Item> on_ground = root.As<Item>();
   Require(item && item->IsVisible() &&
@@ -69,7 +62,7 @@ Ref<Item> ItemToMove(const Command& c) {
 // By serial, or by name.
 Ref<Mobile> MobileInPlay(const Command& c, std::size_t index, std::int32_t range) {
   Ref<Mobile> mobile =
-      shardkeep::ParseObjectId(c.arguments[index]) ? Argument<Mobile>(c, index) : nullptr;
+      shardkeep::ParseObjectId(c.arguments[index]) ? c.Object<Mobile>(index) : nullptr;
   if (!mobile) {
     for (const Ref<WorldObject>& other :
          c.shard.Near(c.character->Map(), c.character->Location(), range)) {
@@ -253,7 +246,7 @@ void AddCommands(shardkeep::Game& game) {
   game.AddCommand("split", "STACK AMOUNT", Split);
   game.AddCommand("merge", "STACK INTO", Merge);
   game.AddCommand("attack", "MOBILE", Attack);
-  game.AddCommand("say", "TEXT", Say);
+  game.AddCommand("say", "TEXT...", Say);
   game.AddCommand("quests", "", Quests);
 }
 

@@ -64,6 +64,23 @@ TEST_CASE(
   CHECK(Fields(dir / "data", "1").at("hue") == 0);
 }
 
+TEST_CASE("a command's arguments are checked, and a name that cannot work stops the start") {
+  const TempDir dir;
+  const RunningServer server(dir / "data", {}, Build(1));
+  Client ann(server.port);
+  ann.Ask("register ann pw");
+  CHECK(ann.Ask("DYE 1073741824 99") == "ok 0x40000000\n");
+  CHECK(ann.Ask("dye 0x40000000 100") == "error give a whole number from 0 to 99\n");
+  CHECK(ann.Ask("dye bag 1") == "error name a thing by its serial, such as 0x40000001\n");
+  CHECK(ann.Ask("dye 0x1 1") == "error there is no such thing\n");
+  for (const char* line : {"dye 0x40000000", "dye 0x40000000 1 2"})
+    CHECK(ann.Ask(line) == "error usage: dye THING HUE\n");
+  for (const auto& [name, cause] :
+       {std::pair("dye", "added already"), {"help", "built in"}, {"Cast", "lower case"}})
+    CHECK_CONTAINS(Run({"env", std::string("EXTRA_COMMAND=") + name, Build(1), "--version"}).err,
+                   cause);
+}
+
 TEST_CASE("a locked build fails on a changed or missing layout, and never writes") {
   const TempDir dir;
   const auto check = [&](int build, const char* mode) {

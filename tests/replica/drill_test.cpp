@@ -95,11 +95,20 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   CHECK(GoldIn(drill.standby) == drill.gold);
   CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "is in use by another process");
 
-  CHECK_CONTAINS(Run({"shardkeep", "serve", "--data", drill.standby, "--port", "0", "--from",
-                      "typo", drill.config[0], drill.config[1]})
-                     .err,
-                 "no restore point named");
-  CHECK(follower.IsRunning());  // Nor has that start fenced the primary, which uploads below.
+  const auto refusal = [&](const std::string& secret, const std::string& prefix,
+                           const std::string& from) {
+    std::string settings = ReadFile(drill.config[1]);
+    WriteFile(drill.dir / "wrong.toml", settings.replace(settings.find("eu/one"), 6, prefix));
+    return Run({"env", "AWS_SECRET_ACCESS_KEY=" + secret, "timeout", "60", ProgramPath("shardkeep"),
+                "serve", "--data", drill.standby, "--port", "0", "--config",
+                drill.dir / "wrong.toml", "--from", from})
+        .err;
+  };
+  CHECK_CONTAINS(refusal(kSecretKey, "eu/one", "typo"), "no restore point named");
+  CHECK_CONTAINS(refusal(kSecretKey, "eu/oen", ""),
+                 "cannot take over: s3://saves/eu/oen holds no replica");
+  CHECK_CONTAINS(refusal("wrong", "eu/one", ""), "SignatureDoesNotMatch");
+  CHECK(follower.IsRunning());  // Nor have those starts fenced the primary, which uploads below.
 
   ::kill(follower.Id(), SIGSTOP);  // So that the takeover has something to catch up on.
   const std::uint64_t stored = WaitForUpload(primary);
@@ -132,7 +141,10 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   CHECK_CONTAINS(Client(successor.port).Ask("register newcomer pw"), "ok");
   const Ran stopped = successor.Stop();
   CHECK_CONTAINS(stopped.err, "the replica has snapshot " + std::to_string(TipOf(drill.standby)));
-  Output(drill.Pull(drill.dir / "third"));
+  CHECK_CONTAINS(Run(drill.Pull(drill.dir / "third", {"--at", "99999"})).err,
+                 "has no snapshot 99999");
+  CHECK_FALSE(std::filesystem::exists(drill.dir / "third/manifest"));
+  Output({"shardkeep", "pull", drill.config[0], drill.config[1], "--data", drill.dir / "third"});
   CHECK(ExportHash(drill.dir / "third", TipOf(drill.standby)) ==
         ExportHash(drill.standby, TipOf(drill.standby)));
   CHECK_CONTAINS(Output({"savedump", "verify", drill.dir / "third"}), "ok\n");

@@ -136,7 +136,8 @@ void Database::EndTick(std::chrono::milliseconds elapsed) {
   Poll();
   if (state_->table.editors_alive != 0) {
     throw Error(
-        "an Editor is alive at the end of a tick, where a snapshot could see half a change");
+        "an Editor is alive at the end of a tick, where a snapshot could see half a change; keep a "
+        "Ref instead of what Create or Edit returns");
   }
   state_->now += elapsed;
   state_->table.FreeDetached();

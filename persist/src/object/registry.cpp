@@ -15,6 +15,21 @@ namespace {
 constinit const TypeInfo* linked_types = nullptr;
 constinit const EnumRegistrar* linked_enums = nullptr;
 
+bool IsTheLibrarys(const TypeInfo& type) {
+  return std::string_view(type.cpp_type->name()).starts_with("N9shardkeep");  // As mangled.
+}
+
+[[noreturn]] void RefuseDuplicate(std::string_view name, const TypeInfo& type,
+                                  const TypeInfo& other) {
+  if (IsTheLibrarys(type) && !IsTheLibrarys(other)) RefuseDuplicate(name, other, type);
+  throw SchemaError(Concat(type.file, ":", type.line, ": error: duplicate saved name \"", name,
+                           "\": ",
+                           IsTheLibrarys(other) && !IsTheLibrarys(type)
+                               ? "Shardkeep has a class of that name"
+                               : Concat("it is also used at ", other.file, ":", other.line),
+                           "\n  Give this class another saved name. Its C++ name can stay."));
+}
+
 }  // namespace
 
 Registrar::Registrar(TypeInfo& type) noexcept {
@@ -85,9 +100,7 @@ Registry::Registry(const std::vector<const TypeInfo*>& types) {
       for (const std::string_view name : names) {
         const TypeInfo* first = by_name_.emplace(name, type).first->second;
         if (first == type) continue;
-        throw SchemaError(Concat(type->file, ":", type->line, ": error: duplicate saved name \"",
-                                 name, "\": it is also used at ", first->file, ":", first->line,
-                                 "\n  Give each class a saved name of its own."));
+        detail::RefuseDuplicate(name, *type, *first);
       }
     }
   }

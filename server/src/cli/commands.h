@@ -13,11 +13,13 @@ int RunImport(const Game& game, const std::string& saves, const std::string& dir
 int RunCheck(const Game& game, const ServeOptions& options);
 int RunAdmin(const std::string& directory, const AdminRequest& request);
 
+// Each text is empty if it was not given.
 struct PullArguments {
+  std::string config_path;
   std::string url;
   std::string endpoint;
-  std::string region = ReplicaLocation().region;
-  std::string addressing = "auto";
+  std::string region;
+  std::string addressing;
   std::string directory;
   std::string at;
   bool follow = false;

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "text/concat.h"
 #include "text/parse_command_line.h"
 
 namespace shardkeep {
@@ -15,10 +16,10 @@ class CommandLine {
  public:
   explicit CommandLine(const Game& game)
       : game_(game), app_("A world that is saved every second, with no pause.", game.name) {
-    app_.set_version_flag(
-        "--version", game.name + (game.version.empty()
-                                      ? " " SHARDKEEP_VERSION
-                                      : " " + game.version + " (Shardkeep " SHARDKEEP_VERSION ")"));
+    const bool is_ours = game.name == Game().name && game.version.empty();
+    app_.set_version_flag("--version", is_ours ? "shardkeep " SHARDKEEP_VERSION
+                                               : Concat(Trim(game.name + " " + game.version),
+                                                        " (Shardkeep " SHARDKEEP_VERSION ")"));
     app_.require_subcommand(1);
     app_.footer("Examples:\n  " + game.name + " serve --data data\n  " + game.name +
                 " admin --data data save --name before-patch\n"
@@ -118,20 +119,18 @@ class CommandLine {
         "An interrupted pull goes on where it was.\nExample:\n  " +
         game_.name +
         " pull s3://saves/europe --endpoint https://s3.example.com --data data --follow");
-    pull->add_option("REPLICA", pull_.url, "s3://BUCKET/PREFIX")->required();
-    pull->add_option("--endpoint", pull_.endpoint, "The store's address")
-        ->type_name("URL")
-        ->required();
+    pull->add_option("REPLICA", pull_.url, "s3://BUCKET/PREFIX");
+    pull->add_option("--endpoint", pull_.endpoint, "The store's address")->type_name("URL");
     pull->add_option("--data", pull_.directory,
                      "An absent or empty directory, or an earlier pull's")
-        ->type_name("DIR")
-        ->required();
-    pull->add_option("--region", pull_.region, "The store's region")
-        ->envname("AWS_REGION")
-        ->capture_default_str();
+        ->type_name("DIR");
+    pull->add_option("--config", pull_.config_path,
+                     "A server's config, for whatever is not given here")
+        ->type_name("FILE");
+    pull->add_option("--region", pull_.region,
+                     "The default is the config's, AWS_REGION, or us-east-1");
     pull->add_option("--addressing", pull_.addressing,
-                     "Where the bucket goes in a URL: auto, path or virtual")
-        ->capture_default_str();
+                     "Where the bucket goes in a URL: auto, path or virtual");
     pull->add_option("--at", pull_.at, std::string("Fetch only this snapshot. ") + kSnapshotHelp)
         ->type_name("SNAPSHOT");
     pull->add_flag("--follow", pull_.follow,
@@ -235,6 +234,8 @@ int Main(int argc, char** argv, const Game& game) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   try {
+    if (const std::string& mistake = detail::Access::State(game).mistake; !mistake.empty())
+      throw detail::UsageError(mistake);
     return detail::CommandLine(game).Run(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';

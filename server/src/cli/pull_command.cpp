@@ -24,18 +24,41 @@ std::function<bool()> HoldStopSignals() {
   };
 }
 
+PullOptions Resolve(const PullArguments& arguments) {
+  PullOptions options;
+  ReplicaLocation& location = options.location;
+  std::string region = arguments.region;
+  if (!arguments.config_path.empty()) {
+    const Config config = LoadConfig(arguments.config_path);
+    if (!config.replica) throw UsageError(arguments.config_path + " has no [replica] section");
+    location = *config.replica;
+    options.directory = config.data;
+  } else if (const char* const usual = std::getenv("AWS_REGION");
+             region.empty() && usual != nullptr) {
+    region = usual;
+  }
+  const auto take = [](const char* name, const std::string& text, auto& setting,
+                       const auto& parse) {
+    if (!text.empty()) setting = AsUsage(Concat(name, ": "), [&] { return parse(text); });
+  };
+  ReplicaLocation named = location;
+  take("REPLICA", arguments.url, named, ParseS3Url);
+  location.bucket = named.bucket;
+  location.prefix = named.prefix;
+  take("--endpoint", arguments.endpoint, location.endpoint, ParseEndpoint);
+  take("--region", region, location.region, ParseRegion);
+  take("--addressing", arguments.addressing, location.addressing, ParseAddressing);
+  if (!arguments.directory.empty()) options.directory = arguments.directory;
+  if (location.bucket.empty() || location.endpoint.empty() || options.directory.empty())
+    throw UsageError("pull needs s3://BUCKET/PREFIX, --endpoint and --data; or else --config");
+  return options;
+}
+
 }  // namespace
 
 int RunPull(const PullArguments& arguments) {
-  PullOptions options;
-  ReplicaLocation& location = options.location;
-  location = AsUsage("REPLICA: ", [&] { return ParseS3Url(arguments.url); });
-  location.endpoint = AsUsage("--endpoint: ", [&] { return ParseEndpoint(arguments.endpoint); });
-  location.region = AsUsage("--region: ", [&] { return ParseRegion(arguments.region); });
-  location.addressing =
-      AsUsage("--addressing: ", [&] { return ParseAddressing(arguments.addressing); });
+  PullOptions options = Resolve(arguments);
   AsUsage("", CheckCanReplicate);
-  options.directory = arguments.directory;
   options.at = arguments.at;
   options.follow = arguments.follow;
   options.report = [](const std::string& line) { std::cerr << line << '\n'; };

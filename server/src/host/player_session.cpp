@@ -1,5 +1,6 @@
 #include "host/player_session.h"
 
+#include "host/command.h"
 #include "text/concat.h"
 #include "text/time_text.h"
 #include "text/words.h"
@@ -136,7 +137,7 @@ void PlayerSession::Help() {
 void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   const auto found = Access::State(server_.game).commands.find(name);
   if (found == Access::State(server_.game).commands.end()) {
-    std::vector<std::string> names = {"register", "login", "help", "ping", "quit"};
+    std::vector<std::string> names(kBuiltInCommands.begin(), kBuiltInCommands.end());
     for (const auto& [known, spec] : Access::State(server_.game).commands) names.push_back(known);
     const std::string suggestion = Suggestion(name, names);
     return Reply("error", Concat("unknown command ", name.substr(0, 40),
@@ -146,11 +147,8 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
     return Reply("error", "log in first: login NAME PASSWORD, or register NAME PASSWORD");
   if (!character_) return RefuseAndClose("your character has been deleted");
   Command command{server_.shard, character_, Split(text), text, {}};
-  const std::vector<std::string_view> usage = Split(found->second.usage);
-  const auto required = std::count_if(usage.begin(), usage.end(),
-                                      [](std::string_view word) { return !word.starts_with('['); });
-  if (std::ssize(command.arguments) < required)
-    return Reply("error", Concat("usage: ", name, " ", found->second.usage));
+  if (!FitsUsage(command.arguments.size(), found->second.usage))
+    return Reply("error", Trim(Concat("usage: ", name, " ", found->second.usage)));
   std::string answer;
   const auto refusal =
       server_.Guarded("the command " + name, [&] { answer = found->second.run(command); });

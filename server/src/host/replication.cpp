@@ -32,20 +32,39 @@ void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) 
     if (!location_) throw;
     log_.Warning(Concat("the standby is damaged, and is mended from the replica: ", error.what()));
   }
+  const bool can_catch_up =
+      location_ && TakeoverStep([&] { CheckTakeover(directory_, *location_); });
   const std::unique_ptr<FileLock> lock = LockStandby(files, directory_);
   if (!is_standby()) return;
-  try {
-    if (location_) {
-      const SnapshotNumber tip = FenceAndCatchUp(directory_, *location_);
-      log_.Info(Concat("taking over ", location_->Text(), " at snapshot ", tip));
-    }
-  } catch (const Error& error) {
-    log_.Warning(
-        Concat("the standby could not fetch all of the replica, and starts from what it has: ",
-               error.what()));
+  if (can_catch_up) {
+    TakeoverStep([&] {
+      log_.Info(Concat("taking over ", location_->Text(), " at snapshot ",
+                       FenceAndCatchUp(directory_, *location_)));
+    });
   }
   files.SyncDirectory(directory_);  // The follower may have been killed just before it did.
   RemoveUnlistedDownloads(files, directory_, ReadStandby(files, directory_).value());
+}
+
+// A store that is down or damaged is what a standby is for. But wrong keys or a wrong prefix would
+// leave the primary writing beside this server, with nobody the wiser.
+bool Replication::TakeoverStep(const std::function<void()>& step) const {
+  std::string cause;
+  try {
+    step();
+    return true;
+  } catch (const UnavailableError& error) {
+    cause = error.what();
+  } catch (const DamageError& error) {
+    cause = error.what();
+  } catch (const Error& error) {
+    throw Error(Concat("the standby cannot take over: ", error.what(),
+                       "\n  Check [replica] and the keys. To serve it as a world apart, start it "
+                       "once without [replica]."));
+  }
+  log_.Warning("the standby could not fetch all of the replica, and starts from what it has: " +
+               cause);
+  return false;
 }
 
 void Replication::AfterLoad() {

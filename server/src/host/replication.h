@@ -31,6 +31,8 @@ class Replication {
   [[nodiscard]] std::optional<ReplicaStatus> Status() const;
 
  private:
+  bool TakeoverStep(const std::function<void()>& step) const;  // NOLINT(modernize-use-nodiscard)
+
   std::string directory_;
   std::optional<ReplicaLocation> location_;
   const Log& log_;

@@ -48,7 +48,7 @@ std::string ReplicaLine(const ReplicaStatus& replica) {
                                                FormatDuration(replica.lag));
   if (cause.empty()) return fmt::format("replica      {}; {}\n", NameOf(replica.state), stored);
   return fmt::format("replica      {}; {}: {}\n",
-                     replica.state == ReplicaStatus::State::kRefused ? "STOPPED" : "FAILING",
+                     replica.state == ReplicaStatus::State::kRefused ? "REFUSED" : "FAILING",
                      stored, Printable(cause));
 }
 

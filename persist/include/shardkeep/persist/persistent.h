@@ -19,6 +19,6 @@
   [[maybe_unused]] void ShardkeepDeserialize(::shardkeep::GenericReader&);                       \
   [[maybe_unused]] void ShardkeepBind(::shardkeep::detail::FieldBinder&);                        \
   [[maybe_unused]] static void ShardkeepDescribe(::shardkeep::detail::LayerBuilder&);            \
-  static ::shardkeep::detail::TypeInfo shardkeep_type_if_its_file_is_in_a_generated_target;      \
+  static ::shardkeep::detail::TypeInfo list_its_file_in_the_target_and_call_shardkeep_generate;  \
   static const ::shardkeep::detail::Registrar shardkeep_registrar
 // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)

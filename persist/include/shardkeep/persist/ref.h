@@ -95,8 +95,8 @@ class Editor {
  public:
   explicit Editor(const T& entity)
       : Editor(entity, detail::Access::State<const Entity>(entity).table) {}
-  Editor(const Editor&) = delete;
-  Editor& operator=(const Editor&) = delete;
+  Editor(const Editor&) = delete;             // To keep the object, keep a Ref.
+  Editor& operator=(const Editor&) = delete;  // To keep the object, keep a Ref.
   ~Editor() { --table_->editors_alive; }
 
   T* operator->() const { return entity_; }
@@ -126,6 +126,12 @@ class Editor {
   T* entity_;
   detail::ReferenceTable* table_;
 };
+
+// The serial, as "0x40000001".
+template <class T>
+std::string ToString(const Ref<T>& ref) {
+  return ToString(ref.Id().serial);
+}
 
 // As RefTo(entity).Edit(). A const member function changes its own object with Edit(*this).
 template <class T>

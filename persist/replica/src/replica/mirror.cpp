@@ -51,28 +51,7 @@ void Mirror::Begin(const RemoteManifest& remote) {
     Catalog catalog(files_, directory_, local_);
     BeginStore(catalog);
   }
-  CheckContinuedBy(remote);
-}
-
-void Mirror::CheckContinuedBy(const RemoteManifest& remote) const {
-  const auto refuse = [&](const std::string& how) {
-    throw RefusedError(
-        Concat(directory_, how, bucket_.Location().Text(), ", and is left as it is"));
-  };
-  if (local_.world != remote.contents.world) refuse(" is a standby of another world than ");
-  if (local_.tip > remote.contents.tip)
-    refuse(Concat(" has snapshot ", local_.tip, ", which is beyond "));
-  for (const FileEntry& ours : local_.files) {
-    for (const FileEntry& theirs : remote.contents.files) {
-      const bool overlap = ours.first <= theirs.last && theirs.first <= ours.last;
-      const bool are_journals =
-          ours.kind == FileKind::kJournal && theirs.kind == FileKind::kJournal;
-      if (overlap &&
-          (are_journals ? ours.nonce != theirs.nonce
-                        : ours.last == theirs.last && ours.last_time != theirs.last_time))
-        refuse(" has another history of its world than ");
-    }
-  }
+  CheckGoesOnFrom(local_, directory_, remote.contents, bucket_.Location().Text());
 }
 
 // Two servers' bases of one snapshot differ only in their nonces, so either will do.
@@ -151,13 +130,13 @@ void Mirror::ListWhatIsHere(const RemoteManifest& remote, const Route& tip) {
 }
 
 void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
-  Begin(remote);
   Manifest next = remote.contents;
   next.tip = Select(remote, Trim(selector));
   const std::optional<Route> route = FindRoute(next, next.tip);
   if (!route)
     throw Error(Concat(bucket_.Location().Text(), " has no snapshot ", next.tip, "; the newest is ",
                        remote.contents.tip));
+  Begin(remote);
   next.files = route->Files();
   for (const FileEntry& file : next.files) Fetch(remote, file);
   const SnapshotView view = OpenRoute(files_, directory_, next.world, *route);
@@ -187,6 +166,7 @@ SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view sel
     if (ends_later && (spanning == nullptr || file.first < spanning->first)) spanning = &file;
   }
   if (spanning != nullptr) {
+    Begin(remote);
     Fetch(remote, *spanning);
     for (const Frame& frame :
          ScanFile(files_, directory_, contents.world, *spanning, ScanDepth::kHeaders).frames)

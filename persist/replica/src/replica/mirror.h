@@ -27,9 +27,6 @@ class Mirror {
 
   Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck recheck, Report report);
 
-  // Throws RefusedError unless `remote` goes on from what the directory has.
-  void CheckContinuedBy(const RemoteManifest& remote) const;
-
   // Makes the directory a standby with all that `remote` lists, the tip first. Damage to another
   // file is thrown once the rest is in place, and only once.
   void CopyAll(const RemoteManifest& remote);

@@ -18,6 +18,7 @@ std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const
   Refuse();
 }
 Manifest Pull(const PullOptions&) { Refuse(); }
+void CheckTakeover(const std::string&, const ReplicaLocation&) { Refuse(); }
 SnapshotNumber FenceAndCatchUp(const std::string&, const ReplicaLocation&) { Refuse(); }
 
 }  // namespace shardkeep::detail

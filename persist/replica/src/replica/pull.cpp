@@ -104,19 +104,27 @@ Manifest Pull(const PullOptions& options) {
   return mirror.Contents();
 }
 
+void CheckTakeover(const std::string& directory, const ReplicaLocation& location) {
+  // First, since its follower may bring it beyond a manifest that was read before.
+  const Manifest standby = ReadStandby(FileSystem::Real(), directory).value_or(Manifest());
+  // Players are waiting, so a store that does not answer is soon given up.
+  Bucket bucket({.location = location,
+                 .credentials = Credentials::FromEnvironment(),
+                 .attempts = 2,
+                 .patience = 5s});
+  const std::optional<RemoteHistory> found = RemoteHistory::Read(bucket);
+  if (!found)
+    throw RefusedError(Concat(location.Text(), " holds no replica, so it is not where ", directory,
+                              " was pulled from"));
+  CheckGoesOnFrom(standby, directory, found->manifest.contents, location.Text());
+}
+
 SnapshotNumber FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location) {
   FileSystem& files = FileSystem::Real();
-  S3Access access{
-      .location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s};
-  Bucket bucket(access);
-  access.attempts = 2;  // Players are waiting, so a store that does not answer is soon given up.
-  Bucket first_look(access);
-  const std::optional<RemoteHistory> found = RemoteHistory::Read(first_look);
+  Bucket bucket(
+      {.location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s});
   Mirror mirror(files, directory, bucket, Mirror::Recheck::kThoseOfTheTip,
                 [](const std::string&) {});
-  // An empty replica is this server's to fill, as any other would.
-  if (!found || found->manifest.contents.tip == SnapshotNumber{}) return mirror.Contents().tip;
-  mirror.CheckContinuedBy(found->manifest);
   Lineage lineage(files, directory);
   mirror.CopyAll(
       Claim(bucket, lineage, mirror.Contents().world, NewWriterId(), Claimant::kStandby).manifest);

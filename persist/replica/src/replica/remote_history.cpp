@@ -61,7 +61,8 @@ RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, Writ
     RemoteManifest next = history.manifest;
     if (found && next.contents.world != world)
       throw RefusedError(place +
-                         " holds another world\n  Give each world a replica.prefix of its own.");
+                         " holds another world\n  If that is the one that you want, pull it into "
+                         "an empty directory. If not, give this one a replica.prefix of its own.");
     if (found && claimant == Claimant::kHeir) RequireHeir(place, next, lineage);
     if (tries == 1) RequireConditionalWrites(bucket, world);
     if (next.writer != self) lineage.Record(self, next.writer);

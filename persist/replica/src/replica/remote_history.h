@@ -8,12 +8,6 @@
 
 namespace shardkeep::detail {
 
-// This directory may not write that replica, and trying again will not change that.
-class RefusedError : public Error {
- public:
-  using Error::Error;
-};
-
 struct RemoteHistory {
   // Nothing if the prefix has no replica.
   static std::optional<RemoteHistory> Read(Bucket& bucket);

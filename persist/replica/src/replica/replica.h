@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 
+#include "replica/errors.h"
 #include "replica/lineage.h"
 #include "replica/location.h"
 #include "replica/replica_status.h"
@@ -42,6 +43,9 @@ struct PullOptions {
 // Makes the directory a verified copy of the replica, and returns its manifest. With `follow`, it
 // keeps it so until it is told to stop, or a server asks for the directory.
 Manifest Pull(const PullOptions& options);
+
+// Throws unless the replica goes on from the standby. It changes nothing.
+void CheckTakeover(const std::string& directory, const ReplicaLocation& location);
 
 // For a locked standby: stops any other server from writing the replica, and then fetches the
 // snapshots that the standby lacks. Returns its tip.

@@ -1,23 +1,16 @@
 // Signed requests to an S3 store, with time-outs and back-off. The one file that knows libcurl.
 #pragma once
 
-#include <shardkeep/persist/error.h>
-
 #include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
 #include <vector>
 
+#include "replica/errors.h"
 #include "replica/location.h"
 
 namespace shardkeep::detail {
-
-// The store did not answer, or said to come back later. Any other Error is unlikely to pass.
-class UnavailableError : public Error {
- public:
-  using Error::Error;
-};
 
 // From the environment. No text that leaves a connection holds any of them.
 struct Credentials {

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "replica/errors.h"
 #include "store/catalog.h"
 #include "store/whole_file.h"
 
@@ -19,6 +20,27 @@ std::optional<Manifest> ReadStandby(FileSystem& files, const std::string& direct
     return std::nullopt;  // Whoever opens it next says so, with the way out.
   }
   return std::nullopt;
+}
+
+void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, const Manifest& replica,
+                     const std::string& place) {
+  const auto refuse = [&](const std::string& how) {
+    throw RefusedError(Concat(directory, how, place, ", and is left as it is"));
+  };
+  if (standby.world != replica.world) refuse(" is a standby of another world than ");
+  if (standby.tip > replica.tip)
+    refuse(Concat(" has snapshot ", standby.tip, ", which is beyond "));
+  for (const FileEntry& ours : standby.files) {
+    for (const FileEntry& theirs : replica.files) {
+      const bool overlap = ours.first <= theirs.last && theirs.first <= ours.last;
+      const bool are_journals =
+          ours.kind == FileKind::kJournal && theirs.kind == FileKind::kJournal;
+      if (overlap &&
+          (are_journals ? ours.nonce != theirs.nonce
+                        : ours.last == theirs.last && ours.last_time != theirs.last_time))
+        refuse(" has another history of its world than ");
+    }
+  }
 }
 
 std::unique_ptr<FileLock> LockStandby(FileSystem& files, const std::string& directory) {

@@ -14,6 +14,10 @@ inline constexpr std::string_view kPartialSuffix = ".part";
 // Nothing unless the directory is a standby. Its tip is 0 if its first pull has not finished.
 std::optional<Manifest> ReadStandby(FileSystem& files, const std::string& directory);
 
+// Throws RefusedError unless the replica at `place` continues the standby's history.
+void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, const Manifest& replica,
+                     const std::string& place);
+
 // Locks a standby, waiting for its follower to leave if it has one.
 std::unique_ptr<FileLock> LockStandby(FileSystem& files, const std::string& directory);
 

@@ -2,26 +2,10 @@
 #pragma once
 
 #include <shardkeep/runuo/reader.h>
+#include <shardkeep/server/command.h>
 #include <shardkeep/server/shard.h>
 
 namespace shardkeep {
-
-// Throw it from a command, before changing anything, to answer "error" with this text.
-class CommandError : public Error {
- public:
-  using Error::Error;
-};
-
-// One line from a player who is logged in. It is valid UTF-8, with no control characters.
-struct Command {
-  Shard& shard;
-  Ref<Mobile> character;
-  std::vector<std::string_view> arguments;  // The words after the command's name.
-  std::string_view text;                    // The same, unsplit.
-
-  // Lines to send before the closing "ok". Each is indented, so none can pass for that or an event.
-  std::vector<std::string> lines;
-};
 
 // A script for `bots`: given the whole reply to its last command (at first, to its login), it
 // returns the next command.
@@ -45,6 +29,7 @@ struct GameTables {
   std::map<std::string, CommandSpec, std::less<>> commands;
   std::vector<std::function<void(Shard&)>> systems;
   std::map<std::string, Port, std::less<>> ports;
+  std::string mistake;  // In setting these up.
 };
 
 }  // namespace detail
@@ -53,12 +38,11 @@ struct GameTables {
 // after it has changed the world stops the server with no further snapshot, since half a trade is a
 // dupe. One that comes before any change is logged, and play goes on.
 struct Game {
-  // `usage` names the arguments, as in "SERIAL [AMOUNT]". Those without brackets are required.
-  // `run` returns what follows "ok".
-  void AddCommand(std::string command, std::string usage,
-                  std::function<std::string(Command&)> run) {
-    state_.commands[std::move(command)] = {std::move(usage), std::move(run)};
-  }
+  // `command` is one word in lower case. `usage` names the arguments, as in "SERIAL [AMOUNT]":
+  // those without brackets are required, and more are refused unless the last ends in "...". `run`
+  // returns what follows "ok". Main refuses to start if a name is taken or cannot be typed.
+  void AddCommand(const std::string& command, std::string usage,
+                  std::function<std::string(Command&)> run);
 
   // Runs once every tick, after the timers.
   void AddSystem(std::function<void(Shard&)> system) {

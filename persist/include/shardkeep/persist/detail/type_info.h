@@ -84,7 +84,7 @@ struct Access {
   template <class T>
   static constexpr const TypeInfo& Type() {
     static_assert(kOptedIn<T>, "this class needs SHARDKEEP_PERSISTENT(Class, \"SavedName\");");
-    return T::shardkeep_type_if_its_file_is_in_a_generated_target;
+    return T::list_its_file_in_the_target_and_call_shardkeep_generate;
   }
 
   // Whether `A::Serialize` and `B::Serialize` name one function.

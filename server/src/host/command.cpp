@@ -1,0 +1,59 @@
+// A game's commands: adding them, and reading their arguments.
+#include "host/command.h"
+
+#include <shardkeep/server/game.h>
+
+#include "text/concat.h"
+#include "text/words.h"
+
+namespace shardkeep {
+namespace {
+
+using detail::Concat;
+
+std::string_view WordAt(const Command& command, std::size_t index) {
+  return index < command.arguments.size() ? command.arguments[index] : std::string_view();
+}
+
+}  // namespace
+
+void Game::AddCommand(const std::string& command, std::string usage,
+                      std::function<std::string(Command&)> run) {
+  const auto refuse = [&](std::string_view cause) {
+    state_.mistake =
+        Concat("the game adds the command \"", detail::Printable(command), "\", ", cause);
+  };
+  if (command.empty() || command != detail::Lowercase(command) ||
+      command.find_first_of(" \t") != std::string::npos)
+    return refuse("which must be one word in lower case; players may type it in any");
+  if (std::ranges::count(detail::kBuiltInCommands, command) > 0)
+    return refuse("which the server has built in");
+  if (!state_.commands
+           .try_emplace(command, detail::GameTables::CommandSpec{std::move(usage), std::move(run)})
+           .second)
+    refuse("which it has added already");
+}
+
+bool detail::FitsUsage(std::size_t arguments, std::string_view usage) {
+  const std::vector<std::string_view> names = Split(usage);
+  const auto required =
+      std::ranges::count_if(names, [](std::string_view name) { return !name.starts_with('['); });
+  const bool takes_any_more = !names.empty() && names.back().find("...") != std::string_view::npos;
+  return arguments >= static_cast<std::size_t>(required) &&
+         (arguments <= names.size() || takes_any_more);
+}
+
+int Command::Number(std::size_t index, int least, int most) const {
+  const std::optional<int> number = detail::ParseInteger<int>(WordAt(*this, index));
+  if (!number || *number < least || *number > most)
+    throw CommandError(Concat("give a whole number from ", least, " to ", most));
+  return *number;
+}
+
+ObjectId Command::IdAt(std::size_t index) const {
+  const std::optional<ObjectId> id = ParseObjectId(WordAt(*this, index));
+  if (!id) throw CommandError("name a thing by its serial, such as 0x40000001");
+  return *id;
+}
+
+}  // namespace shardkeep
