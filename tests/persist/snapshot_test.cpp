@@ -240,6 +240,28 @@ TEST_CASE("following a Ref inside Serialize fails and names the type") {
   CHECK_ERROR(database.EndTick(), "an Editor is alive");
 }
 
+TEST_CASE("a load on many threads tells a subclass of each object in order, and no Ref works yet") {
+  struct Indexer : Database {
+    void OnAttached(const Entity& entity) override {
+      seen.push_back(entity.Id());
+      if (seen.size() == 1) refusal = ErrorOf([&] { static_cast<void>(RefTo(entity).Get()); });
+    }
+    std::vector<ObjectId> seen;
+    std::string refusal;
+  };
+  SimulatedDisk disk;
+  Indexer made;
+  for (int i = 0; i < 4000; ++i) made.Create<Cell>()->text = std::string(1000, 'x');
+  made.Open(On(disk));
+  made.Close();
+  Indexer loaded;
+  loaded.Open(On(disk));
+  CHECK((loaded.seen == made.seen));
+  CHECK(made.refusal == "");
+  CHECK_CONTAINS(loaded.refusal, "OnAttached follows a Ref during a load");
+  CHECK(loaded.Find(made.seen.back()) != nullptr);
+}
+
 TEST_CASE("a Ref to a deleted object stays null when its serial is reused, also after a restart") {
   SimulatedDisk disk;
   std::set<ObjectId> ever;

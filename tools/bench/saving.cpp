@@ -18,6 +18,17 @@ void SetCores(const cpu_set_t& cores) {
   }
 }
 
+// A function of its own, so that the loop has the registers to itself.
+template <class HueOf>
+[[gnu::noinline]] double TimeSum(const std::vector<Ref<WorldObject>>& objects,
+                                 const HueOf& hue_of) {
+  const Clock::time_point start = Clock::now();
+  std::int64_t sum = 0;
+  for (const Ref<WorldObject>& object : objects) sum += hue_of(object);
+  asm volatile("" : : "r"(sum));
+  return MillisecondsSince(start);
+}
+
 class Saving {
  public:
   Saving(Shard& shard, std::string work, int times, Results& results)
@@ -143,14 +154,7 @@ class Saving {
   // Both read the same field, so that the difference is the barrier alone.
   double EditOverRead() {
     loop_.EditAll();
-    volatile std::int64_t sink = 0;
-    const auto over_all = [&](const auto& hue_of) {
-      return Time([&] {
-        std::int64_t sum = 0;
-        for (const Ref<WorldObject>& object : loop_.objects) sum += hue_of(object);
-        sink = sum;
-      });
-    };
+    const auto over_all = [&](const auto& hue_of) { return TimeSum(loop_.objects, hue_of); };
     return Median(Repeat(times_, [&] {
       const double read = over_all([](const Ref<WorldObject>& object) { return object->Hue(); });
       return over_all([](const Ref<WorldObject>& object) { return object.Edit()->Hue(); }) / read;

@@ -55,7 +55,7 @@ class BarrierLog {
   Chunk head_;  // Holds no bytes.
   Place write_{&head_};
   std::atomic<std::uint64_t> published_ = 0;
-  std::string failure_;  // Written once, before `failed_`.
+  alignas(64) std::string failure_;  // Written once, before `failed_`.
   std::atomic<bool> failed_ = false;
 
   alignas(64) Place read_{&head_};

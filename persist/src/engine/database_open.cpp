@@ -25,6 +25,16 @@ std::string PinWhatIsLeft(StoreStart& start, const LoadReport& report) {
   return name;
 }
 
+// By TypeInfo::index.
+std::vector<char> TypesWithAfterLoad(const Registry& registry) {
+  std::vector<char> has_hook(detail::LinkedTypeCount() + 1);
+  for (const std::string_view name : registry.Names()) {
+    const detail::TypeInfo& type = *detail::FindType(registry, name);
+    has_hook[type.index] = static_cast<char>(detail::HasAfterLoad(type));
+  }
+  return has_hook;
+}
+
 }  // namespace
 
 LoadReport Database::Open(const OpenOptions& options) {
@@ -56,14 +66,20 @@ LoadReport Database::Open(const OpenOptions& options) {
       const detail::SnapshotView view =
           options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
-      outdated = detail::LoadObjects(table, view, state_->registry, options, report);
+      const std::vector<char> has_hook = TypesWithAfterLoad(Types());
+      outdated =
+          detail::LoadObjects(table, view, Types(), options, report, [&](const Entity& entity) {
+            table.NotePlaced(entity.Id().serial);
+            OnAttached(entity);
+            if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
+              with_hooks.push_back(entity.Id());
+          });
       state_->now = view.Info().world_time;
       // No ID of the timeline that is left behind may be given out again.
       for (const detail::SnapshotInfo& other :
            start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {
         if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
       }
-      with_hooks = IndexLoadedObjects();
       detail::CheckCounts(view.Info(), table.Counts());
       report.snapshot = state_->closed_status.durable = number;
       report.saved_at = state_->closed_status.durable_at = view.Info().time;
@@ -84,22 +100,6 @@ LoadReport Database::Open(const OpenOptions& options) {
   if (!options.read_only)
     state_->snapshotter.emplace(table, options, files, std::move(lock), std::move(start));
   return report;
-}
-
-std::vector<ObjectId> Database::IndexLoadedObjects() {
-  std::vector<ObjectId> with_hooks;
-  std::vector<char> has_hook(detail::LinkedTypeCount() + 1);  // By type.
-  for (const std::string_view name : Types().Names()) {
-    const detail::TypeInfo& type = *detail::FindType(Types(), name);
-    has_hook[type.index] = static_cast<char>(detail::HasAfterLoad(type));
-  }
-  ForEach([&](const Entity& entity) {
-    state_->table.NotePlaced(entity.Id().serial);
-    OnAttached(entity);
-    if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
-      with_hooks.push_back(entity.Id());
-  });
-  return with_hooks;
 }
 
 }  // namespace shardkeep

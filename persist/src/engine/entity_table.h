@@ -50,7 +50,7 @@ class EntityTable : public ReferenceTable {
   // Safe on many threads at once, for different serials.
   void Place(Entity& entity, const TypeInfo& type, ObjectId id, Arena& page_memory);
 
-  // Then these, on the game thread: once, and for each entity in order of serial.
+  // These are the game thread's: once, and for each entity in order of serial.
   void ResumeAfter(std::uint32_t saved_generation);
   void NotePlaced(Serial serial);
 

@@ -1,5 +1,7 @@
 #include "engine/loader.h"
 
+#include <mutex>
+
 #include "object/read_object.h"
 #include "text/concat.h"
 #include "text/words.h"
@@ -34,8 +36,8 @@ std::vector<std::uint64_t> CountLayoutUses(const SnapshotView& view) {
 // One thread's share of a load.
 class alignas(64) Worker {
  public:
-  void Load(EntityTable& table, const ReadPlans& plans, const Record& record,
-            std::uint32_t last_generation) {
+  Entity& Load(EntityTable& table, const ReadPlans& plans, const Record& record,
+               std::uint32_t last_generation) {
     if (record.id.generation > last_generation)
       ThrowMalformed("an object's generation is beyond its world's");
     GenericReader r;
@@ -62,6 +64,7 @@ class alignas(64) Worker {
       RethrowNaming(entity, "load");
     }
     if (state.outdated) outdated.push_back(&entity);
+    return entity;
   }
 
   Arena memory{Arena::Pages::kHuge};
@@ -87,6 +90,43 @@ class alignas(64) Worker {
   }
 };
 
+// Takes the parts of a load from any thread as they are finished, and gives them out in order.
+class FinishedParts {
+ public:
+  void Add(SerialRange range, std::vector<const Entity*> entities) {
+    const std::lock_guard lock(mutex_);
+    by_begin_[range.begin] = {range.end, std::move(entities)};
+  }
+
+  void Deliver(const std::function<void(const Entity&)>& on_loaded) {
+    const ForbidFollowingRefs forbidden(kLoadingWorld);
+    while (const auto part = TakeNext()) {
+      const std::vector<const Entity*>& entities = part.mapped().entities;
+      for (std::size_t i = 0; i < entities.size(); ++i) {
+        if (i + kPrefetchAhead < entities.size()) Prefetch(entities[i + kPrefetchAhead]);
+        on_loaded(*entities[i]);
+      }
+      next_begin_ = part.mapped().end;
+    }
+  }
+
+ private:
+  struct Part {
+    std::uint64_t end;
+    std::vector<const Entity*> entities;
+  };
+  using Parts = std::map<std::uint64_t, Part>;
+
+  Parts::node_type TakeNext() {
+    const std::lock_guard lock(mutex_);
+    return by_begin_.extract(next_begin_);
+  }
+
+  std::mutex mutex_;
+  Parts by_begin_;
+  std::uint64_t next_begin_ = 0;  // The delivering thread's.
+};
+
 }  // namespace
 
 void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenOptions& options) {
@@ -96,7 +136,8 @@ void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenO
 
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
                                  const Registry& registry, const OpenOptions& options,
-                                 LoadReport& report) {
+                                 LoadReport& report,
+                                 const std::function<void(const Entity&)>& on_loaded) {
   const ReadPlans plans(view.Schema(), registry, options.services, options.drop_newer_fields);
   if (plans.HasDoubts()) report.dropped_fields = plans.Judge(CountLayoutUses(view));
   table.layouts.Adopt(view.Schema());
@@ -106,11 +147,16 @@ std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
   std::vector<Worker> workers(WorkerCount());
   std::exception_ptr failure;
   try {
-    ReadInParallel(view, static_cast<unsigned>(workers.size()),
-                   [&](RecordCursor& cursor, unsigned worker) {
-                     while (const Record* record = cursor.Next())
-                       workers[worker].Load(table, plans, *record, last_generation);
-                   });
+    FinishedParts finished;
+    ReadInParallel(
+        view, static_cast<unsigned>(workers.size()), [&](RecordCursor& cursor, unsigned worker) {
+          std::vector<const Entity*> entities;
+          while (const Record* record = cursor.Next())
+            entities.push_back(&workers[worker].Load(table, plans, *record, last_generation));
+          finished.Add(cursor.Range(), std::move(entities));
+          if (worker == 0) finished.Deliver(on_loaded);
+        });
+    finished.Deliver(on_loaded);
   } catch (...) {
     failure = std::current_exception();
   }

@@ -12,8 +12,12 @@ void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenO
 
 // Builds every object of `view` in the empty `table`, on all cores, and runs the Upgrade hooks. The
 // whole schema is judged first. Returns the entities that this build would save differently.
+//
+// `on_loaded` gets each entity on the calling thread, in order of serial, while later ones are
+// still being built. So it cannot follow a Ref.
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
                                  const Registry& registry, const OpenOptions& options,
-                                 LoadReport& report);
+                                 LoadReport& report,
+                                 const std::function<void(const Entity&)>& on_loaded);
 
 }  // namespace shardkeep::detail

@@ -25,6 +25,10 @@ void ThrowRetiredFieldWritten(const char* saved_name) {
 }
 
 void ThrowResolvedInSerialize() {
+  if (serializing_type == &kLoadingWorld)
+    throw Error(
+        "OnAttached follows a Ref during a load, when its target may not exist yet; use its Id(), "
+        "or AfterLoad");
   throw Error(Concat(serializing_type->name,
                      "::Serialize follows a Ref, but it may read only its own "
                      "object; to ask whether the Ref holds an ID, use IsSet()"));

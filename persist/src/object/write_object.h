@@ -8,24 +8,34 @@ namespace shardkeep::detail {
 
 inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
 
+// Stands in for a class while a load tells the world of its objects.
+inline constexpr TypeInfo kLoadingWorld{};
+
+// Makes following a Ref throw on this thread, with `type` as the culprit, until it is destroyed.
+class ForbidFollowingRefs {
+ public:
+  explicit ForbidFollowingRefs(const TypeInfo& type) : outer_(serializing_type) {
+    serializing_type = &type;
+  }
+  ForbidFollowingRefs(const ForbidFollowingRefs&) = delete;
+  ForbidFollowingRefs& operator=(const ForbidFollowingRefs&) = delete;
+  ~ForbidFollowingRefs() { serializing_type = outer_; }
+
+ private:
+  const TypeInfo* outer_;
+};
+
 // Marks the thread as inside a Serialize, and counts the nesting, until it returns or throws.
 class SerializeScope {
  public:
-  SerializeScope(WriterState& state, const TypeInfo& type)
-      : state_(state), outer_(serializing_type) {
-    serializing_type = &type;
+  SerializeScope(WriterState& state, const TypeInfo& type) : state_(state), forbidden_(type) {
     ++state_.depth;
   }
-  SerializeScope(const SerializeScope&) = delete;
-  SerializeScope& operator=(const SerializeScope&) = delete;
-  ~SerializeScope() {
-    serializing_type = outer_;
-    --state_.depth;
-  }
+  ~SerializeScope() { --state_.depth; }
 
  private:
   WriterState& state_;
-  const TypeInfo* outer_;
+  ForbidFollowingRefs forbidden_;
 };
 
 // Starts a record, and writes `entity` as WriteObject would. Inline, as it runs for each object of

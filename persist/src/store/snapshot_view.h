@@ -81,6 +81,8 @@ class RecordCursor {
   // Those in `range`, which `overlay` must cover.
   RecordCursor(const SnapshotView& view, const Overlay& overlay, SerialRange range);
 
+  [[nodiscard]] SerialRange Range() const { return range_; }
+
   // Null at the end.
   const Record* Next();
 
@@ -102,7 +104,7 @@ class RecordCursor {
 };
 
 // Calls `visit(cursor, worker)` for each part of the snapshot, on `workers` threads at once, and
-// rethrows the first exception.
+// rethrows the first exception. Worker 0 is the calling thread.
 void ReadInParallel(const SnapshotView& view, unsigned workers,
                     const std::function<void(RecordCursor&, unsigned worker)>& visit);
 

@@ -176,7 +176,8 @@ class Database {
 
   // Lets a subclass keep indexes. Each runs on the game thread. OnAttached follows every load of an
   // object (before any AfterLoad), creation, copy and replacement. OnCreated follows that for a
-  // creation only. OnDetaching precedes every deletion and replacement.
+  // creation only. OnDetaching precedes every deletion and replacement. During a load, OnAttached
+  // runs while other objects are still being built: it may look at its own only, and a Ref throws.
   virtual void OnAttached(const Entity& /*entity*/) {}
   virtual void OnCreated(Entity& /*entity*/) {}
   virtual void OnDetaching(const Entity& /*entity*/) {}
@@ -190,7 +191,6 @@ class Database {
   void Deallocate(const detail::TypeInfo& type, void* memory);
   void Attach(Entity& entity, const detail::TypeInfo& type, Serial serial);
   Entity& ReplaceWith(const Entity& old, const detail::TypeInfo& type);
-  std::vector<ObjectId> IndexLoadedObjects();  // Returns those with an AfterLoad hook.
   Entity& Construct(const detail::TypeInfo& type);
   Entity& CopyAs(const Entity& original, const detail::TypeInfo& type);
   [[nodiscard]] const Entity* Lookup(ObjectId id) const;

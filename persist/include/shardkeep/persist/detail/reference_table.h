@@ -32,16 +32,15 @@ inline constinit thread_local const TypeInfo* serializing_type = nullptr;
 
 inline constexpr std::size_t kPrefetchAhead = 16;
 
-// Asks the cache for the entity in a slot. The pointer may be stale, which is harmless to a
-// prefetch.
-inline void Prefetch(const Slot& slot) {
-  const char* const entity =
-      reinterpret_cast<const char*>(slot.entity.load(std::memory_order_relaxed));
+// The pointer may be stale, which is harmless to a prefetch.
+inline void Prefetch(const Entity* entity) {
   if (entity == nullptr) return;
-  __builtin_prefetch(entity);
-  __builtin_prefetch(entity + 64);
-  __builtin_prefetch(entity + 128);
+  const char* const bytes = reinterpret_cast<const char*>(entity);
+  __builtin_prefetch(bytes);
+  __builtin_prefetch(bytes + 64);
+  __builtin_prefetch(bytes + 128);
 }
+inline void Prefetch(const Slot& slot) { Prefetch(slot.entity.load(std::memory_order_relaxed)); }
 
 struct ReferenceTable {
   // Null if no serial near this one has been used.
@@ -78,9 +77,9 @@ struct ReferenceTable {
   std::atomic<Slot*>* pages = nullptr;  // Pages are added, never moved or removed.
   std::array<std::atomic<std::uint64_t>, kEntityKinds> ends{};  // Of each kind's last page.
 
-  // The game thread's alone.
-  std::uint32_t epoch = 1;  // Advances at each cut.
-  std::uint32_t editors_alive = 0;
+  // The game thread's alone. Every Edit() writes here, so it shares no cache line with the above.
+  alignas(64) std::uint32_t epoch = 1;  // Advances at each cut.
+  std::uint64_t editors_alive = 0;
   bool edited = false;  // Since ChangeCount last looked. A count would cost each Edit() a load.
   Database* database = nullptr;
 };
