@@ -69,8 +69,9 @@ add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
 if(SHARDKEEP_BUILD_REPLICA)
   shardkeep_add_tests(replica
     replica/bucket_test.cpp replica/drill_test.cpp replica/history_test.cpp replica/s3_server.cpp
+    replica/takeover_test.cpp
     LIBRARIES program_support shardkeep_replica)
-  add_dependencies(replica_tests shardkeep_program shardkeep_savedump)
+  add_dependencies(replica_tests shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 
 if(SHARDKEEP_BUILD_FUZZERS)

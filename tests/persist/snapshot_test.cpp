@@ -244,19 +244,23 @@ TEST_CASE("a load on many threads tells a subclass of each object in order, and 
   struct Indexer : Database {
     void OnAttached(const Entity& entity) override {
       seen.push_back(entity.Id());
+      seen_at = Now();
       if (seen.size() == 1) refusal = ErrorOf([&] { static_cast<void>(RefTo(entity).Get()); });
     }
     std::vector<ObjectId> seen;
+    WorldTime seen_at;
     std::string refusal;
   };
   SimulatedDisk disk;
   Indexer made;
   for (int i = 0; i < 4000; ++i) made.Create<Cell>()->text = std::string(1000, 'x');
   made.Open(On(disk));
+  made.EndTick(std::chrono::seconds(5));
   made.Close();
   Indexer loaded;
   loaded.Open(On(disk));
   CHECK((loaded.seen == made.seen));
+  CHECK((loaded.seen_at == WorldTime(std::chrono::seconds(5))));
   CHECK(made.refusal == "");
   CHECK_CONTAINS(loaded.refusal, "OnAttached follows a Ref during a load");
   CHECK(loaded.Find(made.seen.back()) != nullptr);

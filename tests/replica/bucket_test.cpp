@@ -132,6 +132,24 @@ TEST_CASE("a store that ignores conditional writes is refused") {
               "ignores If-Match");
 }
 
+TEST_CASE("a claim that loses every race does not pass for a store that is down") {
+  std::vector<ScriptedServer::Reply> script = {{404}, {412}, {412}};
+  for (int race = 1; race < 10; ++race) script.insert(script.end(), {{404}, {412}});
+  ScriptedServer contested(script);
+  SimulatedDisk disk;
+  disk.MakeDirectory("data");
+  detail::Lineage lineage(disk, "data");
+  Bucket bucket(contested.access);
+  CHECK_ERROR(([&] {
+                try {
+                  Claim(bucket, lineage, {1, 2}, detail::NewWriterId(), detail::Claimant::kStandby);
+                } catch (const detail::UnavailableError&) {
+                  FAIL("a takeover would go on without the claim");
+                }
+              }()),
+              "another server is writing it");
+}
+
 TEST_CASE("a replica's address is read as people write it") {
   detail::ReplicaLocation location = detail::ParseS3Url("s3://saves//eu/one/");
   location.endpoint = detail::ParseEndpoint(" HTTPS://s3.eu-west-1.amazonaws.com/ ");

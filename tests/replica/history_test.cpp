@@ -135,11 +135,47 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   primary.Play("a", true);
   const std::string path =
       "data/" + detail::StoreReader(disk, "data").Contents().files.back().Name();
-  disk.SetFile(path, disk.Files().at(path).replace(2000, 3, "rot"));
+  const std::string intact = disk.Files().at(path);
+  disk.SetFile(path, std::string(intact).replace(2000, 3, "rot"));
   while (primary.uploader.Step(primary.durable) || primary.uploader.WaitForChore()) {
   }
   CHECK_CONTAINS(primary.uploader.Trouble(), "a damaged file cannot be replicated");
   CHECK(ToNumber(Listed(bucket).contents.tip) == ToNumber(primary.durable) - 1);
+  disk.SetFile(path, intact);
+  WaitFor("the mended file", [&] {
+    primary.uploader.Step(primary.durable);
+    return primary.uploader.Trouble().empty();
+  });
+  CHECK((PulledWorld(bucket) == primary.store.world));
+}
+
+TEST_CASE("what a standby has not pulled stays in the replica until it ages out") {
+  NEEDS_S3_SERVER();
+  const S3Server s3;
+  Bucket bucket(s3.Access("one"));
+  SimulatedDisk disk;
+  Primary primary(disk, s3.Access("one"));
+  primary.Play("a", false, {{"first"}});
+  for (const bool full : {false, true, false, false, true}) primary.Play("a", full);
+  primary.CatchUp();
+  SimulatedDisk standby;
+  MirrorOn(standby, bucket).CopyTip(Listed(bucket));
+  CHECK_ERROR(ReadRawWorld(standby, "data", "first"), "was never pulled into data");
+
+  Primary successor(standby, s3.Access("one"));
+  const auto play_on = [&](int snapshots) {
+    for (int i = 0; i < snapshots; ++i) {
+      successor.Play("b");
+      successor.store.Maintain();
+    }
+    successor.CatchUp();
+    CHECK((PulledWorld(bucket, "first") == primary.worlds.begin()->second));
+  };
+  play_on(1);
+  for (const auto& [number, world] : primary.worlds)
+    CHECK((PulledWorld(bucket, detail::Concat(number)) == world));
+  play_on(25);
+  CHECK_ERROR(PulledWorld(bucket, "4"), "has no snapshot 4");
 }
 
 TEST_CASE(

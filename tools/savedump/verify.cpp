@@ -23,9 +23,14 @@ void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems
     if (!seen.emplace(point.number, point.name).second ||
         FindRoute(manifest, point.number, survey.Usable()))
       continue;
-    problems.push_back(Concat("the restore point ",
-                              point.name.empty() ? detail::FormatTime(point.time) : point.name,
-                              ", snapshot ", point.number, ", cannot be read"));
+    const std::string subject = Concat(
+        "the restore point ", point.name.empty() ? detail::FormatTime(point.time) : point.name,
+        ", snapshot ", point.number);
+    if (FindRoute(manifest, point.number)) {
+      problems.push_back(subject + ", cannot be read");
+    } else {
+      notes.push_back(subject + ", has not been pulled from the replica");
+    }
   }
   if (!problems.empty()) {
     const std::optional<SnapshotNumber> intact = survey.NewestIntact(manifest);

@@ -66,6 +66,7 @@ LoadReport Database::Open(const OpenOptions& options) {
       const detail::SnapshotView view =
           options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
+      state_->now = view.Info().world_time;
       const std::vector<char> has_hook = TypesWithAfterLoad(Types());
       outdated =
           detail::LoadObjects(table, view, Types(), options, report, [&](const Entity& entity) {
@@ -74,7 +75,6 @@ LoadReport Database::Open(const OpenOptions& options) {
             if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
               with_hooks.push_back(entity.Id());
           });
-      state_->now = view.Info().world_time;
       // No ID of the timeline that is left behind may be given out again.
       for (const detail::SnapshotInfo& other :
            start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {

@@ -217,6 +217,12 @@ SnapshotView StoreReader::Open(SnapshotNumber number, const IsUsable& is_usable)
   for (;;) {
     const std::optional<Route> route = FindRoute(manifest_, number, is_usable);
     if (!route) {
+      if (!is_usable &&
+          std::any_of(manifest_.points.begin(), manifest_.points.end(),
+                      [&](const RestorePoint& point) { return point.number == number; })) {
+        throw Error(Concat("snapshot ", number, " was never pulled into ", path_,
+                           "\n  To get it from the replica: shardkeep pull --at ", number));
+      }
       throw Error(Concat(path_, " has no snapshot ", number, "; the newest is ", manifest_.tip,
                          "\n  To list them: savedump snapshots ", ShellWord(path_)));
     }

@@ -5,6 +5,7 @@
 #include "engine/loader.h"
 #include "replica/standby.h"
 #include "store/store_reader.h"
+#include "store/whole_file.h"
 #include "text/concat.h"
 #include "text/time_text.h"
 #include "text/usage_error.h"
@@ -25,9 +26,12 @@ void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) 
     return ReadStandby(files, directory_).value_or(Manifest()).tip != SnapshotNumber{};
   };
   if (!is_standby()) return;
-  try {
+  const auto judge = [&] {
     StoreReader reader(files, directory_);
     JudgeSchema(reader.Open(reader.Select(options.from)), types, options);
+  };
+  try {
+    judge();
   } catch (const DamageError& error) {
     if (!location_) throw;
     log_.Warning(Concat("the standby is damaged, and is mended from the replica: ", error.what()));
@@ -37,9 +41,13 @@ void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) 
   const std::unique_ptr<FileLock> lock = LockStandby(files, directory_);
   if (!is_standby()) return;
   if (can_catch_up) {
+    TakeoverStep([&] { PullTip(directory_, *location_); });
+    judge();  // The primary may have had a newer build since the last pull.
     TakeoverStep([&] {
-      log_.Info(Concat("taking over ", location_->Text(), " at snapshot ",
-                       FenceAndCatchUp(directory_, *location_)));
+      const Takeover done = FenceAndCatchUp(directory_, *location_);
+      log_.Info(Concat("taking over ", location_->Text(), " at snapshot ", done.tip));
+      if (!done.history_error.empty())
+        log_.Warning("some older snapshots are left in the replica only: " + done.history_error);
     });
   }
   files.SyncDirectory(directory_);  // The follower may have been killed just before it did.
@@ -57,12 +65,14 @@ bool Replication::TakeoverStep(const std::function<void()>& step) const {
     cause = error.what();
   } catch (const DamageError& error) {
     cause = error.what();
+  } catch (const IoError&) {
+    throw;
   } catch (const Error& error) {
     throw Error(Concat("the standby cannot take over: ", error.what(),
                        "\n  Check [replica] and the keys. To serve it as a world apart, start it "
                        "once without [replica]."));
   }
-  log_.Warning("the standby could not fetch all of the replica, and starts from what it has: " +
+  log_.Warning("the standby could not catch up with the replica, and goes on with what it has: " +
                cause);
   return false;
 }
@@ -70,13 +80,19 @@ bool Replication::TakeoverStep(const std::function<void()>& step) const {
 void Replication::AfterLoad() {
   // Also with no replica, so that the record is right if one is configured later.
   Lineage lineage(FileSystem::Real(), directory_);
-  if (location_) replicator_ = Replicator::Start(directory_, std::move(lineage), *location_);
+  if (location_) {
+    replicator_ = Replicator::Start(directory_, std::move(lineage), *location_);
+  } else {
+    lineage_.emplace(std::move(lineage));
+  }
 }
 
 void Replication::Update(const SnapshotStatus& saves) {
+  const bool has_saved = std::exchange(noted_, saves.durable) != saves.durable;
+  // This writes at most once, and only after a start on a disk that was full.
+  if (has_saved && lineage_) IfPossible([&] { lineage_->Flush(); });
   if (replicator_ == nullptr) return;
-  if (std::exchange(noted_, saves.durable) != saves.durable)
-    replicator_->NoteDurable(saves.durable, saves.durable_at);
+  if (has_saved) replicator_->NoteDurable(saves.durable, saves.durable_at);
   const ReplicaStatus status = replicator_->Status();
   const auto now = std::chrono::steady_clock::now();
   const bool is_reminder_due = status.state == State::kFailing && now - logged_at_ >= 1min;

@@ -16,7 +16,7 @@ class Replication {
   Replication(const Config& config, const Log& log);
 
   // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
-  // A start that is bound to fail throws before any of that.
+  // A start that is bound to fail throws before the fencing.
   void BeforeLoad(const Registry& types, const OpenOptions& options) const;
 
   // Before the first snapshot.
@@ -37,6 +37,7 @@ class Replication {
   std::optional<ReplicaLocation> location_;
   const Log& log_;
   std::unique_ptr<Replicator> replicator_;
+  std::optional<Lineage> lineage_;  // While there is no replicator to have it.
   SnapshotNumber noted_{};
   ReplicaStatus::State logged_state_ = ReplicaStatus::State::kStarting;
   std::chrono::steady_clock::time_point logged_at_;

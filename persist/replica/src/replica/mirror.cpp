@@ -63,10 +63,14 @@ bool Mirror::Has(const FileEntry& file) const {
              : have->second.nonce == file.nonce && have->second.size >= file.size;
 }
 
-void Mirror::CopyAll(const RemoteManifest& remote) {
+void Mirror::CopyTip(const RemoteManifest& remote) {
   Begin(remote);
-  const Route tip = FetchTip(remote);
-  ListWhatIsHere(remote, tip);
+  FetchTip(remote);
+  ListWhatIsHere(remote);
+}
+
+void Mirror::CopyAll(const RemoteManifest& remote) {
+  CopyTip(remote);
   std::exception_ptr damage;
   for (auto file = remote.contents.files.rbegin(); file != remote.contents.files.rend(); ++file) {
     if (Has(*file)) continue;
@@ -82,15 +86,14 @@ void Mirror::CopyAll(const RemoteManifest& remote) {
       damage = std::current_exception();
     }
   }
-  ListWhatIsHere(remote, tip);
+  ListWhatIsHere(remote);
   if (damage != nullptr) std::rethrow_exception(damage);
 }
 
 // From a base that is here already, if the replica's journals reach back to one.
-Route Mirror::FetchTip(const RemoteManifest& remote) {
+void Mirror::FetchTip(const RemoteManifest& remote) {
   const auto fetch = [&](const Route& route) {
     for (const FileEntry& file : route.Files()) Fetch(remote, file);
-    return route;
   };
   Manifest within_reach = remote.contents;
   std::erase_if(within_reach.files,
@@ -107,23 +110,31 @@ Route Mirror::FetchTip(const RemoteManifest& remote) {
   } catch (const DamageError&) {
     if (Has(own->base)) throw;
   }
-  return fetch(*own);
+  fetch(*own);
 }
 
-void Mirror::ListWhatIsHere(const RemoteManifest& remote, const Route& tip) {
+// A restore point stays listed even if its files are not here. After a takeover, that is what keeps
+// them in the replica.
+void Mirror::ListWhatIsHere(const RemoteManifest& remote) {
   Manifest next = remote.contents;
   next.pulled_from = remote.writer;
   std::erase_if(next.files, [&](const FileEntry& file) { return !Has(file); });
-  for (const FileEntry& file : FindRoute(next, next.tip) ? std::vector<FileEntry>() : tip.Files()) {
-    if (next.Find(file.Name()) == nullptr) next.files.push_back(file);
-  }
+  Manifest here;
+  for (const auto& [name, file] : verified_) here.files.push_back(file);
+  const auto keep_until_replaced = [&](SnapshotNumber number) {
+    const std::optional<Route> route = FindRoute(here, number);
+    if (!route || FindRoute(next, number)) return;
+    for (const FileEntry& file : route->Files()) {
+      if (next.Find(file.Name()) == nullptr) next.files.push_back(file);
+    }
+  };
+  keep_until_replaced(next.tip);
+  for (const RestorePoint& point : next.points) keep_until_replaced(point.number);
   bool has_new_files = false;
   for (FileEntry& file : next.files) {
     file = verified_.at(file.Name());
     has_new_files = has_new_files || local_.Find(file.Name()) == nullptr;
   }
-  std::erase_if(next.points,
-                [&](const RestorePoint& point) { return !FindRoute(next, point.number); });
   // Opening the tip checks that its files join up.
   if (has_new_files) OpenRoute(files_, directory_, next.world, FindRoute(next, next.tip).value());
   if (FormatManifest(next) != FormatManifest(local_)) Publish(next, remote.contents);

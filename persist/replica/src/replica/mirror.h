@@ -27,8 +27,11 @@ class Mirror {
 
   Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck recheck, Report report);
 
-  // Makes the directory a standby with all that `remote` lists, the tip first. Damage to another
-  // file is thrown once the rest is in place, and only once.
+  // Makes the directory a standby that has the newest snapshot of `remote`.
+  void CopyTip(const RemoteManifest& remote);
+
+  // That, and then all else that `remote` lists. Damage to one of those files is thrown once the
+  // rest is in place, and only once.
   void CopyAll(const RemoteManifest& remote);
 
   // Makes it an ordinary data directory, whose tip is the snapshot that `selector` names.
@@ -44,8 +47,8 @@ class Mirror {
   void Download(const RemoteManifest& remote, const FileEntry& file, const std::string& path,
                 const FileEntry& verified, std::uint64_t from);
   [[nodiscard]] bool Has(const FileEntry& file) const;
-  Route FetchTip(const RemoteManifest& remote);
-  void ListWhatIsHere(const RemoteManifest& remote, const Route& tip);
+  void FetchTip(const RemoteManifest& remote);
+  void ListWhatIsHere(const RemoteManifest& remote);
   void Publish(const Manifest& next, const Manifest& wanted);
 
   FileSystem& files_;

@@ -19,6 +19,7 @@ std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const
 }
 Manifest Pull(const PullOptions&) { Refuse(); }
 void CheckTakeover(const std::string&, const ReplicaLocation&) { Refuse(); }
-SnapshotNumber FenceAndCatchUp(const std::string&, const ReplicaLocation&) { Refuse(); }
+void PullTip(const std::string&, const ReplicaLocation&) { Refuse(); }
+Takeover FenceAndCatchUp(const std::string&, const ReplicaLocation&) { Refuse(); }
 
 }  // namespace shardkeep::detail

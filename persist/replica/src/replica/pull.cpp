@@ -76,6 +76,17 @@ void Follow(Mirror& mirror, Bucket& bucket, const PullOptions& options,
   } while (SleepUnless(should_stop, pause));
 }
 
+struct TakeoverSource {
+  TakeoverSource(const std::string& directory, const ReplicaLocation& location)
+      : bucket(
+            {.location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s}),
+        mirror(FileSystem::Real(), directory, bucket, Mirror::Recheck::kThoseOfTheTip,
+               [](const std::string&) {}) {}
+
+  Bucket bucket;
+  Mirror mirror;
+};
+
 }  // namespace
 
 Manifest Pull(const PullOptions& options) {
@@ -119,16 +130,24 @@ void CheckTakeover(const std::string& directory, const ReplicaLocation& location
   CheckGoesOnFrom(standby, directory, found->manifest.contents, location.Text());
 }
 
-SnapshotNumber FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location) {
-  FileSystem& files = FileSystem::Real();
-  Bucket bucket(
-      {.location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s});
-  Mirror mirror(files, directory, bucket, Mirror::Recheck::kThoseOfTheTip,
-                [](const std::string&) {});
-  Lineage lineage(files, directory);
-  mirror.CopyAll(
-      Claim(bucket, lineage, mirror.Contents().world, NewWriterId(), Claimant::kStandby).manifest);
-  return mirror.Contents().tip;
+void PullTip(const std::string& directory, const ReplicaLocation& location) {
+  TakeoverSource source(directory, location);
+  source.mirror.CopyTip(ReadSnapshots(source.bucket).manifest);
+}
+
+Takeover FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location) {
+  TakeoverSource source(directory, location);
+  Lineage lineage(FileSystem::Real(), directory);
+  const RemoteManifest claimed = Claim(source.bucket, lineage, source.mirror.Contents().world,
+                                       NewWriterId(), Claimant::kStandby)
+                                     .manifest;
+  source.mirror.CopyTip(claimed);
+  try {
+    source.mirror.CopyAll(claimed);
+  } catch (const Error& error) {
+    return {claimed.contents.tip, error.what()};
+  }
+  return {claimed.contents.tip, ""};
 }
 
 }  // namespace shardkeep::detail

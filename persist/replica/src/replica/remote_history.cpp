@@ -71,7 +71,8 @@ RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, Writ
     ++next.term;
     if (history.Publish(bucket, std::move(next))) return history;
   }
-  throw UnavailableError(place + " kept changing while this server was claiming it");
+  throw Error(place +
+              " keeps changing, so another server is writing it; stop that one, or try again");
 }
 
 }  // namespace shardkeep::detail

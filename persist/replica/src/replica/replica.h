@@ -47,8 +47,16 @@ Manifest Pull(const PullOptions& options);
 // Throws unless the replica goes on from the standby. It changes nothing.
 void CheckTakeover(const std::string& directory, const ReplicaLocation& location);
 
-// For a locked standby: stops any other server from writing the replica, and then fetches the
-// snapshots that the standby lacks. Returns its tip.
-SnapshotNumber FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location);
+// For a locked standby: fetches the newest snapshot, and leaves the primary be.
+void PullTip(const std::string& directory, const ReplicaLocation& location);
+
+struct Takeover {
+  SnapshotNumber tip{};
+  std::string history_error;  // Why some older file could not be fetched; empty if all were.
+};
+
+// For a locked standby: stops any other server from writing the replica, and then fetches all that
+// the standby lacks.
+Takeover FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location);
 
 }  // namespace shardkeep::detail

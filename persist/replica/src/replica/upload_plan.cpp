@@ -97,6 +97,14 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
   };
   need(tip);
   for (const RestorePoint& point : contents.points) need(point.number);
+  // What an earlier writer stored may never have been pulled, so it stays until it ages out.
+  for (const FileEntry& file : current.contents.files) {
+    if (current.pieces.at(file.nonce).front().term == current.term || IsLocal(local, file) ||
+        file.last_time < local.TipTime() - local.history)
+      continue;
+    need(file.first);
+    need(file.last);
+  }
   for (const FileEntry& file : readable.files) {
     if (!needed.contains(file.nonce) && !(IsLocal(local, file) && file.last <= tip)) continue;
     contents.files.push_back(file);

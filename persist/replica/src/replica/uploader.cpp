@@ -81,10 +81,10 @@ bool Uploader::Step(SnapshotNumber durable) {
     const std::optional<Route> route = RouteToUpload(*local, stored_);
     if (!route) return false;
     const bool has_more = UploadJournal(*route);
-    route_damage_.clear();
-    for (const FileEntry& file : route->Files()) {
+    damage_to_report_.clear();
+    for (const FileEntry& file : local->files) {
       if (damaged_.contains(file.nonce) && StoredSize(stored_, file) < file.size)
-        route_damage_ = damaged_.at(file.nonce);
+        damage_to_report_ = damaged_.at(file.nonce).cause;
     }
     List(*local);
     if (!is_claimed_) return true;
@@ -113,16 +113,16 @@ bool Uploader::UploadJournal(const Route& route) {
   const auto is_behind = [&](const FileEntry& file) {
     return StoredSize(stored_, file) < file.size;
   };
-  const auto next = std::find_if(
-      route.journals.begin(), route.journals.end(),
-      [&](const FileEntry& file) { return is_behind(file) && !damaged_.contains(file.nonce); });
+  const auto next =
+      std::find_if(route.journals.begin(), route.journals.end(),
+                   [&](const FileEntry& file) { return is_behind(file) && !IsSetAside(file); });
   if (next == route.journals.end()) return false;
   const auto before = stored_.find(next->nonce);
   try {
     NoteStored(Upload(bucket_, *next, before == stored_.end() ? RemoteFile() : before->second,
                       NewPiece(*next)));
   } catch (const DamageError& error) {
-    damaged_[next->nonce] = error.what();
+    SetAside(next->nonce, error);
   }
   return std::any_of(next + 1, route.journals.end(), is_behind);
 }
@@ -184,7 +184,7 @@ void Uploader::CollectChore() {
     if (std::optional<RemoteFile> file = chore_.get()) NoteStored(std::move(*file));
     chore_error_.clear();
   } catch (const DamageError& error) {
-    damaged_[chore_nonce_] = error.what();
+    SetAside(chore_nonce_, error);
   } catch (const std::exception& error) {
     chore_error_ = error.what();
     next_chore_ = Clock::now() + 2s;
@@ -193,7 +193,7 @@ void Uploader::CollectChore() {
 
 void Uploader::StartChore(const Manifest& local, const Route& route) {
   const auto is_missing = [&](const FileEntry& file) {
-    return StoredSize(stored_, file) < file.size && !damaged_.contains(file.nonce);
+    return StoredSize(stored_, file) < file.size && !IsSetAside(file);
   };
   if (is_missing(route.base)) return StartUpload(route.base);
   // Deletions that keep failing must not starve the uploads, so after one those go first.
@@ -201,7 +201,7 @@ void Uploader::StartChore(const Manifest& local, const Route& route) {
   if (!deleting_has_failed && StartDeleting()) return;
   for (auto file = local.files.rbegin(); file != local.files.rend(); ++file) {
     const bool may_grow = file->kind == FileKind::kJournal && file->last == local.tip;
-    if (may_grow || damaged_.contains(file->nonce)) continue;
+    if (may_grow || IsSetAside(*file)) continue;
     if (is_missing(*file) || stored_.at(file->nonce).pieces.size() > kMostPiecesKept)
       return StartUpload(*file);
   }
@@ -262,14 +262,28 @@ Piece Uploader::NewPiece(const FileEntry& file) {
 }
 
 void Uploader::NoteStored(RemoteFile file) {
+  damaged_.erase(file.entry.nonce);
   objects_.insert(ObjectName(world_, file.entry, file.pieces.back()));
   if (file.entry.size >= StoredSize(stored_, file.entry))
     stored_[file.entry.nonce] = std::move(file);
 }
 
+// Not for good: a read error may pass, and an operator may put the file right.
+void Uploader::SetAside(std::uint64_t nonce, const DamageError& error) {
+  Damage& damage = damaged_[nonce];
+  damage.cause = error.what();
+  damage.pause = std::clamp(damage.pause * 2, 1s, 60s);
+  damage.next_try = Clock::now() + damage.pause;
+}
+
+bool Uploader::IsSetAside(const FileEntry& file) const {
+  const auto found = damaged_.find(file.nonce);
+  return found != damaged_.end() && Clock::now() < found->second.next_try;
+}
+
 std::string Uploader::Trouble() const {
-  return route_damage_.empty() ? chore_error_
-                               : "a damaged file cannot be replicated: " + route_damage_;
+  return damage_to_report_.empty() ? chore_error_
+                                   : "a damaged file cannot be replicated: " + damage_to_report_;
 }
 
 }  // namespace shardkeep::detail

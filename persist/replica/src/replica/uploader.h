@@ -30,12 +30,17 @@ class Uploader {
   // What the replica is known to list.
   [[nodiscard]] const Manifest& Listed() const { return history_.manifest.contents; }
 
-  // Why the latest chore failed, or why a file that the tip needs cannot go up; empty if all is
-  // well.
+  // Why a local file cannot go up, or why the latest chore failed; empty if all is well.
   [[nodiscard]] std::string Trouble() const;
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  struct Damage {
+    std::string cause;
+    std::chrono::seconds pause{};
+    Clock::time_point next_try;
+  };
 
   void TakeClaim(const WorldId& world);
   bool UploadJournal(const Route& route);
@@ -54,6 +59,8 @@ class Uploader {
                     const Piece& piece) const;
   Piece NewPiece(const FileEntry& file);
   void NoteStored(RemoteFile file);
+  void SetAside(std::uint64_t nonce, const DamageError& error);
+  [[nodiscard]] bool IsSetAside(const FileEntry& file) const;
 
   FileSystem& files_;
   std::string directory_;
@@ -71,8 +78,8 @@ class Uploader {
   std::uint64_t pieces_made_;  // From a random start, as terms begin again if a manifest is lost.
   Clock::time_point next_reconciling_;
 
-  std::map<std::uint64_t, std::string> damaged_;  // Local files, by nonce.
-  std::string route_damage_;
+  std::map<std::uint64_t, Damage> damaged_;  // Local files, by nonce.
+  std::string damage_to_report_;
   std::string chore_error_;
   Clock::time_point next_chore_;
   std::uint64_t chore_nonce_ = 0;  // Of the file that the latest chore uploads; 0 if it deletes.
