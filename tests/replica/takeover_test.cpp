@@ -35,7 +35,6 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
     primary.Stop();
   }
   REQUIRE(pull("old").status == 0);
-  std::filesystem::copy(dir / "primary", dir / "stale");
   {
     RunningServer primary(dir / "primary", config, kNewBuild);
     SaveAndUpload(primary);
@@ -43,6 +42,9 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
                         dir / "old", "--port", "0"})
                        .err,
                    "is newer than this build");
+    ::kill(primary.Id(), SIGSTOP);
+    Output({"cp", "-a", dir / "primary", dir / "stale"});
+    ::kill(primary.Id(), SIGCONT);
     SaveAndUpload(primary);  // It has not been fenced.
     primary.Stop();
   }
@@ -52,13 +54,14 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   {
     // It starts unable to note where it parted from the primary, and then plays past it.
     std::filesystem::create_directories(dir / "stale/replica.tmp/obstacle");
-    RunningServer apart(dir / "stale", {}, kOldBuild);
+    RunningServer apart(dir / "stale", {}, kNewBuild);
     std::filesystem::remove_all(dir / "stale/replica.tmp");
     while (apart.Status().at("snapshot") <= ToNumber(listed.contents.tip)) apart.Admin({"save"});
     apart.Stop();
-    const RunningServer stale(dir / "stale", config, kOldBuild);
+    const RunningServer stale(dir / "stale", config, kNewBuild);
     WaitFor("a verdict", [&] { return stale.Status().at("replica").at("state") != "starting"; });
     REQUIRE(stale.Status().at("replica").at("state") == "refused");
+    CHECK_CONTAINS(stale.Admin({"status"}), "this directory parted from it");
   }
 
   const SnapshotNumber first{JsonOutput({"savedump", "info", dir / "named"}).at("snapshot")};
