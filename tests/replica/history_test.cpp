@@ -157,6 +157,11 @@ TEST_CASE("what a standby has not pulled stays in the replica until it ages out"
   Primary primary(disk, s3.Access("one"));
   primary.Play("a", false, {{"first"}});
   for (const bool full : {false, true, false, false, true}) primary.Play("a", full);
+  while (primary.uploader.Listed().points.empty()) {
+    primary.uploader.Step(primary.durable);
+    primary.uploader.WaitForChore();
+  }
+  CHECK(primary.uploader.Listed().files.size() == 2);  // The tip, then the point, then the rest.
   primary.CatchUp();
   SimulatedDisk standby;
   MirrorOn(standby, bucket).CopyTip(Listed(bucket));

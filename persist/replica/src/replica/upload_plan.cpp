@@ -11,6 +11,12 @@ bool IsLocal(const Manifest& local, const FileEntry& file) {
   return listed != nullptr && listed->nonce == file.nonce;
 }
 
+void AddRoute(const Manifest& manifest, SnapshotNumber number, std::set<std::uint64_t>& nonces) {
+  if (const std::optional<Route> route = FindRoute(manifest, number)) {
+    for (const FileEntry& file : route->Files()) nonces.insert(file.nonce);
+  }
+}
+
 // After a takeover two bases can have one name. The local one wins once it is stored.
 Manifest Readable(const Manifest& local, const StoredFiles& stored) {
   std::map<std::pair<SnapshotNumber, FileKind>, FileEntry> by_name;
@@ -78,6 +84,15 @@ std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& sto
   return route ? route : FindRoute(local, local.tip);
 }
 
+std::vector<FileEntry> InUploadOrder(const Manifest& local) {
+  std::set<std::uint64_t> of_points;
+  for (const RestorePoint& point : local.points) AddRoute(local, point.number, of_points);
+  std::vector<FileEntry> files(local.files.rbegin(), local.files.rend());
+  std::stable_partition(files.begin(), files.end(),
+                        [&](const FileEntry& file) { return of_points.contains(file.nonce); });
+  return files;
+}
+
 RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local,
                             const StoredFiles& stored) {
   const Manifest readable = Readable(local, stored);
@@ -90,11 +105,7 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
   contents.points = PointsToList(current.contents, local, readable);
   contents.files.clear();
   std::set<std::uint64_t> needed;
-  const auto need = [&](SnapshotNumber number) {
-    if (const std::optional<Route> route = FindRoute(readable, number)) {
-      for (const FileEntry& file : route->Files()) needed.insert(file.nonce);
-    }
-  };
+  const auto need = [&](SnapshotNumber number) { AddRoute(readable, number, needed); };
   need(tip);
   for (const RestorePoint& point : contents.points) need(point.number);
   // What an earlier writer stored may never have been pulled, so it stays until it ages out.

@@ -15,6 +15,10 @@ std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file);
 // that compaction has since replaced, and otherwise from the tip's own.
 std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored);
 
+// All local files, in the order in which to catch up on them: those that restore points need, and
+// then the rest of history. Each group is newest first.
+std::vector<FileEntry> InUploadOrder(const Manifest& local);
+
 // What the replica should list next, in the same term. It is `current` if that would be a step
 // back.
 RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local,

@@ -199,11 +199,11 @@ void Uploader::StartChore(const Manifest& local, const Route& route) {
   // Deletions that keep failing must not starve the uploads, so after one those go first.
   const bool deleting_has_failed = !chore_error_.empty() && chore_nonce_ == 0;
   if (!deleting_has_failed && StartDeleting()) return;
-  for (auto file = local.files.rbegin(); file != local.files.rend(); ++file) {
-    const bool may_grow = file->kind == FileKind::kJournal && file->last == local.tip;
-    if (may_grow || IsSetAside(*file)) continue;
-    if (is_missing(*file) || stored_.at(file->nonce).pieces.size() > kMostPiecesKept)
-      return StartUpload(*file);
+  for (const FileEntry& file : InUploadOrder(local)) {
+    const bool may_grow = file.kind == FileKind::kJournal && file.last == local.tip;
+    if (may_grow || IsSetAside(file)) continue;
+    if (is_missing(file) || stored_.at(file.nonce).pieces.size() > kMostPiecesKept)
+      return StartUpload(file);
   }
   if (!StartDeleting()) chore_error_.clear();
 }
