@@ -84,8 +84,11 @@ TEST_CASE("on a full disk the game goes on and says so, and saving resumes with 
       "File too large\n  The game goes on, and saving is retried. The last good save is snapshot");
   CHECK_CONTAINS(ann.Ask("walk n"), "ok");
   SUBCASE("the disk recovers") {
+    // A slow start can fill a journal, fail once and recover, before the change is made.
+    const std::size_t so_far = server.Log().size();
     LimitFileSize(server, RLIM_INFINITY);
-    WaitFor("a save", [&] { return server.Log().find("saving works again") != std::string::npos; });
+    WaitFor("a save",
+            [&] { return server.Log().find("saving works again", so_far) != std::string::npos; });
     server.Stop(SIGKILL);
     CHECK(Fields(world.data, "1").at("name") == long_name);
   }
