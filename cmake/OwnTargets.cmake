@@ -4,6 +4,9 @@ function(shardkeep_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_definitions(${target} PRIVATE SHARDKEEP_VERSION="${PROJECT_VERSION}")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  if(TARGET shardkeep_precompiled AND NOT target STREQUAL "shardkeep_precompiled")
+    target_precompile_headers(${target} REUSE_FROM shardkeep_precompiled)
+  endif()
   if(SHARDKEEP_WARNINGS_AS_ERRORS)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Werror)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -12,6 +15,17 @@ function(shardkeep_configure target)
     endif()
   endif()
 endfunction()
+
+# For the sanitizer builds, where parsing these headers is much of the time. The release build goes
+# without, so that it notices a missing #include.
+if(SHARDKEEP_PRECOMPILE_HEADERS)
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(shardkeep_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+  shardkeep_configure(shardkeep_precompiled)
+  target_precompile_headers(shardkeep_precompiled PRIVATE <algorithm> <atomic> <bitset> <chrono> <deque>
+    <filesystem> <functional> <iostream> <map> <memory> <mutex> <optional> <random> <set> <span> <string>
+    <thread> <unordered_map> <unordered_set> <variant> <vector>)
+endif()
 
 # A static library, known to other projects as shardkeep::<name>.
 function(shardkeep_add_library name)

@@ -5,13 +5,11 @@
 namespace shardkeep::codegen {
 namespace {
 
-using Kind = Condition::Kind;
-
 // From the loosest to the tightest.
 constexpr std::array<std::string_view, 10> kLevels = {
     " || ", " && ", " | ", " ^ ", " & ", " == != ", " < <= > >= ", " << >> ", " + - ", " * / % "};
 
-Condition Make(Kind kind, std::string code = "", std::vector<Condition> operands = {}) {
+Condition Make(Condition::Kind kind, std::string code = "", std::vector<Condition> operands = {}) {
   Condition condition;
   condition.kind = kind;
   condition.code = std::move(code);
@@ -45,7 +43,7 @@ class ConditionParser {
     return at_ < whole_.end && source_[at_].IsOneOf(spellings);
   }
   [[nodiscard]] Condition ConstantSince(std::size_t start) const {
-    return Make(Kind::kConstant, source_.Text({start, at_}));
+    return Make(Condition::Kind::kConstant, source_.Text({start, at_}));
   }
 
   Condition Binary(std::size_t level) {
@@ -55,16 +53,16 @@ class ConditionParser {
     while (At(kLevels[level])) {
       const std::size_t symbol = at_++;
       Condition right = Binary(level + 1);
-      if (left.kind == Kind::kConstant && right.kind == Kind::kConstant) {
+      if (left.kind == Condition::Kind::kConstant && right.kind == Condition::Kind::kConstant) {
         left = ConstantSince(start);
         continue;
       }
       Deepen();
       if (source_[symbol].IsOneOf(" << + - * / % "))
         Cannot(symbol, "it does arithmetic on a saved value");
-      left = Make(Kind::kBinary, std::string(source_[symbol].text),
+      left = Make(Condition::Kind::kBinary, std::string(source_[symbol].text),
                   {std::move(left), std::move(right)});
-      if (level > 1 && left.Contains(Kind::kFlag)) {
+      if (level > 1 && left.Contains(Condition::Kind::kFlag)) {
         Refuse(source_[symbol],
                "cannot mirror this condition: C++ does not fix the order in which " + left.code +
                    " evaluates a flag",
@@ -80,9 +78,9 @@ class ConditionParser {
     if (source_[start].IsOneOf(" * & ")) Cannot(start, "it follows a Ref or a pointer");
     Deepen();
     Condition operand = Unary();
-    if (operand.kind == Kind::kConstant) return ConstantSince(start);
+    if (operand.kind == Condition::Kind::kConstant) return ConstantSince(start);
     if (!source_[start].Is("!")) Cannot(start, "it does arithmetic on a saved value");
-    return Make(Kind::kNot, "", {std::move(operand)});
+    return Make(Condition::Kind::kNot, "", {std::move(operand)});
   }
 
   Condition Group() {
@@ -98,7 +96,7 @@ class ConditionParser {
     if (at_ >= whole_.end) Cannot(at_, "an operand is missing");
     if (token.Is("(")) {
       Condition inner = Group();
-      return inner.kind == Kind::kConstant ? ConstantSince(start) : inner;
+      return inner.kind == Condition::Kind::kConstant ? ConstantSince(start) : inner;
     }
     if (token.kind == TokenKind::kNumber || token.kind == TokenKind::kCharacter ||
         token.IsOneOf(" true false ")) {
@@ -123,10 +121,10 @@ class ConditionParser {
     if (open == 0 || open >= whole_.end || !source_[open].Is("("))
       Cannot(start, "this cast is malformed");
     at_ = open;
-    Condition cast = Make(Kind::kCast, "", {Group()});
+    Condition cast = Make(Condition::Kind::kCast, "", {Group()});
     cast.type = source_.Text({start + 2, open});
     cast.type.pop_back();  // The closing angle bracket, which may be half of a >>.
-    return cast.operands[0].kind == Kind::kConstant ? ConstantSince(start) : cast;
+    return cast.operands[0].kind == Condition::Kind::kConstant ? ConstantSince(start) : cast;
   }
 
   Condition WriterCall() {
@@ -135,17 +133,17 @@ class ConditionParser {
     at_ = argument.end + 1;
     if (source_[start + 2].Is("Flag")) {
       CheckFlagArgument(context_, argument);
-      return Make(Kind::kFlag);
+      return Make(Condition::Kind::kFlag);
     }
     if (context_.version || !context_.may_state_version) {
       Refuse(source_[start], "a class states its version once, and not under a condition",
              "Start with const int version = " + context_.Writer() + ".Version(N); and test that.");
     }
     const Condition number = ConditionParser(context_, argument, depth_ + 1).Parse();
-    if (number.kind != Kind::kConstant)
+    if (number.kind != Condition::Kind::kConstant)
       Refuse(source_[argument.begin], "the version must be a constant", "Write a number.");
     context_.version = number.code;
-    return Make(Kind::kVersion);
+    return Make(Condition::Kind::kVersion);
   }
 
   Condition Member() {
@@ -166,7 +164,7 @@ class ConditionParser {
         {source_[start].line, "skd::kTestable<" + path.type + ">",
          "cannot mirror this condition: " + text +
              " is not a number, an enum or a bool. Store the answer with w.Flag"});
-    Condition member = Make(Kind::kSlot, path.code);
+    Condition member = Make(Condition::Kind::kSlot, path.code);
     member.type = path.type;
     member.slot = context_.SlotOf(path);
     return member;

@@ -8,13 +8,13 @@ namespace shardkeep::bench {
 namespace {
 
 constexpr double kFactor = 10;
-constexpr int kTimes = 11;
+constexpr int kSamplesOfEach = 11;
 
 template <class Subject, class Measure>
 void Compare(const std::string& name, double expected, Subject& small, Subject& large,
              const Measure& measure, Results& results) {
   const std::vector<Samples> times =
-      Alternate(kTimes, {[&] { return measure(small); }, [&] { return measure(large); }});
+      Alternate(kSamplesOfEach, {[&] { return measure(small); }, [&] { return measure(large); }});
   const double at_first = results.Add(name, times[0]);
   results.ratios.emplace_back(name + "_growth",
                               results.Add(name + "_large", times[1]) / at_first / expected);

@@ -10,8 +10,6 @@
 namespace shardkeep::savedump {
 namespace {
 
-using runuo::Table;
-
 Ref<Entity> RefToSerial(Serial serial) {
   Ref<Entity> ref;
   detail::Access::State(ref).id = {serial, serial == Serial{} ? 0U : 1U};
@@ -115,12 +113,12 @@ class SnapshotBuilder {
 
   void AddAll(RunuoDepth depth, std::vector<std::string>* unreadable) {
     if (depth == RunuoDepth::kFields) FindBackpacks();
-    for (const Table* table : {&saves_.mobiles, &saves_.items, &saves_.guilds}) {
-      std::vector<Table::Entry> entries = table->entries;
+    for (const runuo::Table* table : {&saves_.mobiles, &saves_.items, &saves_.guilds}) {
+      std::vector<runuo::Table::Entry> entries = table->entries;
       std::sort(entries.begin(), entries.end(),
                 [](const auto& a, const auto& b) { return a.serial < b.serial; });
       layout_by_type_.clear();
-      for (const Table::Entry& entry : entries) {
+      for (const runuo::Table::Entry& entry : entries) {
         try {
           AddOne(*table, entry, depth);
         } catch (const DamageError& error) {
@@ -135,7 +133,7 @@ class SnapshotBuilder {
  private:
   void FindBackpacks() {
     constexpr std::uint8_t kBackpackLayer = 21;
-    for (const Table::Entry& entry : saves_.items.entries) {
+    for (const runuo::Table::Entry& entry : saves_.items.entries) {
       try {
         const runuo::ItemRecord item = saves_.ReadItem(entry, nullptr);
         if (item.layer == kBackpackLayer) backpacks_.emplace(item.parent, entry.serial);
@@ -144,7 +142,7 @@ class SnapshotBuilder {
     }
   }
 
-  void AddOne(const Table& table, const Table::Entry& entry, RunuoDepth depth) {
+  void AddOne(const runuo::Table& table, const runuo::Table::Entry& entry, RunuoDepth depth) {
     if (depth == RunuoDepth::kIndex)
       return Add(table, entry, RawView{{table.BytesOf(entry).begin(), table.BytesOf(entry).end()}});
     if (&table == &saves_.guilds) {
@@ -167,7 +165,7 @@ class SnapshotBuilder {
 
   // The view's own layers, then an empty one that carries the .NET name.
   template <class View>
-  void Add(const Table& table, const Table::Entry& entry, const View& view) {
+  void Add(const runuo::Table& table, const runuo::Table::Entry& entry, const View& view) {
     const auto [layout, is_new] = layout_by_type_.try_emplace(entry.type);
     if (is_new) {
       std::vector<detail::LayerPtr> layers =

@@ -9,7 +9,7 @@
 namespace shardkeep::detail {
 namespace {
 
-constexpr std::string_view kMagic = "SKLINEA\n";
+constexpr std::string_view kLineageMagic = "SKLINEA\n";
 constexpr std::string_view kName = "replica";
 
 // For the run that is writing: all that it will ever upload is from here.
@@ -63,7 +63,7 @@ void Lineage::Read() {
   const std::string path = PathIn(directory_, kName);
   if (files_.Probe(path) == FileSystem::Entry::kAbsent) return;
   const std::string bytes = ReadWholeFile(files_, path);
-  Decoder in = OpenEnvelope(AsBytes(bytes), kMagic, path);
+  Decoder in = OpenEnvelope(AsBytes(bytes), kLineageMagic, path);
   for (std::size_t n = in.Count(); n > 0; --n)
     ancestors_.push_back({in.Fixed<WriterId>(), SnapshotNumber{in.Varint()}});
   in.ExpectEnd();
@@ -72,7 +72,7 @@ void Lineage::Read() {
 void Lineage::Flush() {
   if (ancestors_ == written_) return;
   OwningEncoder out;
-  BeginEnvelope(out, kMagic);
+  BeginEnvelope(out, kLineageMagic);
   out.Varint(ancestors_.size());
   for (const auto& [writer, through] : ancestors_) {
     out.Fixed(writer);

@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string Variable(const char* name) {
+std::string EnvironmentVariable(const char* name) {
   const char* const value = std::getenv(name);
   const std::string_view text = Trim(value == nullptr ? "" : value);
   if (std::any_of(text.begin(), text.end(), [](char c) { return c == '\r' || c == '\n'; }))
@@ -77,8 +77,9 @@ CURL* NewHandle() {
 }  // namespace
 
 Credentials Credentials::FromEnvironment() {
-  Credentials found{Variable("AWS_ACCESS_KEY_ID"), Variable("AWS_SECRET_ACCESS_KEY"),
-                    Variable("AWS_SESSION_TOKEN"), Variable("AWS_CA_BUNDLE")};
+  Credentials found{EnvironmentVariable("AWS_ACCESS_KEY_ID"),
+                    EnvironmentVariable("AWS_SECRET_ACCESS_KEY"),
+                    EnvironmentVariable("AWS_SESSION_TOKEN"), EnvironmentVariable("AWS_CA_BUNDLE")};
   if (found.access_key.empty() || found.secret_key.empty())
     throw Error("the replica needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment");
   return found;
