@@ -57,7 +57,11 @@ TEST_CASE_FIXTURE(Builds, "an old save upgrades in one load, once, and the old s
     CHECK(std::tuple(staff.lit, staff.school, staff.power, staff.grams, staff.added) ==
           std::tuple(true, 3, 129, 12700.0, 77));
     CHECK(staff.rune.IsDormant());
-    CHECK(database.RestorePoints().at(0).name == "before-upgrade-1");
+    // Hourly and other points come from a thread of their own, and may stand before it.
+    const std::vector<RestorePoint>& points = database.RestorePoints();
+    CHECK(std::count_if(points.begin(), points.end(), [](const RestorePoint& point) {
+            return point.name == "before-upgrade-1" && ToNumber(point.number) == 1;
+          }) == 1);
     database.Close();
   }
   const Registry with_rune = Registry::Of<v2::Staff, v0::FireRune>();
