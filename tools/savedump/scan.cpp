@@ -160,7 +160,7 @@ std::string_view TypeShown(const detail::Layout& layout, const Value* runuo_type
 Identity Identity::Of(const detail::Layouts& layouts, const detail::Record& record) {
   Value object;
   detail::DecodeRecord(layouts, record.bytes, object);
-  const auto field = [&](std::string_view name) { return detail::FieldNamed(object, name); };
+  const auto field = [&](std::string_view wanted) { return detail::FieldNamed(object, wanted); };
   Identity identity;
   identity.id = record.id;
   identity.type = TypeShown(*object.layout, field("runuo_type"));
