@@ -32,7 +32,7 @@ std::string Apply(std::string_view symbol, const std::string& left, const std::s
 
 std::string Constant(const std::string& code) { return "skd::Constant{" + code + "}"; }
 
-std::string Code(const Condition& condition) {
+std::string Described(const Condition& condition) {
   switch (condition.kind) {
     case Condition::Kind::kVersion:
       return "skd::VersionValue()";
@@ -41,11 +41,12 @@ std::string Code(const Condition& condition) {
     case Condition::Kind::kSlot:
       return "skd::SlotValue<" + condition.type + ">(" + std::to_string(condition.slot) + ")";
     case Condition::Kind::kNot:
-      return "skd::Not(" + Code(condition.operands[0]) + ")";
+      return "skd::Not(" + Described(condition.operands[0]) + ")";
     case Condition::Kind::kCast:
-      return "skd::Cast<" + condition.type + ">(" + Code(condition.operands[0]) + ")";
+      return "skd::Cast<" + condition.type + ">(" + Described(condition.operands[0]) + ")";
     case Condition::Kind::kBinary:
-      return Apply(condition.code, Code(condition.operands[0]), Code(condition.operands[1]));
+      return Apply(condition.code, Described(condition.operands[0]),
+                   Described(condition.operands[1]));
     default:
       return Constant(condition.code);
   }
@@ -87,7 +88,8 @@ class DescribeEmitter {
   void Switch(const Statement& statement) {
     const std::vector<Statement>& cases = statement.body;
     out_.Open(statement.line, "sk_layer.BeginBlock();");
-    out_.LineFrom(statement.line, "const auto sk_subject = " + Code(statement.condition) + ";");
+    out_.LineFrom(statement.line,
+                  "const auto sk_subject = " + Described(statement.condition) + ";");
     bool past_default = false;
     for (std::size_t current = 0; current < cases.size(); ++current) {
       past_default = past_default || cases[current].is_default;
@@ -123,7 +125,7 @@ class DescribeEmitter {
       case Kind::kFlag:
         return Call(statement, "NamedFlag(" + Site(statement) + ")");
       case Kind::kIf:
-        return If(statement, Code(statement.condition));
+        return If(statement, Described(statement.condition));
       case Kind::kSwitch:
         return Switch(statement);
       case Kind::kLoop:
