@@ -154,10 +154,12 @@ class Saving {
   // Both read the same field, so that the difference is the barrier alone.
   double EditOverRead() {
     loop_.EditAll();
-    const auto over_all = [&](const auto& hue_of) { return TimeSum(loop_.objects, hue_of); };
     return Median(Repeat(times_, [&] {
-      const double read = over_all([](const Ref<WorldObject>& object) { return object->Hue(); });
-      return over_all([](const Ref<WorldObject>& object) { return object.Edit()->Hue(); }) / read;
+      const double read =
+          TimeSum(loop_.objects, [](const Ref<WorldObject>& object) { return object->Hue(); });
+      return TimeSum(loop_.objects,
+                     [](const Ref<WorldObject>& object) { return object.Edit()->Hue(); }) /
+             read;
     }));
   }
 

@@ -71,6 +71,10 @@ void Mirror::CopyTip(const RemoteManifest& remote) {
 
 void Mirror::CopyAll(const RemoteManifest& remote) {
   CopyTip(remote);
+  CopyHistory(remote);
+}
+
+void Mirror::CopyHistory(const RemoteManifest& remote) {
   std::exception_ptr damage;
   for (auto file = remote.contents.files.rbegin(); file != remote.contents.files.rend(); ++file) {
     if (Has(*file)) continue;
@@ -122,8 +126,9 @@ void Mirror::ListWhatIsHere(const RemoteManifest& remote) {
   Manifest here;
   for (const auto& [name, file] : verified_) here.files.push_back(file);
   const auto keep_until_replaced = [&](SnapshotNumber number) {
+    if (FindRoute(next, number)) return;
     const std::optional<Route> route = FindRoute(here, number);
-    if (!route || FindRoute(next, number)) return;
+    if (!route) return;
     for (const FileEntry& file : route->Files()) {
       if (next.Find(file.Name()) == nullptr) next.files.push_back(file);
     }

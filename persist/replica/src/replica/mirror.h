@@ -30,8 +30,11 @@ class Mirror {
   // Makes the directory a standby that has the newest snapshot of `remote`.
   void CopyTip(const RemoteManifest& remote);
 
-  // That, and then all else that `remote` lists. Damage to one of those files is thrown once the
-  // rest is in place, and only once.
+  // After CopyTip: fetches all else that `remote` lists. Damage to one of those files is thrown
+  // once the rest is in place, and only once.
+  void CopyHistory(const RemoteManifest& remote);
+
+  // Those two in turn.
   void CopyAll(const RemoteManifest& remote);
 
   // Makes it an ordinary data directory, whose tip is the snapshot that `selector` names.

@@ -143,7 +143,7 @@ Takeover FenceAndCatchUp(const std::string& directory, const ReplicaLocation& lo
                                      .manifest;
   source.mirror.CopyTip(claimed);
   try {
-    source.mirror.CopyAll(claimed);
+    source.mirror.CopyHistory(claimed);
   } catch (const Error& error) {
     return {claimed.contents.tip, error.what()};
   }

@@ -83,7 +83,7 @@ bool Uploader::Step(SnapshotNumber durable) {
     const bool has_more = UploadJournal(*route);
     damage_to_report_.clear();
     for (const FileEntry& file : local->files) {
-      if (damaged_.contains(file.nonce) && StoredSize(stored_, file) < file.size)
+      if (damaged_.contains(file.nonce) && IsBehind(file))
         damage_to_report_ = damaged_.at(file.nonce).cause;
     }
     List(*local);
@@ -110,12 +110,8 @@ void Uploader::TakeClaim(const WorldId& world) {
 
 // One journal's worth at most, so that a long catching-up is listed as it goes.
 bool Uploader::UploadJournal(const Route& route) {
-  const auto is_behind = [&](const FileEntry& file) {
-    return StoredSize(stored_, file) < file.size;
-  };
-  const auto next =
-      std::find_if(route.journals.begin(), route.journals.end(),
-                   [&](const FileEntry& file) { return is_behind(file) && !IsSetAside(file); });
+  const auto next = std::find_if(route.journals.begin(), route.journals.end(),
+                                 [&](const FileEntry& file) { return IsDue(file); });
   if (next == route.journals.end()) return false;
   const auto before = stored_.find(next->nonce);
   try {
@@ -124,7 +120,8 @@ bool Uploader::UploadJournal(const Route& route) {
   } catch (const DamageError& error) {
     SetAside(next->nonce, error);
   }
-  return std::any_of(next + 1, route.journals.end(), is_behind);
+  return std::any_of(next + 1, route.journals.end(),
+                     [&](const FileEntry& file) { return IsBehind(file); });
 }
 
 void Uploader::List(const Manifest& local) {
@@ -192,17 +189,14 @@ void Uploader::CollectChore() {
 }
 
 void Uploader::StartChore(const Manifest& local, const Route& route) {
-  const auto is_missing = [&](const FileEntry& file) {
-    return StoredSize(stored_, file) < file.size && !IsSetAside(file);
-  };
-  if (is_missing(route.base)) return StartUpload(route.base);
+  if (IsDue(route.base)) return StartUpload(route.base);
   // Deletions that keep failing must not starve the uploads, so after one those go first.
   const bool deleting_has_failed = !chore_error_.empty() && chore_nonce_ == 0;
   if (!deleting_has_failed && StartDeleting()) return;
   for (const FileEntry& file : InUploadOrder(local)) {
     const bool may_grow = file.kind == FileKind::kJournal && file.last == local.tip;
     if (may_grow || IsSetAside(file)) continue;
-    if (is_missing(file) || stored_.at(file.nonce).pieces.size() > kMostPiecesKept)
+    if (IsBehind(file) || stored_.at(file.nonce).pieces.size() > kMostPiecesKept)
       return StartUpload(file);
   }
   if (!StartDeleting()) chore_error_.clear();
@@ -280,6 +274,12 @@ bool Uploader::IsSetAside(const FileEntry& file) const {
   const auto found = damaged_.find(file.nonce);
   return found != damaged_.end() && Clock::now() < found->second.next_try;
 }
+
+bool Uploader::IsBehind(const FileEntry& file) const {
+  return StoredSize(stored_, file) < file.size;
+}
+
+bool Uploader::IsDue(const FileEntry& file) const { return IsBehind(file) && !IsSetAside(file); }
 
 std::string Uploader::Trouble() const {
   return damage_to_report_.empty() ? chore_error_

@@ -61,6 +61,8 @@ class Uploader {
   void NoteStored(RemoteFile file);
   void SetAside(std::uint64_t nonce, const DamageError& error);
   [[nodiscard]] bool IsSetAside(const FileEntry& file) const;
+  [[nodiscard]] bool IsBehind(const FileEntry& file) const;  // The store lacks some of its bytes.
+  [[nodiscard]] bool IsDue(const FileEntry& file) const;     // Behind, and not set aside.
 
   FileSystem& files_;
   std::string directory_;
