@@ -2,7 +2,7 @@ find_package(Threads REQUIRED GLOBAL)
 shardkeep_find_core_libraries()
 
 shardkeep_add_library(persist
-  src/engine/arena.cpp
+  src/base/arena.cpp
   src/engine/audit.cpp
   src/engine/barrier_log.cpp
   src/engine/database.cpp
@@ -15,7 +15,7 @@ shardkeep_add_library(persist
   src/engine/snapshotter.cpp
   src/engine/sweep.cpp
   src/object/any_object.cpp
-  src/object/bytes.cpp
+  src/engine/bytes.cpp
   src/object/layout_table.cpp
   src/object/read_newer.cpp
   src/object/read_object.cpp
@@ -23,7 +23,7 @@ shardkeep_add_library(persist
   src/object/registry.cpp
   src/object/self_test.cpp
   src/object/value_file.cpp
-  src/object/wire.cpp
+  src/base/wire.cpp
   src/object/write_object.cpp
   src/schema/condition.cpp
   src/schema/layer_builder.cpp
@@ -39,21 +39,22 @@ shardkeep_add_library(persist
   src/store/base_writer.cpp
   src/store/block_format.cpp
   src/store/catalog.cpp
-  src/store/envelope.cpp
+  src/base/envelope.cpp
   src/store/file_scan.cpp
   src/store/frame_writer.cpp
   src/store/maintenance.cpp
   src/store/manifest.cpp
-  src/store/posix_file_system.cpp
+  src/base/os/posix_file_system.cpp
+  src/base/os/posix_system.cpp
   src/store/retention_plan.cpp
   src/store/salvage.cpp
   src/store/snapshot_view.cpp
   src/store/store_file.cpp
   src/store/store_reader.cpp
   src/store/store_writer.cpp
-  src/text/id_text.cpp
-  src/text/time_text.cpp
-  src/text/words.cpp)
+  src/base/id_text.cpp
+  src/base/time_text.cpp
+  src/base/words.cpp)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 
 # shardkeep_generate() links this into an executable, for the check against schema.lock.

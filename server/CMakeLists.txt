@@ -27,6 +27,7 @@ shardkeep_add_library(server
   src/host/world_setup.cpp
   src/importer.cpp
   src/log.cpp
+  src/net/address.cpp
   src/net/event_loop.cpp)
 shardkeep_use_persist_internals(shardkeep_server)
 target_link_libraries(shardkeep_server

@@ -8,15 +8,15 @@ shardkeep_add_library(world
   include/shardkeep/world/quest.h
   include/shardkeep/world/section.h
   include/shardkeep/world/world_object.h
-  src/chart_definition.cpp
-  src/chart_restore.cpp
-  src/chart_run.cpp
-  src/moves.cpp
-  src/quest.cpp
-  src/sections.cpp
-  src/spatial_index.cpp
-  src/timers.cpp
-  src/world.cpp)
+  src/world/chart_definition.cpp
+  src/world/chart_restore.cpp
+  src/world/chart_run.cpp
+  src/world/moves.cpp
+  src/world/quest.cpp
+  src/world/sections.cpp
+  src/world/spatial_index.cpp
+  src/world/timers.cpp
+  src/world/world.cpp)
 shardkeep_use_persist_internals(shardkeep_world)
 target_link_libraries(shardkeep_world PUBLIC shardkeep::persist shardkeep::runuo)
 shardkeep_generate(shardkeep_world)

@@ -3,8 +3,8 @@
 #include <shardkeep/world/imported.h>
 
 #include "saves_folder.h"
-#include "store/serial_set.h"
-#include "text/concat.h"
+#include "base/serial_set.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 

@@ -3,7 +3,7 @@
 #include <spdlog/async.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "text/words.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 

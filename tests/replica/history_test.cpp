@@ -5,7 +5,7 @@
 #include "replica/uploader.h"
 #include "store/raw_store.h"
 #include "support/simulated_disk.h"
-#include "text/time_text.h"
+#include "base/time_text.h"
 
 namespace shardkeep::test {
 namespace {

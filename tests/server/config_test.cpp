@@ -2,7 +2,7 @@
 
 #include "host/snapshot_schedule.h"
 #include "support/testing.h"
-#include "text/time_text.h"
+#include "base/time_text.h"
 
 namespace shardkeep::test {
 namespace {

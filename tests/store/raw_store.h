@@ -6,7 +6,7 @@
 
 #include "store/maintenance.h"
 #include "store/store_writer.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::test {
 

@@ -4,7 +4,7 @@
 #include "store/salvage.h"
 #include "support/simulated_disk.h"
 #include "support/testing.h"
-#include "text/time_text.h"
+#include "base/time_text.h"
 
 namespace shardkeep::test {
 namespace {

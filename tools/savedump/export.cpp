@@ -4,7 +4,8 @@
 #include "new_output_file.h"
 #include "object_json.h"
 #include "schema/value_text.h"
-#include "text/words.h"
+#include "base/words.h"
+#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -147,7 +148,7 @@ void ExportJsonLines(const Save& save, const Options& options) {
                                        return save.kind == SaveKind::kValue || live.Contains(id);
                                      }});
   std::optional<Progress> progress;
-  if (::isatty(STDOUT_FILENO) == 0) progress.emplace(save.ObjectCount());
+  if (!detail::IsTerminal(stdout)) progress.emplace(save.ObjectCount());
   detail::RecordCursor cursor(save.view);
   std::string lines;
   for (std::uint64_t count = 1; const detail::Record* record = cursor.Next(); ++count) {

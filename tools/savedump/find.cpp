@@ -6,8 +6,8 @@
 #include "groups.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

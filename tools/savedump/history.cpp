@@ -1,9 +1,9 @@
 #include <map>
 
 #include "scan.h"
-#include "store/serial_set.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/serial_set.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

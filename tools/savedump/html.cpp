@@ -5,7 +5,7 @@
 #include <bit>
 #include <map>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "graph.h"
 #include "store/base_writer.h"
-#include "store/serial_set.h"
-#include "text/concat.h"
+#include "base/serial_set.h"
+#include "base/concat.h"
 
 namespace shardkeep::savedump {
 namespace {

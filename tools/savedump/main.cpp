@@ -1,9 +1,9 @@
 // The command line: its grammar and its help.
-#include <csignal>
 
 #include "options.h"
 #include "output.h"
-#include "text/parse_command_line.h"
+#include "base/parse_command_line.h"
+#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -174,9 +174,8 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
 }  // namespace shardkeep::savedump
 
 int main(int argc, char** argv) {
-  // A closed pipe ends it quietly, even if the parent ignores that signal. A full disk is an error.
-  static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  shardkeep::detail::EndOnClosedPipe();
+  shardkeep::detail::SurviveFileSizeLimit();
   try {
     return shardkeep::savedump::CommandLine().Run(argc, argv);
   } catch (const std::exception& error) {

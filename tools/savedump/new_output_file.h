@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -9,6 +7,7 @@
 
 #include "options.h"
 #include "output.h"
+#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 
@@ -17,17 +16,12 @@ namespace shardkeep::savedump {
 class NewOutputFile {
  public:
   explicit NewOutputFile(std::string path) : path_(std::move(path)) {
-    const int descriptor = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-      throw Error(path_ + ": " +
-                  (errno == EEXIST ? "it exists, and is left as it is"
-                                   : std::generic_category().message(errno)));
-    ::close(descriptor);
+    if (!detail::CreateFileIfAbsent(path_)) throw Error(path_ + ": it exists, and is left as it is");
   }
   NewOutputFile(const NewOutputFile&) = delete;
   NewOutputFile& operator=(const NewOutputFile&) = delete;
   ~NewOutputFile() {
-    if (!kept_) ::unlink(path_.c_str());
+    if (!kept_) std::remove(path_.c_str());
   }
 
   void Keep() { kept_ = true; }

@@ -1,7 +1,7 @@
 #include "object_json.h"
 
 #include "schema/value_text.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::savedump {
 

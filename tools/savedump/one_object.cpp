@@ -3,9 +3,9 @@
 #include "scan.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
-#include "store/serial_set.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/serial_set.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "text/usage_error.h"
+#include "base/usage_error.h"
 
 namespace shardkeep::savedump {
 

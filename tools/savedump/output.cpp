@@ -1,16 +1,16 @@
 #include "output.h"
 
 #include <shardkeep/persist/error.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
 #include <system_error>
 
 #include "schema/value_json.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
+#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -24,7 +24,7 @@ using detail::Concat;
 bool UsesColour() {
   // NOLINTBEGIN(concurrency-mt-unsafe): nothing here changes the environment.
   const char* const term = std::getenv("TERM");
-  return ::isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr && term != nullptr &&
+  return detail::IsTerminal(stdout) && std::getenv("NO_COLOR") == nullptr && term != nullptr &&
          std::string_view(term) != "dumb";
   // NOLINTEND(concurrency-mt-unsafe)
 }
@@ -143,7 +143,7 @@ std::string Table::Text() const {
 }
 
 Progress::Progress(std::uint64_t total)
-    : total_(std::max<std::uint64_t>(total, 1)), on_terminal_(::isatty(STDERR_FILENO) != 0) {}
+    : total_(std::max<std::uint64_t>(total, 1)), on_terminal_(detail::IsTerminal(stderr)) {}
 
 Progress::~Progress() {
   if (shown_ != 0) std::fputs("\r\x1b[K", stderr);

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "schema/layer_text.h"
-#include "store/envelope.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/envelope.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -3,9 +3,9 @@
 #include "html.h"
 #include "new_output_file.h"
 #include "overview.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

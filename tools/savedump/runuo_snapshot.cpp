@@ -4,8 +4,8 @@
 
 #include "memory_snapshot.h"
 #include "schema/specialize.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "memory_snapshot.h"
 #include "object/value_file.h"
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::savedump {
 

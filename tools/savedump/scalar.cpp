@@ -7,9 +7,9 @@
 #include "options.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

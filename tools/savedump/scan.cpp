@@ -4,8 +4,8 @@
 
 #include "schema/value_json.h"
 #include "schema/value_text.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -4,6 +4,7 @@
 #include "output.h"
 #include "save.h"
 #include "schema/skimmer.h"
+#include "base/os/threads.h"
 
 namespace shardkeep::savedump {
 
@@ -67,7 +68,7 @@ std::vector<State> Scan(const Save& save, const std::vector<std::string>& fields
     Object object;
   };
   const FieldPaths paths(save.Layouts(), fields);
-  std::vector<Worker> workers(detail::WorkerCount());
+  std::vector<Worker> workers(detail::UsableCores());
   Progress progress(save.ObjectCount());
   detail::ReadInParallel(
       save.view, static_cast<unsigned>(workers.size()),

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/arena.h"
+#include "base/arena.h"
 
 namespace shardkeep::savedump {
 

@@ -1,8 +1,8 @@
 #include "graph.h"
 #include "store/base_writer.h"
 #include "store/salvage.h"
-#include "text/concat.h"
-#include "text/time_text.h"
+#include "base/concat.h"
+#include "base/time_text.h"
 
 namespace shardkeep::savedump {
 namespace {

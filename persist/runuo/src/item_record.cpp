@@ -1,6 +1,6 @@
 #include "records.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::runuo {
 namespace {

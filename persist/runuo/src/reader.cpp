@@ -1,6 +1,6 @@
 #include <shardkeep/runuo/reader.h>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::runuo {
 

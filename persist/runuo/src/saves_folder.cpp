@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "store/serial_set.h"
-#include "store/whole_file.h"
+#include "base/serial_set.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::runuo {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "object/layout_table.h"
 #include "schema/value_json.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 

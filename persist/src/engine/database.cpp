@@ -1,6 +1,6 @@
 #include "engine/database_parts.h"
 #include "object/read_object.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep {
 

@@ -4,8 +4,8 @@
 
 #include "engine/slot_claim.h"
 #include "object/dormant.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep {
 namespace detail {

@@ -2,7 +2,7 @@
 
 #include <shardkeep/persist/entity.h>
 
-#include "engine/arena.h"
+#include "base/arena.h"
 #include "engine/barrier_log.h"
 #include "engine/dirty_list.h"
 #include "engine/serial_allocator.h"

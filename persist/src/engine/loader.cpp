@@ -3,8 +3,9 @@
 #include <mutex>
 
 #include "object/read_object.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
+#include "base/os/threads.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -144,7 +145,7 @@ std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
   const std::uint32_t last_generation = view.Info().generation;
   table.ResumeAfter(last_generation);
 
-  std::vector<Worker> workers(WorkerCount());
+  std::vector<Worker> workers(UsableCores());
   std::exception_ptr failure;
   try {
     FinishedParts finished;

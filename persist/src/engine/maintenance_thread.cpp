@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/background_priority.h"
+#include "base/os/threads.h"
 
 namespace shardkeep::detail {
 
@@ -29,7 +29,7 @@ void MaintenanceThread::Run(const std::stop_token& stop) {
   // A compaction that fails for want of space would otherwise fill the disk again every second.
   constexpr std::chrono::milliseconds kFirstPause{250};
   constexpr std::chrono::milliseconds kLongestPause{60'000};
-  RunInBackground("sk-compact");
+  SetUpThread("sk-compact", ThreadRole::kBackground);
 
   std::chrono::milliseconds pause = kFirstPause;
   std::unique_lock lock(mutex_);

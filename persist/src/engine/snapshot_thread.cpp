@@ -1,8 +1,8 @@
 #include "engine/snapshot_thread.h"
 
-#include <pthread.h>
 
-#include "store/whole_file.h"
+#include "base/whole_file.h"
+#include "base/os/threads.h"
 
 namespace shardkeep::detail {
 
@@ -38,10 +38,7 @@ void SnapshotThread::Close() {
 }
 
 void SnapshotThread::Run(const std::stop_token& stop) {
-  pthread_setname_np(pthread_self(), "sk-snapshot");
-  // A batch thread does not preempt the thread that wakes it, which is the game's.
-  const sched_param no_priority{};
-  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  SetUpThread("sk-snapshot", ThreadRole::kBesideTheGame);
   const std::stop_callback on_stop(stop, [this] { started_.Ring(); });
   for (;;) {
     while (stage_ != Stage::kStarted) {

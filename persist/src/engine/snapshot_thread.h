@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/doorbell.h"
+#include "base/os/doorbell.h"
 #include "engine/maintenance_thread.h"
 #include "engine/sweep.h"
 #include "store/store_writer.h"

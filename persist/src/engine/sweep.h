@@ -4,7 +4,7 @@
 #include "engine/audit.h"
 #include "engine/entity_table.h"
 #include "store/frame_writer.h"
-#include "store/serial_set.h"
+#include "base/serial_set.h"
 
 namespace shardkeep::detail {
 

@@ -9,7 +9,6 @@
 namespace shardkeep::detail {
 
 std::size_t LinkedTypeCount();
-[[noreturn]] void ThrowNestedTooDeep();
 
 // Gives each layout a number on its first use. Numbers never change in the life of a world, so
 // compaction copies records without reading them. Safe on any thread; the mutex is held only for a

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "schema/layer_text.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 

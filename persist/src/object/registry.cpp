@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "object/layout_table.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep {
 namespace detail {

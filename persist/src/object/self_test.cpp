@@ -6,7 +6,7 @@
 #include "object/read_object.h"
 #include "schema/run_steps.h"
 #include "schema/value_json.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep {
 namespace detail {

@@ -1,6 +1,6 @@
 #include "object/value_file.h"
 
-#include "store/envelope.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {

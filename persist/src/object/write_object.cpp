@@ -1,7 +1,7 @@
 #include "object/write_object.h"
 
 #include "object/dormant.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -13,11 +13,6 @@ namespace {
 }
 
 }  // namespace
-
-void ThrowNestedTooDeep() {
-  throw Error(Concat("sub-objects nest deeper than the limit of ", kMaxNesting,
-                     "; link entities with Ref for longer chains"));
-}
 
 void ThrowRetiredFieldWritten(const char* saved_name) {
   throw Error(Concat("the retired field ", saved_name,
@@ -48,7 +43,7 @@ void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object) {
   }
   state.out.Varint(state.layouts->NumberOf(type.dormant->layout));
   if (type.serialize != nullptr) type.serialize(object, w);
-  type.dormant->tape.Replay(w);
+  type.dormant->tape.Replay(w, [&](const LayoutPtr& layout) { return state.layouts->NumberOf(layout); });
 }
 
 }  // namespace shardkeep::detail

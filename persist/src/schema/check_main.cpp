@@ -14,8 +14,8 @@
 #include <thread>
 
 #include "schema/schema_lock.h"
-#include "store/whole_file.h"
-#include "text/concat.h"
+#include "base/whole_file.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

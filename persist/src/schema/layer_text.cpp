@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -47,6 +48,11 @@ TypeShape NamedShape(TypeKind kind, std::string_view name) {
   TypeShape shape = MakeShape(kind);
   shape.name = name;
   return shape;
+}
+
+void ThrowNestedTooDeep() {
+  throw Error(Concat("sub-objects nest deeper than the limit of ", kMaxNesting,
+                     "; link entities with Ref for longer chains"));
 }
 
 LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps) {

@@ -85,6 +85,8 @@ inline std::uint32_t ReadLayoutNumber(Decoder& in, std::size_t stored) {
 inline constexpr int kMaxSchemaDepth = 200;
 inline constexpr std::uint32_t kMaxSlots = 1024;
 
+[[noreturn]] void ThrowNestedTooDeep();  // Deeper than kMaxNesting.
+
 LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps);
 LayoutPtr MakeLayout(std::vector<LayerPtr> layers);
 

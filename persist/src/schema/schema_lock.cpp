@@ -5,8 +5,8 @@
 
 #include "schema/layer_text.h"
 #include "schema/specialize.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "schema/run_steps.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

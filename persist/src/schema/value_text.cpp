@@ -2,9 +2,9 @@
 
 #include "schema/layer_text.h"
 #include "schema/value_json.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,6 +1,5 @@
 #include "schema/walker.h"
 
-#include "object/layout_table.h"
 #include "schema/run_steps.h"
 
 namespace shardkeep::detail {
@@ -43,7 +42,7 @@ void Tape::LayoutNumber(LayoutPtr layout, int depth) {
   depth_ = std::max(depth_, depth);
 }
 
-void Tape::Replay(GenericWriter& w) const {
+void Tape::Replay(GenericWriter& w, const NumberOfLayout& number_of) const {
   WriterState& state = Access::State(w);
   if (state.depth + depth_ > kMaxNesting + 1) ThrowNestedTooDeep();
   ByteSpan raw = AsBytes(raw_);
@@ -53,7 +52,7 @@ void Tape::Replay(GenericWriter& w) const {
       state.out.Raw(raw.first(piece.size));
       raw = raw.subspan(piece.size);
     } else if (piece.kind == Kind::kLayout) {
-      state.out.Varint(state.layouts->NumberOf(*layout++));
+      state.out.Varint(number_of(*layout++));
     } else {
       state.out.Bit(piece.kind == Kind::kOne);
     }

@@ -44,7 +44,9 @@ class Tape {
   void Bit(bool value) { pieces_.push_back({value ? Kind::kOne : Kind::kZero, 0}); }
   void Raw(ByteSpan bytes);
   void LayoutNumber(LayoutPtr layout, int depth);
-  void Replay(GenericWriter& w) const;
+
+  using NumberOfLayout = std::function<std::uint32_t(const LayoutPtr&)>;
+  void Replay(GenericWriter& w, const NumberOfLayout& number_of) const;
 
  private:
   enum class Kind : std::uint8_t { kZero, kOne, kRaw, kLayout };

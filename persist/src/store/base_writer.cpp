@@ -2,7 +2,7 @@
 
 #include "store/frame_writer.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 

@@ -1,6 +1,6 @@
 #include "store/block_format.h"
 
-#include "store/envelope.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {

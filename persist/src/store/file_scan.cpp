@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 namespace {

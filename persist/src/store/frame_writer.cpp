@@ -2,8 +2,8 @@
 
 #include <lz4.h>
 
-#include "store/envelope.h"
-#include "text/concat.h"
+#include "base/envelope.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

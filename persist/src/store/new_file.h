@@ -2,7 +2,7 @@
 
 #include "store/block_format.h"
 #include "store/catalog.h"
-#include "store/envelope.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 

@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "store/base_writer.h"
-#include "store/serial_set.h"
+#include "base/serial_set.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,13 +1,12 @@
 #include "store/snapshot_view.h"
 
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <thread>
 
-#include "store/serial_set.h"
+#include "base/serial_set.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -214,13 +213,6 @@ void ReadInParallel(const SnapshotView& view, unsigned workers,
     work(0);
   }
   if (failure != nullptr) std::rethrow_exception(failure);
-}
-
-unsigned WorkerCount() {
-  cpu_set_t cores;
-  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0;
-  return std::max(1U,
-                  count > 0 ? static_cast<unsigned>(count) : std::thread::hardware_concurrency());
 }
 
 }  // namespace shardkeep::detail

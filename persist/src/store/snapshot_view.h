@@ -108,7 +108,4 @@ class RecordCursor {
 void ReadInParallel(const SnapshotView& view, unsigned workers,
                     const std::function<void(RecordCursor&, unsigned worker)>& visit);
 
-// As many as this process has cores.
-unsigned WorkerCount();
-
 }  // namespace shardkeep::detail

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "store/envelope.h"
-#include "text/concat.h"
+#include "base/envelope.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "store/manifest.h"
-#include "text/usage_error.h"
+#include "base/usage_error.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "host/player_session.h"
 #include "store/manifest.h"
-#include "text/concat.h"
-#include "text/usage_error.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -6,9 +6,9 @@
 #include "schema/specialize.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
-#include "text/concat.h"
-#include "text/usage_error.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

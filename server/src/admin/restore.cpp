@@ -6,10 +6,10 @@
 #include "importer.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
-#include "store/serial_set.h"
+#include "base/serial_set.h"
 #include "store/store_reader.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "cli/commands.h"
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,9 +1,9 @@
 // The command line: its grammar and its help. The work is elsewhere.
-#include <csignal>
 
 #include "cli/commands.h"
-#include "text/concat.h"
-#include "text/parse_command_line.h"
+#include "base/concat.h"
+#include "base/parse_command_line.h"
+#include "base/os/process.h"
 
 namespace shardkeep {
 namespace detail {
@@ -230,9 +230,8 @@ class CommandLine {
 }  // namespace detail
 
 int Main(int argc, char** argv, const Game& game) {
-  // Either would end the process, where the failed write can be reported and survived.
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  detail::SurviveFileSizeLimit();
+  detail::SurviveClosedPipe();
   try {
     if (const std::string& mistake = detail::Access::State(game).mistake; !mistake.empty())
       throw detail::UsageError(mistake);

@@ -8,8 +8,8 @@
 #include "saves_folder.h"
 #include "store/base_writer.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
-#include "text/time_text.h"
+#include "base/whole_file.h"
+#include "base/time_text.h"
 
 namespace shardkeep::detail {
 namespace {

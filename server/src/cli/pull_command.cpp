@@ -1,28 +1,14 @@
-#include <csignal>
 #include <iostream>
 
 #include "cli/commands.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/usage_error.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/usage_error.h"
+#include "base/words.h"
+#include "base/os/process.h"
 
 namespace shardkeep::detail {
 namespace {
-
-// From here on, SIGINT and SIGTERM end nothing; the result says whether one has come.
-std::function<bool()> HoldStopSignals() {
-  sigset_t held;
-  sigemptyset(&held);
-  sigaddset(&held, SIGINT);
-  sigaddset(&held, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &held, nullptr);
-  return [] {
-    sigset_t pending;
-    sigpending(&pending);
-    return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1;
-  };
-}
 
 PullOptions Resolve(const PullArguments& arguments) {
   PullOptions options;

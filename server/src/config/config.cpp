@@ -7,9 +7,9 @@
 #include "config/config_values.h"
 #include "schema/value_json.h"
 #include "store/manifest.h"
-#include "store/whole_file.h"
-#include "text/time_text.h"
-#include "text/usage_error.h"
+#include "base/whole_file.h"
+#include "base/time_text.h"
+#include "base/usage_error.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,12 +1,11 @@
 #include "config/config_values.h"
 
-#include <arpa/inet.h>
 #include <shardkeep/persist/error.h>
 
 #include <cmath>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 
@@ -17,9 +16,8 @@ Address ParseAddress(std::string_view text) {
   const bool bracketed = host.size() > 2 && host.front() == '[' && host.back() == ']';
   if (bracketed) host = host.substr(1, host.size() - 2);
   if (Lowercase(host) == "localhost") host = "127.0.0.1";
-  in6_addr parsed{};
   const auto port = ParseInteger<std::uint16_t>(text.substr(colon + 1));
-  if (!port || ::inet_pton(bracketed ? AF_INET6 : AF_INET, host.c_str(), &parsed) != 1) {
+  if (!port || !(bracketed ? IsIpv6Address(host) : IsIpv4Address(host))) {
     throw Error(
         Concat("\"", Printable(text),
                "\" is not a numeric address with a port up to 65535; write it as \"127.0.0.1:",

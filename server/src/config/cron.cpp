@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <map>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

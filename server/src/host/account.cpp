@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "text/words.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <condition_variable>
 #include <deque>
@@ -10,6 +7,7 @@
 #include <thread>
 
 #include "net/event_loop.h"
+#include "base/os/threads.h"
 
 namespace shardkeep::detail {
 
@@ -30,9 +28,7 @@ class BackgroundWorker {
 
  private:
   void Run(const std::stop_token& stop) {
-    constexpr int kNiceness = 10;
-    pthread_setname_np(pthread_self(), "sk-worker");
-    setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
+    SetUpThread("sk-worker", ThreadRole::kBackground);
     std::unique_lock lock(mutex_);
     while (wake_.wait(lock, stop, [&] { return !jobs_.empty(); }) && !stop.stop_requested()) {
       const Job job = std::move(jobs_.front());

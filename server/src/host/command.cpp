@@ -3,8 +3,8 @@
 
 #include <shardkeep/server/game.h>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep {
 namespace {

@@ -2,8 +2,8 @@
 #include <shardkeep/persist/error.h>
 
 #include "host/metrics.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 

@@ -1,9 +1,9 @@
 #include "host/player_session.h"
 
 #include "host/command.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep {
 namespace detail {

@@ -5,10 +5,10 @@
 #include "engine/loader.h"
 #include "replica/standby.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/usage_error.h"
+#include "base/whole_file.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/usage_error.h"
 
 namespace shardkeep::detail {
 

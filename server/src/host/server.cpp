@@ -6,9 +6,9 @@
 #include "host/player_session.h"
 #include "host/world_setup.h"
 #include "store/manifest.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/usage_error.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/usage_error.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "host/metrics.h"
 #include "schema/value_json.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -17,4 +17,7 @@ struct Address {
   friend bool operator==(const Address&, const Address&) = default;
 };
 
+bool IsIpv4Address(const std::string& text);
+bool IsIpv6Address(const std::string& text);
+
 }  // namespace shardkeep::detail

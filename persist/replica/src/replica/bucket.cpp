@@ -3,7 +3,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

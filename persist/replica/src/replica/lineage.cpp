@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "store/envelope.h"
+#include "base/envelope.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 namespace {

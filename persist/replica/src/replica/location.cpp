@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include "replica/standby.h"
 #include "store/catalog.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
-#include "text/time_text.h"
+#include "base/whole_file.h"
+#include "base/time_text.h"
 
 namespace shardkeep::detail {
 namespace {

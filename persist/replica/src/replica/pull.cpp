@@ -1,12 +1,12 @@
 // Drives a Mirror: once, for as long as it is wanted, or for a takeover.
-#include <unistd.h>
 
 #include "replica/mirror.h"
 #include "replica/replica.h"
 #include "replica/standby.h"
 #include "store/catalog.h"
 #include "store/store_reader.h"
-#include "store/whole_file.h"
+#include "base/whole_file.h"
+#include <filesystem>
 
 namespace shardkeep::detail {
 namespace {
@@ -94,7 +94,8 @@ Manifest Pull(const PullOptions& options) {
   const std::string request = PathIn(options.directory, kHandOverName);
   bool is_locked = false;
   const auto is_wanted_by_a_server = [&] {
-    return is_locked && ::access(request.c_str(), F_OK) == 0;
+    std::error_code ignored;  // This is asked from inside libcurl, so it must not throw.
+    return is_locked && std::filesystem::exists(request, ignored);
   };
   const auto should_stop = [&] {
     return options.should_stop() || (options.follow && is_wanted_by_a_server());

@@ -1,7 +1,7 @@
 #include "replica/remote_history.h"
 
-#include "store/envelope.h"
-#include "text/concat.h"
+#include "base/envelope.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "store/block_format.h"
-#include "store/envelope.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/envelope.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -2,8 +2,8 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/background_priority.h"
-#include "engine/doorbell.h"
+#include "base/os/threads.h"
+#include "base/os/doorbell.h"
 #include "replica/replica.h"
 #include "replica/uploader.h"
 
@@ -59,7 +59,7 @@ class ThreadedReplicator final : public Replicator {
     constexpr std::chrono::milliseconds kFirstPause = 250ms;
     constexpr std::chrono::milliseconds kLongestPause = 4s;
     constexpr std::chrono::milliseconds kShortestRound = 100ms;  // Bounds the rate of requests.
-    RunInBackground("sk-replica");
+    SetUpThread("sk-replica", ThreadRole::kBackground);
     const auto is_stopping = [&] { return stopping_.load(); };
     for (std::chrono::milliseconds pause = kFirstPause; !stopping_;) {
       try {

@@ -8,9 +8,9 @@
 #include <pugixml.hpp>
 #include <thread>
 
-#include "store/envelope.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/envelope.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

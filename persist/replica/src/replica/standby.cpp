@@ -4,7 +4,7 @@
 
 #include "replica/errors.h"
 #include "store/catalog.h"
-#include "store/whole_file.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 

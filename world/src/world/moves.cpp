@@ -1,7 +1,7 @@
 // Moving, wearing and stacking. Each checks all that can refuse it before it changes anything.
 #include <limits>
 
-#include "indexes.h"
+#include "world/indexes.h"
 
 namespace shardkeep {
 

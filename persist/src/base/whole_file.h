@@ -3,8 +3,8 @@
 #include <shardkeep/persist/error.h>
 #include <shardkeep/persist/file_system.h>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 
 namespace shardkeep::detail {
 
@@ -13,17 +10,10 @@ namespace shardkeep::detail {
 // What was written before a ring is seen by the wait that it ends.
 class Doorbell {
  public:
-  void Ring() {
-    rung_.exchange(1, std::memory_order_release);
-    ::syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
-  }
+  void Ring();
 
   // Returns at once if it has rung since the last wait. It may also return for no reason.
-  void Wait(std::chrono::seconds at_most) {
-    const timespec patience{at_most.count(), 0};
-    ::syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0, &patience);
-    rung_.exchange(0, std::memory_order_acquire);
-  }
+  void Wait(std::chrono::seconds at_most);
 
  private:
   std::atomic<std::uint32_t> rung_ = 0;

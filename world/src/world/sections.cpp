@@ -1,6 +1,6 @@
-#include "indexes.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "world/indexes.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep {
 

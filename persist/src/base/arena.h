@@ -4,22 +4,9 @@
 #include <cstddef>
 #include <span>
 #include <vector>
+#include "base/os/mapping.h"
 
 namespace shardkeep::detail {
-
-// Anonymous pages, which read as zeros and take no memory until they are written.
-class Mapping {
- public:
-  explicit Mapping(std::size_t size);
-  Mapping(Mapping&& other) noexcept;
-  Mapping& operator=(Mapping&&) = delete;
-  ~Mapping();
-
-  [[nodiscard]] std::span<std::byte> Bytes() const { return bytes_; }
-
- private:
-  std::span<std::byte> bytes_;
-};
 
 // Memory for entities, without a header each, and laid out in the order they were made, which is
 // the order that a snapshot reads them in. For one thread at a time.

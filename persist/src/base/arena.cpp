@@ -1,17 +1,14 @@
-#include "engine/arena.h"
+#include "base/arena.h"
 
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
 #include <memory>
 #include <new>
-#include <utility>
 
 namespace shardkeep::detail {
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 constexpr std::size_t kWriteAhead = 1024;  // A load fills what it is given at once.
 
 #ifdef __SANITIZE_ADDRESS__
@@ -21,19 +18,6 @@ constexpr bool kPool = true;
 #endif
 
 }  // namespace
-
-Mapping::Mapping(std::size_t size) {
-  void* const start =
-      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  bytes_ = {static_cast<std::byte*>(start), size};
-}
-
-Mapping::Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
-
-Mapping::~Mapping() {
-  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
-}
 
 bool Arena::IsPooled(std::size_t size, std::size_t alignment) {
   return kPool && size <= kLargestPooled && alignment <= kGrain;
@@ -46,12 +30,12 @@ void* Arena::Carve(std::size_t size, std::size_t alignment) {
     // The first chunk is small, so that a small world is too.
     const bool huge = pages_ == Pages::kHuge && !chunks_.empty();
     const std::span<std::byte> chunk =
-        chunks_.emplace_back(huge ? 17 * kHugePage : kHugePage / 2).Bytes();
+        chunks_.emplace_back(huge ? 17 * kHugePageBytes : kHugePageBytes / 2).Bytes();
     start = chunk.data();
     room = chunk.size();
     if (huge) {
-      std::align(kHugePage, size, start, room);
-      ::madvise(start, room, MADV_HUGEPAGE);
+      std::align(kHugePageBytes, size, start, room);
+      PreferHugePages({static_cast<std::byte*>(start), room});
     }
   }
   unused_ = std::span(static_cast<std::byte*>(start), room).subspan(size);

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdio>
 
-#include "text/words.h"
+#include "base/words.h"
 
 namespace shardkeep {
 

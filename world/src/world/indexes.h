@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "spatial_index.h"
+#include "world/spatial_index.h"
 
 namespace shardkeep {
 namespace detail {

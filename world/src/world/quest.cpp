@@ -1,6 +1,6 @@
 #include <shardkeep/world/quest.h>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep {
 namespace {

@@ -1,11 +1,11 @@
-#include "store/envelope.h"
+#include "base/envelope.h"
 
 #include <shardkeep/persist/error.h>
 #include <xxhash.h>
 
 #include <random>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 

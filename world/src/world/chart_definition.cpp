@@ -1,10 +1,10 @@
 // Building a chart's definition, and drawing it.
 #include <shardkeep/world/state_chart.h>
 
-#include "store/envelope.h"
-#include "text/concat.h"
-#include "text/time_text.h"
-#include "text/words.h"
+#include "base/envelope.h"
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep {
 namespace {

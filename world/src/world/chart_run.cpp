@@ -2,7 +2,7 @@
 #include <shardkeep/world/state_chart.h>
 #include <shardkeep/world/world.h>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "text/time_text.h"
+#include "base/time_text.h"
 
 #include <shardkeep/persist/error.h>
 
@@ -9,8 +9,9 @@
 #include <ctime>
 #include <span>
 
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
+#include "base/os/calendar.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -107,7 +108,10 @@ WallTime ParseCalendarTime(std::string_view original) {
   } else {
     const std::optional<int> offset = ParseOffset(Trim(text));
     if (!offset) ThrowBadTime(original);
-    seconds = timegm(&fields) - *offset;
+    const std::chrono::sys_seconds as_utc =
+        std::chrono::sys_days(date) + std::chrono::hours(fields.tm_hour) +
+        std::chrono::minutes(fields.tm_min) + std::chrono::seconds(fields.tm_sec);
+    seconds = as_utc.time_since_epoch().count() - *offset;
   }
   return WallTime(std::chrono::seconds(seconds) + milliseconds(thousandths));
 }
@@ -163,14 +167,12 @@ std::optional<WallTime> ParseTime(std::string_view text, WallTime now) {
 
 std::string FormatTime(WallTime time) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch());
-  const std::time_t whole = seconds.count();
-  std::tm fields{};
-  gmtime_r(&whole, &fields);
+  const std::tm fields = UtcFields(seconds.count());
   std::array<char, 96> text{};
   const int size = std::snprintf(
       text.data(), text.size(), "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", fields.tm_year + 1900,
       fields.tm_mon + 1, fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec,
-      static_cast<int>((time.time_since_epoch().count() % 1000 + 1000) % 1000));
+      static_cast<int>((time.time_since_epoch() - seconds).count()));
   return {text.data(), static_cast<std::size_t>(size)};
 }
 

@@ -1,4 +1,4 @@
-#include "indexes.h"
+#include "world/indexes.h"
 
 namespace shardkeep {
 

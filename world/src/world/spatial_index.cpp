@@ -1,4 +1,4 @@
-#include "spatial_index.h"
+#include "world/spatial_index.h"
 
 #include <algorithm>
 #include <cstdlib>

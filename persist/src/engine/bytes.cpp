@@ -6,8 +6,8 @@
 #include "object/value_file.h"
 #include "schema/layer_text.h"
 #include "schema/value_json.h"
-#include "text/concat.h"
-#include "text/words.h"
+#include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

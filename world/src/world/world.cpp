@@ -1,7 +1,7 @@
 // The life of objects in a World: indexing them, and deleting them with all that they hold.
 #include <deque>
 
-#include "indexes.h"
+#include "world/indexes.h"
 
 namespace shardkeep {
 

@@ -4,8 +4,8 @@
 #include <CLI/CLI.hpp>
 #include <optional>
 
-#include "text/usage_error.h"
-#include "text/words.h"
+#include "base/usage_error.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "text/concat.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
 

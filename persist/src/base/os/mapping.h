@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace shardkeep::detail {
+
+// Anonymous pages, which read as zeros and take no memory until they are written.
+class Mapping {
+ public:
+  explicit Mapping(std::size_t size);  // Throws std::bad_alloc.
+  Mapping(Mapping&& other) noexcept;
+  Mapping& operator=(Mapping&&) = delete;
+  ~Mapping();
+
+  [[nodiscard]] std::span<std::byte> Bytes() const { return bytes_; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
+
+// A hint, for a part of a Mapping that starts at a multiple of kHugePageBytes.
+void PreferHugePages(std::span<std::byte> bytes);
+
+}  // namespace shardkeep::detail

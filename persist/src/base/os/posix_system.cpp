@@ -1,0 +1,118 @@
+// The headers of this folder, for Linux. Files are in posix_file_system.cpp.
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <shardkeep/persist/error.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <new>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "base/os/doorbell.h"
+#include "base/os/mapping.h"
+#include "base/os/process.h"
+#include "base/os/threads.h"
+#include "base/os/calendar.h"
+
+namespace shardkeep::detail {
+
+// --- threads.h ---
+
+void SetUpThread(const char* name, ThreadRole role) {
+  constexpr int kBackgroundNiceness = 10;
+  pthread_setname_np(pthread_self(), name);
+  const sched_param no_priority{};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  if (role == ThreadRole::kBackground)  // On Linux, each thread has a niceness of its own.
+    setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kBackgroundNiceness);
+}
+
+unsigned UsableCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+    return static_cast<unsigned>(CPU_COUNT(&cores));
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+// --- doorbell.h ---
+
+void Doorbell::Ring() {
+  rung_.exchange(1, std::memory_order_release);
+  ::syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void Doorbell::Wait(std::chrono::seconds at_most) {
+  const timespec patience{at_most.count(), 0};
+  ::syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0, &patience);
+  rung_.exchange(0, std::memory_order_acquire);
+}
+
+// --- calendar.h ---
+
+std::tm UtcFields(std::time_t time) {
+  std::tm fields{};
+  gmtime_r(&time, &fields);
+  return fields;
+}
+
+// --- mapping.h ---
+
+Mapping::Mapping(std::size_t size) {
+  void* const start =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  bytes_ = {static_cast<std::byte*>(start), size};
+}
+
+Mapping::Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+Mapping::~Mapping() {
+  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
+}
+
+void PreferHugePages(std::span<std::byte> bytes) {
+  ::madvise(bytes.data(), bytes.size(), MADV_HUGEPAGE);
+}
+
+// --- process.h ---
+
+void SurviveFileSizeLimit() { static_cast<void>(std::signal(SIGXFSZ, SIG_IGN)); }
+void SurviveClosedPipe() { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); }
+void EndOnClosedPipe() { static_cast<void>(std::signal(SIGPIPE, SIG_DFL)); }
+
+std::function<bool()> HoldStopSignals() {
+  sigset_t held;
+  sigemptyset(&held);
+  sigaddset(&held, SIGINT);
+  sigaddset(&held, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &held, nullptr);
+  return [] {
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1;
+  };
+}
+
+bool IsTerminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
+
+bool CreateFileIfAbsent(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor >= 0) {
+    ::close(descriptor);
+    return true;
+  }
+  const int cause = errno;
+  if (cause == EEXIST) return false;
+  throw IoError(path + ": " + std::generic_category().message(cause), cause);
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,27 @@
+// What a command-line program needs of its process: signals, its terminal, and new files.
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <string>
+
+namespace shardkeep::detail {
+
+// By default, a write beyond the limit on a file's size ends the process, and so does one to a
+// closed pipe. After these calls such a write fails instead, and so can be reported.
+void SurviveFileSizeLimit();
+void SurviveClosedPipe();
+
+// Has a closed pipe end the process quietly, even if its parent had chosen to survive one.
+void EndOnClosedPipe();
+
+// From here on, an interrupt or a request to terminate ends nothing. The result says whether one
+// has come. Call it before any thread is started.
+std::function<bool()> HoldStopSignals();
+
+bool IsTerminal(std::FILE* stream);
+
+// Makes an empty file. Returns false if the name is taken, and throws IoError for any other cause.
+bool CreateFileIfAbsent(const std::string& path);
+
+}  // namespace shardkeep::detail
