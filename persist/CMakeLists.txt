@@ -47,12 +47,14 @@ shardkeep_add_library(persist
   src/base/os/posix_file_system.cpp
   src/base/os/posix_system.cpp
   src/store/retention_plan.cpp
+  src/store/route.cpp
   src/store/salvage.cpp
   src/store/snapshot_view.cpp
   src/store/store_file.cpp
   src/store/store_reader.cpp
   src/store/store_writer.cpp
   src/base/id_text.cpp
+  src/base/invariant.cpp
   src/base/time_text.cpp
   src/base/words.cpp)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)

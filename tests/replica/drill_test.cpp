@@ -211,7 +211,7 @@ TEST_CASE("a damaged remote object is detected, and a pull goes on from where it
   const detail::RemoteManifest listed = detail::RemoteHistory::Read(bucket).value().manifest;
   const detail::FileEntry base = FindRoute(listed.contents, listed.contents.tip).value().base;
   const std::string key =
-      "eu/one/" + ObjectName(listed.contents.world, base, listed.pieces.at(base.nonce).at(0));
+      "eu/one/" + ObjectName(listed.contents.world, base, listed.pieces.at(base.key).at(0));
   const std::string good = ReadFile(drill.primary + "/" + base.Name());
   const auto refusal_with = [&](const std::string& object, const std::string& bytes) {
     drill.s3.Overwrite(object, bytes);

@@ -105,7 +105,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK(listed.contents.files.size() == local.files.size());
   CHECK(listed.contents.points.size() == local.points.size());
   std::size_t pieces = 0;
-  for (const auto& [nonce, of_file] : listed.pieces) pieces += of_file.size();
+  for (const auto& [key, of_file] : listed.pieces) pieces += of_file.size();
   CHECK(bucket.List("").size() == pieces + strangers.size() + 1);
   const SnapshotNumber earlier{ToNumber(primary.durable) - 3};
   CHECK((PulledWorld(bucket, detail::Concat(earlier)) == primary.worlds.at(earlier)));
@@ -115,7 +115,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK_ERROR(PulledWorld(bucket, "frist"), "did you mean first?");
 
   const detail::FileEntry oldest = listed.contents.files.front();
-  s3.Overwrite("one/" + ObjectName(local.world, oldest, listed.pieces.at(oldest.nonce).at(0)),
+  s3.Overwrite("one/" + ObjectName(local.world, oldest, listed.pieces.at(oldest.key).at(0)),
                "rot");
   SimulatedDisk rescued;
   CHECK_ERROR(MirrorOn(rescued, bucket).CopyAll(listed),
@@ -123,7 +123,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK((ReadRawWorld(rescued, "data") == primary.store.world));
 
   const detail::FileEntry base = FindRoute(listed.contents, primary.durable).value().base;
-  bucket.Delete(ObjectName(local.world, base, listed.pieces.at(base.nonce).at(0)));
+  bucket.Delete(ObjectName(local.world, base, listed.pieces.at(base.key).at(0)));
   CHECK_ERROR(PulledWorld(bucket),
               "is missing\n  The newest snapshot that does not need that file: pull --at ");
   disk.FailCalls(1, 1);  // Any failure has it compare the store's listing with its own.

@@ -67,7 +67,7 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   const SnapshotNumber first{JsonOutput({"savedump", "info", dir / "named"}).at("snapshot")};
   const detail::FileEntry base = FindRoute(listed.contents, first).value().base;
   const std::string object =
-      ObjectName(listed.contents.world, base, listed.pieces.at(base.nonce).at(0));
+      ObjectName(listed.contents.world, base, listed.pieces.at(base.key).at(0));
   const std::string intact = bucket.Get(object).value().body;
   s3.Overwrite("one/" + object, std::string(intact).replace(intact.size() / 2, 3, "rot"));
   CHECK_CONTAINS(pull("standby").err, "Only older restore points need that file");

@@ -15,7 +15,7 @@ std::chrono::milliseconds GetMilliseconds(Decoder& in) {
 }  // namespace
 
 FileHeader HeaderOf(const WorldId& world, const FileEntry& entry) {
-  return {entry.kind, world, entry.timeline, entry.first, entry.nonce};
+  return {entry.kind, world, entry.timeline, entry.first, entry.key};
 }
 
 std::string FormatFileHeader(const FileHeader& header) {
@@ -24,7 +24,7 @@ std::string FormatFileHeader(const FileHeader& header) {
   out.Fixed(header.world);
   out.Fixed(header.timeline);
   out.Fixed(header.first);
-  out.Fixed(header.nonce);
+  out.Fixed(header.key);
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
@@ -33,7 +33,7 @@ FileHeader ParseFileHeader(ByteSpan bytes, const std::string& path) {
   const bool is_base = AsText(bytes).starts_with(kBaseMagic);
   Decoder in = OpenEnvelope(bytes, is_base ? kBaseMagic : kJournalMagic, path + ": its header");
   return {is_base ? FileKind::kBase : FileKind::kJournal, in.Fixed<WorldId>(),
-          in.Fixed<std::uint32_t>(), in.Fixed<SnapshotNumber>(), in.Fixed<std::uint64_t>()};
+          in.Fixed<std::uint32_t>(), in.Fixed<SnapshotNumber>(), in.Fixed<FileKey>()};
 }
 
 bool LooksLikeStoreFile(ByteSpan first_bytes) {

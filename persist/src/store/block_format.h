@@ -13,7 +13,7 @@ struct FileHeader {
   WorldId world{};
   std::uint32_t timeline = 0;
   SnapshotNumber first{};
-  std::uint64_t nonce = 0;
+  FileKey key{};
 
   friend bool operator==(const FileHeader&, const FileHeader&) = default;
 };

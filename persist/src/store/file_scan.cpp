@@ -126,7 +126,7 @@ FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
   FileEntry entry;
   entry.kind = file->Header().kind;
   entry.timeline = file->Header().timeline;
-  entry.nonce = file->Header().nonce;
+  entry.key = file->Header().key;
   entry.first = file->Header().first;
   entry.size = file->Size();
   if (entry.kind == FileKind::kBase) entry.last = entry.first;

@@ -7,15 +7,6 @@
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
-namespace {
-
-std::vector<FileEntry> TipFiles(const Manifest& manifest) {
-  const std::optional<Route> route = FindRoute(manifest, manifest.tip);
-  return route ? route->Files() : std::vector<FileEntry>();
-}
-
-}  // namespace
-
 Maintenance::Outcome Maintenance::Run(const Retention& retention, const std::stop_token& stop) {
   Outcome outcome;
   const auto attempt = [&](const auto& work) {
@@ -42,12 +33,12 @@ void Maintenance::CompactOne(const Retention& retention, const std::stop_token& 
       NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target);
       if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return;
       base.Publish([](Manifest&) {});
-      verified_.insert(base.entry.nonce);
+      verified_.insert(base.entry.key);
     } catch (const DamageError&) {
       damaged_targets_.insert(target);
-      const std::vector<FileEntry> tip = TipFiles(manifest);
+      const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
       outcome.tip_is_damaged =
-          outcome.tip_is_damaged || (!tip.empty() && tip.front().nonce == route->base.nonce);
+          outcome.tip_is_damaged || (!tip.empty() && tip.front().key == route->base.key);
       throw;
     }
     ++outcome.compactions;
@@ -56,7 +47,7 @@ void Maintenance::CompactOne(const Retention& retention, const std::stop_token& 
 }
 
 bool Maintenance::IsVerified(const FileEntry& file) const {
-  return file.open || verified_.contains(file.nonce);
+  return file.open || verified_.contains(file.key);
 }
 
 void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
@@ -66,18 +57,18 @@ void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
   Prune(after, retention);
   const bool drops_files = after.files.size() != before.files.size();
   // Nothing old goes until what the newest snapshot stands on has been read back.
-  for (const FileEntry& file : drops_files ? TipFiles(before) : std::vector<FileEntry>()) {
+  for (const FileEntry& file : drops_files ? FilesNeededBy(before, before.tip) : std::vector<FileEntry>()) {
     if (IsVerified(file)) continue;
     const FileScan scan =
         ScanFile(catalog_.Files(), catalog_.Directory(), before.world, file, ScanDepth::kPayloads);
     outcome.tip_is_damaged = outcome.tip_is_damaged || !scan.damage.empty();
     if (!scan.damage.empty()) throw DamageError(scan.damage);
-    verified_.insert(file.nonce);
+    verified_.insert(file.key);
   }
   if (FormatManifest(after) != FormatManifest(before)) {
     // The writer may have moved on meanwhile, so the plan is made again under the lock.
     catalog_.Publish([&](Manifest& manifest) {
-      const std::vector<FileEntry> tip = TipFiles(manifest);
+      const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
       const std::vector<FileEntry> files = manifest.files;
       MarkPeriods(manifest, retention);
       Prune(manifest, retention);
@@ -86,10 +77,7 @@ void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
         manifest.files = files;
       }
     });
-    std::erase_if(verified_, [&](std::uint64_t nonce) {
-      return std::none_of(before.files.begin(), before.files.end(),
-                          [&](const FileEntry& file) { return file.nonce == nonce; });
-    });
+    std::erase_if(verified_, [&](FileKey key) { return !before.Lists(key); });
   }
   catalog_.RemoveUnlisted();
 }

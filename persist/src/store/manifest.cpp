@@ -32,7 +32,7 @@ FileEntry GetFile(Decoder& in) {
   FileEntry file;
   file.kind = static_cast<FileKind>(in.VarintUpTo(1));
   file.timeline = in.Varint32();
-  file.nonce = in.Fixed<std::uint64_t>();
+  file.key = in.Fixed<FileKey>();
   file.first = GetNumber(in);
   file.last = GetNumber(in);
   file.predecessor = GetNumber(in);
@@ -71,6 +71,10 @@ const FileEntry* Manifest::Find(std::string_view name) const {
   return nullptr;
 }
 
+bool Manifest::Lists(FileKey key) const {
+  return std::ranges::find(files, key, &FileEntry::key) != files.end();
+}
+
 FileEntry* Manifest::OpenJournal() {
   const auto found =
       std::find_if(files.begin(), files.end(), [](const FileEntry& file) { return file.open; });
@@ -97,7 +101,7 @@ std::string FormatManifest(const Manifest& manifest) {
   for (const FileEntry& file : manifest.files) {
     out.Varint(static_cast<std::uint64_t>(file.kind));
     out.Varint(file.timeline);
-    out.Fixed(file.nonce);
+    out.Fixed(file.key);
     out.Varint(ToNumber(file.first));
     out.Varint(ToNumber(file.last));
     out.Varint(ToNumber(file.predecessor));
@@ -133,49 +137,6 @@ Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
   }
   in.ExpectEnd();
   return manifest;
-}
-
-std::vector<FileEntry> Route::Files() const {
-  std::vector<FileEntry> all = {base};
-  all.insert(all.end(), journals.begin(), journals.end());
-  return all;
-}
-
-std::uint64_t Route::JournalBytes() const {
-  std::uint64_t bytes = 0;
-  for (const FileEntry& journal : journals) bytes += journal.size;
-  return bytes;
-}
-
-std::optional<Route> FindRoute(const Manifest& manifest, SnapshotNumber number,
-                               const IsUsable& is_usable) {
-  Route route;
-  route.target = number;
-  // The newest usable file of that kind whose snapshots reach into `from` to `to`.
-  const auto find = [&](FileKind kind, SnapshotNumber from, SnapshotNumber to) {
-    const FileEntry* best = nullptr;
-    for (const FileEntry& file : manifest.files) {
-      if (file.kind != kind || file.first > to || file.last < from || file.last < file.first)
-        continue;
-      if (is_usable && !is_usable(file, std::min(file.last, to))) continue;
-      if (best == nullptr || file.first > best->first) best = &file;
-    }
-    return best;
-  };
-  for (;;) {
-    const FileEntry* base = find(FileKind::kBase, number, number);
-    if (base == nullptr) {
-      const FileEntry* journal = find(FileKind::kJournal, number, number);
-      if (journal == nullptr) return std::nullopt;
-      route.journals.insert(route.journals.begin(), *journal);
-      base = find(FileKind::kBase, journal->first, number);
-      number = journal->predecessor;
-    }
-    if (base != nullptr) {
-      route.base = *base;
-      return route;
-    }
-  }
 }
 
 void CheckRestorePointName(std::string_view name) {

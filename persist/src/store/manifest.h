@@ -31,10 +31,15 @@ enum class WriterId : std::uint64_t {};
 
 enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1 };
 
+// Identifies one file for ever, whatever its name. Names can repeat: two servers may each make a
+// base of one snapshot. It is random, and is the nonce in the file's header, so no other file can
+// pass for it.
+enum class FileKey : std::uint64_t {};
+
 struct FileEntry {
   FileKind kind = FileKind::kBase;
   std::uint32_t timeline = 0;
-  std::uint64_t nonce = 0;  // Also in the file's header, so no other file can pass for it.
+  FileKey key{};
 
   // It holds the snapshots from `first` to `last`. `last` is 0 while a journal has none.
   SnapshotNumber first{};
@@ -72,29 +77,13 @@ struct Manifest {
   std::vector<RestorePoint> points;  // Oldest first.
 
   [[nodiscard]] const FileEntry* Find(std::string_view name) const;
+  [[nodiscard]] bool Lists(FileKey key) const;
   [[nodiscard]] FileEntry* OpenJournal();
   [[nodiscard]] WallTime TipTime() const;
 };
 
 std::string FormatManifest(const Manifest& manifest);
 Manifest ParseManifest(ByteSpan bytes, std::string_view path);
-
-// The files that give one snapshot: a base, then journals in order.
-struct Route {
-  FileEntry base;
-  std::vector<FileEntry> journals;
-  SnapshotNumber target{};
-
-  [[nodiscard]] std::vector<FileEntry> Files() const;
-  [[nodiscard]] std::uint64_t JournalBytes() const;
-};
-
-// Whether a file can be read as far as a snapshot that it holds.
-using IsUsable = std::function<bool(const FileEntry&, SnapshotNumber)>;
-
-// The shortest route to `number`, if the store has one.
-std::optional<Route> FindRoute(const Manifest& manifest, SnapshotNumber number,
-                               const IsUsable& is_usable = nullptr);
 
 // Throws Error unless a restore point can have this name.
 void CheckRestorePointName(std::string_view name);

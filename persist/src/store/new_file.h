@@ -13,7 +13,7 @@ class NewFile {
       : catalog_(catalog) {
     entry.kind = kind;
     entry.timeline = timeline;
-    entry.nonce = RandomToken();
+    entry.key = FileKey{RandomToken()};
     entry.first = first;
     header = HeaderOf(catalog.Copy().world, entry);
     try {

@@ -1,15 +1,14 @@
 #include "store/retention_plan.h"
 
 #include <algorithm>
-#include <set>
 
 #include "store/store_writer.h"
+#include "store/route.h"
 
 namespace shardkeep::detail {
 namespace {
 
 using Kind = RestorePoint::Kind;
-using FileSet = std::set<std::pair<FileKind, SnapshotNumber>>;
 
 // Each restart adds a journal, and a reader holds a route's files open all at once.
 constexpr std::size_t kMaxRouteJournals = 16;
@@ -29,34 +28,28 @@ std::int64_t PeriodOf(Kind kind, WallTime time) {
   return std::int64_t{static_cast<int>(date.year())} * 12 + static_cast<unsigned>(date.month());
 }
 
-void AddRoute(const Manifest& manifest, SnapshotNumber number, FileSet& needed) {
-  if (const std::optional<Route> route = FindRoute(manifest, number)) {
-    for (const FileEntry& file : route->Files()) needed.emplace(file.kind, file.first);
-  }
-}
-
 // What the tip, and every snapshot since `cutoff`, needs.
 FileSet NeededByHistory(const Manifest& manifest, WallTime cutoff) {
   FileSet needed;
-  AddRoute(manifest, manifest.tip, needed);
+  needed.AddNeededBy(manifest, manifest.tip);
   for (const FileEntry& file : manifest.files) {
     if (!file.open && file.last_time < cutoff) continue;
-    needed.emplace(file.kind, file.first);
-    AddRoute(manifest, file.first, needed);
+    needed.Add(file);
+    needed.AddNeededBy(manifest, file.first);
   }
   return needed;
 }
 
 FileSet Needed(const Manifest& manifest, WallTime cutoff) {
   FileSet needed = NeededByHistory(manifest, cutoff);
-  for (const RestorePoint& point : manifest.points) AddRoute(manifest, point.number, needed);
+  for (const RestorePoint& point : manifest.points) needed.AddNeededBy(manifest, point.number);
   return needed;
 }
 
 std::uint64_t SizeOf(const Manifest& manifest, const FileSet& files) {
   std::uint64_t size = 0;
   for (const FileEntry& file : manifest.files)
-    size += files.contains({file.kind, file.first}) ? file.size : 0;
+    size += files.Contains(file) ? file.size : 0;
   return size;
 }
 
@@ -106,7 +99,7 @@ void Prune(Manifest& manifest, const Retention& retention) {
     needed = Needed(manifest, cutoff);
   }
   std::erase_if(manifest.files, [&](const FileEntry& file) {
-    return !needed.contains({file.kind, file.first});
+    return !needed.Contains(file);
   });
 }
 
@@ -126,7 +119,7 @@ std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Retentio
     if (!route) continue;
     std::uint64_t held_back = 0;
     for (const FileEntry& journal : route->journals) {
-      if (!in_history.contains({journal.kind, journal.first})) held_back += journal.size;
+      if (!in_history.Contains(journal)) held_back += journal.size;
     }
     if (held_back > route->base.size) wanted.push_back(point.number);
   }

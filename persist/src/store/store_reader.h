@@ -4,6 +4,7 @@
 #include <map>
 
 #include "store/snapshot_view.h"
+#include "store/route.h"
 
 namespace shardkeep::detail {
 

@@ -13,12 +13,11 @@ namespace {
 
 std::string WayRound(const Manifest& remote, const FileEntry& damaged) {
   SnapshotNumber newest{};
-  const auto is_damaged = [&](const FileEntry& file) { return file.nonce == damaged.nonce; };
   for (const FileEntry& file : remote.files) {
-    const std::optional<Route> route = FindRoute(remote, file.last);
-    if (!route || file.last <= newest) continue;
-    const std::vector<FileEntry> needed = route->Files();
-    if (std::none_of(needed.begin(), needed.end(), is_damaged)) newest = file.last;
+    if (file.last <= newest || !FindRoute(remote, file.last)) continue;
+    FileSet needed;
+    needed.AddNeededBy(remote, file.last);
+    if (!needed.Contains(damaged)) newest = file.last;
   }
   if (newest == SnapshotNumber{}) return "\n  Every snapshot in the replica needs that file.";
   if (newest == remote.tip)
@@ -36,8 +35,9 @@ Mirror::Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck
       report_(std::move(report)),
       local_(ReadStandby(files_, directory_).value_or(Manifest())) {
   for (const FileEntry& file : local_.files) verified_[file.Name()] = file;
-  const std::optional<Route> tip = FindRoute(local_, local_.tip);
-  for (const FileEntry& file : recheck == Recheck::kAll || !tip ? local_.files : tip->Files()) {
+  std::vector<FileEntry> suspects = FilesNeededBy(local_, local_.tip);
+  if (recheck == Recheck::kAll || suspects.empty()) suspects = local_.files;
+  for (const FileEntry& file : suspects) {
     if (bucket_.ShouldStop()) return;
     if (!ScanFile(files_, directory_, local_.world, file, ScanDepth::kPayloads).damage.empty())
       verified_.erase(file.Name());
@@ -54,13 +54,13 @@ void Mirror::Begin(const RemoteManifest& remote) {
   CheckGoesOnFrom(local_, directory_, remote.contents, bucket_.Location().Text());
 }
 
-// Two servers' bases of one snapshot differ only in their nonces, so either will do.
+// Two servers' bases of one snapshot differ only in their keys, so either will do.
 bool Mirror::Has(const FileEntry& file) const {
   const auto have = verified_.find(file.Name());
   if (have == verified_.end()) return false;
   return file.kind == FileKind::kBase
              ? have->second.last_time == file.last_time
-             : have->second.nonce == file.nonce && have->second.size >= file.size;
+             : have->second.key == file.key && have->second.size >= file.size;
 }
 
 void Mirror::CopyTip(const RemoteManifest& remote) {
@@ -79,7 +79,7 @@ void Mirror::CopyHistory(const RemoteManifest& remote) {
   for (auto file = remote.contents.files.rbegin(); file != remote.contents.files.rend(); ++file) {
     if (Has(*file)) continue;
     const std::string object =
-        ObjectName(local_.world, *file, remote.pieces.at(file->nonce).front());
+        ObjectName(local_.world, *file, remote.pieces.at(file->key).front());
     if (given_up_.contains(object)) continue;
     try {
       Fetch(remote, *file);
@@ -127,9 +127,7 @@ void Mirror::ListWhatIsHere(const RemoteManifest& remote) {
   for (const auto& [name, file] : verified_) here.files.push_back(file);
   const auto keep_until_replaced = [&](SnapshotNumber number) {
     if (FindRoute(next, number)) return;
-    const std::optional<Route> route = FindRoute(here, number);
-    if (!route) return;
-    for (const FileEntry& file : route->Files()) {
+    for (const FileEntry& file : FilesNeededBy(here, number)) {
       if (next.Find(file.Name()) == nullptr) next.files.push_back(file);
     }
   };
@@ -197,7 +195,7 @@ void Mirror::Fetch(const RemoteManifest& remote, const FileEntry& file) {
   if (Has(file)) return;
   const auto have = verified_.find(file.Name());
   try {
-    if (have == verified_.end() || have->second.nonce != file.nonce) {
+    if (have == verified_.end() || have->second.key != file.key) {
       FetchNew(remote, file);
     } else {
       Download(remote, file, PathIn(directory_, file.Name()), have->second, have->second.size);
@@ -243,7 +241,7 @@ void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const
   const WorldId& world = remote.contents.world;
   const std::string place = bucket_.Location().Text();
   std::uint64_t begin = 0;
-  for (const Piece& piece : remote.pieces.at(file.nonce)) {
+  for (const Piece& piece : remote.pieces.at(file.key)) {
     while (from < piece.end) {
       const std::string name = ObjectName(world, file, piece);
       const std::uint64_t size = std::min(piece.end - from, Bucket::kPartBytes);

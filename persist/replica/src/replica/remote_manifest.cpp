@@ -21,7 +21,7 @@ std::string FormatRemoteManifest(const RemoteManifest& manifest) {
   out.Varint(manifest.term);
   out.Text(FormatManifest(manifest.contents));
   for (const FileEntry& file : manifest.contents.files) {
-    const std::vector<Piece>& pieces = manifest.pieces.at(file.nonce);
+    const std::vector<Piece>& pieces = manifest.pieces.at(file.key);
     out.Varint(pieces.size());
     std::uint64_t begin = 0;
     for (const Piece& piece : pieces) {
@@ -41,7 +41,7 @@ RemoteManifest ParseRemoteManifest(ByteSpan bytes, std::string_view subject) {
   manifest.term = in.Varint();
   manifest.contents = ParseManifest(in.Sized(), subject);
   for (const FileEntry& file : manifest.contents.files) {
-    std::vector<Piece>& pieces = manifest.pieces[file.nonce];
+    std::vector<Piece>& pieces = manifest.pieces[file.key];
     if (!pieces.empty() || file.open || file.size <= kFileHeaderBytes)
       ThrowMalformed("an impossible file");
     std::uint64_t end = 0;
@@ -63,7 +63,7 @@ std::string ObjectName(const WorldId& world, const FileEntry& file, const Piece&
 
 bool ListsObject(const RemoteManifest& manifest, std::string_view name) {
   for (const FileEntry& file : manifest.contents.files) {
-    for (const Piece& piece : manifest.pieces.at(file.nonce)) {
+    for (const Piece& piece : manifest.pieces.at(file.key)) {
       if (ObjectName(manifest.contents.world, file, piece) == name) return true;
     }
   }

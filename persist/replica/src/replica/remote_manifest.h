@@ -23,7 +23,7 @@ struct RemoteManifest {
   WriterId writer{};
   std::uint64_t term = 0;  // Rises each time a writer claims the replica.
   Manifest contents;
-  std::map<std::uint64_t, std::vector<Piece>> pieces;  // By the file's nonce.
+  std::map<FileKey, std::vector<Piece>> pieces;
 };
 
 std::string FormatRemoteManifest(const RemoteManifest& manifest);

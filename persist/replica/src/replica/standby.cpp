@@ -36,7 +36,7 @@ void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, cons
       const bool are_journals =
           ours.kind == FileKind::kJournal && theirs.kind == FileKind::kJournal;
       if (overlap &&
-          (are_journals ? ours.nonce != theirs.nonce
+          (are_journals ? ours.key != theirs.key
                         : ours.last == theirs.last && ours.last_time != theirs.last_time))
         refuse(" has another history of its world than ");
     }

@@ -1,29 +1,17 @@
 #include "replica/upload_plan.h"
 
 #include <algorithm>
-#include <set>
 
 namespace shardkeep::detail {
 namespace {
 
-bool IsLocal(const Manifest& local, const FileEntry& file) {
-  const FileEntry* const listed = local.Find(file.Name());
-  return listed != nullptr && listed->nonce == file.nonce;
-}
-
-void AddRoute(const Manifest& manifest, SnapshotNumber number, std::set<std::uint64_t>& nonces) {
-  if (const std::optional<Route> route = FindRoute(manifest, number)) {
-    for (const FileEntry& file : route->Files()) nonces.insert(file.nonce);
-  }
-}
-
 // After a takeover two bases can have one name. The local one wins once it is stored.
 Manifest Readable(const Manifest& local, const StoredFiles& stored) {
   std::map<std::pair<SnapshotNumber, FileKind>, FileEntry> by_name;
-  for (const auto& [nonce, file] : stored) {
+  for (const auto& [key, file] : stored) {
     const auto [place, is_new] =
         by_name.try_emplace({file.entry.first, file.entry.kind}, file.entry);
-    if (!is_new && IsLocal(local, file.entry)) place->second = file.entry;
+    if (!is_new && local.Lists(file.entry.key)) place->second = file.entry;
   }
   Manifest readable;
   for (const auto& [name, entry] : by_name) readable.files.push_back(entry);
@@ -68,7 +56,7 @@ std::vector<RestorePoint> PointsToList(const Manifest& current, const Manifest& 
 }  // namespace
 
 std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file) {
-  const auto found = stored.find(file.nonce);
+  const auto found = stored.find(file.key);
   return found == stored.end() ? 0 : found->second.entry.size;
 }
 
@@ -85,11 +73,11 @@ std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& sto
 }
 
 std::vector<FileEntry> InUploadOrder(const Manifest& local) {
-  std::set<std::uint64_t> of_points;
-  for (const RestorePoint& point : local.points) AddRoute(local, point.number, of_points);
+  FileSet of_points;
+  for (const RestorePoint& point : local.points) of_points.AddNeededBy(local, point.number);
   std::vector<FileEntry> files(local.files.rbegin(), local.files.rend());
   std::stable_partition(files.begin(), files.end(),
-                        [&](const FileEntry& file) { return of_points.contains(file.nonce); });
+                        [&](const FileEntry& file) { return of_points.Contains(file); });
   return files;
 }
 
@@ -104,22 +92,22 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
   contents.pulled_from = {};
   contents.points = PointsToList(current.contents, local, readable);
   contents.files.clear();
-  std::set<std::uint64_t> needed;
-  const auto need = [&](SnapshotNumber number) { AddRoute(readable, number, needed); };
+  FileSet needed;
+  const auto need = [&](SnapshotNumber number) { needed.AddNeededBy(readable, number); };
   need(tip);
   for (const RestorePoint& point : contents.points) need(point.number);
   // What an earlier writer stored may never have been pulled, so it stays until it ages out.
   for (const FileEntry& file : current.contents.files) {
-    if (current.pieces.at(file.nonce).front().term == current.term || IsLocal(local, file) ||
+    if (current.pieces.at(file.key).front().term == current.term || local.Lists(file.key) ||
         file.last_time < local.TipTime() - local.history)
       continue;
     need(file.first);
     need(file.last);
   }
   for (const FileEntry& file : readable.files) {
-    if (!needed.contains(file.nonce) && !(IsLocal(local, file) && file.last <= tip)) continue;
+    if (!needed.Contains(file) && !(local.Lists(file.key) && file.last <= tip)) continue;
     contents.files.push_back(file);
-    next.pieces[file.nonce] = stored.at(file.nonce).pieces;
+    next.pieces[file.key] = stored.at(file.key).pieces;
     if (file.last == tip) contents.timeline = file.timeline;
   }
   return next;

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "replica/remote_manifest.h"
+#include "store/route.h"
 
 namespace shardkeep::detail {
 
-using StoredFiles = std::map<std::uint64_t, RemoteFile>;  // By nonce.
+using StoredFiles = std::map<FileKey, RemoteFile>;
 
 // How many of the file's bytes are stored.
 std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file);

@@ -73,18 +73,15 @@ bool Uploader::Step(SnapshotNumber durable) {
     const std::optional<Manifest> local = DurablePart(files_, directory_, durable);
     if (!local) return false;
     if (!is_claimed_) TakeClaim(local->world);
-    std::erase_if(damaged_, [&](const auto& entry) {
-      return std::none_of(local->files.begin(), local->files.end(),
-                          [&](const FileEntry& file) { return file.nonce == entry.first; });
-    });
+    std::erase_if(damaged_, [&](const auto& entry) { return !local->Lists(entry.first); });
     if (!chore_.valid() && Clock::now() >= next_reconciling_) Reconcile();
     const std::optional<Route> route = RouteToUpload(*local, stored_);
     if (!route) return false;
     const bool has_more = UploadJournal(*route);
     damage_to_report_.clear();
     for (const FileEntry& file : local->files) {
-      if (damaged_.contains(file.nonce) && IsBehind(file))
-        damage_to_report_ = damaged_.at(file.nonce).cause;
+      if (damaged_.contains(file.key) && IsBehind(file))
+        damage_to_report_ = damaged_.at(file.key).cause;
     }
     List(*local);
     if (!is_claimed_) return true;
@@ -103,9 +100,9 @@ void Uploader::TakeClaim(const WorldId& world) {
   history_ = Claim(bucket_, lineage_, world_, self_, Claimant::kHeir);
   is_claimed_ = true;
   next_reconciling_ = {};
-  if (chore_nonce_ == 0) WaitForChore();  // It may be deleting what a rolled-back manifest lists.
+  if (!chore_file_) WaitForChore();  // It may be deleting what a rolled-back manifest lists.
   for (const FileEntry& file : Listed().files)
-    stored_.try_emplace(file.nonce, RemoteFile{file, history_.manifest.pieces.at(file.nonce)});
+    stored_.try_emplace(file.key, RemoteFile{file, history_.manifest.pieces.at(file.key)});
 }
 
 // One journal's worth at most, so that a long catching-up is listed as it goes.
@@ -113,12 +110,12 @@ bool Uploader::UploadJournal(const Route& route) {
   const auto next = std::find_if(route.journals.begin(), route.journals.end(),
                                  [&](const FileEntry& file) { return IsDue(file); });
   if (next == route.journals.end()) return false;
-  const auto before = stored_.find(next->nonce);
+  const auto before = stored_.find(next->key);
   try {
     NoteStored(Upload(bucket_, *next, before == stored_.end() ? RemoteFile() : before->second,
                       NewPiece(*next)));
   } catch (const DamageError& error) {
-    SetAside(next->nonce, error);
+    SetAside(next->key, error);
   }
   return std::any_of(next + 1, route.journals.end(),
                      [&](const FileEntry& file) { return IsBehind(file); });
@@ -133,11 +130,11 @@ void Uploader::List(const Manifest& local) {
 }
 
 void Uploader::Forget(const Manifest& local, const Route& route) {
-  std::set<std::uint64_t> wanted;
-  for (const std::vector<FileEntry>& files : {local.files, Listed().files, route.Files()}) {
-    for (const FileEntry& file : files) wanted.insert(file.nonce);
-  }
-  std::erase_if(stored_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  FileSet wanted;
+  wanted.Add(local.files);
+  wanted.Add(Listed().files);
+  wanted.Add(route.Files());
+  std::erase_if(stored_, [&](const auto& stored) { return !wanted.Contains(stored.second.entry); });
 }
 
 // Compares the store's own listing with ours. Objects of a later term are a successor's, and are
@@ -181,7 +178,7 @@ void Uploader::CollectChore() {
     if (std::optional<RemoteFile> file = chore_.get()) NoteStored(std::move(*file));
     chore_error_.clear();
   } catch (const DamageError& error) {
-    SetAside(chore_nonce_, error);
+    SetAside(chore_file_.value_or(FileKey{}), error);
   } catch (const std::exception& error) {
     chore_error_ = error.what();
     next_chore_ = Clock::now() + 2s;
@@ -191,12 +188,12 @@ void Uploader::CollectChore() {
 void Uploader::StartChore(const Manifest& local, const Route& route) {
   if (IsDue(route.base)) return StartUpload(route.base);
   // Deletions that keep failing must not starve the uploads, so after one those go first.
-  const bool deleting_has_failed = !chore_error_.empty() && chore_nonce_ == 0;
+  const bool deleting_has_failed = !chore_error_.empty() && !chore_file_;
   if (!deleting_has_failed && StartDeleting()) return;
   for (const FileEntry& file : InUploadOrder(local)) {
     const bool may_grow = file.kind == FileKind::kJournal && file.last == local.tip;
     if (may_grow || IsSetAside(file)) continue;
-    if (IsBehind(file) || stored_.at(file.nonce).pieces.size() > kMostPiecesKept)
+    if (IsBehind(file) || stored_.at(file.key).pieces.size() > kMostPiecesKept)
       return StartUpload(file);
   }
   if (!StartDeleting()) chore_error_.clear();
@@ -204,14 +201,14 @@ void Uploader::StartChore(const Manifest& local, const Route& route) {
 
 void Uploader::StartUpload(const FileEntry& file) {
   Start([this, file, piece = NewPiece(file)] { return Upload(chore_bucket_, file, {}, piece); });
-  chore_nonce_ = file.nonce;
+  chore_file_ = file.key;
 }
 
 bool Uploader::StartDeleting() {
   std::set<std::string> kept;
-  for (const auto& [nonce, file] : stored_) AddObjects(world_, file.entry, file.pieces, kept);
+  for (const auto& [key, file] : stored_) AddObjects(world_, file.entry, file.pieces, kept);
   for (const FileEntry& file : Listed().files)
-    AddObjects(world_, file, history_.manifest.pieces.at(file.nonce), kept);
+    AddObjects(world_, file, history_.manifest.pieces.at(file.key), kept);
   std::vector<std::string> doomed;
   for (auto name = objects_.begin();
        name != objects_.end() && doomed.size() < kDeletionsPerChore;) {
@@ -228,7 +225,7 @@ bool Uploader::StartDeleting() {
 }
 
 void Uploader::Start(std::function<std::optional<RemoteFile>()> chore) {
-  chore_nonce_ = 0;
+  chore_file_.reset();
   chore_has_ended_ = false;
   chore_ = std::async(std::launch::async, [this, chore = std::move(chore)] {
     const std::shared_ptr<void> at_the_end(nullptr, [this](void*) {
@@ -256,22 +253,22 @@ Piece Uploader::NewPiece(const FileEntry& file) {
 }
 
 void Uploader::NoteStored(RemoteFile file) {
-  damaged_.erase(file.entry.nonce);
+  damaged_.erase(file.entry.key);
   objects_.insert(ObjectName(world_, file.entry, file.pieces.back()));
   if (file.entry.size >= StoredSize(stored_, file.entry))
-    stored_[file.entry.nonce] = std::move(file);
+    stored_[file.entry.key] = std::move(file);
 }
 
 // Not for good: a read error may pass, and an operator may put the file right.
-void Uploader::SetAside(std::uint64_t nonce, const DamageError& error) {
-  Damage& damage = damaged_[nonce];
+void Uploader::SetAside(FileKey key, const DamageError& error) {
+  Damage& damage = damaged_[key];
   damage.cause = error.what();
   damage.pause = std::clamp(damage.pause * 2, 1s, 60s);
   damage.next_try = Clock::now() + damage.pause;
 }
 
 bool Uploader::IsSetAside(const FileEntry& file) const {
-  const auto found = damaged_.find(file.nonce);
+  const auto found = damaged_.find(file.key);
   return found != damaged_.end() && Clock::now() < found->second.next_try;
 }
 

@@ -59,7 +59,7 @@ class Uploader {
                     const Piece& piece) const;
   Piece NewPiece(const FileEntry& file);
   void NoteStored(RemoteFile file);
-  void SetAside(std::uint64_t nonce, const DamageError& error);
+  void SetAside(FileKey key, const DamageError& error);
   [[nodiscard]] bool IsSetAside(const FileEntry& file) const;
   [[nodiscard]] bool IsBehind(const FileEntry& file) const;  // The store lacks some of its bytes.
   [[nodiscard]] bool IsDue(const FileEntry& file) const;     // Behind, and not set aside.
@@ -80,11 +80,11 @@ class Uploader {
   std::uint64_t pieces_made_;  // From a random start, as terms begin again if a manifest is lost.
   Clock::time_point next_reconciling_;
 
-  std::map<std::uint64_t, Damage> damaged_;  // Local files, by nonce.
+  std::map<FileKey, Damage> damaged_;  // Local files.
   std::string damage_to_report_;
   std::string chore_error_;
   Clock::time_point next_chore_;
-  std::uint64_t chore_nonce_ = 0;  // Of the file that the latest chore uploads; 0 if it deletes.
+  std::optional<FileKey> chore_file_;  // What the latest chore uploads; nothing if it deletes.
   std::atomic<bool> chore_has_ended_ = false;
   std::future<std::optional<RemoteFile>> chore_;  // Last, since destroying it waits for the chore.
 };
