@@ -49,5 +49,5 @@ endfunction()
 # Lets one of our own targets include the headers under persist/src, which are no public promise.
 function(shardkeep_use_persist_internals target)
   target_include_directories(${target} PRIVATE
-    "${PROJECT_SOURCE_DIR}/persist/src" "${PROJECT_SOURCE_DIR}/persist/runuo/src")
+    "${PROJECT_SOURCE_DIR}/persist/src" "${PROJECT_SOURCE_DIR}/persist/runuo/src" "${PROJECT_SOURCE_DIR}/world/src")
 endfunction()

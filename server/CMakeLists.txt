@@ -7,7 +7,7 @@ shardkeep_add_library(server
   src/admin/admin_protocol.cpp
   src/admin/admin_session.cpp
   src/admin/object_commands.cpp
-  src/admin/restore.cpp
+  src/admin/restore_command.cpp
   src/cli/bots.cpp
   src/cli/main.cpp
   src/cli/offline_commands.cpp
@@ -25,7 +25,6 @@ shardkeep_add_library(server
   src/host/snapshot_schedule.cpp
   src/host/status_text.cpp
   src/host/world_setup.cpp
-  src/importer.cpp
   src/log.cpp
   src/net/address.cpp
   src/net/event_loop.cpp)
@@ -33,7 +32,7 @@ shardkeep_use_persist_internals(shardkeep_server)
 target_link_libraries(shardkeep_server
   PUBLIC shardkeep::world
   PRIVATE "$<BUILD_INTERFACE:Boost::headers;CLI11::CLI11;nlohmann_json::nlohmann_json>"
-          shardkeep_replica fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
+          shardkeep_replica shardkeep_world_admin fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
           shardkeep_dep::cctz shardkeep_dep::sodium PkgConfig::shardkeep_httplib)
 shardkeep_generate(shardkeep_server)
 

@@ -11,6 +11,7 @@ shardkeep_add_library(world
   src/world/chart_definition.cpp
   src/world/chart_restore.cpp
   src/world/chart_run.cpp
+  src/world/links.cpp
   src/world/moves.cpp
   src/world/quest.cpp
   src/world/sections.cpp
@@ -20,3 +21,10 @@ shardkeep_add_library(world
 shardkeep_use_persist_internals(shardkeep_world)
 target_link_libraries(shardkeep_world PUBLIC shardkeep::persist shardkeep::runuo)
 shardkeep_generate(shardkeep_world)
+
+# Importing and restoring. A library apart, since a game that links only the world must not gain
+# their saved types: its own may have the same names, and its schema.lock may be locked.
+shardkeep_add_library(world_admin src/world/importer.cpp src/world/restore.cpp)
+shardkeep_use_persist_internals(shardkeep_world_admin)
+target_link_libraries(shardkeep_world_admin PUBLIC shardkeep::world)
+shardkeep_generate(shardkeep_world_admin)

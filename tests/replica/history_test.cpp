@@ -1,11 +1,11 @@
 // The uploader and the mirror, driven step by step on simulated disks, against a real store.
+#include "base/time_text.h"
 #include "replica/mirror.h"
 #include "replica/s3_server.h"
 #include "replica/standby.h"
 #include "replica/uploader.h"
 #include "store/raw_store.h"
 #include "support/simulated_disk.h"
-#include "base/time_text.h"
 
 namespace shardkeep::test {
 namespace {
@@ -115,8 +115,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK_ERROR(PulledWorld(bucket, "frist"), "did you mean first?");
 
   const detail::FileEntry oldest = listed.contents.files.front();
-  s3.Overwrite("one/" + ObjectName(local.world, oldest, listed.pieces.at(oldest.key).at(0)),
-               "rot");
+  s3.Overwrite("one/" + ObjectName(local.world, oldest, listed.pieces.at(oldest.key).at(0)), "rot");
   SimulatedDisk rescued;
   CHECK_ERROR(MirrorOn(rescued, bucket).CopyAll(listed),
               "Only older restore points need that file");

@@ -1,8 +1,8 @@
 #include "config/config.h"
 
+#include "base/time_text.h"
 #include "host/snapshot_schedule.h"
 #include "support/testing.h"
-#include "base/time_text.h"
 
 namespace shardkeep::test {
 namespace {

@@ -1,7 +1,7 @@
 // Fails every file call in turn, and cuts the power at every one, through a life that has
 // snapshots, compaction, pruning, kills, going back, and recovery.
-#include "store/raw_store.h"
 #include "base/whole_file.h"
+#include "store/raw_store.h"
 #include "support/simulated_disk.h"
 #include "support/testing.h"
 

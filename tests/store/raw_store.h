@@ -4,9 +4,9 @@
 
 #include <map>
 
+#include "base/concat.h"
 #include "store/maintenance.h"
 #include "store/store_writer.h"
-#include "base/concat.h"
 
 namespace shardkeep::test {
 

@@ -1,10 +1,10 @@
+#include "base/time_text.h"
 #include "store/base_writer.h"
 #include "store/raw_store.h"
 #include "store/retention_plan.h"
 #include "store/salvage.h"
 #include "support/simulated_disk.h"
 #include "support/testing.h"
-#include "base/time_text.h"
 
 namespace shardkeep::test {
 namespace {

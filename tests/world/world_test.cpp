@@ -3,6 +3,8 @@
 
 #include <random>
 
+#include "schema/specialize.h"
+#include "world/saved_names.h"
 #include "world/saved_world.h"
 
 namespace shardkeep::test {
@@ -29,6 +31,21 @@ struct Quiver : Container {
   SHARDKEEP_PERSISTENT(Quiver, "Quiver");
   void OnTimer(std::string_view /*name*/) override { SetHue(7); }
 };
+
+TEST_CASE("the names that tools read records by are those that the classes are saved under") {
+  namespace saved = detail::saved;
+  for (const detail::SavedField& field :
+       {saved::kTimers, saved::kPath, saved::kName, saved::kRunuoType, saved::kLocation,
+        saved::kMap, saved::kChildren, saved::kAmount, saved::kStackable, saved::kParent,
+        saved::kBackpack}) {
+    CAPTURE(std::string(field.name));
+    const detail::TypeInfo* const type = detail::FindType(Registry::Linked(), field.layer);
+    REQUIRE(type != nullptr);
+    CHECK(FindField(CurrentLayout(*type)->layers.back()->fields, field.name) != nullptr);
+  }
+  CHECK(saved::kOffWorldMap == kOffWorld);
+  CHECK(saved::kNoMapAtAll == kNoMap);
+}
 
 TEST_CASE_FIXTURE(SavedWorld,
                   "moves keep both ends of a link in step, and circular links come back") {

@@ -1,10 +1,10 @@
 #include <map>
 
+#include "base/concat.h"
+#include "base/words.h"
 #include "scan.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
-#include "base/concat.h"
-#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

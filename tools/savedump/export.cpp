@@ -1,11 +1,11 @@
 #include <sqlite3.h>
 
+#include "base/os/process.h"
+#include "base/words.h"
 #include "graph.h"
 #include "new_output_file.h"
 #include "object_json.h"
 #include "schema/value_text.h"
-#include "base/words.h"
-#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -97,7 +97,7 @@ std::string WellFormed(std::string_view text) {
 void ExportSqlite(const Save& save, const Options& options) {
   NewOutputFile file(options.output);
   Containment tree;
-  Scan<char>(save, {"parent"},
+  Scan<char>(save, {saved::kParent.name},
              [&](const Object& object, char&) { tree.Add(object.record.id, object.Link(0)); });
   tree.FindOwners();
 
@@ -106,8 +106,9 @@ void ExportSqlite(const Save& save, const Options& options) {
   const Sqlite::Statement add_object =
       database.Prepare("INSERT INTO objects VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)");
   const Sqlite::Statement add_reference = database.Prepare("INSERT INTO refs VALUES (?,?,?,?)");
-  const FieldPaths paths(save.Layouts(),
-                         {"name", "path", "parent", "amount", "map", "location.x", "location.y"});
+  const FieldPaths paths(save.Layouts(), {saved::kName.name, saved::kPath.name, saved::kParent.name,
+                                          saved::kAmount.name, saved::kMap.name, saved::kLocationX,
+                                          saved::kLocationY});
   ObjectJson writer(save.Layouts(),
                     {options.show_secrets, [&](ObjectId id) { return tree.IsAlive(id); }});
   Object object;

@@ -2,12 +2,12 @@
 
 #include <set>
 
+#include "base/concat.h"
+#include "base/words.h"
 #include "graph.h"
 #include "groups.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
-#include "base/concat.h"
-#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -39,8 +39,9 @@ class Query {
     lists_ = !options.count && !sum_ && !group_;
     if (lists_) {
       table_.columns = {"serial", "type"};
-      const std::vector<std::string> usual = {"name", "amount",     "parent",    "owner",
-                                              "map",  "location.x", "location.y"};
+      const std::vector<std::string> usual = {
+          saved::kName.name, saved::kAmount.name, saved::kParent.name, "owner",
+          saved::kMap.name,  saved::kLocationX,   saved::kLocationY};
       for (const std::string& field : options.fields.empty() ? usual : options.fields)
         table_.columns.push_back(field);
       for (const std::string& column : table_.columns)
@@ -55,7 +56,7 @@ class Query {
       has_imported_ = has_imported_ || layout->Name().starts_with("Runuo") ||
                       HasLayer(*layout, "RunuoItemFields");
     }
-    if (has_imported_) runuo_type_ = Need("runuo_type", false);
+    if (has_imported_) runuo_type_ = Need(saved::kRunuoType.name, false);
     if (!options.owner.empty()) owner_ = save.Require(options.owner, buffer_).id.serial;
     if (needs_owners_ || owner_ || !options.area.empty() || options.map) FindOwners();
   }
@@ -120,7 +121,8 @@ class Query {
              std::max(box[1], box[3])};
     }
     by_place_ = !options_.area.empty() || options_.map;
-    std::vector<std::string> fields = {"parent", "location.x", "location.y", "map"};
+    std::vector<std::string> fields = {saved::kParent.name, saved::kLocationX, saved::kLocationY,
+                                       saved::kMap.name};
     fields.resize(by_place_ ? 4 : 1);
     Scan<char>(save_, fields, [&](const Object& object, char&) {
       tree_.Add(object.record.id, object.Link(0));
@@ -128,7 +130,7 @@ class Query {
       const std::int64_t x = IntegerOf(object.Field(1));
       const std::int64_t y = IntegerOf(object.Field(2));
       const std::int64_t map = IntegerOf(object.Field(3));
-      const bool on_map = options_.map ? map == *options_.map : map != 127 && map != 255;
+      const bool on_map = options_.map ? map == *options_.map : saved::IsARealMap(map);
       in_area_[object.record.id.serial] =
           on_map && x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3];
     });

@@ -1,9 +1,9 @@
 #include <map>
 
-#include "scan.h"
-#include "base/serial_set.h"
 #include "base/concat.h"
+#include "base/serial_set.h"
 #include "base/words.h"
+#include "scan.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -1,9 +1,9 @@
 #include <deque>
 
+#include "base/concat.h"
+#include "base/serial_set.h"
 #include "graph.h"
 #include "store/base_writer.h"
-#include "base/serial_set.h"
-#include "base/concat.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -19,8 +19,10 @@ struct Listing {
 struct LinkFields {
   explicit LinkFields(const detail::Layout& layout) {
     for (const detail::LayerPtr& layer : layout.layers) {
-      if (layer->name == "Item") parent = FindField(layer->fields, "parent");
-      if (layer->name == "WorldObject") children = FindField(layer->fields, "children");
+      if (layer->name == saved::kParent.layer)
+        parent = FindField(layer->fields, saved::kParent.name);
+      if (layer->name == saved::kChildren.layer)
+        children = FindField(layer->fields, saved::kChildren.name);
     }
   }
 

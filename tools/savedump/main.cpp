@@ -1,9 +1,9 @@
 // The command line: its grammar and its help.
 
+#include "base/os/process.h"
+#include "base/parse_command_line.h"
 #include "options.h"
 #include "output.h"
-#include "base/parse_command_line.h"
-#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -1,13 +1,12 @@
 #pragma once
 
-
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 
+#include "base/os/process.h"
 #include "options.h"
 #include "output.h"
-#include "base/os/process.h"
 
 namespace shardkeep::savedump {
 
@@ -16,7 +15,8 @@ namespace shardkeep::savedump {
 class NewOutputFile {
  public:
   explicit NewOutputFile(std::string path) : path_(std::move(path)) {
-    if (!detail::CreateFileIfAbsent(path_)) throw Error(path_ + ": it exists, and is left as it is");
+    if (!detail::CreateFileIfAbsent(path_))
+      throw Error(path_ + ": it exists, and is left as it is");
   }
   NewOutputFile(const NewOutputFile&) = delete;
   NewOutputFile& operator=(const NewOutputFile&) = delete;

@@ -1,7 +1,8 @@
 #include "object_json.h"
 
-#include "schema/value_text.h"
 #include "base/concat.h"
+#include "schema/value_text.h"
+#include "world/saved_names.h"
 
 namespace shardkeep::savedump {
 
@@ -31,7 +32,8 @@ void ObjectJson::AppendObject(std::string& json) const {
   if (kind == EntityKind::kSection) {
     json += R"(,"path":)";
     detail::AppendJsonString(
-        json, detail::TextOf(detail::FieldNamed(values_[layout_], "path")).value_or(""));
+        json, detail::TextOf(detail::FieldNamed(values_[layout_], detail::saved::kPath.name))
+                  .value_or(""));
   }
   json += R"(,"fields":)";
   AppendFields(json);

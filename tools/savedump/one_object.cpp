@@ -1,11 +1,11 @@
 // show, tree and refs.
+#include "base/concat.h"
+#include "base/serial_set.h"
+#include "base/words.h"
 #include "object_json.h"
 #include "scan.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
-#include "base/serial_set.h"
-#include "base/concat.h"
-#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "base/usage_error.h"
+#include "world/saved_names.h"
 
 namespace shardkeep::savedump {
 
 // Wrong usage, which exits with status 2.
 using detail::UsageError;
+
+namespace saved = detail::saved;
 
 // The command line, for every command.
 struct Options {

@@ -6,11 +6,11 @@
 #include <cstdio>
 #include <system_error>
 
-#include "schema/value_json.h"
 #include "base/concat.h"
+#include "base/os/process.h"
 #include "base/time_text.h"
 #include "base/words.h"
-#include "base/os/process.h"
+#include "schema/value_json.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <set>
 
-#include "schema/layer_text.h"
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "schema/layer_text.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -95,9 +95,11 @@ std::vector<std::pair<std::string, TypeStats>> StatsByType(const Save& save) {
     if (stats.count > 0)
       by_name[name] = {by_name[name].count + stats.count, by_name[name].bytes + stats.bytes};
   };
-  for (const Totals& totals : Scan<Totals>(
-           save, has_imported ? std::vector<std::string>{"runuo_type"} : std::vector<std::string>(),
-           visit)) {
+  for (const Totals& totals :
+       Scan<Totals>(save,
+                    has_imported ? std::vector<std::string>{saved::kRunuoType.name}
+                                 : std::vector<std::string>(),
+                    visit)) {
     for (std::size_t i = 0; i < totals.by_layout.size(); ++i)
       add(save.Layouts()[i]->Name(), totals.by_layout[i]);
     for (const auto& [name, stats] : totals.imported) add(name, stats);

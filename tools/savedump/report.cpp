@@ -1,11 +1,11 @@
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 #include "find.h"
 #include "graph.h"
 #include "html.h"
 #include "new_output_file.h"
 #include "overview.h"
-#include "base/concat.h"
-#include "base/time_text.h"
-#include "base/words.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -23,14 +23,15 @@ std::string Maps(const Save& save) {
   using ByMap = std::map<std::int64_t, std::vector<Point2D>>;
   const auto visit = [](const Object& object, ByMap& maps) {
     const std::int64_t map = IntegerOf(object.Field(3));
-    if (object.Field(1) == nullptr || object.Link(0).serial != Serial{} || map == 127 || map == 255)
+    if (object.Field(1) == nullptr || object.Link(0).serial != Serial{} || !saved::IsARealMap(map))
       return;
     maps[map].push_back({static_cast<std::int32_t>(IntegerOf(object.Field(1))),
                          static_cast<std::int32_t>(IntegerOf(object.Field(2)))});
   };
   ByMap all;
-  for (const ByMap& part :
-       Scan<ByMap>(save, {"parent", "location.x", "location.y", "map"}, visit)) {
+  for (const ByMap& part : Scan<ByMap>(
+           save, {saved::kParent.name, saved::kLocationX, saved::kLocationY, saved::kMap.name},
+           visit)) {
     for (const auto& [map, points] : part)
       all[map].insert(all[map].end(), points.begin(), points.end());
   }
@@ -59,7 +60,7 @@ std::string Types(const Save& save) {
 std::string Richest(const Save& save, const Options& options) {
   Options query;
   query.type = options.type.empty() ? "Gold" : options.type;
-  query.sum = "amount";
+  query.sum = saved::kAmount.name;
   query.group_by = "owner";
   query.limit = SIZE_MAX;
   Table table;

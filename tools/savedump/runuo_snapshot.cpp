@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "memory_snapshot.h"
-#include "schema/specialize.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "memory_snapshot.h"
+#include "schema/specialize.h"
 
 namespace shardkeep::savedump {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
+#include "base/whole_file.h"
 #include "memory_snapshot.h"
 #include "object/value_file.h"
-#include "base/whole_file.h"
 
 namespace shardkeep::savedump {
 

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <cwctype>
 
-#include "options.h"
-#include "schema/value_json.h"
-#include "schema/value_text.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "options.h"
+#include "schema/value_json.h"
+#include "schema/value_text.h"
 
 namespace shardkeep::savedump {
 namespace {

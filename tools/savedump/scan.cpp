@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "schema/value_json.h"
-#include "schema/value_text.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "schema/value_json.h"
+#include "schema/value_text.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -163,23 +163,27 @@ Identity Identity::Of(const detail::Layouts& layouts, const detail::Record& reco
   const auto field = [&](std::string_view wanted) { return detail::FieldNamed(object, wanted); };
   Identity identity;
   identity.id = record.id;
-  identity.type = TypeShown(*object.layout, field("runuo_type"));
-  if (const auto name =
-          detail::TextOf(field(KindOf(record.id.serial) == EntityKind::kSection ? "path" : "name")))
+  identity.type = TypeShown(*object.layout, field(saved::kRunuoType.name));
+  if (const auto name = detail::TextOf(field(KindOf(record.id.serial) == EntityKind::kSection
+                                                 ? saved::kPath.name
+                                                 : saved::kName.name)))
     identity.name = *name;
-  if (const Value* parent = field("parent"); parent != nullptr && parent->present)
+  if (const Value* parent = field(saved::kParent.name); parent != nullptr && parent->present)
     identity.parent = parent->id;
-  if (field("amount") != nullptr) identity.amount = IntegerOf(field("amount"));
-  if (const Value* children = field("children"); children != nullptr && children->present) {
+  if (field(saved::kAmount.name) != nullptr)
+    identity.amount = IntegerOf(field(saved::kAmount.name));
+  if (const Value* children = field(saved::kChildren.name);
+      children != nullptr && children->present) {
     for (const Value& child : children->items) identity.children.push_back(child.id);
   }
-  const Value* const location = field("location");
+  const Value* const location = field(saved::kLocation.name);
   if (identity.parent.serial == Serial{} && location != nullptr && location->present &&
       location->items.size() >= 2) {
-    const std::int64_t map = IntegerOf(field("map"));
-    identity.place = map == 127 ? "off-world"
-                                : Concat(IntegerOf(location->items.data()), ",",
-                                         IntegerOf(&location->items[1]), " on map ", map);
+    const std::int64_t map = IntegerOf(field(saved::kMap.name));
+    identity.place = map == saved::kOffWorldMap
+                         ? "off-world"
+                         : Concat(IntegerOf(location->items.data()), ",",
+                                  IntegerOf(&location->items[1]), " on map ", map);
   }
   return identity;
 }

@@ -1,10 +1,10 @@
 // Passes over all of a save's objects, decoding only the fields that a command asks for.
 #pragma once
 
+#include "base/os/threads.h"
 #include "output.h"
 #include "save.h"
 #include "schema/skimmer.h"
-#include "base/os/threads.h"
 
 namespace shardkeep::savedump {
 

@@ -1,8 +1,8 @@
+#include "base/concat.h"
+#include "base/time_text.h"
 #include "graph.h"
 #include "store/base_writer.h"
 #include "store/salvage.h"
-#include "base/concat.h"
-#include "base/time_text.h"
 
 namespace shardkeep::savedump {
 namespace {

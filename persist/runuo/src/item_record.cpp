@@ -1,6 +1,6 @@
-#include "records.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "records.h"
 
 namespace shardkeep::runuo {
 namespace {

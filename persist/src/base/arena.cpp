@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-
 #include <algorithm>
 #include <cstring>
 #include <memory>

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <vector>
+
 #include "base/os/mapping.h"
 
 namespace shardkeep::detail {

@@ -19,7 +19,9 @@ inline constexpr bool kChecksEverything = true;
 
 // In every build. `invariant` says in words what must be true.
 #define SHARDKEEP_CHECK(test, invariant) \
-  (static_cast<bool>(test) ? void() : ::shardkeep::detail::BreakInvariant(invariant, #test, __FILE__, __LINE__))
+  (static_cast<bool>(test)               \
+       ? void()                          \
+       : ::shardkeep::detail::BreakInvariant(invariant, #test, __FILE__, __LINE__))
 
 // For a test that costs too much for a release build. It is compiled there, but not run.
 #define SHARDKEEP_SLOW_CHECK(test, invariant) \

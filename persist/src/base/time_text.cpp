@@ -10,8 +10,8 @@
 #include <span>
 
 #include "base/concat.h"
-#include "base/words.h"
 #include "base/os/calendar.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -169,10 +169,10 @@ std::string FormatTime(WallTime time) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch());
   const std::tm fields = UtcFields(seconds.count());
   std::array<char, 96> text{};
-  const int size = std::snprintf(
-      text.data(), text.size(), "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", fields.tm_year + 1900,
-      fields.tm_mon + 1, fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec,
-      static_cast<int>((time.time_since_epoch() - seconds).count()));
+  const int size = std::snprintf(text.data(), text.size(), "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ",
+                                 fields.tm_year + 1900, fields.tm_mon + 1, fields.tm_mday,
+                                 fields.tm_hour, fields.tm_min, fields.tm_sec,
+                                 static_cast<int>((time.time_since_epoch() - seconds).count()));
   return {text.data(), static_cast<std::size_t>(size)};
 }
 

@@ -1,8 +1,8 @@
 #include "engine/audit.h"
 
+#include "base/concat.h"
 #include "object/layout_table.h"
 #include "schema/value_json.h"
-#include "base/concat.h"
 
 namespace shardkeep::detail {
 

@@ -1,13 +1,13 @@
 #include <shardkeep/persist/bytes.h>
 
+#include "base/concat.h"
+#include "base/words.h"
 #include "engine/database_parts.h"
 #include "object/layout_table.h"
 #include "object/read_object.h"
 #include "object/value_file.h"
 #include "schema/layer_text.h"
 #include "schema/value_json.h"
-#include "base/concat.h"
-#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {

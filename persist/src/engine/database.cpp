@@ -1,6 +1,6 @@
+#include "base/concat.h"
 #include "engine/database_parts.h"
 #include "object/read_object.h"
-#include "base/concat.h"
 
 namespace shardkeep {
 

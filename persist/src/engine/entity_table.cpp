@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "engine/slot_claim.h"
-#include "object/dormant.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "engine/slot_claim.h"
+#include "object/dormant.h"
 
 namespace shardkeep {
 namespace detail {

@@ -2,10 +2,10 @@
 
 #include <mutex>
 
-#include "object/read_object.h"
 #include "base/concat.h"
-#include "base/words.h"
 #include "base/os/threads.h"
+#include "base/words.h"
+#include "object/read_object.h"
 
 namespace shardkeep::detail {
 namespace {

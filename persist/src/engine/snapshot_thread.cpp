@@ -1,8 +1,7 @@
 #include "engine/snapshot_thread.h"
 
-
-#include "base/whole_file.h"
 #include "base/os/threads.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 

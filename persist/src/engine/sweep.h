@@ -1,10 +1,10 @@
 // The snapshot thread's pass over the objects that are waiting.
 #pragma once
 
+#include "base/serial_set.h"
 #include "engine/audit.h"
 #include "engine/entity_table.h"
 #include "store/frame_writer.h"
-#include "base/serial_set.h"
 
 namespace shardkeep::detail {
 

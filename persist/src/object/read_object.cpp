@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "schema/layer_text.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "schema/layer_text.h"
 
 namespace shardkeep::detail {
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "schema/layer_text.h"
-#include "schema/specialize.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "schema/layer_text.h"
+#include "schema/specialize.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "object/layout_table.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "object/layout_table.h"
 
 namespace shardkeep {
 namespace detail {

@@ -2,11 +2,11 @@
 // Serialize, and it exercises the generated reader and the schema decoder against each other.
 #include <random>
 
+#include "base/concat.h"
 #include "object/layout_table.h"
 #include "object/read_object.h"
 #include "schema/run_steps.h"
 #include "schema/value_json.h"
-#include "base/concat.h"
 
 namespace shardkeep {
 namespace detail {

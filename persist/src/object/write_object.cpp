@@ -1,7 +1,7 @@
 #include "object/write_object.h"
 
-#include "object/dormant.h"
 #include "base/concat.h"
+#include "object/dormant.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -43,7 +43,8 @@ void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object) {
   }
   state.out.Varint(state.layouts->NumberOf(type.dormant->layout));
   if (type.serialize != nullptr) type.serialize(object, w);
-  type.dormant->tape.Replay(w, [&](const LayoutPtr& layout) { return state.layouts->NumberOf(layout); });
+  type.dormant->tape.Replay(
+      w, [&](const LayoutPtr& layout) { return state.layouts->NumberOf(layout); });
 }
 
 }  // namespace shardkeep::detail

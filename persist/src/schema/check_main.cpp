@@ -13,9 +13,9 @@
 #include <filesystem>
 #include <thread>
 
-#include "schema/schema_lock.h"
-#include "base/whole_file.h"
 #include "base/concat.h"
+#include "base/whole_file.h"
+#include "schema/schema_lock.h"
 
 namespace shardkeep::detail {
 namespace {

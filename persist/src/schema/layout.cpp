@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+
 #include "base/concat.h"
 
 namespace shardkeep::detail {

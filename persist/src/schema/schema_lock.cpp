@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "schema/layer_text.h"
-#include "schema/specialize.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "schema/layer_text.h"
+#include "schema/specialize.h"
 
 namespace shardkeep::detail {
 namespace {

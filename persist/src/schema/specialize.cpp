@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "schema/run_steps.h"
 #include "base/concat.h"
+#include "schema/run_steps.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,10 +1,10 @@
 #include "schema/value_text.h"
 
-#include "schema/layer_text.h"
-#include "schema/value_json.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "schema/layer_text.h"
+#include "schema/value_json.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "store/base_writer.h"
 
+#include "base/whole_file.h"
 #include "store/frame_writer.h"
 #include "store/store_reader.h"
-#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 

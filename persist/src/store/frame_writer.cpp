@@ -2,8 +2,8 @@
 
 #include <lz4.h>
 
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {

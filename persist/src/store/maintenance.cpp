@@ -57,7 +57,8 @@ void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
   Prune(after, retention);
   const bool drops_files = after.files.size() != before.files.size();
   // Nothing old goes until what the newest snapshot stands on has been read back.
-  for (const FileEntry& file : drops_files ? FilesNeededBy(before, before.tip) : std::vector<FileEntry>()) {
+  for (const FileEntry& file :
+       drops_files ? FilesNeededBy(before, before.tip) : std::vector<FileEntry>()) {
     if (IsVerified(file)) continue;
     const FileScan scan =
         ScanFile(catalog_.Files(), catalog_.Directory(), before.world, file, ScanDepth::kPayloads);

@@ -30,7 +30,7 @@ class Maintenance {
   [[nodiscard]] bool IsVerified(const FileEntry& file) const;
 
   Catalog& catalog_;
-  std::set<FileKey> verified_;  // Read back since this process started.
+  std::set<FileKey> verified_;                // Read back since this process started.
   std::set<SnapshotNumber> damaged_targets_;  // Compacting these is not tried again.
 };
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 #include "base/words.h"
 
 namespace shardkeep::detail {

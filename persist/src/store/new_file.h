@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/envelope.h"
 #include "store/block_format.h"
 #include "store/catalog.h"
-#include "base/envelope.h"
 
 namespace shardkeep::detail {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "store/store_writer.h"
 #include "store/route.h"
+#include "store/store_writer.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -48,8 +48,7 @@ FileSet Needed(const Manifest& manifest, WallTime cutoff) {
 
 std::uint64_t SizeOf(const Manifest& manifest, const FileSet& files) {
   std::uint64_t size = 0;
-  for (const FileEntry& file : manifest.files)
-    size += files.Contains(file) ? file.size : 0;
+  for (const FileEntry& file : manifest.files) size += files.Contains(file) ? file.size : 0;
   return size;
 }
 
@@ -98,9 +97,7 @@ void Prune(Manifest& manifest, const Retention& retention) {
          GiveUpOldest(manifest, cutoff)) {
     needed = Needed(manifest, cutoff);
   }
-  std::erase_if(manifest.files, [&](const FileEntry& file) {
-    return !needed.Contains(file);
-  });
+  std::erase_if(manifest.files, [&](const FileEntry& file) { return !needed.Contains(file); });
 }
 
 std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Retention& retention) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "store/base_writer.h"
 #include "base/serial_set.h"
-#include "store/store_reader.h"
 #include "base/whole_file.h"
+#include "store/base_writer.h"
+#include "store/store_reader.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,6 +1,5 @@
 #include "store/snapshot_view.h"
 
-
 #include <algorithm>
 #include <atomic>
 #include <mutex>

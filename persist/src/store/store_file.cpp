@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {

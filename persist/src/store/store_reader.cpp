@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/whole_file.h"
 #include "base/time_text.h"
+#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 namespace {

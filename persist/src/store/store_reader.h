@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "store/snapshot_view.h"
 #include "store/route.h"
+#include "store/snapshot_view.h"
 
 namespace shardkeep::detail {
 

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "store/manifest.h"
 #include "base/usage_error.h"
+#include "store/manifest.h"
 
 namespace shardkeep::detail {
 namespace {

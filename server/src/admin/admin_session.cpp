@@ -1,10 +1,10 @@
 #include "admin/admin_session.h"
 
-#include "host/player_session.h"
-#include "store/manifest.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "host/player_session.h"
+#include "store/manifest.h"
 
 namespace shardkeep::detail {
 namespace {

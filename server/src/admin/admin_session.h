@@ -2,6 +2,7 @@
 
 #include "admin/admin_protocol.h"
 #include "host/server.h"
+#include "world/title.h"
 
 namespace shardkeep::detail {
 
@@ -24,8 +25,5 @@ void AdminRestore(Server& server, const AdminRequest& request, const Respond& re
 
 ObjectId ParseSerialArgument(const std::string& text);
 Ref<Entity> FindObject(const World& world, const std::string& serial_text);
-
-// `Wand 0x40000001 "its name"`
-std::string TitleOf(const Entity& entity);
 
 }  // namespace shardkeep::detail

@@ -1,14 +1,15 @@
 // admin add, show, set and delete. They go by the schema, so they work on any game's classes.
 #include "admin/admin_session.h"
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "base/words.h"
 #include "host/player_session.h"
 #include "object/read_object.h"
 #include "object/value_file.h"
 #include "schema/specialize.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
-#include "base/concat.h"
-#include "base/usage_error.h"
-#include "base/words.h"
+#include "world/saved_names.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -84,14 +85,6 @@ Ref<Entity> FindObject(const World& world, const std::string& serial_text) {
   return object;
 }
 
-std::string TitleOf(const Entity& entity) {
-  std::optional<std::string_view> name;
-  if (const auto* object = As<WorldObject>(&entity)) name = object->Name();
-  if (const auto* section = As<Section>(&entity)) name = section->Path();
-  return Printable(
-      Concat(entity.TypeName(), " ", entity.Id().serial, name ? Concat(" \"", *name, "\"") : ""));
-}
-
 std::string AdminAdd(Server& server, const AdminRequest& request) {
   Shard& shard = server.shard;
   const TypeInfo* const type = FindType(shard.Types(), request.Get("type"));
@@ -144,23 +137,23 @@ std::string AdminSet(Server& server, const AdminRequest& request) {
   std::string done = Concat("set ", Printable(key), " of ", TitleOf(*entity), "\n");
 
   // The World keeps these in step with its indexes and with other objects.
-  const std::string qualified = Concat(field.layer->name, ".", field.step->name);
+  const auto is = [&](const SavedField& other) {
+    return other.Is(field.layer->name, field.step->name);
+  };
   if (const Ref<WorldObject> object = entity.As<WorldObject>();
-      qualified == "WorldObject.location" || qualified == "WorldObject.map") {
+      is(saved::kLocation) || is(saved::kMap)) {
     if (shard.RootOf(object) != object)
       throw Error(
           Concat(TitleOf(*object), " is inside ", TitleOf(*shard.RootOf(object)), "; move that"));
-    shard.MoveTo(object, key == "map" ? ParseAs<MapId>(shard, text) : object->Map(),
-                 key == "map" ? object->Location() : ParseAs<Point3D>(shard, text));
+    shard.MoveTo(object, is(saved::kMap) ? ParseAs<MapId>(shard, text) : object->Map(),
+                 is(saved::kMap) ? object->Location() : ParseAs<Point3D>(shard, text));
     return done;
   }
-  const std::set<std::string> links = {"GameObject.timers", "Section.path", "WorldObject.children",
-                                       "Item.parent", "Mobile.backpack"};
-  if (links.contains(qualified) || field.step->kind != StepKind::kField)
+  if (std::ranges::any_of(saved::kKeptInStep, is) || field.step->kind != StepKind::kField)
     throw Error(
         Concat(key, " cannot be set: it is a list, or a link that the world keeps in step"));
 
-  if (qualified == "Item.amount" && ParseAs<std::int32_t>(shard, text) < 1)
+  if (is(saved::kAmount) && ParseAs<std::int32_t>(shard, text) < 1)
     throw Error("an amount is at least 1; to remove the item, delete it");
   const TypedText value(shard, text, field.step->type);
   const auto assign = [&](void* object) {

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <random>
 
-#include "cli/commands.h"
 #include "base/concat.h"
+#include "cli/commands.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,9 +1,9 @@
 // The command line: its grammar and its help. The work is elsewhere.
 
-#include "cli/commands.h"
 #include "base/concat.h"
-#include "base/parse_command_line.h"
 #include "base/os/process.h"
+#include "base/parse_command_line.h"
+#include "cli/commands.h"
 
 namespace shardkeep {
 namespace detail {

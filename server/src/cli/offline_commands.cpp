@@ -2,14 +2,14 @@
 #include <iostream>
 #include <random>
 
+#include "base/time_text.h"
+#include "base/whole_file.h"
 #include "cli/commands.h"
 #include "host/world_setup.h"
-#include "importer.h"
 #include "saves_folder.h"
 #include "store/base_writer.h"
 #include "store/store_reader.h"
-#include "base/whole_file.h"
-#include "base/time_text.h"
+#include "world/importer.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,11 +1,11 @@
 #include <iostream>
 
-#include "cli/commands.h"
 #include "base/concat.h"
+#include "base/os/process.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
 #include "base/words.h"
-#include "base/os/process.h"
+#include "cli/commands.h"
 
 namespace shardkeep::detail {
 namespace {

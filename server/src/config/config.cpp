@@ -4,12 +4,12 @@
 
 #include <filesystem>
 
+#include "base/time_text.h"
+#include "base/usage_error.h"
+#include "base/whole_file.h"
 #include "config/config_values.h"
 #include "schema/value_json.h"
 #include "store/manifest.h"
-#include "base/whole_file.h"
-#include "base/time_text.h"
-#include "base/usage_error.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,13 +1,12 @@
 #pragma once
 
-
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 
-#include "net/event_loop.h"
 #include "base/os/threads.h"
+#include "net/event_loop.h"
 
 namespace shardkeep::detail {
 

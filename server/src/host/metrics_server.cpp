@@ -1,9 +1,9 @@
 #include <httplib.h>
 #include <shardkeep/persist/error.h>
 
-#include "host/metrics.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "host/metrics.h"
 
 namespace shardkeep::detail {
 

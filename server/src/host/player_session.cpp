@@ -1,9 +1,9 @@
 #include "host/player_session.h"
 
-#include "host/command.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "host/command.h"
 
 namespace shardkeep {
 namespace detail {

@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "engine/loader.h"
-#include "replica/standby.h"
-#include "store/store_reader.h"
-#include "base/whole_file.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
+#include "base/whole_file.h"
+#include "engine/loader.h"
+#include "replica/standby.h"
+#include "store/store_reader.h"
 
 namespace shardkeep::detail {
 

@@ -3,12 +3,12 @@
 #include <csignal>
 
 #include "admin/admin_session.h"
-#include "host/player_session.h"
-#include "host/world_setup.h"
-#include "store/manifest.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
+#include "host/player_session.h"
+#include "host/world_setup.h"
+#include "store/manifest.h"
 
 namespace shardkeep::detail {
 namespace {

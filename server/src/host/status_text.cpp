@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "host/metrics.h"
-#include "schema/value_json.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "host/metrics.h"
+#include "schema/value_json.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,8 +1,8 @@
 // Building a chart's definition, and drawing it.
 #include <shardkeep/world/state_chart.h>
 
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 #include "base/time_text.h"
 #include "base/words.h"
 

@@ -24,27 +24,6 @@ Ref<Item> Mobile::WornOn(LayerId layer) const {
   return nullptr;
 }
 
-// Leaves the object in no list. The caller must then give it a parent, or insert it into the index.
-void World::Unlink(WorldObject& object) {
-  indexes_->space.Remove(object);
-  if (As<Item>(&object) == nullptr) return;
-  auto& item = static_cast<Item&>(object);
-  item.last_moved_ = Now();
-  const Ref<WorldObject> parent = std::exchange(item.parent_, nullptr);
-  if (!parent) return;
-  std::vector<Ref<Item>>& siblings = parent.Edit()->children_;
-  const auto found = std::find(siblings.rbegin(), siblings.rend(), RefTo(item));
-  if (found != siblings.rend()) siblings.erase(std::next(found).base());
-  if (const Ref<Mobile> wearer = parent.As<Mobile>(); wearer && wearer->backpack_ == RefTo(item))
-    wearer.Edit()->backpack_ = nullptr;
-}
-
-void World::Link(Item& item, WorldObject& parent) {
-  Unlink(item);
-  item.parent_ = RefTo(parent);
-  parent.children_.push_back(RefTo(item));
-}
-
 void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
   const Editor<WorldObject> edit = object.Edit();
   Unlink(*edit);
@@ -74,9 +53,8 @@ Outcome World::Equip(Ref<Item> item, Ref<Mobile> mobile) {
   if (mobile->WornOn(item->Layer())) return Outcome::kLayerTaken;
   const Editor<Item> edit = item.Edit();
   const Editor<Mobile> wearer = mobile.Edit();
-  Link(*edit, *wearer);
+  Wear(*edit, *wearer);
   edit->location_ = {};
-  if (edit->Layer() == kBackpackLayer) wearer->backpack_ = item;
   return Outcome::kDone;
 }
 
@@ -86,12 +64,11 @@ Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
     return nullptr;
   if (stack->Parent().As<Mobile>()) return nullptr;  // The two would be worn on one layer.
   auto& part = static_cast<Item&>(Duplicate(*stack));
-  part.children_.clear();
+  LinkCopy(part);
   part.runuo_type_.reset();
   part.runuo_.reset();
   part.amount_ = amount;
   stack.Edit()->amount_ -= amount;
-  if (part.parent_) part.parent_.Edit()->children_.push_back(RefTo(part));
   return RefTo(part);
 }
 

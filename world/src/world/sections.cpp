@@ -1,6 +1,6 @@
-#include "world/indexes.h"
 #include "base/concat.h"
 #include "base/words.h"
+#include "world/indexes.h"
 
 namespace shardkeep {
 

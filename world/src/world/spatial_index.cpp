@@ -1,7 +1,10 @@
 #include "world/spatial_index.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+#include "base/invariant.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -20,42 +23,68 @@ std::size_t BucketOf(const WorldObject& object) {
                   object.Location().y >> kSectorBits);
 }
 
-// With no branch on what varies from one object of a load to the next.
+// The tests are joined with & and not &&: their answers vary from one object of a load to the next,
+// so branches on them would often be mispredicted.
 bool IsOnAMap(const WorldObject& object) {
-  const bool has_parent = KindOf(object.Id().serial) == EntityKind::kItem &&
-                          static_cast<const Item&>(object).Parent().IsSet();
-  return static_cast<int>(object.Map() == kOffWorld) + static_cast<int>(object.Map() == kNoMap) +
-             static_cast<int>(has_parent) ==
-         0;
+  const bool is_item = KindOf(object.Id().serial) == EntityKind::kItem;
+  const bool is_loose = !is_item || !static_cast<const Item&>(object).Parent().IsSet();
+  const bool has_a_map = object.Map() != kOffWorld && object.Map() != kNoMap;
+  return (static_cast<unsigned>(is_loose) & static_cast<unsigned>(has_a_map)) != 0;
+}
+
+// Every bucket that an object within `range` of `centre` can be in, each once.
+std::vector<std::size_t> BucketsNear(MapId map, Point3D centre, std::int64_t range) {
+  const std::int64_t west = (centre.x - range) >> kSectorBits;
+  const std::int64_t east = (centre.x + range) >> kSectorBits;
+  const std::int64_t north = (centre.y - range) >> kSectorBits;
+  const std::int64_t south = (centre.y + range) >> kSectorBits;
+  std::vector<std::size_t> buckets;
+  if ((east - west + 1) * (south - north + 1) >= std::int64_t{kBuckets}) {
+    buckets.resize(kBuckets);
+    std::iota(buckets.begin(), buckets.end(), 0);
+    return buckets;
+  }
+  for (std::int64_t y = north; y <= south; ++y) {
+    for (std::int64_t x = west; x <= east; ++x) buckets.push_back(BucketOf(map, x, y));
+  }
+  std::sort(buckets.begin(), buckets.end());
+  buckets.erase(std::unique(buckets.begin(), buckets.end()), buckets.end());
+  return buckets;
 }
 
 }  // namespace
 
 const WorldObject& SpatialIndex::At(Serial serial) const {
-  return static_cast<const WorldObject&>(
-      *table_->FindSlot(serial)->entity.load(std::memory_order_relaxed));
+  const Entity* const entity = table_->FindSlot(serial)->entity.load(std::memory_order_relaxed);
+  SHARDKEEP_CHECK(entity != nullptr, "the spatial index lists no deleted object");
+  return static_cast<const WorldObject&>(*entity);
 }
 
 void SpatialIndex::Insert(const WorldObject& object) {
   table_ = Access::State<const Entity>(object).table;
+  // Every object is written down, but only one that is on a map is counted, and so kept.
   newcomers_[newcomer_count_] = &object;
-  newcomer_count_ += static_cast<std::size_t>(IsOnAMap(object));
+  newcomer_count_ += IsOnAMap(object) ? 1U : 0U;
   if (newcomer_count_ == newcomers_.size()) LinkNewcomers();
 }
 
+// In three passes, so that within each the cache misses overlap.
 void SpatialIndex::LinkNewcomers() const {
   if (newcomer_count_ == 0) return;
   if (heads_.empty()) heads_.resize(kBuckets);
-  const std::span objects = std::span(newcomers_).first(std::exchange(newcomer_count_, 0));
+  const std::span objects = std::span(newcomers_).first(newcomer_count_);
+  newcomer_count_ = 0;
   for (const WorldObject* object : objects) {
+    Serial& head = heads_[BucketOf(*object)];
     object->previous_nearby_ = Serial{};
-    object->next_nearby_ = std::exchange(heads_[BucketOf(*object)], object->Id().serial);
+    object->next_nearby_ = head;
+    head = object->Id().serial;
   }
-  const auto next_or_self = [](const WorldObject* object) {
-    return object->next_nearby_ != Serial{} ? object->next_nearby_ : object->Id().serial;
-  };
-  for (const WorldObject* object : objects)
-    __builtin_prefetch(&At(next_or_self(object)).previous_nearby_, 1);
+  for (const WorldObject* object : objects) {
+    // An object with no successor prefetches itself, which spares a branch.
+    const Serial next = object->next_nearby_;
+    __builtin_prefetch(&At(next != Serial{} ? next : object->Id().serial).previous_nearby_, 1);
+  }
   for (const WorldObject* object : objects) {
     if (object->next_nearby_ != Serial{})
       At(object->next_nearby_).previous_nearby_ = object->Id().serial;
@@ -65,10 +94,20 @@ void SpatialIndex::LinkNewcomers() const {
 void SpatialIndex::Remove(const WorldObject& object) {
   if (!IsOnAMap(object)) return;
   LinkNewcomers();
-  if (object.next_nearby_ != Serial{})
-    At(object.next_nearby_).previous_nearby_ = object.previous_nearby_;
-  (object.previous_nearby_ != Serial{} ? At(object.previous_nearby_).next_nearby_
-                                       : heads_[BucketOf(object)]) = object.next_nearby_;
+  const Serial previous = object.previous_nearby_;
+  const Serial next = object.next_nearby_;
+  if (previous != Serial{}) {
+    SHARDKEEP_CHECK(At(previous).next_nearby_ == object.Id().serial,
+                    "the spatial index's lists are linked both ways");
+    At(previous).next_nearby_ = next;
+  } else if (!heads_.empty() && heads_[BucketOf(object)] == object.Id().serial) {
+    heads_[BucketOf(object)] = next;
+  } else {
+    return;  // It is in no list.
+  }
+  if (next != Serial{}) At(next).previous_nearby_ = previous;
+  object.previous_nearby_ = Serial{};
+  object.next_nearby_ = Serial{};
 }
 
 std::vector<Ref<WorldObject>> SpatialIndex::Near(MapId map, Point3D centre,
@@ -76,22 +115,7 @@ std::vector<Ref<WorldObject>> SpatialIndex::Near(MapId map, Point3D centre,
   LinkNewcomers();
   std::vector<Ref<WorldObject>> found;
   if (heads_.empty() || range < 0) return found;
-  const auto sector = [&](std::int64_t middle, int side) {
-    return (middle + side * std::int64_t{range}) >> kSectorBits;
-  };
-  const std::int64_t width = sector(centre.x, 1) - sector(centre.x, -1) + 1;
-  std::vector<std::size_t> buckets;
-  if (width * width >= std::int64_t{kBuckets}) {
-    for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) buckets.push_back(bucket);
-  } else {
-    for (std::int64_t y = sector(centre.y, -1); y <= sector(centre.y, 1); ++y) {
-      for (std::int64_t x = sector(centre.x, -1); x <= sector(centre.x, 1); ++x)
-        buckets.push_back(BucketOf(map, x, y));
-    }
-    std::sort(buckets.begin(), buckets.end());
-    buckets.erase(std::unique(buckets.begin(), buckets.end()), buckets.end());
-  }
-  for (const std::size_t bucket : buckets) {
+  for (const std::size_t bucket : BucketsNear(map, centre, range)) {
     for (Serial serial = heads_[bucket]; serial != Serial{};) {
       const WorldObject& object = At(serial);
       if (object.Map() == map && Distance(object.Location(), centre) <= range)

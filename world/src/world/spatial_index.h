@@ -10,7 +10,7 @@ namespace shardkeep::detail {
 class SpatialIndex {
  public:
   // These do nothing for an object that is off the maps, or has a parent. An object must be removed
-  // before any of that, or its location, changes.
+  // before any of that, or its location, changes. Removing one that is not here is harmless.
   void Insert(const WorldObject& object);
   void Remove(const WorldObject& object);
 

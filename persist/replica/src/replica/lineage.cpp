@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/envelope.h"
-#include "store/store_reader.h"
 #include "base/whole_file.h"
+#include "store/store_reader.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/time_text.h"
+#include "base/whole_file.h"
 #include "replica/standby.h"
 #include "store/catalog.h"
 #include "store/store_reader.h"
-#include "base/whole_file.h"
-#include "base/time_text.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -78,8 +78,7 @@ void Mirror::CopyHistory(const RemoteManifest& remote) {
   std::exception_ptr damage;
   for (auto file = remote.contents.files.rbegin(); file != remote.contents.files.rend(); ++file) {
     if (Has(*file)) continue;
-    const std::string object =
-        ObjectName(local_.world, *file, remote.pieces.at(file->key).front());
+    const std::string object = ObjectName(local_.world, *file, remote.pieces.at(file->key).front());
     if (given_up_.contains(object)) continue;
     try {
       Fetch(remote, *file);

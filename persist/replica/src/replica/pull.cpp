@@ -1,12 +1,13 @@
 // Drives a Mirror: once, for as long as it is wanted, or for a takeover.
 
+#include <filesystem>
+
+#include "base/whole_file.h"
 #include "replica/mirror.h"
 #include "replica/replica.h"
 #include "replica/standby.h"
 #include "store/catalog.h"
 #include "store/store_reader.h"
-#include "base/whole_file.h"
-#include <filesystem>
 
 namespace shardkeep::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "replica/remote_history.h"
 
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {

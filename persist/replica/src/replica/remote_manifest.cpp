@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "store/block_format.h"
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 #include "base/words.h"
+#include "store/block_format.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -2,8 +2,8 @@
 #include <mutex>
 #include <thread>
 
-#include "base/os/threads.h"
 #include "base/os/doorbell.h"
+#include "base/os/threads.h"
 #include "replica/replica.h"
 #include "replica/uploader.h"
 

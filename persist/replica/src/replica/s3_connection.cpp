@@ -8,8 +8,8 @@
 #include <pugixml.hpp>
 #include <thread>
 
-#include "base/envelope.h"
 #include "base/concat.h"
+#include "base/envelope.h"
 #include "base/words.h"
 
 namespace shardkeep::detail {

@@ -2,9 +2,9 @@
 
 #include <thread>
 
+#include "base/whole_file.h"
 #include "replica/errors.h"
 #include "store/catalog.h"
-#include "base/whole_file.h"
 
 namespace shardkeep::detail {
 

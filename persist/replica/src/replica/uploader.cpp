@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/envelope.h"
-#include "store/store_reader.h"
 #include "base/whole_file.h"
+#include "store/store_reader.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -255,8 +255,7 @@ Piece Uploader::NewPiece(const FileEntry& file) {
 void Uploader::NoteStored(RemoteFile file) {
   damaged_.erase(file.entry.key);
   objects_.insert(ObjectName(world_, file.entry, file.pieces.back()));
-  if (file.entry.size >= StoredSize(stored_, file.entry))
-    stored_[file.entry.key] = std::move(file);
+  if (file.entry.size >= StoredSize(stored_, file.entry)) stored_[file.entry.key] = std::move(file);
 }
 
 // Not for good: a read error may pass, and an operator may put the file right.

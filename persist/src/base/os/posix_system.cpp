@@ -17,11 +17,11 @@
 #include <thread>
 #include <utility>
 
+#include "base/os/calendar.h"
 #include "base/os/doorbell.h"
 #include "base/os/mapping.h"
 #include "base/os/process.h"
 #include "base/os/threads.h"
-#include "base/os/calendar.h"
 
 namespace shardkeep::detail {
 

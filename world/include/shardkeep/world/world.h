@@ -95,10 +95,20 @@ class World : public Database {
  private:
   friend class GameObject;
   friend class detail::Importer;
+  friend class detail::Restorer;
   struct Indexes;
 
+  // Each of these takes objects that are being edited. Unlink leaves its object in no list, so the
+  // caller must then give it a parent, insert it into the spatial index, or take it off-world.
   void Unlink(WorldObject& object);
   void Link(Item& item, WorldObject& parent);
+  void Wear(Item& item, Mobile& wearer);
+
+  // For an item whose links were copied, and so are known to nobody else. The first lists it beside
+  // its original, and the second leaves it off-world. Either way it holds nothing.
+  static void LinkCopy(Item& copy);
+  static void ForgetLinks(Item& item);
+
   [[nodiscard]] Ref<Section> LookUpSection(std::string_view path) const;
   void CheckFreePath(std::string_view path) const;
   void SetPath(Section& section, std::string_view path);

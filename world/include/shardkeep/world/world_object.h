@@ -8,6 +8,7 @@ class Item;
 
 namespace detail {
 class Importer;
+class Restorer;
 class SpatialIndex;
 }  // namespace detail
 

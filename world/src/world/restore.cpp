@@ -1,15 +1,17 @@
-// admin restore: gives back what a character or a container held in an older snapshot, and has
-// since been destroyed. The snapshot is read off the game thread; the decisions are made on it.
-#include "admin/admin_session.h"
+#include "world/restore.h"
+
+#include <deque>
+
+#include "base/concat.h"
+#include "base/serial_set.h"
+#include "base/words.h"
 #include "engine/after_load.h"
 #include "engine/reviver.h"
-#include "importer.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"
-#include "base/serial_set.h"
 #include "store/store_reader.h"
-#include "base/concat.h"
-#include "base/words.h"
+#include "world/saved_names.h"
+#include "world/title.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -32,20 +34,7 @@ struct RestoredObject : Section {
 
 std::string RecordPath(ObjectId id) { return Concat("restored/", id.serial, ":", id.generation); }
 
-struct OldObject {
-  ObjectId id;
-  ObjectId parent;
-  std::string title;
-  bool is_stack = false;
-  MapId map = kOffWorld;
-  std::string record;
-};
-
-struct OldTree {
-  SnapshotNumber snapshot{};
-  Layouts layouts;
-  std::vector<OldObject> objects;  // The root first, and each parent before its children.
-};
+}  // namespace
 
 OldTree ReadOldTree(const std::string& directory, const std::string& selector, ObjectId root) {
   StoreReader reader(FileSystem::Real(), directory);
@@ -64,37 +53,36 @@ OldTree ReadOldTree(const std::string& directory, const std::string& selector, O
       throw Error(
           Concat("it held over ", kMostObjects, " objects; restore one container at a time"));
     DecodeRecord(tree.layouts, record->bytes, value);
-    const auto field = [&](std::string_view name) {
-      const Value* const found = FieldNamed(value, name);
+    const auto field = [&](const SavedField& wanted) {
+      const Value* const found = FieldNamed(value, wanted.name);
       return found != nullptr && found->present ? *found : Value();
     };
-    const auto name = TextOf(FieldNamed(value, "name"));
-    const bool is_stack = field("stackable").bits != 0;
+    const auto name = TextOf(FieldNamed(value, saved::kName.name));
+    const bool is_stack = field(saved::kStackable).bits != 0;
     tree.objects.push_back(
-        {record->id, field("parent").id,
+        {record->id, field(saved::kParent).id,
          Printable(Concat(
              value.layout->Name(), " ", record->id.serial, name ? Concat(" \"", *name, "\"") : "",
-             is_stack ? Concat(" x", static_cast<std::int64_t>(field("amount").bits)) : "")),
-         is_stack, static_cast<MapId>(field("map").bits), std::string(AsText(record->bytes))});
-    for (const Value& child : field("children").items) queue.push_back(child.id);
+             is_stack ? Concat(" x", static_cast<std::int64_t>(field(saved::kAmount).bits)) : "")),
+         is_stack, static_cast<MapId>(field(saved::kMap).bits),
+         std::string(AsText(record->bytes))});
+    for (const Value& child : field(saved::kChildren).items) queue.push_back(child.id);
   }
   return tree;
 }
 
 class Restorer {
  public:
-  Restorer(Server& server, const AdminRequest& request, const OldTree& tree)
-      : server_(server),
-        shard_(server.shard),
-        request_(request),
+  Restorer(World& world, const OldTree& tree, const RestoreOptions& options)
+      : world_(world),
+        options_(options),
         tree_(tree),
-        reviver_(server.shard, tree.layouts, server.game.services) {}
+        reviver_(world, tree.layouts, options.services) {}
 
   std::string Run() {
     const OldObject& root = tree_.objects.front();
-    home_ = request_.Has("to") ? FindObject(shard_, request_.Get("to")).As<WorldObject>()
-                               : Present(root.id);
-    if (!home_ && (request_.Has("to") || KindOf(root.id.serial) == EntityKind::kMobile)) {
+    home_ = options_.to.IsSet() ? options_.to.As<WorldObject>() : Present(root.id);
+    if (!home_ && (options_.to.IsSet() || KindOf(root.id.serial) == EntityKind::kMobile)) {
       throw Error(Concat(
           root.title, " is gone, or cannot hold things; say who gets its things with --to SERIAL"));
     }
@@ -102,7 +90,7 @@ class Restorer {
       if (&old != &root || (KindOf(root.id.serial) == EntityKind::kItem && !Present(root.id)))
         Judge(old);
     }
-    if (request_.Has("apply")) return Apply();
+    if (options_.apply) return Apply();
     for (const OldObject* old : wanted_) report_ += Concat("would restore  ", old->title, "\n");
     return Concat(report_, "Dry run from snapshot ", tree_.snapshot, ": ", wanted_.size(),
                   " objects would come back. Nothing was changed",
@@ -112,13 +100,13 @@ class Restorer {
  private:
   // The object itself, or else what was brought back in its place.
   [[nodiscard]] Ref<WorldObject> Present(ObjectId id) const {
-    if (const Ref<WorldObject> same = shard_.Find<WorldObject>(id)) return same;
-    const Ref<RestoredObject> restored = shard_.FindSection<RestoredObject>(RecordPath(id));
+    if (const Ref<WorldObject> same = world_.Find<WorldObject>(id)) return same;
+    const Ref<RestoredObject> restored = world_.FindSection<RestoredObject>(RecordPath(id));
     return restored && restored->replacement ? restored->replacement : nullptr;
   }
 
   [[nodiscard]] std::string Whereabouts(Ref<WorldObject> object) const {
-    const Ref<WorldObject> owner = shard_.RootOf(object);
+    const Ref<WorldObject> owner = world_.RootOf(object);
     if (owner != object) return "held by " + TitleOf(*owner);
     return Concat("at ", object->Location().x, ",", object->Location().y, " on map ",
                   int{object->Map()});
@@ -127,13 +115,13 @@ class Restorer {
   void Judge(const OldObject& old) {
     const Ref<WorldObject> present = Present(old.id);
     if (const Ref<RestoredObject> earlier =
-            shard_.FindSection<RestoredObject>(RecordPath(old.id))) {
+            world_.FindSection<RestoredObject>(RecordPath(old.id))) {
       reviver_.Redirect(old.id, earlier->replacement.Id());
       report_ += Concat("restored once  ", old.title, ", as ", earlier->replacement.Id().serial,
                         ", now ", present ? Whereabouts(present) : "gone", "\n");
     } else if (present) {
       report_ += Concat("still exists   ", old.title, ", ", Whereabouts(present), "\n");
-    } else if (old.is_stack && !request_.Has("stacks")) {
+    } else if (old.is_stack && !options_.stacks) {
       report_ +=
           Concat("stack          ", old.title,
                  ": it may have been merged into another; --stacks restores it all the same\n");
@@ -159,15 +147,15 @@ class Restorer {
     if (home_ && !IsWithinHome(parent)) parent = home_;
     if (!home_) home_ = item;
     if (!parent)
-      return shard_.MoveTo(item, old.parent.serial == Serial{} ? old.map : kOffWorld,
+      return world_.MoveTo(item, old.parent.serial == Serial{} ? old.map : kOffWorld,
                            item->Location());
     if (const Ref<Mobile> wearer = parent.As<Mobile>()) {
       if (KindOf(old.parent.serial) == EntityKind::kMobile &&
-          shard_.Equip(item, wearer) == Outcome::kDone)
+          world_.Equip(item, wearer) == Outcome::kDone)
         return;
       if (wearer->Backpack()) parent = wearer->Backpack();
     }
-    Importer(shard_).Adopt(item, parent);
+    world_.Link(*item.Edit(), *parent.Edit());  // Even into one that would refuse it now.
   }
 
   std::string Apply() {
@@ -178,25 +166,24 @@ class Restorer {
     for (std::size_t i = 0; i < items.size(); ++i) {
       const OldObject& old = *wanted_[i];
       reviver_.Fill(items[i], AsBytes(old.record),
-                    [](Entity& entity) { Importer::CutLoose(static_cast<Item&>(entity)); });
+                    [](Entity& entity) { World::ForgetLinks(static_cast<Item&>(entity)); });
       Place(old, items[i]);
       const Editor<RestoredObject> record =
-          shard_.SectionAt<RestoredObject>(RecordPath(old.id)).Edit();
+          world_.SectionAt<RestoredObject>(RecordPath(old.id)).Edit();
       record->replacement = items[i];
       record->from_snapshot = ToNumber(tree_.snapshot);
       report_ += Concat("restored       ", old.title, ", as ", items[i].Id().serial, "\n");
     }
     for (const Ref<Item>& item : items) {
-      if (item && server_.game.after_admin_edit) server_.game.after_admin_edit(shard_, *item);
+      if (item && options_.on_restored) options_.on_restored(*item);
       if (item) RunAfterLoad(*item);
     }
     return Concat(report_, "Restored ", items.size(), " objects from snapshot ", tree_.snapshot,
                   ".\n");
   }
 
-  Server& server_;
-  Shard& shard_;
-  const AdminRequest& request_;
+  World& world_;
+  const RestoreOptions& options_;
   const OldTree& tree_;
   Reviver reviver_;
   Ref<WorldObject> home_;
@@ -204,29 +191,8 @@ class Restorer {
   std::string report_;
 };
 
-}  // namespace
-
-void AdminRestore(Server& server, const AdminRequest& request, const Respond& respond) {
-  const ObjectId root = ParseSerialArgument(request.Get("serial"));
-  server.admin_worker.Submit(
-      [&server, request, respond, root, directory = server.config.data]() -> EventLoop::Task {
-        try {
-          auto tree =
-              std::make_shared<const OldTree>(ReadOldTree(directory, request.Get("from"), root));
-          return [&server, request, respond, tree] {
-            RunAdminCommand(server, respond, [&] {
-              const std::string report = Restorer(server, request, *tree).Run();
-              if (!request.Has("apply")) return respond({0, report});
-              server.Save({}, [respond, report](const SnapshotResult& result) {
-                respond({result.Saved() ? 0 : 1, report,
-                         result.Saved() ? "" : "that is done, but not saved yet: " + result.error});
-              });
-            });
-          };
-        } catch (const std::exception& error) {
-          return [respond, cause = std::string(error.what())] { respond({1, "", cause}); };
-        }
-      });
+std::string Restore(World& world, const OldTree& tree, const RestoreOptions& options) {
+  return Restorer(world, tree, options).Run();
 }
 
 }  // namespace shardkeep::detail

@@ -2,6 +2,8 @@
 
 #include <shardkeep/world/world.h>
 
+#include <unordered_map>
+
 namespace shardkeep::runuo {
 class SavesFolder;
 struct ItemRecord;
@@ -11,8 +13,9 @@ struct Placed;
 
 namespace shardkeep::detail {
 
-// Brings objects into a world from outside it. It sets their links directly, since the World's own
-// moves would reorder them, or refuse what a real save holds.
+// Turns a RunUO save into a world. Such a save may hold links that disagree, or that the World's
+// own moves would refuse. So it first notes what each record claims, settles that, and only then
+// has the World make the links.
 class Importer {
  public:
   explicit Importer(World& world) : world_(world) {}
@@ -21,20 +24,16 @@ class Importer {
   // for each link that had to be mended.
   std::vector<std::string> Import(const runuo::SavesFolder& saves);
 
-  // Makes an item that is in no index empty, parentless and off-world.
-  static void CutLoose(Item& item);
-
-  // Adds a loose item to `parent`, even one that would refuse it.
-  void Adopt(Ref<Item> item, Ref<WorldObject> parent);
-
  private:
   void FillPlaced(WorldObject& object, runuo::Placed& record, const std::string& type_name);
   void FillItem(Item& item, runuo::ItemRecord& record);
   static void FillMobile(Mobile& mobile, runuo::MobileRecord& record);
   void BreakCycles();
-  void MendChildren();
+  void LinkChildren();
+  void LinkToParent(const Item& child);
 
   World& world_;
+  std::unordered_map<Serial, Ref<WorldObject>> parents_;  // Of the items that are not linked yet.
   std::vector<std::pair<Ref<WorldObject>, std::vector<Serial>>> listed_children_;
   std::vector<std::string> mends_;
 };

@@ -1,22 +1,12 @@
-#include "importer.h"
+#include "world/importer.h"
 
 #include <shardkeep/world/imported.h>
 
-#include "saves_folder.h"
-#include "base/serial_set.h"
 #include "base/concat.h"
+#include "base/serial_set.h"
+#include "saves_folder.h"
 
 namespace shardkeep::detail {
-
-void Importer::CutLoose(Item& item) {
-  item.parent_ = nullptr;
-  item.children_.clear();
-  item.map_ = kOffWorld;
-}
-
-void Importer::Adopt(Ref<Item> item, Ref<WorldObject> parent) {
-  world_.Link(*item.Edit(), *parent.Edit());
-}
 
 void Importer::FillPlaced(WorldObject& object, runuo::Placed& record,
                           const std::string& type_name) {
@@ -38,8 +28,11 @@ void Importer::FillItem(Item& item, runuo::ItemRecord& record) {
   item.stackable_ = (record.fields.state_bits & 8) != 0;
   item.last_moved_ = world_.Now() - std::chrono::minutes(record.minutes_since_moved);
   item.runuo_ = std::move(record.fields);
-  item.parent_ = world_.Find<WorldObject>(record.parent);
-  if (record.parent == Serial{} || item.parent_) return;
+  if (record.parent == Serial{}) return;
+  if (const Ref<WorldObject> parent = world_.Find<WorldObject>(record.parent)) {
+    parents_.emplace(item.Id().serial, parent);
+    return;
+  }
   item.map_ = kOffWorld;
   mends_.push_back(
       Concat(item.Id().serial, " is kept off-world: its parent ", record.parent, " has no record"));
@@ -56,47 +49,55 @@ void Importer::FillMobile(Mobile& mobile, runuo::MobileRecord& record) {
 // Each item is walked once: a walk stops at one that an earlier walk has cleared.
 void Importer::BreakCycles() {
   SerialSet visited;
-  std::vector<const Item*> path;
+  std::vector<Serial> path;
   world_.ForEach<Item>([&](const Item& start) {
     path.clear();
-    const Item* item = &start;
-    for (; item != nullptr && visited.Insert(item->Id().serial);
-         item = As<Item>(item->Parent().Get()))
-      path.push_back(item);
-    if (std::find(path.begin(), path.end(), item) == path.end()) return;
-    mends_.push_back(Concat(item->Id().serial,
-                            " is kept off-world: it was inside itself, by way of ",
-                            item->Parent().Id().serial));
-    CutLoose(*Edit(*item));
+    auto link = parents_.find(start.Id().serial);
+    while (link != parents_.end() && visited.Insert(link->first)) {
+      path.push_back(link->first);
+      link = parents_.find(link->second.Id().serial);
+    }
+    if (link == parents_.end() || std::ranges::find(path, link->first) == path.end()) return;
+    mends_.push_back(Concat(link->first, " is kept off-world: it was inside itself, by way of ",
+                            link->second.Id().serial));
+    world_.Find<Item>(link->first).Edit()->map_ = kOffWorld;
+    parents_.erase(link);
   });
 }
 
-// Where a parent and a child disagree, the child is believed.
-void Importer::MendChildren() {
-  SerialSet linked;
-  const auto link = [&](const Item& child) {
-    child.Parent().Edit()->children_.push_back(RefTo(child));
-    const Ref<Mobile> wearer = child.Parent().As<Mobile>();
-    if (wearer && child.Layer() == kBackpackLayer && !wearer->Backpack())
-      wearer.Edit()->backpack_ = RefTo(child);
-  };
+void Importer::LinkToParent(const Item& child) {
+  const Ref<WorldObject> parent = parents_.extract(child.Id().serial).mapped();
+  const Editor<Item> item(child);
+  const WorldTime last_moved = item->last_moved_;
+  if (const Ref<Mobile> wearer = parent.As<Mobile>(); wearer && !wearer->Backpack()) {
+    world_.Wear(*item, *wearer.Edit());
+  } else {
+    world_.Link(*item, *parent.Edit());
+  }
+  item->last_moved_ = last_moved;
+}
+
+// In the order that each parent lists them. Where a parent and a child disagree, the child is
+// believed.
+void Importer::LinkChildren() {
   for (const auto& [parent, serials] : listed_children_) {
     for (const Serial serial : serials) {
       const Ref<Item> child = world_.Find<Item>(serial);
-      if (child && child->Parent() == parent && linked.Insert(serial)) {
-        link(*child);
+      if (const auto link = parents_.find(serial);
+          link != parents_.end() && link->second == parent) {
+        LinkToParent(*child);
         continue;
       }
-      const char* const cause = child && child->Parent() == parent
-                                    ? "it was listed twice"
-                                    : "it has another parent, or none";
-      mends_.push_back(Concat(parent.Id().serial, " no longer lists ", serial, ": ",
-                              child ? cause : "there is no such item"));
+      const char* cause = "there is no such item";
+      if (child)
+        cause =
+            child->Parent() == parent ? "it was listed twice" : "it has another parent, or none";
+      mends_.push_back(Concat(parent.Id().serial, " no longer lists ", serial, ": ", cause));
     }
   }
   world_.ForEach<Item>([&](const Item& item) {
-    if (!item.Parent() || linked.Contains(item.Id().serial)) return;
-    link(item);
+    if (!parents_.contains(item.Id().serial)) return;
+    LinkToParent(item);
     mends_.push_back(Concat(item.Parent().Id().serial, " now lists ", item.Id().serial,
                             ", which has it as its parent"));
   });
@@ -119,7 +120,7 @@ std::vector<std::string> Importer::Import(const runuo::SavesFolder& saves) {
     FillItem(*item, record);
   }
   BreakCycles();
-  MendChildren();
+  LinkChildren();
   // They were made off-world, so the index has none of them yet.
   world_.ForEach<WorldObject>([&](const WorldObject& object) { world_.OnAttached(object); });
   for (const auto& entry : saves.guilds.entries) {

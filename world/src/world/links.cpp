@@ -1,0 +1,69 @@
+// The only code that writes an item's parent, an object's children or a mobile's backpack. Between
+// calls of the World, these hold:
+//
+//   - An item is listed exactly once among the children of its parent, and by nobody else.
+//   - No item lies within itself.
+//   - A mobile's backpack is one of its children.
+//   - An object is in the spatial index exactly if it has no parent and is on a map.
+//
+// A salvaged save can break the first, with a child or a parent that is gone. So a link that
+// reads as null, or that is missing at one end, is tolerated here.
+#include <algorithm>
+#include <utility>
+
+#include "base/invariant.h"
+#include "world/indexes.h"
+
+namespace shardkeep {
+namespace {
+
+bool LiesDirectlyIn(const WorldObject& object, const Item& container) {
+  const Item* const item = As<Item>(&object);
+  return item != nullptr && item->Parent() == RefTo(container);
+}
+
+}  // namespace
+
+void World::Unlink(WorldObject& object) {
+  if (As<Item>(&object) == nullptr) return indexes_->space.Remove(object);
+  auto& item = static_cast<Item&>(object);
+  if (const Ref<WorldObject> parent = item.parent_) {
+    const Editor<WorldObject> holder = parent.Edit();
+    // From the back, since what came last is what usually leaves first.
+    std::vector<Ref<Item>>& siblings = holder->children_;
+    const auto listed = std::find(siblings.rbegin(), siblings.rend(), RefTo(item));
+    if (listed != siblings.rend()) siblings.erase(std::next(listed).base());
+    if (const Ref<Mobile> wearer = parent.As<Mobile>(); wearer && wearer->backpack_ == RefTo(item))
+      wearer.Edit()->backpack_ = nullptr;
+  }
+  indexes_->space.Remove(item);
+  item.parent_ = nullptr;
+  item.last_moved_ = Now();
+}
+
+void World::Link(Item& item, WorldObject& parent) {
+  SHARDKEEP_CHECK(&item != &parent && !LiesDirectlyIn(parent, item), "no item lies within itself");
+  Unlink(item);
+  SHARDKEEP_SLOW_CHECK(parent.children_.empty() || parent.children_.back() != RefTo(item),
+                       "an item is listed once by its parent");
+  parent.children_.push_back(RefTo(item));
+  item.parent_ = RefTo(parent);
+}
+
+void World::Wear(Item& item, Mobile& wearer) {
+  Link(item, wearer);
+  if (item.Layer() == kBackpackLayer) wearer.backpack_ = RefTo(item);
+}
+
+void World::LinkCopy(Item& copy) {
+  copy.children_.clear();
+  if (copy.parent_) copy.parent_.Edit()->children_.push_back(RefTo(copy));
+}
+
+void World::ForgetLinks(Item& item) {
+  item.parent_ = nullptr;
+  item.children_.clear();
+  item.map_ = kOffWorld;
+}
+
+}  // namespace shardkeep

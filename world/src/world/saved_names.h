@@ -1,0 +1,49 @@
+// The names under which the library's classes and their fields are saved. Code that reads records
+// by their schema, and not into objects, takes them from here. They are in every save, so they can
+// never change. This header includes nothing of the world, so savedump can use it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace shardkeep::detail {
+
+struct SavedField {
+  const char* layer;
+  const char* name;
+
+  [[nodiscard]] constexpr bool Is(std::string_view its_layer, std::string_view its_name) const {
+    return its_layer == layer && its_name == name;
+  }
+};
+
+namespace saved {
+
+inline constexpr SavedField kTimers{"GameObject", "timers"};
+inline constexpr SavedField kPath{"Section", "path"};
+inline constexpr SavedField kName{"WorldObject", "name"};
+inline constexpr SavedField kRunuoType{"WorldObject", "runuo_type"};
+inline constexpr SavedField kLocation{"WorldObject", "location"};
+inline constexpr SavedField kMap{"WorldObject", "map"};
+inline constexpr SavedField kChildren{"WorldObject", "children"};
+inline constexpr SavedField kAmount{"Item", "amount"};
+inline constexpr SavedField kStackable{"Item", "stackable"};
+inline constexpr SavedField kParent{"Item", "parent"};
+inline constexpr SavedField kBackpack{"Mobile", "backpack"};
+
+// Paths into kLocation.
+inline constexpr const char* kLocationX = "location.x";
+inline constexpr const char* kLocationY = "location.y";
+
+// The values of kMap that are kOffWorld and kNoMap.
+inline constexpr std::uint8_t kOffWorldMap = 127;
+inline constexpr std::uint8_t kNoMapAtAll = 255;
+
+constexpr bool IsARealMap(std::int64_t map) { return map != kOffWorldMap && map != kNoMapAtAll; }
+
+// The World keeps these in step with other objects or with its indexes, so only it may set them.
+inline constexpr std::array kKeptInStep = {kTimers, kPath, kChildren, kParent, kBackpack};
+
+}  // namespace saved
+}  // namespace shardkeep::detail
