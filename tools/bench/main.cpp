@@ -1,7 +1,10 @@
-#include <CLI/CLI.hpp>
 #include <filesystem>
+#include <fstream>
+#include <iostream>
 
 #include "bench.h"
+#include "base/usage_error.h"
+#include "command_line/command_line.h"
 
 namespace shardkeep::bench {
 namespace {
@@ -60,31 +63,24 @@ int Run(const Options& options) {
 
 int Main(int argc, char** argv) {
   Options options;
-  CLI::App app(
-      "Compares Shardkeep with other ways of saving a world, in one run on the same objects.",
-      "shardkeep-bench");
-  app.set_version_flag("--version", "shardkeep-bench " SHARDKEEP_VERSION);
-  app.add_option("--items", options.world.items)
-      ->capture_default_str()
-      ->check(CLI::Range(100, 12'000'000));
-  app.add_option("--mobiles", options.world.mobiles)
-      ->capture_default_str()
-      ->check(CLI::Range(0, 600'000));
-  app.add_option("--snapshots", options.snapshots, "Samples of each measure")
-      ->capture_default_str()
-      ->check(CLI::Range(1, 1000));
-  app.add_option("--dir", options.directory, "Where to write, and so which disk to measure")
-      ->capture_default_str();
-  app.add_option("--runuo", options.runuo, "Also time the import of this Saves folder");
-  app.add_option("--chart", options.chart, "Also write an SVG of tick times to this file");
-  app.add_flag("--growth", options.growth,
+  detail::CommandLine app("shardkeep-bench", "Compares Shardkeep with other ways of saving a world, in one run on the same objects.", "shardkeep-bench " SHARDKEEP_VERSION);
+  app.Add("--items", options.world.items)
+      .ShowDefault()
+      .Between(100, 12'000'000);
+  app.Add("--mobiles", options.world.mobiles)
+      .ShowDefault()
+      .Between(0, 600'000);
+  app.Add("--snapshots", options.snapshots, "Samples of each measure")
+      .ShowDefault()
+      .Between(1, 1000);
+  app.Add("--dir", options.directory, "Where to write, and so which disk to measure")
+      .ShowDefault();
+  app.Add("--runuo", options.runuo, "Also time the import of this Saves folder");
+  app.Add("--chart", options.chart, "Also write an SVG of tick times to this file");
+  app.AddFlag("--growth", options.growth,
                "Instead, compare this world with one ten times as large");
-  app.add_flag("--json", options.json, "Print JSON");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  app.AddFlag("--json", options.json, "Print JSON");
+  if (const std::optional<int> status = app.Parse(argc, argv)) return *status;
   return Run(options);
 }
 
@@ -96,6 +92,6 @@ int main(int argc, char** argv) {
     return shardkeep::bench::Main(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
-    return 1;
+    return dynamic_cast<const shardkeep::detail::UsageError*>(&error) != nullptr ? 2 : 1;
   }
 }

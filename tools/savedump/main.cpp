@@ -1,19 +1,23 @@
 // The command line: its grammar and its help.
 
 #include "base/os/process.h"
-#include "base/parse_command_line.h"
+#include "base/usage_error.h"
+#include "command_line/command_line.h"
 #include "options.h"
 #include "output.h"
+#include <iostream>
 
 namespace shardkeep::savedump {
 namespace {
 
-class CommandLine {
+using detail::CliCommand;
+using detail::CliOption;
+
+class Grammar {
  public:
-  CommandLine() {
-    app_.set_version_flag("--version", "savedump " SHARDKEEP_VERSION);
-    app_.require_subcommand(1);
-    app_.footer(
+  Grammar() {
+    app_.RequireCommand();
+    app_.SetFooter(
         R"(PATH is a data directory (even a running server's), a backup, a base file, a ToBytes file, or a
 RunUO Saves folder. It is never changed.
 
@@ -29,7 +33,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   int Run(int argc, char** argv) {
-    if (const std::optional<int> status = detail::ParseCommandLine(app_, argc, argv))
+    if (const std::optional<int> status = app_.Parse(argc, argv))
       return *status;
     const int status = command_(options_);
     FlushOutput();
@@ -46,53 +50,52 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     kOutput = 32
   };
 
-  CLI::App* Add(const std::string& name, int (*run)(const Options&), unsigned takes,
+  CliCommand Add(const std::string& name, int (*run)(const Options&), unsigned takes,
                 const std::string& description, const std::string& example) {
-    CLI::App* const command =
-        app_.add_subcommand(name, description)->callback([this, run] { command_ = run; });
-    command->footer("Example:\n  savedump " + name + " " + example);
-    command->add_option("PATH", options_.path, "The save")->required();
-    if ((takes & kSerial) != 0)
-      command
-          ->add_option("SERIAL", options_.serial,
-                       "SERIAL[:GENERATION], in hex with 0x or in decimal")
-          ->required(name != "show");
+    CliCommand command =
+        app_.AddCommand(name, description, [this, run] { command_ = run; });
+    command.SetFooter("Example:\n  savedump " + name + " " + example);
+    command.Add("PATH", options_.path, "The save").Required();
+    if ((takes & kSerial) != 0) {
+      CliOption serial = command.Add("SERIAL", options_.serial, "SERIAL[:GENERATION], in hex with 0x or in decimal");
+      if (name != "show") serial.Required();
+    }
     if ((takes & kAt) != 0)
       command
-          ->add_option("--at", options_.at,
+          .Add("--at", options_.at,
                        R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")")
-          ->type_name("SNAPSHOT");
-    if ((takes & kJson) != 0) command->add_flag("--json", options_.json, "Print JSON");
+          .ValueName("SNAPSHOT");
+    if ((takes & kJson) != 0) command.AddFlag("--json", options_.json, "Print JSON");
     if ((takes & kSecrets) != 0)
-      command->add_flag("--show-secrets", options_.show_secrets,
+      command.AddFlag("--show-secrets", options_.show_secrets,
                         "Also use fields that are marked secret");
     if ((takes & kLimit) != 0)
       AddCount(command, "--limit", options_.limit, "List at most this many");
     if ((takes & kOutput) != 0)
       command
-          ->add_option("-o,--output", options_.output, "A new file; the default is standard output")
-          ->type_name("FILE");
+          .Add("-o,--output", options_.output, "A new file; the default is standard output")
+          .ValueName("FILE");
     return command;
   }
 
-  static void AddCount(CLI::App* command, const std::string& name,
+  static void AddCount(CliCommand command, const std::string& name,
                        std::optional<std::uint64_t>& target, const std::string& help) {
     command
-        ->add_option_function<std::uint64_t>(
+        .AddCallback<std::uint64_t>(
             name, [&target](std::uint64_t count) { target = count; }, help)
-        ->type_name("N");
+        .ValueName("N");
   }
 
   void AddOverviews() {
     Add("info", Info, kAt | kJson, "What this is", "data");
     Add("snapshots", Snapshots, kJson, "Its restore points", "data")
-        ->add_flag("--all", options_.all, "Also the older snapshots that have not been pruned yet");
+        .AddFlag("--all", options_.all, "Also the older snapshots that have not been pruned yet");
     Add("stats", Stats, kAt | kJson | kLimit, "Count and bytes by type, and what has grown",
         "data --since \"1h ago\"")
-        ->add_option("--since", options_.since, "An earlier snapshot, or another save")
-        ->type_name("SNAPSHOT");
+        .Add("--since", options_.since, "An earlier snapshot, or another save")
+        .ValueName("SNAPSHOT");
     Add("schema", Schema, kAt | kJson, "The layouts, with their versions", "data --type Gold")
-        ->add_option("--type", options_.type, "Only this type and its bases");
+        .Add("--type", options_.type, "Only this type and its bases");
     Add("verify", Verify, kAt | kJson,
         "Check every checksum, every record, and the links between parents and children", "data");
   }
@@ -100,7 +103,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   void AddQueries() {
     Add("show", Show, kSerial | kAt | kJson | kSecrets, "Every field of one object",
         "data 0x40000001 --hex")
-        ->add_flag("--hex", options_.hex, "Also annotate its bytes");
+        .AddFlag("--hex", options_.hex, "Also annotate its bytes");
     AddCount(
         Add("tree", Tree, kSerial | kAt | kJson, "What an object holds, at any depth", "data 0x1"),
         "--depth", options_.depth, "Go no deeper than this");
@@ -109,63 +112,63 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     Add("history", History, kSerial | kJson,
         "When an object changed hands or vanished, across all snapshots or RunUO backups",
         "data 0x40000001")
-        ->add_flag("--all", options_.all, "List a change of any field");
+        .AddFlag("--all", options_.all, "List a change of any field");
     Add("diff", Diff, kAt | kJson | kSecrets | kLimit,
         "Added, removed and changed objects, field by field",
         "backup data\n  savedump diff data@before-patch data\n  savedump diff data 410 437")
-        ->add_option("OTHER", options_.others,
+        .Add("OTHER", options_.others,
                      "A later save, as PATH[@SNAPSHOT]; or one or two snapshots of PATH")
-        ->required()
-        ->expected(1, 2);
+        .Required()
+        .TakesValues(1, 2);
   }
 
   void AddFind() {
-    CLI::App* const find = Add("find", Find, kAt | kJson | kSecrets | kLimit,
+    CliCommand find = Add("find", Find, kAt | kJson | kSecrets | kLimit,
                                "List, count or sum the objects that match",
                                "data --name sword --where 'hue!=0'\n  savedump find data --type "
                                "Gold --sum amount --group-by owner --limit 10\n"
                                "A FIELD is a name as show gives it, a path such as location.x, or "
                                "serial, type, kind, owner or bytes.");
-    find->add_option("--type", options_.type, "This type or a subclass");
-    find->add_option("--name", options_.name, "Its name contains this, in any case");
-    find->add_option("--where", options_.where,
+    find.Add("--type", options_.type, "This type or a subclass");
+    find.Add("--name", options_.name, "Its name contains this, in any case");
+    find.Add("--where", options_.where,
                      "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated")
-        ->allow_extra_args(false);
-    find->add_option("--area", options_.area,
+        .OneValuePerUse();
+    find.Add("--area", options_.area,
                      "It, or its top-level owner, lies within these corners")
-        ->type_name("X1,Y1,X2,Y2");
-    find->add_option_function<std::int64_t>(
+        .ValueName("X1,Y1,X2,Y2");
+    find.AddCallback<std::int64_t>(
         "--map", [this](std::int64_t map) { options_.map = map; },
         "It, or its top-level owner, is on this map");
-    find->add_option("--owner", options_.owner, "This is its top-level owner")->type_name("SERIAL");
-    find->add_option("--fields", options_.fields, "The columns to list")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("FIELD,...");
-    find->add_flag("--count", options_.count, "Count instead of listing");
-    find->add_option("--sum", options_.sum, "Sum this instead of listing")->type_name("FIELD");
-    find->add_option("--group-by", options_.group_by,
+    find.Add("--owner", options_.owner, "This is its top-level owner").ValueName("SERIAL");
+    find.Add("--fields", options_.fields, "The columns to list")
+        .SplitAtCommas()
+        .OneValuePerUse()
+        .ValueName("FIELD,...");
+    find.AddFlag("--count", options_.count, "Count instead of listing");
+    find.Add("--sum", options_.sum, "Sum this instead of listing").ValueName("FIELD");
+    find.Add("--group-by", options_.group_by,
                      "Count or sum for each value of this, the largest first")
-        ->type_name("FIELD");
+        .ValueName("FIELD");
   }
 
   void AddOutputs() {
     Add("export", Export, kAt | kSecrets | kOutput, "Every object, as JSON Lines or SQLite",
         "data --format sqlite -o world.sqlite")
-        ->add_option("--format", options_.format)
-        ->check(CLI::IsMember({"jsonl", "sqlite"}))
-        ->capture_default_str();
+        .Add("--format", options_.format)
+        .OneOf({"jsonl", "sqlite"})
+        .ShowDefault();
     Add("report", Report, kAt | kOutput, "One self-contained HTML page", "data -o report.html")
-        ->add_option("--currency", options_.type,
+        .Add("--currency", options_.type,
                      "The type whose amount makes an owner rich; the default is Gold")
-        ->type_name("TYPE");
+        .ValueName("TYPE");
     Add("salvage", Salvage, kJson,
         "Rescue what it can from a damaged directory, and list what is lost", "data rescued")
-        ->add_option("DEST", options_.destination, "An absent or empty directory")
-        ->required();
+        .Add("DEST", options_.destination, "An absent or empty directory")
+        .Required();
   }
 
-  CLI::App app_{"Answers questions about a saved world, from the save alone.", "savedump"};
+  detail::CommandLine app_{"savedump", "Answers questions about a saved world, from the save alone.", "savedump " SHARDKEEP_VERSION};
   Options options_;
   int (*command_)(const Options&) = nullptr;
 };
@@ -177,7 +180,7 @@ int main(int argc, char** argv) {
   shardkeep::detail::EndOnClosedPipe();
   shardkeep::detail::SurviveFileSizeLimit();
   try {
-    return shardkeep::savedump::CommandLine().Run(argc, argv);
+    return shardkeep::savedump::Grammar().Run(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
     return dynamic_cast<const shardkeep::savedump::UsageError*>(&error) != nullptr ? 2 : 1;
