@@ -1,7 +1,8 @@
 # shardkeep_generate(<target> [LOCK <file> | NO_LOCK])
 #
 # Derives Deserialize, the schema and the registration of every persistent class in the target's
-# sources and headers. Each C++ source is compiled through a generated wrapper that includes it.
+# sources and headers. Each C++ source is compiled through a generated wrapper that includes it, and
+# the code for headers is compiled in batches.
 #
 # After an executable is linked, its schema, with that of every library in it, is checked against
 # the lock file: schema.lock beside the calling CMakeLists.txt, unless LOCK names another. The build
@@ -44,20 +45,78 @@ function(shardkeep_generate target)
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _shardkeep_generate_sources [[${target}]])")
 endfunction()
 
+# Lists the target's real sources in compile_commands.json, with its flags, for editors and linters.
+# It takes a second target to do that, which is never built.
+function(_shardkeep_list_for_editors target)
+  get_target_property(is_exported "${target}" EXPORT_COMPILE_COMMANDS)
+  get_property(sources TARGET "${target}" PROPERTY SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.(cc|cpp|cxx)$")
+  set(twin "${target}.for_editors")
+  if(NOT is_exported OR NOT sources OR TARGET "${twin}")
+    return()
+  endif()
+  add_library("${twin}" OBJECT EXCLUDE_FROM_ALL ${sources})
+  set_target_properties("${twin}" PROPERTIES EXPORT_COMPILE_COMMANDS ON UNITY_BUILD OFF)
+  foreach(property COMPILE_FLAGS CXX_EXTENSIONS CXX_STANDARD LINK_LIBRARIES PRECOMPILE_HEADERS)
+    get_property(value TARGET "${target}" PROPERTY ${property})
+    if(DEFINED value)
+      set_property(TARGET "${twin}" PROPERTY ${property} "${value}")
+    endif()
+  endforeach()
+  foreach(property COMPILE_DEFINITIONS COMPILE_FEATURES COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+    set_property(TARGET "${twin}" PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
+  endforeach()
+  # Without its wrapper, a source lacks the definitions that SHARDKEEP_PERSISTENT promises.
+  target_compile_options("${twin}" PRIVATE -Wno-undefined-internal)
+endfunction()
+
+# Gives a generated file the flags of its source. Sets `result` to whether there were any.
+function(_shardkeep_copy_flags source output result)
+  set(${result} FALSE PARENT_SCOPE)
+  foreach(property COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS INCLUDE_DIRECTORIES
+      SKIP_UNITY_BUILD_INCLUSION)
+    get_source_file_property(value "${source}" ${property})
+    if(value)
+      set_source_files_properties("${output}" PROPERTIES ${property} "${value}")
+      set(${result} TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
+  get_source_file_property(group "${source}" UNITY_GROUP)
+  if(group)
+    set_source_files_properties("${output}" PROPERTIES UNITY_GROUP "${group}")
+  else()
+    set_source_files_properties("${output}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()
+
+# A power of two, so that adding a header seldom moves the others. A batch has 16 to 32 on average.
+function(_shardkeep_count_batches sources result)
+  list(FILTER sources INCLUDE REGEX "\\.(h|hh|hpp|hxx)$")
+  list(LENGTH sources per_batch)
+  set(batches 1)
+  while(per_batch GREATER 32)
+    math(EXPR batches "${batches} * 2")
+    math(EXPR per_batch "${per_batch} / 2")
+  endwhile()
+  set(${result} ${batches} PARENT_SCOPE)
+endfunction()
+
 function(_shardkeep_generate_sources target)
+  _shardkeep_list_for_editors("${target}")
   get_property(sources TARGET "${target}" PROPERTY SOURCES)
   get_property(header_sets TARGET "${target}" PROPERTY HEADER_SETS)
   foreach(header_set IN LISTS header_sets)
     get_property(headers TARGET "${target}" PROPERTY "HEADER_SET_${header_set}")
     list(APPEND sources ${headers})
   endforeach()
+  _shardkeep_count_batches("${sources}" batches)
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.shardkeep")
   file(MAKE_DIRECTORY "${folder}")
   string(MAKE_C_IDENTIFIER "shardkeep_keep_${target}" prefix)
-  set(compiled "")
-  set(declarations "")
-  set(calls "")
+  foreach(variable compiled anchors header_paths header_outputs header_list)
+    set(${variable} "")
+  endforeach()
   foreach(source IN LISTS sources)
     if(source MATCHES "\\$<" OR NOT source MATCHES "\\.(h|hh|hpp|hxx|cc|cpp|cxx)$")
       list(APPEND compiled "${source}")
@@ -78,34 +137,64 @@ function(_shardkeep_generate_sources target)
     get_filename_component(name "${path}" NAME)
     string(MAKE_C_IDENTIFIER "${name}" name)
     set(output "${folder}/${name}_${hash}.cpp")
-    add_custom_command(OUTPUT "${output}"
-      COMMAND shardkeep::codegen "${path}" -o "${output}" --anchor ${prefix}_${hash}
-      DEPENDS "${path}" shardkeep::codegen
-      COMMENT "Deriving Deserialize from ${relative}"
-      VERBATIM)
-    foreach(property COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
-      get_source_file_property(value "${source}" ${property})
-      if(value)
-        set_source_files_properties("${output}" PROPERTIES ${property} "${value}")
-      endif()
-    endforeach()
-    set_source_files_properties("${output}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    _shardkeep_copy_flags("${source}" "${output}" has_own_flags)
     list(APPEND compiled "${output}")
-    if(NOT source MATCHES "\\.c[a-z]+$")
-      list(APPEND compiled "${source}")
+    list(APPEND anchors ${prefix}_${hash})
+
+    if(source MATCHES "\\.c[a-z]+$")
+      add_custom_command(OUTPUT "${output}"
+        COMMAND shardkeep::codegen "${path}" -o "${output}" --anchor ${prefix}_${hash}
+        DEPENDS "${path}" shardkeep::codegen
+        COMMENT "Deriving Deserialize from ${relative}"
+        VERBATIM)
+      continue()
     endif()
-    string(APPEND declarations "extern \"C\" void ${prefix}_${hash}();\n")
-    string(APPEND calls "  ${prefix}_${hash}();\n")
+    # Each header has an output, in case it cannot share one. Most of them stay empty.
+    math(EXPR batch "0x${hash} % ${batches}")
+    if(has_own_flags)
+      set(batch -1)
+    endif()
+    string(APPEND header_list "${path}\n${output}\n${prefix}_${hash}\n${batch}\n")
+    list(APPEND header_paths "${path}")
+    list(APPEND header_outputs "${output}")
+    list(APPEND compiled "${source}")
+    set(subject "${relative}")
   endforeach()
 
-  # A linker drops an archive's members that nothing refers to, and their registration with them.
-  # So whatever links this library is told that it needs one function, which needs them all.
-  get_target_property(type "${target}" TYPE)
-  if(type STREQUAL "STATIC_LIBRARY")
-    file(CONFIGURE OUTPUT "${folder}/keep.cpp" CONTENT
-      "${declarations}extern \"C\" void ${prefix}();\nextern \"C\" void ${prefix}() {\n${calls}}\n")
-    list(APPEND compiled "${folder}/keep.cpp")
-    target_link_options("${target}" INTERFACE "LINKER:--undefined=${prefix}")
+  list(LENGTH header_paths header_count)
+  if(header_count GREATER 1)
+    set(subject "the ${header_count} headers of ${target}")
+  endif()
+  if(header_count GREATER 0)
+    file(CONFIGURE OUTPUT "${folder}/headers.txt" CONTENT "@header_list@" @ONLY)
+    add_custom_command(OUTPUT "${folder}/headers.stamp" BYPRODUCTS ${header_outputs}
+      COMMAND shardkeep::codegen --headers "${folder}/headers.txt"
+      COMMAND "${CMAKE_COMMAND}" -E touch "${folder}/headers.stamp"
+      DEPENDS ${header_paths} "${folder}/headers.txt" shardkeep::codegen
+      COMMENT "Deriving Deserialize from ${subject}"
+      VERBATIM)
+    list(APPEND compiled "${folder}/headers.stamp")
   endif()
   set_property(TARGET "${target}" PROPERTY SOURCES "${compiled}")
+  _shardkeep_keep_types("${target}" "${folder}" ${prefix} "${anchors}")
+endfunction()
+
+# A linker drops what nothing refers to, and the registration of its types with it.
+function(_shardkeep_keep_types target folder prefix anchors)
+  get_target_property(type "${target}" TYPE)
+  if(type STREQUAL "SHARED_LIBRARY")
+    target_link_options("${target}" INTERFACE "LINKER:--no-as-needed")
+  elseif(type STREQUAL "STATIC_LIBRARY")
+    # Whatever links this library is told that it needs one function, which needs every member.
+    set(declarations "")
+    set(calls "")
+    foreach(anchor IN LISTS anchors)
+      string(APPEND declarations "extern \"C\" void ${anchor}();\n")
+      string(APPEND calls "  ${anchor}();\n")
+    endforeach()
+    file(CONFIGURE OUTPUT "${folder}/keep.cpp" CONTENT
+      "${declarations}extern \"C\" void ${prefix}();\nextern \"C\" void ${prefix}() {\n${calls}}\n")
+    target_sources("${target}" PRIVATE "${folder}/keep.cpp")
+    target_link_options("${target}" INTERFACE "LINKER:--undefined=${prefix}")
+  endif()
 endfunction()

@@ -9,8 +9,10 @@ add_library(shardkeep_codegen_core STATIC
   src/generate.cpp
   src/lexer.cpp
   src/scanner.cpp
+  src/sharing.cpp
   src/tokens.cpp)
 shardkeep_configure(shardkeep_codegen_core)
+shardkeep_optimize_less(shardkeep_codegen_core 1)
 target_include_directories(shardkeep_codegen_core INTERFACE src)
 
 shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "tokens.h"
+#include <set>
 
 namespace shardkeep::codegen {
 
@@ -50,7 +51,16 @@ struct Enum {
   std::vector<std::string_view> enumerators;
 };
 
+// What a file adds to its namespaces, and so what could clash with another file's.
+struct OuterNames {
+  // Each from the global namespace. For an alias, which may be declared twice, the value is its
+  // declaration; otherwise it is empty.
+  std::map<std::string, std::string> declared;
+  std::set<std::string> using_directives;
+};
+
 struct Declarations {
+  OuterNames outer_names;
   std::deque<Class> classes;
   std::vector<SerializeDefinition> definitions;
   std::vector<Enum> enums;

@@ -4,15 +4,29 @@
 #include <string_view>
 #include <vector>
 
+#include "declarations.h"
+
 namespace shardkeep::codegen {
 
-struct Generated {
-  std::string code;                 // A translation unit that includes the source.
-  std::vector<std::string> errors;  // Compiler-style. If there are any, there is no code.
+// What is derived from one file.
+struct Derived {
+  std::string path;
+  std::string definitions;          // Empty if it has no persistent class and no enum.
+  bool has_classes = false;         // If not, the definitions only name its enums.
+  std::vector<std::string> errors;  // Compiler-style. If there are any, there are no definitions.
+
+  // What decides which other headers it can be compiled with.
+  OuterNames outer_names;
+  std::vector<std::string> included_files;
+  bool has_include_guard = false;
+  bool has_other_directives = true;
 };
 
-// `path` is how the output includes the source, and how errors name it. If `anchor` is not empty,
-// the output defines a C function of that name, by which a linker can be made to keep it.
-Generated Generate(std::string_view text, const std::string& path, const std::string& anchor = "");
+// `path` is how generated code includes the file, and how errors name it.
+Derived Derive(std::string_view text, const std::string& path);
+
+// A translation unit that includes those files and has their definitions. If `anchor` is not empty,
+// it defines a C function of that name, by which a linker can be made to keep it.
+std::string TranslationUnit(const std::vector<const Derived*>& files, const std::string& anchor);
 
 }  // namespace shardkeep::codegen

@@ -36,12 +36,15 @@ class Conditionals {
     } else if (name == "define" && follows_test) {
       const std::string untaken = "!defined(" + rest.substr(0, rest.find(' ')) + ")";
       if (open_.back().test != untaken && open_.back().test != "(" + untaken + ")") return;
-      open_.back().test.clear();  // An include guard.
+      open_.back().test.clear();
+      has_include_guard_ = true;
     } else {
       return;
     }
     changed_ = true;
   }
+
+  [[nodiscard]] bool HasIncludeGuard() const { return has_include_guard_; }
 
   [[nodiscard]] bool IsDisabled() const {
     return std::any_of(open_.begin(), open_.end(),
@@ -73,6 +76,7 @@ class Conditionals {
   std::size_t current_ = 0;
   bool changed_ = false;
   bool just_opened_ = false;
+  bool has_include_guard_ = false;
 };
 
 class Lexer {
@@ -100,7 +104,7 @@ class Lexer {
         token.directive_before = std::exchange(directive_before, false);
         token.guard = conditionals_.GuardOfNextToken();
         source_.tokens.push_back(token);
-        if (token.kind == TokenKind::kEnd) return std::move(source_);
+        if (token.kind == TokenKind::kEnd) return Finish();
       }
     }
   }
@@ -161,6 +165,22 @@ class Lexer {
       rest += Next().text;
     }
     conditionals_.Directive(name, rest);
+    if (name == "include" && rest.size() > 2) {
+      const std::string path = rest.substr(1, rest.size() - 2);
+      source_.included_files.push_back(path.substr(path.rfind('/') + 1));
+    } else if (name == "pragma" && rest == "once") {
+      source_.has_include_guard = true;
+    } else {
+      ++other_directives_;
+    }
+  }
+
+  Source Finish() {
+    constexpr int kDirectivesOfAGuard = 3;
+    const bool has_guard = conditionals_.HasIncludeGuard();
+    source_.has_include_guard = source_.has_include_guard || has_guard;
+    source_.has_other_directives = other_directives_ > (has_guard ? kDirectivesOfAGuard : 0);
+    return std::move(source_);
   }
 
   // An unclosed quote ends with its line, as an apostrophe in an #error does.
@@ -250,6 +270,7 @@ class Lexer {
   std::size_t at_ = 0;
   std::size_t line_start_ = 0;
   int line_ = 1;
+  int other_directives_ = 0;
   Source source_;
   Conditionals conditionals_;
 };

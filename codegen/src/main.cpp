@@ -4,13 +4,17 @@
 #include <iostream>
 #include <iterator>
 #include <span>
+#include <sstream>
+#include <stdexcept>
 #include <system_error>
 
-#include "generate.h"
+#include "sharing.h"
 
+namespace shardkeep::codegen {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: shardkeep-codegen FILE [-o OUTPUT] [--anchor NAME]
+       shardkeep-codegen --headers LIST
 
 Reads the persistent classes in FILE, and writes C++ that defines their Deserialize, schema and
 registration. The output includes FILE; for a .cpp, compile the output instead of it.
@@ -18,6 +22,8 @@ A CMake project calls shardkeep_generate(TARGET), which does all this.
 
   -o, --output OUTPUT  Where to write. The default is standard output.
   --anchor NAME        Also define the C function NAME, by which a linker can keep the output.
+  --headers LIST       For many headers at once. LIST has four lines for each: FILE, OUTPUT, NAME
+                       and a batch number. Headers of one batch share an output where they can.
   --version, --help
 
 Exit status: 0 on success, 1 if FILE cannot be mirrored, 2 for wrong usage.
@@ -29,43 +35,88 @@ struct Arguments {
   std::string input;
   std::string output;
   std::string anchor;
+  std::string headers;
 };
 
-int Fail(const std::string& message, int status) {
-  std::cerr << "error: " << message << '\n';
-  return status;
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+[[noreturn]] void FailOn(const std::string& path, int error_number) {
+  throw std::runtime_error(path + ": " + std::generic_category().message(error_number));
 }
 
-int Run(const Arguments& arguments) {
+std::string ReadText(const std::string& path) {
   std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(arguments.input, error);
-  if (error) return Fail(arguments.input + ": " + error.message(), 1);
-  if (std::filesystem::equivalent(arguments.input, arguments.output, error))
-    return Fail("the output would overwrite " + arguments.input, 2);
-  if (size > kLargestSource) return Fail(arguments.input + " is over the limit of 64 MB", 1);
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) FailOn(path, error.value());
+  if (size > kLargestSource) throw std::runtime_error(path + " is over the limit of 64 MB");
   std::string text(size, '\0');
-  if (!std::ifstream(arguments.input, std::ios::binary)
-           .read(text.data(), static_cast<std::streamsize>(size))) {
-    return Fail(arguments.input + ": " + std::generic_category().message(errno), 1);
-  }
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size)))
+    FailOn(path, errno);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return Fail(arguments.input + " is UTF-16; save it as UTF-8", 1);
-
-  const auto generated = shardkeep::codegen::Generate(
-      text, std::filesystem::absolute(arguments.input), arguments.anchor);
-  for (const std::string& message : generated.errors) std::cerr << message << '\n';
-  if (!generated.errors.empty()) return 1;
-  if (arguments.output.empty()) return std::cout << generated.code << std::flush ? 0 : 1;
-  if (std::ofstream(arguments.output, std::ios::binary) << generated.code << std::flush) return 0;
-  const std::string cause = std::generic_category().message(errno);
-  std::filesystem::resize_file(arguments.output, 0, error);  // Half a file could still compile.
-  return Fail(arguments.output + ": " + cause, 1);
+    throw std::runtime_error(path + " is UTF-16; save it as UTF-8");
+  return text;
 }
 
-}  // namespace
+void WriteText(const std::string& path, const std::string& text) {
+  if (std::ofstream(path, std::ios::binary) << text << std::flush) return;
+  const int cause = errno;
+  std::error_code ignored;
+  std::filesystem::resize_file(path, 0, ignored);  // Half a file could still compile.
+  FailOn(path, cause);
+}
 
-int main(int argc, char** argv) {
-  const std::span<char*> words(argv, static_cast<std::size_t>(argc));
+Derived DeriveAndReport(const std::string& path) {
+  Derived derived = Derive(ReadText(path), std::filesystem::absolute(path));
+  for (const std::string& message : derived.errors) std::cerr << message << '\n';
+  return derived;
+}
+
+int RunOnFile(const Arguments& arguments) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(arguments.input, arguments.output, ignored))
+    throw UsageError("the output would overwrite " + arguments.input);
+  const Derived derived = DeriveAndReport(arguments.input);
+  if (!derived.errors.empty()) return 1;
+  const std::string code = TranslationUnit({&derived}, arguments.anchor);
+  if (arguments.output.empty()) return std::cout << code << std::flush ? 0 : 1;
+  WriteText(arguments.output, code);
+  return 0;
+}
+
+// An output that would not change is left alone, so that the build does not compile it again.
+int RunOnHeaders(const std::string& list_path) {
+  std::istringstream list(ReadText(list_path));
+  std::vector<Arguments> entries;
+  std::vector<BatchedHeader> headers;
+  bool failed = false;
+  for (Arguments entry; std::getline(list, entry.input); entries.push_back(entry)) {
+    int batch = kAlone;
+    if (!std::getline(list, entry.output) || !std::getline(list, entry.anchor) || !(list >> batch))
+      throw UsageError(list_path + " lacks the output, the name or the batch of " + entry.input);
+    list >> std::ws;
+    headers.push_back({DeriveAndReport(entry.input), batch});
+    failed = failed || !headers.back().derived.errors.empty();
+  }
+  if (failed) return 1;
+  const std::vector<std::vector<const Derived*>> units = ShareUnits(headers);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const std::string& output = entries[i].output;
+    const std::string code = TranslationUnit(units[i], entries[i].anchor);
+    if (!std::filesystem::exists(output) || ReadText(output) != code) WriteText(output, code);
+  }
+  return 0;
+}
+
+// The argument that the option `word` sets, if it is one that takes a value.
+std::string* ValueOf(const std::string& word, Arguments& arguments) {
+  if (word == "-o" || word == "--output") return &arguments.output;
+  if (word == "--anchor") return &arguments.anchor;
+  return word == "--headers" ? &arguments.headers : nullptr;
+}
+
+int Run(std::span<char*> words) {
   Arguments arguments;
   for (std::size_t i = 1; i < words.size(); ++i) {
     const std::string word = words[i];
@@ -73,13 +124,27 @@ int main(int argc, char** argv) {
       std::cout << (word == "--version" ? "shardkeep-codegen " SHARDKEEP_VERSION "\n" : kUsage);
       return 0;
     }
-    if ((word == "-o" || word == "--output" || word == "--anchor") && i + 1 < words.size()) {
-      (word == "--anchor" ? arguments.anchor : arguments.output) = words[++i];
+    if (std::string* const value = ValueOf(word, arguments); value && i + 1 < words.size()) {
+      *value = words[++i];
     } else if (word.starts_with('-') || !arguments.input.empty()) {
-      return Fail("unexpected argument " + word + "; see --help", 2);
+      throw UsageError("unexpected argument " + word + "; see --help");
     } else {
       arguments.input = word;
     }
   }
-  return arguments.input.empty() ? Fail("no input file; see --help", 2) : Run(arguments);
+  if (!arguments.headers.empty()) return RunOnHeaders(arguments.headers);
+  if (arguments.input.empty()) throw UsageError("no input file; see --help");
+  return RunOnFile(arguments);
+}
+
+}  // namespace
+}  // namespace shardkeep::codegen
+
+int main(int argc, char** argv) {
+  try {
+    return shardkeep::codegen::Run({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return dynamic_cast<const shardkeep::codegen::UsageError*>(&error) != nullptr ? 2 : 1;
+  }
 }

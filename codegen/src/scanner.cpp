@@ -81,6 +81,7 @@ class Scanner {
     if (word.IsOneOf(" class struct union ")) return ClassAt(i, end, scope, seen);
     if (word.IsOneOf(" Serialize Upgrade AfterLoad ") && next.Is("(") && !seen.is_template)
       Function(i, end, scope);
+    if (scope.owner == nullptr && !seen.is_function) NoteOuterName(i, end, scope);
     if (word.IsOneOf(" friend using typedef ")) seen.declares_nothing_here = true;
     if (word.Is("template")) seen.is_template = true;
     if (word.Is("mutable")) seen.storage = MemberKind::kMutable;
@@ -91,6 +92,34 @@ class Scanner {
       scope.owner->members.emplace(word.text, seen.storage);
     }
     return i + 1;
+  }
+
+  void Declare(const Scope& scope, std::string_view name, std::string alias = "") {
+    if (scope.owner != nullptr) return;
+    found_.outer_names.declared.emplace(scope.namespace_path + "::" + std::string(name),
+                                        std::move(alias));
+  }
+
+  // If the word at `i` declares a variable, a function or an alias. It errs towards too many.
+  void NoteOuterName(std::size_t i, std::size_t end, const Scope& scope) {
+    const Token& word = source_[i];
+    if (word.IsOneOf(" using typedef ")) {
+      const Span statement{i, source_.Find({i, end}, " ; ")};
+      if (source_[i + 1].Is("namespace")) {
+        found_.outer_names.using_directives.insert(scope.namespace_path + " " +
+                                                   source_.Text(statement));
+      } else {
+        const std::size_t name = source_.Find(statement, " = ") - 1;
+        Declare(scope, source_[name].text, source_.Text(statement));
+      }
+      return;
+    }
+    const bool is_declared_elsewhere = i > 0 && source_[i - 1].IsOneOf(" :: class struct union ");
+    const bool is_keyword = word.IsOneOf(" static_assert decltype alignas operator __attribute__ ");
+    if (is_declared_elsewhere || is_keyword || !source_[i + 1].IsOneOf(" ; = { [ , ( ")) return;
+    // With no type before it, this calls a macro, and its arguments say what that declares.
+    const bool is_macro = source_[i + 1].Is("(") && (i == 0 || source_[i - 1].IsOneOf(" ; { } ) "));
+    Declare(scope, source_.Text({i, is_macro ? source_.After(i + 1) : i + 1}));
   }
 
   static Scope Deeper(Scope scope) {
@@ -149,6 +178,7 @@ class Scanner {
     type.name = (scope.owner != nullptr ? scope.owner->name + "::" : "") + source_.Text(name);
     type.name_token = name.Size() > 0 ? name.end - 1 : i;
     type.place = PlaceOf(scope, i);
+    if (name.Size() > 0) Declare(scope, type.name);
     type.is_template = !inner.can_be_named;
     for (Span base : source_.SplitAtCommas({head_end + 1, open})) {
       while (base.Size() > 0 && source_[base.begin].IsOneOf(" public protected private virtual "))
@@ -181,6 +211,10 @@ class Scanner {
       certain = certain && source_[entry.begin].IsName() &&
                 (after_name == entry.end || source_[after_name].Is("="));
       found.enumerators.push_back(source_[entry.begin].text);
+    }
+    if (name.Size() > 0) Declare(scope, found.name);
+    if (first == i + 1) {  // It is not scoped.
+      for (const std::string_view enumerator : found.enumerators) Declare(scope, enumerator);
     }
     if (certain && !found.enumerators.empty()) found_.enums.push_back(std::move(found));
     return source_.After(open);

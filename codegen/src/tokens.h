@@ -63,6 +63,10 @@ struct Source {
   // The #if expressions that tokens stand under. The first is empty.
   std::vector<std::string> guards;
 
+  std::vector<std::string> included_files;  // Their names, without folders.
+  bool has_include_guard = false;           // Or #pragma once.
+  bool has_other_directives = false;        // Any but those above.
+
   // Past the end, the kEnd token.
   const Token& operator[](std::size_t i) const {
     return i < tokens.size() ? tokens[i] : tokens.back();

@@ -8,7 +8,7 @@ namespace {
 
 std::string ErrorsIn(const std::string& source) {
   std::string all;
-  for (const std::string& error : codegen::Generate(source, "w.h").errors) all += error + "\n";
+  for (const std::string& error : codegen::Derive(source, "w.h").errors) all += error + "\n";
   return all;
 }
 
@@ -107,8 +107,8 @@ TEST_CASE("a byte order mark, CRLF, comments and disabled code change nothing") 
   std::string windows = "\xEF\xBB\xBF";
   for (const char c : plain + "#if 0\nit's { broken\n#endif\n")
     windows += c == '\n' ? std::string("\r\n") : std::string(1, c);
-  const std::string code = codegen::Generate(plain, "my dir/w.h").code;
-  CHECK(codegen::Generate(windows, "my dir/w.h").code == code);
+  const std::string code = codegen::Derive(plain, "my dir/w.h").definitions;
+  CHECK(codegen::Derive(windows, "my dir/w.h").definitions == code);
   CHECK_CONTAINS(code, "#line 3 \"my dir/w.h\"");
   CHECK_CONTAINS(code, "#line 5\n  sk_reader.Read(this->a_);\n}");
 }

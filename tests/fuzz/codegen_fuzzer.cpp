@@ -2,6 +2,6 @@
 #include "seeds.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  shardkeep::codegen::Generate(shardkeep::test::TextOf(data, size), "fuzz.h");
+  shardkeep::codegen::Derive(shardkeep::test::TextOf(data, size), "fuzz.h");
   return 0;
 }

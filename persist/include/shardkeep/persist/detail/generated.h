@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <initializer_list>
+#include <shardkeep/persist/detail/enum_names.h>
 
 namespace shardkeep::detail {
 
@@ -84,31 +85,6 @@ constexpr TypeInfo MakeTypeInfo(std::string_view name, std::string_view former_n
   if constexpr (Has.after_load) type.after_load = &Access::AfterLoad<T>;
   return type;
 }
-
-// Links an enum's names into a list that is constant once main starts.
-struct EnumRegistrar {
-  EnumRegistrar(const std::type_info& enum_type, const char* all_names,
-                const std::uint64_t* all_values) noexcept;
-
-  const std::type_info* type;
-  const char* names;  // The enum's own, then each enumerator's, separated by spaces.
-  const std::uint64_t* values;
-  const EnumRegistrar* next;
-};
-
-template <std::size_t Size>
-struct Literal {
-  constexpr Literal(const char (&literal)[Size]) { std::copy_n(literal, Size, text); }
-  char text[Size]{};
-};
-
-// Generated code instantiates this explicitly, which is the one context that may name a private
-// enum from outside its class.
-template <Literal Names, auto First, auto... Rest>
-struct EnumNames {
-  static constexpr std::uint64_t kValues[] = {BitsOf(First), BitsOf(Rest)...};
-  static inline const EnumRegistrar kRegistrar{typeid(First), Names.text, kValues};
-};
 
 // --- Checks that need types ---
 
