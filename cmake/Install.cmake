@@ -10,7 +10,7 @@ install(DIRECTORY persist/include/ persist/runuo/include/ world/include/ TYPE IN
 install(EXPORT shardkeep-core NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 
 if(SHARDKEEP_BUILD_SERVER)
-  install(TARGETS shardkeep_server shardkeep_replica shardkeep_world_admin EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(TARGETS shardkeep_server shardkeep_command_line shardkeep_replica shardkeep_world_admin EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(DIRECTORY server/include/ TYPE INCLUDE)
   install(EXPORT shardkeep-server NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 endif()

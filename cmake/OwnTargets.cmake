@@ -1,12 +1,17 @@
 # Settings shared by this project's own targets. None of them reaches a project that uses ours.
 
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  find_program(ccache_program ccache NO_CACHE)
+  if(ccache_program)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "${ccache_program}")
+  endif()
+endif()
+
 function(shardkeep_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_definitions(${target} PRIVATE SHARDKEEP_VERSION="${PROJECT_VERSION}")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
-  if(TARGET shardkeep_precompiled AND NOT target STREQUAL "shardkeep_precompiled")
-    target_precompile_headers(${target} REUSE_FROM shardkeep_precompiled)
-  endif()
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _shardkeep_group_sources [[${target}]])")
   if(SHARDKEEP_WARNINGS_AS_ERRORS)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Werror)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -16,22 +21,45 @@ function(shardkeep_configure target)
   endif()
 endfunction()
 
-# For the sanitizer builds, where parsing these headers is much of the time. The release build goes
-# without, so that it notices a missing #include.
-if(SHARDKEEP_PRECOMPILE_HEADERS)
-  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-  add_library(shardkeep_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
-  shardkeep_configure(shardkeep_precompiled)
-  target_precompile_headers(shardkeep_precompiled PRIVATE <algorithm> <atomic> <bitset> <chrono> <deque>
-    <filesystem> <functional> <iostream> <map> <memory> <mutex> <optional> <random> <set> <span> <string>
-    <thread> <unordered_map> <unordered_set> <variant> <vector>)
-endif()
+# Most of a small file's time goes on the headers and templates that its neighbours use too. So a
+# target's sources in one folder are compiled as one unit, and cannot share a private name.
+function(_shardkeep_group_sources target)
+  _shardkeep_list_for_editors(${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ${SHARDKEEP_COMPILE_BY_FOLDER} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_source_file_property(group "${source}" UNITY_GROUP)
+    if(NOT group)
+      get_filename_component(folder "${source}" DIRECTORY)
+      string(MAKE_C_IDENTIFIER "in_${folder}" group)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
+# For code whose speed nobody waits on. An optimized build compiles it at `level` instead.
+function(shardkeep_optimize_less target level)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O${level}>")
+endfunction()
+
+# Sources that this build does not compile, but that editors and scripts/lint must find.
+function(shardkeep_list_unbuilt name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${arg_UNPARSED_ARGUMENTS})
+  shardkeep_configure(${name})
+  shardkeep_use_persist_internals(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+endfunction()
 
 # A static library, known to other projects as shardkeep::<name>.
 function(shardkeep_add_library name)
   add_library(shardkeep_${name} STATIC ${ARGN})
   add_library(shardkeep::${name} ALIAS shardkeep_${name})
-  set_target_properties(shardkeep_${name} PROPERTIES EXPORT_NAME ${name})
+  # Position-independent, so that a game can link it into a shared library. Nothing replaces our
+  # functions at run time, so the compiler may still inline them.
+  set_target_properties(shardkeep_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(shardkeep_${name} PRIVATE -fno-semantic-interposition)
   shardkeep_configure(shardkeep_${name})
   target_include_directories(shardkeep_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/src")
   if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
@@ -46,7 +74,7 @@ function(shardkeep_add_program target file_name)
     OUTPUT_NAME ${file_name} RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 endfunction()
 
-# Lets one of our own targets include the headers under persist/src, which are no public promise.
+# Lets one of our own targets include the headers under persist/src and world/src, which are no public promise.
 function(shardkeep_use_persist_internals target)
   target_include_directories(${target} PRIVATE
     "${PROJECT_SOURCE_DIR}/persist/src" "${PROJECT_SOURCE_DIR}/persist/runuo/src" "${PROJECT_SOURCE_DIR}/world/src")

@@ -1,5 +1,4 @@
 find_package(Boost 1.81 REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 shardkeep_find_server_libraries()
 
@@ -29,10 +28,11 @@ shardkeep_add_library(server
   src/net/address.cpp
   src/net/event_loop.cpp)
 shardkeep_use_persist_internals(shardkeep_server)
+shardkeep_optimize_less(shardkeep_server 1)
 target_link_libraries(shardkeep_server
   PUBLIC shardkeep::world
-  PRIVATE "$<BUILD_INTERFACE:Boost::headers;CLI11::CLI11;nlohmann_json::nlohmann_json>"
-          shardkeep_replica shardkeep_world_admin fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
+  PRIVATE "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>"
+          shardkeep_command_line shardkeep_replica shardkeep_world_admin fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
           shardkeep_dep::cctz shardkeep_dep::sodium PkgConfig::shardkeep_httplib)
 shardkeep_generate(shardkeep_server)
 

@@ -26,5 +26,6 @@ shardkeep_generate(shardkeep_world)
 # their saved types: its own may have the same names, and its schema.lock may be locked.
 shardkeep_add_library(world_admin src/world/importer.cpp src/world/restore.cpp)
 shardkeep_use_persist_internals(shardkeep_world_admin)
+shardkeep_optimize_less(shardkeep_world_admin 1)
 target_link_libraries(shardkeep_world_admin PUBLIC shardkeep::world)
 shardkeep_generate(shardkeep_world_admin)

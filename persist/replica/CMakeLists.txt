@@ -2,6 +2,7 @@
 shardkeep_add_library(replica
   src/replica/lineage.cpp src/replica/location.cpp src/replica/remote_manifest.cpp src/replica/standby.cpp)
 shardkeep_use_persist_internals(shardkeep_replica)
+shardkeep_optimize_less(shardkeep_replica 1)
 target_include_directories(shardkeep_replica INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
 target_link_libraries(shardkeep_replica PUBLIC shardkeep::persist)
 
@@ -10,6 +11,9 @@ if(NOT SHARDKEEP_BUILD_REPLICA)
   return()
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  shardkeep_list_unbuilt(replica_stand_in src/replica/not_built.cpp LIBRARIES shardkeep_replica)
+endif()
 shardkeep_find_replica_libraries()
 target_sources(shardkeep_replica PRIVATE
   src/replica/bucket.cpp

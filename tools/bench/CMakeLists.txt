@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(cereal REQUIRED)
 
@@ -14,5 +13,5 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   sqlite_baseline.cpp
   tools.cpp)
 shardkeep_use_persist_internals(shardkeep_bench)
-target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample CLI11::CLI11 SQLite::SQLite3 cereal::cereal fmt::fmt)
+target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command_line SQLite::SQLite3 cereal::cereal fmt::fmt)
 add_dependencies(shardkeep_bench shardkeep_program shardkeep_savedump)

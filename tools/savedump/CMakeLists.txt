@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 
 shardkeep_add_program(shardkeep_savedump savedump
@@ -22,6 +21,6 @@ shardkeep_add_program(shardkeep_savedump savedump
   scan.cpp
   verify.cpp)
 shardkeep_use_persist_internals(shardkeep_savedump)
-target_link_libraries(shardkeep_savedump PRIVATE shardkeep::persist shardkeep::runuo CLI11::CLI11 SQLite::SQLite3)
+target_link_libraries(shardkeep_savedump PRIVATE shardkeep::persist shardkeep::runuo shardkeep_command_line SQLite::SQLite3)
 # Its few persistent classes present a RunUO folder in memory, and are never saved.
 shardkeep_generate(shardkeep_savedump NO_LOCK)
