@@ -7,11 +7,18 @@ if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   endif()
 endif()
 
+# Before version 20, libc++ has std::jthread only on request.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(_LIBCPP_VERSION cstddef SHARDKEEP_USES_LIBCXX)
+
 function(shardkeep_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_definitions(${target} PRIVATE SHARDKEEP_VERSION="${PROJECT_VERSION}")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _shardkeep_group_sources [[${target}]])")
+  if(SHARDKEEP_USES_LIBCXX)
+    target_compile_options(${target} PRIVATE -fexperimental-library)
+  endif()
   if(SHARDKEEP_WARNINGS_AS_ERRORS)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Werror)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "base/concat.h"
-#include "base/os/calendar.h"
+#include "base/os/c_library.h"
 #include "base/words.h"
 
 namespace shardkeep::detail {
@@ -124,9 +124,8 @@ milliseconds ParseDuration(std::string_view text) {
   double total = 0;
   do {
     const std::string_view digits = Take(rest, "0123456789.");
-    double count = 0;
-    const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), count);
-    if (parsed.ec != std::errc() || parsed.ptr != digits.data() + digits.size()) {
+    const std::optional<double> count = ParseReal<double>(digits);
+    if (!count) {
       throw Error(Concat("\"", Printable(text),
                          "\" is not a duration; write it as \"90s\", "
                          "\"5m\" or \"1h30m\""));
@@ -135,9 +134,9 @@ milliseconds ParseDuration(std::string_view text) {
     const std::string_view unit = Take(rest, "abcdefghijklmnopqrstuvwxyz");
     if (unit.empty()) {
       throw Error(Concat("\"", Printable(text), "\" has no unit; write it as \"",
-                         count == 0 ? "1" : digits, "s\", or with ms, m, h or d"));
+                         *count == 0 ? "1" : digits, "s\", or with ms, m, h or d"));
     }
-    total += count * static_cast<double>(UnitLength(unit));
+    total += *count * static_cast<double>(UnitLength(unit));
     Take(rest, " ,");
   } while (!rest.empty());
   if (total < 1) throw Error("a duration must be more than zero: \"1ms\" at least, \"1s\" say");

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "schema/layer_text.h"
 #include "schema/value_json.h"
+#include "base/os/c_library.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -49,12 +50,12 @@ void EncodeNumber(std::string_view text, const TypeShape& type, Encoder& out) {
     return out.Bit(text == "true" || text == "1");
   }
   if (type.kind == TypeKind::kFloat) {
-    const auto parse = [&](auto real) {
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), real);
-      if (error != std::errc() || end != text.data() + text.size()) ThrowNotA(text, type);
-      out.Fixed(real);
+    const auto write = [&](auto real) {
+      if (!real) ThrowNotA(text, type);
+      out.Fixed(*real);
     };
-    return type.size == 4 ? parse(0.0F) : parse(0.0);
+    if (type.size == 4) return write(ParseReal<float>(text));
+    return write(ParseReal<double>(text));
   }
   std::optional<std::uint64_t> bits = ParseDecimalOrHex<std::uint64_t>(text);
   if (type.kind == TypeKind::kSigned) {

@@ -6,6 +6,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "base/os/c_library.h"
 
 namespace shardkeep::detail {
 
@@ -28,11 +29,9 @@ Address ParseAddress(std::string_view text) {
 
 std::uint64_t ParseByteSize(std::string_view text) {
   text = Trim(text);
-  double count = 0;
-  const char* const end =
-      std::from_chars(text.data(), text.data() + text.size(), count, std::chars_format::fixed).ptr;
-  const std::string unit =
-      Lowercase(Trim(text.substr(static_cast<std::size_t>(end - text.data()))));
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  const double count = ParseReal<double>(digits).value_or(0);
+  const std::string unit = Lowercase(Trim(text.substr(digits.size())));
   const std::size_t power =
       unit.empty() ? std::string_view::npos : std::string_view("bkmgt").find(unit[0]);
   const std::string rest = unit.empty() ? "" : unit.substr(1);

@@ -17,11 +17,14 @@
 #include <thread>
 #include <utility>
 
-#include "base/os/calendar.h"
+#include "base/os/c_library.h"
 #include "base/os/doorbell.h"
 #include "base/os/mapping.h"
 #include "base/os/process.h"
 #include "base/os/threads.h"
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
 
 namespace shardkeep::detail {
 
@@ -56,13 +59,32 @@ void Doorbell::Wait(std::chrono::seconds at_most) {
   rung_.exchange(0, std::memory_order_acquire);
 }
 
-// --- calendar.h ---
+// --- c_library.h ---
 
 std::tm UtcFields(std::time_t time) {
   std::tm fields{};
   gmtime_r(&time, &fields);
   return fields;
 }
+
+template <class Real>
+std::optional<Real> ParseReal(std::string_view text) {
+  static const locale_t kPlainLocale = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string terminated(text);
+  char* end = nullptr;
+  Real value = 0;
+  errno = 0;
+  if constexpr (std::is_same_v<Real, float>) {
+    value = ::strtof_l(terminated.c_str(), &end, kPlainLocale);
+  } else {
+    value = ::strtod_l(terminated.c_str(), &end, kPlainLocale);
+  }
+  const bool is_out_of_range = errno == ERANGE && (value == 0 || std::isinf(value));
+  if (text.empty() || end != terminated.c_str() + text.size() || is_out_of_range) return std::nullopt;
+  return value;
+}
+template std::optional<float> ParseReal(std::string_view);
+template std::optional<double> ParseReal(std::string_view);
 
 // --- mapping.h ---
 
