@@ -1,10 +1,10 @@
 find_package(doctest REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(rapidcheck REQUIRED)
 include("${doctest_DIR}/doctest.cmake")
 
 add_library(test_support STATIC support/main.cpp support/simulated_disk.cpp support/testing.cpp)
 shardkeep_configure(test_support)
+shardkeep_optimize_less(test_support 1)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(test_support PUBLIC doctest::doctest shardkeep::persist)
@@ -14,6 +14,7 @@ function(shardkeep_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
   add_executable(${name}_tests ${arg_UNPARSED_ARGUMENTS})
   shardkeep_configure(${name}_tests)
+  shardkeep_optimize_less(${name}_tests 1)
   shardkeep_use_persist_internals(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE test_support ${arg_LIBRARIES})
   shardkeep_generate(${name}_tests NO_LOCK)
@@ -22,19 +23,30 @@ function(shardkeep_add_tests name)
 endfunction()
 
 shardkeep_add_tests(snapshot persist/snapshot_test.cpp)
-shardkeep_add_tests(persist persist/values_test.cpp store/crash_test.cpp store/store_test.cpp
-  LIBRARIES rapidcheck)
+shardkeep_add_tests(store store/crash_test.cpp store/store_test.cpp)
 # A program of its own, since its classes share saved names.
 shardkeep_add_tests(evolution persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
   persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)
 shardkeep_add_tests(world
-  codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp world/state_chart_test.cpp world/world_test.cpp
+  codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/sharing_test.cpp
+  world/state_chart_test.cpp world/world_test.cpp
   LIBRARIES shardkeep::world shardkeep_codegen_core)
+
+# The rest link C++ libraries as the system ships them: RapidCheck, and those of the server.
+if(NOT SHARDKEEP_BUILD_SERVER)
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+shardkeep_add_tests(values persist/values_test.cpp LIBRARIES rapidcheck)
+shardkeep_optimize_less(values_tests 0)
 
 # The three builds of one game share a lock file, as three commits would.
 foreach(build 1 2 3)
   add_executable(game_${build} evolution/game.cpp evolution/${build}/wand.h)
   shardkeep_configure(game_${build})
+  shardkeep_optimize_less(game_${build} 0)
   target_include_directories(game_${build} PRIVATE evolution/${build})
   target_link_libraries(game_${build} PRIVATE shardkeep::server)
   shardkeep_generate(game_${build} LOCK "${CMAKE_CURRENT_BINARY_DIR}/games.lock")
@@ -76,4 +88,8 @@ endif()
 
 if(SHARDKEEP_BUILD_FUZZERS)
   add_subdirectory(fuzz)
+else()
+  shardkeep_list_unbuilt(fuzzers
+    fuzz/codegen_fuzzer.cpp fuzz/record_fuzzer.cpp fuzz/runuo_fuzzer.cpp fuzz/store_fuzzer.cpp
+    LIBRARIES test_support shardkeep::world shardkeep_codegen_core)
 endif()

@@ -61,37 +61,90 @@ TEST_CASE("what only the compiler can refuse is refused at the line of the origi
   }
 }
 
+// A project that uses the package, installed and then moved, with this build's compiler and flags.
+class InstalledGame {
+ public:
+  explicit InstalledGame(const std::string& targets) {
+    Write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(game CXX)\nfind_package(shardkeep REQUIRED)\n" + targets);
+    Output({"cmake", "--install", std::string(SHARDKEEP_PROGRAMS) + "/..", "--prefix", dir_ / "installed"});
+    std::filesystem::rename(dir_ / "installed", dir_ / "moved");
+  }
+
+  void Write(const std::string& name, const std::string& text) const { WriteFile(dir_ / ("game/" + name), text); }
+  [[nodiscard]] std::string Read(const std::string& path) const { return ReadFile(dir_ / path); }
+  [[nodiscard]] Ran Play() const { return Run({dir_ / "build/game"}); }
+
+  [[nodiscard]] Ran Build() const {
+    const std::string flags = SHARDKEEP_FLAGS;
+    Output({"cmake", "-S", dir_ / "game", "-B", dir_ / "build", "-DCMAKE_PREFIX_PATH=" + dir_ / "moved",
+            std::string("-DCMAKE_CXX_COMPILER=") + SHARDKEEP_COMPILER, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+            "-DCMAKE_EXE_LINKER_FLAGS=" + flags, "-DCMAKE_SHARED_LINKER_FLAGS=" + flags});
+    Ran ran = Run({"cmake", "--build", dir_ / "build"});
+    ran.out += ran.err;
+    return ran;
+  }
+
+ private:
+  TempDir dir_;
+};
+
 TEST_CASE("a game builds against the installed package, and a changed layout fails its build") {
-  const TempDir dir;
+  const InstalledGame game("add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE shardkeep::server)\nshardkeep_generate(game)\n");
   const auto write_main = [&](const std::string& writes) {
-    WriteFile(dir / "game/main.cpp",
-              "#include <shardkeep/persist/persist.h>\nstruct Wand { SHARDKEEP_PERSISTENT(Wand, "
-              "\"Wand\");\n"
-              "void Serialize(shardkeep::GenericWriter& w) const { " +
-                  writes +
-                  " } int a = 0, b = 0; };\n"
-                  "int main() { return shardkeep::FromBytes<Wand>(shardkeep::ToBytes(Wand{3, "
-                  "4})).b; }\n");
+    game.Write("main.cpp", R"(#include <shardkeep/persist/persist.h>
+      struct Wand { SHARDKEEP_PERSISTENT(Wand, "Wand");
+      void Serialize(shardkeep::GenericWriter& w) const { )" + writes + R"( } int a = 0, b = 0; };
+      int main() { return shardkeep::FromBytes<Wand>(shardkeep::ToBytes(Wand{3, 4})).b; })");
   };
-  WriteFile(
-      dir / "game/CMakeLists.txt",
-      "cmake_minimum_required(VERSION 3.25)\nproject(game CXX)\nfind_package(shardkeep REQUIRED)\n"
-      "add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE "
-      "shardkeep::server)\nshardkeep_generate(game)\n");
   write_main("w.Write(a); w.Write(b);");
-  Output({"cmake", "--install", std::string(SHARDKEEP_PROGRAMS) + "/..", "--prefix",
-          dir / "installed"});
-  std::filesystem::rename(dir / "installed", dir / "moved");
-  Output({"cmake", "-S", dir / "game", "-B", dir / "build", "-DCMAKE_PREFIX_PATH=" + dir / "moved",
-          std::string("-DCMAKE_CXX_COMPILER=") + SHARDKEEP_COMPILER,
-          std::string("-DCMAKE_EXE_LINKER_FLAGS=") + SHARDKEEP_FLAGS});
-  Output({"cmake", "--build", dir / "build"});
-  CHECK(Run({dir / "build/game"}).status == 4);
-  CHECK_CONTAINS(ReadFile(dir / "game/schema.lock"), "Wand 0\n  a: i32\n  b: i32\n");
+  const Ran built = game.Build();
+  REQUIRE_MESSAGE(built.status == 0, built.out);
+  CHECK(game.Play().status == 4);
+  CHECK_CONTAINS(game.Read("game/schema.lock"), "Wand 0\n  a: i32\n  b: i32\n");
+  const Json commands = Json::parse(game.Read("build/compile_commands.json"));
+  const auto real = std::find_if(commands.begin(), commands.end(), [](const Json& entry) {
+    return entry.at("file").get<std::string>().ends_with("/game/main.cpp");
+  });
+  REQUIRE(real != commands.end());
+  CHECK_CONTAINS(real->at("command").get<std::string>(), "moved/include");
+
   write_main("w.Write(b); w.Write(a);");
-  const Ran swapped = Run({"cmake", "--build", dir / "build"});
+  const Ran swapped = game.Build();
   CHECK(swapped.status != 0);
-  CHECK_CONTAINS(swapped.out + swapped.err, "main.cpp:3: error: Wand version 0 no longer matches");
+  CHECK_CONTAINS(swapped.out, "main.cpp:3: error: Wand version 0 no longer matches");
+}
+
+TEST_CASE("a type in a shared library that nothing refers to is locked, saved and loaded") {
+  const InstalledGame game(R"(
+    add_library(wands SHARED wand.h)
+    set_target_properties(wands PROPERTIES CXX_VISIBILITY_PRESET hidden)
+    target_link_libraries(wands PRIVATE shardkeep::world)
+    shardkeep_generate(wands)
+    add_executable(game main.cpp)
+    target_link_options(game PRIVATE LINKER:--as-needed)
+    target_link_libraries(game PRIVATE shardkeep::world wands)
+    shardkeep_generate(game))");
+  game.Write("wand.h", R"(#include <shardkeep/world/item.h>
+    struct Wand : shardkeep::Item {
+      SHARDKEEP_PERSISTENT(Wand, "Wand");
+      void Serialize(shardkeep::GenericWriter& w) const override { Item::Serialize(w); w.Write(uses); }
+      void OnCreated() override { uses = 7; }
+      void AfterLoad() const { shardkeep::Edit(*this)->SetHue(uses); }
+      int uses = 0;
+    };)");
+  const TempDir data;
+  game.Write("main.cpp", R"(#include <shardkeep/world/world.h>
+    int main() {
+      shardkeep::World world;
+      if (world.Open({.directory = ")" + data / "world" + R"("}).is_new) world.CreateByName("Wand");
+      const int hue = world.Find<shardkeep::Item>(shardkeep::Serial{0x40000000})->Hue();
+      return world.Close().Saved() ? hue : 1;
+    })");
+  const Ran built = game.Build();
+  REQUIRE_MESSAGE(built.status == 0, built.out);
+  CHECK_CONTAINS(game.Read("game/schema.lock"), "Wand 0\n  uses: i32\n");
+  CHECK(game.Play().status == 0);
+  CHECK(game.Play().status == 7);
 }
 
 TEST_CASE("editing one file regenerates only that file, under Ninja and Make") {

@@ -17,7 +17,7 @@ Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*t
 Database::~Database() = default;
 
 void* Database::Allocate(const TypeInfo& type) {
-  if (!state_->has_every_type && detail::FindType(state_->registry, type.name) != &type) {
+  if (type.index >= state_->types_known && detail::FindType(state_->registry, type.name) != &type) {
     throw Error(Concat(type.name, " is not among this world's types"));
   }
   return state_->table.memory.Allocate(type.size, type.alignment);

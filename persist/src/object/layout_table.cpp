@@ -1,8 +1,13 @@
 #include "object/layout_table.h"
 
 #include "schema/specialize.h"
+#include "base/concat.h"
 
 namespace shardkeep::detail {
+
+void ThrowLoadedLate(const TypeInfo& type) {
+  throw Error(Concat(type.name, " comes from a library that was loaded after this world was made; link that library to the program"));
+}
 
 void LayoutTable::Adopt(const Layouts& stored) {
   const std::lock_guard lock(mutex_);

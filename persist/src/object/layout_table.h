@@ -9,6 +9,7 @@
 namespace shardkeep::detail {
 
 std::size_t LinkedTypeCount();
+[[noreturn]] void ThrowLoadedLate(const TypeInfo& type);
 
 // Gives each layout a number on its first use. Numbers never change in the life of a world, so
 // compaction copies records without reading them. Safe on any thread; the mutex is held only for a
@@ -21,6 +22,8 @@ class LayoutTable {
   void Adopt(const Layouts& stored);
 
   std::uint32_t NumberOf(const TypeInfo& type) {
+    if (type.index >= number_by_type_.size()) [[unlikely]]
+      ThrowLoadedLate(type);
     const std::uint32_t known = number_by_type_[type.index].load(std::memory_order_acquire);
     return known != 0 ? known - 1 : AddType(type);
   }

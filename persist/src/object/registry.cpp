@@ -33,6 +33,9 @@ bool IsTheLibrarys(const TypeInfo& type) {
 }  // namespace
 
 Registrar::Registrar(TypeInfo& type) noexcept {
+  // A program and its shared libraries may each hold a copy of our code. They share one TypeInfo,
+  // which each copy registers.
+  if (type.lineage[0] != nullptr) return;
   for (const TypeInfo* base = type.base; base != nullptr; base = base->base) ++type.depth;
   if (type.depth >= kMaxLayers) {
     std::fputs(Concat(type.file, ":", type.line, ": error: ", type.name, " has more than ",
