@@ -23,7 +23,7 @@ function(shardkeep_add_tests name)
 endfunction()
 
 shardkeep_add_tests(snapshot persist/snapshot_test.cpp)
-shardkeep_add_tests(store store/crash_test.cpp store/store_test.cpp)
+shardkeep_add_tests(store store/crash_test.cpp store/invariant_test.cpp store/store_test.cpp)
 # A program of its own, since its classes share saved names.
 shardkeep_add_tests(evolution persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
   persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)

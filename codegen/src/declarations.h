@@ -4,9 +4,9 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "tokens.h"
-#include <set>
 
 namespace shardkeep::codegen {
 

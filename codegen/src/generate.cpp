@@ -124,8 +124,8 @@ Derived Derive(std::string_view text, const std::string& path) {
                    [](const Refusal& a, const Refusal& b) { return a.line < b.line; });
   for (const Refusal& refusal : refusals) {
     derived.errors.push_back(path + ":" + std::to_string(refusal.line) + ":" +
-                               std::to_string(refusal.column) + ": error: " + refusal.cause +
-                               "\n  " + refusal.advice);
+                             std::to_string(refusal.column) + ": error: " + refusal.cause + "\n  " +
+                             refusal.advice);
   }
   if (refusals.empty()) derived.definitions = out.Take();
   return derived;

@@ -1,8 +1,9 @@
 // Which headers' generated code can be compiled together.
 //
-// Most of the time to compile one header's goes on the standard library and on ours, so a batch costs
-// little more than one. But two headers that were never meant to meet may each have a kMaxCharges,
-// and one's macro could change the other's class. So headers share a translation unit only if:
+// Most of the time to compile one header's goes on the standard library and on ours, so a batch
+// costs little more than one. But two headers that were never meant to meet may each have a
+// kMaxCharges, and one's macro could change the other's class. So headers share a translation unit
+// only if:
 //
 //   - neither has a directive beyond #include and its include guard;
 //   - neither includes a header that has no guard;

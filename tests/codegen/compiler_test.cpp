@@ -65,20 +65,28 @@ TEST_CASE("what only the compiler can refuse is refused at the line of the origi
 class InstalledGame {
  public:
   explicit InstalledGame(const std::string& targets) {
-    Write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(game CXX)\nfind_package(shardkeep REQUIRED)\n" + targets);
-    Output({"cmake", "--install", std::string(SHARDKEEP_PROGRAMS) + "/..", "--prefix", dir_ / "installed"});
+    Write("CMakeLists.txt",
+          "cmake_minimum_required(VERSION 3.25)\nproject(game CXX)\nfind_package(shardkeep "
+          "REQUIRED)\n" +
+              targets);
+    Output({"cmake", "--install", std::string(SHARDKEEP_PROGRAMS) + "/..", "--prefix",
+            dir_ / "installed"});
     std::filesystem::rename(dir_ / "installed", dir_ / "moved");
   }
 
-  void Write(const std::string& name, const std::string& text) const { WriteFile(dir_ / ("game/" + name), text); }
+  void Write(const std::string& name, const std::string& text) const {
+    WriteFile(dir_ / ("game/" + name), text);
+  }
   [[nodiscard]] std::string Read(const std::string& path) const { return ReadFile(dir_ / path); }
   [[nodiscard]] Ran Play() const { return Run({dir_ / "build/game"}); }
 
   [[nodiscard]] Ran Build() const {
     const std::string flags = SHARDKEEP_FLAGS;
-    Output({"cmake", "-S", dir_ / "game", "-B", dir_ / "build", "-DCMAKE_PREFIX_PATH=" + dir_ / "moved",
-            std::string("-DCMAKE_CXX_COMPILER=") + SHARDKEEP_COMPILER, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-            "-DCMAKE_EXE_LINKER_FLAGS=" + flags, "-DCMAKE_SHARED_LINKER_FLAGS=" + flags});
+    Output({"cmake", "-S", dir_ / "game", "-B", dir_ / "build",
+            "-DCMAKE_PREFIX_PATH=" + dir_ / "moved",
+            std::string("-DCMAKE_CXX_COMPILER=") + SHARDKEEP_COMPILER,
+            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_EXE_LINKER_FLAGS=" + flags,
+            "-DCMAKE_SHARED_LINKER_FLAGS=" + flags});
     Ran ran = Run({"cmake", "--build", dir_ / "build"});
     ran.out += ran.err;
     return ran;
@@ -89,11 +97,14 @@ class InstalledGame {
 };
 
 TEST_CASE("a game builds against the installed package, and a changed layout fails its build") {
-  const InstalledGame game("add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE shardkeep::server)\nshardkeep_generate(game)\n");
+  const InstalledGame game(
+      "add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE "
+      "shardkeep::server)\nshardkeep_generate(game)\n");
   const auto write_main = [&](const std::string& writes) {
     game.Write("main.cpp", R"(#include <shardkeep/persist/persist.h>
       struct Wand { SHARDKEEP_PERSISTENT(Wand, "Wand");
-      void Serialize(shardkeep::GenericWriter& w) const { )" + writes + R"( } int a = 0, b = 0; };
+      void Serialize(shardkeep::GenericWriter& w) const { )" +
+                               writes + R"( } int a = 0, b = 0; };
       int main() { return shardkeep::FromBytes<Wand>(shardkeep::ToBytes(Wand{3, 4})).b; })");
   };
   write_main("w.Write(a); w.Write(b);");
@@ -136,7 +147,8 @@ TEST_CASE("a type in a shared library that nothing refers to is locked, saved an
   game.Write("main.cpp", R"(#include <shardkeep/world/world.h>
     int main() {
       shardkeep::World world;
-      if (world.Open({.directory = ")" + data / "world" + R"("}).is_new) world.CreateByName("Wand");
+      if (world.Open({.directory = ")" +
+                             data / "world" + R"("}).is_new) world.CreateByName("Wand");
       const int hue = world.Find<shardkeep::Item>(shardkeep::Serial{0x40000000})->Hue();
       return world.Close().Saved() ? hue : 1;
     })");

@@ -29,11 +29,14 @@ std::string UnitsOf(const std::vector<std::string>& preambles, int batch = 0) {
 }
 
 TEST_CASE("ordinary headers share one translation unit") {
-  CHECK(UnitsOf({"#pragma once\n#include <map>", "#ifndef ONE_H\n#define ONE_H\nclass Mobile;", "class Mobile;"}) == "012");
+  CHECK(UnitsOf({"#pragma once\n#include <map>", "#ifndef ONE_H\n#define ONE_H\nclass Mobile;",
+                 "class Mobile;"}) == "012");
   CHECK(UnitsOf({"using Id = int; using a::Ref;", "using Id = int; using a::Ref;"}) == "01");
   CHECK(UnitsOf({"namespace a { int kMost; }", "namespace b { int kMost; }"}) == "01");
-  CHECK(UnitsOf({"enum class A { kRed }; static_assert(true); ADD(A);", "enum class B { kRed }; static_assert(true); ADD(B);"}) == "01");
-  CHECK(UnitsOf({"#pragma once\nconstexpr int kMost = 1;", "#include \"0.h\"", "#include <game/0.h>"}) == "012");
+  CHECK(UnitsOf({"enum class A { kRed }; static_assert(true); ADD(A);",
+                 "enum class B { kRed }; static_assert(true); ADD(B);"}) == "01");
+  CHECK(UnitsOf({"#pragma once\nconstexpr int kMost = 1;", "#include \"0.h\"",
+                 "#include <game/0.h>"}) == "012");
   CHECK(UnitsOf({"", ""}, codegen::kAlone) == "0 1");
 }
 
@@ -48,7 +51,8 @@ TEST_CASE("headers that could clash, or change each other, are compiled apart") 
   CHECK(UnitsOf({"using namespace std;", "", "using namespace std;"}) == "02 1");
   CHECK(UnitsOf({"#define BIG 1", "#ifdef BIG\n#endif", "#pragma pack(1)", "", ""}) == "0 1 2 34");
   CHECK(UnitsOf({"", "#include \"0.h\"", ""}) == "02 1");  // 0.h has no guard.
-  CHECK(UnitsOf({"#pragma once\nint kMost;", "#pragma once\nint kMost;", "#include \"1.h\""}) == "0 12");
+  CHECK(UnitsOf({"#pragma once\nint kMost;", "#pragma once\nint kMost;", "#include \"1.h\""}) ==
+        "0 12");
 }
 
 }  // namespace

@@ -2,8 +2,9 @@
 #include <fstream>
 #include <iostream>
 
-#include "bench.h"
+#include "base/at_scope_exit.h"
 #include "base/usage_error.h"
+#include "bench.h"
 #include "command_line/command_line.h"
 
 namespace shardkeep::bench {
@@ -50,7 +51,7 @@ int Run(const Options& options) {
   std::string work = options.directory + "/shardkeep-bench-XXXXXX";
   if (::mkdtemp(work.data()) == nullptr)
     throw Error("cannot make a directory in " + options.directory);
-  const std::shared_ptr<void> remover(nullptr, [&](void*) {
+  const detail::AtScopeExit remover([&] {
     std::error_code ignored;
     std::filesystem::remove_all(work, ignored);
   });
@@ -63,22 +64,20 @@ int Run(const Options& options) {
 
 int Main(int argc, char** argv) {
   Options options;
-  detail::CommandLine app("shardkeep-bench", "Compares Shardkeep with other ways of saving a world, in one run on the same objects.", "shardkeep-bench " SHARDKEEP_VERSION);
-  app.Add("--items", options.world.items)
-      .ShowDefault()
-      .Between(100, 12'000'000);
-  app.Add("--mobiles", options.world.mobiles)
-      .ShowDefault()
-      .Between(0, 600'000);
+  detail::CommandLine app(
+      "shardkeep-bench",
+      "Compares Shardkeep with other ways of saving a world, in one run on the same objects.",
+      "shardkeep-bench " SHARDKEEP_VERSION);
+  app.Add("--items", options.world.items).ShowDefault().Between(100, 12'000'000);
+  app.Add("--mobiles", options.world.mobiles).ShowDefault().Between(0, 600'000);
   app.Add("--snapshots", options.snapshots, "Samples of each measure")
       .ShowDefault()
       .Between(1, 1000);
-  app.Add("--dir", options.directory, "Where to write, and so which disk to measure")
-      .ShowDefault();
+  app.Add("--dir", options.directory, "Where to write, and so which disk to measure").ShowDefault();
   app.Add("--runuo", options.runuo, "Also time the import of this Saves folder");
   app.Add("--chart", options.chart, "Also write an SVG of tick times to this file");
   app.AddFlag("--growth", options.growth,
-               "Instead, compare this world with one ten times as large");
+              "Instead, compare this world with one ten times as large");
   app.AddFlag("--json", options.json, "Print JSON");
   if (const std::optional<int> status = app.Parse(argc, argv)) return *status;
   return Run(options);

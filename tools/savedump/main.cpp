@@ -1,11 +1,12 @@
 // The command line: its grammar and its help.
 
+#include <iostream>
+
 #include "base/os/process.h"
 #include "base/usage_error.h"
 #include "command_line/command_line.h"
 #include "options.h"
 #include "output.h"
-#include <iostream>
 
 namespace shardkeep::savedump {
 namespace {
@@ -33,8 +34,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   int Run(int argc, char** argv) {
-    if (const std::optional<int> status = app_.Parse(argc, argv))
-      return *status;
+    if (const std::optional<int> status = app_.Parse(argc, argv)) return *status;
     const int status = command_(options_);
     FlushOutput();
     return status;
@@ -51,29 +51,28 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   };
 
   CliCommand Add(const std::string& name, int (*run)(const Options&), unsigned takes,
-                const std::string& description, const std::string& example) {
-    CliCommand command =
-        app_.AddCommand(name, description, [this, run] { command_ = run; });
+                 const std::string& description, const std::string& example) {
+    CliCommand command = app_.AddCommand(name, description, [this, run] { command_ = run; });
     command.SetFooter("Example:\n  savedump " + name + " " + example);
     command.Add("PATH", options_.path, "The save").Required();
     if ((takes & kSerial) != 0) {
-      CliOption serial = command.Add("SERIAL", options_.serial, "SERIAL[:GENERATION], in hex with 0x or in decimal");
+      CliOption serial = command.Add("SERIAL", options_.serial,
+                                     "SERIAL[:GENERATION], in hex with 0x or in decimal");
       if (name != "show") serial.Required();
     }
     if ((takes & kAt) != 0)
       command
           .Add("--at", options_.at,
-                       R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")")
+               R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")")
           .ValueName("SNAPSHOT");
     if ((takes & kJson) != 0) command.AddFlag("--json", options_.json, "Print JSON");
     if ((takes & kSecrets) != 0)
       command.AddFlag("--show-secrets", options_.show_secrets,
-                        "Also use fields that are marked secret");
+                      "Also use fields that are marked secret");
     if ((takes & kLimit) != 0)
       AddCount(command, "--limit", options_.limit, "List at most this many");
     if ((takes & kOutput) != 0)
-      command
-          .Add("-o,--output", options_.output, "A new file; the default is standard output")
+      command.Add("-o,--output", options_.output, "A new file; the default is standard output")
           .ValueName("FILE");
     return command;
   }
@@ -117,25 +116,24 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         "Added, removed and changed objects, field by field",
         "backup data\n  savedump diff data@before-patch data\n  savedump diff data 410 437")
         .Add("OTHER", options_.others,
-                     "A later save, as PATH[@SNAPSHOT]; or one or two snapshots of PATH")
+             "A later save, as PATH[@SNAPSHOT]; or one or two snapshots of PATH")
         .Required()
         .TakesValues(1, 2);
   }
 
   void AddFind() {
     CliCommand find = Add("find", Find, kAt | kJson | kSecrets | kLimit,
-                               "List, count or sum the objects that match",
-                               "data --name sword --where 'hue!=0'\n  savedump find data --type "
-                               "Gold --sum amount --group-by owner --limit 10\n"
-                               "A FIELD is a name as show gives it, a path such as location.x, or "
-                               "serial, type, kind, owner or bytes.");
+                          "List, count or sum the objects that match",
+                          "data --name sword --where 'hue!=0'\n  savedump find data --type "
+                          "Gold --sum amount --group-by owner --limit 10\n"
+                          "A FIELD is a name as show gives it, a path such as location.x, or "
+                          "serial, type, kind, owner or bytes.");
     find.Add("--type", options_.type, "This type or a subclass");
     find.Add("--name", options_.name, "Its name contains this, in any case");
     find.Add("--where", options_.where,
-                     "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated")
+             "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated")
         .OneValuePerUse();
-    find.Add("--area", options_.area,
-                     "It, or its top-level owner, lies within these corners")
+    find.Add("--area", options_.area, "It, or its top-level owner, lies within these corners")
         .ValueName("X1,Y1,X2,Y2");
     find.AddCallback<std::int64_t>(
         "--map", [this](std::int64_t map) { options_.map = map; },
@@ -148,7 +146,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     find.AddFlag("--count", options_.count, "Count instead of listing");
     find.Add("--sum", options_.sum, "Sum this instead of listing").ValueName("FIELD");
     find.Add("--group-by", options_.group_by,
-                     "Count or sum for each value of this, the largest first")
+             "Count or sum for each value of this, the largest first")
         .ValueName("FIELD");
   }
 
@@ -160,7 +158,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         .ShowDefault();
     Add("report", Report, kAt | kOutput, "One self-contained HTML page", "data -o report.html")
         .Add("--currency", options_.type,
-                     "The type whose amount makes an owner rich; the default is Gold")
+             "The type whose amount makes an owner rich; the default is Gold")
         .ValueName("TYPE");
     Add("salvage", Salvage, kJson,
         "Rescue what it can from a damaged directory, and list what is lost", "data rescued")
@@ -168,7 +166,9 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         .Required();
   }
 
-  detail::CommandLine app_{"savedump", "Answers questions about a saved world, from the save alone.", "savedump " SHARDKEEP_VERSION};
+  detail::CommandLine app_{"savedump",
+                           "Answers questions about a saved world, from the save alone.",
+                           "savedump " SHARDKEEP_VERSION};
   Options options_;
   int (*command_)(const Options&) = nullptr;
 };

@@ -8,15 +8,27 @@
 namespace shardkeep::detail {
 
 CliOption CliOption::Required() { return CliOption(option_->required()); }
-CliOption CliOption::ValueName(const std::string& name) { return CliOption(option_->type_name(name)); }
+CliOption CliOption::ValueName(const std::string& name) {
+  return CliOption(option_->type_name(name));
+}
 CliOption CliOption::ShowDefault() { return CliOption(option_->capture_default_str()); }
-CliOption CliOption::Between(int least, int most) { return CliOption(option_->check(CLI::Range(least, most))); }
-CliOption CliOption::OneOf(const std::vector<std::string>& values) { return CliOption(option_->check(CLI::IsMember(values))); }
-CliOption CliOption::Excludes(const std::string& other_option) { return CliOption(option_->excludes(other_option)); }
-CliOption CliOption::Needs(const std::string& other_option) { return CliOption(option_->needs(other_option)); }
+CliOption CliOption::Between(int least, int most) {
+  return CliOption(option_->check(CLI::Range(least, most)));
+}
+CliOption CliOption::OneOf(const std::vector<std::string>& values) {
+  return CliOption(option_->check(CLI::IsMember(values)));
+}
+CliOption CliOption::Excludes(const std::string& other_option) {
+  return CliOption(option_->excludes(other_option));
+}
+CliOption CliOption::Needs(const std::string& other_option) {
+  return CliOption(option_->needs(other_option));
+}
 CliOption CliOption::OneValuePerUse() { return CliOption(option_->allow_extra_args(false)); }
 CliOption CliOption::SplitAtCommas() { return CliOption(option_->delimiter(',')); }
-CliOption CliOption::TakesValues(int least, int most) { return CliOption(option_->expected(least, most)); }
+CliOption CliOption::TakesValues(int least, int most) {
+  return CliOption(option_->expected(least, most));
+}
 
 CliCommand CliCommand::AddCommand(const std::string& name, const std::string& description,
                                   std::function<void()> chosen) {
@@ -29,7 +41,8 @@ CliOption CliCommand::Add(const std::string& name, T& value, const std::string& 
 }
 
 template <class T>
-CliOption CliCommand::AddCallback(const std::string& name, const std::function<void(const T&)>& take,
+CliOption CliCommand::AddCallback(const std::string& name,
+                                  const std::function<void(const T&)>& take,
                                   const std::string& help) {
   return CliOption(app_->add_option_function<T>(name, take, help));
 }
@@ -60,7 +73,9 @@ CliOption CliCommand::AddFlagCallback(const std::string& name, std::function<voi
   return CliOption(app_->add_flag_callback(name, std::move(given), help));
 }
 
-CliOption CliCommand::Find(const std::string& name) const { return CliOption(app_->get_option(name)); }
+CliOption CliCommand::Find(const std::string& name) const {
+  return CliOption(app_->get_option(name));
+}
 void CliCommand::SetFooter(const std::string& text) { app_->footer(text); }
 void CliCommand::RequireCommand() { app_->require_subcommand(1); }
 void CliCommand::AcceptOuterOptions() { app_->fallthrough(); }
@@ -80,7 +95,8 @@ std::optional<int> CommandLine::Parse(int argc, char** argv) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app_->exit(error);
-    const CLI::App* level = app_->get_subcommands().empty() ? app_ : app_->get_subcommands().front();
+    const CLI::App* level =
+        app_->get_subcommands().empty() ? app_ : app_->get_subcommands().front();
     std::vector<std::string> names;
     for (const CLI::App* command : level->get_subcommands(nullptr))
       names.push_back(command->get_name());

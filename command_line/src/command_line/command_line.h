@@ -1,5 +1,5 @@
-// The grammar of a program's command line. This is the only door to CLI11, whose headers take longer
-// to compile than any of our files. Both kinds of handle below stay good as long as their
+// The grammar of a program's command line. This is the only door to CLI11, whose headers take
+// longer to compile than any of our files. Both kinds of handle below stay good as long as their
 // CommandLine does, and so must the variables that are given to them.
 #pragma once
 

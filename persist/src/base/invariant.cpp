@@ -12,6 +12,7 @@ void BreakInvariant(const char* invariant, const char* test, const char* file, i
       "  Nothing more is saved, and the last durable snapshot stands. The cause is a bug in "
       "Shardkeep, or code that overwrites its memory.\n",
       file, line, invariant, test);
+  std::fflush(stderr);
   std::abort();
 }
 

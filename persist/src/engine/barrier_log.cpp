@@ -2,6 +2,8 @@
 
 #include <shardkeep/persist/error.h>
 
+#include "base/invariant.h"
+
 namespace shardkeep::detail {
 namespace {
 
@@ -28,6 +30,7 @@ void BarrierLog::NextChunk(std::size_t needed) {
 }
 
 void BarrierLog::Append(const Record& record) {
+  SHARDKEEP_CHECK(record.id.serial != Serial{}, "a copied object has a serial");
   const std::size_t needed =
       2 * sizeof(Header) + record.bytes.size();  // With room to end the chunk.
   if (write_.chunk->capacity - write_.offset < needed) [[unlikely]]
@@ -55,6 +58,7 @@ std::optional<Record> BarrierLog::Take(Serial serial) {
       if (read_.chunk->capacity > 0)
         std::memcpy(&header, &read_.chunk->bytes[read_.offset], sizeof header);
       if (header.id.serial == Serial{}) {
+        SHARDKEEP_CHECK(read_.chunk->next != nullptr, "a published copy is in the barrier's log");
         read_ = {read_.chunk->next.get()};
         continue;
       }
@@ -65,7 +69,7 @@ std::optional<Record> BarrierLog::Take(Serial serial) {
   }
   if (ahead_.empty() || ahead_.top().id.serial > serial) return std::nullopt;
   const Record record = ahead_.top();
-  if (record.id.serial != serial) throw Error("internal error: the sweep passed a waiting object");
+  SHARDKEEP_CHECK(record.id.serial == serial, "the sweep takes every copy that the barrier made");
   ahead_.pop();
   return record;
 }

@@ -12,6 +12,11 @@ namespace shardkeep::detail {
 // Carries the records that the barrier made, from the game thread to the snapshot thread. Neither
 // side locks or waits. An entry is published before its slot is released, so a sweep that has seen
 // a slot captured finds the entry here.
+//
+// The log is a list of chunks, each holding headers and records back to back. The writer links the
+// next chunk before it ends a full one, and counts an entry in `published_` only once it is whole.
+// The reader never goes beyond that count. Entries come in the order of the game's edits, so the
+// reader keeps those that are ahead of the sweep in a heap.
 class BarrierLog {
  public:
   BarrierLog() = default;

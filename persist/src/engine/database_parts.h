@@ -22,7 +22,8 @@ struct Database::Parts {
 
   const Registry& registry;
   // A type whose index is below this is known to be in the registry.
-  std::size_t types_known = registry.Names().size() == detail::LinkedTypeCount() ? detail::LinkedTypeCount() : 0;
+  std::size_t types_known =
+      registry.Names().size() == detail::LinkedTypeCount() ? detail::LinkedTypeCount() : 0;
   std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
   WorldTime now;

@@ -1,8 +1,18 @@
+// The write barrier.
+//
+// Time is divided into epochs, and each cut ends one. An entity notes the epoch of its last change,
+// so Edit() needs one comparison to see that it has nothing to do. The first change in an epoch
+// lists the serial as dirty. If a snapshot is in flight and is waiting for that entity, the change
+// first captures its slot: see slot_claim.h.
+//
+// What must stay true: while a snapshot is in flight, no slot that it waits for, and no entity in
+// one, changes before that slot has been captured. Creating, deleting and replacing all count.
 #include "engine/entity_table.h"
 
 #include <limits>
 
 #include "base/concat.h"
+#include "base/invariant.h"
 #include "base/words.h"
 #include "engine/slot_claim.h"
 #include "object/dormant.h"
@@ -73,7 +83,9 @@ Slot& EntityTable::SlotFor(Serial serial, Arena& page_memory) {
       absent, static_cast<Slot*>(page_memory.AllocateForGood(kPageSlots * sizeof(Slot))));
   std::atomic<std::uint64_t>& end = ends[IndexOf(serial)];
   const std::uint64_t page_end = (page + 1) * kPageSlots;
-  for (std::uint64_t seen = end; seen < page_end && !end.compare_exchange_weak(seen, page_end);) {
+  // Raises it, unless another loader thread has raised it further.
+  std::uint64_t seen = end;
+  while (seen < page_end && !end.compare_exchange_weak(seen, page_end)) {
   }
   return *FindSlot(serial);
 }
@@ -100,8 +112,10 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
   }
   Slot& slot = SlotFor(serial, memory);
   if (slot.generation == generation_) ResumeAfter(generation_);
+  SHARDKEEP_CHECK(slot.generation < generation_, "no ID is given out twice");
   if (cut_epoch_ != 0) Capture(slot);  // As empty, so that the sweep does not take the newcomer.
-  MarkChanged(Access::State(entity) = {this, {serial, generation_}, &type});
+  Access::State(entity) = {this, {serial, generation_}, &type};
+  MarkChanged(Access::State(entity));
   slot.generation = generation_;
   slot.entity.store(&entity, std::memory_order_relaxed);
   NotePlaced(serial);
@@ -110,6 +124,8 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
 void EntityTable::Detach(const Entity& entity) {
   const Editor<Entity> barrier(entity);
   const Serial serial = entity.Id().serial;
+  SHARDKEEP_CHECK(FindSlot(serial)->entity.load(std::memory_order_relaxed) == &entity,
+                  "an object is deleted once");
   detached_.push_back(&*barrier);
   FindSlot(serial)->entity.store(nullptr, std::memory_order_relaxed);
   --counts_[IndexOf(serial)];
@@ -200,6 +216,7 @@ void EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
 }
 
 Cut EntityTable::BeginSnapshot(bool all_waiting) {
+  SHARDKEEP_CHECK(cut_epoch_ == 0, "one snapshot is in flight at a time");
   if (epoch == std::numeric_limits<std::int32_t>::max())
     throw Error("after 2 billion snapshots, the server must be restarted");
   cut_epoch_ = epoch++;
@@ -208,6 +225,7 @@ Cut EntityTable::BeginSnapshot(bool all_waiting) {
 }
 
 void EntityTable::EndSnapshot(bool saved) {
+  SHARDKEEP_CHECK(cut_epoch_ > durable_epoch_, "only a snapshot that is in flight can end");
   if (saved) durable_epoch_ = cut_epoch_;
   cut_epoch_ = 0;
 }

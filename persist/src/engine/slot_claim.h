@@ -5,12 +5,22 @@
 #include <chrono>
 #include <thread>
 
+#include "base/invariant.h"
+
 namespace shardkeep::detail {
 
 // The one rule between the two threads. For each cut, a slot is captured exactly once, by whoever
 // gets there first: the snapshot thread's sweep, or the game thread's barrier. Until then the slot
 // and its entity are as they stood at the cut. Once a SlotClaim is gone, the slot has been
 // captured, and the game thread may change or free what is in it.
+//
+// For the cut that ended epoch E, the slot's claim word goes through three states:
+//
+//   below 2E - 1   not captured yet, as an earlier cut left it
+//   2E - 1         being captured; the other thread waits
+//   2E             captured
+//
+// Epochs only rise, so nothing has to be reset between cuts.
 class SlotClaim {
  public:
   // Waits if the other thread is capturing this very slot, and adds that time to `waited`.
@@ -18,6 +28,7 @@ class SlotClaim {
       : slot_(slot), captured_(2 * cut_epoch) {
     const std::uint32_t busy = captured_ - 1;
     std::uint32_t seen = slot.claim.load(std::memory_order_acquire);
+    SHARDKEEP_CHECK(seen <= captured_, "no slot is captured for a cut that is yet to come");
     mine_ =
         seen < busy && slot.claim.compare_exchange_strong(seen, busy, std::memory_order_acquire);
     if (mine_ || seen == captured_) [[likely]]

@@ -1,5 +1,14 @@
+// The hand-over between the game thread and the snapshot thread. `stage_` says who owns the job:
+//
+//   kIdle       nobody: there is none
+//   kStarted    the snapshot thread, from the game thread's Start
+//   kFinished   the game thread, once the snapshot is durable or has failed
+//
+// Only the owner advances the stage, and then rings the other's doorbell. However a job ends, every
+// slot that it waited for has been captured, so the barrier's log can be emptied.
 #include "engine/snapshot_thread.h"
 
+#include "base/invariant.h"
 #include "base/os/threads.h"
 #include "base/whole_file.h"
 
@@ -17,6 +26,7 @@ SnapshotThread::SnapshotThread(EntityTable& table, FileSystem& files, const std:
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 void SnapshotThread::Start(std::unique_ptr<SnapshotJob> job) {
+  SHARDKEEP_CHECK(stage_ == Stage::kIdle, "the snapshot thread has one job at a time");
   job_ = std::move(job);
   stage_.store(Stage::kStarted, std::memory_order_release);
   started_.Ring();

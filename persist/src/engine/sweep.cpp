@@ -44,8 +44,11 @@ void ForEachChanged(const EntityTable& table, const SerialSet& changed, const Vi
 
 template <class Visit>
 void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
-  plan.cut.all_waiting ? ForEachSlot(table, plan.cut, visit)
-                       : ForEachChanged(table, plan.changed, visit);
+  if (plan.cut.all_waiting) {
+    ForEachSlot(table, plan.cut, visit);
+  } else {
+    ForEachChanged(table, plan.changed, visit);
+  }
 }
 
 class Sweeper {

@@ -1,12 +1,14 @@
 #include "object/layout_table.h"
 
-#include "schema/specialize.h"
 #include "base/concat.h"
+#include "schema/specialize.h"
 
 namespace shardkeep::detail {
 
 void ThrowLoadedLate(const TypeInfo& type) {
-  throw Error(Concat(type.name, " comes from a library that was loaded after this world was made; link that library to the program"));
+  throw Error(Concat(type.name,
+                     " comes from a library that was loaded after this world was made; link that "
+                     "library to the program"));
 }
 
 void LayoutTable::Adopt(const Layouts& stored) {

@@ -91,8 +91,10 @@ void ReadCurrentLayers(GenericReader& r, const ReadPlan& plan, void* object) {
   if (plan.type == nullptr) return;
   ReaderState& state = Access::State(r);
   std::array<void*, kMaxLayers> parts;
-  for (std::size_t depth = plan.type->depth; depth > 0; --depth)
-    object = plan.type->lineage[depth]->to_base(parts[depth] = object);
+  for (std::size_t depth = plan.type->depth; depth > 0; --depth) {
+    parts[depth] = object;
+    object = plan.type->lineage[depth]->to_base(object);
+  }
   parts[0] = object;
   for (const LayerPlan& layer : plan.layers) {
     if (layer.type->deserialize == nullptr) continue;
@@ -129,7 +131,11 @@ std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void
   const int outer_version = state.version;
   const char* const outer_members = state.has_member;
   ++state.depth;
-  plan.outdated ? ReadOutdatedLayers(r, plan, object) : ReadCurrentLayers(r, plan, object);
+  if (plan.outdated) {
+    ReadOutdatedLayers(r, plan, object);
+  } else {
+    ReadCurrentLayers(r, plan, object);
+  }
   std::unique_ptr<Dormant> dormant = plan.kept.empty() ? nullptr : KeepUnknownLayers(state, plan);
   --state.depth;
   state.version = outer_version;

@@ -156,8 +156,11 @@ void Skimmer::Walk(const Op& op, Decoder& in, const Target& target) const {
   if (op.code == Op::Code::kWalkLayer)
     return walker.ReadLayer(*op.layer, items, wanted_.data() + op.number);
   walker.SetOutermostField(*op.field);
-  op.code == Op::Code::kWalkField ? walker.ReadField(*op.field, items)
-                                  : walker.ReadValue(*op.type, nullptr);
+  if (op.code == Op::Code::kWalkField) {
+    walker.ReadField(*op.field, items);
+  } else {
+    walker.ReadValue(*op.type, nullptr);
+  }
 }
 
 }  // namespace shardkeep::detail

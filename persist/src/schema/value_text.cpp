@@ -1,11 +1,11 @@
 #include "schema/value_text.h"
 
 #include "base/concat.h"
+#include "base/os/c_library.h"
 #include "base/time_text.h"
 #include "base/words.h"
 #include "schema/layer_text.h"
 #include "schema/value_json.h"
-#include "base/os/c_library.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,7 +1,9 @@
 #include "store/catalog.h"
 
+#include <algorithm>
 #include <filesystem>
 
+#include "base/invariant.h"
 #include "base/whole_file.h"
 
 namespace shardkeep::detail {
@@ -69,6 +71,10 @@ void Catalog::Publish(const Change& change) {
 }
 
 void Catalog::PublishLocked(Manifest next) {
+  SHARDKEEP_CHECK(std::ranges::count(next.files, true, &FileEntry::open) <= 1,
+                  "at most one journal is open");
+  SHARDKEEP_CHECK(next.world == manifest_.world && next.tip >= manifest_.tip,
+                  "a store's newest snapshot never goes back");
   const std::string draft = PathIn(directory_, kNewManifestName);
   WriteDraft(files_, draft, AsBytes(FormatManifest(next)));
   for (const FileEntry& entry : next.files) maybe_listed_.insert(entry.Name());

@@ -1,7 +1,13 @@
+// Compaction merges a route into one base, and lists it beside the files that it came from. Pruning
+// then publishes a manifest without the files that nothing needs, and only after that removes them.
+// The writer goes on meanwhile, so each plan is made on a copy of the manifest, and made again at
+// the moment of publishing. No file goes until all that the newest snapshot stands on has been read
+// back.
 #include "store/maintenance.h"
 
 #include <algorithm>
 
+#include "base/invariant.h"
 #include "store/base_writer.h"
 #include "store/retention_plan.h"
 #include "store/store_reader.h"
@@ -77,6 +83,8 @@ void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
                                       [&](const FileEntry& file) { return IsVerified(file); })) {
         manifest.files = files;
       }
+      SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
+                      "pruning keeps the newest snapshot");
     });
     std::erase_if(verified_, [&](FileKey key) { return !before.Lists(key); });
   }

@@ -152,18 +152,22 @@ StoreReader::StoreReader(FileSystem& files, std::string directory, Manifest mani
       fixed_manifest_(true),
       manifest_(std::move(manifest)) {}
 
+// A running server may seal and prune the open journal between our reading the manifest and our
+// opening that file. Then there is a newer manifest, so it is read again. If the manifest is still
+// the same, the file is really missing, and its scan says so.
 bool StoreReader::Refresh() {
-  for (bool changed = false; !fixed_manifest_; changed = true) {
-    std::string bytes = ReadWholeFile(files_, PathIn(path_, kManifestName));
-    if (changed || !manifest_bytes_.empty()) {
-      if (bytes == manifest_bytes_) return changed;
-    }
-    manifest_ = ParseOrAdvise(bytes, path_);
-    manifest_bytes_ = std::move(bytes);
-    ScanOpenJournal();
-    if (!open_journal_ || !open_journal_->missing) return true;
-  }
-  return false;
+  if (fixed_manifest_ || !ReadManifestIfChanged()) return false;
+  ScanOpenJournal();
+  while (open_journal_ && open_journal_->missing && ReadManifestIfChanged()) ScanOpenJournal();
+  return true;
+}
+
+bool StoreReader::ReadManifestIfChanged() {
+  std::string bytes = ReadWholeFile(files_, PathIn(path_, kManifestName));
+  if (bytes == manifest_bytes_) return false;
+  manifest_ = ParseOrAdvise(bytes, path_);
+  manifest_bytes_ = std::move(bytes);
+  return true;
 }
 
 void StoreReader::ScanOpenJournal() {
@@ -177,11 +181,11 @@ void StoreReader::ScanOpenJournal() {
   }
   // A torn frame had a number too. So may each of the frames that its bytes have room for, if rot
   // has wiped them out; and a damaged journal may have used any that it could hold.
-  const std::uint64_t used =
-      scan.damage.empty()
-          ? std::min(kMaxJournalFrames, scan.frames.size() + 1 +
-                                            (scan.file->Size() - scan.End()) / sizeof(BlockHeader))
-          : kMaxJournalFrames;
+  std::uint64_t used = kMaxJournalFrames;
+  if (scan.damage.empty()) {
+    const std::uint64_t tail_bytes = scan.file->Size() - scan.End();
+    used = std::min(used, scan.frames.size() + 1 + tail_bytes / sizeof(BlockHeader));
+  }
   manifest_.next_number = std::max(manifest_.next_number, entry->first + used);
 }
 

@@ -78,6 +78,7 @@ class StoreReader {
  private:
   // Returns whether the manifest has changed.
   bool Refresh();
+  bool ReadManifestIfChanged();
   void ScanOpenJournal();
   [[nodiscard]] SnapshotNumber SelectByTime(WallTime time);
 
@@ -85,7 +86,7 @@ class StoreReader {
   std::string path_;
   std::shared_ptr<const StoreFile> single_file_;
   bool fixed_manifest_ = false;
-  std::string manifest_bytes_;
+  std::optional<std::string> manifest_bytes_;  // As last read.
   Manifest manifest_;
   std::optional<FileScan> open_journal_;
 };

@@ -1,7 +1,19 @@
+// How a snapshot becomes durable.
+//
+// An ordinary one is a frame appended to the open journal, and then one sync. The manifest is not
+// written: it lists the journal as open, and a reader takes every whole frame in it. A full one is
+// a new base, which is synced, has its name synced, and only then is listed. A new journal goes the
+// same way while it is still empty. What must stay true:
+//
+//   - A frame is begun only when the one before it is synced. So only the last can be torn.
+//   - Frames go only into a journal that a durable manifest lists.
+//   - After any failure, the file is given up, since a second sync would prove nothing.
+//   - No snapshot number is used twice, even by an attempt that failed.
 #include "store/store_writer.h"
 
 #include <algorithm>
 
+#include "base/invariant.h"
 #include "base/whole_file.h"
 
 namespace shardkeep::detail {
@@ -165,6 +177,8 @@ void StoreWriter::StartJournal(SnapshotNumber first) {
 }
 
 FrameWriter& StoreWriter::Begin(bool full, const Retention& retention) {
+  SHARDKEEP_CHECK(!frame_, "a snapshot is committed or abandoned before the next is begun");
+  SHARDKEEP_CHECK(full || !NeedsFull(), "a world and a timeline each start with a base");
   if (!recovered_) Recover();
   recovered_ = true;
   // A journal's numbers have no gaps, so it ends where a full snapshot takes one.
@@ -179,6 +193,8 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention) {
     return frame_.emplace(*base.file, base.header, 0, number, layouts_, 0);
   }
   if (!journal_) StartJournal(number);
+  SHARDKEEP_CHECK(number == std::max(journal_->entry.first, journal_->entry.last + 1),
+                  "a journal's snapshot numbers have no gaps");
   return frame_.emplace(*journal_->file, journal_->header, journal_->entry.size, number, layouts_,
                         start_.layouts_stored);
 }
@@ -189,6 +205,7 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
   info.token = RandomToken();
   info.timeline = timeline_;
   frame_->Finish(info);
+  SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");
   const std::uint64_t bytes = frame_->End() - (base_ ? 0 : journal_->entry.size);
   const auto change_points = [&](Manifest& manifest) {
     for (const PointChange& change : points)
@@ -208,7 +225,10 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
     journal_->file->Sync();
     journal_->EndsWith(info, frame_->End());
     catalog_.Note([&](Manifest& manifest) {
-      *manifest.OpenJournal() = journal_->entry;
+      FileEntry* const listed = manifest.OpenJournal();
+      SHARDKEEP_CHECK(listed != nullptr && listed->key == journal_->entry.key,
+                      "frames go only into the journal that the manifest lists as open");
+      *listed = journal_->entry;
       manifest.tip = info.number;
     });
   }

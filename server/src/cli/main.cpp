@@ -1,12 +1,13 @@
 // The command line: its grammar and its help. The work is elsewhere.
 
+#include <iostream>
+
 #include "base/concat.h"
 #include "base/os/process.h"
 #include "base/usage_error.h"
 #include "base/words.h"
-#include "command_line/command_line.h"
 #include "cli/commands.h"
-#include <iostream>
+#include "command_line/command_line.h"
 
 namespace shardkeep {
 namespace detail {
@@ -23,12 +24,13 @@ std::string VersionOf(const Game& game) {
 class Grammar {
  public:
   explicit Grammar(const Game& game)
-      : game_(game), app_(game.name, "A world that is saved every second, with no pause.", VersionOf(game)) {
+      : game_(game),
+        app_(game.name, "A world that is saved every second, with no pause.", VersionOf(game)) {
     app_.RequireCommand();
     app_.SetFooter("Examples:\n  " + game.name + " serve --data data\n  " + game.name +
-                " admin --data data save --name before-patch\n"
-                "Exit status: 0 for success, 1 for damage or a refusal, 2 for wrong usage or "
-                "configuration.");
+                   " admin --data data save --name before-patch\n"
+                   "Exit status: 0 for success, 1 for damage or a refusal, 2 for wrong usage or "
+                   "configuration.");
     AddWorldCommands();
     AddTools();
     AddPull();
@@ -42,7 +44,7 @@ class Grammar {
 
  private:
   CliCommand Add(const std::string& name, const std::string& description,
-                const std::function<int()>& action) {
+                 const std::function<int()>& action) {
     return app_.AddCommand(name, description, [this, action] { action_ = action; });
   }
 
@@ -58,17 +60,14 @@ class Grammar {
   void AddWorldCommands() {
     CliCommand serve =
         Add("serve", "Run the world", [this] { return Server(game_, serve_).Run(); });
-    CliCommand check =
-        Add("check", "Rehearse a start with this build's types, and write nothing",
-            [this] { return RunCheck(game_, serve_); });
+    CliCommand check = Add("check", "Rehearse a start with this build's types, and write nothing",
+                           [this] { return RunCheck(game_, serve_); });
     for (CliCommand command : {serve, check}) {
       AddConfigAndData(command);
-      command
-          .Add("--from", serve_.from,
-                       std::string("Go back to a snapshot. ") + kSnapshotHelp)
+      command.Add("--from", serve_.from, std::string("Go back to a snapshot. ") + kSnapshotHelp)
           .ValueName("SNAPSHOT");
       command.AddFlag("--drop-newer-fields", serve_.drop_newer_fields,
-                        "Load a newer build's save, without the fields that this one lacks");
+                      "Load a newer build's save, without the fields that this one lacks");
     }
     serve
         .AddCallback<int>(
@@ -77,19 +76,15 @@ class Grammar {
         .Between(0, 65535);
 
     CliCommand generate = Add("generate", "Write a new world from a seed",
-                                   [this] { return RunGenerate(game_, serve_.data, generate_); });
+                              [this] { return RunGenerate(game_, serve_.data, generate_); });
     AddData(generate).Required();
     generate.Add("--items", generate_.items).Required().Between(0, 500'000'000);
-    generate.Add("--mobiles", generate_.mobiles)
-        .Required()
-        .Between(0, 50'000'000);
+    generate.Add("--mobiles", generate_.mobiles).Required().Between(0, 50'000'000);
     generate.Add("--seed", generate_.seed).ShowDefault();
 
-    CliCommand import =
-        Add("import-runuo", "Turn a RunUO or ServUO Saves folder into a new world",
-            [this] { return RunImport(game_, saves_, serve_.data); });
-    import.Add("SAVES", saves_, "The Saves folder, its parent, or a backup of it")
-        .Required();
+    CliCommand import = Add("import-runuo", "Turn a RunUO or ServUO Saves folder into a new world",
+                            [this] { return RunImport(game_, saves_, serve_.data); });
+    import.Add("SAVES", saves_, "The Saves folder, its parent, or a backup of it").Required();
     AddData(import).Required();
   }
 
@@ -103,12 +98,10 @@ class Grammar {
         .Required();
 
     CliCommand bots = Add("bots", "Play against a server on this machine",
-                               [this] { return RunBots(game_, bots_); });
+                          [this] { return RunBots(game_, bots_); });
     bots.Add("--port", bots_.port).ShowDefault();
     bots.Add("--count", bots_.count).ShowDefault().Between(1, 20'000);
-    bots.Add("--seconds", bots_.seconds)
-        .ShowDefault()
-        .Between(1, 86'400);
+    bots.Add("--seconds", bots_.seconds).ShowDefault().Between(1, 86'400);
     bots.Add("--pause-ms", bots_.pause_ms, "The mean wait between one bot's commands")
         .ShowDefault()
         .Between(0, 60'000);
@@ -117,7 +110,7 @@ class Grammar {
 
   void AddPull() {
     CliCommand pull = Add("pull", "Rebuild a data directory from a replica in S3",
-                               [this] { return RunPull(pull_); });
+                          [this] { return RunPull(pull_); });
     pull.SetFooter(
         "Credentials come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.\n"
         "An interrupted pull goes on where it was.\nExample:\n  " +
@@ -125,28 +118,26 @@ class Grammar {
         " pull s3://saves/europe --endpoint https://s3.example.com --data data --follow");
     pull.Add("REPLICA", pull_.url, "s3://BUCKET/PREFIX");
     pull.Add("--endpoint", pull_.endpoint, "The store's address").ValueName("URL");
-    pull.Add("--data", pull_.directory,
-                     "An absent or empty directory, or an earlier pull's")
+    pull.Add("--data", pull_.directory, "An absent or empty directory, or an earlier pull's")
         .ValueName("DIR");
-    pull.Add("--config", pull_.config_path,
-                     "A server's config, for whatever is not given here")
+    pull.Add("--config", pull_.config_path, "A server's config, for whatever is not given here")
         .ValueName("FILE");
-    pull.Add("--region", pull_.region,
-                     "The default is the config's, AWS_REGION, or us-east-1");
+    pull.Add("--region", pull_.region, "The default is the config's, AWS_REGION, or us-east-1");
     pull.Add("--addressing", pull_.addressing,
-                     "Where the bucket goes in a URL: auto, path or virtual");
+             "Where the bucket goes in a URL: auto, path or virtual");
     pull.Add("--at", pull_.at, std::string("Fetch only this snapshot. ") + kSnapshotHelp)
         .ValueName("SNAPSHOT");
     pull.AddFlag("--follow", pull_.follow,
-                   "Stay current, until stopped or until serve takes the directory over")
+                 "Stay current, until stopped or until serve takes the directory over")
         .Excludes("--at");
   }
 
   // Each parameter is "name", "--option=VALUE" or "--flag", then a space and its help.
   CliCommand AddAdminCommand(CliCommand admin, const std::string& name,
-                            const std::string& description,
-                            const std::vector<std::string>& parameters = {}) {
-    CliCommand command = admin.AddCommand(name, description, [this, name] { admin_.command = name; });
+                             const std::string& description,
+                             const std::vector<std::string>& parameters = {}) {
+    CliCommand command =
+        admin.AddCommand(name, description, [this, name] { admin_.command = name; });
     command.AcceptOuterOptions();
     for (const std::string& parameter : parameters) {
       const std::string spelling = parameter.substr(0, parameter.find_first_of(" ="));
@@ -170,10 +161,9 @@ class Grammar {
   }
 
   void AddAdmin() {
-    CliCommand admin =
-        Add("admin", "Talk to the running server", [this] {
-          return RunAdmin(serve_.data.empty() ? serve_.LoadSettings().data : serve_.data, admin_);
-        });
+    CliCommand admin = Add("admin", "Talk to the running server", [this] {
+      return RunAdmin(serve_.data.empty() ? serve_.LoadSettings().data : serve_.data, admin_);
+    });
     admin.RequireCommand();
     AddConfigAndData(admin);
     const std::string serial = "serial In hex with 0x, or in decimal";
@@ -215,8 +205,7 @@ class Grammar {
     AddAdminCommand(admin, "kick", "Disconnect a player", {"account The account's name"});
     AddAdminCommand(admin, "broadcast", "Tell every player")
         .AddCallback<std::vector<std::string>>(
-            "text",
-            [this](const auto& words) { admin_.arguments["text"] = Join(words, " "); })
+            "text", [this](const auto& words) { admin_.arguments["text"] = Join(words, " "); })
         .Required();
   }
 

@@ -74,7 +74,11 @@ std::vector<std::string> CountsByType(const runuo::Table& table) {
 int RunGenerate(const Game& game, const std::string& directory, const GenerateOptions& options) {
   RefuseWorld(directory);
   auto shard = std::make_unique<Shard>();
-  game.generate ? game.generate(*shard, options) : GeneratePlainWorld(*shard, options);
+  if (game.generate) {
+    game.generate(*shard, options);
+  } else {
+    GeneratePlainWorld(*shard, options);
+  }
   PrepareWorld(game, *shard);
   const std::string counts = Concat(shard->Count(EntityKind::kItem), " items and ",
                                     shard->Count(EntityKind::kMobile), " mobiles");

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/concat.h"
-#include "base/words.h"
 #include "base/os/c_library.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 

@@ -122,8 +122,11 @@ void PlayerSession::OnLine(std::string_view line) {
   if (password.empty()) return Reply("error", Concat("usage: ", name, " NAME PASSWORD"));
   if (!IsAccountName(account))
     return Reply("error", "a name is up to 32 bytes of letters, digits, '_', '-' and '.'");
-  name == "login" ? Login(std::string(account), std::string(password))
-                  : Register(std::string(account), std::string(password));
+  if (name == "login") {
+    Login(std::string(account), std::string(password));
+  } else {
+    Register(std::string(account), std::string(password));
+  }
 }
 
 void PlayerSession::Help() {
@@ -152,7 +155,11 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   std::string answer;
   const auto refusal =
       server_.Guarded("the command " + name, [&] { answer = found->second.run(command); });
-  refusal ? Reply("error", *refusal) : Reply("ok", answer, command.lines);
+  if (refusal) {
+    Reply("error", *refusal);
+  } else {
+    Reply("ok", answer, command.lines);
+  }
 }
 
 template <class Slow, class Then>
@@ -217,7 +224,11 @@ void PlayerSession::Login(const std::string& name, const std::string& password) 
             [this, account, key, is_barred](bool matches) {
               if (is_barred())
                 return;  // Guesses on many connections at once all passed the first check.
-              matches&& account ? Enter(account) : RefuseLogin(key);
+              if (matches && account) {
+                Enter(account);
+              } else {
+                RefuseLogin(key);
+              }
             });
 }
 

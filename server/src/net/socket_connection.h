@@ -93,6 +93,14 @@ class SocketConnection final : public LineConnection,
     });
   }
 
+  void AwaitInput() {
+    if (peer_done_) {
+      Close();
+    } else {
+      Read();
+    }
+  }
+
   void HandleLines() {
     for (int turn = 0; !paused_ && !closing_; ++turn) {
       if (turn == kLinesPerTurn) return Resume();
@@ -101,11 +109,12 @@ class SocketConnection final : public LineConnection,
       std::string line = input_.substr(0, end);
       if (line.ends_with('\r')) line.pop_back();
       const bool too_long = line.size() > limits_.line;
-      if (!complete && !too_long && !discarding_) return peer_done_ ? Close() : Read();
+      if (!complete && !too_long && !discarding_) return AwaitInput();
       input_.erase(0, complete ? end + 1 : std::string::npos);
       const bool was_discarding = std::exchange(discarding_, !complete);
-      if (!was_discarding) too_long ? handler_->OnLineTooLong() : handler_->OnLine(line);
-      if (!complete) return peer_done_ ? Close() : Read();
+      if (!was_discarding && too_long) handler_->OnLineTooLong();
+      if (!was_discarding && !too_long) handler_->OnLine(line);
+      if (!complete) return AwaitInput();
     }
   }
 

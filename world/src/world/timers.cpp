@@ -22,7 +22,8 @@ void GameObject::Start(detail::Timer timer) {
   detail::TimerQueues& queues = GetWorld().indexes_->timers;
   timer.order = queues.next_order++;
   if (!IsDormant() && RefTo<Entity>(*this).Get() == this) queues.Add(Id(), timer);
-  (timers_ ? *timers_ : timers_.emplace()).push_back(std::move(timer));
+  if (!timers_) timers_.emplace();
+  timers_->push_back(std::move(timer));
 }
 
 void GameObject::StopTimer(std::string_view name) {

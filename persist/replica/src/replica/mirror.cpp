@@ -1,7 +1,12 @@
+// How a directory follows the replica. A new file is downloaded under a partial name, synced,
+// verified, and renamed; a journal that has grown is appended to in place, beyond its listed end.
+// Only then does the local manifest list the new bytes. The newest snapshot comes first, and a file
+// stays until whatever replaces it is here, so the directory can be served at any moment.
 #include "replica/mirror.h"
 
 #include <algorithm>
 
+#include "base/invariant.h"
 #include "base/time_text.h"
 #include "base/whole_file.h"
 #include "replica/standby.h"
@@ -266,6 +271,7 @@ void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const
 
 // Downloads of the files in `wanted` stay, even if they are not listed yet.
 void Mirror::Publish(const Manifest& next, const Manifest& wanted) {
+  SHARDKEEP_CHECK(FindRoute(next, next.tip), "a pull lists every file of its newest snapshot");
   files_.SyncDirectory(directory_);
   Catalog(files_, directory_, next).Publish([](Manifest&) {});
   local_ = next;

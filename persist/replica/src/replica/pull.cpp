@@ -110,8 +110,11 @@ Manifest Pull(const PullOptions& options) {
   IfPossible([&] { files.Remove(request); });  // Of a server that was killed while it waited.
   is_locked = true;
   Mirror mirror(files, options.directory, bucket, Mirror::Recheck::kAll, options.report);
-  options.follow ? Follow(mirror, bucket, options, should_stop)
-                 : CopyNewest(mirror, bucket, options.at);
+  if (options.follow) {
+    Follow(mirror, bucket, options, should_stop);
+  } else {
+    CopyNewest(mirror, bucket, options.at);
+  }
   if (options.follow && is_wanted_by_a_server())
     options.report("a server is taking over " + options.directory);
   return mirror.Contents();

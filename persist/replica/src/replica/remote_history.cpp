@@ -1,3 +1,7 @@
+// How two servers are kept from writing one replica. The manifest is the only object that changes,
+// and each write of it is conditional on the version that its writer last saw. A claim writes it
+// with the claimant's ID and the next term. From then on the former writer's next write fails, it
+// tries to claim again, and its lineage shows that it is not the heir of what it finds.
 #include "replica/remote_history.h"
 
 #include "base/concat.h"

@@ -65,11 +65,9 @@ class ThreadedReplicator final : public Replicator {
       try {
         const bool has_more = durable_.load() != SnapshotNumber{} && uploader_.Step(durable_);
         const std::string trouble = uploader_.Trouble();
-        const bool has_begun = uploader_.Listed().tip != SnapshotNumber{};
-        Report(!trouble.empty() ? State::kFailing
-               : has_begun      ? State::kOk
-                                : State::kStarting,
-               trouble);
+        State state = uploader_.Listed().tip == SnapshotNumber{} ? State::kStarting : State::kOk;
+        if (!trouble.empty()) state = State::kFailing;
+        Report(state, trouble);
         pause = kFirstPause;
         SleepUnless(is_stopping, kShortestRound);
         if (!has_more) doorbell_.Wait(2s);

@@ -1,8 +1,20 @@
+// How the replica follows the store. Each step does these in order:
+//
+//   1. Claim the replica, if that is in doubt. A claim starts a new term, and fences any other
+//   writer.
+//   2. Upload what the journal has gained, as one more piece. No object is ever written twice.
+//   3. Replace the replica's manifest, on condition that nobody else has.
+//   4. Start a chore: upload a base or older history, or delete objects.
+//
+// What must stay true: the replica's manifest lists only objects that are stored, its newest
+// snapshot never goes back, and no object is deleted while a manifest that may be there lists it.
 #include "replica/uploader.h"
 
 #include <algorithm>
 
+#include "base/at_scope_exit.h"
 #include "base/envelope.h"
+#include "base/invariant.h"
 #include "base/whole_file.h"
 #include "store/store_reader.h"
 
@@ -54,6 +66,18 @@ void AddObjects(const WorldId& world, const FileEntry& file, const std::vector<P
   for (const Piece& piece : pieces) names.insert(ObjectName(world, file, piece));
 }
 
+// Whether a listing of the store, with sizes, has every piece of the file.
+bool IsWhole(const WorldId& world, const RemoteFile& file,
+             const std::map<std::string, std::uint64_t>& sizes) {
+  std::uint64_t begin = 0;
+  for (const Piece& piece : file.pieces) {
+    const auto found = sizes.find(ObjectName(world, file.entry, piece));
+    if (found == sizes.end() || found->second != piece.end - begin) return false;
+    begin = piece.end;
+  }
+  return true;
+}
+
 }  // namespace
 
 Uploader::Uploader(FileSystem& files, std::string directory, Lineage lineage,
@@ -78,20 +102,24 @@ bool Uploader::Step(SnapshotNumber durable) {
     const std::optional<Route> route = RouteToUpload(*local, stored_);
     if (!route) return false;
     const bool has_more = UploadJournal(*route);
-    damage_to_report_.clear();
-    for (const FileEntry& file : local->files) {
-      if (damaged_.contains(file.key) && IsBehind(file))
-        damage_to_report_ = damaged_.at(file.key).cause;
-    }
+    NoteDamage(*local);
     List(*local);
     if (!is_claimed_) return true;
     Forget(*local, *route);
     if (!chore_.valid() && Clock::now() >= next_chore_) StartChore(*local, *route);
     return has_more;
   } catch (...) {
-    next_reconciling_ =
-        {};  // A failure may leave an object behind, or come of the store losing some.
+    // A failure may leave an object behind, or come of the store losing some.
+    next_reconciling_ = {};
     throw;
+  }
+}
+
+void Uploader::NoteDamage(const Manifest& local) {
+  damage_to_report_.clear();
+  for (const FileEntry& file : local.files) {
+    const auto damage = damaged_.find(file.key);
+    if (damage != damaged_.end() && IsBehind(file)) damage_to_report_ = damage->second.cause;
   }
 }
 
@@ -124,9 +152,14 @@ bool Uploader::UploadJournal(const Route& route) {
 void Uploader::List(const Manifest& local) {
   RemoteManifest next = NextManifest(history_.manifest, local, stored_);
   if (FormatRemoteManifest(next) == FormatRemoteManifest(history_.manifest)) return;
-  // A request that seemed to fail may still land. The new term of a claim is what rules that out.
+  SHARDKEEP_CHECK(next.contents.tip >= Listed().tip,
+                  "the replica's newest snapshot never goes back");
+  SHARDKEEP_CHECK(FindRoute(next.contents, next.contents.tip),
+                  "the replica lists every file of its newest snapshot");
+  // If this throws, the request may still land. The new term of a fresh claim is what rules that
+  // out, so the claim counts as lost until the store has answered.
   is_claimed_ = false;
-  is_claimed_ = history_.Publish(bucket_, std::move(next));
+  if (history_.Publish(bucket_, std::move(next))) is_claimed_ = true;
 }
 
 void Uploader::Forget(const Manifest& local, const Route& route) {
@@ -149,14 +182,7 @@ void Uploader::Reconcile() {
   for (const auto& [name, size] : sizes) {
     if (is_ours(name)) objects_.insert(name);
   }
-  std::erase_if(stored_, [&](const auto& entry) {
-    const RemoteFile& file = entry.second;
-    std::uint64_t begin = 0;
-    return std::any_of(file.pieces.begin(), file.pieces.end(), [&](const Piece& piece) {
-      const auto found = sizes.find(ObjectName(world_, file.entry, piece));
-      return found == sizes.end() || found->second != piece.end - std::exchange(begin, piece.end);
-    });
-  });
+  std::erase_if(stored_, [&](const auto& entry) { return !IsWhole(world_, entry.second, sizes); });
   next_reconciling_ = Clock::now() + 10min;
   try {
     for (const Bucket::Unfinished& upload : bucket_.ListUnfinished(ObjectFolder(world_))) {
@@ -210,13 +236,13 @@ bool Uploader::StartDeleting() {
   for (const FileEntry& file : Listed().files)
     AddObjects(world_, file, history_.manifest.pieces.at(file.key), kept);
   std::vector<std::string> doomed;
-  for (auto name = objects_.begin();
-       name != objects_.end() && doomed.size() < kDeletionsPerChore;) {
-    if (kept.contains(*name++)) continue;
-    doomed.push_back(
-        objects_.extract(std::prev(name)).value());  // If it stays, Reconcile finds it again.
+  for (const std::string& name : objects_) {
+    if (doomed.size() == kDeletionsPerChore) break;
+    if (!kept.contains(name)) doomed.push_back(name);
   }
   if (doomed.empty()) return false;
+  // If one is not deleted after all, Reconcile finds it again.
+  for (const std::string& name : doomed) objects_.erase(name);
   Start([this, doomed] {
     for (const std::string& name : doomed) chore_bucket_.Delete(name);
     return std::nullopt;
@@ -225,10 +251,11 @@ bool Uploader::StartDeleting() {
 }
 
 void Uploader::Start(std::function<std::optional<RemoteFile>()> chore) {
+  SHARDKEEP_CHECK(!chore_.valid(), "one chore runs at a time");
   chore_file_.reset();
   chore_has_ended_ = false;
   chore_ = std::async(std::launch::async, [this, chore = std::move(chore)] {
-    const std::shared_ptr<void> at_the_end(nullptr, [this](void*) {
+    const AtScopeExit tell_the_uploader([this] {
       chore_has_ended_ = true;
       chore_done_();
     });
@@ -242,6 +269,8 @@ RemoteFile Uploader::Upload(Bucket& bucket, const FileEntry& file, RemoteFile be
   if (files_.Probe(path) == FileSystem::Entry::kAbsent)
     throw DamageError(path + ": the file is missing");
   const auto source = std::make_shared<const StoreFile>(files_, path);
+  SHARDKEEP_CHECK(before.entry.size < file.size && piece.end == file.size,
+                  "a piece holds the bytes that its file has gained");
   VerifyGrowth(source, world_, before.entry, file);
   bucket.Upload(ObjectName(world_, file, piece), source->Bytes(), before.entry.size, file.size);
   before.pieces.push_back(piece);

@@ -42,6 +42,7 @@ class Uploader {
     Clock::time_point next_try;
   };
 
+  void NoteDamage(const Manifest& local);
   void TakeClaim(const WorldId& world);
   bool UploadJournal(const Route& route);
   void List(const Manifest& local);

@@ -11,7 +11,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <clocale>
+#include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <new>
 #include <system_error>
 #include <thread>
@@ -22,9 +25,6 @@
 #include "base/os/mapping.h"
 #include "base/os/process.h"
 #include "base/os/threads.h"
-#include <clocale>
-#include <cmath>
-#include <cstdlib>
 
 namespace shardkeep::detail {
 
@@ -80,7 +80,8 @@ std::optional<Real> ParseReal(std::string_view text) {
     value = ::strtod_l(terminated.c_str(), &end, kPlainLocale);
   }
   const bool is_out_of_range = errno == ERANGE && (value == 0 || std::isinf(value));
-  if (text.empty() || end != terminated.c_str() + text.size() || is_out_of_range) return std::nullopt;
+  if (text.empty() || end != terminated.c_str() + text.size() || is_out_of_range)
+    return std::nullopt;
   return value;
 }
 template std::optional<float> ParseReal(std::string_view);

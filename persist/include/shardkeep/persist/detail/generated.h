@@ -2,11 +2,11 @@
 #pragma once
 
 #include <shardkeep/persist/detail/condition.h>
+#include <shardkeep/persist/detail/enum_names.h>
 #include <shardkeep/persist/persist.h>
 
 #include <functional>
 #include <initializer_list>
-#include <shardkeep/persist/detail/enum_names.h>
 
 namespace shardkeep::detail {
 

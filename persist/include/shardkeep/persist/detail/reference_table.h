@@ -26,7 +26,9 @@ inline constexpr std::uint32_t kPageSlots = 1U << kPageBits;
 
 // The class whose Serialize this thread is running, if any. The attributes keep it one variable,
 // and quick to reach, when a game's types are in shared libraries.
-[[gnu::visibility("default"), gnu::tls_model("initial-exec")]] inline constinit thread_local const TypeInfo* serializing_type = nullptr;
+[[gnu::visibility("default"),
+  gnu::tls_model("initial-exec")]] inline constinit thread_local const TypeInfo* serializing_type =
+    nullptr;
 
 [[noreturn]] void ThrowResolvedInSerialize();
 [[noreturn]] void ThrowNullRef(ObjectId id);
