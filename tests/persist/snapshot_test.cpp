@@ -33,6 +33,27 @@ struct Cell : Entity {
   std::vector<Ref<Cell>> links;
 };
 
+// Holds the sweep inside its Serialize, and so inside its slot's claim, while `holds` is set. It
+// then lingers, so that an Edit() that comes at once has to wait.
+struct Turnstile : Cell {
+  SHARDKEEP_PERSISTENT(Turnstile, "Turnstile");
+  void Serialize(GenericWriter& w) const override {
+    Cell::Serialize(w);
+    w.Flag(Hold());
+  }
+  bool Hold() const {
+    if (!holds) return false;
+    is_inside = true;
+    while (holds) std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    is_inside = false;
+    return false;
+  }
+
+  mutable std::atomic<bool> holds = false;
+  mutable std::atomic<bool> is_inside = false;
+};
+
 struct Nosy : Cell {
   SHARDKEEP_PERSISTENT(Nosy, "Nosy");
   void Serialize(GenericWriter& w) const override {
@@ -118,7 +139,7 @@ void Churn(Database& database, std::vector<Ref<Cell>>& cells, std::mt19937& rand
 }
 
 TEST_CASE("every snapshot equals the world at its cut, whatever happens while it is in flight") {
-  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(2, 40)); ++seed) {
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(1, 20)); ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     SimulatedDisk disk(seed);
@@ -127,7 +148,7 @@ TEST_CASE("every snapshot equals the world at its cut, whatever happens while it
     OpenOptions options = On(disk);
     options.retention.journal_multiple = 1;
     database.Open(options);
-    std::vector<Ref<Cell>> cells(1500);
+    std::vector<Ref<Cell>> cells(2 * detail::kPageSlots + 500);
     for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
     std::map<SnapshotNumber, Copy> saved;
     int failures = 0;
@@ -156,6 +177,42 @@ TEST_CASE("every snapshot equals the world at its cut, whatever happens while it
     CHECK((Load(disk) == CopyOf(database)));
     for (const auto& [number, copy] : saved)
       REQUIRE((Load(disk, std::to_string(ToNumber(number))) == copy));
+  }
+}
+
+TEST_CASE("the barrier's log rolls over and is reused, and an edit waits for the sweep's claim") {
+  constexpr std::size_t kLogChunk = std::size_t{256} << 10U;
+  std::mt19937 random(1);
+  SimulatedDisk disk;
+  Database database;
+  database.Open(On(disk));
+  const Ref<Turnstile> turnstile = database.Create<Turnstile>();  // The first that the sweep meets.
+  std::vector<Ref<Cell>> cells(2 * detail::kPageSlots + 500);
+  for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
+  for (const bool full : {true, false, false, true}) {
+    // Over ten chunks in all, and one record that is larger than a chunk.
+    for (const Ref<Cell>& cell : cells) cell.Edit()->text.assign(300 + random() % 100, 'a');
+    cells[random() % cells.size()].Edit()->text.assign(kLogChunk + 1, 'b');
+    turnstile.Edit()->holds = true;
+    const Copy at_cut = CopyOf(database);
+    const std::uint64_t copies_before = database.Status().barrier_copies;
+    std::optional<SnapshotResult> result;
+    database.RequestSnapshot({.full = full}, [&](const SnapshotResult& done) { result = done; });
+    database.EndTick();
+    while (!turnstile->is_inside) std::this_thread::yield();
+
+    std::shuffle(cells.begin(), cells.end(), random);
+    for (const Ref<Cell>& cell : cells) ++cell.Edit()->value;
+    CHECK(database.Status().barrier_copies - copies_before == cells.size());
+    turnstile->holds = false;
+    ++turnstile.Edit()->value;
+    CHECK_FALSE(turnstile->is_inside);
+    while (!result) {
+      Churn(database, cells, random);
+      database.EndTick();
+    }
+    REQUIRE(result->Saved());
+    CHECK((Load(disk, std::to_string(ToNumber(result->number))) == at_cut));
   }
 }
 

@@ -1,5 +1,7 @@
 // Fails every file call in turn, and cuts the power at every one, through a life that has
-// snapshots, compaction, pruning, kills, going back, and recovery.
+// snapshots, compaction, pruning, kills, going back, and recovery. In a second kind of life, the
+// writer and maintenance also interrupt each other between any two calls, as their threads do.
+#include "base/at_scope_exit.h"
 #include "base/whole_file.h"
 #include "store/raw_store.h"
 #include "support/simulated_disk.h"
@@ -18,9 +20,45 @@ struct Violation : std::logic_error {
   using std::logic_error::logic_error;
 };
 
+// Has two parties take turns on one thread, so that a seed gives the same interleaving in every
+// run.
+class Interleaver {
+ public:
+  // With a seed of 0 there are no interruptions.
+  Interleaver(SimulatedDisk& disk, unsigned seed) : random_(seed) {
+    if (seed != 0) disk.before_call = [this](const std::string& path) { BeforeCall(path); };
+  }
+
+  // Runs `step`, with whole runs of `other` between some of its file calls.
+  void Run(const std::function<void()>& step, std::function<void()> other) {
+    other_ = std::move(other);
+    const detail::AtScopeExit finish([this] { other_ = nullptr; });
+    step();
+  }
+
+  int interruptions = 0;
+
+ private:
+  void BeforeCall(const std::string& path) {
+    // From the draft's first call to the sync after its rename, a real thread would have to wait.
+    const bool is_on_draft = path.ends_with(detail::kNewManifestName);
+    const bool is_publishing = std::exchange(was_on_draft_, is_on_draft) || is_on_draft;
+    if (!other_ || is_publishing || random_() % 40 != 0) return;
+    ++interruptions;
+    const std::function<void()> other = std::exchange(other_, nullptr);
+    other();
+    other_ = other;
+  }
+
+  std::mt19937 random_;
+  std::function<void()> other_;
+  bool was_on_draft_ = false;
+};
+
 class Life {
  public:
-  explicit Life(std::uint64_t seed) : disk(seed) {}
+  explicit Life(std::uint64_t seed, unsigned interleaving = 0)
+      : disk(seed), turns(disk, interleaving) {}
 
   void Live() {
     Process("", 7, true, false);
@@ -42,9 +80,20 @@ class Life {
     if (from.empty()) CheckLoaded(store->loaded, store->world);
     store->retention = {std::chrono::milliseconds(1500), 1, 0, 0, 0, 0.05};
     bool has_saved = false;
-    for (int i = 0; i < snapshots; ++i) {
-      has_saved = Snapshot(*store, with_full && i == 5, with_full && i == 2) || has_saved;
+    const auto maintain = [&] {
       if (has_saved && maintains) compactions += store->Maintain().compactions;
+    };
+    int extra_snapshots = 0;
+    const auto interrupt_maintenance = [&] {
+      // Only a few, or compaction could be kept busy for ever.
+      if (++extra_snapshots <= 3) Snapshot(*store, extra_snapshots == 2, false);
+    };
+    for (int i = 0; i < snapshots; ++i) {
+      const auto save = [&] {
+        if (Snapshot(*store, with_full && i == 5, with_full && i == 2)) has_saved = true;
+      };
+      turns.Run(save, maintain);
+      turns.Run(maintain, interrupt_maintenance);
     }
     if (closes) detail::IfPossible([&] { store->Close(); });
   }
@@ -69,6 +118,7 @@ class Life {
   }
 
   SimulatedDisk disk;
+  Interleaver turns;
   std::uint64_t compactions = 0;
   bool maintains = true;
 
@@ -117,8 +167,8 @@ std::uint64_t CallsInALife() {
 
 // Each returns what went wrong, or nothing.
 std::string PowerCutAt(std::uint64_t call, Loss loss, std::uint64_t seed,
-                       const std::string& ignored_sync = "") {
-  Life life(seed * 100'000 + call);
+                       const std::string& ignored_sync = "", unsigned interleaving = 0) {
+  Life life(seed * 100'000 + call, interleaving);
   life.disk.ignored_sync = ignored_sync;
   life.disk.FailCalls(call, UINT64_MAX);
   return ErrorOf([&] {
@@ -134,8 +184,8 @@ std::string PowerCutAt(std::uint64_t call, Loss loss, std::uint64_t seed,
 }
 
 std::string FailureAt(std::uint64_t call, bool for_good, Loss loss,
-                      const std::string& ignored_sync = "") {
-  Life life(call);
+                      const std::string& ignored_sync = "", unsigned interleaving = 0) {
+  Life life(call, interleaving);
   life.disk.ignored_sync = ignored_sync;
   life.disk.FailCalls(call, for_good ? UINT64_MAX : call);
   return ErrorOf([&] {
@@ -175,6 +225,24 @@ TEST_CASE("any one call may fail, once or for good, and nothing is lost") {
     CAPTURE(call);
     REQUIRE(FailureAt(call, false, kLosses.at(call % 2)) == "");
     REQUIRE(FailureAt(call, true, Loss::kAll) == "");
+  }
+}
+
+TEST_CASE(
+    "nothing is lost to a failure or a power cut while the writer and maintenance interleave") {
+  for (unsigned turns = 1; turns <= static_cast<unsigned>(Scaled(6, 60)); ++turns) {
+    CAPTURE(turns);
+    Life life(1, turns);
+    life.Live();
+    const std::uint64_t calls = life.disk.Calls();
+    life.CheckStore();
+    REQUIRE(life.turns.interruptions > 5);
+    const auto stride = static_cast<unsigned>(Scaled(12, 1));
+    for (std::uint64_t call = 1 + turns % stride; call <= calls; call += stride) {
+      CAPTURE(call);
+      REQUIRE(PowerCutAt(call, kLosses.at(call % kLosses.size()), 0, "", turns) == "");
+      REQUIRE(FailureAt(call, false, Loss::kAll, "", turns) == "");
+    }
   }
 }
 

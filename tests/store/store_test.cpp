@@ -233,7 +233,8 @@ TEST_CASE("salvage lists exactly what is lost") {
 
 TEST_CASE("a file over 4 GiB is written and read at its true offsets") {
   const TempDir dir;
-  const detail::FileHeader header{detail::FileKind::kJournal, {1, 2}, 1, SnapshotNumber{1}, 3};
+  const detail::FileHeader header{
+      detail::FileKind::kJournal, {1, 2}, 1, SnapshotNumber{1}, detail::FileKey{3}};
   const std::uint64_t offset = (std::uint64_t{5} << 30U) + 1;
   const auto file = FileSystem::Real().Open(dir / "sparse", FileSystem::Mode::kCreate);
   file->Write(0, detail::AsBytes(FormatFileHeader(header)));

@@ -37,7 +37,7 @@ class SimulatedDisk::OpenFile final : public File {
 
   std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const override {
     const std::lock_guard lock(disk_.mutex_);
-    if (disk_.Fails()) Fail(path_, ETIMEDOUT);
+    if (disk_.Fails(path_)) Fail(path_, ETIMEDOUT);
     if (path_ == disk_.bad_sector.first && disk_.bad_sector.second - offset < into.size())
       Fail(path_);
     return offset >= node_->cached.size()
@@ -48,7 +48,7 @@ class SimulatedDisk::OpenFile final : public File {
   void Write(std::uint64_t offset, std::span<const std::byte> bytes) override {
     if (disk_.before_write) disk_.before_write(path_);
     const std::lock_guard lock(disk_.mutex_);
-    const bool fails = disk_.Fails();
+    const bool fails = disk_.Fails(path_);
     const std::size_t size = fails ? disk_.random_() % (bytes.size() + 1) : bytes.size();
     if (node_->cached.size() < offset + size) node_->cached.resize(offset + size);
     node_->cached.replace(offset, size, reinterpret_cast<const char*>(bytes.data()), size);
@@ -65,7 +65,7 @@ class SimulatedDisk::OpenFile final : public File {
 
   void Sync() override {
     const std::lock_guard lock(disk_.mutex_);
-    if (disk_.Fails()) {
+    if (disk_.Fails(path_)) {
       node_->dirty_sectors.clear();
       Fail(path_);
     }
@@ -95,10 +95,14 @@ std::uint64_t SimulatedDisk::Calls() const {
   return calls_;
 }
 
-bool SimulatedDisk::Fails() { return ++calls_ >= fail_from_ && calls_ <= fail_to_; }
+bool SimulatedDisk::Fails(const std::string& path) {
+  if (before_call) before_call(path);
+  ++calls_;
+  return calls_ >= fail_from_ && calls_ <= fail_to_;
+}
 
 void SimulatedDisk::Count(const std::string& path) {
-  if (Fails()) Fail(path);
+  if (Fails(path)) Fail(path);
 }
 
 bool SimulatedDisk::Skips(const std::string& purpose) {
@@ -199,7 +203,7 @@ std::vector<std::string> SimulatedDisk::List(const std::string& directory) {
 
 void SimulatedDisk::Rename(const std::string& from, const std::string& to) {
   const std::lock_guard lock(mutex_);
-  const bool fails = Fails();
+  const bool fails = Fails(from);
   if (!fails || random_() % 2 == 0)
     Change({from, to, Existing(from)});  // A failed one may still have happened.
   if (fails) Fail(from);

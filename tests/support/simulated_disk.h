@@ -32,6 +32,7 @@ class SimulatedDisk final : public FileSystem {
 
   // Set these only while no thread is using the disk.
   std::function<void(const std::string& path)> before_write;  // May block.
+  std::function<void(const std::string& path)> before_call;   // May use the disk itself.
   std::pair<std::string, std::uint64_t> bad_sector;           // A byte that no read can get past.
   std::string ignored_sync;                                   // One of `syncs_seen`.
   std::set<std::string> syncs_seen;  // Each purpose that a sync has served.
@@ -63,7 +64,7 @@ class SimulatedDisk final : public FileSystem {
     std::shared_ptr<Node> node;
   };
 
-  bool Fails();
+  bool Fails(const std::string& path);
   void Count(const std::string& path);
   bool Skips(const std::string& purpose);
   void Change(NameChange change);
