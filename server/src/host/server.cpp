@@ -1,7 +1,5 @@
 #include "host/server.h"
 
-#include <csignal>
-
 #include "admin/admin_session.h"
 #include "base/concat.h"
 #include "base/time_text.h"
@@ -35,8 +33,8 @@ Server::Server(const Game& its_game, ServeOptions options)
 Server::~Server() { loop.StopListening(); }
 
 int Server::Run() {
-  loop.OnSignals({SIGINT, SIGTERM, SIGHUP}, [this](int signal) {
-    if (signal != SIGHUP) return Shutdown();
+  loop.OnSignals([this](EventLoop::Signal signal) {
+    if (signal == EventLoop::Signal::kStop) return Shutdown();
     try {
       log.Info(Reload());
     } catch (const Error& error) {

@@ -9,6 +9,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/signal_set.hpp>
+#include <csignal>
 
 #include "net/socket_connection.h"
 
@@ -104,13 +105,13 @@ struct EventLoop::Parts {
     signals.async_wait([this](error_code error, int signal) {
       if (error) return;
       AwaitSignal();
-      on_signal(signal);
+      on_signal(signal == SIGHUP ? Signal::kReload : Signal::kStop);
     });
   }
 
   asio::io_context context{1};
   asio::signal_set signals{context};
-  std::function<void(int)> on_signal;
+  std::function<void(Signal)> on_signal;
   Tcp::acceptor tcp{context};
   Local::acceptor local{context};
   std::string local_path;
@@ -126,8 +127,8 @@ void EventLoop::At(Clock::time_point time, Task task) {
   timer->async_wait([timer, task = std::move(task)](error_code) { task(); });
 }
 
-void EventLoop::OnSignals(std::initializer_list<int> signals, std::function<void(int)> handle) {
-  for (const int signal : signals) parts_->signals.add(signal);
+void EventLoop::OnSignals(std::function<void(Signal)> handle) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) parts_->signals.add(signal);
   parts_->on_signal = std::move(handle);
   parts_->AwaitSignal();
 }

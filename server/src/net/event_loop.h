@@ -59,8 +59,9 @@ class EventLoop {
   void Post(Task task);  // The one method that any thread may call.
   void At(Clock::time_point time, Task task);
 
-  // From here until the loop is destroyed, these signals no longer end the process.
-  void OnSignals(std::initializer_list<int> signals, std::function<void(int)> handle);
+  // From here until the loop is destroyed, SIGINT, SIGTERM and SIGHUP no longer end the process.
+  enum class Signal : bool { kStop, kReload };
+  void OnSignals(std::function<void(Signal)> handle);
 
   // Takes the port, and returns the address with a port of 0 filled in. Listen then opens it.
   Address Bind(const Address& address);
