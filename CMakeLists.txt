@@ -30,7 +30,7 @@ option(SHARDKEEP_BUILD_BENCH "Build shardkeep-bench" ${can_build_checks})
 option(SHARDKEEP_BUILD_TESTS "Build the tests" ${can_build_checks})
 option(SHARDKEEP_BUILD_FUZZERS "Build the libFuzzer targets; needs clang" OFF)
 option(SHARDKEEP_WARNINGS_AS_ERRORS "Compile our own code with strict warnings, as errors" OFF)
-option(SHARDKEEP_COMPILE_BY_FOLDER "Compile each of our folders as one unit, which is far quicker" ON)
+option(SHARDKEEP_COMPILE_TOGETHER "Compile our sources in a few large units, which is far quicker" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -29,20 +29,28 @@ function(shardkeep_configure target)
 endfunction()
 
 # Most of a small file's time goes on the headers and templates that its neighbours use too. So a
-# target's sources in one folder are compiled as one unit, and cannot share a private name.
+# target is compiled as one unit, and its sources cannot share a private name. A large target is cut
+# into several with shardkeep_compile_apart.
 function(_shardkeep_group_sources target)
   _shardkeep_list_for_editors(${target})
   set_target_properties(${target} PROPERTIES
-    EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ${SHARDKEEP_COMPILE_BY_FOLDER} UNITY_BUILD_MODE GROUP)
+    EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ${SHARDKEEP_COMPILE_TOGETHER} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
+  get_target_property(folders ${target} SHARDKEEP_FOLDERS_APART)
   foreach(source IN LISTS sources)
-    get_source_file_property(group "${source}" UNITY_GROUP)
-    if(NOT group)
-      get_filename_component(folder "${source}" DIRECTORY)
-      string(MAKE_C_IDENTIFIER "in_${folder}" group)
-      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
-    endif()
+    set(group main)
+    foreach(folder IN LISTS folders)
+      if(source MATCHES "^src/(${folder})/")
+        string(MAKE_C_IDENTIFIER "${folder}" group)
+      endif()
+    endforeach()
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
   endforeach()
+endfunction()
+
+# Each argument is a folder of src/, or several joined by |, that makes a unit of its own.
+function(shardkeep_compile_apart target)
+  set_property(TARGET ${target} PROPERTY SHARDKEEP_FOLDERS_APART ${ARGN})
 endfunction()
 
 # For code whose speed nobody waits on. An optimized build compiles it at `level` instead.

@@ -16,6 +16,7 @@ shardkeep_optimize_less(shardkeep_codegen_core 1)
 target_include_directories(shardkeep_codegen_core INTERFACE src)
 
 shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)
+shardkeep_optimize_less(shardkeep_codegen 1)
 target_link_libraries(shardkeep_codegen PRIVATE shardkeep_codegen_core)
 add_executable(shardkeep::codegen ALIAS shardkeep_codegen)
 set_target_properties(shardkeep_codegen PROPERTIES EXPORT_NAME codegen)

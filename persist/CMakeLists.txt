@@ -57,6 +57,7 @@ shardkeep_add_library(persist
   src/base/invariant.cpp
   src/base/time_text.cpp
   src/base/words.cpp)
+shardkeep_compile_apart(shardkeep_persist "schema|object" store engine)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 
 # shardkeep_generate() links this into an executable, for the check against schema.lock.

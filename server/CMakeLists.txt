@@ -29,6 +29,7 @@ shardkeep_add_library(server
   src/net/event_loop.cpp)
 shardkeep_use_persist_internals(shardkeep_server)
 shardkeep_optimize_less(shardkeep_server 1)
+shardkeep_compile_apart(shardkeep_server net "cli|config")
 target_link_libraries(shardkeep_server
   PUBLIC shardkeep::world
   PRIVATE "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>"

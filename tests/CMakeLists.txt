@@ -69,10 +69,13 @@ target_compile_options(program_support PUBLIC -O0)
 
 shardkeep_add_tests(program
   codegen/compiler_test.cpp evolution/builds_test.cpp runuo/import_test.cpp savedump/savedump_test.cpp
-  server/config_test.cpp server/durability_test.cpp server/play_test.cpp
-  LIBRARIES program_support shardkeep::server shardkeep_replica)
-target_include_directories(program_tests PRIVATE ../server/src)
+  LIBRARIES program_support shardkeep::world)
 add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
+
+shardkeep_add_tests(server server/config_test.cpp server/durability_test.cpp server/play_test.cpp
+  LIBRARIES program_support shardkeep::server shardkeep_replica)
+target_include_directories(server_tests PRIVATE ../server/src)
+add_dependencies(server_tests shardkeep_program shardkeep_savedump)
 
 shardkeep_add_tests(golden golden/golden_test.cpp golden/specimens.h
   LIBRARIES program_support shardkeep_sample shardkeep_replica)

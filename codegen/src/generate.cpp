@@ -25,7 +25,8 @@ constexpr std::string_view kPrologue = R"(
 namespace skd = ::shardkeep::detail;
 )";
 
-void EmitRegistration(CodeWriter& out, const Source& source, const Class& type) {
+void EmitRegistration(CodeWriter& out, const Source& source, const Class& type,
+                      BaseCode base_code) {
   const int line = source[type.macro.value_or(0)].line;
   std::string former_names;
   for (std::size_t i = 1; i < type.saved_names.size(); ++i)
@@ -47,9 +48,10 @@ void EmitRegistration(CodeWriter& out, const Source& source, const Class& type) 
   }
   out.LineFrom(line, "return skd::MakeTypeInfo<ShardkeepSelf, skd::Declares{" +
                          flag(type.serialize.has_value()) + ", " + flag(type.upgrade.has_value()) +
-                         ", " + flag(type.after_load.has_value()) + "}>(" +
-                         Quote(type.saved_names[0]) + ", " + Quote(former_names) + ", " +
-                         out.QuotedPath() + ", " + std::to_string(line) + ");");
+                         ", " + flag(type.after_load.has_value()) + "}, " +
+                         flag(base_code == BaseCode::kInlined) + ">(" + Quote(type.saved_names[0]) +
+                         ", " + Quote(former_names) + ", " + out.QuotedPath() + ", " +
+                         std::to_string(line) + ");");
   out.Close("();");
   out.LineFrom(line,
                "const skd::Registrar " + type.name + "::shardkeep_registrar{" + member + "};");
@@ -69,7 +71,7 @@ void EmitEnum(CodeWriter& out, const Enum& type) {
   out.Leave(place);
 }
 
-void EmitFile(CodeWriter& out, const Source& source, const Declarations& found,
+void EmitFile(CodeWriter& out, const Source& source, const Declarations& found, BaseCode base_code,
               std::vector<Refusal>& refusals) {
   for (const Enum& type : found.enums) EmitEnum(out, type);
   for (const SerializeDefinition& definition : found.definitions) {
@@ -86,7 +88,7 @@ void EmitFile(CodeWriter& out, const Source& source, const Declarations& found,
     }
   }
   for (const Class& type : found.classes) {
-    if (type.macro) EmitRegistration(out, source, type);
+    if (type.macro) EmitRegistration(out, source, type, base_code);
   }
 }
 
@@ -97,7 +99,7 @@ bool IsHeader(std::string_view path) {
 
 }  // namespace
 
-Derived Derive(std::string_view text, const std::string& path) {
+Derived Derive(std::string_view text, const std::string& path, BaseCode base_code) {
   Derived derived;
   derived.path = path;
   CodeWriter out(path);
@@ -106,7 +108,7 @@ Derived Derive(std::string_view text, const std::string& path) {
     const Source source = Tokenize(text);
     const Declarations found = ScanDeclarations(source);
     refusals = CheckClasses(source, found);
-    EmitFile(out, source, found, refusals);
+    EmitFile(out, source, found, base_code, refusals);
     derived.has_classes = !found.definitions.empty() ||
                           std::any_of(found.classes.begin(), found.classes.end(),
                                       [](const Class& type) { return type.macro.has_value(); });

@@ -22,8 +22,13 @@ struct Derived {
   bool has_other_directives = true;
 };
 
+// Whether the code that saves a class has its bases' inlined. That is quickest for a few classes.
+// For many it is most of their time to compile, and several kilobytes of code for each.
+enum class BaseCode : bool { kInlined, kShared };
+
 // `path` is how generated code includes the file, and how errors name it.
-Derived Derive(std::string_view text, const std::string& path);
+Derived Derive(std::string_view text, const std::string& path,
+               BaseCode base_code = BaseCode::kInlined);
 
 // A translation unit that includes those files and has their definitions. If `anchor` is not empty,
 // it defines a C function of that name, by which a linker can be made to keep it.

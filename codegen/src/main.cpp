@@ -67,8 +67,8 @@ void WriteText(const std::string& path, const std::string& text) {
   FailOn(path, cause);
 }
 
-Derived DeriveAndReport(const std::string& path) {
-  Derived derived = Derive(ReadText(path), std::filesystem::absolute(path));
+Derived DeriveAndReport(const std::string& path, BaseCode base_code) {
+  Derived derived = Derive(ReadText(path), std::filesystem::absolute(path), base_code);
   for (const std::string& message : derived.errors) std::cerr << message << '\n';
   return derived;
 }
@@ -77,7 +77,7 @@ int RunOnFile(const Arguments& arguments) {
   std::error_code ignored;
   if (std::filesystem::equivalent(arguments.input, arguments.output, ignored))
     throw UsageError("the output would overwrite " + arguments.input);
-  const Derived derived = DeriveAndReport(arguments.input);
+  const Derived derived = DeriveAndReport(arguments.input, BaseCode::kInlined);
   if (!derived.errors.empty()) return 1;
   const std::string code = TranslationUnit({&derived}, arguments.anchor);
   if (arguments.output.empty()) return std::cout << code << std::flush ? 0 : 1;
@@ -85,18 +85,34 @@ int RunOnFile(const Arguments& arguments) {
   return 0;
 }
 
+struct ListedHeader {
+  std::string input;
+  std::string output;
+  std::string anchor;
+  int batch = kAlone;
+};
+
+std::vector<ListedHeader> ReadHeaderList(const std::string& path) {
+  std::istringstream list(ReadText(path));
+  std::vector<ListedHeader> entries;
+  for (ListedHeader entry; std::getline(list >> std::ws, entry.input); entries.push_back(entry)) {
+    if (!std::getline(list, entry.output) || !std::getline(list, entry.anchor) ||
+        !(list >> entry.batch))
+      throw UsageError(path + " lacks the output, the name or the batch of " + entry.input);
+  }
+  return entries;
+}
+
 // An output that would not change is left alone, so that the build does not compile it again.
 int RunOnHeaders(const std::string& list_path) {
-  std::istringstream list(ReadText(list_path));
-  std::vector<Arguments> entries;
+  constexpr std::size_t kMostHeadersInlined = 64;
+  const std::vector<ListedHeader> entries = ReadHeaderList(list_path);
+  const BaseCode base_code =
+      entries.size() > kMostHeadersInlined ? BaseCode::kShared : BaseCode::kInlined;
   std::vector<BatchedHeader> headers;
   bool failed = false;
-  for (Arguments entry; std::getline(list, entry.input); entries.push_back(entry)) {
-    int batch = kAlone;
-    if (!std::getline(list, entry.output) || !std::getline(list, entry.anchor) || !(list >> batch))
-      throw UsageError(list_path + " lacks the output, the name or the batch of " + entry.input);
-    list >> std::ws;
-    headers.push_back({DeriveAndReport(entry.input), batch});
+  for (const ListedHeader& entry : entries) {
+    headers.push_back({DeriveAndReport(entry.input, base_code), entry.batch});
     failed = failed || !headers.back().derived.errors.empty();
   }
   if (failed) return 1;

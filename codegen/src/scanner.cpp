@@ -292,7 +292,8 @@ class Scanner {
     definition.owner = owner != nullptr ? owner : FindClass(definition);
     definition.name_token = i;
     definition.body = source_.Inside(trailer.end);
-    const std::size_t name = source_.Find(parameters, " & ") + 1;
+    std::size_t name = source_.Find(parameters, " & ") + 1;
+    if (source_[name].IsOneOf(" __restrict __restrict__ ")) ++name;
     if (name < parameters.end && source_[name].IsName()) definition.writer = source_[name].text;
     if (definition.class_name.empty())
       Refuse(source_[i], "cannot tell which class this Serialize belongs to",

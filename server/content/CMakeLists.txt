@@ -7,5 +7,6 @@ target_link_libraries(shardkeep_sample PUBLIC shardkeep::server)
 shardkeep_generate(shardkeep_sample)
 
 shardkeep_add_program(shardkeep_program shardkeep main.cpp)
+shardkeep_optimize_less(shardkeep_program 0)
 target_link_libraries(shardkeep_program PRIVATE shardkeep_sample)
 shardkeep_generate(shardkeep_program)

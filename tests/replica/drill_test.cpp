@@ -188,9 +188,8 @@ TEST_CASE("drill: the store hangs, stops and comes back, and the game and its sa
   CHECK(ExportHash(drill.standby, TipOf(drill.standby)) ==
         ExportHash(drill.primary, TipOf(drill.standby)));
   CHECK(GoldIn(drill.standby) == drill.gold);
-  WaitFor("the named save", [&] {
-    return Run(drill.Pull(drill.dir / "named", {"--at", "meanwhile"})).status == 0;
-  });
+  WaitFor("the named save",
+          [&] { return Run(drill.Pull(drill.dir / "named", {"--at", "meanwhile"})).status == 0; });
 
   drill.s3.Signal(SIGSTOP);
   const Ran stopped = primary.Stop();

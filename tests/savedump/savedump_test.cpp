@@ -4,8 +4,10 @@
 #include <filesystem>
 #include <sstream>
 
-#include "importer.h"
+#include "object/read_object.h"
+#include "schema/specialize.h"
 #include "support/programs.h"
+#include "world/saved_names.h"
 
 namespace shardkeep::test {
 namespace {
@@ -189,6 +191,23 @@ TEST_CASE_FIXTURE(
   CHECK(Run({"savedump", "diff", data + "@2", dir / "rescued"}).status == 0);
 }
 
+// The member behind a saved field of the class `Layer`.
+template <class Member, class Layer>
+Member& MemberOf(Layer& object, const detail::SavedField& field) {
+  const detail::TypeInfo& type = detail::Access::Type<Layer>();
+  detail::FieldBinder binder;
+  type.bind(&object, binder);
+  const detail::LayoutPtr layout = CurrentLayout(type);
+  return *static_cast<Member*>(
+      binder.Find(FindField(layout->layers.back()->fields, field.name)->site.slot)->address);
+}
+
+// Goes round the World, which would refuse to make a cycle.
+void ForceInto(Ref<Item> item, Ref<WorldObject> parent) {
+  MemberOf<Ref<WorldObject>>(*item.Edit(), detail::saved::kParent) = parent;
+  MemberOf<std::vector<Ref<Item>>>(*parent.Edit(), detail::saved::kChildren).push_back(item);
+}
+
 TEST_CASE("a cycle and a very deep chain neither hang nor crash it") {
   const TempDir dir;
   const std::string data = dir / "data";
@@ -196,8 +215,8 @@ TEST_CASE("a cycle and a very deep chain neither hang nor crash it") {
     World world;
     const Ref<Item> first = world.Create<Container>();
     const Ref<Item> second = world.Create<Container>();
-    detail::Importer(world).Adopt(first, second);
-    detail::Importer(world).Adopt(second, first);
+    ForceInto(first, second);
+    ForceInto(second, first);
     Ref<Item> bottom = world.Create<Container>();
     for (int i = 0; i < kDeepChain; ++i) {
       const Ref<Item> next = world.Create<Container>();

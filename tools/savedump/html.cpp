@@ -30,7 +30,7 @@ constexpr std::array kHeat = {"#35568a", "#3c84ad", "#40ab9f", "#7fcd6b", "#d9df
 
 // The middle 99.8% of one coordinate, widened a little where there are points to show.
 std::pair<std::int64_t, std::int64_t> Extent(std::vector<Point2D>& points,
-                                             std::int32_t Point2D::*axis) {
+                                             std::int32_t Point2D::* axis) {
   std::sort(points.begin(), points.end(), [&](Point2D a, Point2D b) { return a.*axis < b.*axis; });
   const std::size_t margin =
       points.size() < 20 ? 0 : std::max<std::size_t>(points.size() / 1000, 3);

@@ -21,6 +21,11 @@ bool IsTheLibrarys(const TypeInfo& type) {
 
 [[noreturn]] void RefuseDuplicate(std::string_view name, const TypeInfo& type,
                                   const TypeInfo& other) {
+  if (type.file == other.file && type.line == other.line) {
+    throw SchemaError(Concat(type.file, ":", type.line, ": error: duplicate saved name \"", name,
+                             "\": this class is in the program twice\n  List its file in one "
+                             "target only, and link that into one program or shared library."));
+  }
   if (IsTheLibrarys(type) && !IsTheLibrarys(other)) RefuseDuplicate(name, other, type);
   throw SchemaError(Concat(type.file, ":", type.line, ": error: duplicate saved name \"", name,
                            "\": ",

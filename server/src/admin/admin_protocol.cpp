@@ -11,13 +11,13 @@
 namespace shardkeep::detail {
 namespace {
 
-using nlohmann::json;
+using Json = nlohmann::json;
 
 template <class Read>
 auto Parse(std::string_view line, const Read& read) {
   try {
-    return read(json::parse(line));
-  } catch (const json::exception&) {
+    return read(Json::parse(line));
+  } catch (const Json::exception&) {
     throw Error(
         "that is not the admin protocol; use the admin command of the server's own release");
   }
@@ -42,26 +42,26 @@ class Caller final : public LineHandler {
 
 std::string FormatAdminRequest(const AdminRequest& request) {
   try {
-    return json{{"command", request.command}, {"arguments", request.arguments}}.dump() + "\n";
-  } catch (const json::exception&) {
+    return Json{{"command", request.command}, {"arguments", request.arguments}}.dump() + "\n";
+  } catch (const Json::exception&) {
     throw UsageError("an argument is not valid UTF-8");
   }
 }
 
 std::string FormatAdminReply(const AdminReply& reply) {
-  return json{{"status", reply.status}, {"output", reply.output}, {"error", reply.error}}.dump(
-             -1, ' ', false, json::error_handler_t::replace) +
+  return Json{{"status", reply.status}, {"output", reply.output}, {"error", reply.error}}.dump(
+             -1, ' ', false, Json::error_handler_t::replace) +
          "\n";
 }
 
 AdminRequest ParseAdminRequest(std::string_view line) {
-  return Parse(line, [](const json& object) {
+  return Parse(line, [](const Json& object) {
     return AdminRequest{object.at("command"), object.at("arguments")};
   });
 }
 
 AdminReply ParseAdminReply(std::string_view line) {
-  return Parse(line, [](const json& object) {
+  return Parse(line, [](const Json& object) {
     return AdminReply{object.at("status"), object.at("output"), object.at("error")};
   });
 }

@@ -145,8 +145,7 @@ class Grammar {
       const std::size_t space = parameter.find(' ');
       const std::string help = parameter.substr(space + 1);
       if (spelling != key && spelling.size() == space) {
-        command.AddFlagCallback(
-            spelling, [this, key] { admin_.arguments[key] = ""; }, help);
+        command.AddFlagCallback(spelling, [this, key] { admin_.arguments[key] = ""; }, help);
         continue;
       }
       CliOption option = command.AddCallback<std::string>(

@@ -6,9 +6,9 @@
 
 namespace shardkeep {
 namespace detail {
-namespace {
 
 // Every outline that one chart has had in this world. An instance saves only its outline's ID.
+// Not in an unnamed namespace, so that a program and its shared libraries have one such class.
 class ChartOutlines : public Section {
   SHARDKEEP_PERSISTENT(ChartOutlines, "ChartOutlines");
 
@@ -20,6 +20,8 @@ class ChartOutlines : public Section {
 
   std::map<std::uint32_t, ChartOutline> by_id;
 };
+
+namespace {
 
 std::string Describe(const ChartOutline::State& state) {
   constexpr std::array kKinds = {"plain", "parallel", "history", "deep history"};

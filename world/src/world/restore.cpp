@@ -14,11 +14,9 @@
 #include "world/title.h"
 
 namespace shardkeep::detail {
-namespace {
-
-constexpr std::size_t kMostObjects = 100'000;
 
 // At "restored/SERIAL:GENERATION", for each object that has been brought back.
+// Not in an unnamed namespace, so that a program and its shared libraries have one such class.
 struct RestoredObject : Section {
   SHARDKEEP_PERSISTENT(RestoredObject, "RestoredObject");
 
@@ -31,6 +29,10 @@ struct RestoredObject : Section {
   Ref<Item> replacement;
   std::uint64_t from_snapshot = 0;
 };
+
+namespace {
+
+constexpr std::size_t kMostObjects = 100'000;
 
 std::string RecordPath(ObjectId id) { return Concat("restored/", id.serial, ":", id.generation); }
 

@@ -19,11 +19,11 @@ struct Converter;
 
 template <class Class, class Member>
 struct Field {
-  constexpr Field(const char* saved_name, Member Class::*pointer)
+  constexpr Field(const char* saved_name, Member Class::* pointer)
       : name(saved_name), member(pointer) {}
 
   const char* name;
-  Member Class::*member;
+  Member Class::* member;
 };
 
 }  // namespace shardkeep

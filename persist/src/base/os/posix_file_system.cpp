@@ -45,7 +45,7 @@ class PosixFile final : public File, public FileLock {
   ~PosixFile() override { ::close(descriptor_); }
 
   [[nodiscard]] std::uint64_t Size() const override {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(descriptor_, &status) != 0) Fail("measure", path_);
     return static_cast<std::uint64_t>(status.st_size);
   }
@@ -114,7 +114,7 @@ class PosixFileSystem final : public FileSystem {
   }
 
   Entry Probe(const std::string& path) override {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) == 0)
       return S_ISDIR(status.st_mode) ? Entry::kDirectory : Entry::kFile;
     if (errno != ENOENT) Fail("look at", path);

@@ -15,7 +15,9 @@ class Item : public WorldObject {
  public:
   static constexpr EntityKind kKind = EntityKind::kItem;
 
-  void Serialize(GenericWriter& w) const override {
+  // A large game's classes all call this one copy. The two hints let it keep the writer in
+  // registers.
+  [[gnu::flatten]] void Serialize(GenericWriter& __restrict w) const override {
     WorldObject::Serialize(w);
     w.Write(graphic_);
     w.WriteUnless(amount_, 1);

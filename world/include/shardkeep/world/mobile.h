@@ -28,7 +28,8 @@ class Mobile : public WorldObject {
  public:
   static constexpr EntityKind kKind = EntityKind::kMobile;
 
-  void Serialize(GenericWriter& w) const override {
+  // The hints are as on Item::Serialize.
+  [[gnu::flatten]] void Serialize(GenericWriter& __restrict w) const override {
     WorldObject::Serialize(w);
     w.Write(body_);
     w.Write(stats_.strength, "strength");

@@ -35,7 +35,7 @@ class StateChart {
     Action action{};
   };
 
-  StateChart(std::string name, ChartState Owner::*member)
+  StateChart(std::string name, ChartState Owner::* member)
       : definition_(std::move(name)), member_(member) {}
 
   // --- Defining. These throw if a name is taken or unknown. ---
@@ -124,7 +124,7 @@ class StateChart {
   }
 
   detail::ChartDefinition definition_;
-  ChartState Owner::*member_;
+  ChartState Owner::* member_;
 };
 
 }  // namespace shardkeep

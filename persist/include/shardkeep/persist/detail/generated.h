@@ -40,7 +40,7 @@ struct Declares {
   bool after_load = false;
 };
 
-template <class T, Declares Has>
+template <class T, Declares Has, bool InlinesBases>
 constexpr TypeInfo MakeTypeInfo(std::string_view name, std::string_view former_names,
                                 std::string_view file, int line) {
   TypeInfo type;
@@ -51,7 +51,10 @@ constexpr TypeInfo MakeTypeInfo(std::string_view name, std::string_view former_n
   type.cpp_type = &typeid(T);
   type.size = sizeof(T);
   type.alignment = alignof(T);
-  if constexpr (Has.serialize || std::is_void_v<BaseOf<T>>) {
+  constexpr bool kHasOwnCode = Has.serialize || std::is_void_v<BaseOf<T>>;
+  if constexpr (kHasOwnCode && InlinesBases) {
+    type.serialize = &Access::SerializeInlined<T>;
+  } else if constexpr (kHasOwnCode) {
     type.serialize = &Access::Serialize<T>;
   } else {  // Most classes add no fields, and share their base's code.
     type.serialize = [](const void* self, GenericWriter& w) {

@@ -103,12 +103,14 @@ struct Access {
   template <class Write>
   static void WithCopy(GenericWriter& w, const Write& write);
 
+  template <class T>
+  static void Serialize(const void* object, GenericWriter& w) {
+    if constexpr (kHasSerialize<T>) static_cast<const T*>(object)->T::Serialize(w);
+  }
   // All layers whose bodies the compiler can see become one function.
   template <class T>
-  [[gnu::flatten]] static void Serialize(const void* object, GenericWriter& w) {
-    if constexpr (kHasSerialize<T>) {
-      WithCopy(w, [&](GenericWriter& copy) { static_cast<const T*>(object)->T::Serialize(copy); });
-    }
+  [[gnu::flatten]] static void SerializeInlined(const void* object, GenericWriter& w) {
+    WithCopy(w, [&](GenericWriter& copy) { Serialize<T>(object, copy); });
   }
   template <class T>
   static void Deserialize(void* object, GenericReader& r) {
