@@ -56,6 +56,9 @@ function(shardkeep_find_server_libraries)
   # Through pkg-config, since its header must see the feature macros that it was built with.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(shardkeep_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+  if(shardkeep_httplib_CFLAGS MATCHES "OPENSSL_SUPPORT") # Its newer headers call libcrypto inline.
+    set_property(TARGET PkgConfig::shardkeep_httplib APPEND PROPERTY INTERFACE_LINK_LIBRARIES crypto)
+  endif()
 endfunction()
 
 function(shardkeep_find_replica_libraries)
