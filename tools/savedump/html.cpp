@@ -41,6 +41,11 @@ std::pair<std::int64_t, std::int64_t> Extent(std::vector<Point2D>& points,
           std::min<std::int64_t>(high + slack, points.back().*axis)};
 }
 
+// Its type differs between versions of the standard library.
+std::size_t BitWidth(std::uint64_t number) {
+  return static_cast<std::size_t>(std::bit_width(number));
+}
+
 }  // namespace
 
 std::string Escape(std::string_view text) {
@@ -98,10 +103,10 @@ std::string DensityFigure(std::string_view title, std::vector<Point2D> points) {
     outside += inside ? 0 : 1;
   }
   // Each colour stands for a fixed multiple of the one before.
-  const std::size_t doublings = (std::bit_width(busiest) + kHeat.size() - 1) / kHeat.size();
+  const std::size_t doublings = (BitWidth(busiest) + kHeat.size() - 1) / kHeat.size();
   std::array<std::string, kHeat.size()> paths;
   for (const auto& [at, count] : counts)
-    paths.at((std::bit_width(count) - 1) / doublings) +=
+    paths.at((BitWidth(count) - 1) / doublings) +=
         Concat("M", at.first, " ", at.second, "h1v1h-1z");
   std::string svg;
   std::string key;
