@@ -5,6 +5,7 @@ shardkeep_add_library(persist
   src/base/arena.cpp
   src/engine/audit.cpp
   src/engine/barrier_log.cpp
+  src/engine/books.cpp
   src/engine/database.cpp
   src/engine/database_open.cpp
   src/engine/entity_table.cpp
@@ -14,6 +15,8 @@ shardkeep_add_library(persist
   src/engine/snapshot_thread.cpp
   src/engine/snapshotter.cpp
   src/engine/sweep.cpp
+  src/engine/transactions.cpp
+  src/engine/undo_log.cpp
   src/object/any_object.cpp
   src/engine/bytes.cpp
   src/object/layout_table.cpp

@@ -16,6 +16,8 @@ shardkeep_add_library(world
   src/world/quest.cpp
   src/world/sections.cpp
   src/world/spatial_index.cpp
+  src/world/timer_control.cpp
+  src/world/timer_queues.cpp
   src/world/timers.cpp
   src/world/world.cpp)
 shardkeep_use_persist_internals(shardkeep_world)

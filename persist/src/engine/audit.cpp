@@ -8,6 +8,7 @@ namespace shardkeep::detail {
 
 bool Audit::Matches(const Record& live) {
   constexpr std::size_t kMostFindings = 100;
+  if (changed_since_ != nullptr && changed_since_->Contains(live.id.serial)) return true;
   while (next_ != nullptr && next_->id.serial < live.id.serial) next_ = cursor_.Next();
   const Record* const stored = next_ != nullptr && next_->id == live.id ? next_ : nullptr;
   if (stored != nullptr && AsText(stored->bytes) == AsText(live.bytes)) return true;

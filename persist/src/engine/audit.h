@@ -8,15 +8,18 @@ namespace shardkeep::detail {
 // Compares clean objects with the store, to find changes that went round Edit().
 class Audit {
  public:
-  Audit(SnapshotView stored, const LayoutTable& layouts, std::vector<std::string>& findings)
+  // An audit that is spread over many snapshots gives the serials that have changed since it began,
+  // which it cannot judge. It reads the whole journal now, so that no later call takes long.
+  Audit(SnapshotView stored, const LayoutTable& layouts, const SerialSet* changed_since)
       : stored_(std::move(stored)),
-        cursor_(stored_),
+        cursor_(changed_since == nullptr ? RecordCursor(stored_) : RecordCursor(stored_, SIZE_MAX)),
         next_(cursor_.Next()),
         layouts_(layouts),
-        findings_(findings) {}
+        changed_since_(changed_since) {}
 
   // Whether the store holds just this record; if not, adds a finding. Ask in order of serial.
   bool Matches(const Record& live);
+  [[nodiscard]] const std::vector<std::string>& Findings() const { return findings_; }
 
  private:
   [[nodiscard]] std::string Describe(const Record& live, const Record* stored) const;
@@ -25,7 +28,8 @@ class Audit {
   RecordCursor cursor_;
   const Record* next_;
   const LayoutTable& layouts_;
-  std::vector<std::string>& findings_;
+  const SerialSet* changed_since_;
+  std::vector<std::string> findings_;
 };
 
 }  // namespace shardkeep::detail

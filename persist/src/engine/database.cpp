@@ -34,6 +34,7 @@ void Database::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
     state_->table.Destroy(entity, type);
     throw;
   }
+  state_->transactions.NoteCreated(entity);
   const Editor<Entity> counts_as_a_change(entity);
   OnAttached(entity);
 }
@@ -55,7 +56,7 @@ Ref<Entity> Database::CreateByName(std::string_view type_name) {
   const TypeInfo& type = state_->registry.FindConcrete(type_name);
   Entity& entity = Construct(type);
   Attach(entity, type, Serial{});
-  OnCreated(entity);
+  OnCreated(*Editor<Entity>(entity));
   return RefTo(entity);
 }
 
@@ -63,8 +64,10 @@ void Database::Delete(Ref<Entity> entity) {
   const Entity* const target = entity.Get();
   if (target == nullptr) return;
   if (&target->GetDatabase() != this) throw Error("an object can be deleted only by its own world");
-  OnDetaching(*target);
-  state_->table.Detach(*target);
+  const Editor<Entity> doomed(*target);
+  OnDetaching(*doomed);
+  state_->table.Detach(*doomed);
+  state_->transactions.NoteDetached(*doomed);
 }
 
 // Copies the shared layers by saving and loading them, which is right for any class.
@@ -108,9 +111,12 @@ Entity& Database::ReplaceWith(const Entity& old, const TypeInfo& type) {
     throw Error(
         Concat("a ", type.name, " cannot replace ", old.Id().serial, ", which is of another kind"));
   }
+  const Editor<Entity> replaced(old);
   Entity& entity = CopyAs(old, type);
   OnDetaching(old);
   state_->table.Substitute(old, entity, type);
+  state_->transactions.NoteDetached(*replaced);
+  state_->transactions.NoteCreated(entity);
   OnAttached(entity);
   return entity;
 }
@@ -131,17 +137,52 @@ std::uint64_t Database::ChangeCount() const {
 }
 WorldTime Database::Now() const { return state_->now; }
 
+void Database::AfterCommit(std::function<void()> callback) {
+  state_->transactions.AfterCommit(std::move(callback));
+}
+
+void Database::WhenDurable(std::function<void(SnapshotNumber)> callback) {
+  state_->Writable();
+  state_->transactions.WhenDurable(std::move(callback));
+}
+
+void Database::AddConserved(std::string_view name, const TypeInfo& type,
+                            std::function<std::int64_t(const Entity&)> amount) {
+  state_->transactions.Conserve(name, type, std::move(amount));
+}
+void Database::Mint(std::string_view name, std::int64_t amount) {
+  state_->transactions.Declare(name, detail::Books::Direction::kMinted, amount);
+}
+void Database::Burn(std::string_view name, std::int64_t amount) {
+  state_->transactions.Declare(name, detail::Books::Direction::kBurned, amount);
+}
+std::vector<ConservedTotal> Database::Totals() const { return state_->transactions.Totals(); }
+
+// A callback may do anything, even close the Database, so nothing is held across one.
+void Database::Parts::Deliver(bool wait) {
+  if (!snapshotter) return;
+  snapshotter->Poll(wait);
+  std::string failure;
+  while (snapshotter) {
+    snapshotter->AwaitDurability(transactions.TakeDurableCallbacks());
+    const std::optional<detail::Snapshotter::Due> due = snapshotter->TakeDue();
+    if (!due) break;
+    transactions.RunCallback(
+        {.action = "WhenDurable"}, [&] { due->callback(due->number); }, failure);
+  }
+  if (!failure.empty()) throw CallbackError(failure);
+}
+
 void Database::EndTick(std::chrono::milliseconds elapsed) {
   if (elapsed.count() < 0) throw Error("world time cannot go backwards");
-  Poll();
-  if (state_->table.editors_alive != 0) {
-    throw Error(
-        "an Editor is alive at the end of a tick, where a snapshot could see half a change; keep a "
-        "Ref instead of what Create or Edit returns");
-  }
-  state_->now += elapsed;
-  state_->table.FreeDetached();
-  if (state_->snapshotter) state_->snapshotter->CutIfWanted(state_->now);
+  state_->transactions.RunOutside([&] {
+    state_->Deliver(false);
+    RefuseLiveEditors(state_->table);
+    state_->transactions.Settle();
+    state_->now += elapsed;
+    state_->table.FreeDetached();
+    if (state_->snapshotter) state_->snapshotter->CutIfWanted(state_->now);
+  });
 }
 
 void Database::RequestSnapshot(const SnapshotRequest& request, SnapshotCallback done) {
@@ -149,17 +190,27 @@ void Database::RequestSnapshot(const SnapshotRequest& request, SnapshotCallback 
 }
 
 void Database::Poll() {
-  if (state_->snapshotter) state_->snapshotter->Poll(false);
+  if (state_->transactions.IsOpen()) return;
+  state_->Deliver(false);
+  if (!state_->snapshotter || !state_->snapshotter->WantsCutAtOnce() ||
+      state_->table.newest_editor != nullptr)
+    return;
+  state_->transactions.Settle();
+  state_->snapshotter->CutIfWanted(state_->now);
 }
 
 SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
   // Shared with the callback, which outlives this call if EndTick throws.
   const auto result = std::make_shared<std::optional<SnapshotResult>>();
-  RequestSnapshot(request, [result](const SnapshotResult& finished) { *result = finished; });
-  while (!result->has_value()) {
-    EndTick();
-    state_->Writable().Poll(true);
-  }
+  state_->transactions.RunOutside([&] {
+    state_->Writable().RequestInOneCut(
+        request, [result](const SnapshotResult& finished) { *result = finished; });
+    while (!result->has_value()) {
+      EndTick();
+      state_->Writable();
+      state_->Deliver(true);
+    }
+  });
   return result->value_or(SnapshotResult());
 }
 
@@ -167,6 +218,12 @@ SnapshotResult Database::Close() {
   SnapshotResult result = SaveNow();
   // Maintenance has found the store damaged, so the world in memory is the only whole copy.
   if (result.Saved() && state_->Writable().MustBeFull()) result = SaveNow();
+  // The callbacks of WhenDurable may have changed the world since the cut, and asked for more. A
+  // chain of them that never ends is given up.
+  constexpr int kMostRounds = 100;
+  for (int round = 0;
+       round < kMostRounds && result.Saved() && state_->Writable().HasUnsavedCommits(); ++round)
+    result = SaveNow();
   if (!result.Saved()) return result;
   state_->closed_status = Status();
   state_->Writable().Close();

@@ -1,8 +1,8 @@
 // Database::Open: from a directory to a usable world.
 #include <numeric>
 
-#include "engine/after_load.h"
 #include "engine/database_parts.h"
+#include "engine/layer_hooks.h"
 #include "engine/loader.h"
 #include "store/base_writer.h"
 
@@ -38,6 +38,8 @@ std::vector<char> TypesWithAfterLoad(const Registry& registry) {
 }  // namespace
 
 LoadReport Database::Open(const OpenOptions& options) {
+  if (state_->transactions.IsOpen())
+    throw Error("a Database cannot be opened inside a transaction");
   if (std::exchange(state_->opened, true)) throw Error("a Database can be opened only once");
   FileSystem& files = options.file_system != nullptr ? *options.file_system : FileSystem::Real();
   detail::EntityTable& table = state_->table;
@@ -68,19 +70,20 @@ LoadReport Database::Open(const OpenOptions& options) {
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
       state_->now = view.Info().world_time;
       const std::vector<char> has_hook = TypesWithAfterLoad(Types());
-      outdated =
-          detail::LoadObjects(table, view, Types(), options, report, [&](const Entity& entity) {
-            table.NotePlaced(entity.Id().serial);
-            OnAttached(entity);
-            if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
-              with_hooks.push_back(entity.Id());
-          });
+      detail::ReadPlans plans(view.Schema(), Types(), options.services, options.drop_newer_fields);
+      outdated = detail::LoadObjects(table, view, plans, report, [&](const Entity& entity) {
+        table.NotePlaced(entity.Id().serial);
+        OnAttached(entity);
+        if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
+          with_hooks.push_back(entity.Id());
+      });
       // No ID of the timeline that is left behind may be given out again.
       for (const detail::SnapshotInfo& other :
            start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {
         if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
       }
       detail::CheckCounts(view.Info(), table.Counts());
+      state_->transactions.AfterLoad(std::move(plans));
       report.snapshot = state_->closed_status.durable = number;
       report.saved_at = state_->closed_status.durable_at = view.Info().time;
     } catch (const DamageError& error) {
@@ -91,7 +94,7 @@ LoadReport Database::Open(const OpenOptions& options) {
     report.upgraded = outdated.size();
     report.notes = start.notes;
     if (!options.read_only) report.pinned = PinWhatIsLeft(start, report);
-    for (Entity* entity : outdated) table.BeforeFirstChange(*entity);
+    for (Entity* entity : outdated) state_->transactions.BeforeFirstChange(*entity);
     for (const ObjectId id : with_hooks) {
       if (const Entity* entity = table.Resolve(id))
         detail::RunAfterLoad(*entity);  // An earlier hook may have deleted it.

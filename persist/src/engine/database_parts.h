@@ -4,15 +4,21 @@
 
 #include "engine/entity_table.h"
 #include "engine/snapshotter.h"
+#include "engine/transactions.h"
 #include "object/read_plan.h"
 
 namespace shardkeep {
 
 struct Database::Parts {
-  Parts(Database& owner, const Registry& types) : registry(types), table(owner) {}
+  Parts(Database& owner, const Registry& types)
+      : registry(types), table(owner), transactions(owner, table) {}
 
   // Throws unless the Database is open for writing.
   detail::Snapshotter& Writable();
+
+  // Delivers the result of the snapshot in flight, if it has one, and runs the callbacks that are
+  // due.
+  void Deliver(bool wait);
 
   // What copying objects of one class needs. Kept, since working it out costs far more than a copy.
   struct Copier {
@@ -26,6 +32,7 @@ struct Database::Parts {
       registry.Names().size() == detail::LinkedTypeCount() ? detail::LinkedTypeCount() : 0;
   std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
+  detail::Transactions transactions;
   WorldTime now;
   std::uint64_t change_count = 0;
   bool opened = false;

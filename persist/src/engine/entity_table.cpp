@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "base/concat.h"
+#include "base/current_exception.h"
 #include "base/invariant.h"
 #include "base/words.h"
 #include "engine/slot_claim.h"
@@ -38,11 +39,16 @@ void RethrowNaming(const Entity& entity, std::string_view doing) {
     throw DamageError(subject + error.what());
   } catch (const SchemaError& error) {
     throw SchemaError(subject + error.what());
-  } catch (const std::exception& error) {
-    throw Error(subject + error.what());
   } catch (...) {
-    throw Error(subject + "it threw something that is not a std::exception");
+    throw Error(subject + CurrentExceptionText());
   }
+}
+
+void RefuseLiveEditors(const ReferenceTable& table) {
+  if (table.newest_editor == nullptr) return;
+  throw Error(
+      "an Editor is alive at the end of a tick, where a snapshot could see half a change; keep a "
+      "Ref instead of what Create or Edit returns");
 }
 
 void ThrowNullRef(ObjectId id) {
@@ -52,8 +58,11 @@ void ThrowNullRef(ObjectId id) {
       Concat("a Ref to ", id.serial, " was followed, but that object is gone or of another type"));
 }
 
-void ReferenceTable::FirstChange(Entity& entity) {
-  static_cast<EntityTable*>(this)->BeforeFirstChange(entity);
+void ReferenceTable::ForgetOlderEditor(const LiveEditor* editor) const {
+  LiveEditor* newer = newest_editor;
+  while (newer != nullptr && newer->older != editor) newer = newer->older;
+  SHARDKEEP_CHECK(newer != nullptr, "every living Editor is on its table's list");
+  newer->older = editor->older;
 }
 
 EntityTable::EntityTable(Database& owner)
@@ -121,22 +130,36 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
   NotePlaced(serial);
 }
 
-void EntityTable::Detach(const Entity& entity) {
-  const Editor<Entity> barrier(entity);
-  const Serial serial = entity.Id().serial;
-  SHARDKEEP_CHECK(FindSlot(serial)->entity.load(std::memory_order_relaxed) == &entity,
-                  "an object is deleted once");
-  detached_.push_back(&*barrier);
-  FindSlot(serial)->entity.store(nullptr, std::memory_order_relaxed);
-  --counts_[IndexOf(serial)];
-  serials_[IndexOf(serial)].Free(serial);
+void EntityTable::Substitute(const Entity& old, Entity& entity, const TypeInfo& type) {
+  Detach(old);
+  Access::State(entity) = {this, old.Id(), &type, epoch_};
+  Reattach(entity);
 }
 
-void EntityTable::Substitute(const Entity& old, Entity& entity, const TypeInfo& type) {
-  const Editor<Entity> barrier(old);
-  detached_.push_back(&*barrier);
-  Access::State(entity) = {this, old.Id(), &type, epoch};
-  FindSlot(old.Id().serial)->entity.store(&entity, std::memory_order_relaxed);
+void EntityTable::Detach(const Entity& entity) {
+  const std::uint32_t mark = Access::State(entity).edit_mark;
+  SHARDKEEP_CHECK(IsInTransaction(mark) || EpochOf(mark) == epoch_,
+                  "an object passes the barrier before it is deleted");
+  SHARDKEEP_CHECK(Holds(entity), "an object is deleted once");
+  FindSlot(entity.Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
+  --counts_[IndexOf(entity.Id().serial)];
+}
+
+void EntityTable::Reattach(Entity& entity) {
+  const ObjectId id = entity.Id();
+  SHARDKEEP_CHECK(IsFree(id.serial), "an object comes back to an empty slot");
+  Slot& slot = *FindSlot(id.serial);
+  // The slot is about to forget an ID that was given out meanwhile, and that must stay dead.
+  if (slot.generation != id.generation && slot.generation == generation_) ResumeAfter(generation_);
+  slot.generation = id.generation;
+  slot.entity.store(&entity, std::memory_order_relaxed);
+  ++counts_[IndexOf(id.serial)];
+}
+
+void EntityTable::Discard(Entity& entity) {
+  const Serial serial = entity.Id().serial;
+  detached_.push_back(&entity);
+  if (IsFree(serial)) serials_[IndexOf(serial)].Free(serial);
 }
 
 void EntityTable::FreeDetached() {
@@ -174,12 +197,18 @@ void EntityTable::NotePlaced(Serial serial) {
 
 void EntityTable::MarkChanged(EntityState& state) {
   if (tracking_) changed_.Push(state.id.serial);
-  state.changed_in = epoch;
+  state.edit_mark = epoch_;
 }
 
-void EntityTable::BeforeFirstChange(Entity& entity) {
+void EntityTable::MarkDirty(Entity& entity) {
   EntityState& state = Access::State(entity);
-  const bool waiting = cut_epoch_ != 0 && (all_waiting_ || state.changed_in > durable_epoch_);
+  const std::uint32_t changed_in = EpochOf(state.edit_mark);
+  if (changed_in == epoch_) {
+    state.edit_mark = epoch_;
+    return;
+  }
+  const bool waiting =
+      cut_epoch_ != 0 && (changed_in > durable_epoch_ || all_waiting_.Contains(state.id.serial));
   if (waiting) {
     // Started before the claim, whose atomic operation would hold these loads back.
     for (std::size_t offset = 64; offset < std::min<std::size_t>(state.type->size + 63, 512);
@@ -215,11 +244,56 @@ void EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
   }
 }
 
-Cut EntityTable::BeginSnapshot(bool all_waiting) {
+SerialRange EntityTable::PagesFrom(std::uint64_t first, std::size_t page_count) const {
+  for (std::size_t kind = 0; kind < kEntityKinds; ++kind) {
+    const std::uint64_t start =
+        std::max<std::uint64_t>(first, ToNumber(FirstSerial(static_cast<EntityKind>(kind))));
+    for (std::uint64_t page = start >> kPageBits; page << kPageBits < ends[kind]; ++page) {
+      if (pages[page] != nullptr && page_count-- == 0) return {first, page << kPageBits};
+    }
+  }
+  return {.begin = first};
+}
+
+void EntityTable::SkipToEpoch(std::uint32_t epoch) {
+  SHARDKEEP_CHECK(cut_epoch_ == 0 && changed_.Size() == 0 && epoch > epoch_,
+                  "only idle epochs are skipped");
+  epoch_ = epoch;
+  edit_mark = epoch;
+}
+
+// At thousands of commits a second, the epochs run out within weeks. This one pass over the world
+// then renumbers them, keeping only whether each object is saved, waiting from a failure, or dirty
+// now.
+void EntityTable::RestartEpochs() {
+  constexpr std::uint32_t kOfFailedCuts = 1;
+  constexpr std::uint32_t kCurrent = 2;
+  for (std::size_t page = 0; page < kPageCount; ++page) {
+    Slot* const slots = pages[page].load(std::memory_order_relaxed);
+    if (slots == nullptr) continue;
+    for (Slot& slot : std::span(slots, kPageSlots)) {
+      slot.claim.store(0, std::memory_order_relaxed);
+      Entity* const entity = slot.entity.load(std::memory_order_relaxed);
+      if (entity == nullptr) continue;
+      std::uint32_t& mark = Access::State(*entity).edit_mark;
+      if (EpochOf(mark) <= durable_epoch_) {
+        mark = 0;
+      } else {
+        mark = EpochOf(mark) == epoch_ ? kCurrent : kOfFailedCuts;
+      }
+    }
+  }
+  durable_epoch_ = 0;
+  epoch_ = kCurrent;
+}
+
+Cut EntityTable::BeginSnapshot(SerialRange all_waiting) {
   SHARDKEEP_CHECK(cut_epoch_ == 0, "one snapshot is in flight at a time");
-  if (epoch == std::numeric_limits<std::int32_t>::max())
-    throw Error("after 2 billion snapshots, the server must be restarted");
-  cut_epoch_ = epoch++;
+  SHARDKEEP_CHECK(edit_mark == epoch_ && newest_editor == nullptr,
+                  "no snapshot holds half a change");
+  if (epoch_ == kLastEpoch) RestartEpochs();
+  cut_epoch_ = epoch_++;
+  edit_mark = epoch_;
   all_waiting_ = all_waiting;
   return {cut_epoch_, all_waiting, std::exchange(changed_, {}), {ends[0], ends[1], ends[2]}};
 }

@@ -3,8 +3,10 @@
 #include <shardkeep/persist/entity.h>
 
 #include "base/arena.h"
+#include "base/serial_set.h"
 #include "engine/barrier_log.h"
 #include "engine/dirty_list.h"
+#include "engine/edit_mark.h"
 #include "engine/serial_allocator.h"
 #include "object/write_object.h"
 
@@ -13,13 +15,16 @@ namespace shardkeep::detail {
 // What the game thread hands to the snapshot thread at a cut.
 struct Cut {
   std::uint32_t epoch = 0;
-  bool all_waiting = false;  // Every object, rather than only the changed ones.
+  SerialRange all_waiting = kNoSerials;  // Here every object waits, and not only the changed ones.
   DirtyList changed;
   std::array<std::uint64_t, kEntityKinds> ends{};  // No serial of a kind is this high.
 };
 
 // Throws the exception being handled again, as an Error that names `entity`.
 [[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing);
+
+// Throws if an Editor is alive.
+void RefuseLiveEditors(const ReferenceTable& table);
 
 // Owns a world's entities, and runs the write barrier. The game thread's, except where it says.
 class EntityTable : public ReferenceTable {
@@ -33,12 +38,21 @@ class EntityTable : public ReferenceTable {
 
   // Gives an ID to an entity built in `memory`'s room. With a serial of 0 it chooses one.
   void Attach(Entity& entity, const TypeInfo& type, Serial serial);
-  void Detach(const Entity& entity);
 
-  // Puts `entity` under the ID of `old`, which lives on until FreeDetached.
+  // Puts `entity` under the ID of `old`, which has been edited in this epoch.
   void Substitute(const Entity& old, Entity& entity, const TypeInfo& type);
 
-  // Destroys what has been detached. No snapshot can reach it, as its slot was captured first.
+  // These empty and refill the slot of an entity that has been edited in this epoch.
+  void Detach(const Entity& entity);
+  void Reattach(Entity& entity);
+  [[nodiscard]] bool Holds(const Entity& entity) const {
+    return FindSlot(entity.Id().serial)->entity.load(std::memory_order_relaxed) == &entity;
+  }
+
+  // Gives up a detached or replaced entity for good. It lives on until FreeDetached.
+  void Discard(Entity& entity);
+
+  // Destroys what has been discarded. No snapshot can reach it, as its slot was captured first.
   void FreeDetached();
   void Destroy(Entity& entity, const TypeInfo& type);
 
@@ -58,8 +72,19 @@ class EntityTable : public ReferenceTable {
 
   // Changes are listed only from here on, so a world with no store keeps no list.
   void StartTracking() { tracking_ = true; }
-  void BeforeFirstChange(Entity& entity);
-  Cut BeginSnapshot(bool all_waiting);
+
+  // The barrier, for an entity that no transaction has marked. It leaves it marked with the epoch.
+  void MarkDirty(Entity& entity);
+  [[nodiscard]] std::uint32_t Epoch() const { return epoch_; }
+
+  // Moves on to a later epoch, as that many snapshots of an idle world would. For tests.
+  void SkipToEpoch(std::uint32_t epoch);
+
+  // From `first` on, the serials of about that many pages of slots. The last such range ends where
+  // the serials do.
+  [[nodiscard]] SerialRange PagesFrom(std::uint64_t first, std::size_t page_count) const;
+
+  Cut BeginSnapshot(SerialRange all_waiting);
   void EndSnapshot(bool saved);
   [[nodiscard]] std::size_t DirtyCount() const { return changed_.Size(); }
 
@@ -76,6 +101,7 @@ class EntityTable : public ReferenceTable {
   void Capture(Slot& slot);
   void CopyForSnapshot(const Entity& entity) noexcept;
   void MarkChanged(EntityState& state);
+  void RestartEpochs();
 
   Mapping page_directory_;
   std::array<SerialAllocator, kEntityKinds> serials_;
@@ -85,9 +111,10 @@ class EntityTable : public ReferenceTable {
 
   bool tracking_ = false;
   DirtyList changed_;
+  std::uint32_t epoch_ = 1;          // Advances at each cut.
   std::uint32_t durable_epoch_ = 0;  // Changes up to this epoch are on disk.
   std::uint32_t cut_epoch_ = 0;      // Of the snapshot in flight; 0 if there is none.
-  bool all_waiting_ = false;
+  SerialRange all_waiting_ = kNoSerials;
   OwningWriter scratch_{&layouts};
 };
 

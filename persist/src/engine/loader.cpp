@@ -136,10 +136,8 @@ void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenO
 }
 
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
-                                 const Registry& registry, const OpenOptions& options,
-                                 LoadReport& report,
+                                 const ReadPlans& plans, LoadReport& report,
                                  const std::function<void(const Entity&)>& on_loaded) {
-  const ReadPlans plans(view.Schema(), registry, options.services, options.drop_newer_fields);
   if (plans.HasDoubts()) report.dropped_fields = plans.Judge(CountLayoutUses(view));
   table.layouts.Adopt(view.Schema());
   const std::uint32_t last_generation = view.Info().generation;

@@ -3,6 +3,7 @@
 #include <shardkeep/persist/database.h>
 
 #include "engine/entity_table.h"
+#include "object/read_plan.h"
 #include "store/snapshot_view.h"
 
 namespace shardkeep::detail {
@@ -16,8 +17,7 @@ void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenO
 // `on_loaded` gets each entity on the calling thread, in order of serial, while later ones are
 // still being built. So it cannot follow a Ref.
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
-                                 const Registry& registry, const OpenOptions& options,
-                                 LoadReport& report,
+                                 const ReadPlans& plans, LoadReport& report,
                                  const std::function<void(const Entity&)>& on_loaded);
 
 }  // namespace shardkeep::detail

@@ -20,7 +20,7 @@ namespace shardkeep::detail {
 //   2E - 1         being captured; the other thread waits
 //   2E             captured
 //
-// Epochs only rise, so nothing has to be reset between cuts.
+// Epochs only rise, so nothing has to be reset between cuts, until the epochs themselves run out.
 class SlotClaim {
  public:
   // Waits if the other thread is capturing this very slot, and adds that time to `waited`.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "base/os/doorbell.h"
 #include "engine/maintenance_thread.h"
 #include "engine/sweep.h"
@@ -7,12 +9,24 @@
 
 namespace shardkeep::detail {
 
+// What one snapshot does for an audit. Either it does the whole, or the audit takes a step of each
+// of the other kinds in turn, with any number of slices.
+enum class AuditStep : std::uint8_t {
+  kNone,
+  kWhole,
+  kPrepare,  // Once it is durable, another thread starts to read the store.
+  kSlice,    // Compares the objects of `Cut::all_waiting`.
+  kLastSlice,
+};
+
 // One snapshot. The game thread fills in the first part and gives the job away; it may look again
 // once it has the job back.
 struct SnapshotJob {
   Cut cut;
   bool full = false;
-  bool audit = false;
+  AuditStep audit = AuditStep::kNone;
+  bool is_commit = false;    // Nobody asked for it as a point of history.
+  bool has_commits = false;  // This world has such snapshots.
   std::vector<PointChange> point_changes;
   SnapshotInfo info;
   Retention retention;
@@ -37,6 +51,9 @@ class SnapshotThread {
   // The job, if it has finished. With `wait`, a job must have been started.
   std::unique_ptr<SnapshotJob> TakeFinished(bool wait);
 
+  // Whether the audit that was last prepared can compare slices without waiting.
+  [[nodiscard]] bool IsAuditReady() const { return audit_is_ready_; }
+
   // With no job in flight: stops the threads and seals the journal.
   void Close();
 
@@ -46,6 +63,9 @@ class SnapshotThread {
   void Run(const std::stop_token& stop);
   void Save(SnapshotJob& job);
   void Write(SnapshotJob& job, SweepPlan plan, bool& swept);
+  void AdvanceAudit(SnapshotJob& job);
+  void DropAudit();
+  void KickMaintenance(const SnapshotJob& job);
   SnapshotView OpenStoredWorld();
 
   EntityTable& table_;
@@ -56,6 +76,13 @@ class SnapshotThread {
   bool has_committed_ = false;
   std::function<void()> wake_host_;
   MaintenanceThread maintenance_;
+  std::chrono::steady_clock::time_point next_kick_;
+
+  // An audit that is spread over many snapshots: first on its way, and then in use.
+  std::atomic<bool> audit_is_ready_ = false;
+  std::future<std::unique_ptr<Audit>> coming_audit_;
+  std::unique_ptr<Audit> audit_;
+  SerialSet changed_during_audit_;
 
   std::unique_ptr<SnapshotJob> job_;  // The snapshot thread's while `stage_` is kStarted.
   std::atomic<Stage> stage_ = Stage::kIdle;

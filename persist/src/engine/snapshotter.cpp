@@ -33,10 +33,17 @@ SnapshotJob& Snapshotter::Wanted(Database::SnapshotCallback done) {
 }
 
 void Snapshotter::Request(const SnapshotRequest& request, Database::SnapshotCallback done) {
+  const bool is_plain_audit = request.audit && !request.full && request.name.empty();
+  if (!has_commits_ || !is_plain_audit) return RequestInOneCut(request, std::move(done));
+  if (!wanted_audit_) wanted_audit_.emplace();
+  if (done) wanted_audit_->push_back(std::move(done));
+}
+
+void Snapshotter::RequestInOneCut(const SnapshotRequest& request, Database::SnapshotCallback done) {
   if (!request.name.empty()) CheckRestorePointName(request.name);
   SnapshotJob& job = Wanted(std::move(done));
   job.full = job.full || request.full;
-  job.audit = job.audit || request.audit;
+  if (request.audit) job.audit = AuditStep::kWhole;
   if (!request.name.empty()) job.point_changes.push_back({request.name, request.keep});
 }
 
@@ -52,12 +59,69 @@ void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCall
   Wanted(std::move(done)).point_changes.push_back({name, 0, true});
 }
 
+// What was loaded may be only in the page cache, until this process has saved once.
+bool Snapshotter::IsAllDurable() const {
+  return table_.DirtyCount() == 0 && !status_.in_flight && status_.snapshots > 0 &&
+         status_.last_error.empty();
+}
+
+void Snapshotter::AwaitDurability(std::vector<DurableCallback> callbacks) {
+  if (callbacks.empty()) return;
+  has_commits_ = true;
+  // If nothing has changed since the latest cut, that one will do.
+  const bool needs_cut = table_.DirtyCount() > 0 || !durable_with_next_.empty();
+  for (DurableCallback& callback : callbacks) {
+    if (!needs_cut && status_.in_flight) {
+      durable_with_current_.push_back(std::move(callback));
+    } else if (!needs_cut && IsAllDurable()) {
+      due_.push_back({std::move(callback), status_.durable});
+    } else {
+      durable_with_next_.push_back(std::move(callback));
+    }
+  }
+}
+
+std::optional<Snapshotter::Due> Snapshotter::TakeDue() {
+  if (due_.empty()) return std::nullopt;
+  Due first = std::move(due_.front());
+  due_.pop_front();
+  return first;
+}
+
+bool Snapshotter::WantsCommit() const {
+  return !durable_with_next_.empty() &&
+         (status_.last_error.empty() || std::chrono::steady_clock::now() >= next_retry_);
+}
+
+bool Snapshotter::WantsAuditStep() const {
+  return audit_ ? thread_.IsAuditReady() : wanted_audit_.has_value();
+}
+
+// Returns the serials in which every object must wait.
+SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job) {
+  constexpr std::size_t kPagesPerSlice = 2;  // About a millisecond's work.
+  if (job.full || job.audit == AuditStep::kWhole) return {};
+  if (!WantsAuditStep()) return kNoSerials;
+  if (!audit_) {
+    audit_ = AuditProgress{std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks())};
+    job.audit = AuditStep::kPrepare;
+    return kNoSerials;
+  }
+  const SerialRange slice = table_.PagesFrom(audit_->next_serial, kPagesPerSlice);
+  audit_->next_serial = slice.end;
+  job.audit = slice.end == SerialRange().end ? AuditStep::kLastSlice : AuditStep::kSlice;
+  return slice;
+}
+
 void Snapshotter::CutIfWanted(WorldTime now) {
-  if (wanted_ == nullptr || status_.in_flight) return;
+  if (status_.in_flight || (wanted_ == nullptr && !WantsCutAtOnce())) return;
   const auto start = std::chrono::steady_clock::now();
-  SnapshotJob& job = *wanted_;
+  const bool is_requested = wanted_ != nullptr;
+  SnapshotJob& job = Wanted(nullptr);
   job.full = job.full || must_be_full_;
-  job.cut = table_.BeginSnapshot(job.full || job.audit);
+  job.cut = table_.BeginSnapshot(PlanAuditStep(job));
+  job.is_commit = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
+  job.has_commits = has_commits_;
   job.cut_time = start;
   job.retention = retention;
   job.info.time = WallNow();
@@ -65,34 +129,61 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.info.generation = table_.Generation();
   job.info.alive = table_.Counts();
   waiting_for_current_.swap(waiting_for_next_);
+  durable_with_current_.swap(durable_with_next_);
   status_.in_flight = true;
   thread_.Start(std::move(wanted_));
   last_cut_time_ = std::chrono::steady_clock::now() - start;
   status_.cut_time += last_cut_time_;
 }
 
+void Snapshotter::NoteResult(SnapshotJob& job) {
+  constexpr std::chrono::milliseconds kPauseAfterFailure{100};
+  SnapshotResult& result = job.result;
+  result.cut_at = job.info.time;
+  result.cut_time = last_cut_time_;
+  table_.EndSnapshot(result.Saved());
+  must_be_full_ = job.next_must_be_full || (must_be_full_ && !result.Saved());
+  points_ = std::move(job.points);
+  status_.in_flight = false;
+  status_.last_error = result.error;
+  status_.maintenance_error = job.maintenance.error;
+  status_.compactions = job.maintenance.compactions;
+  std::vector<DurableCallback> served = std::exchange(durable_with_current_, {});
+  if (!result.Saved()) {
+    ++status_.failures;
+    next_retry_ = std::chrono::steady_clock::now() + kPauseAfterFailure;
+    durable_with_next_.insert(durable_with_next_.begin(), std::make_move_iterator(served.begin()),
+                              std::make_move_iterator(served.end()));
+    return;
+  }
+  ++status_.snapshots;
+  status_.durable = result.number;
+  status_.durable_at = result.cut_at;
+  status_.objects_written += result.objects;
+  status_.bytes_written += result.bytes;
+  for (DurableCallback& callback : served) due_.push_back({std::move(callback), result.number});
+}
+
 void Snapshotter::Poll(bool wait) {
   const std::unique_ptr<SnapshotJob> job = status_.in_flight ? thread_.TakeFinished(wait) : nullptr;
   if (job == nullptr) return;
-  SnapshotResult& result = job->result;
-  result.cut_at = job->info.time;
-  result.cut_time = last_cut_time_;
-  table_.EndSnapshot(result.Saved());
-  must_be_full_ = job->next_must_be_full || (must_be_full_ && !result.Saved());
-  points_ = std::move(job->points);
-  status_.in_flight = false;
-  status_.last_error = result.error;
-  status_.maintenance_error = job->maintenance.error;
-  status_.compactions = job->maintenance.compactions;
-  ++(result.Saved() ? status_.snapshots : status_.failures);
-  if (result.Saved()) {
-    status_.durable = result.number;
-    status_.durable_at = result.cut_at;
-    status_.objects_written += result.objects;
-    status_.bytes_written += result.bytes;
+  NoteResult(*job);
+  Callbacks callbacks = std::exchange(waiting_for_current_, {});
+  // Any failure ends an audit, as it does one that takes a single snapshot.
+  if (audit_ && (job->audit == AuditStep::kLastSlice || !job->result.Saved())) {
+    callbacks.insert(callbacks.end(), audit_->callbacks.begin(), audit_->callbacks.end());
+    audit_.reset();
   }
-  for (const Database::SnapshotCallback& done : std::exchange(waiting_for_current_, {}))
-    done(result);
+  for (const Database::SnapshotCallback& done : callbacks) done(job->result);
+}
+
+void Snapshotter::Close() {
+  thread_.Close();
+  Callbacks unserved = std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks());
+  if (audit_) unserved.insert(unserved.end(), audit_->callbacks.begin(), audit_->callbacks.end());
+  SnapshotResult result;
+  result.error = "the world was closed before its audit had finished";
+  for (const Database::SnapshotCallback& done : unserved) done(result);
 }
 
 SnapshotStatus Snapshotter::Status() const {

@@ -2,25 +2,47 @@
 
 #include <shardkeep/persist/database.h>
 
+#include <deque>
+
 #include "engine/snapshot_thread.h"
 
 namespace shardkeep::detail {
 
 // The game thread's side of snapshots: it gathers requests, makes the cut and delivers results.
+//
+// A *commit* is a snapshot that only WhenDurable has asked for. One snapshot is in flight at a
+// time, and the next serves all that have asked meanwhile, so commits group themselves.
 class Snapshotter {
  public:
+  using DurableCallback = std::function<void(SnapshotNumber)>;
+  struct Due {
+    DurableCallback callback;
+    SnapshotNumber number;
+  };
+
   Snapshotter(EntityTable& table, const OpenOptions& options, FileSystem& files,
               std::unique_ptr<FileLock> lock, StoreStart start);
 
+  // In a world that has commits, an audit is spread over many snapshots, so that it holds none up.
   void Request(const SnapshotRequest& request, Database::SnapshotCallback done);
+  void RequestInOneCut(const SnapshotRequest& request, Database::SnapshotCallback done);
   void RequestRemoval(const std::string& name, Database::SnapshotCallback done);
 
-  // Between ticks only. Does nothing unless a snapshot is wanted and none is in flight.
+  // Each callback comes due, in order, once the world as it is now is durable.
+  void AwaitDurability(std::vector<DurableCallback> callbacks);
+  std::optional<Due> TakeDue();
+
+  // Whether there is work that should not wait for the end of the tick.
+  [[nodiscard]] bool WantsCutAtOnce() const { return WantsCommit() || WantsAuditStep(); }
+  [[nodiscard]] bool HasUnsavedCommits() const { return has_commits_ && !IsAllDurable(); }
+
+  // Only while no change is half done. Does nothing unless a snapshot is wanted and none is in
+  // flight.
   void CutIfWanted(WorldTime now);
 
   // Delivers the result of the snapshot in flight, if it has one.
   void Poll(bool wait);
-  void Close() { thread_.Close(); }
+  void Close();
 
   [[nodiscard]] bool MustBeFull() const { return must_be_full_; }
   [[nodiscard]] SnapshotStatus Status() const;
@@ -29,16 +51,39 @@ class Snapshotter {
   Retention retention;
 
  private:
+  using Callbacks = std::vector<Database::SnapshotCallback>;
+
+  // An audit that is spread over many snapshots.
+  struct AuditProgress {
+    Callbacks callbacks;
+    std::uint64_t next_serial = 0;
+  };
+
   SnapshotJob& Wanted(Database::SnapshotCallback done);
+  [[nodiscard]] bool IsAllDurable() const;
+  [[nodiscard]] bool WantsCommit() const;
+  [[nodiscard]] bool WantsAuditStep() const;
+  SerialRange PlanAuditStep(SnapshotJob& job);
+  void NoteResult(SnapshotJob& job);
 
   EntityTable& table_;
   SnapshotStatus status_;
   std::vector<RestorePoint> points_;
   bool must_be_full_;
   std::unique_ptr<SnapshotJob> wanted_;
-  std::vector<Database::SnapshotCallback> waiting_for_next_;
-  std::vector<Database::SnapshotCallback> waiting_for_current_;
+  Callbacks waiting_for_next_;
+  Callbacks waiting_for_current_;
   std::chrono::nanoseconds last_cut_time_{};
+
+  bool has_commits_ = false;  // WhenDurable has been used.
+  std::vector<DurableCallback> durable_with_next_;
+  std::vector<DurableCallback> durable_with_current_;
+  std::deque<Due> due_;
+  std::chrono::steady_clock::time_point next_retry_;
+
+  std::optional<Callbacks> wanted_audit_;
+  std::optional<AuditProgress> audit_;
+
   SnapshotThread thread_;
 };
 

@@ -1,5 +1,6 @@
 #include "engine/sweep.h"
 
+#include "base/invariant.h"
 #include "engine/slot_claim.h"
 
 namespace shardkeep::detail {
@@ -8,9 +9,10 @@ namespace {
 template <class Visit>
 void ForEachSlot(const EntityTable& table, const Cut& cut, const Visit& visit) {
   for (std::size_t kind = 0; kind < kEntityKinds; ++kind) {
-    const std::uint64_t first = ToNumber(FirstSerial(static_cast<EntityKind>(kind)));
-    for (std::uint64_t page = first / kPageSlots * kPageSlots; page < cut.ends[kind];
-         page += kPageSlots) {
+    const std::uint64_t first = std::max<std::uint64_t>(
+        ToNumber(FirstSerial(static_cast<EntityKind>(kind))), cut.all_waiting.begin);
+    const std::uint64_t end = std::min(cut.ends[kind], cut.all_waiting.end);
+    for (std::uint64_t page = first / kPageSlots * kPageSlots; page < end; page += kPageSlots) {
       Slot* const slots = table.FindSlot(Serial{static_cast<std::uint32_t>(page)});
       for (std::uint32_t i = 0; slots != nullptr && i < kPageSlots; ++i) {
         if (i + kPrefetchAhead < kPageSlots) Prefetch(slots[i + kPrefetchAhead]);
@@ -22,7 +24,9 @@ void ForEachSlot(const EntityTable& table, const Cut& cut, const Visit& visit) {
 
 // In batches, having first asked the cache for each slot and its entity.
 template <class Visit>
-void ForEachChanged(const EntityTable& table, const SerialSet& changed, const Visit& visit) {
+void ForEachChanged(const EntityTable& table, const SerialSet& changed, SerialRange range,
+                    const Visit& visit) {
+  if (range.begin == range.end) return;
   constexpr std::size_t kBatch = 512;
   std::array<std::pair<Serial, Slot*>, kBatch> batch;
   std::size_t count = 0;
@@ -35,6 +39,7 @@ void ForEachChanged(const EntityTable& table, const SerialSet& changed, const Vi
     count = 0;
   };
   changed.ForEach([&](Serial serial) {
+    if (!range.Contains(serial)) return;
     batch[count] = {serial, table.FindSlot(serial)};
     __builtin_prefetch(batch[count].second);
     if (++count == kBatch) flush();
@@ -44,11 +49,12 @@ void ForEachChanged(const EntityTable& table, const SerialSet& changed, const Vi
 
 template <class Visit>
 void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
-  if (plan.cut.all_waiting) {
-    ForEachSlot(table, plan.cut, visit);
-  } else {
-    ForEachChanged(table, plan.changed, visit);
-  }
+  const SerialRange all = plan.cut.all_waiting;
+  SHARDKEEP_CHECK(all.begin % kPageSlots == 0 && all.end % kPageSlots == 0,
+                  "whole pages of slots wait");
+  ForEachChanged(table, plan.changed, {.end = all.begin}, visit);
+  ForEachSlot(table, plan.cut, visit);
+  ForEachChanged(table, plan.changed, {.begin = all.end}, visit);
 }
 
 class Sweeper {

@@ -144,6 +144,14 @@ ReadPlans::ReadPlans(Layouts layouts, const Registry& registry, Services service
   for (const LayoutPtr& layout : layouts_) plans_.push_back(planner.Plan(*layout, existing));
 }
 
+void ReadPlans::Append(const Layouts& more) {
+  Planner planner(registry_, false);
+  for (const LayoutPtr& layout : more) {
+    plans_.push_back(planner.Plan(*layout, nullptr));
+    layouts_.push_back(layout);
+  }
+}
+
 bool ReadPlans::HasDoubts() const {
   return std::any_of(plans_.begin(), plans_.end(), [](const ReadPlan& plan) {
     return !plan.problems.empty() || !plan.dropped.empty();

@@ -40,12 +40,15 @@ struct ReadPlan {
   std::vector<std::string> dropped;   // "Wand.aura"
 };
 
-// Constant once made, so loader threads share one.
+// Loader threads share one, through its const methods.
 class ReadPlans {
  public:
   // `existing` is a class that need not be constructible, as the caller has an object of it.
   ReadPlans(Layouts layouts, const Registry& registry, Services services, bool drop_newer_fields,
             const TypeInfo* existing = nullptr);
+
+  // For layouts that this build has written since, and that are numbered next.
+  void Append(const Layouts& more);
 
   [[nodiscard]] const ReadPlan& Next(Decoder& in) const {
     return plans_[ReadLayoutNumber(in, plans_.size())];

@@ -8,8 +8,10 @@ namespace shardkeep::detail {
 
 inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
 
-// Stands in for a class while a load tells the world of its objects.
+// These stand in for a class while a load tells the world of its objects, and while a conserved
+// amount is measured.
 inline constexpr TypeInfo kLoadingWorld{};
+inline constexpr TypeInfo kMeasuringAmount{};
 
 // Makes following a Ref throw on this thread, with `type` as the culprit, until it is destroyed.
 class ForbidFollowingRefs {

@@ -8,6 +8,11 @@ namespace {
 constexpr std::string_view kBaseMagic = "SKBASE \n";
 constexpr std::string_view kJournalMagic = "SKJOURN\n";
 
+// The top three bytes of a commit's token. A reader that does not know of commits sees only a
+// token.
+constexpr std::uint64_t kCommitTag = 0xC03317;
+constexpr unsigned kCommitTagShift = 40;
+
 std::chrono::milliseconds GetMilliseconds(Decoder& in) {
   return std::chrono::milliseconds(UnZigZag(in.VarintUpTo(std::uint64_t{1} << 60U)));
 }
@@ -49,6 +54,14 @@ std::uint64_t BlockSeed(const FileHeader& header) {
 std::uint64_t BlockHeader::ExpectedChecksum(std::uint64_t seed, std::uint64_t offset) const {
   return Checksum(std::as_bytes(std::span(this, 1)).first(offsetof(BlockHeader, header_checksum)),
                   seed + offset);
+}
+
+bool SnapshotInfo::IsCommit() const { return token >> kCommitTagShift == kCommitTag; }
+
+std::uint64_t NewToken(bool is_commit) {
+  const std::uint64_t random = RandomToken();
+  if (is_commit) return kCommitTag << kCommitTagShift | random >> (64 - kCommitTagShift);
+  return random >> kCommitTagShift == kCommitTag ? ~random : random;
 }
 
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {

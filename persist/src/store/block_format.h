@@ -61,7 +61,14 @@ struct SnapshotInfo {
   std::array<std::uint64_t, kEntityKinds> alive{};
   std::uint64_t records = 0;  // In this frame.
   std::uint64_t deletions = 0;
+
+  // Whether it was taken only to confirm transactions. There may be thousands of those a second, so
+  // lists leave them out. The token says so: see NewToken.
+  [[nodiscard]] bool IsCommit() const;
 };
+
+// Random, but for whether it marks a commit.
+std::uint64_t NewToken(bool is_commit);
 
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info);
 SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number);

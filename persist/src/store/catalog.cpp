@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/at_scope_exit.h"
 #include "base/invariant.h"
 #include "base/whole_file.h"
 
@@ -58,28 +59,54 @@ Manifest Catalog::Copy() const {
   return manifest_;
 }
 
-void Catalog::Note(const Change& change) {
+std::vector<RestorePoint> Catalog::Points() const {
+  const std::lock_guard lock(mutex_);
+  return manifest_.points;
+}
+
+std::optional<Route> Catalog::RouteTo(SnapshotNumber number) const {
+  const std::lock_guard lock(mutex_);
+  return FindRoute(manifest_, number);
+}
+
+void Catalog::Note(Change change) {
   const std::lock_guard lock(mutex_);
   change(manifest_);
+  if (noted_while_publishing_) noted_while_publishing_->push_back(std::move(change));
 }
 
 void Catalog::Publish(const Change& change) {
-  const std::lock_guard lock(mutex_);
-  Manifest next = manifest_;
-  change(next);
-  PublishLocked(std::move(next));
+  const std::lock_guard turn(turn_to_publish_);
+  PublishInTurn(change);
 }
 
-void Catalog::PublishLocked(Manifest next) {
+void Catalog::PublishInTurn(const Change& change) {
+  Manifest next;
+  {
+    const std::lock_guard lock(mutex_);
+    next = manifest_;
+    noted_while_publishing_.emplace();
+  }
+  const AtScopeExit stop_keeping_notes([this] {
+    const std::lock_guard lock(mutex_);
+    noted_while_publishing_.reset();
+  });
+  const SnapshotNumber tip = next.tip;
+  change(next);
   SHARDKEEP_CHECK(std::ranges::count(next.files, true, &FileEntry::open) <= 1,
                   "at most one journal is open");
-  SHARDKEEP_CHECK(next.world == manifest_.world && next.tip >= manifest_.tip,
-                  "a store's newest snapshot never goes back");
+  SHARDKEEP_CHECK(next.tip >= tip, "a store's newest snapshot never goes back");
   const std::string draft = PathIn(directory_, kNewManifestName);
   WriteDraft(files_, draft, AsBytes(FormatManifest(next)));
-  for (const FileEntry& entry : next.files) maybe_listed_.insert(entry.Name());
+  {
+    const std::lock_guard lock(mutex_);
+    for (const FileEntry& entry : next.files) maybe_listed_.insert(entry.Name());
+  }
   files_.Rename(draft, PathIn(directory_, kManifestName));
   files_.SyncDirectory(directory_);
+
+  const std::lock_guard lock(mutex_);
+  for (const Change& note : *noted_while_publishing_) note(next);
   manifest_ = std::move(next);
   maybe_listed_.clear();
   published_ = true;
@@ -92,10 +119,15 @@ bool Catalog::IsNeeded(const std::string& name) const {
 
 std::unique_ptr<File> Catalog::Create(const FileEntry& entry) {
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard turn(turn_to_publish_);
+    std::unique_lock lock(mutex_);
     if (manifest_.Find(entry.Name()) != nullptr)
       throw Error(entry.Name() + " is in the store already");
-    if (maybe_listed_.contains(entry.Name()) || !published_) PublishLocked(manifest_);
+    if (maybe_listed_.contains(entry.Name()) || !published_) {
+      lock.unlock();
+      PublishInTurn([](Manifest&) {});
+      lock.lock();
+    }
     being_written_.insert(entry.Name());
   }
   return files_.Open(PathIn(directory_, entry.Name()), FileSystem::Mode::kCreate);
@@ -110,18 +142,25 @@ void Catalog::Release(const FileEntry& entry) {
 }
 
 void Catalog::RemoveUnlisted() {
-  std::vector<std::string> names = files_.List(directory_);
+  const std::vector<std::string> names = files_.List(directory_);
+  std::vector<std::pair<FileKind, SnapshotNumber>> listed;
+  std::set<std::string> in_use;
+  SnapshotNumber next_number{};
   {
     const std::lock_guard lock(mutex_);
-    std::erase_if(names, [&](const std::string& name) {
-      // The writer may create a name with its current number, or a later one, at any moment.
-      const auto parsed = ParseFileName(name);
-      return !published_ || !parsed || parsed->second + 1 >= manifest_.next_number ||
-             IsNeeded(name);
-    });
+    if (!published_) return;
+    for (const FileEntry& file : manifest_.files) listed.emplace_back(file.kind, file.first);
+    in_use = maybe_listed_;
+    in_use.insert(being_written_.begin(), being_written_.end());
+    next_number = manifest_.next_number;
   }
-  for (const std::string& name : names)
+  for (const std::string& name : names) {
+    const auto parsed = ParseFileName(name);
+    // The writer may create a name with its current number, or a later one, at any moment.
+    if (!parsed || parsed->second + 1 >= next_number) continue;
+    if (in_use.contains(name) || std::ranges::find(listed, *parsed) != listed.end()) continue;
     IfPossible([&] { files_.Remove(PathIn(directory_, name)); });
+  }
 }
 
 }  // namespace shardkeep::detail

@@ -5,15 +5,16 @@
 #include <mutex>
 #include <set>
 
-#include "store/manifest.h"
+#include "store/route.h"
 
 namespace shardkeep::detail {
 
 // Creates `directory` if need be, and locks it. Throws if another process has it.
 std::unique_ptr<FileLock> LockDirectory(FileSystem& files, const std::string& directory);
 
-// The manifest of a locked store, shared by the snapshot thread and the maintenance thread. Its
-// mutex is held across I/O, so the game thread never calls it.
+// The manifest of a locked store, shared by the snapshot thread and the maintenance thread. The
+// game thread never calls it. Publish and Create wait for each other's I/O, but nothing that a
+// snapshot calls while it appends to its journal does.
 //
 // After a failed Publish the disk may hold the old manifest or the new. So a file is removed or
 // written again only when no manifest that may be on the disk lists it.
@@ -22,6 +23,8 @@ class Catalog {
   Catalog(FileSystem& files, std::string directory, Manifest manifest);
 
   [[nodiscard]] Manifest Copy() const;
+  [[nodiscard]] std::vector<RestorePoint> Points() const;
+  [[nodiscard]] std::optional<Route> RouteTo(SnapshotNumber number) const;
   [[nodiscard]] FileSystem& Files() const { return files_; }
   [[nodiscard]] const std::string& Directory() const { return directory_; }
 
@@ -30,8 +33,9 @@ class Catalog {
   // Applies `change` durably, or throws and leaves Copy() as it was.
   void Publish(const Change& change);
 
-  // Applies a change that the files already show, for a later Publish to carry.
-  void Note(const Change& change);
+  // Applies a change that the files already show, for a later Publish to carry. If one is under
+  // way, `change` is kept and applied to its result too, so it must own what it captures.
+  void Note(Change change);
 
   // Creates the file for `entry`. Until Release, it is safe from RemoveUnlisted.
   std::unique_ptr<File> Create(const FileEntry& entry);
@@ -43,13 +47,16 @@ class Catalog {
   void RemoveUnlisted();
 
  private:
-  void PublishLocked(Manifest next);
+  void PublishInTurn(const Change& change);
   [[nodiscard]] bool IsNeeded(const std::string& name) const;
 
   FileSystem& files_;
   std::string directory_;
-  mutable std::mutex mutex_;
+  std::mutex turn_to_publish_;  // Held across I/O. Taken before `mutex_`.
+
+  mutable std::mutex mutex_;  // For all below. Never held across I/O.
   Manifest manifest_;
+  std::optional<std::vector<Change>> noted_while_publishing_;
   bool published_ = false;  // Until then, even the manifest that was read may not be durable.
   std::set<std::string> maybe_listed_;
   std::set<std::string> being_written_;

@@ -1,15 +1,10 @@
 // One snapshot's records: a base, with the journal frames after it laid over it.
 #pragma once
 
+#include "base/serial_set.h"
 #include "store/file_scan.h"
 
 namespace shardkeep::detail {
-
-// Serials from `begin` up to, and not including, `end`.
-struct SerialRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = std::uint64_t{1} << 32U;
-};
 
 // Holds its files open, so it stays readable while the store is pruned. Safe on many threads.
 class SnapshotView {

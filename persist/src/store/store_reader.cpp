@@ -209,12 +209,15 @@ SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
 
 // The world as it was at that time, on whichever timeline was running then.
 SnapshotNumber StoreReader::SelectByTime(WallTime time) {
-  const std::vector<SnapshotInfo> all = ListSnapshots();
-  for (auto info = all.rbegin(); info != all.rend(); ++info) {
-    if (info->time <= time) return info->number;
-  }
+  std::optional<SnapshotNumber> newest;
+  std::optional<SnapshotInfo> oldest;
+  ForEachSnapshot([&](const FileEntry& /*file*/, const SnapshotInfo& info) {
+    if (info.time <= time && newest < info.number) newest = info.number;
+    if (!oldest || info.number < oldest->number) oldest = info;
+  });
+  if (newest) return *newest;
   throw Error(Concat(path_, " has no snapshot from ", FormatTime(time), " or before",
-                     all.empty() ? "" : "; the oldest is from " + FormatTime(all.front().time)));
+                     oldest ? "; the oldest is from " + FormatTime(oldest->time) : ""));
 }
 
 SnapshotView StoreReader::Open(SnapshotNumber number, const IsUsable& is_usable) {
@@ -258,17 +261,29 @@ SnapshotView StoreReader::OpenVerified(SnapshotNumber number) {
   }
 }
 
-std::vector<SnapshotInfo> StoreReader::ListSnapshots() {
-  std::map<SnapshotNumber, SnapshotInfo> found;
+// In no order. A snapshot that is in a journal and in a base comes twice.
+void StoreReader::ForEachSnapshot(
+    const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit) {
   for (const FileEntry& entry : manifest_.files) {
     const bool from_start = FindRoute(manifest_, entry.first).has_value();
     for (const Frame& frame : Scan(entry, ScanDepth::kHeaders).frames) {
       const SnapshotNumber number = frame.info.number;
-      if (number > entry.last || (!from_start && !FindRoute(manifest_, number))) continue;
-      // A journal's frame counts what changed, which says more than a base made from it.
-      if (entry.kind == FileKind::kJournal || !found.contains(number)) found[number] = frame.info;
+      if (number <= entry.last && (from_start || FindRoute(manifest_, number)))
+        visit(entry, frame.info);
     }
   }
+}
+
+std::vector<SnapshotInfo> StoreReader::ListSnapshots(Commits commits) {
+  std::set<SnapshotNumber> points;
+  for (const RestorePoint& point : manifest_.points) points.insert(point.number);
+  std::map<SnapshotNumber, SnapshotInfo> found;
+  ForEachSnapshot([&](const FileEntry& file, const SnapshotInfo& info) {
+    const bool is_landmark = info.number == file.last || points.contains(info.number);
+    if (commits == Commits::kLeftOut && info.IsCommit() && !is_landmark) return;
+    // A journal's frame counts what changed, which says more than a base made from it.
+    if (file.kind == FileKind::kJournal || !found.contains(info.number)) found[info.number] = info;
+  });
   std::vector<SnapshotInfo> list;
   list.reserve(found.size());
   for (const auto& [number, info] : found) list.push_back(info);

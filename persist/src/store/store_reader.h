@@ -66,8 +66,10 @@ class StoreReader {
   // As Open, but verifies the snapshot first, and goes round a damaged file if there is a way.
   SnapshotView OpenVerified(SnapshotNumber number);
 
-  // Every snapshot that has a route, oldest first.
-  [[nodiscard]] std::vector<SnapshotInfo> ListSnapshots();
+  // Every snapshot that has a route, oldest first. Without commits, it still has those that end a
+  // file or are restore points.
+  enum class Commits : bool { kLeftOut, kListed };
+  [[nodiscard]] std::vector<SnapshotInfo> ListSnapshots(Commits commits = Commits::kLeftOut);
 
   [[nodiscard]] FileScan Scan(const FileEntry& entry, ScanDepth depth) const;
   [[nodiscard]] Survey SurveyFiles();
@@ -78,6 +80,7 @@ class StoreReader {
  private:
   // Returns whether the manifest has changed.
   bool Refresh();
+  void ForEachSnapshot(const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit);
   bool ReadManifestIfChanged();
   void ScanOpenJournal();
   [[nodiscard]] SnapshotNumber SelectByTime(WallTime time);

@@ -159,15 +159,22 @@ void StoreWriter::Recover() {
 }
 
 // A quarter of the allowance, so that compaction always has sealed files to work on in time.
-bool StoreWriter::JournalIsFull(const Retention& retention) const {
+bool StoreWriter::JournalIsFull(const Retention& retention, Pace pace) const {
+  // Commits would fill a small world's quarter many times a second.
+  constexpr std::chrono::seconds kLeastAgeWithCommits{10};
+  constexpr std::uint64_t kSmallJournal = std::uint64_t{4} << 20U;
   const FileEntry& entry = journal_->entry;
   if (next_number_ >= entry.first + kMaxJournalFrames) return true;
-  const std::optional<Route> route = FindRoute(catalog_.Copy(), start_.previous.number);
+  if (pace == Pace::kCommits && entry.size < kSmallJournal &&
+      std::chrono::steady_clock::now() - journal_started_ < kLeastAgeWithCommits)
+    return false;
+  const std::optional<Route> route = catalog_.RouteTo(start_.previous.number);
   return !route || entry.size >= JournalAllowance(route->base, retention) / 4;
 }
 
 void StoreWriter::StartJournal(SnapshotNumber first) {
   NewFile& journal = journal_.emplace(catalog_, FileKind::kJournal, timeline_, first);
+  journal_started_ = std::chrono::steady_clock::now();
   journal.entry.predecessor = start_.previous.number;
   journal.entry.size = kFileHeaderBytes;
   journal.entry.open = true;
@@ -176,17 +183,17 @@ void StoreWriter::StartJournal(SnapshotNumber first) {
   journal.Publish(SealJournal);
 }
 
-FrameWriter& StoreWriter::Begin(bool full, const Retention& retention) {
+FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace) {
   SHARDKEEP_CHECK(!frame_, "a snapshot is committed or abandoned before the next is begun");
   SHARDKEEP_CHECK(full || !NeedsFull(), "a world and a timeline each start with a base");
   if (!recovered_) Recover();
   recovered_ = true;
   // A journal's numbers have no gaps, so it ends where a full snapshot takes one.
-  if (full || (journal_ && JournalIsFull(retention))) journal_.reset();
+  if (full || (journal_ && JournalIsFull(retention, pace))) journal_.reset();
   const SnapshotNumber number = std::exchange(next_number_, next_number_ + 1);
-  catalog_.Note([&](Manifest& manifest) {
-    manifest.next_number = next_number_;
-    manifest.history = retention.history;
+  catalog_.Note([next = next_number_, history = retention.history](Manifest& manifest) {
+    manifest.next_number = next;
+    manifest.history = history;
   });
   if (full) {
     NewFile& base = base_.emplace(catalog_, FileKind::kBase, timeline_, number);
@@ -199,10 +206,11 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention) {
                         start_.layouts_stored);
 }
 
-std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointChange>& points) {
+std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointChange>& points,
+                                  bool is_commit) {
   info.predecessor = start_.previous.number;
   info.predecessor_token = start_.previous.token;
-  info.token = RandomToken();
+  info.token = NewToken(is_commit);
   info.timeline = timeline_;
   frame_->Finish(info);
   SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");
@@ -224,12 +232,12 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
   } else {
     journal_->file->Sync();
     journal_->EndsWith(info, frame_->End());
-    catalog_.Note([&](Manifest& manifest) {
+    catalog_.Note([journal = journal_->entry](Manifest& manifest) {
       FileEntry* const listed = manifest.OpenJournal();
-      SHARDKEEP_CHECK(listed != nullptr && listed->key == journal_->entry.key,
+      SHARDKEEP_CHECK(listed != nullptr && listed->key == journal.key,
                       "frames go only into the journal that the manifest lists as open");
-      *listed = journal_->entry;
-      manifest.tip = info.number;
+      *listed = journal;
+      manifest.tip = journal.last;
     });
   }
   start_.previous = info;

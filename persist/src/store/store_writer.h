@@ -51,12 +51,16 @@ class StoreWriter {
 
   [[nodiscard]] bool NeedsFull() const { return start_.NeedsFull(); }
 
+  // How often snapshots come: by a schedule, or as fast as the disk takes them.
+  enum class Pace : bool { kSnapshots, kCommits };
+
   // Starts the next snapshot. The first call also carries out recovery.
-  FrameWriter& Begin(bool full, const Retention& retention);
+  FrameWriter& Begin(bool full, const Retention& retention, Pace pace = Pace::kSnapshots);
 
   // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
   // the rest, and returns the bytes written.
-  std::uint64_t Commit(SnapshotInfo& info, const std::vector<PointChange>& points);
+  std::uint64_t Commit(SnapshotInfo& info, const std::vector<PointChange>& points,
+                       bool is_commit = false);
 
   void Abandon();
 
@@ -66,7 +70,7 @@ class StoreWriter {
  private:
   void Recover();
   void StartJournal(SnapshotNumber first);
-  [[nodiscard]] bool JournalIsFull(const Retention& retention) const;
+  [[nodiscard]] bool JournalIsFull(const Retention& retention, Pace pace) const;
 
   Catalog& catalog_;
   LayoutTable& layouts_;
@@ -75,6 +79,7 @@ class StoreWriter {
   std::uint32_t timeline_;
   SnapshotNumber next_number_;
   std::optional<NewFile> journal_;
+  std::chrono::steady_clock::time_point journal_started_;
   std::optional<NewFile> base_;
   std::optional<FrameWriter> frame_;
 };

@@ -1,4 +1,5 @@
-// Moving, wearing and stacking. Each checks all that can refuse it before it changes anything.
+// Moving, wearing and stacking. A refusal is an Outcome, with nothing changed, so these need no
+// transaction around them.
 #include <limits>
 
 #include "world/indexes.h"
@@ -63,7 +64,8 @@ Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
       amount >= stack->Amount())
     return nullptr;
   if (stack->Parent().As<Mobile>()) return nullptr;  // The two would be worn on one layer.
-  auto& part = static_cast<Item&>(Duplicate(*stack));
+  const Editor<Item> edit(static_cast<const Item&>(Duplicate(*stack)));
+  Item& part = *edit;
   LinkCopy(part);
   part.runuo_type_.reset();
   part.runuo_.reset();

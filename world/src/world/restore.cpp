@@ -5,7 +5,7 @@
 #include "base/concat.h"
 #include "base/serial_set.h"
 #include "base/words.h"
-#include "engine/after_load.h"
+#include "engine/layer_hooks.h"
 #include "engine/reviver.h"
 #include "schema/value_text.h"
 #include "store/record_finder.h"

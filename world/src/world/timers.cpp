@@ -1,4 +1,5 @@
 #include "world/indexes.h"
+#include "world/timer_control.h"
 
 namespace shardkeep {
 
@@ -48,29 +49,12 @@ std::optional<std::chrono::milliseconds> GameObject::TimeLeft(std::string_view n
 }
 
 void World::RunTimers(WallTime wall_now) {
-  detail::TimerQueues& queues = indexes_->timers;
-  const std::array now = {Now().time_since_epoch(), wall_now.time_since_epoch()};
-  std::vector<detail::QueuedTimer> due;
-  for (std::size_t clock = 0; clock < now.size(); ++clock) {
-    for (const detail::QueuedTimer& timer : queues.by_clock.at(clock)) {
-      if (timer.due > now.at(clock)) break;
-      due.push_back({timer.due - now.at(clock), timer.order, timer.owner});
-    }
-  }
-  std::sort(due.begin(), due.end());
-  for (const detail::QueuedTimer& queued : due) {
-    // An earlier timer's hook may have deleted the owner, or stopped this timer.
-    const GameObject* const owner = Find<GameObject>(queued.owner).Get();
-    if (owner == nullptr || !owner->timers_) continue;
-    const auto timer =
-        std::find_if(owner->timers_->begin(), owner->timers_->end(),
-                     [&](const detail::Timer& t) { return t.order == queued.order; });
-    if (timer == owner->timers_->end()) continue;
-    const std::string name = timer->name;
-    const Editor<GameObject> edit(*owner);
-    edit->StopTimer(name);
-    edit->OnTimer(name);
-  }
+  const auto unguarded = [](const GameObject&, const std::string&,
+                            const std::function<void()>& fire) {
+    fire();
+    return std::nullopt;
+  };
+  detail::TimerControl(*this).RunDue(wall_now, detail::TimerControl::Deadline::max(), unguarded);
 }
 
 }  // namespace shardkeep

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <shardkeep/persist/detail/transact.h>
 #include <shardkeep/persist/file_system.h>
 #include <shardkeep/persist/persist.h>
 #include <shardkeep/persist/registry.h>
 #include <shardkeep/persist/snapshot.h>
+#include <shardkeep/persist/transaction.h>
 
 #include <functional>
 #include <map>
@@ -14,7 +16,8 @@ namespace shardkeep {
 
 namespace detail {
 class Reviver;
-}
+class UndoLog;
+}  // namespace detail
 
 struct OpenOptions {
   // Only an absent or empty directory starts a new world.
@@ -34,7 +37,7 @@ struct OpenOptions {
   Services services{};
   FileSystem* file_system = nullptr;  // The real one if null. Must outlive the Database.
 
-  // Called on the snapshot thread when Poll() has a result to deliver. Must not block.
+  // Called on another thread when Poll() has something to do. Must not block.
   std::function<void()> wake{};
 };
 
@@ -87,7 +90,7 @@ class Database {
       throw;
     }
     Attach(*entity, type, serial);
-    OnCreated(*entity);
+    OnCreated(*Editor<T>(*entity));
     return Editor<T>(*entity);
   }
 
@@ -131,16 +134,55 @@ class Database {
   [[nodiscard]] std::uint64_t Count(EntityKind kind) const;
   [[nodiscard]] const Registry& Types() const;
 
-  // Higher than at the last call if there has been an Edit(), a Create or a Delete since. A host
-  // compares it across an exception to learn whether a change was left half done.
+  // Higher than at the last call if there has been an Edit(), a Create or a Delete since, even
+  // one that was undone.
   [[nodiscard]] std::uint64_t ChangeCount() const;
+
+  // --- Transactions. See docs/transactions.md. ---
+
+  // Runs `body`, and returns what it returns. If it throws, every change that it made is undone,
+  // and the exception goes on. Transactions nest. No snapshot can be taken inside one.
+  template <class Body>
+  std::invoke_result_t<Body&> Transact(const TransactionInfo& info, Body&& body) {
+    return detail::Transact(*this, info, {}, body);
+  }
+
+  // Runs `callback` when the outermost transaction has committed; at once, if there is none. An
+  // undo drops it. It runs as a transaction of its own, and if it throws, Transact throws
+  // CallbackError.
+  void AfterCommit(std::function<void()> callback);
+
+  // Runs `callback` when all that has been changed so far, and the rest of this transaction, is on
+  // disk. An undo drops it. The next Poll or EndTick starts that snapshot, and a later one calls
+  // back, as AfterCommit does. While saving fails, it waits. Throws unless the world can be saved.
+  void WhenDurable(std::function<void(SnapshotNumber)> callback);
+
+  // Declares that the sum of `amount(const T&)` over all objects changes only by Mint and Burn. A
+  // transaction that changes it otherwise is undone. `amount` may read only its own object. Call
+  // this once for each class that holds the quantity; it takes time in proportion to the world.
+  template <class T, class Amount>
+  void Conserve(std::string_view name, Amount amount) {
+    static_assert(std::is_base_of_v<Entity, T>, "only an entity can hold a conserved quantity");
+    AddConserved(name, detail::Access::Type<T>(), [amount](const Entity& entity) {
+      return static_cast<std::int64_t>(amount(static_cast<const T&>(entity)));
+    });
+  }
+
+  // These say that the transaction makes, or destroys, that much. They change no object. Each
+  // throws if `amount` is negative, or the name is not conserved.
+  void Mint(std::string_view name, std::int64_t amount);
+  void Burn(std::string_view name, std::int64_t amount);
+
+  // Without what an unfinished transaction has done.
+  [[nodiscard]] std::vector<ConservedTotal> Totals() const;
 
   // --- Time ---
 
   [[nodiscard]] WorldTime Now() const;
 
   // Ends a tick: advances Now(), frees what was deleted, delivers a finished snapshot's result and,
-  // if one is wanted and none is in flight, cuts the next. Throws if an Editor is alive.
+  // if one is wanted and none is in flight, cuts the next. Throws if an Editor is alive, or
+  // inside a transaction.
   void EndTick(std::chrono::milliseconds elapsed = {});
 
   // --- Snapshots ---
@@ -151,7 +193,9 @@ class Database {
   // Throws if the request's name is not usable.
   void RequestSnapshot(const SnapshotRequest& request = {}, SnapshotCallback done = nullptr);
 
-  // Delivers a finished snapshot's result without ending the tick.
+  // Delivers a finished snapshot's result without ending the tick. If WhenDurable is waiting and no
+  // Editor is alive, it also cuts the next, so then no change may be half done. Inside a
+  // transaction it does nothing.
   void Poll();
 
   // Ends the tick, takes a snapshot and waits for it. For start-up, shutdown and tools.
@@ -178,6 +222,9 @@ class Database {
   // object (before any AfterLoad), creation, copy and replacement. OnCreated follows that for a
   // creation only. OnDetaching precedes every deletion and replacement. During a load, OnAttached
   // runs while other objects are still being built: it may look at its own only, and a Ref throws.
+  //
+  // An undo calls OnDetaching on each object that was touched, as the transaction left it, and then
+  // OnAttached on each that existed before, as it was then. There they must neither throw nor edit.
   virtual void OnAttached(const Entity& /*entity*/) {}
   virtual void OnCreated(Entity& /*entity*/) {}
   virtual void OnDetaching(const Entity& /*entity*/) {}
@@ -185,11 +232,14 @@ class Database {
  private:
   friend struct detail::Access;
   friend class detail::Reviver;
+  friend class detail::UndoLog;
   struct Parts;
 
   void* Allocate(const detail::TypeInfo& type);
   void Deallocate(const detail::TypeInfo& type, void* memory);
   void Attach(Entity& entity, const detail::TypeInfo& type, Serial serial);
+  void AddConserved(std::string_view name, const detail::TypeInfo& type,
+                    std::function<std::int64_t(const Entity&)> amount);
   Entity& ReplaceWith(const Entity& old, const detail::TypeInfo& type);
   Entity& Construct(const detail::TypeInfo& type);
   Entity& CopyAs(const Entity& original, const detail::TypeInfo& type);

@@ -15,7 +15,7 @@ struct EntityState {
 
   // Edit() reads these two, so they lie together.
   const TypeInfo* type = nullptr;
-  std::uint32_t changed_in = 0;  // The epoch of its last change; 0 if unchanged since the load.
+  std::uint32_t edit_mark = 0;  // When it was last changed: see engine/edit_mark.h.
 };
 
 }  // namespace detail

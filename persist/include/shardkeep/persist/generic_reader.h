@@ -27,7 +27,8 @@ struct ReaderState {
   ReferenceTable* table = nullptr;   // What references are attached to; may be null.
   const NewIds* new_ids = nullptr;
   int depth = 0;
-  bool outdated = false;  // Something read was saved in a layout that this build does not write.
+  bool outdated = false;    // Something read was saved in a layout that this build does not write.
+  bool overwrites = false;  // The object has been in use, and so lacks its defaults.
 
   // The layer being read.
   int version = 0;

@@ -88,8 +88,8 @@ Ref<T> RefTo(const T& entity) {
 }
 
 // Write access to one entity, and the write barrier: making one lets a snapshot in flight keep the
-// old state, and marks the entity for the next. It must be gone before the tick ends, as must every
-// mutable pointer or reference taken from it.
+// old state, lets a transaction undo the change, and marks the entity for the next snapshot. It
+// must be gone before the tick ends, as must every mutable pointer or reference taken from it.
 template <class T>
 class Editor {
  public:
@@ -97,15 +97,21 @@ class Editor {
       : Editor(entity, detail::Access::State<const Entity>(entity).table) {}
   Editor(const Editor&) = delete;             // To keep the object, keep a Ref.
   Editor& operator=(const Editor&) = delete;  // To keep the object, keep a Ref.
-  ~Editor() { --table_->editors_alive; }
+  ~Editor() {
+    if (table_->newest_editor == &live_) [[likely]] {
+      table_->newest_editor = live_.older;
+    } else {
+      table_->ForgetOlderEditor(&live_);
+    }
+  }
 
-  T* operator->() const { return entity_; }
-  T& operator*() const { return *entity_; }
+  T* operator->() const { return static_cast<T*>(live_.entity); }
+  T& operator*() const { return *operator->(); }
 
   template <class U>
     requires std::is_convertible_v<T*, U*>
   operator Ref<U>() const {
-    return RefTo<U>(*entity_);
+    return RefTo<U>(**this);
   }
 
  private:
@@ -114,16 +120,23 @@ class Editor {
   // A Ref passes its own table, so that counting the edit need not wait for the entity to be
   // fetched.
   Editor(const T& entity, detail::ReferenceTable* table)
-      : entity_(const_cast<T*>(&entity)), table_(table) {
+      : live_{const_cast<T*>(&entity), nullptr}, table_(table) {
     if (table_ == nullptr) [[unlikely]]
       detail::ThrowNullRef({});
-    if (detail::Access::State<const Entity>(entity).changed_in != table_->epoch)
-      table_->FirstChange(*entity_);
+    if (detail::Access::State<const Entity>(entity).edit_mark != table_->edit_mark)
+      table_->FirstChange(const_cast<T&>(entity));
     table_->edited = true;
-    ++table_->editors_alive;
+    live_.older = table_->newest_editor;
+// g++ does not see that the destructor takes this pointer back.
+#pragma GCC diagnostic push
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
+    table_->newest_editor = &live_;
+#pragma GCC diagnostic pop
   }
 
-  T* entity_;
+  detail::LiveEditor live_;
   detail::ReferenceTable* table_;
 };
 

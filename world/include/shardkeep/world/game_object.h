@@ -9,6 +9,7 @@ class World;
 namespace detail {
 
 class SpatialIndex;
+class TimerControl;
 
 struct Timer {
   std::string name;
@@ -60,6 +61,7 @@ class GameObject : public Entity {
  private:
   friend class World;
   friend class detail::SpatialIndex;
+  friend class detail::TimerControl;
 
   void Start(detail::Timer timer);
 

@@ -84,7 +84,7 @@ class World : public Database {
   // --- Timers ---
 
   // Fires the timers that are due, the longest overdue first. Call it once a tick. Those that it
-  // starts wait for the next call.
+  // starts wait for the next call. It begins no transaction: a hook that wants one calls Transact.
   void RunTimers(WallTime wall_now = WallNow());
 
  protected:
@@ -96,6 +96,7 @@ class World : public Database {
   friend class GameObject;
   friend class detail::Importer;
   friend class detail::Restorer;
+  friend class detail::TimerControl;
   struct Indexes;
 
   // Each of these takes objects that are being edited. Unlink leaves its object in no list, so the

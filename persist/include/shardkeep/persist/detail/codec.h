@@ -246,6 +246,11 @@ struct Codec<T> {
     In(inner) = Decoder(In(r).Sized());
     Access::State(inner).table = Access::State(r).table;
     Access::State(inner).new_ids = Access::State(r).new_ids;
+    Access::State(inner).overwrites = Access::State(r).overwrites;
+    // The hook may count on a new value, and append to it.
+    if constexpr (std::is_default_constructible_v<T> && std::is_move_assignable_v<T>) {
+      if (Access::State(r).overwrites) value = T();
+    }
     Converter<T>::Read(inner, value);
     In(inner).ExpectEnd();
   }

@@ -78,6 +78,7 @@ constexpr TypeInfo MakeTypeInfo(std::string_view name, std::string_view former_n
     type.from_entity = [](const Entity* self) -> void* {
       return const_cast<T*>(static_cast<const T*>(self));
     };
+    if constexpr (Access::kHasOwnAfterUndo<T, BaseOf<T>>) type.after_undo = &Access::AfterUndo<T>;
   }
   if constexpr (Has.serialize) {
     type.deserialize = &Access::Deserialize<T>;

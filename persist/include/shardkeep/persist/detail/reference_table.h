@@ -45,6 +45,13 @@ inline void Prefetch(const Entity* entity) {
 }
 inline void Prefetch(const Slot& slot) { Prefetch(slot.entity.load(std::memory_order_relaxed)); }
 
+// A living Editor, as its table lists it. A transaction that begins while one is alive has to know
+// its object, which can then be changed with no further Edit().
+struct LiveEditor {
+  Entity* entity;
+  LiveEditor* older;
+};
+
 struct ReferenceTable {
   // Null if no serial near this one has been used.
   [[nodiscard]] Slot* FindSlot(Serial serial) const {
@@ -74,15 +81,19 @@ struct ReferenceTable {
     }
   }
 
-  // The write barrier's slow path, for an entity's first change since the last cut.
-  void FirstChange(Entity& entity);
+  // The write barrier's slow path, for an entity's first change since the last cut, or in a
+  // transaction.
+  void FirstChange(Entity& entity) const;
+
+  // Takes an editor that is not the newest off the list.
+  void ForgetOlderEditor(const LiveEditor* editor) const;
 
   std::atomic<Slot*>* pages = nullptr;  // Pages are added, never moved or removed.
   std::array<std::atomic<std::uint64_t>, kEntityKinds> ends{};  // Of each kind's last page.
 
   // The game thread's alone. Every Edit() writes here, so it shares no cache line with the above.
-  alignas(64) std::uint32_t epoch = 1;  // Advances at each cut.
-  std::uint64_t editors_alive = 0;
+  alignas(64) std::uint32_t edit_mark = 1;  // An entity that has this one needs no FirstChange.
+  LiveEditor* newest_editor = nullptr;
   bool edited = false;  // Since ChangeCount last looked. A count would cost each Edit() a load.
   Database* database = nullptr;
 };

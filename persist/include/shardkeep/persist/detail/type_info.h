@@ -51,6 +51,7 @@ struct TypeInfo {
   void (*bind)(void*, FieldBinder&) = nullptr;
   void (*upgrade)(void*, UpgradeContext&) = nullptr;
   void (*after_load)(const void*) = nullptr;
+  void (*after_undo)(const void*) = nullptr;
 
   // Set by Registrar before main, and constant from then on.
   std::size_t index = 0;
@@ -131,6 +132,29 @@ struct Access {
   template <class T>
   static void AfterLoad(const void* object) {
     static_cast<const T*>(object)->T::AfterLoad();
+  }
+
+  // Never called: overload resolution on it finds the class that declares a hook.
+  template <class Class>
+  static Class* DeclarerOf(void (Class::*hook)() const);
+  template <class Class>
+  static Class* DeclarerOf(void (Class::*hook)());
+
+  // Whether `T` has an AfterUndo, and not just the one of `Base`, which may be void.
+  template <class T, class Base>
+  static constexpr bool kHasOwnAfterUndo = requires { DeclarerOf(&T::AfterUndo); } && !requires {
+    requires std::is_same_v<decltype(DeclarerOf(&T::AfterUndo)),
+                            decltype(DeclarerOf(&Base::AfterUndo))>;
+  };
+
+  template <class T>
+  static void AfterUndo(const void* object) {
+    const T& entity = *static_cast<const T*>(object);
+    if constexpr (requires { entity.T::AfterUndo(); }) {
+      entity.T::AfterUndo();
+    } else {
+      Edit(entity)->T::AfterUndo();
+    }
   }
 
   // The private state of a writer, a reader, an entity, a Ref or an Owned.

@@ -64,7 +64,8 @@ struct EncoderMemory {
 
 // Appends primitives to memory that something else owns. It is a few words that copy freely, and no
 // call takes its address, so a local copy can live in registers. Only one copy may be in use. If
-// that one is lost to an exception, the original must be cleared before it is used again.
+// that one is lost to an exception, the original must be cleared or cut back before it is used
+// again.
 class Encoder {
  public:
   explicit Encoder(EncoderMemory* memory) : memory_(memory) {}
@@ -139,8 +140,9 @@ class Encoder {
   // Makes the next bit open a new byte, as it must at the start of a record.
   void CloseBits() { next_bit_ = 0; }
 
-  void Clear() {
-    position_ = memory_->bytes.get();
+  void Clear() { KeepFirst(0); }
+  void KeepFirst(std::size_t bytes) {
+    position_ = memory_->bytes.get() + bytes;
     limit_ = memory_->limit;
     CloseBits();
   }

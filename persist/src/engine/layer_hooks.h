@@ -12,17 +12,22 @@ inline bool HasAfterLoad(const TypeInfo& type) {
   return false;
 }
 
-// Each layer's hook, the root class's first.
-inline void RunAfterLoad(const Entity& entity) {
+using LayerHook = void (*TypeInfo::*)(const void*);
+
+// Each layer's hook, the root class's first. `doing` is for the error: "cannot DOING Wand 0x…".
+inline void RunLayerHooks(const Entity& entity, LayerHook hook, std::string_view doing) {
   const TypeInfo& type = TypeOf(entity);
   try {
     for (const TypeInfo* layer : std::span(type.lineage).first(type.depth + 1)) {
-      if (layer->after_load != nullptr)
-        layer->after_load(LayerOf(type, type.from_entity(&entity), *layer));
+      if (layer->*hook != nullptr) (layer->*hook)(LayerOf(type, type.from_entity(&entity), *layer));
     }
   } catch (...) {
-    RethrowNaming(entity, "finish loading");
+    RethrowNaming(entity, doing);
   }
+}
+
+inline void RunAfterLoad(const Entity& entity) {
+  RunLayerHooks(entity, &TypeInfo::after_load, "finish loading");
 }
 
 }  // namespace shardkeep::detail

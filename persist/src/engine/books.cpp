@@ -1,0 +1,190 @@
+#include "engine/books.h"
+
+#include <algorithm>
+
+#include "base/concat.h"
+#include "base/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Sums wrap rather than overflow, so one that passes the range on its way still comes out right.
+std::int64_t Plus(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+}
+std::int64_t Minus(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) - static_cast<std::uint64_t>(b));
+}
+
+}  // namespace
+
+std::int64_t Books::Balance::Unexplained() const {
+  return Minus(change, Minus(declared.minted, declared.burned));
+}
+
+std::int64_t Books::AmountOf(const Entity& entity, const Measure& measure) const {
+  if (!table_.Holds(entity)) return 0;
+  const ForbidFollowingRefs forbidden(kMeasuringAmount);
+  try {
+    return measure.amount(entity);
+  } catch (...) {
+    RethrowNaming(entity, "count the " + totals_[measure.quantity].name + " of");
+  }
+}
+
+std::int64_t Books::Count(const Measure& measure) const {
+  std::int64_t sum = 0;
+  for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
+    table_.ForEach(kind, [&](Entity& entity) {
+      if (!TypeOf(entity).IsA(*measure.type)) return;
+      sum = Plus(sum, AmountOf(entity, measure));
+      Access::State(entity).edit_mark |= kWatched;
+    });
+  }
+  return sum;
+}
+
+void Books::Add(std::string_view name, const TypeInfo& type, Amount amount) {
+  if (name.empty() || Printable(name) != name)
+    throw Error("a conserved quantity needs a name, with no control characters");
+  const auto quantity = static_cast<std::size_t>(
+      std::ranges::find(totals_, name, &ConservedTotal::name) - totals_.begin());
+  for (const Measure& other : measures_) {
+    if (other.quantity != quantity || !(type.IsA(*other.type) || other.type->IsA(type))) continue;
+    throw Error(Concat(name, " is conserved in ", other.type->name,
+                       " already, so some would count twice in ", type.name));
+  }
+  const bool is_new = quantity == totals_.size();
+  if (is_new) totals_.emplace_back().name = name;
+  Measure measure{quantity, &type, std::move(amount)};
+  try {
+    totals_[quantity].total = Plus(totals_[quantity].total, Count(measure));
+  } catch (...) {
+    if (is_new) totals_.pop_back();
+    throw;
+  }
+  measures_.push_back(std::move(measure));
+}
+
+void Books::Recount() {
+  for (ConservedTotal& total : totals_) total.total = 0;
+  for (const Measure& measure : measures_)
+    totals_[measure.quantity].total = Plus(totals_[measure.quantity].total, Count(measure));
+}
+
+void Books::OpenAccounts(Entity& entity, bool is_new) {
+  const Position start = Now();
+  try {
+    for (std::size_t i = 0; i < measures_.size(); ++i) {
+      if (TypeOf(entity).IsA(*measures_[i].type))
+        accounts_.push_back({&entity, i, is_new ? 0 : AmountOf(entity, measures_[i])});
+    }
+  } catch (...) {
+    StrikeOutSince(start);
+    throw;
+  }
+}
+
+void Books::Declare(std::string_view name, Direction direction, std::int64_t amount) {
+  const auto total = std::ranges::find(totals_, name, &ConservedTotal::name);
+  if (total == totals_.end()) {
+    std::vector<std::string> names;
+    for (const ConservedTotal& known : totals_) names.push_back(known.name);
+    const std::string suggestion = Suggestion(name, names);
+    throw Error(Concat("\"", Printable(name), "\" is not a conserved quantity",
+                       suggestion.empty() ? "; declare it with Conserve" : suggestion));
+  }
+  if (amount < 0)
+    throw Error(Concat("cannot ", direction == Direction::kMinted ? "mint " : "burn ", amount, " ",
+                       name, ": the amount is negative"));
+  Declaration declaration{static_cast<std::size_t>(total - totals_.begin()), {}};
+  if (direction == Direction::kMinted) {
+    declaration.flow.minted = amount;
+  } else {
+    declaration.flow.burned = amount;
+  }
+  declarations_.push_back(declaration);
+}
+
+void Books::StrikeOutSince(Position position) {
+  accounts_.resize(position.accounts);
+  declarations_.resize(position.declarations);
+}
+
+std::vector<Books::Balance> Books::Balances() const {
+  std::vector<Balance> balances(totals_.size());
+  for (const Account& account : accounts_) {
+    const Measure& measure = measures_[account.measure];
+    std::int64_t& change = balances[measure.quantity].change;
+    change = Plus(change, Minus(AmountOf(*account.entity, measure), account.before));
+  }
+  for (const auto& [quantity, flow] : declarations_) {
+    ConservedTotal::Flow& declared = balances[quantity].declared;
+    declared = {Plus(declared.minted, flow.minted), Plus(declared.burned, flow.burned)};
+  }
+  return balances;
+}
+
+void Books::Refuse(std::string_view action, std::size_t quantity, const Balance& balance) const {
+  constexpr std::size_t kMostShown = 8;
+  std::vector<std::string> changes;
+  std::size_t not_shown = 0;
+  for (const auto& [entity, measure, before] : accounts_) {
+    if (measures_[measure].quantity != quantity) continue;
+    const std::int64_t after = AmountOf(*entity, measures_[measure]);
+    if (after == before) continue;
+    if (changes.size() == kMostShown) {
+      ++not_shown;
+      continue;
+    }
+    changes.push_back(Concat(Printable(entity->TypeName()), " ", entity->Id().serial, " went from ",
+                             before, " to ", after));
+  }
+  if (not_shown > 0) changes.push_back(Concat("and ", not_shown, " more changed"));
+  if (changes.empty()) changes.emplace_back("no object's amount changed");
+  const std::int64_t unexplained = balance.Unexplained();
+  const bool is_gain = unexplained > 0;
+  throw Error(Concat(Printable(action), is_gain ? " would make " : " would lose ",
+                     is_gain ? unexplained : Minus(0, unexplained), " ", totals_[quantity].name,
+                     " that it does not ", is_gain ? "mint" : "burn", ": ", Join(changes, ", "),
+                     "; it minted ", balance.declared.minted, " and burned ",
+                     balance.declared.burned));
+}
+
+void Books::Enter(std::string_view action, const Balance& balance, ConservedTotal& total) {
+  constexpr std::size_t kMostActions = 200;  // A game may build names from its objects'.
+  total.total = Plus(total.total, balance.change);
+  const std::int64_t unexplained = balance.Unexplained();
+  const std::int64_t minted = Plus(balance.declared.minted, std::max<std::int64_t>(unexplained, 0));
+  const std::int64_t burned =
+      Minus(balance.declared.burned, std::min<std::int64_t>(unexplained, 0));
+  if (minted == 0 && burned == 0) return;
+  if (total.by_action.size() >= kMostActions && !total.by_action.contains(action))
+    action = "(other actions)";
+  ConservedTotal::Flow& flow = total.by_action[std::string(action)];
+  flow = {Plus(flow.minted, minted), Plus(flow.burned, burned)};
+}
+
+void Books::CloseAccounts(std::string_view action, Difference difference) {
+  const std::vector<Balance> balances = Balances();
+  for (std::size_t quantity = 0; quantity < balances.size(); ++quantity) {
+    if (difference == Difference::kIsRefused && balances[quantity].Unexplained() != 0)
+      Refuse(action, quantity, balances[quantity]);
+  }
+  for (std::size_t quantity = 0; quantity < balances.size(); ++quantity)
+    Enter(action, balances[quantity], totals_[quantity]);
+  // So that each one's next Edit() opens its account again.
+  for (const Account& account : accounts_)
+    Access::State(*account.entity).edit_mark = table_.Epoch() | kWatched;
+  StrikeOutSince({});
+}
+
+std::vector<ConservedTotal> Books::TotalsIfClosed(std::string_view action) const {
+  std::vector<ConservedTotal> totals = totals_;
+  const std::vector<Balance> balances = Balances();
+  for (std::size_t quantity = 0; quantity < balances.size(); ++quantity)
+    Enter(action, balances[quantity], totals[quantity]);
+  return totals;
+}
+
+}  // namespace shardkeep::detail

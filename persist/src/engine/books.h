@@ -1,0 +1,97 @@
+// Conserved totals, kept from the touched objects alone.
+//
+// Before an object first changes, its amounts are noted: its account is *opened*. Closing the books
+// measures those objects again. The differences must add up to what was minted and burned, and they
+// go into the totals. The outermost transaction closes the books when it ends. Changes outside any
+// are entered in the same way, at the next transaction or cut, but nothing can refuse them.
+#pragma once
+
+#include <shardkeep/persist/transaction.h>
+
+#include <functional>
+#include <vector>
+
+#include "engine/entity_table.h"
+
+namespace shardkeep::detail {
+
+class Books {
+ public:
+  using Amount = std::function<std::int64_t(const Entity&)>;
+
+  // How much has been entered, so that an undo can strike out the rest.
+  struct Position {
+    std::size_t accounts = 0;
+    std::size_t declarations = 0;
+  };
+
+  explicit Books(EntityTable& table) : table_(table) {}
+
+  // Only while the books are closed. Recount is for after a load.
+  void Add(std::string_view name, const TypeInfo& type, Amount amount);
+  void Recount();
+
+  // Once for each object between closings. A new one had no amounts.
+  void Open(Entity& entity, bool is_new) {
+    if (!measures_.empty()) OpenAccounts(entity, is_new);
+  }
+
+  enum class Direction : bool { kMinted, kBurned };
+  void Declare(std::string_view name, Direction direction, std::int64_t amount);
+
+  [[nodiscard]] Position Now() const { return {accounts_.size(), declarations_.size()}; }
+  void StrikeOutSince(Position position);
+
+  enum class Difference : bool { kIsRefused, kIsDeclared };
+
+  // If it throws, the books are as they were.
+  void Close(std::string_view action, Difference difference) {
+    if (!accounts_.empty() || !declarations_.empty()) CloseAccounts(action, difference);
+  }
+
+  // As of the last closing.
+  [[nodiscard]] const std::vector<ConservedTotal>& Totals() const { return totals_; }
+
+  // The same, with what has changed since.
+  [[nodiscard]] std::vector<ConservedTotal> TotalsIfClosed(std::string_view action) const;
+
+ private:
+  // How one class holds one quantity.
+  struct Measure {
+    std::size_t quantity;  // Its index in `totals_`.
+    const TypeInfo* type;
+    Amount amount;
+  };
+  struct Account {
+    Entity* entity;
+    std::size_t measure;
+    std::int64_t before;
+  };
+  struct Declaration {
+    std::size_t quantity;
+    ConservedTotal::Flow flow;
+  };
+  struct Balance {
+    std::int64_t change = 0;
+    ConservedTotal::Flow declared;
+
+    [[nodiscard]] std::int64_t Unexplained() const;
+  };
+
+  void OpenAccounts(Entity& entity, bool is_new);
+  void CloseAccounts(std::string_view action, Difference difference);
+  [[nodiscard]] std::int64_t AmountOf(const Entity& entity, const Measure& measure) const;
+  [[nodiscard]] std::int64_t Count(const Measure& measure) const;
+  [[nodiscard]] std::vector<Balance> Balances() const;
+  [[noreturn]] void Refuse(std::string_view action, std::size_t quantity,
+                           const Balance& balance) const;
+  static void Enter(std::string_view action, const Balance& balance, ConservedTotal& total);
+
+  EntityTable& table_;
+  std::vector<ConservedTotal> totals_;
+  std::vector<Measure> measures_;
+  std::vector<Account> accounts_;
+  std::vector<Declaration> declarations_;
+};
+
+}  // namespace shardkeep::detail

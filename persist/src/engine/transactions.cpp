@@ -1,0 +1,279 @@
+#include "engine/transactions.h"
+
+#include "base/at_scope_exit.h"
+#include "base/concat.h"
+#include "base/current_exception.h"
+#include "base/invariant.h"
+#include "base/words.h"
+#include "engine/database_parts.h"
+#include "engine/layer_hooks.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::string_view kNoTransaction = "(no transaction)";
+
+std::string_view NameOf(const TransactionInfo& info) {
+  return info.action.empty() ? "(unnamed transaction)" : info.action;
+}
+
+std::string ListBriefly(const std::vector<Entity*>& entities) {
+  constexpr std::size_t kMostShown = 4;
+  std::vector<std::string> titles;
+  for (const Entity* entity : std::span(entities).first(std::min(entities.size(), kMostShown)))
+    titles.push_back(Concat(Printable(entity->TypeName()), " ", entity->Id().serial));
+  if (entities.size() > kMostShown)
+    titles.push_back(Concat("and ", entities.size() - kMostShown, " more"));
+  return Join(titles, ", ");
+}
+
+}  // namespace
+
+Transactions& TransactionsOf(Database& database) { return Access::State(database)->transactions; }
+void BeginTransaction(Transactions& all, const TransactionInfo& info, TransactionRules rules) {
+  all.Begin(info, rules);
+}
+void CommitTransaction(Transactions& all) { all.Commit(); }
+void UndoTransaction(Transactions& all) { all.Undo(); }
+
+void ReferenceTable::FirstChange(Entity& entity) const {
+  TransactionsOf(*database).BeforeFirstChange(entity);
+}
+
+void Transactions::BeforeFirstChange(Entity& entity) {
+  if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
+    throw Error("OnAttached or OnDetaching changes the world during an undo");
+  std::uint32_t& mark = Access::State(entity).edit_mark;
+  std::uint32_t mark_afterwards = mark;
+  if (!IsInTransaction(mark)) {
+    books_.Open(entity, false);
+    table_.MarkDirty(entity);
+    mark_afterwards = mark | kWatched;
+  }
+  if (levels_.empty()) return;
+  log_.NoteChange(entity, mark_afterwards);
+  mark = table_.edit_mark;
+}
+
+void Transactions::NoteCreated(Entity& entity) {
+  SHARDKEEP_CHECK(table_.edit_mark != kMarkOfNoEntity, "no hook creates an object during an undo");
+  books_.Open(entity, true);
+  if (levels_.empty()) return;
+  log_.NoteCreated(entity, table_.Epoch() | kWatched);
+  Access::State(entity).edit_mark = table_.edit_mark;
+}
+
+void Transactions::NoteDetached(Entity& entity) {
+  if (levels_.empty()) {
+    table_.Discard(entity);
+  } else {
+    log_.NoteDetached(entity);
+  }
+}
+
+// An Editor that is older than the table's mark can change its object with no further Edit().
+void Transactions::WatchLiveEditors() {
+  for (const LiveEditor* live = table_.newest_editor; live != nullptr; live = live->older) {
+    if (Access::State(*live->entity).edit_mark != table_.edit_mark)
+      BeforeFirstChange(*live->entity);
+  }
+}
+
+void Transactions::Push(const TransactionInfo& info, TransactionRules rules) {
+  levels_.push_back(
+      {info, rules, log_.End(), books_.Now(), after_commit_.size(), when_durable_.size()});
+  table_.edit_mark = MarkOfDepth(levels_.size());
+}
+
+void Transactions::Pop() {
+  levels_.pop_back();
+  table_.edit_mark = levels_.empty() ? table_.Epoch() : MarkOfDepth(levels_.size());
+}
+
+void Transactions::RefuseIfUndoHasFailed() const {
+  if (HasFailedToUndo()) [[unlikely]]
+    throw Error(failure_to_undo_);
+}
+
+void Transactions::Settle() {
+  SHARDKEEP_CHECK(levels_.empty(), "no snapshot holds part of a transaction");
+  RefuseIfUndoHasFailed();
+  books_.Close(kNoTransaction, Books::Difference::kIsDeclared);
+}
+
+void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
+  if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
+    throw Error("OnAttached or OnDetaching begins a transaction during an undo");
+  if (levels_.empty()) Settle();
+  Push(info, rules);
+  try {
+    WatchLiveEditors();
+  } catch (...) {
+    Undo();
+    throw;
+  }
+}
+
+void Transactions::CloseBooks() {
+  RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
+  const Level& outermost = levels_.front();
+  books_.Close(NameOf(outermost.info), outermost.rules.may_change_totals
+                                           ? Books::Difference::kIsDeclared
+                                           : Books::Difference::kIsRefused);
+}
+
+// Once the books are closed, and every level is off the stack.
+void Transactions::MakeFinal() {
+  log_.Commit();
+  for (DurableCallback& callback : when_durable_) committed_durable_.push_back(std::move(callback));
+  when_durable_.clear();
+  WatchLiveEditors();
+}
+
+void Transactions::Commit() {
+  if (levels_.size() > 1) {
+    const UndoLog::Position start = levels_.back().log;
+    Pop();
+    log_.MergeSince(start, table_.edit_mark);
+    return;
+  }
+  try {
+    CloseBooks();
+  } catch (...) {
+    Undo();
+    throw;
+  }
+  const TransactionInfo info = levels_.back().info;
+  Pop();
+  MakeFinal();
+  if (!after_commit_.empty()) RunAfterCommit(info);
+}
+
+void Transactions::Undo() {
+  const Level level = levels_.back();
+  const std::vector<Entity*> changed = log_.ChangedSince(level.log);
+  after_commit_.resize(level.after_commit);
+  when_durable_.resize(level.when_durable);
+  books_.StrikeOutSince(level.books);
+  table_.edit_mark = kMarkOfNoEntity;
+  try {
+    log_.UndoSince(level.log);
+  } catch (...) {
+    if (!HasFailedToUndo()) {
+      failure_to_undo_ = Concat(Printable(NameOf(level.info)),
+                                " failed, and could not be undone: ", CurrentExceptionText(),
+                                "\n  The world may hold half a change, so it is saved no more. The "
+                                "last snapshot stands.");
+    }
+  }
+  Pop();
+  RefuseIfUndoHasFailed();
+  WatchLiveEditors();
+  RunAfterUndo(changed);
+  last_undone_ = ListBriefly(changed);
+}
+
+// One that throws does not keep the others from mending their caches.
+void Transactions::RunAfterUndo(const std::vector<Entity*>& entities) {
+  std::exception_ptr failure;
+  for (const Entity* entity : entities) {
+    if (entity->IsDormant() || !table_.Holds(*entity)) continue;
+    try {
+      RunLayerHooks(*entity, &TypeInfo::after_undo, "finish undoing the change to");
+    } catch (...) {
+      if (failure == nullptr) failure = std::current_exception();
+    }
+  }
+  if (failure != nullptr) std::rethrow_exception(failure);
+}
+
+void Transactions::RunOutside(const std::function<void()>& work) {
+  if (levels_.empty()) return work();
+  for (const Level& level : levels_) {
+    if (level.rules.may_be_split) continue;
+    throw Error(Concat("a tick cannot end, nor a snapshot be taken, inside the transaction ",
+                       Printable(NameOf(level.info)),
+                       "\n  Use WhenDurable, or call it after Transact has returned."));
+  }
+  RefuseLiveEditors(table_);
+  CloseBooks();
+  ++splits_;
+  const std::vector<Level> suspended = std::exchange(levels_, {});
+  // Inner levels first, so that each object gets the mark that the outermost one noted.
+  for (std::size_t depth = suspended.size() - 1; depth > 0; --depth)
+    log_.MergeSince(suspended[depth].log, MarkOfDepth(depth));
+  table_.edit_mark = table_.Epoch();
+  MakeFinal();
+  const AtScopeExit resume([&] {
+    try {
+      Settle();
+    } catch (...) {
+      failure_to_undo_ = CurrentExceptionText();
+    }
+    for (const Level& level : suspended) Push(level.info, level.rules);
+  });
+  RunAfterCommit(suspended.front().info);
+  work();
+}
+
+void Transactions::AfterCommit(std::function<void()> callback) {
+  if (!callback) throw Error("AfterCommit was given an empty function");
+  if (levels_.empty()) return callback();
+  after_commit_.push_back(std::move(callback));
+}
+
+void Transactions::WhenDurable(DurableCallback callback) {
+  if (!callback) throw Error("WhenDurable was given an empty function");
+  if (levels_.empty()) {
+    committed_durable_.push_back(std::move(callback));
+  } else {
+    when_durable_.push_back(std::move(callback));
+  }
+}
+
+void Transactions::RunAfterCommit(const TransactionInfo& info) {
+  std::string failure;
+  for (const std::function<void()>& callback : std::exchange(after_commit_, {}))
+    RunCallback(info, callback, failure);
+  if (!failure.empty()) throw CallbackError(failure);
+}
+
+void Transactions::RunCallback(const TransactionInfo& info, const std::function<void()>& callback,
+                               std::string& failure) {
+  try {
+    Transact(database_, info, {.may_be_split = true}, callback);
+  } catch (...) {
+    RefuseIfUndoHasFailed();
+    std::string cause = Concat("a callback of ", Printable(NameOf(info)),
+                               " failed, after that was committed: ", CurrentExceptionText());
+    if (on_callback_failure) {
+      on_callback_failure(cause);
+    } else if (failure.empty()) {
+      failure = std::move(cause);
+    }
+  }
+}
+
+void Transactions::Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount) {
+  if (IsOpen()) throw Error("Conserve cannot be called inside a transaction; call it at start-up");
+  Settle();
+  std::exception_ptr refusal;
+  try {
+    books_.Add(name, type, std::move(amount));
+  } catch (...) {
+    refusal = std::current_exception();
+  }
+  WatchLiveEditors();  // Settling has closed their accounts.
+  if (refusal != nullptr) std::rethrow_exception(refusal);
+}
+
+std::vector<ConservedTotal> Transactions::Totals() const {
+  return IsOpen() ? books_.Totals() : books_.TotalsIfClosed(kNoTransaction);
+}
+
+void Transactions::AfterLoad(ReadPlans plans) {
+  log_.Adopt(std::move(plans));
+  books_.Recount();
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,79 @@
+// What the open transactions have done to objects, and how to take it back.
+//
+// At an object's first Edit() in a transaction, it is serialized into the log. An undo reads that
+// record back into the very same object, so pointers to it stay good. A deleted or replaced object
+// is only taken out of its slot, and is not discarded until the outermost transaction commits.
+//
+// A transaction's entries are those from its starting position on. Among them, each object that it
+// has touched has exactly one of kChanged and kCreated, and that comes before any kDetached.
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+#include "engine/entity_table.h"
+#include "object/read_plan.h"
+
+namespace shardkeep::detail {
+
+class UndoLog {
+ public:
+  struct Position {
+    std::size_t entries = 0;
+    std::size_t bytes = 0;
+  };
+
+  UndoLog(Database& database, EntityTable& table) : database_(database), table_(table) {}
+
+  // Takes over a load's plans, so that the first undo need not make them all again.
+  void Adopt(ReadPlans plans) { plans_.emplace(std::move(plans)); }
+
+  // `mark` is the edit mark that the entity gets back when the transaction ends.
+  void NoteChange(Entity& entity, std::uint32_t mark);
+  void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
+  void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
+
+  [[nodiscard]] Position End() const { return {entries_.size(), size_}; }
+
+  // Hands an inner transaction's entries to the one around it, whose edit mark is `outer_mark`.
+  void MergeSince(Position start, std::uint32_t outer_mark);
+
+  // Makes all of it final.
+  void Commit();
+
+  // Those that existed at `start`, and have been edited or deleted since.
+  [[nodiscard]] std::vector<Entity*> ChangedSince(Position start) const;
+
+  // If this throws, the world is in no state that can be trusted. The entries are gone either way.
+  void UndoSince(Position start);
+
+ private:
+  enum class Kind : std::uint8_t {
+    kChanged,
+    kCreated,
+    kDetached,
+  };
+  struct Entry {
+    Entity* entity;
+    std::uint32_t mark;
+    std::uint32_t offset;  // Of its record, for kChanged.
+    std::uint32_t size;    // 0 if its Serialize threw.
+    Kind kind;
+  };
+
+  void Note(Kind kind, Entity& entity, std::uint32_t mark) {
+    entries_.push_back({&entity, mark, 0, 0, kind});
+  }
+  void RestoreSlots(std::span<const Entry> entries);
+  void RestoreFields(const Entry& entry);
+  [[nodiscard]] bool StillWrites(const Entity& entity, ByteSpan record);
+  void CutBackTo(Position position);
+
+  Database& database_;
+  EntityTable& table_;
+  std::vector<Entry> entries_;
+  OwningWriter records_{&table_.layouts};
+  std::size_t size_ = 0;  // Of the whole records in `records_`.
+  std::optional<ReadPlans> plans_;
+};
+
+}  // namespace shardkeep::detail
