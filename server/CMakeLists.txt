@@ -7,6 +7,7 @@ shardkeep_add_library(server
   src/admin/admin_session.cpp
   src/admin/object_commands.cpp
   src/admin/restore_command.cpp
+  src/admin/timer_commands.cpp
   src/cli/bots.cpp
   src/cli/main.cpp
   src/cli/offline_commands.cpp
@@ -16,8 +17,11 @@ shardkeep_add_library(server
   src/config/cron.cpp
   src/host/account.cpp
   src/host/account.h
+  src/host/action_runner.cpp
   src/host/command.cpp
+  src/host/confirmer.cpp
   src/host/metrics_server.cpp
+  src/host/player_output.cpp
   src/host/player_session.cpp
   src/host/replication.cpp
   src/host/server.cpp

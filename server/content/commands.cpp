@@ -1,4 +1,4 @@
-// What players can do. Each command makes all its checks before its first change.
+// What players can do. Each command is a transaction, so a refusal may come at any point.
 #include <charconv>
 
 #include "mobiles.h"
@@ -80,7 +80,7 @@ void RequireRoom(Ref<Item> container, Ref<Item> item) {
   Require(container->Children().size() < kMostHeld, "there is no room for it");
 }
 
-// The part of a stack that an optional AMOUNT names. This may change the world, so it comes last.
+// The part of a stack that an optional AMOUNT names.
 Ref<Item> Portion(const Command& c, Ref<Item> stack, std::size_t index) {
   if (index >= c.arguments.size()) return stack;
   const std::string_view text = c.arguments[index];

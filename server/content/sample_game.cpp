@@ -118,6 +118,8 @@ shardkeep::Game MakeGame() {
                         0;
     Treasury::Found(shard);
     if (is_new) BuildTown(shard);
+    // The treasury's piles count too, so no rule of this game mints or burns any.
+    shard.Conserve<Gold>("gold", [](const Gold& gold) { return gold.Amount(); });
   };
   game.create_character = CreateCharacter;
   game.on_login = OnLogin;
@@ -129,7 +131,7 @@ shardkeep::Game MakeGame() {
   };
   game.generate = GenerateWorld;
   game.make_bot = MakeBot;
-  game.AddSystem(WakeMonsters);
+  game.AddSystem(WakeMonsters, {.name = "wake monsters"});
   AddCommands(game);
   PortRunuoClasses(game);
   return game;

@@ -1,5 +1,6 @@
 #include "admin/admin_session.h"
 
+#include "admin/timer_commands.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
@@ -79,11 +80,16 @@ std::string Attach(Server& server, const AdminRequest& request) {
 
 void Dispatch(Server& server, const AdminRequest& request, const Respond& respond) {
   const std::map<std::string, std::string (*)(Server&, const AdminRequest&)> immediate = {
-      {"add", AdminAdd},       {"show", AdminShow}, {"set", AdminSet},
-      {"delete", AdminDelete}, {"kick", Kick},      {"attach", Attach}};
+      {"add", AdminAdd}, {"show", AdminShow}, {"set", AdminSet},      {"delete", AdminDelete},
+      {"kick", Kick},    {"attach", Attach},  {"timers", AdminTimers}};
   const std::string& command = request.command;
-  if (const auto found = immediate.find(command); found != immediate.end())
-    return respond({0, found->second(server, request)});
+  if (const auto found = immediate.find(command); found != immediate.end()) {
+    const std::uint64_t changes = server.shard.ChangeCount();
+    const std::string output = found->second(server, request);
+    if (server.config.confirm != Confirmation::kNone && server.shard.ChangeCount() != changes)
+      return RespondWhenSaved(server, respond, output);
+    return server.shard.AfterCommit([respond, output] { respond({0, output}); });
+  }
   if (command == "status")
     return respond(
         {0, request.Has("json") ? StatusJson(server.Status()) : StatusText(server.Status())});
@@ -119,7 +125,13 @@ class AdminSession final : public LineHandler, public std::enable_shared_from_th
     const Respond respond = [self = shared_from_this()](const AdminReply& reply) {
       self->Finish(reply);
     };
-    RunAdminCommand(server_, respond, [&] { Dispatch(server_, ParseAdminRequest(line), respond); });
+    AdminRequest request;
+    try {
+      request = ParseAdminRequest(line);
+    } catch (const Error& error) {
+      return respond({1, "", error.what()});
+    }
+    RunAdminCommand(server_, request, respond, [&] { Dispatch(server_, request, respond); });
   }
   void OnLineTooLong() override {
     Finish({2, "", Concat("an admin command may be at most ", FormatBytes(kAdminLimits.line))});
@@ -139,18 +151,29 @@ class AdminSession final : public LineHandler, public std::enable_shared_from_th
 
 }  // namespace
 
-void RunAdminCommand(Server& server, const Respond& respond, const std::function<void()>& command) {
+void RunAdminCommand(Server& server, const AdminRequest& request, const Respond& respond,
+                     const std::function<void()>& command) {
   if (server.IsStopping()) return respond({1, "", "the server is stopping"});
   int status = 1;
-  const auto refusal = server.Guarded("an admin command", [&] {
-    try {
-      command();
-    } catch (const std::exception& error) {
-      if (dynamic_cast<const UsageError*>(&error) != nullptr) status = 2;
-      throw CommandError(error.what());  // An administrator, unlike a player, is told the cause.
-    }
+  const std::optional<ActionFailure> failure =
+      server.Act({.name = "admin " + request.command, .kind = Action::Kind::kAdmin}, [&] {
+        try {
+          command();
+        } catch (const UsageError&) {
+          status = 2;
+          throw;
+        }
+      });
+  if (failure) respond({status, "", failure->refusal});
+}
+
+void RespondWhenSaved(Server& server, const Respond& respond, const std::string& output) {
+  server.shard.AfterCommit([&server, respond, output] {
+    server.Save({}, [respond, output](const SnapshotResult& result) {
+      if (result.Saved()) return respond({0, output});
+      respond({1, output, "that is done, but not saved yet: " + result.error});
+    });
   });
-  if (refusal) respond({status, "", *refusal});
 }
 
 std::shared_ptr<LineHandler> MakeAdminSession(Server& server, LineConnection& connection) {

@@ -12,10 +12,14 @@ std::shared_ptr<LineHandler> MakeAdminSession(Server& server, LineConnection& co
 // Sends the reply, now or later, on the game thread.
 using Respond = std::function<void(const AdminReply&)>;
 
-// Runs `command`, and responds with any Error that it throws before changing the world.
-void RunAdminCommand(Server& server, const Respond& respond, const std::function<void()>& command);
+// Runs `command` as one transaction, and responds with the cause if it throws.
+void RunAdminCommand(Server& server, const AdminRequest& request, const Respond& respond,
+                     const std::function<void()>& command);
 
-// The commands on single objects. Each returns its output, and throws before changing anything.
+// Responds with `output` once the change that has just been made is on disk.
+void RespondWhenSaved(Server& server, const Respond& respond, const std::string& output);
+
+// The commands on single objects. Each returns its output.
 std::string AdminAdd(Server& server, const AdminRequest& request);
 std::string AdminShow(Server& server, const AdminRequest& request);
 std::string AdminSet(Server& server, const AdminRequest& request);

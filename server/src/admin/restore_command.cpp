@@ -20,10 +20,7 @@ void RestoreFrom(Server& server, const AdminRequest& request, const OldTree& tre
   }
   const std::string report = Restore(server.shard, tree, options);
   if (!options.apply) return respond({0, report});
-  server.Save({}, [respond, report](const SnapshotResult& result) {
-    if (result.Saved()) return respond({0, report});
-    respond({1, report, "that is done, but not saved yet: " + result.error});
-  });
+  RespondWhenSaved(server, respond, report);
 }
 
 }  // namespace
@@ -36,7 +33,8 @@ void AdminRestore(Server& server, const AdminRequest& request, const Respond& re
           auto tree =
               std::make_shared<const OldTree>(ReadOldTree(directory, request.Get("from"), root));
           return [&server, request, respond, tree] {
-            RunAdminCommand(server, respond, [&] { RestoreFrom(server, request, *tree, respond); });
+            RunAdminCommand(server, request, respond,
+                            [&] { RestoreFrom(server, request, *tree, respond); });
           };
         } catch (const std::exception& error) {
           return [respond, cause = std::string(error.what())] { respond({1, "", cause}); };

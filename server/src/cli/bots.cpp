@@ -1,6 +1,6 @@
 // A load generator that plays as real clients do. It connects to loopback only, and stops by
 // itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <random>

@@ -75,6 +75,14 @@ class Grammar {
             "The port for players; 0 picks one")
         .Between(0, 65535);
 
+    serve.AddFlag("--maintenance", serve_.maintenance,
+                  "Take admin commands only: run no timers or systems, and let no player in");
+    serve
+        .Add("--hold-timers", serve_.hold_timers,
+             "Start with the timers of a serial, of a type, or of all, held; may be repeated")
+        .OneValuePerUse()
+        .ValueName("WHOSE");
+
     CliCommand generate = Add("generate", "Write a new world from a seed",
                               [this] { return RunGenerate(game_, serve_.data, generate_); });
     AddData(generate).Required();
@@ -199,6 +207,12 @@ class Grammar {
          "--to=SERIAL Give the things to another"})
         .Find("--from")
         .Required();
+    CliCommand timers =
+        AddAdminCommand(admin, "timers", "List the timers that are held, or retry or drop them",
+                        {"--retry=WHOSE Let those of a serial, of a type, or of all, fire",
+                         "--drop=WHOSE Stop them for good", "--name=NAME Only timers of this name",
+                         "--json Print the list as JSON"});
+    timers.Find("--retry").Excludes("--drop");
     AddAdminCommand(admin, "attach", "Have an account play a mobile",
                     {"account The account's name", serial});
     AddAdminCommand(admin, "kick", "Disconnect a player", {"account The account's name"});

@@ -92,6 +92,19 @@ auto Count(std::uint32_t& target, std::uint32_t least, std::uint32_t most) {
   };
 }
 
+constexpr std::array<std::string_view, 2> kOnErrorNames = {"undo", "stop"};
+constexpr std::array<std::string_view, 3> kConfirmationNames = {"none", "disk", "replica"};
+
+// `names` is in the order of the enum.
+template <class Enum>
+auto Choice(Enum& target, std::span<const std::string_view> names) {
+  return [&target, names](const toml::node& node) {
+    const auto found = std::ranges::find(names, Lowercase(Trim(node.value_or(std::string()))));
+    if (found == names.end()) throw Error(Concat("must be one of \"", Join(names, "\", \""), "\""));
+    target = static_cast<Enum>(found - names.begin());
+  };
+}
+
 void ReadSchedule(TableReader& table, std::vector<Schedule>& schedules) {
   constexpr std::uint32_t kDefaultKeep = 14;
   std::string name;
@@ -117,9 +130,15 @@ void ReadSchedule(TableReader& table, std::vector<Schedule>& schedules) {
   table.RefuseUnknownKeys();
 }
 
+// After [replica], which it may need.
 void ReadSnapshots(TableReader& table, Config& config) {
   table.Key("every", Duration(config.every));
   table.Key("audit_every", Duration(config.audit_every));
+  table.Key("confirm", [&](const toml::node& node) {
+    Choice(config.confirm, kConfirmationNames)(node);
+    if (config.confirm == Confirmation::kReplica && !config.replica)
+      throw Error("\"replica\" needs a [replica] section; without one, write \"disk\"");
+  });
   table.Key("schedule", [&](const toml::node& node) {
     if (!node.is_array() || !(node.is_array_of_tables() || node.as_array()->empty())) {
       throw Error("must be a list of sections; write [[snapshots.schedule]]");
@@ -155,6 +174,8 @@ void ReadServer(TableReader& table, Config& config) {
   table.Key("max_connections", Count(config.max_connections, 1, 1'000'000));
   table.Key("commands_per_second", Count(config.commands_per_second, 1, 1'000'000));
   table.Key("idle_timeout", Duration(config.idle_timeout));
+  table.Key("on_error", Choice(config.on_error, kOnErrorNames));
+  table.Key("timer_budget", Duration(config.timer_budget));
 }
 
 void ReadMetrics(TableReader& table, Config& config) {
@@ -193,6 +214,10 @@ std::string Setting(std::string_view key, std::chrono::milliseconds duration) {
 
 }  // namespace
 
+std::string_view ToString(Confirmation confirmation) {
+  return kConfirmationNames.at(static_cast<std::size_t>(confirmation));
+}
+
 Config ParseConfig(std::string_view text, const std::string& path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw UsageError(path + ":1: the file is UTF-16; save it as UTF-8");
@@ -211,11 +236,11 @@ Config ParseConfig(std::string_view text, const std::string& path) {
     table.Key("data", [&](const toml::node& node) { config.data = TextOf(node); });
   });
   reader.Table("server", [&](TableReader& table) { ReadServer(table, config); });
-  reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
   reader.Table("retention", [&](TableReader& table) { ReadRetention(table, config.retention); });
   reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
   reader.Table("replica",
                [&](TableReader& table) { ReadReplica(table, config.replica.emplace()); });
+  reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
   reader.RefuseUnknownKeys();
   std::vector<std::string> lines;
   for (const auto& [line, cause] : faults) lines.push_back(Concat(path, ":", line, ": ", cause));
@@ -239,8 +264,10 @@ std::string DescribeConfig(const Config& config, WallTime now) {
              "\n\n[server]\nlisten = ", Quoted(config.listen.Text()), "\n",
              Setting("tick", config.tick), "max_connections = ", config.max_connections,
              "\ncommands_per_second = ", config.commands_per_second, "\n",
-             Setting("idle_timeout", config.idle_timeout), "\n[snapshots]\n",
-             Setting("every", config.every),
+             Setting("idle_timeout", config.idle_timeout),
+             "on_error = ", Quoted(kOnErrorNames.at(static_cast<std::size_t>(config.on_error))),
+             "\n", Setting("timer_budget", config.timer_budget), "\n[snapshots]\n",
+             Setting("every", config.every), "confirm = ", Quoted(ToString(config.confirm)), "\n",
              config.audit_every ? Setting("audit_every", *config.audit_every) : "");
   for (const Schedule& schedule : config.schedules) {
     const Cron& cron = schedule.cron;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <shardkeep/persist/snapshot.h>
+#include <shardkeep/server/game.h>
 
 #include <optional>
 
@@ -17,6 +18,11 @@ struct Schedule {
   std::uint32_t keep = 0;
 };
 
+// What follows when game code throws after it has changed the world.
+enum class OnError : bool { kUndo, kStop };
+
+std::string_view ToString(Confirmation confirmation);  // As the config spells it.
+
 struct Config {
   std::string data = "data";
 
@@ -25,9 +31,12 @@ struct Config {
   std::uint32_t max_connections = 4096;
   std::uint32_t commands_per_second = 50;
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(15);
+  OnError on_error = OnError::kUndo;
+  std::chrono::milliseconds timer_budget{10};
 
   std::chrono::milliseconds every = std::chrono::seconds(1);
   std::optional<std::chrono::milliseconds> audit_every;
+  Confirmation confirm = Confirmation::kNone;
   std::vector<Schedule> schedules;
   Retention retention;
 

@@ -18,7 +18,7 @@ std::string_view WordAt(const Command& command, std::size_t index) {
 }  // namespace
 
 void Game::AddCommand(const std::string& command, std::string usage,
-                      std::function<std::string(Command&)> run) {
+                      std::function<std::string(Command&)> run, CommandOptions options) {
   const auto refuse = [&](std::string_view cause) {
     state_.mistake =
         Concat("the game adds the command \"", detail::Printable(command), "\", ", cause);
@@ -29,7 +29,8 @@ void Game::AddCommand(const std::string& command, std::string usage,
   if (std::ranges::count(detail::kBuiltInCommands, command) > 0)
     return refuse("which the server has built in");
   if (!state_.commands
-           .try_emplace(command, detail::GameTables::CommandSpec{std::move(usage), std::move(run)})
+           .try_emplace(command,
+                        detail::GameTables::CommandSpec{std::move(usage), std::move(run), options})
            .second)
     refuse("which it has added already");
 }

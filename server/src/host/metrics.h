@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shardkeep/persist/snapshot.h>
+#include <shardkeep/persist/transaction.h>
 
 #include <array>
 #include <memory>
@@ -38,6 +39,10 @@ struct ServerStatus {
   std::uint64_t players = 0;
   std::uint64_t audits = 0;
   std::uint64_t missed_changes = 0;
+  std::uint64_t undone = 0;
+  std::uint64_t held_timers = 0;
+  bool maintenance = false;
+  std::vector<ConservedTotal> totals;
   std::chrono::steady_clock::time_point last_tick;
 
   [[nodiscard]] std::chrono::milliseconds SaveAge() const {

@@ -18,6 +18,16 @@ std::pair<std::string_view, std::string_view> SplitFirstWord(std::string_view te
   return {word, Trim(text.substr(word.size()))};
 }
 
+constexpr std::string_view kCannotSave =
+    "the server cannot save just now, so nothing was changed; try again later";
+
+std::string FormatReply(std::string_view verdict, std::string_view text,
+                        const std::vector<std::string>& lines = {}) {
+  std::string reply;
+  for (const std::string& line : lines) reply += Concat("  ", Printable(line), "\n");
+  return Concat(reply, verdict, text.empty() ? "" : " ", Printable(text), "\n");
+}
+
 Ref<Mobile> CreatePlainCharacter(Shard& shard, const std::string& name) {
   const Editor<Mobile> character = shard.Create<Mobile>();
   const Editor<Container> backpack = shard.Create<Container>();
@@ -33,8 +43,11 @@ Ref<Mobile> CreatePlainCharacter(Shard& shard, const std::string& name) {
 PlayerSession::PlayerSession(Server& server, LineConnection& connection)
     : server_(server),
       connection_(connection),
+      output_(connection, server.confirmer, kLimits.send_queue),
       turns_(server.config.commands_per_second * kBurstSeconds) {
-  if (server.sessions.size() >= server.config.max_connections) {
+  if (server.IsInMaintenance()) {
+    RefuseAndClose("the server is closed for maintenance; try again later");
+  } else if (server.sessions.size() >= server.config.max_connections) {
     RefuseAndClose("the server is full; try again later");
   } else {
     server.sessions.insert(this);
@@ -48,36 +61,62 @@ PlayerSession* PlayerSession::Of(const Shard& shard, Ref<Mobile> character) {
 
 void PlayerSession::Reply(std::string_view verdict, std::string_view text,
                           const std::vector<std::string>& lines) {
-  std::string reply;
-  for (const std::string& line : lines) reply += Concat("  ", Printable(line), "\n");
-  connection_.Send(Concat(reply, verdict, text.empty() ? "" : " ", Printable(text), "\n"));
+  ReplyWhenConfirmed(Confirmation::kNone, verdict, text, lines);
+}
+
+void PlayerSession::ReplyWhenConfirmed(Confirmation level, std::string_view verdict,
+                                       std::string_view text,
+                                       const std::vector<std::string>& lines) {
+  output_.Send(FormatReply(verdict, text, lines), PlayerOutput::Kind::kReply, level);
 }
 
 void PlayerSession::SendEvent(std::string_view text) {
-  if (!closed_) Reply("*", text);
+  output_.Send(FormatReply("*", text), PlayerOutput::Kind::kEvent, server_.EventConfirmation());
+}
+
+bool PlayerSession::Act(const Action& action, Confirmation level,
+                        const std::function<void()>& body) {
+  const std::optional<ActionFailure> failure = server_.ActConfirmed(action, level, body);
+  if (!failure) return true;
+  if (failure->is_for_want_of_saving) {
+    output_.SendAheadOfEvents(FormatReply("error", kCannotSave));
+  } else {
+    ReplyWhenConfirmed(level, "error", failure->refusal);
+  }
+  return false;
+}
+
+void PlayerSession::Close() {
+  closed_ = true;
+  output_.Close();
 }
 
 void PlayerSession::RefuseAndClose(std::string_view reason) {
   Reply("error", reason);
-  closed_ = true;
-  connection_.Close();
+  Close();
 }
 
 void PlayerSession::Dismiss(std::string_view reason) {
   SendEvent(reason);
-  closed_ = true;
-  connection_.Close();
+  Close();
   Leave();
 }
 
-void PlayerSession::CloseIfIdle(EventLoop::Clock::time_point now) {
+void PlayerSession::Housekeep(EventLoop::Clock::time_point now) {
+  output_.CheckPatience(now);
   if (closed_ || waiting_ || now - last_line_ < server_.config.idle_timeout) return;
   RefuseAndClose(Concat("you have been idle for ", FormatDuration(server_.config.idle_timeout),
                         ", so the connection is closed"));
 }
 
+bool PlayerSession::OnInputEnded() {
+  Close();
+  return false;
+}
+
 void PlayerSession::OnClosed() {
   closed_ = true;
+  output_.Forget();
   server_.sessions.erase(this);
   Leave();
 }
@@ -113,8 +152,7 @@ void PlayerSession::OnLine(std::string_view line) {
   if (name == "help") return Help();
   if (name == "quit") {
     Reply("ok", "goodbye");
-    closed_ = true;
-    return connection_.Close();
+    return Close();
   }
   if (name != "register" && name != "login") return RunCommand(name, text);
   const auto [account, password] = SplitFirstWord(text);
@@ -148,18 +186,18 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   }
   if (!character_.IsSet())
     return Reply("error", "log in first: login NAME PASSWORD, or register NAME PASSWORD");
-  if (!character_) return RefuseAndClose("your character has been deleted");
+  if (!character_) {
+    ReplyWhenConfirmed(server_.config.confirm, "error", "your character has been deleted");
+    return Close();
+  }
   Command command{server_.shard, character_, Split(text), text, {}};
   if (!FitsUsage(command.arguments.size(), found->second.usage))
     return Reply("error", Trim(Concat("usage: ", name, " ", found->second.usage)));
+  const Confirmation level = std::max(server_.config.confirm, found->second.options.confirm);
   std::string answer;
-  const auto refusal =
-      server_.Guarded("the command " + name, [&] { answer = found->second.run(command); });
-  if (refusal) {
-    Reply("error", *refusal);
-  } else {
-    Reply("ok", answer, command.lines);
-  }
+  if (Act({name, character_, account_name_, Action::Kind::kCommand}, level,
+          [&] { answer = found->second.run(command); }))
+    ReplyWhenConfirmed(level, "ok", answer, command.lines);
 }
 
 template <class Slow, class Then>
@@ -175,7 +213,7 @@ void PlayerSession::OffThread(Slow slow, Then then) {
       self->waiting_ = false;
       self->last_line_ = EventLoop::Clock::now();
       then(result);
-      self->connection_.Resume();
+      if (!self->closed_) self->connection_.Resume();
     };
   });
 }
@@ -183,7 +221,7 @@ void PlayerSession::OffThread(Slow slow, Then then) {
 void PlayerSession::Register(const std::string& name, const std::string& password) {
   const auto is_taken = [this, name] {
     const bool taken = server_.shard.FindSection(AccountPath(name)) != nullptr;
-    if (taken) Reply("error", "that name is taken");
+    if (taken) ReplyWhenConfirmed(server_.config.confirm, "error", "that name is taken");
     return taken;
   };
   if (is_taken()) return;
@@ -192,11 +230,14 @@ void PlayerSession::Register(const std::string& name, const std::string& passwor
               if (is_taken()) return;  // Another connection may have been quicker.
               if (hash.empty())
                 return Reply("error", "the server is short of memory; try again later");
-              const Editor<Account> account =
-                  server_.shard.SectionAt<Account>(AccountPath(name)).Edit();
-              account->name = name;
-              account->password_hash = hash;
-              Enter(account);
+              Ref<Account> account;
+              const bool is_made = Act({"register", nullptr, name}, server_.config.confirm, [&] {
+                account = server_.shard.SectionAt<Account>(AccountPath(name));
+                account.Edit()->name = name;
+                account.Edit()->password_hash = hash;
+                CreateCharacter(account);
+              });
+              if (is_made) Enter(account);
             });
 }
 
@@ -232,26 +273,31 @@ void PlayerSession::Login(const std::string& name, const std::string& password) 
             });
 }
 
+void PlayerSession::CreateCharacter(Ref<Account> account) {
+  const auto& create = server_.game.create_character;
+  const Ref<Mobile> character = create ? create(server_.shard, account->name)
+                                       : CreatePlainCharacter(server_.shard, account->name);
+  account.Edit()->character = character;
+}
+
 void PlayerSession::Enter(Ref<Account> account) {
   Shard& shard = server_.shard;
-  const Game& game = server_.game;
+  const Confirmation level = server_.config.confirm;
+  const std::string name = account->name;
   if (PlayerSession* other = Of(shard, account->character))
     other->Dismiss("you have logged in from somewhere else");
-  auto refusal = server_.Guarded("creating a character", [&] {
-    if (!account->character) {
-      const Ref<Mobile> created = game.create_character
-                                      ? game.create_character(shard, account->name)
-                                      : CreatePlainCharacter(shard, account->name);
-      account.Edit()->character = created;
-    }
-  });
-  // Guarded apart, so that on_login can refuse a character that has just been made.
-  if (!refusal && game.on_login)
-    refusal = server_.Guarded("a login", [&] { game.on_login(shard, account->character); });
-  if (refusal) return Reply("error", *refusal);
+  // Two transactions, so that on_login can refuse a character that has just been made.
+  if (!account->character &&
+      !Act({"login", nullptr, name}, level, [&] { CreateCharacter(account); }))
+    return;
+  const auto& on_login = server_.game.on_login;
+  if (on_login && !Act({"login", account->character, name}, level,
+                       [&] { on_login(shard, account->character); }))
+    return;
   character_ = account->character;
+  account_name_ = name;
   shard.sessions_[character_] = this;
-  Reply("ok", Concat("you are ", account->name, " ", character_.Id().serial));
+  ReplyWhenConfirmed(level, "ok", Concat("you are ", name, " ", character_.Id().serial));
 }
 
 void PlayerSession::Leave() {
@@ -259,18 +305,25 @@ void PlayerSession::Leave() {
   if (!character.IsSet()) return;
   server_.shard.sessions_.erase(character);
   if (character && server_.game.on_logout)
-    server_.Guarded("a logout", [&] { server_.game.on_logout(server_.shard, character); });
+    server_.Act({"logout", character, account_name_},
+                [&] { server_.game.on_logout(server_.shard, character); });
 }
 
 }  // namespace detail
 
+// Sending changes no object, so these are const to a game.
 void Shard::Tell(Ref<Mobile> character, std::string_view text) const {
-  if (detail::PlayerSession* session = detail::PlayerSession::Of(*this, character))
-    session->SendEvent(text);
+  if (!IsOnline(character)) return;
+  const_cast<Shard&>(*this).AfterCommit([this, character, line = std::string(text)] {
+    if (detail::PlayerSession* session = detail::PlayerSession::Of(*this, character))
+      session->SendEvent(line);
+  });
 }
 
 void Shard::TellAll(std::string_view text) const {
-  for (const auto& [character, session] : sessions_) session->SendEvent(text);
+  const_cast<Shard&>(*this).AfterCommit([this, line = std::string(text)] {
+    for (const auto& [character, session] : sessions_) session->SendEvent(line);
+  });
 }
 
 std::vector<Ref<Mobile>> Shard::OnlineCharacters() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/account.h"
+#include "host/player_output.h"
 #include "host/server.h"
 
 namespace shardkeep::detail {
@@ -18,16 +19,29 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   void OnLine(std::string_view line) override;
   void OnLineTooLong() override;
   void OnClosed() override;
+  bool OnInputEnded() override;
 
   void SendEvent(std::string_view text);
 
   // Logs the player out, says why, and closes.
   void Dismiss(std::string_view reason);
-  void CloseIfIdle(EventLoop::Clock::time_point now);
+
+  // A few times a second: closes a connection that is idle, or whose output is stuck.
+  void Housekeep(EventLoop::Clock::time_point now);
+
+  // After the last snapshot, for output that it did not confirm.
+  void GiveUpOnOutput() { output_.GiveUp(); }
 
  private:
+  // The first is for what says nothing of the world, and the second for what does.
   void Reply(std::string_view verdict, std::string_view text,
              const std::vector<std::string>& lines = {});
+  void ReplyWhenConfirmed(Confirmation level, std::string_view verdict, std::string_view text,
+                          const std::vector<std::string>& lines = {});
+
+  // Runs game code for this player. If it fails, answers with the error and returns false.
+  bool Act(const Action& action, Confirmation level, const std::function<void()>& body);
+  void Close();
   void RefuseAndClose(std::string_view reason);
   bool TakeTurn();
   void Help();
@@ -35,6 +49,7 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   void Register(const std::string& name, const std::string& password);
   void Login(const std::string& name, const std::string& password);
   void RefuseLogin(const std::string& key);
+  void CreateCharacter(Ref<Account> account);
   void Enter(Ref<Account> account);
   void Leave();
 
@@ -44,7 +59,9 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
 
   Server& server_;
   LineConnection& connection_;
+  PlayerOutput output_;
   Ref<Mobile> character_;
+  std::string account_name_;
   bool closed_ = false;
   bool waiting_ = false;
   int failed_logins_ = 0;

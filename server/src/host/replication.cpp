@@ -77,15 +77,27 @@ bool Replication::TakeoverStep(const std::function<void()>& step) const {
   return false;
 }
 
-void Replication::AfterLoad() {
+void Replication::AfterLoad(std::function<void()> on_progress) {
   // Also with no replica, so that the record is right if one is configured later.
   Lineage lineage(FileSystem::Real(), directory_);
   if (location_) {
-    replicator_ = Replicator::Start(directory_, std::move(lineage), *location_);
+    replicator_ =
+        Replicator::Start(directory_, std::move(lineage), *location_, std::move(on_progress));
   } else {
     lineage_.emplace(std::move(lineage));
   }
 }
+
+void Replication::UploadAtOnce(const SnapshotStatus& saves) {
+  next_wake_ = {};
+  Update(saves);
+}
+
+SnapshotNumber Replication::ConfirmedSnapshot() const {
+  return replicator_ == nullptr ? SnapshotNumber{} : replicator_->Confirmed();
+}
+
+bool Replication::IsFailing() const { return replicator_ != nullptr && replicator_->IsStuck(); }
 
 void Replication::Update(const SnapshotStatus& saves) {
   const bool has_saved = std::exchange(noted_, saves.durable) != saves.durable;
@@ -95,6 +107,12 @@ void Replication::Update(const SnapshotStatus& saves) {
   if (has_saved) replicator_->NoteDurable(saves.durable, saves.durable_at);
   const ReplicaStatus status = replicator_->Status();
   const auto now = std::chrono::steady_clock::now();
+  if (woken_for_ != saves.durable && now >= next_wake_) {
+    woken_for_ = saves.durable;
+    next_wake_ =
+        now + 1100ms;  // So that with a snapshot every second, commits add no wake of their own.
+    replicator_->Wake();
+  }
   const bool is_reminder_due = status.state == State::kFailing && now - logged_at_ >= 1min;
   if (std::exchange(logged_state_, status.state) == status.state && !is_reminder_due) return;
   logged_at_ = now;
@@ -111,7 +129,7 @@ void Replication::Update(const SnapshotStatus& saves) {
 
 void Replication::Finish(const SnapshotStatus& saves) {
   if (replicator_ == nullptr) return;
-  Update(saves);
+  UploadAtOnce(saves);
   replicator_->Finish(3s);
   Update(saves);
   const ReplicaStatus status = replicator_->Status();

@@ -19,11 +19,19 @@ class Replication {
   // A start that is bound to fail throws before the fencing.
   void BeforeLoad(const Registry& types, const OpenOptions& options) const;
 
-  // Before the first snapshot.
-  void AfterLoad();
+  // Before the first snapshot. `on_progress` is called on another thread when ConfirmedSnapshot
+  // rises.
+  void AfterLoad(std::function<void()> on_progress);
 
-  // After each snapshot, and a few times a second. Logs each change of state.
+  // A few times a second. Logs each change of state. Commits go up once a second, however many.
   void Update(const SnapshotStatus& saves);
+
+  // The same, after a snapshot that should not wait.
+  void UploadAtOnce(const SnapshotStatus& saves);
+
+  // The newest of this server's snapshots that the replica is known to hold.
+  [[nodiscard]] SnapshotNumber ConfirmedSnapshot() const;
+  [[nodiscard]] bool IsFailing() const;
 
   // After the last snapshot. Waits a few seconds at most.
   void Finish(const SnapshotStatus& saves);
@@ -39,6 +47,8 @@ class Replication {
   std::unique_ptr<Replicator> replicator_;
   std::optional<Lineage> lineage_;  // While there is no replicator to have it.
   SnapshotNumber noted_{};
+  SnapshotNumber woken_for_{};
+  std::chrono::steady_clock::time_point next_wake_;
   ReplicaStatus::State logged_state_ = ReplicaStatus::State::kStarting;
   std::chrono::steady_clock::time_point logged_at_;
 };

@@ -1,9 +1,13 @@
 #include "host/server.h"
 
 #include "admin/admin_session.h"
+#include "admin/timer_commands.h"
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
+#include "base/words.h"
+#include "engine/transactions.h"
 #include "host/player_session.h"
 #include "host/world_setup.h"
 #include "store/manifest.h"
@@ -29,8 +33,30 @@ Config ServeOptions::LoadSettings() const {
 }
 
 Server::Server(const Game& its_game, ServeOptions options)
-    : game(its_game), config(options.LoadSettings()), options_(std::move(options)) {}
-Server::~Server() { loop.StopListening(); }
+    : game(its_game), config(options.LoadSettings()), options_(std::move(options)) {
+  CheckConfirmations(config);
+}
+
+// The loop, which owns the sessions, outlives what their held output listens to.
+Server::~Server() {
+  loop.StopListening();
+  for (PlayerSession* session : sessions) session->GiveUpOnOutput();
+}
+
+// `settings` may be a reload's, and the replica is always the one that the server started with.
+void Server::CheckConfirmations(const Config& settings) const {
+  if (config.replica) return;
+  if (settings.confirm == Confirmation::kReplica)
+    throw UsageError(
+        "snapshots.confirm = \"replica\" needs a restart, since the server started with no "
+        "replica");
+  for (const auto& [name, command] : Access::State(game).commands) {
+    if (command.options.confirm == Confirmation::kReplica)
+      throw UsageError(
+          Concat("the command ", name,
+                 " is confirmed by the replica, but the config has no [replica] section"));
+  }
+}
 
 int Server::Run() {
   loop.OnSignals([this](EventLoop::Signal signal) {
@@ -65,6 +91,9 @@ int Server::Run() {
   if (metrics_) log.Info(Concat("metrics at http://", metrics_->Bound().Text(), "/metrics"));
   if (!address.IsLoopback())
     log.Warning("the player protocol is plain text, passwords included; put it behind a TLS proxy");
+  if (options_.maintenance)
+    log.Warning(
+        "in maintenance: time stands still, no timer or system runs, and no player is let in");
   log.Info("listening on " + address.Text());
   try {
     Tick(EventLoop::Clock::now());
@@ -86,14 +115,15 @@ LoadReport Server::Load() {
   open.retention = config.retention;
   open.services = game.services;
   open.wake = [this] { loop.Post([this] { shard.Poll(); }); };
-  replication_.BeforeLoad(shard.Types(), open);
+  replication.BeforeLoad(shard.Types(), open);
   LoadReport report = shard.Open(open);
   log.Info(report.is_new
                ? "starting a new world in " + config.data
                : Concat("loaded snapshot ", report.snapshot, ": ", report.objects, " objects"));
   for (const std::string& line : DescribeLoad(report)) log.Warning(line);
   for (const std::string& line : PrepareWorld(game, shard)) log.Info(line);
-  replication_.AfterLoad();
+  HoldTimers();
+  replication.AfterLoad([this] { loop.Post([this] { confirmer.CheckReplica(); }); });
 
   const SnapshotResult first = shard.SaveNow();
   // An ordinary start can run on a full disk. One that must not be repeated cannot.
@@ -103,28 +133,58 @@ LoadReport Server::Load() {
   return report;
 }
 
-std::optional<std::string> Server::Guarded(std::string_view what,
-                                           const std::function<void()>& game_code) {
-  const std::uint64_t changes = shard.ChangeCount();
-  try {
-    game_code();
-    return std::nullopt;
-  } catch (const std::exception& error) {
-    if (shard.ChangeCount() != changes)
-      throw Error(Concat(what, " threw after changing the world: ", error.what()));
-    if (dynamic_cast<const CommandError*>(&error) != nullptr) return error.what();
-    log.Failure(Concat(what, " failed, and changed nothing: ", error.what()));
-    return "that failed; the server's log says why";
-  } catch (...) {
-    throw Error(Concat(what, " threw something that is not a std::exception"));
+void Server::HoldTimers() {
+  for (const std::string& text : options_.hold_timers) {
+    const TimerOwners owners = AsUsage("--hold-timers: ", [&] { return TimerOwners(shard, text); });
+    std::size_t count = 0;
+    shard.ForEach<GameObject>([&](const GameObject& object) {
+      if (owners.Contains(object)) count += timers.HoldAllOf(object, "held by --hold-timers");
+    });
+    log.Warning(Concat("holding ", count, " timers of ", Printable(text), "; see: admin timers"));
+  }
+}
+
+std::optional<ActionFailure> Server::Act(const Action& action, const std::function<void()>& body) {
+  std::optional<ActionFailure> failure = actions_.Run(action, body);
+  confirmer.CommitSoon();
+  return failure;
+}
+
+std::optional<ActionFailure> Server::ActConfirmed(const Action& action, Confirmation level,
+                                                  const std::function<void()>& body) {
+  const AtScopeExit restore(
+      [this, outer = std::exchange(action_level_, level)] { action_level_ = outer; });
+  return Act(action, [&] {
+    const std::uint64_t changes = shard.ChangeCount();
+    const std::uint64_t splits = TransactionsOf(shard).SplitCount();
+    body();
+    // What came before a SaveNow cannot be undone any more, so then the reply waits instead.
+    const bool is_whole = TransactionsOf(shard).SplitCount() == splits;
+    if (is_whole && shard.ChangeCount() != changes && confirmer.IsFailing(level))
+      throw CannotConfirm();
+  });
+}
+
+void Server::RunTimersAndSystems() {
+  const auto guard = [this](const GameObject& owner, const std::string& name,
+                            const std::function<void()>& fire) -> std::optional<std::string> {
+    const std::optional<ActionFailure> failure =
+        Act({.name = "timer " + name, .actor = RefTo(owner), .kind = Action::Kind::kTimer}, fire);
+    return failure ? std::optional(failure->cause) : std::nullopt;
+  };
+  timers.RunDue(WallNow(), EventLoop::Clock::now() + config.timer_budget, guard);
+  int number = 0;
+  for (const GameTables::SystemSpec& system : Access::State(game).systems) {
+    ++number;
+    Action action{"system " + (system.options.name.empty() ? Concat(number) : system.options.name)};
+    if (!system.options.undo) action.kind = Action::Kind::kWithoutUndo;
+    Act(action, [&] { system.run(shard); });
   }
 }
 
 void Server::Tick(EventLoop::Clock::time_point due) {
   if (stopping_) return;
-  Guarded("a timer", [&] { shard.RunTimers(); });
-  for (const auto& system : Access::State(game).systems)
-    Guarded("a system", [&] { system(shard); });
+  if (!options_.maintenance) RunTimersAndSystems();
   // Half a tick of slack keeps a snapshot from slipping to the next tick by a rounding.
   for (const SnapshotRequest& request : schedule_->TakeDue(WallNow(), due + config.tick / 2)) {
     Save(request, [this, name = request.name](const SnapshotResult& result) {
@@ -132,7 +192,7 @@ void Server::Tick(EventLoop::Clock::time_point due) {
       if (!name.empty()) log.Info(Concat("saved snapshot ", result.number, " as ", name));
     });
   }
-  shard.EndTick(config.tick);
+  shard.EndTick(options_.maintenance ? 0ms : config.tick);
 
   const EventLoop::Clock::time_point now = counters_.last_tick = EventLoop::Clock::now();
   counters_.ticks.Add(now - due);
@@ -145,8 +205,9 @@ void Server::Tick(EventLoop::Clock::time_point due) {
 
 void Server::Housekeep(EventLoop::Clock::time_point now) {
   next_housekeeping_ = now + 250ms;
-  replication_.Update(shard.Status());
-  for (PlayerSession* session : sessions) session->CloseIfIdle(now);
+  replication.Update(shard.Status());
+  for (PlayerSession* session : sessions) session->Housekeep(now);
+  actions_.Housekeep();
   if (now < next_login_amnesty_) return;
   next_login_amnesty_ = now + 1min;
   failed_logins.clear();
@@ -168,7 +229,7 @@ void Server::Save(const SnapshotRequest& request, Database::SnapshotCallback don
 // A lasting failure is logged when it starts, every ten seconds after, and when it ends.
 void Server::NoteResult(const SnapshotResult& result) {
   const ServerStatus status = Status();
-  replication_.Update(status.snapshots);
+  replication.UploadAtOnce(status.snapshots);
   const EventLoop::Clock::time_point now = EventLoop::Clock::now();
   if (result.Saved() && !logged_save_error_.empty())
     log.Info(Concat("saving works again: snapshot ", result.number, " has all that was unsaved"));
@@ -188,17 +249,22 @@ void Server::NoteResult(const SnapshotResult& result) {
 ServerStatus Server::Status() const {
   ServerStatus status = counters_;
   status.snapshots = shard.Status();
-  status.replica = replication_.Status();
+  status.replica = replication.Status();
   for (std::size_t kind = 0; kind < kEntityKinds; ++kind)
     status.objects.at(kind) = shard.Count(static_cast<EntityKind>(kind));
   status.connections = sessions.size();
   status.players = shard.OnlineCount();
+  status.maintenance = options_.maintenance;
+  status.undone = actions_.UndoneCount();
+  status.held_timers = timers.HeldCount();
+  status.totals = shard.Totals();
   return status;
 }
 
 std::string Server::Reload() {
   if (options_.config_path.empty()) throw UsageError("the server was started without --config");
   Config fresh = options_.LoadSettings();
+  CheckConfirmations(fresh);
   const bool needs_restart = fresh.data != config.data || fresh.listen != config.listen ||
                              fresh.metrics != config.metrics || fresh.replica != config.replica;
   fresh.data = config.data;
@@ -226,6 +292,7 @@ int Server::SaveForTheLastTime() {
   SnapshotResult result;
   try {
     for (PlayerSession* session : sessions) session->Dismiss("the server is stopping");
+    confirmer.Stop();
     for (int tries = 1; !(result = shard.Close()).Saved() && tries < kTries; ++tries)
       std::this_thread::sleep_for(200ms);
   } catch (const std::exception& error) {
@@ -239,7 +306,9 @@ int Server::SaveForTheLastTime() {
                           shard.Status().durable, " is unsaved.");
     log.Failure(result.error);
   }
-  replication_.Finish(shard.Status());
+  replication.Finish(shard.Status());
+  confirmer.CheckReplica();
+  for (PlayerSession* session : sessions) session->GiveUpOnOutput();
   for (const Database::SnapshotCallback& done : on_stopped_) done(result);
   loop.At(EventLoop::Clock::now() + 30ms, [this] { loop.Stop(); });  // For the farewells to go out.
   loop.Run();

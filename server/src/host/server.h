@@ -5,11 +5,14 @@
 #include <set>
 
 #include "config/config.h"
+#include "host/action_runner.h"
 #include "host/background_worker.h"
+#include "host/confirmer.h"
 #include "host/metrics.h"
 #include "host/replication.h"
 #include "host/snapshot_schedule.h"
 #include "log.h"
+#include "world/timer_control.h"
 
 namespace shardkeep::detail {
 
@@ -19,6 +22,8 @@ struct ServeOptions {
   std::optional<std::uint16_t> port;
   std::string from;
   bool drop_newer_fields = false;
+  bool maintenance = false;
+  std::vector<std::string> hold_timers;  // Each as TimerOwners takes it.
 
   [[nodiscard]] Config LoadSettings() const;
 };
@@ -41,35 +46,52 @@ class Server {
   // Throws, and keeps the old settings, if the new ones are bad.
   std::string Reload();
 
-  // Runs game code. If that throws before it has changed anything, returns the message. If after,
-  // the exception goes on and stops the server.
-  std::optional<std::string> Guarded(std::string_view what, const std::function<void()>& game_code);
+  // Runs game code, as ActionRunner::Run does, and starts any commit that it asks for.
+  std::optional<ActionFailure> Act(const Action& action, const std::function<void()>& body);
+
+  // The same for an action whose events must be confirmed at `level`. While that level cannot be
+  // reached, any change that it makes is undone.
+  std::optional<ActionFailure> ActConfirmed(const Action& action, Confirmation level,
+                                            const std::function<void()>& body);
+
+  // For an event that is sent now.
+  [[nodiscard]] Confirmation EventConfirmation() const {
+    return std::max(config.confirm, action_level_);
+  }
 
   // As shard.RequestSnapshot, with the result logged and counted.
   void Save(const SnapshotRequest& request, Database::SnapshotCallback done = nullptr);
 
   [[nodiscard]] ServerStatus Status() const;
   [[nodiscard]] bool IsStopping() const { return stopping_; }
+  [[nodiscard]] bool IsInMaintenance() const { return options_.maintenance; }
 
   const Game& game;
   Config config;
   Log log;
   EventLoop loop;  // Before all whose threads post to it.
   Shard shard;
+  TimerControl timers{shard};
+  Replication replication{config, log};
+  Confirmer confirmer{shard, loop, replication};
   BackgroundWorker password_worker{loop};
   BackgroundWorker admin_worker{loop};
   std::set<PlayerSession*> sessions;
   std::map<std::string, int> failed_logins;  // By peer and account, in this minute.
 
  private:
+  void CheckConfirmations(const Config& settings) const;
   LoadReport Load();
+  void HoldTimers();
   void Tick(EventLoop::Clock::time_point due);
+  void RunTimersAndSystems();
   void Housekeep(EventLoop::Clock::time_point now);
   void NoteResult(const SnapshotResult& result);
   int SaveForTheLastTime();
 
   ServeOptions options_;
-  Replication replication_{config, log};
+  ActionRunner actions_{shard, config, log};
+  Confirmation action_level_ = Confirmation::kNone;
   std::optional<SnapshotSchedule> schedule_;
   std::optional<MetricsServer> metrics_;
   ServerStatus counters_;

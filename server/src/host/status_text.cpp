@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
+#include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
 #include "host/metrics.h"
@@ -27,11 +28,14 @@ std::string JsonOrNull(const std::string& text) {
   return json;
 }
 
+std::string MetricHead(std::string_view name, std::string_view help) {
+  const char* const type = name.ends_with("_total") ? "counter" : "gauge";
+  return fmt::format("# HELP shardkeep_{0} {1}\n# TYPE shardkeep_{0} {2}\n", name, help, type);
+}
+
 template <class Number>
 std::string Metric(std::string_view name, std::string_view help, Number value) {
-  const char* const type = name.ends_with("_total") ? "counter" : "gauge";
-  return fmt::format("# HELP shardkeep_{0} {1}\n# TYPE shardkeep_{0} {2}\nshardkeep_{0} {3}\n",
-                     name, help, type, value);
+  return MetricHead(name, help) + fmt::format("shardkeep_{} {}\n", name, value);
 }
 
 std::string_view NameOf(ReplicaStatus::State state) {
@@ -67,6 +71,59 @@ std::string ReplicaMetrics(const std::optional<ReplicaStatus>& replica) {
                 ToNumber(replica->snapshot)) +
          Metric("replica_failing", "1 if replication is failing or has been refused.",
                 replica->error.empty() ? 0 : 1);
+}
+
+std::string TotalsText(const std::vector<ConservedTotal>& totals) {
+  std::string text;
+  for (const ConservedTotal& total : totals) {
+    text += fmt::format("conserved    {} {}\n", total.total, total.name);
+    for (const auto& [action, flow] : total.by_action)
+      text += fmt::format("               {}: minted {}, burned {}\n", Printable(action),
+                          flow.minted, flow.burned);
+  }
+  return text;
+}
+
+std::string JsonKey(const std::string& name) { return JsonOrNull(name) + ":"; }
+
+std::string TotalsJson(const std::vector<ConservedTotal>& totals) {
+  std::vector<std::string> members;
+  for (const ConservedTotal& total : totals) {
+    std::vector<std::string> actions;
+    for (const auto& [action, flow] : total.by_action)
+      actions.push_back(JsonKey(action) +
+                        fmt::format(R"({{"minted":{},"burned":{}}})", flow.minted, flow.burned));
+    members.push_back(JsonKey(total.name) + fmt::format(R"({{"total":{},"by_action":{{{}}}}})",
+                                                        total.total, Join(actions, ",")));
+  }
+  return "{" + Join(members, ",") + "}";
+}
+
+// Printable leaves no line break and no invalid UTF-8, so only two characters need an escape.
+std::string Label(std::string_view name, std::string_view value) {
+  std::string label = std::string(name) + "=\"";
+  for (const char c : Printable(value)) {
+    if (c == '\\' || c == '"') label += '\\';
+    label += c;
+  }
+  return label + '"';
+}
+
+std::string TotalsMetrics(const std::vector<ConservedTotal>& totals) {
+  if (totals.empty()) return "";
+  std::string amounts = MetricHead("conserved", "The total of each conserved quantity.");
+  std::string minted = MetricHead("minted_total", "What each action has minted.");
+  std::string burned = MetricHead("burned_total", "What each action has burned.");
+  for (const ConservedTotal& total : totals) {
+    const std::string quantity = Label("quantity", total.name);
+    amounts += fmt::format("shardkeep_conserved{{{}}} {}\n", quantity, total.total);
+    for (const auto& [action, flow] : total.by_action) {
+      const std::string labels = quantity + "," + Label("action", action);
+      minted += fmt::format("shardkeep_minted_total{{{}}} {}\n", labels, flow.minted);
+      burned += fmt::format("shardkeep_burned_total{{{}}} {}\n", labels, flow.burned);
+    }
+  }
+  return amounts + minted + burned;
 }
 
 }  // namespace
@@ -105,6 +162,7 @@ std::string StatusText(const ServerStatus& status) {
   if (!saves.maintenance_error.empty())
     text += fmt::format("compaction   FAILING: {}\n", Printable(saves.maintenance_error));
   if (status.replica) text += ReplicaLine(*status.replica);
+  if (status.maintenance) text += "maintenance  on: no timers, systems or players\n";
   text += fmt::format(
       "items        {}\nmobiles      {}\nsections     {}\nplayers      {}, on {} connections\n",
       CountOf(status, EntityKind::kItem), CountOf(status, EntityKind::kMobile),
@@ -114,6 +172,9 @@ std::string StatusText(const ServerStatus& status) {
       "changes\n",
       saves.snapshots, saves.objects_written, FormatBytes(saves.bytes_written), saves.failures,
       saves.compactions, status.audits, status.missed_changes);
+  text += fmt::format("undone       {} actions; {} timers are held\n", status.undone,
+                      status.held_timers);
+  text += TotalsText(status.totals);
   return text + fmt::format("tick         median {:.3f} ms, 99% {:.3f} ms, longest {:.3f} ms\n",
                             ticks.Percentile(0.5) * 1000, ticks.Percentile(0.99) * 1000,
                             ticks.longest_seconds * 1000);
@@ -131,6 +192,9 @@ std::string StatusJson(const ServerStatus& status) {
              R"("players":{},"connections":{},"dirty":{},"snapshots":{},"failures":{},"objects_written":{},"bytes_written":{},)",
              status.players, status.connections, saves.dirty_objects, saves.snapshots,
              saves.failures, saves.objects_written, saves.bytes_written) +
+         fmt::format(R"("undone":{},"held_timers":{},"maintenance":{},"conserved":{},)",
+                     status.undone, status.held_timers, status.maintenance,
+                     TotalsJson(status.totals)) +
          fmt::format(
              R"("replica":{},"compactions":{},"audits":{},"missed_changes":{},"ticks":{},"tick_ms":{{"p50":{:.3f},"p99":{:.3f},"p999":{:.3f},"max":{:.3f}}}}})"
              "\n",
@@ -175,7 +239,11 @@ std::string PrometheusText(const ServerStatus& status) {
                 status.missed_changes) +
          Metric("items", "Items in the world.", CountOf(status, EntityKind::kItem)) +
          Metric("mobiles", "Mobiles in the world.", CountOf(status, EntityKind::kMobile)) +
-         Metric("players", "Players logged in.", status.players) + ReplicaMetrics(status.replica);
+         Metric("players", "Players logged in.", status.players) +
+         Metric("undone_total", "Actions that threw, and were undone.", status.undone) +
+         Metric("held_timers", "Timers that wait for admin timers --retry or --drop.",
+                status.held_timers) +
+         TotalsMetrics(status.totals) + ReplicaMetrics(status.replica);
 }
 
 }  // namespace shardkeep::detail

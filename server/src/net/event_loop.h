@@ -20,6 +20,9 @@ class LineHandler {
   virtual void OnLine(std::string_view line) = 0;  // Without its LF or CRLF.
   virtual void OnLineTooLong() = 0;                // Once; the rest of that line is discarded.
   virtual void OnClosed() = 0;
+
+  // After the peer's last line. Returns whether to close now; if not, the handler closes later.
+  virtual bool OnInputEnded() { return true; }
 };
 
 struct LineLimits {

@@ -94,11 +94,8 @@ class SocketConnection final : public LineConnection,
   }
 
   void AwaitInput() {
-    if (peer_done_) {
-      Close();
-    } else {
-      Read();
-    }
+    if (!peer_done_) return Read();
+    if (closing_ || handler_->OnInputEnded()) Close();
   }
 
   void HandleLines() {

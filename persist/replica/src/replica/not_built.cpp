@@ -14,7 +14,8 @@ namespace {
 
 void CheckCanReplicate() { Refuse(); }
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
-std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const ReplicaLocation&) {
+std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const ReplicaLocation&,
+                                              std::function<void()>) {
   Refuse();
 }
 Manifest Pull(const PullOptions&) { Refuse(); }

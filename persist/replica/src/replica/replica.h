@@ -20,11 +20,22 @@ void CheckCanReplicate();
 // Finish ever waits.
 class Replicator {
  public:
+  // `on_progress` is called on one of those threads when Confirmed rises.
   static std::unique_ptr<Replicator> Start(const std::string& directory, Lineage lineage,
-                                           const ReplicaLocation& location);
+                                           const ReplicaLocation& location,
+                                           std::function<void()> on_progress);
   virtual ~Replicator() = default;
 
+  // The first lets a snapshot go up, and the second has that happen now.
   virtual void NoteDurable(SnapshotNumber number, WallTime cut_at) = 0;
+  virtual void Wake() = 0;
+
+  // The newest snapshot of this directory's that the replica is known to hold.
+  [[nodiscard]] virtual SnapshotNumber Confirmed() const = 0;
+
+  // Whether the newest snapshot cannot go up at present. Trouble with older history does not count.
+  [[nodiscard]] virtual bool IsStuck() const = 0;
+
   [[nodiscard]] virtual ReplicaStatus Status() const = 0;
 
   // Gives the last snapshot that long to go up, and stops.

@@ -15,8 +15,10 @@ using State = ReplicaStatus::State;
 
 class ThreadedReplicator final : public Replicator {
  public:
-  ThreadedReplicator(const std::string& directory, Lineage lineage, const ReplicaLocation& location)
-      : uploader_(FileSystem::Real(), directory, std::move(lineage),
+  ThreadedReplicator(const std::string& directory, Lineage lineage, const ReplicaLocation& location,
+                     std::function<void()> on_progress)
+      : on_progress_(std::move(on_progress)),
+        uploader_(FileSystem::Real(), directory, std::move(lineage),
                   {location, Credentials::FromEnvironment(), [this] { return stopping_.load(); }},
                   [this] { doorbell_.Ring(); }),
         thread_([this] { Run(); }) {}
@@ -25,8 +27,10 @@ class ThreadedReplicator final : public Replicator {
   void NoteDurable(SnapshotNumber number, WallTime cut_at) override {
     durable_at_ = cut_at;
     durable_ = number;
-    doorbell_.Ring();
   }
+  void Wake() override { doorbell_.Ring(); }
+  [[nodiscard]] SnapshotNumber Confirmed() const override { return confirmed_; }
+  [[nodiscard]] bool IsStuck() const override { return is_stuck_; }
 
   [[nodiscard]] ReplicaStatus Status() const override {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) seen_ = progress_;
@@ -68,13 +72,17 @@ class ThreadedReplicator final : public Replicator {
         State state = uploader_.Listed().tip == SnapshotNumber{} ? State::kStarting : State::kOk;
         if (!trouble.empty()) state = State::kFailing;
         Report(state, trouble);
+        is_stuck_ = !trouble.empty() && !uploader_.IsCurrent();
+        if (confirmed_.exchange(uploader_.Confirmed()) != uploader_.Confirmed()) on_progress_();
         pause = kFirstPause;
         SleepUnless(is_stopping, kShortestRound);
         if (!has_more) doorbell_.Wait(2s);
       } catch (const RefusedError& error) {
+        is_stuck_ = true;
         Report(State::kRefused, error.what());
         stopping_ = true;
       } catch (const std::exception& error) {
+        is_stuck_ = true;
         Report(State::kFailing, error.what());
         const bool was_finishing = finishing_;
         SleepUnless([&] { return stopping_ || finishing_ != was_finishing; }, pause);
@@ -98,13 +106,17 @@ class ThreadedReplicator final : public Replicator {
 
   // Shared.
   std::atomic<SnapshotNumber> durable_{};
+  std::atomic<SnapshotNumber> confirmed_{};
+  std::atomic<bool> is_stuck_ = false;
   std::atomic<bool> finishing_ = false;
   std::atomic<bool> stopping_ = false;
   Doorbell doorbell_;
   mutable std::mutex mutex_;
   Progress progress_;
 
-  Uploader uploader_;  // The thread's.
+  // The thread's.
+  std::function<void()> on_progress_;
+  Uploader uploader_;
   std::thread thread_;
 };
 
@@ -113,8 +125,10 @@ class ThreadedReplicator final : public Replicator {
 void CheckCanReplicate() { Credentials::FromEnvironment(); }
 
 std::unique_ptr<Replicator> Replicator::Start(const std::string& directory, Lineage lineage,
-                                              const ReplicaLocation& location) {
-  return std::make_unique<ThreadedReplicator>(directory, std::move(lineage), location);
+                                              const ReplicaLocation& location,
+                                              std::function<void()> on_progress) {
+  return std::make_unique<ThreadedReplicator>(directory, std::move(lineage), location,
+                                              std::move(on_progress));
 }
 
 }  // namespace shardkeep::detail

@@ -105,6 +105,7 @@ bool Uploader::Step(SnapshotNumber durable) {
     NoteDamage(*local);
     List(*local);
     if (!is_claimed_) return true;
+    NoteConfirmed(*local);
     Forget(*local, *route);
     if (!chore_.valid() && Clock::now() >= next_chore_) StartChore(*local, *route);
     return has_more;
@@ -113,6 +114,17 @@ bool Uploader::Step(SnapshotNumber durable) {
     next_reconciling_ = {};
     throw;
   }
+}
+
+// A number alone could be another server's snapshot, or one whose objects the store has lost.
+void Uploader::NoteConfirmed(const Manifest& local) {
+  const std::vector<FileEntry> needed = FilesNeededBy(Listed(), Listed().tip);
+  const auto is_stored = [&](const FileEntry& file) {
+    return StoredSize(stored_, file) >= file.size;
+  };
+  if (!needed.empty() && local.Lists(needed.back().key) && std::ranges::all_of(needed, is_stored))
+    confirmed_ = std::max(confirmed_, Listed().tip);
+  is_current_ = confirmed_ >= local.tip;
 }
 
 void Uploader::NoteDamage(const Manifest& local) {

@@ -30,6 +30,11 @@ class Uploader {
   // What the replica is known to list.
   [[nodiscard]] const Manifest& Listed() const { return history_.manifest.contents; }
 
+  // The newest snapshot that it is known to list from this directory's own files, and whether that
+  // was the directory's newest at the latest step.
+  [[nodiscard]] SnapshotNumber Confirmed() const { return confirmed_; }
+  [[nodiscard]] bool IsCurrent() const { return is_current_; }
+
   // Why a local file cannot go up, or why the latest chore failed; empty if all is well.
   [[nodiscard]] std::string Trouble() const;
 
@@ -42,6 +47,7 @@ class Uploader {
     Clock::time_point next_try;
   };
 
+  void NoteConfirmed(const Manifest& local);
   void NoteDamage(const Manifest& local);
   void TakeClaim(const WorldId& world);
   bool UploadJournal(const Route& route);
@@ -80,6 +86,8 @@ class Uploader {
   std::set<std::string> objects_;  // Ours, and thought to exist.
   std::uint64_t pieces_made_;  // From a random start, as terms begin again if a manifest is lost.
   Clock::time_point next_reconciling_;
+  SnapshotNumber confirmed_{};
+  bool is_current_ = false;
 
   std::map<FileKey, Damage> damaged_;  // Local files.
   std::string damage_to_report_;

@@ -4,7 +4,7 @@
 
 namespace shardkeep {
 
-// Throw it from a command, before changing anything, to answer "error" with this text.
+// Throw it from a command to answer "error" with this text. Whatever the command did is undone.
 class CommandError : public Error {
  public:
   using Error::Error;
@@ -12,9 +12,7 @@ class CommandError : public Error {
 
 // One line from a player who is logged in. It is valid UTF-8, with no control characters.
 struct Command {
-  // These read an argument, and throw CommandError if it is absent or is not such a thing. Call
-  // them in statements of their own: in `ref.Edit()->Feed(command.Number(1, 1, 9))` the edit comes
-  // first, and so a player's typo would stop the server.
+  // These read an argument, and throw CommandError if it is absent or is not such a thing.
   [[nodiscard]] int Number(std::size_t index, int least, int most) const;
 
   // By its serial. Null if there is no such `T`. Whether the player may use it is for you to check.

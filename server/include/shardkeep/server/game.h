@@ -17,36 +17,60 @@ struct GenerateOptions {
   std::uint64_t seed = 1;
 };
 
+// What must have happened to the world before a player is told of it.
+enum class Confirmation : std::uint8_t {
+  kNone,
+  kDisk,     // A crash cannot take it back.
+  kReplica,  // Nor can the loss of the machine.
+};
+
+struct CommandOptions {
+  // For the command's reply and the events that it sends. `snapshots.confirm` may ask for more.
+  Confirmation confirm = Confirmation::kNone;
+};
+
+struct SystemOptions {
+  std::string name{};  // For the log, and for what it mints and burns.
+
+  // Without undo, an edit copies nothing. But an exception after one stops the server, and
+  // conserved totals are not enforced.
+  bool undo = true;
+};
+
 namespace detail {
 
 struct GameTables {
   struct CommandSpec {
     std::string usage;
     std::function<std::string(Command&)> run;
+    CommandOptions options;
+  };
+  struct SystemSpec {
+    std::function<void(Shard&)> run;
+    SystemOptions options;
   };
   using Port = std::function<void(World&, Ref<WorldObject>, const runuo::Reader&)>;
 
   std::map<std::string, CommandSpec, std::less<>> commands;
-  std::vector<std::function<void(Shard&)>> systems;
+  std::vector<SystemSpec> systems;
   std::map<std::string, Port, std::less<>> ports;
   std::string mistake;  // In setting these up.
 };
 
 }  // namespace detail
 
-// All of these run on the game thread, and any may be left empty. An exception that escapes one
-// after it has changed the world stops the server with no further snapshot, since half a trade is a
-// dupe. One that comes before any change is logged, and play goes on.
+// All of these run on the game thread, and any may be left empty. While the server is serving, each
+// call is a transaction: if it throws, what it did is undone, and play goes on.
 struct Game {
   // `command` is one word in lower case. `usage` names the arguments, as in "SERIAL [AMOUNT]":
   // those without brackets are required, and more are refused unless the last ends in "...". `run`
   // returns what follows "ok". Main refuses to start if a name is taken or cannot be typed.
   void AddCommand(const std::string& command, std::string usage,
-                  std::function<std::string(Command&)> run);
+                  std::function<std::string(Command&)> run, CommandOptions options = {});
 
   // Runs once every tick, after the timers.
-  void AddSystem(std::function<void(Shard&)> system) {
-    state_.systems.push_back(std::move(system));
+  void AddSystem(std::function<void(Shard&)> system, SystemOptions options = {}) {
+    state_.systems.push_back({std::move(system), std::move(options)});
   }
 
   // Turns each imported object of a .NET class into a `T` under the same serial, at the import or
@@ -73,7 +97,7 @@ struct Game {
   std::string version;  // For --version.
 
   // Runs on a new, generated, imported or loaded world, before its next snapshot. It makes what the
-  // game needs and the world lacks.
+  // game needs and the world lacks, and declares what is conserved. If it throws, nothing starts.
   std::function<void(Shard&)> set_up;
 
   // For a new account. The default is a plain Mobile with a backpack, at 0,0 on map 0.

@@ -15,7 +15,8 @@ class Shard : public World {
  public:
   using World::World;
 
-  // Sends an event line to whoever is playing that character; nothing if nobody is.
+  // Sends an event line to whoever is playing that character; nothing if nobody is. In a
+  // transaction it is sent at the commit, and an undo drops it.
   void Tell(Ref<Mobile> character, std::string_view text) const;
   void TellAll(std::string_view text) const;
 
