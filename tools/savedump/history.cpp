@@ -95,11 +95,17 @@ std::vector<Moment> MomentsInStore(const std::string& path, ObjectId id) {
     try {
       const detail::SnapshotView view = reader.Open(newest->number);
       Watcher watcher(view, id);
+      std::shared_ptr<const Sighting> previous;
       for (std::size_t frames = 0; frames <= view.Journal().size(); ++frames) {
         const detail::SnapshotInfo& info =
             frames == 0 ? view.Base().info : view.Journal()[frames - 1].info;
-        moments.try_emplace(
-            info.number, Moment{Cell::Count(ToNumber(info.number)), info.time, watcher.At(frames)});
+        const std::shared_ptr<const Sighting> sighting = watcher.At(frames);
+        // Of the commits, which may be millions, only those that touch the object are kept.
+        const bool is_news = std::exchange(previous, sighting) != sighting;
+        if (is_news || !info.IsCommit() ||
+            std::ranges::binary_search(all, info.number, {}, &detail::SnapshotInfo::number))
+          moments.try_emplace(info.number,
+                              Moment{Cell::Count(ToNumber(info.number)), info.time, sighting});
       }
     } catch (const Error&) {
       if (FindRoute(reader.Contents(), newest->number))

@@ -88,7 +88,8 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   void AddOverviews() {
     Add("info", Info, kAt | kJson, "What this is", "data");
     Add("snapshots", Snapshots, kJson, "Its restore points", "data")
-        .AddFlag("--all", options_.all, "Also the older snapshots that have not been pruned yet");
+        .AddFlag("--all", options_.all,
+                 "Also commits, and the older snapshots that have not been pruned yet");
     Add("stats", Stats, kAt | kJson | kLimit, "Count and bytes by type, and what has grown",
         "data --since \"1h ago\"")
         .Add("--since", options_.since, "An earlier snapshot, or another save")

@@ -150,11 +150,13 @@ int Snapshots(const Options& options) {
   detail::StoreReader reader(FileSystem::Real(), options.path);
   const detail::Manifest& manifest = reader.Contents();
   Table table{{"snapshot", "time", "timeline", "objects", "written", "deleted", "kept_as"}};
-  for (const detail::SnapshotInfo& info : reader.ListSnapshots()) {
+  using Commits = detail::StoreReader::Commits;
+  const WallTime start_of_history = manifest.TipTime() - manifest.history;
+  for (const detail::SnapshotInfo& info :
+       reader.ListSnapshots(options.all ? Commits::kListed : Commits::kLeftOut)) {
     const std::vector<std::string> names = KeptAs(manifest, info.number);
-    if (!options.all && names.empty() && info.number != manifest.tip &&
-        info.time < manifest.TipTime() - manifest.history)
-      continue;
+    const bool is_in_history = info.time >= start_of_history && !info.IsCommit();
+    if (!options.all && !is_in_history && names.empty() && info.number != manifest.tip) continue;
     table.rows.push_back(
         {Cell::Count(ToNumber(info.number)), Cell::Of(info.time), Cell::Count(info.timeline),
          Cell::Count(info.alive[0] + info.alive[1] + info.alive[2]), Cell::Count(info.records),
