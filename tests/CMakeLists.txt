@@ -32,6 +32,11 @@ shardkeep_add_tests(world
   world/state_chart_test.cpp world/world_test.cpp
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
+shardkeep_add_tests(transaction
+  transactions/commit_test.cpp transactions/purse.h transactions/random_undo_test.cpp
+  transactions/transact_test.cpp transactions/undo_fixtures.h
+  LIBRARIES shardkeep::world)
+
 # The rest link C++ libraries as the system ships them: RapidCheck, and those of the server.
 if(NOT SHARDKEEP_BUILD_SERVER)
   return()
@@ -72,10 +77,18 @@ shardkeep_add_tests(program
   LIBRARIES program_support shardkeep::world)
 add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
 
-shardkeep_add_tests(server server/config_test.cpp server/durability_test.cpp server/play_test.cpp
+add_executable(bank server/bank_game.cpp)
+shardkeep_configure(bank)
+shardkeep_optimize_less(bank 0)
+target_link_libraries(bank PRIVATE shardkeep::server)
+shardkeep_generate(bank NO_LOCK)
+
+shardkeep_add_tests(server
+  server/config_test.cpp server/confirm_test.cpp server/durability_test.cpp server/play_test.cpp
+  server/undo_test.cpp
   LIBRARIES program_support shardkeep::server shardkeep_replica)
 target_include_directories(server_tests PRIVATE ../server/src)
-add_dependencies(server_tests shardkeep_program shardkeep_savedump)
+add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)
 
 shardkeep_add_tests(golden golden/golden_test.cpp golden/specimens.h
   LIBRARIES program_support shardkeep_sample shardkeep_replica)
@@ -83,10 +96,10 @@ add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
 
 if(SHARDKEEP_BUILD_REPLICA)
   shardkeep_add_tests(replica
-    replica/bucket_test.cpp replica/drill_test.cpp replica/history_test.cpp replica/s3_server.cpp
+    replica/bucket_test.cpp replica/confirm_test.cpp replica/drill_test.cpp replica/history_test.cpp replica/s3_server.cpp
     replica/takeover_test.cpp
     LIBRARIES program_support shardkeep_replica)
-  add_dependencies(replica_tests shardkeep_program shardkeep_savedump game_2 game_3)
+  add_dependencies(replica_tests bank shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 
 if(SHARDKEEP_BUILD_FUZZERS)

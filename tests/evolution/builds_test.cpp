@@ -49,10 +49,10 @@ TEST_CASE("a world goes through three real builds of a game, and back one") {
 }
 
 TEST_CASE(
-    "an exception after an edit stops the server with no further snapshot, and one before does "
-    "not") {
+    "with on_error = stop, an exception after an edit stops the server, and one before does not") {
   const TempDir dir;
-  RunningServer server(dir / "data", {}, Build(1));
+  WriteFile(dir / "c.toml", "[server]\non_error = 'stop'");
+  RunningServer server(dir / "data", {"--config", dir / "c.toml"}, Build(1));
   Client ann(server.port);
   ann.Ask("register ann pw");
   CHECK_CONTAINS(ann.Ask("trip before"), "error that failed");

@@ -51,10 +51,6 @@ std::uint64_t WaitForUpload(const RunningServer& server) {
   return next;
 }
 
-void WaitForLog(const Process& process, std::string_view text) {
-  WaitFor(text, [&] { return process.Log().find(text) != std::string::npos; });
-}
-
 std::uint64_t TipOf(const std::string& directory) {
   return JsonOutput({"savedump", "info", directory}).at("snapshot");
 }
@@ -89,7 +85,7 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   Process follower(drill.Pull(drill.standby, {"--follow"}));
   RunningServer primary(drill.primary, drill.config);
   const Process bots = primary.Bots(Scaled(8, 200), 600, Scaled(25, 100));
-  WaitForLog(follower, "following s3://saves/eu/one");
+  follower.WaitForLog("following s3://saves/eu/one");
   WaitFor("a compaction", [&] { return primary.Status().at("compactions") > 0; });
   ReportLag(primary, drill.standby);
   CHECK(GoldIn(drill.standby) == drill.gold);
@@ -134,7 +130,7 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "holds a world already");
 
   RunningServer returned(evidence, drill.config);
-  WaitForLog(returned, "replication has stopped: another server has taken over s3://saves/eu/one");
+  returned.WaitForLog("replication has stopped: another server has taken over s3://saves/eu/one");
   CHECK(ReplicaOf(returned).at("state") == "refused");
   CHECK_CONTAINS(Client(returned.port).Ask("ping"), "ok");
 
@@ -159,7 +155,7 @@ TEST_CASE("drill: the store hangs, stops and comes back, and the game and its sa
   RunningServer primary(drill.primary, drill.config);
   Process follower(drill.Pull(drill.standby, {"--follow"}));
   const Process bots = primary.Bots(Scaled(8, 200), 600, Scaled(25, 100));
-  WaitForLog(follower, "following");
+  follower.WaitForLog("following");
   const auto play_on = [&] {
     const std::uint64_t later = primary.Status().at("snapshot").get<std::uint64_t>() + 15;
     WaitFor("more snapshots", [&] { return primary.Status().at("snapshot") >= later; });
@@ -171,7 +167,7 @@ TEST_CASE("drill: the store hangs, stops and comes back, and the game and its sa
   play_on();
   drill.s3.Stop();
   play_on();
-  WaitForLog(primary, "replication is failing");
+  primary.WaitForLog("replication is failing");
   CHECK_CONTAINS(primary.Admin({"status"}), "replica      FAILING; snapshot ");
   Client metrics(primary.PortAfter("metrics at http://127.0.0.1:"));
   const std::string page = metrics.Ask("GET /metrics HTTP/1.0\r\n\r");

@@ -1,5 +1,4 @@
 // The real server, under kills, a full disk and damage.
-#include <sys/resource.h>
 
 #include <filesystem>
 #include <random>
@@ -61,16 +60,11 @@ TEST_CASE("kills on the reference world, saved every second, lose nothing") {
                  Scaled(2, 20), 2200);
 }
 
-void LimitFileSize(const RunningServer& server, rlim_t bytes) {
-  const rlimit limit{bytes, RLIM_INFINITY};
-  REQUIRE(::prlimit(server.Id(), RLIMIT_FSIZE, &limit, nullptr) == 0);
-}
-
 TEST_CASE("on a full disk the game goes on and says so, and saving resumes with nothing missing") {
   const Generated world(2000, "[snapshots]\nevery='50ms'");
   RunningServer server(world.data, world.config);
   Client ann(server.port);
-  LimitFileSize(server, 3000);  // Room for the log, but not for this change.
+  server.LimitFileSize(3000);  // Room for the log, but not for this change.
   ann.Ask("register ann pw");
   std::string long_name;
   for (std::mt19937 random(1); long_name.size() < 8000;)
@@ -86,7 +80,7 @@ TEST_CASE("on a full disk the game goes on and says so, and saving resumes with 
   SUBCASE("the disk recovers") {
     // A slow start can fill a journal, fail once and recover, before the change is made.
     const std::size_t so_far = server.Log().size();
-    LimitFileSize(server, RLIM_INFINITY);
+    server.LimitFileSize(std::nullopt);
     WaitFor("a save",
             [&] { return server.Log().find("saving works again", so_far) != std::string::npos; });
     server.Stop(SIGKILL);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,6 +71,15 @@ Ran Process::Stop(int signal) {
   return Wait();
 }
 
+void Process::WaitForLog(std::string_view text) const {
+  WaitFor(text, [&] { return Log().find(text) != std::string::npos; });
+}
+
+void Process::LimitFileSize(std::optional<std::uint64_t> bytes) const {
+  const rlimit limit{bytes.value_or(RLIM_INFINITY), RLIM_INFINITY};
+  REQUIRE(::prlimit(id_, RLIMIT_FSIZE, &limit, nullptr) == 0);
+}
+
 std::string Output(Words words) {
   const std::string command = words[0] + " " + words.at(1);
   Ran ran = Run(std::move(words));
@@ -125,6 +135,8 @@ Client::~Client() { ::close(socket_); }
 bool Client::Send(std::string_view bytes) const {
   return ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
 }
+
+void Client::EndInput() const { ::shutdown(socket_, SHUT_WR); }
 
 std::string Client::Reply() {
   std::string reply;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <vector>
 
 #include "support/testing.h"
@@ -34,6 +35,8 @@ class Process {
   Ran Stop(int signal = SIGTERM);
   [[nodiscard]] bool IsRunning();
   [[nodiscard]] std::string Log() const { return ReadFile(dir_ / "err"); }
+  void WaitForLog(std::string_view text) const;
+  void LimitFileSize(std::optional<std::uint64_t> bytes) const;  // Or lifts the limit.
   [[nodiscard]] pid_t Id() const { return id_; }
 
  private:
@@ -83,6 +86,7 @@ class Client {
   ~Client();
 
   bool Send(std::string_view bytes) const;  // NOLINT(modernize-use-nodiscard)
+  void EndInput() const;
 
   // Up to and including the next "ok" or "error" line, or to the end. Events go to `events`.
   std::string Reply();

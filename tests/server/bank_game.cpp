@@ -1,0 +1,123 @@
+// A game with a bug in every place that one can be, and a deposit that bots can count.
+#include <shardkeep/server/game.h>
+
+namespace {
+
+using namespace std::chrono_literals;
+using shardkeep::Command;
+using shardkeep::Ref;
+using shardkeep::Shard;
+
+struct Customer : shardkeep::Mobile {
+  SHARDKEEP_PERSISTENT(Customer, "Customer");
+  void Serialize(shardkeep::GenericWriter& w) const override {
+    Mobile::Serialize(w);
+    w.Write(gold);
+  }
+  void OnDeleting() override {
+    if (Name() == "stubborn") throw std::runtime_error("it will not go");
+  }
+  int gold = 0;
+};
+
+// Its timer follows a Ref that may be null.
+struct Fuse : shardkeep::Item {
+  SHARDKEEP_PERSISTENT(Fuse, "Fuse");
+  void Serialize(shardkeep::GenericWriter& w) const override {
+    Item::Serialize(w);
+    w.Write(target);
+  }
+  void OnTimer(std::string_view name) override {
+    if (name == "crash") std::_Exit(70);
+    SetHue(Hue() + 1);
+    ShardOf(*this).TellAll("the fuse hisses");
+    SetGraphic(target->Hue());
+  }
+  Ref<shardkeep::WorldObject> target;
+};
+
+Ref<Customer> Self(const Command& command) { return command.character.As<Customer>(); }
+
+std::string Deposit(Command& command) {
+  ++Self(command).Edit()->gold;
+  command.shard.Mint("gold", 1);
+  return std::to_string(Self(command)->gold);
+}
+
+void AddCommands(shardkeep::Game& game) {
+  game.AddCommand("deposit", "", Deposit);
+  game.AddCommand("wire", "", Deposit, {.confirm = shardkeep::Confirmation::kDisk});
+  game.AddCommand("balance", "", [](Command& c) { return std::to_string(Self(c)->gold); });
+  game.AddCommand("page", "", [](Command&) { return std::string(20'000, 'x'); });
+  game.AddCommand("hue", "HUE", [](Command& c) {
+    c.character.Edit()->SetHue(c.Number(0, 0, 99));
+    return "";
+  });
+  game.AddCommand("shout", "TEXT", [](Command& c) {
+    c.shard.TellAll(c.text);
+    if (c.text == "oops") throw std::logic_error("a bug");
+    return "";
+  });
+  game.AddCommand("dupe", "", [](Command& c) {
+    Self(c).Edit()->gold += 50;
+    return "";
+  });
+  game.AddCommand("save", "THEN", [](Command& c) {
+    Deposit(c);
+    const shardkeep::SnapshotResult result = c.shard.SaveNow();
+    Deposit(c);
+    if (c.text == "fail") throw shardkeep::CommandError("failed after saving");
+    return std::to_string(ToNumber(result.number));
+  });
+  game.AddCommand("receipt", "", [](Command& c) {
+    Deposit(c);
+    c.shard.WhenDurable([&shard = c.shard, who = c.character](shardkeep::SnapshotNumber) {
+      shard.Tell(who, "it is on disk");
+    });
+    c.shard.AfterCommit([] { throw std::logic_error("a late bug"); });
+    return "";
+  });
+  game.AddCommand("light", "NAME", [](Command& c) {
+    const auto fuse = c.shard.Create<Fuse>();
+    fuse->StartTimer(c.text, 200ms);
+    return ToString(fuse->Id().serial);
+  });
+}
+
+// A system that fails while anyone with that hue is online.
+auto FailsOnHue(int hue) {
+  return [hue](Shard& shard) {
+    for (const Ref<shardkeep::Mobile>& character : shard.OnlineCharacters()) {
+      if (character->Hue() != hue) continue;
+      character.Edit()->SetBody(1);
+      throw std::logic_error("a bug in a system");
+    }
+  };
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  shardkeep::Game game;
+  game.set_up = [](Shard& shard) {
+    shard.Conserve<Customer>("gold", [](const Customer& customer) { return customer.gold; });
+  };
+  game.create_character = [](Shard& shard, const std::string& name) -> Ref<shardkeep::Mobile> {
+    const auto customer = shard.Create<Customer>();
+    customer->SetName(name);
+    if (name == "cursed") throw std::logic_error("a bug in creation");
+    return customer;
+  };
+  game.on_login = [](Shard& /*shard*/, Ref<shardkeep::Mobile> character) {
+    if (character->Name() != "banned") return;
+    character.Edit()->SetBody(1);
+    throw shardkeep::CommandError("you are banned");
+  };
+  game.on_logout = [](Shard& /*shard*/, Ref<shardkeep::Mobile> character) {
+    ++character.Edit()->GetStats().mana;
+  };
+  AddCommands(game);
+  game.AddSystem(FailsOnHue(13), {.name = "weather"});
+  game.AddSystem(FailsOnHue(14), {.name = "bulk", .undo = false});
+  return shardkeep::Main(argc, argv, game);
+}
