@@ -11,7 +11,8 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   results.cpp
   saving.cpp
   sqlite_baseline.cpp
-  tools.cpp)
+  tools.cpp
+  transactions.cpp)
 shardkeep_use_persist_internals(shardkeep_bench)
 target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command_line SQLite::SQLite3 cereal::cereal fmt::fmt)
 add_dependencies(shardkeep_bench shardkeep_program shardkeep_savedump)

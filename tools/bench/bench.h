@@ -124,6 +124,7 @@ double LoadedMib(const std::string& directory);
 
 void MeasureMemory(const std::string& directory, Results& results);
 void MeasureSaving(const std::string& work, int times, Results& results);
+void MeasureTransactions(GameLoop& loop, int times, Results& results);
 void MeasureTools(const std::string& work, const std::string& runuo_saves, Results& results);
 
 // Compares the world in `work` with one of `large_size`, which must be ten times its own.

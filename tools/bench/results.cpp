@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -17,6 +17,7 @@ std::string Target(const std::string& ratio) {
                                                       {"cereal_over_serialize", ">= 4"},
                                                       {"cereal_over_load", ">= 2.5"},
                                                       {"edit_over_read", "<= 1.2"},
+                                                      {"transaction_over_serialize", "<= 6"},
                                                       {"show_over_load", "< 0.1"},
                                                       {"stats_over_load", "< 2"},
                                                       {"find_over_load", "< 2"},

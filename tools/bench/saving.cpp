@@ -56,7 +56,7 @@ class Saving {
     RemainingStalls();
     const double sqlite =
         results_.Add("sqlite_durable_1pct", TimeSqlite(loop_, work_ + "/world.sqlite", times_));
-    const double fork = Fork();  // Last, since it leaves the world's huge pages split.
+    const double fork = Fork();  // Late, since it leaves the world's huge pages split.
     results_.tick_traces.emplace_back(
         "freeze", loop_.TickUntil([&] { freezer_.Everything(loop_.shard); }, [] { return true; }));
     results_.ratios.insert(results_.ratios.end(),
@@ -68,6 +68,8 @@ class Saving {
                             {"floor_over_full", (freeze + disk) / full.durable},
                             {"cereal_over_serialize", cereal / freeze},
                             {"edit_over_read", edit}});
+    MeasureTransactions(loop_, times_,
+                        results_);  // Last, since commits change how files roll over.
   }
 
  private:

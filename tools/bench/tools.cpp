@@ -1,6 +1,6 @@
 // The other programs, run as a user runs them. They are found beside this one.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
