@@ -15,7 +15,7 @@ class DueTimers {
 
   // With its due time counted from now, so that the two clocks' timers can be compared.
   [[nodiscard]] std::optional<TimerQueues::Entry> Peek() {
-    auto next = passed_ ? queue_.upper_bound(*passed_) : queue_.begin();
+    auto next = queue_.upper_bound(passed_);
     for (; next != queue_.end() && next->due <= now_; ++next) {
       if (next->key.order < first_new_order_)
         return TimerQueues::Entry{next->due - now_, next->key};
@@ -29,7 +29,7 @@ class DueTimers {
   const TimerQueues::Queue& queue_;
   std::chrono::milliseconds now_;
   std::uint64_t first_new_order_;
-  std::optional<TimerQueues::Entry> passed_;
+  TimerQueues::Entry passed_{std::chrono::milliseconds::min(), {}};  // At first, before them all.
 };
 
 }  // namespace
