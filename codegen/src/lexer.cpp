@@ -165,9 +165,8 @@ class Lexer {
       rest += Next().text;
     }
     conditionals_.Directive(name, rest);
-    if (name == "include" && rest.size() > 2) {
-      const std::string path = rest.substr(1, rest.size() - 2);
-      source_.included_files.push_back(path.substr(path.rfind('/') + 1));
+    if (name == "include" && rest.size() > 2 && (rest[0] == '"' || rest[0] == '<')) {
+      source_.included_files.push_back(rest);
     } else if (name == "pragma" && rest == "once") {
       source_.has_include_guard = true;
     } else {

@@ -114,8 +114,12 @@ class Scanner {
       }
       return;
     }
+    if (word.Is("operator")) {
+      const std::size_t parameters = source_.Find({i, end}, " ( ");
+      return Declare(scope, source_.Text({i, std::min(end, source_.After(parameters))}));
+    }
     const bool is_declared_elsewhere = i > 0 && source_[i - 1].IsOneOf(" :: class struct union ");
-    const bool is_keyword = word.IsOneOf(" static_assert decltype alignas operator __attribute__ ");
+    const bool is_keyword = word.IsOneOf(" static_assert decltype alignas __attribute__ ");
     if (is_declared_elsewhere || is_keyword || !source_[i + 1].IsOneOf(" ; = { [ , ( ")) return;
     // With no type before it, this calls a macro, and its arguments say what that declares.
     const bool is_macro = source_[i + 1].Is("(") && (i == 0 || source_[i - 1].IsOneOf(" ; { } ) "));

@@ -1,6 +1,7 @@
 #include "sharing.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace shardkeep::codegen {
 namespace {
@@ -9,15 +10,19 @@ namespace {
 class Footprint {
  public:
   void Add(const Derived& file) {
+    if (file.has_other_directives) AddUnseen(file.path);
     const OuterNames& names = file.outer_names;
     using_directives_.insert(names.using_directives.begin(), names.using_directives.end());
     for (const auto& [name, alias] : names.declared)
       meanings_.emplace(name, alias.empty() ? file.path : alias);
   }
 
+  void AddUnseen(std::string file) { unseen_files_.insert(std::move(file)); }
+
   // Adds `other`, unless the two clash.
   bool TryMerge(const Footprint& other) {
-    if (using_directives_ != other.using_directives_) return false;
+    if (using_directives_ != other.using_directives_ || unseen_files_ != other.unseen_files_)
+      return false;
     for (const auto& [name, meaning] : other.meanings_) {
       const auto ours = meanings_.find(name);
       if (ours != meanings_.end() && ours->second != meaning) return false;
@@ -28,12 +33,38 @@ class Footprint {
 
  private:
   std::set<std::string_view> using_directives_;
+  std::set<std::string> unseen_files_;
   std::map<std::string_view, std::string_view> meanings_;  // By name: its file, or its alias.
 };
 
 using FilesByName = std::multimap<std::string_view, const Derived*>;
 
-// Nothing if the header must be alone. Where several files have an included name, all count.
+// The target's headers that an #include can mean. With no include path to go by, there may be
+// several.
+std::vector<const Derived*> FilesMeantBy(const Derived& includer, const std::string& included,
+                                         const FilesByName& files) {
+  const std::filesystem::path spelled = included.substr(1, included.size() - 2);
+  const std::filesystem::path beside =
+      (std::filesystem::path(includer.path).parent_path() / spelled).lexically_normal();
+  std::vector<const Derived*> meant;
+  for (auto [match, end] = files.equal_range(spelled.filename().string()); match != end; ++match) {
+    const std::string& path = match->second->path;
+    if (included[0] == '"' && path == beside) return {match->second};
+    if (path.ends_with("/" + spelled.string())) meant.push_back(match->second);
+  }
+  return meant;
+}
+
+// Names a file that the target does not list. Empty for one that can clash with nothing.
+std::string UnseenName(const Derived& includer, const std::string& included) {
+  const bool is_standard = included[0] == '<' && included.find_first_of("./") == std::string::npos;
+  if (is_standard || included.substr(1).starts_with("shardkeep/")) return "";
+  // In quotes, one spelling can mean another file in each folder.
+  return included[0] == '"' ? includer.path.substr(0, includer.path.rfind('/')) + included
+                            : included;
+}
+
+// Nothing if the header must be alone.
 std::optional<Footprint> FootprintOf(const Derived& header, const FilesByName& files) {
   if (header.has_other_directives) return std::nullopt;
   Footprint footprint;
@@ -42,11 +73,14 @@ std::optional<Footprint> FootprintOf(const Derived& header, const FilesByName& f
     const Derived& file = *pending.back();
     pending.pop_back();
     footprint.Add(file);
-    for (const std::string& name : file.included_files) {
-      for (auto [match, end] = files.equal_range(name); match != end; ++match) {
-        if (!seen.insert(match->second).second) continue;
-        if (!match->second->has_include_guard) return std::nullopt;
-        pending.push_back(match->second);
+    for (const std::string& included : file.included_files) {
+      const std::vector<const Derived*> meant = FilesMeantBy(file, included, files);
+      if (std::string name = meant.empty() ? UnseenName(file, included) : ""; !name.empty())
+        footprint.AddUnseen(std::move(name));
+      for (const Derived* other : meant) {
+        if (!seen.insert(other).second) continue;
+        if (!other->has_include_guard) return std::nullopt;
+        pending.push_back(other);
       }
     }
   }

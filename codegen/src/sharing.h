@@ -7,9 +7,12 @@
 //
 //   - neither has a directive beyond #include and its include guard;
 //   - neither includes a header that has no guard;
-//   - they have the same using-directives, and declare no name in common.
+//   - they have the same using-directives, and declare no name in common;
+//   - they include the same files whose effect cannot be seen: those with other directives, and
+//   those
+//     that the target does not list, apart from the standard library's and ours.
 //
-// The last two also count what they include, at any depth, among the target's own headers.
+// The last three also count what they include, at any depth, among the target's own headers.
 #pragma once
 
 #include "generate.h"

@@ -63,7 +63,7 @@ struct Source {
   // The #if expressions that tokens stand under. The first is empty.
   std::vector<std::string> guards;
 
-  std::vector<std::string> included_files;  // Their names, without folders.
+  std::vector<std::string> included_files;  // As spelled, with their quotes or angles.
   bool has_include_guard = false;           // Or #pragma once.
   bool has_other_directives = false;        // Any but those above.
 

@@ -98,7 +98,8 @@ class InstalledGame {
 
 TEST_CASE("a game builds against the installed package, and a changed layout fails its build") {
   const InstalledGame game(
-      "add_executable(game main.cpp)\ntarget_link_libraries(game PRIVATE "
+      "add_executable(game main.cpp \"$<$<BOOL:0>:a.cpp;b.cpp>\")\ntarget_link_libraries(game "
+      "PRIVATE "
       "shardkeep::server)\nshardkeep_generate(game)\n");
   const auto write_main = [&](const std::string& writes) {
     game.Write("main.cpp", R"(#include <shardkeep/persist/persist.h>

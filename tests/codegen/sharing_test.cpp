@@ -43,10 +43,15 @@ TEST_CASE("ordinary headers share one translation unit") {
 TEST_CASE("headers that could clash, or change each other, are compiled apart") {
   for (const char* declaration :
        {"constexpr int kMost = 1;", "static const char* names[] = {};", "const int kMost{2};",
-        "static int Roll() { return 4; }", "namespace { struct Helper {}; }", "enum { kRed };"}) {
+        "static int Roll() { return 4; }", "namespace { struct Helper {}; }", "enum { kRed };",
+        "static bool operator<(Point a, Point b) { return false; }"}) {
     CAPTURE(std::string(declaration));
     CHECK(UnitsOf({declaration, declaration, ""}) == "02 1");
   }
+  CHECK(UnitsOf({"#pragma once\n#define FULL 10", "#pragma once\n#define FULL 3",
+                 "#include \"0.h\"", "#include \"1.h\"", "#include \"0.h\""}) == "0 1 24 3");
+  CHECK(UnitsOf({"#include \"unlisted.h\"", "#include <X11/X.h>", "#include \"unlisted.h\""}) ==
+        "02 1");
   CHECK(UnitsOf({"using Id = int;", "using Id = long;"}) == "0 1");
   CHECK(UnitsOf({"using namespace std;", "", "using namespace std;"}) == "02 1");
   CHECK(UnitsOf({"#define BIG 1", "#ifdef BIG\n#endif", "#pragma pack(1)", "", ""}) == "0 1 2 34");
