@@ -103,6 +103,7 @@ int main(int argc, char** argv) {
     shard.Conserve<Customer>("gold", [](const Customer& customer) { return customer.gold; });
   };
   game.create_character = [](Shard& shard, const std::string& name) -> Ref<shardkeep::Mobile> {
+    if (name == "nobody") return nullptr;
     const auto customer = shard.Create<Customer>();
     customer->SetName(name);
     if (name == "cursed") throw std::logic_error("a bug in creation");
@@ -115,6 +116,7 @@ int main(int argc, char** argv) {
   };
   game.on_logout = [](Shard& /*shard*/, Ref<shardkeep::Mobile> character) {
     ++character.Edit()->GetStats().mana;
+    if (character->Name() == "thief") character.As<Customer>().Edit()->gold += 9;
   };
   AddCommands(game);
   game.AddSystem(FailsOnHue(13), {.name = "weather"});

@@ -56,11 +56,15 @@ TEST_CASE(
   Bank bank;
   RunningServer& server = bank.Start();
   CHECK(Client(server.port).Ask("register cursed pw").starts_with("error that failed"));
-  CHECK(server.Status().at("sections") == 0);
+  CHECK(Client(server.port).Ask("register nobody pw").starts_with("error that failed"));
+  CHECK(server.Status().at("mobiles") == 0);
   CHECK(Client(server.port).Ask("register banned pw") == "error you are banned\n");
   Client player(server.port);
   const std::string stubborn = SerialOf(player.Ask("register stubborn pw"), "you are");
   CHECK_CONTAINS(server.TryAdmin({"delete", stubborn}).err, "it will not go");
+  const auto thief = bank.Join("register thief");
+  server.Admin({"kick", "thief"});
+  server.WaitForLog("logout would make 9 gold");
 
   const auto ann = bank.Join("register ann");
   ann->Ask("hue 13");
@@ -82,6 +86,7 @@ TEST_CASE("a command may call SaveNow, which commits what it has done so far") {
   CHECK(Fields(bank.data, "1").at("gold") == 1);
   CHECK(ann->Ask("save fail") == "error failed after saving\n");
   CHECK(ann->Ask("balance") == "ok 3\n");
+  server.WaitForLog("What it did before it saved stands");
 
   // A command's own WhenDurable needs no schedule, and a bug in a callback takes nothing back.
   CHECK(ann->Ask("receipt") == "ok\n");

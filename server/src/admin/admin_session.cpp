@@ -4,6 +4,7 @@
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "engine/transactions.h"
 #include "host/player_session.h"
 #include "store/manifest.h"
 
@@ -54,9 +55,8 @@ Ref<Account> FindAccount(const World& world, const std::string& name) {
 
 std::string Kick(Server& server, const AdminRequest& request) {
   const Ref<Account> account = FindAccount(server.shard, request.Get("account"));
-  PlayerSession* const session = PlayerSession::Of(server.shard, account->character);
-  if (session == nullptr) throw Error(Printable(account->name) + " is not logged in");
-  session->Dismiss("an administrator has disconnected you");
+  if (!DismissPlayer(server.shard, account->character, "an administrator has disconnected you"))
+    throw Error(Printable(account->name) + " is not logged in");
   return Concat("kicked ", Printable(account->name), "\n");
 }
 
@@ -71,8 +71,7 @@ std::string Attach(Server& server, const AdminRequest& request) {
       throw Error(Concat(TitleOf(*object), " belongs to ", Printable(other->name)));
   }
   const Ref<Mobile> former = account->character;
-  if (PlayerSession* session = PlayerSession::Of(server.shard, former))
-    session->Dismiss("your account has a new character; log in again");
+  DismissPlayer(server.shard, former, "your account has a new character; log in again");
   account.Edit()->character = character;
   return Concat(Printable(account->name), " now plays ", TitleOf(*character),
                 former ? Concat("; ", former.Id().serial, " stays in the world") : "", "\n");
@@ -165,6 +164,12 @@ void RunAdminCommand(Server& server, const AdminRequest& request, const Respond&
         }
       });
   if (failure) respond({status, "", failure->refusal});
+}
+
+bool DismissPlayer(Shard& shard, Ref<Mobile> character, std::string_view reason) {
+  PlayerSession* const session = PlayerSession::Of(shard, character);
+  if (session != nullptr) TransactionsOf(shard).RunOutside([&] { session->Dismiss(reason); });
+  return session != nullptr;
 }
 
 void RespondWhenSaved(Server& server, const Respond& respond, const std::string& output) {

@@ -27,6 +27,11 @@ std::string AdminDelete(Server& server, const AdminRequest& request);
 
 void AdminRestore(Server& server, const AdminRequest& request, const Respond& respond);
 
+// Disconnects whoever plays `character`, and returns whether anyone did. The logout is not part of
+// the command's transaction: it must stand if that fails, and must not share its leave to change
+// totals.
+bool DismissPlayer(Shard& shard, Ref<Mobile> character, std::string_view reason);
+
 ObjectId ParseSerialArgument(const std::string& text);
 Ref<Entity> FindObject(const World& world, const std::string& serial_text);
 

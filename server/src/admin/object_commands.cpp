@@ -3,8 +3,7 @@
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
-#include "engine/transactions.h"
-#include "host/player_session.h"
+#include "host/account.h"
 #include "object/read_object.h"
 #include "object/value_file.h"
 #include "schema/specialize.h"
@@ -178,11 +177,7 @@ std::string AdminDelete(Server& server, const AdminRequest& request) {
   const std::string title = TitleOf(*entity);
   const Ref<Mobile> character =
       entity.As<Account>() ? entity.As<Account>()->character : entity.As<Mobile>();
-  // The player is gone even if the deletion fails, so the logout must not be undone with it.
-  if (PlayerSession* session = PlayerSession::Of(shard, character)) {
-    TransactionsOf(shard).RunOutside(
-        [&] { session->Dismiss("an administrator has deleted your character or account"); });
-  }
+  DismissPlayer(shard, character, "an administrator has deleted your character or account");
   const bool held_any = entity.As<WorldObject>() && !entity.As<WorldObject>()->Children().empty();
   shard.Delete(entity);
   return Concat("deleted ", title, held_any ? ", and all that it held" : "", "\n");

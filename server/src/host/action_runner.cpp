@@ -44,6 +44,7 @@ ActionRunner::ActionRunner(Shard& shard, const Config& config, const Log& log)
 std::optional<ActionFailure> ActionRunner::Run(const Action& action,
                                                const std::function<void()>& body) {
   const std::uint64_t changes = shard_.ChangeCount();
+  const std::uint64_t splits = TransactionsOf(shard_).SplitCount();
   try {
     if (action.kind == Action::Kind::kWithoutUndo) {
       body();
@@ -58,12 +59,13 @@ std::optional<ActionFailure> ActionRunner::Run(const Action& action,
     return ActionFailure{.cause = "", .refusal = "", .is_for_want_of_saving = true};
   } catch (...) {
     if (TransactionsOf(shard_).HasFailedToUndo()) throw;
-    return HandleFailure(action, shard_.ChangeCount() != changes);
+    return HandleFailure(action, shard_.ChangeCount() != changes,
+                         TransactionsOf(shard_).SplitCount() != splits);
   }
 }
 
 // For the exception being handled.
-ActionFailure ActionRunner::HandleFailure(const Action& action, bool has_changed) {
+ActionFailure ActionRunner::HandleFailure(const Action& action, bool has_changed, bool was_split) {
   const std::string cause = CurrentExceptionText();
   if (has_changed &&
       (config_.on_error == OnError::kStop || action.kind == Action::Kind::kWithoutUndo))
@@ -81,7 +83,9 @@ ActionFailure ActionRunner::HandleFailure(const Action& action, bool has_changed
     if (has_changed && !objects.empty()) line += "\nIt had touched " + objects;
     if (action.kind == Action::Kind::kTimer)
       line += "\nThe timer is held. To retry or drop it: admin timers";
-    if (is_refusal) {
+    const bool is_half_done = has_changed && was_split && action.kind != Action::Kind::kAdmin;
+    if (is_half_done) line += "\nWhat it did before it saved stands.";
+    if (is_refusal && !is_half_done) {
       log_.Info(line);
     } else {
       log_.Failure(line);

@@ -49,7 +49,7 @@ class ActionRunner {
  private:
   using Clock = std::chrono::steady_clock;
 
-  ActionFailure HandleFailure(const Action& action, bool has_changed);
+  ActionFailure HandleFailure(const Action& action, bool has_changed, bool was_split);
   [[nodiscard]] bool MayLog(const std::string& action);
 
   Shard& shard_;

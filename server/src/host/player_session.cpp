@@ -235,7 +235,6 @@ void PlayerSession::Register(const std::string& name, const std::string& passwor
                 account = server_.shard.SectionAt<Account>(AccountPath(name));
                 account.Edit()->name = name;
                 account.Edit()->password_hash = hash;
-                CreateCharacter(account);
               });
               if (is_made) Enter(account);
             });
@@ -277,6 +276,7 @@ void PlayerSession::CreateCharacter(Ref<Account> account) {
   const auto& create = server_.game.create_character;
   const Ref<Mobile> character = create ? create(server_.shard, account->name)
                                        : CreatePlainCharacter(server_.shard, account->name);
+  if (!character) throw Error("create_character returned no character");
   account.Edit()->character = character;
 }
 
@@ -286,7 +286,8 @@ void PlayerSession::Enter(Ref<Account> account) {
   const std::string name = account->name;
   if (PlayerSession* other = Of(shard, account->character))
     other->Dismiss("you have logged in from somewhere else");
-  // Two transactions, so that on_login can refuse a character that has just been made.
+  // Each hook is a transaction of its own, so that on_login can refuse a character that has just
+  // been made.
   if (!account->character &&
       !Act({"login", nullptr, name}, level, [&] { CreateCharacter(account); }))
     return;
