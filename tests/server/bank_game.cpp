@@ -69,6 +69,13 @@ void AddCommands(shardkeep::Game& game) {
     if (c.text == "fail") throw shardkeep::CommandError("failed after saving");
     return std::to_string(ToNumber(result.number));
   });
+  game.AddCommand("wait", "", [](Command& c) {
+    bool is_saved = false;
+    c.shard.RequestSnapshot({}, [&](const shardkeep::SnapshotResult&) { is_saved = true; });
+    c.shard.EndTick();
+    while (!is_saved) c.shard.Poll();
+    return "";
+  });
   game.AddCommand("receipt", "", [](Command& c) {
     Deposit(c);
     c.shard.WhenDurable([&shard = c.shard, who = c.character](shardkeep::SnapshotNumber) {

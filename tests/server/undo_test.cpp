@@ -86,6 +86,7 @@ TEST_CASE("a command may call SaveNow, which commits what it has done so far") {
   CHECK(Fields(bank.data, "1").at("gold") == 1);
   CHECK(ann->Ask("save fail") == "error failed after saving\n");
   CHECK(ann->Ask("balance") == "ok 3\n");
+  CHECK(ann->Ask("wait") == "ok\n");
   server.WaitForLog("What it did before it saved stands");
 
   // A command's own WhenDurable needs no schedule, and a bug in a callback takes nothing back.

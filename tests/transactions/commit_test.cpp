@@ -107,6 +107,47 @@ TEST_CASE(
   CHECK(GoldOnDisk(disk) == 1000);
 }
 
+TEST_CASE("a callback that always asks again holds up neither Poll nor Close") {
+  SimulatedDisk disk;
+  Database world;
+  world.Open(OnDisk(disk));
+  CommitOne(world, world.Create<Purse>());
+  int calls = 0;
+  const std::function<void(SnapshotNumber)> again = [&](SnapshotNumber) {
+    ++calls;
+    world.WhenDurable(again);
+  };
+  world.WhenDurable(again);
+  world.Poll();
+  world.Poll();
+  CHECK(calls == 2);
+  CHECK(world.Close().Saved());
+}
+
+TEST_CASE(
+    "nothing is confirmed on a store that is known to be damaged, until it is saved in full") {
+  SimulatedDisk disk;
+  Database world;
+  world.Open({.directory = "data", .retention = {.journal_multiple = 0.01}, .file_system = &disk});
+  const Ref<Purse> purse = world.Create<Purse>();
+  world.SaveNow();
+  disk.SetFile("data/base-000001.skb", "rot");
+  while (world.Status().maintenance_error.empty()) world.SaveNow();
+  disk.FailCalls(1, UINT64_MAX);
+  bool is_confirmed = false;
+  std::optional<SnapshotResult> audit;
+  world.WhenDurable([&](SnapshotNumber) { is_confirmed = true; });
+  world.Poll();
+  world.RequestSnapshot({.audit = true}, [&](const SnapshotResult& result) { audit = result; });
+  while (!audit) world.Poll();
+  CHECK_FALSE(audit->Saved());
+  CHECK_FALSE(is_confirmed);
+  disk.StopFailing();
+  CommitOne(world, purse);
+  CHECK(is_confirmed);
+  CHECK(GoldOnDisk(disk) == 1);
+}
+
 TEST_CASE("thousands of commits make few files, and are left out of the list of snapshots") {
   SimulatedDisk disk;
   Database world;

@@ -145,6 +145,17 @@ TEST_CASE(
   CHECK(world.Status().snapshots == 1);
 }
 
+TEST_CASE("an index hook that changes the world during an undo is named") {
+  struct WithTombstones : Database {
+    void OnDetaching(const Entity& /*entity*/) override { Create<Cheque>(); }
+  } world;
+  const auto create_and_fail = [&] {
+    world.Create<Purse>();
+    throw Error("a bug");
+  };
+  CHECK_ERROR(world.Transact({}, create_and_fail), "OnDetaching changes the world during an undo");
+}
+
 TEST_CASE("a callback that throws is undone alone, and the others run") {
   Database world;
   const Ref<Purse> purse = world.Create<Purse>();

@@ -17,6 +17,7 @@ Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*t
 Database::~Database() = default;
 
 void* Database::Allocate(const TypeInfo& type) {
+  state_->transactions.RefuseDuringUndo();
   if (type.index >= state_->types_known && detail::FindType(state_->registry, type.name) != &type) {
     throw Error(Concat(type.name, " is not among this world's types"));
   }
@@ -162,13 +163,19 @@ std::vector<ConservedTotal> Database::Totals() const { return state_->transactio
 void Database::Parts::Deliver(bool wait) {
   if (!snapshotter) return;
   snapshotter->Poll(wait);
+  if (snapshotter) snapshotter->AwaitDurability(transactions.TakeDurableCallbacks());
+  // Only those that are due now, since each may ask for another that is due at once.
   std::string failure;
-  while (snapshotter) {
-    snapshotter->AwaitDurability(transactions.TakeDurableCallbacks());
+  for (std::size_t left = snapshotter ? snapshotter->DueCount() : 0; left > 0 && snapshotter;
+       --left) {
     const std::optional<detail::Snapshotter::Due> due = snapshotter->TakeDue();
     if (!due) break;
     transactions.RunCallback(
         {.action = "WhenDurable"}, [&] { due->callback(due->number); }, failure);
+  }
+  if (snapshotter) {
+    snapshotter->AwaitDurability(transactions.TakeDurableCallbacks());
+    snapshotter->WakeIfAnyIsDue();
   }
   if (!failure.empty()) throw CallbackError(failure);
 }
@@ -190,7 +197,12 @@ void Database::RequestSnapshot(const SnapshotRequest& request, SnapshotCallback 
 }
 
 void Database::Poll() {
-  if (state_->transactions.IsOpen()) return;
+  if (state_->transactions.IsOpen()) {
+    // Game code that has ended a tick in mid-command may now be waiting for its snapshot.
+    if (state_->transactions.HasBeenSplit() && state_->table.newest_editor == nullptr)
+      state_->transactions.RunOutside([&] { Poll(); });
+    return;
+  }
   state_->Deliver(false);
   if (!state_->snapshotter || !state_->snapshotter->WantsCutAtOnce() ||
       state_->table.newest_editor != nullptr)

@@ -72,9 +72,10 @@ void SnapshotThread::Save(SnapshotJob& job) {
   bool swept = false;
   try {
     Write(job, plan, swept);
+    AdvanceAudit(job);
+    // Last, since the game thread takes a throw above for a failure, and keeps these waiting.
     unsaved_.Clear();
     has_committed_ = true;
-    AdvanceAudit(job);
   } catch (const std::exception& error) {
     job.result.error = error.what();
     job.next_must_be_full =

@@ -24,6 +24,7 @@ Snapshotter::Snapshotter(EntityTable& table, const OpenOptions& options, FileSys
       status_(StatusAt(start.previous)),
       points_(start.manifest.points),
       must_be_full_(start.NeedsFull()),
+      wake_host_(options.wake),
       thread_(table, files, options.directory, std::move(lock), std::move(start), options.wake) {}
 
 SnapshotJob& Snapshotter::Wanted(Database::SnapshotCallback done) {
@@ -62,7 +63,7 @@ void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCall
 // What was loaded may be only in the page cache, until this process has saved once.
 bool Snapshotter::IsAllDurable() const {
   return table_.DirtyCount() == 0 && !status_.in_flight && status_.snapshots > 0 &&
-         status_.last_error.empty();
+         status_.last_error.empty() && !must_be_full_;
 }
 
 void Snapshotter::AwaitDurability(std::vector<DurableCallback> callbacks) {
@@ -86,6 +87,10 @@ std::optional<Snapshotter::Due> Snapshotter::TakeDue() {
   Due first = std::move(due_.front());
   due_.pop_front();
   return first;
+}
+
+void Snapshotter::WakeIfAnyIsDue() const {
+  if (!due_.empty() && wake_host_) wake_host_();
 }
 
 bool Snapshotter::WantsCommit() const {
@@ -149,11 +154,16 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   status_.maintenance_error = job.maintenance.error;
   status_.compactions = job.maintenance.compactions;
   std::vector<DurableCallback> served = std::exchange(durable_with_current_, {});
+  // A frame is no use on a base that has been found damaged, so then they wait for the full
+  // snapshot.
+  if (!result.Saved() || must_be_full_) {
+    durable_with_next_.insert(durable_with_next_.begin(), std::make_move_iterator(served.begin()),
+                              std::make_move_iterator(served.end()));
+    served.clear();
+  }
   if (!result.Saved()) {
     ++status_.failures;
     next_retry_ = std::chrono::steady_clock::now() + kPauseAfterFailure;
-    durable_with_next_.insert(durable_with_next_.begin(), std::make_move_iterator(served.begin()),
-                              std::make_move_iterator(served.end()));
     return;
   }
   ++status_.snapshots;
@@ -173,6 +183,10 @@ void Snapshotter::Poll(bool wait) {
   if (audit_ && (job->audit == AuditStep::kLastSlice || !job->result.Saved())) {
     callbacks.insert(callbacks.end(), audit_->callbacks.begin(), audit_->callbacks.end());
     audit_.reset();
+  }
+  if (wanted_audit_ && !job->result.Saved()) {
+    callbacks.insert(callbacks.end(), wanted_audit_->begin(), wanted_audit_->end());
+    wanted_audit_.reset();
   }
   for (const Database::SnapshotCallback& done : callbacks) done(job->result);
 }

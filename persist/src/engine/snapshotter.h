@@ -31,10 +31,14 @@ class Snapshotter {
   // Each callback comes due, in order, once the world as it is now is durable.
   void AwaitDurability(std::vector<DurableCallback> callbacks);
   std::optional<Due> TakeDue();
+  [[nodiscard]] std::size_t DueCount() const { return due_.size(); }
+  void WakeIfAnyIsDue() const;
 
   // Whether there is work that should not wait for the end of the tick.
   [[nodiscard]] bool WantsCutAtOnce() const { return WantsCommit() || WantsAuditStep(); }
-  [[nodiscard]] bool HasUnsavedCommits() const { return has_commits_ && !IsAllDurable(); }
+  [[nodiscard]] bool HasUnsavedCommits() const {
+    return has_commits_ && (!IsAllDurable() || !due_.empty());
+  }
 
   // Only while no change is half done. Does nothing unless a snapshot is wanted and none is in
   // flight.
@@ -75,6 +79,7 @@ class Snapshotter {
   Callbacks waiting_for_current_;
   std::chrono::nanoseconds last_cut_time_{};
 
+  std::function<void()> wake_host_;
   bool has_commits_ = false;  // WhenDurable has been used.
   std::vector<DurableCallback> durable_with_next_;
   std::vector<DurableCallback> durable_with_current_;

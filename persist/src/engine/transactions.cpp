@@ -40,9 +40,13 @@ void ReferenceTable::FirstChange(Entity& entity) const {
   TransactionsOf(*database).BeforeFirstChange(entity);
 }
 
-void Transactions::BeforeFirstChange(Entity& entity) {
+void Transactions::RefuseDuringUndo() const {
   if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
     throw Error("OnAttached or OnDetaching changes the world during an undo");
+}
+
+void Transactions::BeforeFirstChange(Entity& entity) {
+  RefuseDuringUndo();
   std::uint32_t& mark = Access::State(entity).edit_mark;
   std::uint32_t mark_afterwards = mark;
   if (!IsInTransaction(mark)) {
@@ -102,8 +106,7 @@ void Transactions::Settle() {
 }
 
 void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
-  if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
-    throw Error("OnAttached or OnDetaching begins a transaction during an undo");
+  RefuseDuringUndo();
   if (levels_.empty()) Settle();
   Push(info, rules);
   try {
@@ -210,7 +213,10 @@ void Transactions::RunOutside(const std::function<void()>& work) {
     } catch (...) {
       failure_to_undo_ = CurrentExceptionText();
     }
-    for (const Level& level : suspended) Push(level.info, level.rules);
+    for (const Level& level : suspended) {
+      Push(level.info, level.rules);
+      levels_.back().was_split = true;
+    }
   });
   RunAfterCommit(suspended.front().info);
   work();

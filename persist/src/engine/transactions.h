@@ -20,6 +20,7 @@ class Transactions {
 
   // --- Changes, inside a transaction or not ---
 
+  void RefuseDuringUndo() const;
   void BeforeFirstChange(Entity& entity);
   void NoteCreated(Entity& entity);   // Once it is in its slot.
   void NoteDetached(Entity& entity);  // Once it is out of it.
@@ -35,6 +36,9 @@ class Transactions {
   // they have done so far, and go on afterwards.
   void RunOutside(const std::function<void()>& work);
   [[nodiscard]] std::uint64_t SplitCount() const { return splits_; }
+
+  // Whether the innermost transaction has been, and so may be again.
+  [[nodiscard]] bool HasBeenSplit() const { return levels_.back().was_split; }
 
   // Before a cut, and before detached objects are freed. Throws if an undo has failed.
   void Settle();
@@ -81,6 +85,7 @@ class Transactions {
     Books::Position books;
     std::size_t after_commit;
     std::size_t when_durable;
+    bool was_split = false;
   };
 
   void Push(const TransactionInfo& info, TransactionRules rules);

@@ -37,7 +37,7 @@ struct OpenOptions {
   Services services{};
   FileSystem* file_system = nullptr;  // The real one if null. Must outlive the Database.
 
-  // Called on another thread when Poll() has something to do. Must not block.
+  // Called, on any thread, when Poll() has something to do. Must not block.
   std::function<void()> wake{};
 };
 
@@ -224,7 +224,8 @@ class Database {
   // runs while other objects are still being built: it may look at its own only, and a Ref throws.
   //
   // An undo calls OnDetaching on each object that was touched, as the transaction left it, and then
-  // OnAttached on each that existed before, as it was then. There they must neither throw nor edit.
+  // OnAttached on each that existed before, as it was then. There they must not throw, nor change
+  // the world.
   virtual void OnAttached(const Entity& /*entity*/) {}
   virtual void OnCreated(Entity& /*entity*/) {}
   virtual void OnDetaching(const Entity& /*entity*/) {}
