@@ -16,7 +16,7 @@ namespace shardkeep::savedump {
 template <class T>
 class SerialTable {
  public:
-  T& operator[](Serial serial) {
+  [[gnu::always_inline]] T& operator[](Serial serial) {
     std::atomic<Page*>& slot = pages_[ToNumber(serial) / kPageSize];
     Page* page = slot.load(std::memory_order_acquire);
     if (page == nullptr) [[unlikely]] {

@@ -104,7 +104,7 @@ bool Snapshotter::WantsAuditStep() const {
 
 // Returns the serials in which every object must wait.
 SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job) {
-  constexpr std::size_t kPagesPerSlice = 2;  // About a millisecond's work.
+  constexpr std::size_t kPagesPerSlice = 1;  // About a millisecond's work.
   if (job.full || job.audit == AuditStep::kWhole) return {};
   if (!WantsAuditStep()) return kNoSerials;
   if (!audit_) {

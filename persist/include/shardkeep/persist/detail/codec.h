@@ -63,7 +63,7 @@ struct Codec<T> {
   static void Write(GenericWriter& w, T value) {
     Out(w).Advance(Put(Out(w).Room(kMaxVarintBytes), value));
   }
-  static void Read(GenericReader& r, T& value) {
+  [[gnu::always_inline]] static void Read(GenericReader& r, T& value) {
     if constexpr (sizeof(T) == 1) {
       value = In(r).Fixed<T>();
     } else {

@@ -24,11 +24,12 @@ struct Slot {
 inline constexpr unsigned kPageBits = 12;
 inline constexpr std::uint32_t kPageSlots = 1U << kPageBits;
 
-// The class whose Serialize this thread is running, if any. The attributes keep it one variable,
-// and quick to reach, when a game's types are in shared libraries.
-[[gnu::visibility("default"),
-  gnu::tls_model("initial-exec")]] inline constinit thread_local const TypeInfo* serializing_type =
-    nullptr;
+// The class whose Serialize this thread is running, if any. In a shared library, the attributes
+// keep it the program's one variable, and quick to reach.
+#if defined(__PIC__) && !defined(__PIE__)
+[[gnu::visibility("default"), gnu::tls_model("initial-exec")]]
+#endif
+inline constinit thread_local const TypeInfo* serializing_type = nullptr;
 
 [[noreturn]] void ThrowResolvedInSerialize();
 [[noreturn]] void ThrowNullRef(ObjectId id);

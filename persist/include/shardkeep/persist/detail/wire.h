@@ -200,6 +200,9 @@ class OwningEncoder : public Encoder {
 [[noreturn]] void ThrowMalformed(const char* cause);
 
 // Reads what Encoder wrote. Throws DamageError rather than read past its bytes.
+//
+// g++ gives each translation unit a budget for inlining, and a large one would use it up before it
+// came to the hottest of these.
 class Decoder {
  public:
   Decoder() = default;
@@ -208,14 +211,14 @@ class Decoder {
   explicit Decoder(ByteSpan bytes, std::size_t slack = 0)
       : position_(bytes.data()), end_(position_ + bytes.size()), loadable_end_(end_ + slack) {}
 
-  bool Bit() {
+  [[gnu::always_inline]] bool Bit() {
     if (bits_ <= 1) bits_ = Fixed<std::uint8_t>() | 0x100U;
     const bool value = (bits_ & 1U) != 0;
     bits_ >>= 1U;
     return value;
   }
 
-  std::uint64_t Varint() {
+  [[gnu::always_inline]] std::uint64_t Varint() {
     if (loadable_end_ - position_ >= 8) [[likely]] {
       std::uint64_t word = 0;
       std::memcpy(&word, position_, 8);
@@ -228,13 +231,15 @@ class Decoder {
     return SlowVarint();
   }
 
-  std::uint64_t VarintUpTo(std::uint64_t most) {
+  [[gnu::always_inline]] std::uint64_t VarintUpTo(std::uint64_t most) {
     const std::uint64_t value = Varint();
     if (value > most) [[unlikely]]
       ThrowMalformed("a number is out of range");
     return value;
   }
-  std::uint32_t Varint32() { return static_cast<std::uint32_t>(VarintUpTo(0xFFFFFFFFU)); }
+  [[gnu::always_inline]] std::uint32_t Varint32() {
+    return static_cast<std::uint32_t>(VarintUpTo(0xFFFFFFFFU));
+  }
 
   template <class T>
   T Fixed() {
