@@ -25,7 +25,7 @@ Ref<shardkeep::Mobile> CreateFarmer(shardkeep::Shard& shard, const std::string& 
   return farmer;
 }
 
-// Every refusal comes before the first edit. The three edits are saved together or not at all.
+// A command is a transaction: its three edits happen, and are saved, together or not at all.
 std::string Pick(shardkeep::Command& command) {
   const Ref<Orchard> orchard = command.shard.FindSection<Orchard>("orchard");
   const Ref<Farmer> farmer = command.character.As<Farmer>();
