@@ -44,7 +44,7 @@ class S3Server {
   void Overwrite(const std::string& key, std::string_view bytes) const;
 
  private:
-  enum Port : std::size_t {
+  enum Port : std::uint8_t {
     kMaster,
     kMasterRpc,
     kVolume,

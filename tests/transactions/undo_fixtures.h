@@ -17,7 +17,8 @@ struct Fuse {
   static inline int left = -1;
 
   static void Burn() {
-    if (left > 0 && --left == 0) throw Blown();
+    if (left <= 0) return;
+    if (--left == 0) throw Blown();
   }
 };
 

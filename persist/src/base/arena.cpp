@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <new>
 
@@ -51,14 +50,14 @@ void* Arena::Allocate(std::size_t size, std::size_t alignment) {
   void*& first_free = free_by_size_[size / kGrain];
   void* const memory = first_free;
   if (memory == nullptr) return Carve(size, kGrain);
-  std::memcpy(&first_free, memory, sizeof first_free);
+  first_free = *static_cast<void**>(memory);
   return memory;
 }
 
 void Arena::Deallocate(void* memory, std::size_t size, std::size_t alignment) {
   if (!IsPooled(size, alignment)) return ::operator delete(memory, std::align_val_t{alignment});
   void*& first_free = free_by_size_[size / kGrain];
-  std::memcpy(memory, &first_free, sizeof first_free);
+  new (memory) void*(first_free);
   first_free = memory;
 }
 

@@ -5,16 +5,16 @@
 namespace shardkeep::detail {
 namespace {
 
-constexpr std::string_view kMagic = "SKVALUE\n";
+constexpr std::string_view kValueMagic = "SKVALUE\n";
 
 }  // namespace
 
-bool LooksLikeValueFile(ByteSpan bytes) { return AsText(bytes).starts_with(kMagic); }
+bool LooksLikeValueFile(ByteSpan bytes) { return AsText(bytes).starts_with(kValueMagic); }
 
 std::vector<std::byte> FormatValueFile(const ValueFile& file) {
   if (file.record.size() > kMaxRecordBytes) throw Error("the value is over the limit of 256 MiB");
   OwningEncoder out;
-  BeginEnvelope(out, kMagic);
+  BeginEnvelope(out, kValueMagic);
   out.Varint(file.layouts.size());
   for (const LayoutPtr& layout : file.layouts) out.Text(layout->bytes);
   out.Sized(file.record);
@@ -23,7 +23,7 @@ std::vector<std::byte> FormatValueFile(const ValueFile& file) {
 }
 
 ValueFile ParseValueFile(ByteSpan bytes) {
-  Decoder in = OpenEnvelope(bytes, kMagic, "the saved value");
+  Decoder in = OpenEnvelope(bytes, kValueMagic, "the saved value");
   ValueFile file;
   for (std::size_t n = in.Count(); n > 0; --n) file.layouts.push_back(ParseLayout(in.Sized()));
   file.record = in.Sized();

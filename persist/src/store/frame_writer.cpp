@@ -75,8 +75,8 @@ std::size_t FrameWriter::Compress(BlockKind kind, ByteSpan payload, std::byte* i
   }
   // With less room than the input, LZ4 gives 0 for a payload that does not shrink.
   const int size = static_cast<int>(payload.size());
-  const int packed =
-      LZ4_compress_default(AsText(payload).data(), reinterpret_cast<char*>(into), size, size - 1);
+  const int packed = LZ4_compress_default(reinterpret_cast<const char*>(payload.data()),
+                                          reinterpret_cast<char*>(into), size, size - 1);
   if (kind == BlockKind::kRecords && (packed == 0 || packed > size - size / 8))
     blocks_to_leave_raw_ = kBlocksBetweenTries;
   return static_cast<std::size_t>(packed);

@@ -102,8 +102,9 @@ ByteSpan StoreFile::ReadPayload(const BlockPlace& block, BlockBuffer& buffer) co
   if (header.compressed == 0) return stored;
   std::byte* const raw = RoomIn(buffer.raw, header.raw_size);
   const int raw_size = static_cast<int>(header.raw_size);
-  if (LZ4_decompress_safe(AsText(stored).data(), reinterpret_cast<char*>(raw),
-                          static_cast<int>(stored.size()), raw_size) != raw_size) {
+  if (LZ4_decompress_safe(reinterpret_cast<const char*>(stored.data()),
+                          reinterpret_cast<char*>(raw), static_cast<int>(stored.size()),
+                          raw_size) != raw_size) {
     Fail(block.offset, "does not decompress to its stated size");
   }
   return {raw, header.raw_size};

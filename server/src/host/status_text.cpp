@@ -90,6 +90,7 @@ std::string TotalsJson(const std::vector<ConservedTotal>& totals) {
   std::vector<std::string> members;
   for (const ConservedTotal& total : totals) {
     std::vector<std::string> actions;
+    actions.reserve(total.by_action.size());
     for (const auto& [action, flow] : total.by_action)
       actions.push_back(JsonKey(action) +
                         fmt::format(R"({{"minted":{},"burned":{}}})", flow.minted, flow.burned));

@@ -10,6 +10,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
+#include <tuple>
 
 #include "net/socket_connection.h"
 
@@ -57,7 +58,7 @@ void Naming(const std::string& what, const Action& action) {
 
 void Start(Tcp::socket socket, LineLimits limits, const EventLoop::MakeHandler& make_handler) {
   error_code ignored;
-  socket.set_option(Tcp::no_delay(true), ignored);
+  std::ignore = socket.set_option(Tcp::no_delay(true), ignored);
   std::string peer = socket.remote_endpoint(ignored).address().to_string();
   std::make_shared<SocketConnection>(std::move(socket), std::move(peer), limits)
       ->Start(make_handler);
@@ -166,8 +167,8 @@ void EventLoop::ListenLocal(const std::string& directory, const std::string& nam
 
 void EventLoop::StopListening() {
   error_code ignored;
-  parts_->tcp.close(ignored);
-  parts_->local.close(ignored);
+  std::ignore = parts_->tcp.close(ignored);
+  std::ignore = parts_->local.close(ignored);
   if (!parts_->local_path.empty()) ::unlink(std::exchange(parts_->local_path, "").c_str());
 }
 

@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
+#include <tuple>
 
 #include "net/event_loop.h"
 
@@ -70,7 +71,7 @@ class SocketConnection final : public LineConnection,
 
   void Drop() {
     boost::system::error_code ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
     timer_.cancel();
   }
 
@@ -119,7 +120,7 @@ class SocketConnection final : public LineConnection,
     if (!sending_.empty() || !socket_.is_open()) return;
     if (queued_.empty()) {
       boost::system::error_code ignored;
-      if (closing_) socket_.shutdown(Socket::shutdown_send, ignored);
+      if (closing_) std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
       if (closing_ && peer_done_) Drop();
       return;
     }

@@ -13,9 +13,8 @@ namespace {
 }  // namespace
 
 void CheckCanReplicate() { Refuse(); }
-// NOLINTNEXTLINE(performance-unnecessary-value-param)
 std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const ReplicaLocation&,
-                                              std::function<void()>) {
+                                              std::function<void()>) {  // NOLINT(*-value-param)
   Refuse();
 }
 Manifest Pull(const PullOptions&) { Refuse(); }

@@ -40,14 +40,14 @@ class StateChart {
 
   // --- Defining. These throw if a name is taken or unknown. ---
 
-  StateChart& AddState(std::string name, State state = {}) {
+  StateChart& AddState(std::string name, const State& state = {}) {
     definition_.AddState(
         {std::move(name), 0, state.kind, Erase(state.on_entry), Erase(state.on_exit), state.data},
         state.parent);
     return *this;
   }
 
-  StateChart& AddTransition(std::string name, Transition transition) {
+  StateChart& AddTransition(std::string name, const Transition& transition) {
     detail::ChartDefinition::Guard guard;
     if (transition.guard) {
       guard = [typed = transition.guard](const GameObject& owner) {
