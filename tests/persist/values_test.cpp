@@ -73,7 +73,7 @@ struct Polygon final : Shape {
 
 class Everything {
   SHARDKEEP_PERSISTENT(Everything, "Everything");
-  enum class Mood : std::int16_t { kGlum = -1, kGlad = 7 };
+  enum class Mood : std::int16_t { kGlum = -1, kGlad = 7 };  // NOLINT(*-enum-size): wide on purpose
 
  public:
   void Serialize(GenericWriter& w) const {
@@ -194,6 +194,7 @@ bool SkimmerAgreesWithWalker(const std::vector<std::byte>& bytes, std::uint32_t 
   const detail::Layout& layout = walker.ReadObject(values.data());
 
   std::vector<char> wanted;
+  wanted.reserve(layout.field_count);
   for (std::size_t i = 0; i < layout.field_count; ++i)
     wanted.push_back(static_cast<char>(mask >> i & 1U));
   detail::Decoder skimmed(file.record);

@@ -41,7 +41,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
  private:
-  enum Takes : unsigned {
+  enum Takes : std::uint8_t {
     kAt = 1,
     kJson = 2,
     kSecrets = 4,
