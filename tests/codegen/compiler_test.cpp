@@ -155,7 +155,7 @@ TEST_CASE("a type in a shared library that nothing refers to is locked, saved an
     })");
   const Ran built = game.Build();
   REQUIRE_MESSAGE(built.status == 0, built.out);
-  CHECK_CONTAINS(game.Read("game/schema.lock"), "Wand 0\n  uses: i32\n");
+  CHECK_CONTAINS(game.Read("game/schema.lock"), "Wand 0 : Item\n  uses: i32\n");
   CHECK(game.Play().status == 0);
   CHECK(game.Play().status == 7);
 }

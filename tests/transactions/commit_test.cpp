@@ -111,7 +111,8 @@ TEST_CASE("a callback that always asks again holds up neither Poll nor Close") {
   SimulatedDisk disk;
   Database world;
   world.Open(OnDisk(disk));
-  CommitOne(world, world.Create<Purse>());
+  const Ref<Purse> purse = world.Create<Purse>();
+  CommitOne(world, purse);
   int calls = 0;
   const std::function<void(SnapshotNumber)> again = [&](SnapshotNumber) {
     ++calls;
