@@ -48,14 +48,14 @@ TEST_CASE("commits that need only the disk go up about once a second") {
   WaitFor("the first upload", [&] { return server.Status().at("replica").at("snapshot") > 0; });
   const auto start = std::chrono::steady_clock::now();
   const Depositors bots(bank, "register");
-  std::set<std::uint64_t> uploads;
-  for (Json status = server.Status(); uploads.size() < 4 || status.at("snapshots") < 200;
+  std::set<std::uint64_t>
+      uploads;  // Enough that the few which a start sends at once are a minority.
+  for (Json status = server.Status(); uploads.size() < 9 || status.at("snapshots") < 200;
        status = server.Status())
     uploads.insert(status.at("replica").at("snapshot").get<std::uint64_t>());
   const auto seconds = (std::chrono::steady_clock::now() - start) / std::chrono::seconds(1);
   server.Stop(SIGKILL);
   CHECK(std::ssize(uploads) <= 3 + 2 * seconds);
-  CHECK(seconds >= 1);
 }
 
 }  // namespace
