@@ -89,6 +89,7 @@ void Books::Declare(std::string_view name, Direction direction, std::int64_t amo
   const auto total = std::ranges::find(totals_, name, &ConservedTotal::name);
   if (total == totals_.end()) {
     std::vector<std::string> names;
+    names.reserve(totals_.size());
     for (const ConservedTotal& known : totals_) names.push_back(known.name);
     const std::string suggestion = Suggestion(name, names);
     throw Error(Concat("\"", Printable(name), "\" is not a conserved quantity",

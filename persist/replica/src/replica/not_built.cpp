@@ -13,10 +13,12 @@ namespace {
 }  // namespace
 
 void CheckCanReplicate() { Refuse(); }
+// NOLINTBEGIN(performance-unnecessary-value-param): the real one keeps its arguments.
 std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const ReplicaLocation&,
-                                              std::function<void()>) {  // NOLINT(*-value-param)
+                                              std::function<void()>) {
   Refuse();
 }
+// NOLINTEND(performance-unnecessary-value-param)
 Manifest Pull(const PullOptions&) { Refuse(); }
 void CheckTakeover(const std::string&, const ReplicaLocation&) { Refuse(); }
 void PullTip(const std::string&, const ReplicaLocation&) { Refuse(); }
