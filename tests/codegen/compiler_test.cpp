@@ -146,6 +146,9 @@ TEST_CASE("a type in a shared library that nothing refers to is locked, saved an
     };)");
   const TempDir data;
   game.Write("main.cpp", R"(#include <shardkeep/world/world.h>
+    // Both files hold our static libraries, and the loader picks one copy. So ASan is to report
+    // only copies that differ.
+    extern "C" const char* __asan_default_options() { return "detect_odr_violation=1"; }
     int main() {
       shardkeep::World world;
       if (world.Open({.directory = ")" +
