@@ -46,8 +46,11 @@ TEST_CASE_FIXTURE(Town,
   CHECK_CONTAINS(Fields(data, troll).at("mind").at("pending").dump(), "strike");
   const Json decay = Fields(data, corpse).at("timers");
   WriteFile(dir / "c.toml", "[server]\ntick = '100ms'");
-  server.emplace(data, Words{"--config", dir / "c.toml"});
+  // Held until she is there to see it, however long her login takes.
+  server.emplace(data, Words{"--config", dir / "c.toml", "--hold-timers", troll});
   ann = Join("login ann");
+  CHECK_CONTAINS(Server().Admin({"timers"}), troll);
+  Server().Admin({"timers", "--retry", troll});
   WaitFor("the pending blow", [&] {
     return ann->Ask("ping") == "ok pong\n" &&
            ann->events.find("* Monster hits you") != std::string::npos;
