@@ -11,6 +11,8 @@ struct Log::Parts {
   static constexpr std::size_t kQueuedLines = 2048;
 
   Parts() { logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v"); }
+  // The writer's thread is joined first, so that it is plainly done with the logger.
+  ~Parts() { writer.reset(); }
 
   // Later lines are indented, so that no text can pass for an entry of its own.
   void Write(spdlog::level::level_enum level, std::string_view text) const {
