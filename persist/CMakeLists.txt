@@ -12,6 +12,8 @@ shardkeep_add_library(persist
   src/engine/loader.cpp
   src/engine/reviver.cpp
   src/engine/maintenance_thread.cpp
+  src/engine/rescue.cpp
+  src/engine/running_store.cpp
   src/engine/snapshot_thread.cpp
   src/engine/snapshotter.cpp
   src/engine/sweep.cpp
@@ -45,7 +47,12 @@ shardkeep_add_library(persist
   src/base/envelope.cpp
   src/store/file_scan.cpp
   src/store/frame_writer.cpp
+  src/store/history_window.cpp
+  src/store/locked_directory.cpp
   src/store/maintenance.cpp
+  src/store/own_files.cpp
+  src/store/scrubber.cpp
+  src/store/stored_retention.cpp
   src/store/manifest.cpp
   src/base/os/posix_file_system.cpp
   src/base/os/posix_system.cpp

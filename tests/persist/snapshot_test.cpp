@@ -405,7 +405,8 @@ TEST_CASE("no change of one byte, cut or removal of a closed store loads as anot
   for (const auto& file : original.Files()) {
     const std::string& path = file.first;
     CAPTURE(path);
-    if (path != "data/lock") REQUIRE(refused(path, std::nullopt));
+    if (path == "data/lock" || path == "data/reserve") continue;  // Nothing reads these.
+    REQUIRE(refused(path, std::nullopt));
     for (std::size_t at = 0; at < file.second.size(); ++at) {
       CAPTURE(at);
       std::string changed = file.second;

@@ -50,7 +50,7 @@ detail::RemoteManifest Listed(Bucket& bucket) {
 }
 
 Mirror MirrorOn(SimulatedDisk& disk, Bucket& bucket) {
-  detail::LockDirectory(disk, "data");
+  disk.MakeDirectory("data");
   return {disk, "data", bucket, Mirror::Recheck::kAll, [](const std::string&) {}};
 }
 

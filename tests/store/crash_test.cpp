@@ -40,9 +40,12 @@ class Interleaver {
 
  private:
   void BeforeCall(const std::string& path) {
-    // From the draft's first call to the sync after its rename, a real thread would have to wait.
-    const bool is_on_draft = path.ends_with(detail::kNewManifestName);
-    const bool is_publishing = std::exchange(was_on_draft_, is_on_draft) || is_on_draft;
+    // From the look at the manifest to the sync after the draft's rename, a real thread would have
+    // to wait. So it would while the reserve is written or spent.
+    const bool has_turn = path.ends_with(detail::kManifestName) ||
+                          path.ends_with(detail::kNewManifestName) ||
+                          path.ends_with(detail::kReserveName);
+    const bool is_publishing = std::exchange(had_turn_, has_turn) || has_turn;
     if (!other_ || is_publishing || random_() % 40 != 0) return;
     ++interruptions;
     const std::function<void()> other = std::exchange(other_, nullptr);
@@ -52,7 +55,7 @@ class Interleaver {
 
   std::mt19937 random_;
   std::function<void()> other_;
-  bool was_on_draft_ = false;
+  bool had_turn_ = false;
 };
 
 class Life {
@@ -206,7 +209,7 @@ TEST_CASE("the simulated life does compact, prune and go back") {
   CHECK(life.compactions >= 2);
   CHECK(manifest.timeline == 2);
   CHECK(manifest.Find("journal-000004.skj") == nullptr);
-  CHECK(life.disk.Files().size() == manifest.files.size() + 2);
+  CHECK(life.disk.Files().size() == manifest.files.size() + kFilesBesideTheListed);
 }
 
 TEST_CASE("a power cut at any call leaves one whole snapshot, no older than the last reported") {

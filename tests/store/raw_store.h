@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/concat.h"
+#include "store/history_window.h"
+#include "store/locked_directory.h"
 #include "store/maintenance.h"
 #include "store/store_writer.h"
 
@@ -43,7 +45,9 @@ class RawStore {
       world = ReadRawWorld(view);
       loaded = view.Info();
     }
-    catalog.emplace(files, directory, start.manifest);
+    catalog.emplace(*lock_, directory, start.manifest);
+    history_.emplace(start.manifest, loaded.time);
+    if (loaded.number != SnapshotNumber{}) started_ = start.manifest.TipTime();
     writer_.emplace(*catalog, layouts_, std::move(start));
     maintenance_.emplace(*catalog);
   }
@@ -77,6 +81,8 @@ class RawStore {
       info.alive[0] = world.size();
       writer_->Commit(info, points);
       unsaved_.clear();
+      started_ = started_.value_or(time);
+      history_->Note(info.number, time - *started_);  // A test's clock serves as the steady one.
       return info.number;
     } catch (...) {
       writer_->Abandon();
@@ -87,7 +93,8 @@ class RawStore {
   // Until nothing more is due.
   detail::Maintenance::Outcome Maintain() {
     for (std::uint64_t compactions = 0;; ++compactions) {
-      detail::Maintenance::Outcome outcome = maintenance_->Run(retention);
+      detail::Maintenance::Outcome outcome =
+          maintenance_->Run({retention, history_->Start(retention.history)});
       if (std::exchange(outcome.compactions, compactions) == 0) return outcome;
     }
   }
@@ -99,12 +106,16 @@ class RawStore {
   std::optional<detail::Catalog> catalog;
 
  private:
-  std::unique_ptr<FileLock> lock_;
+  std::shared_ptr<detail::LockedDirectory> lock_;
+  std::optional<detail::HistoryWindow> history_;
+  std::optional<WallTime> started_;
   detail::LayoutTable layouts_;
   std::optional<detail::StoreWriter> writer_;
   std::optional<detail::Maintenance> maintenance_;
   std::set<Serial> unsaved_;
 };
+
+inline constexpr std::size_t kFilesBesideTheListed = 3;  // The manifest, the lock and the reserve.
 
 inline WallTime Second(std::int64_t n) { return WallTime(std::chrono::seconds(1'800'000'000 + n)); }
 

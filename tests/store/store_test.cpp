@@ -74,7 +74,11 @@ TEST_CASE("a bad sector is damage and never a torn tail, and salvage gets past i
 TEST_CASE("a base that a kill interrupted is removed before anything is written") {
   SimulatedDisk disk;
   FourSnapshots(disk, true);
-  disk.SetFile("data/base-000004.skb", disk.Files().at("data/base-000001.skb").substr(0, 100));
+  disk.SetFile(
+      "data/base-000004.skb",
+      detail::FormatFileHeader({detail::FileKind::kBase, StoreReader(disk, "data").Contents().world,
+                                1, SnapshotNumber{4}, detail::FileKey{9}}) +
+          Noise(40, 1));
   disk.before_write = [&](const std::string&) {
     CHECK_FALSE(disk.Files().contains("data/base-000004.skb"));
   };
@@ -152,7 +156,7 @@ TEST_CASE("compaction bounds the journal, and old restore points thin out") {
                      {Kind::kSlot, 1}, {Kind::kSeries, 2}, {Kind::kHourly, 3}, {Kind::kDaily, 2}});
   CHECK(ReadRawWorld(disk, "data", "429") == worlds.at(SnapshotNumber{429}));
   CHECK_ERROR(ReadRawWorld(disk, "data", "150"), "has no snapshot 150");
-  CHECK(disk.Files().size() == manifest.files.size() + 2);
+  CHECK(disk.Files().size() == manifest.files.size() + kFilesBesideTheListed);
 
   store.retention.disk_budget = 1;
   const std::uint64_t before = BytesOn(disk);
@@ -175,7 +179,7 @@ TEST_CASE("nothing is pruned while the newest base fails verification") {
   CHECK(disk.Files().contains("data/base-000001.skb"));
   store.Save(Second(3), 0, true);
   CHECK(store.Maintain().error == "");
-  CHECK(disk.Files().size() == 3);
+  CHECK(disk.Files().size() == 1 + kFilesBesideTheListed);
 }
 
 TEST_CASE("a merge in little memory gives the same world") {

@@ -1,4 +1,6 @@
 // WhenDurable, and what a stream of commits does to the store.
+#include <pthread.h>
+
 #include <atomic>
 #include <thread>
 
@@ -129,11 +131,11 @@ TEST_CASE(
     "nothing is confirmed on a store that is known to be damaged, until it is saved in full") {
   SimulatedDisk disk;
   Database world;
-  world.Open({.directory = "data", .retention = {.journal_multiple = 0.01}, .file_system = &disk});
+  world.Open({.directory = "data", .file_system = &disk});
   const Ref<Purse> purse = world.Create<Purse>();
   world.SaveNow();
   disk.SetFile("data/base-000001.skb", "rot");
-  while (world.Status().maintenance_error.empty()) world.SaveNow();
+  REQUIRE_FALSE(world.SaveNow().Saved());
   disk.FailCalls(1, UINT64_MAX);
   bool is_confirmed = false;
   std::optional<SnapshotResult> audit;
@@ -176,11 +178,17 @@ TEST_CASE("thousands of commits make few files, and are left out of the list of 
   CHECK(earlier.Find<Purse>(kFirst)->gold == 1234);
 }
 
-// Stops whichever thread first makes a call on a path with that ending, without stopping the disk.
+std::string ThreadName() {
+  std::array<char, 16> name{};
+  ::pthread_getname_np(::pthread_self(), name.data(), name.size());
+  return name.data();
+}
+
+// Stops the thread of that name when it opens a path with that ending, without stopping the disk.
 class HoldingDisk final : public FileSystem {
  public:
   std::unique_ptr<File> Open(const std::string& path, Mode mode) override {
-    if (path.ends_with(ending) && is_armed.exchange(false)) {
+    if (path.ends_with(ending) && ThreadName() == thread && is_armed.exchange(false)) {
       is_holding = true;
       while (is_holding) std::this_thread::yield();
     }
@@ -195,6 +203,7 @@ class HoldingDisk final : public FileSystem {
   std::unique_ptr<FileLock> TryLock(const std::string& path) override { return disk.TryLock(path); }
 
   SimulatedDisk disk;
+  std::string thread;
   std::string ending;
   std::atomic<bool> is_armed = false;
   std::atomic<bool> is_holding = false;
@@ -202,6 +211,7 @@ class HoldingDisk final : public FileSystem {
 
 TEST_CASE("commits go on while maintenance is stuck in publishing a manifest") {
   HoldingDisk held;
+  held.thread = "sk-compact";
   held.ending = detail::kNewManifestName;
   Database world;
   const detail::AtScopeExit let_go([&] { held.is_holding = false; });
@@ -224,6 +234,7 @@ TEST_CASE("commits go on while maintenance is stuck in publishing a manifest") {
 
 TEST_CASE("an audit holds up no commit, and still finds and saves what went round Edit") {
   HoldingDisk held;
+  held.thread = "sk-audit";
   held.ending = ".skb";
   Database world;
   const detail::AtScopeExit let_go([&] { held.is_holding = false; });

@@ -3,6 +3,8 @@
 #include <shardkeep/persist/error.h>
 #include <shardkeep/persist/file_system.h>
 
+#include <cerrno>
+
 #include "base/concat.h"
 #include "base/words.h"
 
@@ -31,6 +33,21 @@ inline void WriteDraft(FileSystem& files, const std::string& path,
   const std::unique_ptr<File> file = files.Open(path, FileSystem::Mode::kCreate);
   file->Write(0, bytes);
   file->Sync();
+}
+
+// Replaces a small file durably, in one step, by way of a draft named NAME.tmp.
+inline void ReplaceFile(FileSystem& files, const std::string& directory, std::string_view name,
+                        std::span<const std::byte> bytes) {
+  const std::string path = PathIn(directory, name);
+  WriteDraft(files, path + ".tmp", bytes);
+  files.Rename(path + ".tmp", path);
+  files.SyncDirectory(directory);
+}
+
+// Whether making room would mend it: the disk, a quota or the limit on a file's size is used up.
+inline bool IsLackOfSpace(const IoError& error) {
+  const int cause = error.ErrorNumber();
+  return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
 }
 
 // For clean-up that nothing depends on: an IoError is dropped.

@@ -227,15 +227,30 @@ SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
 }
 
 SnapshotResult Database::Close() {
-  SnapshotResult result = SaveNow();
-  // Maintenance has found the store damaged, so the world in memory is the only whole copy.
-  if (result.Saved() && state_->Writable().MustBeFull()) result = SaveNow();
   // The callbacks of WhenDurable may have changed the world since the cut, and asked for more. A
   // chain of them that never ends is given up.
-  constexpr int kMostRounds = 100;
-  for (int round = 0;
-       round < kMostRounds && result.Saved() && state_->Writable().HasUnsavedCommits(); ++round)
-    result = SaveNow();
+  const auto save_all = [&] {
+    constexpr int kMostRounds = 100;
+    SnapshotResult result = SaveNow();
+    for (int round = 0;
+         round < kMostRounds && result.Saved() && state_->Writable().HasUnsavedCommits(); ++round)
+      result = SaveNow();
+    return result;
+  };
+  // Each try can bring to light that the store is damaged or lost, and so call for a full one.
+  constexpr int kMostTries = 4;
+  SnapshotResult result;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    result = save_all();
+    detail::Snapshotter& snapshotter = state_->Writable();
+    if (result.Saved() || !result.rescued_to.empty()) {
+      if (const std::string failure = snapshotter.Finish(); !failure.empty()) {
+        result = SnapshotResult();
+        result.error = failure;
+      }
+    }
+    if (!snapshotter.MustBeFull() || result.disk_is_full) break;
+  }
   if (!result.Saved()) return result;
   state_->closed_status = Status();
   state_->Writable().Close();
@@ -248,7 +263,7 @@ void Database::RemoveRestorePoint(const std::string& name, SnapshotCallback done
 }
 
 void Database::SetRetention(const Retention& retention) {
-  state_->Writable().retention = retention;
+  state_->Writable().StateRetention(retention);
 }
 SnapshotStatus Database::Status() const {
   return state_->snapshotter ? state_->snapshotter->Status() : state_->closed_status;

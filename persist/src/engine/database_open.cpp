@@ -1,10 +1,13 @@
 // Database::Open: from a directory to a usable world.
 #include <numeric>
 
+#include "base/whole_file.h"
 #include "engine/database_parts.h"
+#include "engine/directory_of.h"
 #include "engine/layer_hooks.h"
 #include "engine/loader.h"
 #include "store/base_writer.h"
+#include "store/stored_retention.h"
 
 namespace shardkeep {
 namespace {
@@ -19,10 +22,22 @@ std::string PinWhatIsLeft(StoreStart& start, const LoadReport& report) {
     const detail::FileEntry newest =
         *std::max_element(start.manifest.files.begin(), start.manifest.files.end(),
                           [](const auto& a, const auto& b) { return a.last < b.last; });
-    name = start.Pin("before-restore-", newest.last, newest.last_time);
+    name = start.Pin(detail::kBeforeRestore, newest.last, newest.last_time);
   }
-  if (report.upgraded > 0) name = start.Pin("before-upgrade-", report.snapshot, report.saved_at);
+  if (report.upgraded > 0)
+    name = start.Pin(detail::kBeforeUpgrade, report.snapshot, report.saved_at);
   return name;
+}
+
+// An empty directory with a rescue beside it is most likely what a restart finds after the loss.
+void RefuseNewWorld(FileSystem& files, const std::string& directory,
+                    const std::vector<std::string>& rescues) {
+  detail::RefuseUnfinished(files, directory);
+  if (rescues.empty()) return;
+  throw Error(detail::Concat(directory, " holds no world, but one was rescued from there to ",
+                             detail::Join(rescues, " and "),
+                             "\n  To go on with it, move the rescue directory to ", directory,
+                             ". To start a new world, move it elsewhere."));
 }
 
 // By TypeInfo::index.
@@ -46,25 +61,32 @@ LoadReport Database::Open(const OpenOptions& options) {
   const auto holds_world = [&] {
     return detail::ClassifyDirectory(files, options.directory) == detail::DirectoryState::kWorld;
   };
-  std::unique_ptr<FileLock> lock;
+  const auto wall_now = [&] { return options.wall_clock ? options.wall_clock() : WallNow(); };
+  detail::RefuseUrl(options.directory);
+  const detail::RescuePlaces rescue_places(files, options);
+  const std::vector<std::string> rescues = rescue_places.Find();
+  std::shared_ptr<detail::LockedDirectory> lock;
   LoadReport report;
   if (!options.read_only) {
     // Once before the lock, so that not even a lock file is left in a directory that is refused.
     if (!holds_world() && !options.from.empty())
       throw Error(options.directory + " holds no world to go back in");
+    if (!holds_world()) RefuseNewWorld(files, options.directory, rescues);
     lock = detail::LockDirectory(files, options.directory);
     table.StartTracking();
     report.is_new = !holds_world();
   }
   StoreStart start = StoreStart::NewWorld();
+  detail::Manifest stored;
   if (!report.is_new) {
     if (ChangeCount() != 0)
       throw Error(options.directory + " holds a world already; give an absent or empty directory");
     detail::StoreReader reader(files, options.directory);
+    stored = reader.Contents();
     std::vector<Entity*> outdated;
     std::vector<ObjectId> with_hooks;
     try {
-      const SnapshotNumber number = reader.Select(options.from);
+      const SnapshotNumber number = reader.Select(options.from, wall_now());
       const detail::SnapshotView view =
           options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
@@ -93,6 +115,10 @@ LoadReport Database::Open(const OpenOptions& options) {
         std::accumulate(table.Counts().begin(), table.Counts().end(), std::uint64_t{0});
     report.upgraded = outdated.size();
     report.notes = start.notes;
+    for (const std::string& rescue : rescues) {
+      report.notes.push_back(detail::Concat("a world was rescued from this directory to ", rescue,
+                                            ", and may be newer than this one"));
+    }
     if (!options.read_only) report.pinned = PinWhatIsLeft(start, report);
     for (Entity* entity : outdated) state_->transactions.BeforeFirstChange(*entity);
     for (const ObjectId id : with_hooks) {
@@ -100,9 +126,21 @@ LoadReport Database::Open(const OpenOptions& options) {
         detail::RunAfterLoad(*entity);  // An earlier hook may have deleted it.
     }
   }
-  if (!options.read_only)
-    state_->snapshotter.emplace(table, options, files, std::move(lock), std::move(start));
+  if (options.read_only) return report;
+  const bool is_stated = options.retention != Retention();
+  const Retention retention =
+      is_stated || report.is_new
+          ? options.retention
+          : detail::InheritedRetention(*lock, options.directory, stored, report.notes);
+  detail::Snapshotter& snapshotter =
+      state_->snapshotter.emplace(table, options, rescue_places, std::move(lock), std::move(start));
+  snapshotter.InheritRetention(retention);
+  if (is_stated) snapshotter.StateRetention(retention);
   return report;
+}
+
+std::shared_ptr<FileSystem> detail::DirectoryOf(Database& database) {
+  return Access::State(database)->Writable().Directory();
 }
 
 }  // namespace shardkeep

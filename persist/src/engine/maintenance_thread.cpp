@@ -1,23 +1,37 @@
 #include "engine/maintenance_thread.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/os/threads.h"
 
 namespace shardkeep::detail {
 
-MaintenanceThread::MaintenanceThread(Catalog& catalog)
-    : maintenance_(catalog), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+MaintenanceThread::MaintenanceThread(Catalog& catalog, const Upkeep& earlier)
+    : maintenance_(catalog),
+      scrubber_(catalog),
+      scrub_due_(std::chrono::steady_clock::now() + std::chrono::seconds(2)),
+      upkeep_{.compactions = earlier.compactions, .bytes_scrubbed = earlier.bytes_scrubbed},
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-void MaintenanceThread::Kick(const Retention& retention) {
+void MaintenanceThread::Kick(const Policy& policy, bool is_urgent) {
   const std::lock_guard lock(mutex_);
-  wanted_ = retention;
-  wake_.notify_one();
+  wanted_ = policy;
+  is_urgent_ = is_urgent_ || is_urgent;
+  is_settled_ = false;
+  wake_.notify_all();
 }
 
-Maintenance::Outcome MaintenanceThread::Report() {
+void MaintenanceThread::AwaitRun() {
+  std::unique_lock lock(mutex_);
+  wake_.wait(lock, [&] { return is_settled_; });
+}
+
+Upkeep MaintenanceThread::Report() {
   const std::lock_guard lock(mutex_);
-  return {outcome_.compactions, outcome_.error, std::exchange(outcome_.tip_is_damaged, false)};
+  Upkeep report = upkeep_;
+  upkeep_.tip_is_damaged = false;
+  return report;
 }
 
 void MaintenanceThread::Stop() {
@@ -26,23 +40,52 @@ void MaintenanceThread::Stop() {
 }
 
 void MaintenanceThread::Run(const std::stop_token& stop) {
+  SetUpThread("sk-compact", ThreadRole::kBackground);
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    if (wanted_) Maintain(lock, stop);
+    if (std::chrono::steady_clock::now() >= scrub_due_ && !stop.stop_requested()) Scrub(lock);
+    wake_.wait_until(lock, stop, scrub_due_, [&] { return wanted_.has_value(); });
+  }
+}
+
+void MaintenanceThread::Maintain(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
   // A compaction that fails for want of space would otherwise fill the disk again every second.
   constexpr std::chrono::milliseconds kFirstPause{250};
   constexpr std::chrono::milliseconds kLongestPause{60'000};
-  SetUpThread("sk-compact", ThreadRole::kBackground);
+  const Policy policy = std::exchange(wanted_, std::nullopt).value_or(Policy());
+  is_urgent_ = false;
+  lock.unlock();
+  const Maintenance::Outcome outcome = maintenance_.Run(policy, stop);
+  lock.lock();
+  upkeep_.compactions += outcome.compactions;
+  upkeep_.error = outcome.error;
+  upkeep_.tip_is_damaged = upkeep_.tip_is_damaged || outcome.tip_is_damaged;
+  if (outcome.compactions > 0 && !wanted_) wanted_ = policy;  // Another may be due.
+  is_settled_ = !wanted_ || !outcome.error.empty();
+  wake_.notify_all();
+  if (outcome.error.empty()) {
+    pause_ = {};
+    return;
+  }
+  pause_ = std::clamp(pause_ * 2, kFirstPause, kLongestPause);
+  wake_.wait_for(lock, stop, pause_, [&] { return is_urgent_; });
+}
 
-  std::chrono::milliseconds pause = kFirstPause;
-  std::unique_lock lock(mutex_);
-  while (wake_.wait(lock, stop, [&] { return wanted_.has_value(); }) && !stop.stop_requested()) {
-    const Retention retention = std::exchange(wanted_, std::nullopt).value_or(Retention());
-    lock.unlock();
-    const Maintenance::Outcome outcome = maintenance_.Run(retention, stop);
+void MaintenanceThread::Scrub(std::unique_lock<std::mutex>& lock) {
+  const auto now = std::chrono::steady_clock::now();
+  lock.unlock();
+  try {
+    const Scrubber::Outcome outcome = scrubber_.Step(now);
+    scrub_due_ = outcome.next_step;
     lock.lock();
-    outcome_ = {outcome_.compactions + outcome.compactions, outcome.error,
-                outcome_.tip_is_damaged || outcome.tip_is_damaged};
-    if (outcome.compactions > 0 && !wanted_) wanted_ = retention;  // Another may be due.
-    if (!outcome.error.empty()) wake_.wait_for(lock, stop, pause, [] { return false; });
-    pause = outcome.error.empty() ? kFirstPause : std::min(pause * 2, kLongestPause);
+    upkeep_.damage = outcome.damage;
+    upkeep_.bytes_scrubbed += outcome.bytes_read;
+    upkeep_.tip_is_damaged = upkeep_.tip_is_damaged || outcome.tip_is_damaged;
+  } catch (const std::exception& error) {
+    scrub_due_ = now + std::chrono::minutes(1);
+    if (!lock.owns_lock()) lock.lock();
+    upkeep_.error = error.what();
   }
 }
 

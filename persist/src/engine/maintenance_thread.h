@@ -4,34 +4,55 @@
 #include <thread>
 
 #include "store/maintenance.h"
+#include "store/scrubber.h"
 
 namespace shardkeep::detail {
 
-// Runs Maintenance in the background, at low priority. Its mutex is never held across I/O.
+// What the background work on a store has done and found.
+struct Upkeep {
+  std::uint64_t compactions = 0;
+  std::string error{};  // Of the latest run.
+  std::vector<std::string> damage{};
+  std::uint64_t bytes_scrubbed = 0;
+  bool tip_is_damaged = false;
+};
+
+// Runs Maintenance and a Scrubber in the background, at low priority. Its mutex is never held
+// across I/O.
 class MaintenanceThread {
  public:
-  explicit MaintenanceThread(Catalog& catalog);
-  MaintenanceThread(const MaintenanceThread&) = delete;
-  MaintenanceThread& operator=(const MaintenanceThread&) = delete;
-  ~MaintenanceThread() { Stop(); }
+  // The totals go on from `earlier`.
+  MaintenanceThread(Catalog& catalog, const Upkeep& earlier);
 
-  // Asks for a run, after each snapshot.
-  void Kick(const Retention& retention);
+  // Asks for a run, after each snapshot. An urgent one cuts short the pause after a failure.
+  void Kick(const Policy& policy, bool is_urgent);
 
-  // The compactions so far and the latest run's error. Damage to the tip is told only once.
-  Maintenance::Outcome Report();
+  // Waits until all that was asked for has been done, or has failed.
+  void AwaitRun();
+
+  // Damage to the tip is told only once.
+  Upkeep Report();
 
   // Gives up a compaction that is under way.
   void Stop();
 
  private:
   void Run(const std::stop_token& stop);
+  void Maintain(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+  void Scrub(std::unique_lock<std::mutex>& lock);
 
+  // These four are the thread's own.
   Maintenance maintenance_;
+  Scrubber scrubber_;
+  Scrubber::Instant scrub_due_;
+  std::chrono::milliseconds pause_{};
+
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  std::optional<Retention> wanted_;
-  Maintenance::Outcome outcome_;
+  std::optional<Policy> wanted_;
+  bool is_urgent_ = false;
+  bool is_settled_ = true;
+  Upkeep upkeep_;
   std::jthread thread_;
 };
 

@@ -8,22 +8,22 @@
 // slot that it waited for has been captured, so the barrier's log can be emptied.
 #include "engine/snapshot_thread.h"
 
+#include <algorithm>
+
 #include "base/at_scope_exit.h"
 #include "base/invariant.h"
 #include "base/os/threads.h"
 #include "base/whole_file.h"
+#include "store/base_writer.h"
 
 namespace shardkeep::detail {
 
-SnapshotThread::SnapshotThread(EntityTable& table, FileSystem& files, const std::string& directory,
-                               std::unique_ptr<FileLock> lock, StoreStart start,
-                               std::function<void()> wake)
+SnapshotThread::SnapshotThread(EntityTable& table, std::unique_ptr<RunningStore> store,
+                               RescuePlaces rescue_places, std::function<void()> wake)
     : table_(table),
-      lock_(std::move(lock)),
-      catalog_(files, directory, start.manifest),
-      writer_(catalog_, table.layouts, std::move(start)),
+      store_(std::move(store)),
+      rescue_places_(std::move(rescue_places)),
       wake_host_(std::move(wake)),
-      maintenance_(catalog_),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 void SnapshotThread::Start(std::unique_ptr<SnapshotJob> job) {
@@ -40,12 +40,9 @@ std::unique_ptr<SnapshotJob> SnapshotThread::TakeFinished(bool wait) {
   return std::move(job_);
 }
 
-void SnapshotThread::Close() {
-  maintenance_.Stop();
-  thread_.request_stop();
-  thread_.join();
-  DropAudit();
-  IfPossible([&] { writer_.Close(); });  // If not, the next start finds what a crash leaves.
+void SnapshotThread::Finish() {
+  SHARDKEEP_CHECK(stage_ == Stage::kIdle, "the store is the snapshot thread's while it has a job");
+  store_->Finish();
 }
 
 void SnapshotThread::Run(const std::stop_token& stop) {
@@ -71,34 +68,60 @@ void SnapshotThread::Save(SnapshotJob& job) {
   const SweepPlan plan{job.cut, unsaved_, job.full};
   bool swept = false;
   try {
+    if (store_is_lost_) MoveToRescue();
     Write(job, plan, swept);
     AdvanceAudit(job);
+    if (!loss_.empty()) {
+      if (job.full) MarkFinished(store_->Contents().Files(), store_->Path());
+      job.result.error =
+          Concat(loss_, "; the world has been saved in ", store_->Path(), " instead");
+      job.result.rescued_to = store_->Path();
+      DropAudit();
+    }
     // Last, since the game thread takes a throw above for a failure, and keeps these waiting.
     unsaved_.Clear();
-    has_committed_ = true;
   } catch (const std::exception& error) {
-    job.result.error = error.what();
-    job.next_must_be_full =
-        dynamic_cast<const DamageError*>(&error) != nullptr;  // An audit has read the store.
     if (!swept) ReleaseWaiting(table_, plan);
-    writer_.Abandon();
-    DropAudit();
+    GiveUp(job, error);
   }
   job.result.time_to_disk = std::chrono::steady_clock::now() - job.cut_time;
   table_.barrier_log.Reset();
-  KickMaintenance(job);
-  job.maintenance = maintenance_.Report();
-  job.next_must_be_full =
-      job.next_must_be_full || writer_.NeedsFull() || job.maintenance.tip_is_damaged;
-  job.points = catalog_.Points();
+  if (!store_is_lost_) {
+    job.upkeep = store_->FollowUp(
+        {.retention = job.retention,
+         .retention_is_stated = job.retention_is_stated,
+         .is_written = job.IsWritten(),
+         .is_commit = job.is_commit,
+         .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove)});
+  }
+  job.next_must_be_full = job.next_must_be_full || store_is_lost_ || store_->Writer().NeedsFull() ||
+                          job.upkeep.tip_is_damaged;
+  job.points = store_->Contents().Points();
+  job.notices = TakeNotices();
 }
 
-// Each run lists the directory and plans afresh, which is too much for every commit.
-void SnapshotThread::KickMaintenance(const SnapshotJob& job) {
-  const auto now = std::chrono::steady_clock::now();
-  if (!has_committed_ || (job.is_commit && now < next_kick_)) return;
-  next_kick_ = now + std::chrono::seconds(1);
-  maintenance_.Kick(job.retention);
+void SnapshotThread::GiveUp(SnapshotJob& job, const std::exception& error) {
+  store_->Writer().Abandon();
+  DropAudit();
+  if (dynamic_cast<const DirectoryLostError*>(&error) != nullptr) {
+    job.lost_directory = store_is_lost_ = true;
+    if (loss_.empty()) loss_ = error.what();
+  }
+  const bool hides_loss = !loss_.empty() && loss_ != error.what();
+  job.result.error = hides_loss ? Concat(loss_, "; and ", error.what()) : error.what();
+  // A file in the way spoils only that attempt. Other damage is to what the next would stand on.
+  job.next_must_be_full = dynamic_cast<const DamageError*>(&error) != nullptr &&
+                          dynamic_cast<const NameTakenError*>(&error) == nullptr;
+  const auto* const io_error = dynamic_cast<const IoError*>(&error);
+  job.result.disk_is_full = io_error != nullptr && IsLackOfSpace(*io_error);
+  if (job.result.disk_is_full)
+    IfPossible([&] { store_->Writer().RemovePoints(job.point_changes); });
+}
+
+void SnapshotThread::MoveToRescue() {
+  store_ = std::make_unique<RunningStore>(rescue_places_.Make(), table_.layouts,
+                                          store_->Writer().StartElsewhere(), WallTime());
+  store_is_lost_ = false;
 }
 
 void SnapshotThread::AdvanceAudit(SnapshotJob& job) {
@@ -125,18 +148,19 @@ void SnapshotThread::DropAudit() {
 }
 
 void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
+  StoreWriter& writer = store_->Writer();
   std::optional<Audit> whole_audit;
-  if (job.audit == AuditStep::kWhole && !writer_.NeedsFull())
+  if (job.audit == AuditStep::kWhole && !writer.NeedsFull())
     plan.audit = &whole_audit.emplace(OpenStoredWorld(), table_.layouts, nullptr);
   if (job.audit == AuditStep::kSlice || job.audit == AuditStep::kLastSlice) {
     if (audit_ == nullptr) audit_ = coming_audit_.get();
     plan.audit = audit_.get();
   }
   const auto pace = job.has_commits ? StoreWriter::Pace::kCommits : StoreWriter::Pace::kSnapshots;
-  Sweep(table_, plan, writer_.Begin(job.full, job.retention, pace));
+  Sweep(table_, plan, writer.Begin(job.full, job.retention, pace));
   if (whole_audit) job.result.missed_changes = whole_audit->Findings();
   swept = true;
-  job.result.bytes = writer_.Commit(job.info, job.point_changes, job.is_commit);
+  job.result.bytes = writer.Commit(job.info, job.point_changes, job.is_commit);
   job.result.number = job.info.number;
   job.result.objects = job.info.records;
   job.result.deletions = job.info.deletions;
@@ -144,10 +168,11 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
 
 SnapshotView SnapshotThread::OpenStoredWorld() {
   constexpr int kTries = 3;  // A file may be pruned between reading the manifest and opening it.
+  const Catalog& catalog = store_->Contents();
   for (int tries = 1;; ++tries) {
-    const Manifest manifest = catalog_.Copy();
+    const Manifest manifest = catalog.Copy();
     try {
-      return OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world,
+      return OpenRoute(catalog.Files(), catalog.Directory(), manifest.world,
                        FindRoute(manifest, manifest.tip).value());
     } catch (const DamageError&) {
       if (tries == kTries) throw;

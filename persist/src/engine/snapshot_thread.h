@@ -3,9 +3,9 @@
 #include <future>
 
 #include "base/os/doorbell.h"
-#include "engine/maintenance_thread.h"
+#include "engine/rescue.h"
+#include "engine/running_store.h"
 #include "engine/sweep.h"
-#include "store/store_writer.h"
 
 namespace shardkeep::detail {
 
@@ -30,20 +30,26 @@ struct SnapshotJob {
   std::vector<PointChange> point_changes;
   SnapshotInfo info;
   Retention retention;
+  bool retention_is_stated = false;
   std::chrono::steady_clock::time_point cut_time;
 
   SnapshotResult result;
   bool next_must_be_full = false;
-  Maintenance::Outcome maintenance;
+  bool lost_directory = false;  // This very snapshot found it so.
+  Upkeep upkeep;
   std::vector<RestorePoint> points;
+  std::vector<std::string> notices;
+
+  // Whether it is durable, be it only in a rescue directory.
+  [[nodiscard]] bool IsWritten() const { return result.Saved() || !result.rescued_to.empty(); }
 };
 
 // Owns a locked store, and the threads that write it. Its methods are the game thread's, and take
 // no lock.
 class SnapshotThread {
  public:
-  SnapshotThread(EntityTable& table, FileSystem& files, const std::string& directory,
-                 std::unique_ptr<FileLock> lock, StoreStart start, std::function<void()> wake);
+  SnapshotThread(EntityTable& table, std::unique_ptr<RunningStore> store,
+                 RescuePlaces rescue_places, std::function<void()> wake);
 
   // One at a time.
   void Start(std::unique_ptr<SnapshotJob> job);
@@ -54,8 +60,9 @@ class SnapshotThread {
   // Whether the audit that was last prepared can compare slices without waiting.
   [[nodiscard]] bool IsAuditReady() const { return audit_is_ready_; }
 
-  // With no job in flight: stops the threads and seals the journal.
-  void Close();
+  // These two are only for when no job is in flight. The first is RunningStore's, and blocks.
+  void Finish();
+  std::vector<std::string> TakeNotices() { return store_->Contents().TakeNotices(); }
 
  private:
   enum class Stage : std::uint8_t { kIdle, kStarted, kFinished };
@@ -65,18 +72,17 @@ class SnapshotThread {
   void Write(SnapshotJob& job, SweepPlan plan, bool& swept);
   void AdvanceAudit(SnapshotJob& job);
   void DropAudit();
-  void KickMaintenance(const SnapshotJob& job);
+  void GiveUp(SnapshotJob& job, const std::exception& error);
+  void MoveToRescue();
   SnapshotView OpenStoredWorld();
 
   EntityTable& table_;
-  std::unique_ptr<FileLock> lock_;
-  Catalog catalog_;
-  StoreWriter writer_;
-  SerialSet unsaved_;  // Every serial changed since the last durable snapshot.
-  bool has_committed_ = false;
+  std::unique_ptr<RunningStore> store_;
+  RescuePlaces rescue_places_;
+  std::string loss_;            // How the data directory was lost, if it was.
+  bool store_is_lost_ = false;  // Until a rescue directory takes its place.
+  SerialSet unsaved_;           // Every serial changed since the last durable snapshot.
   std::function<void()> wake_host_;
-  MaintenanceThread maintenance_;
-  std::chrono::steady_clock::time_point next_kick_;
 
   // An audit that is spread over many snapshots: first on its way, and then in use.
   std::atomic<bool> audit_is_ready_ = false;

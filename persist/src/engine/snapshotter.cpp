@@ -12,20 +12,32 @@ SnapshotStatus StatusAt(const SnapshotInfo& loaded) {
   SnapshotStatus status;
   status.durable = loaded.number;
   status.durable_at = loaded.time;
+  status.durable_since = std::chrono::steady_clock::now();
+  status.last_change = loaded.number;
   return status;
 }
 
 }  // namespace
 
-Snapshotter::Snapshotter(EntityTable& table, const OpenOptions& options, FileSystem& files,
-                         std::unique_ptr<FileLock> lock, StoreStart start)
-    : retention(options.retention),
-      table_(table),
+Snapshotter::Snapshotter(EntityTable& table, const OpenOptions& options, RescuePlaces rescue_places,
+                         std::shared_ptr<LockedDirectory> directory, StoreStart start)
+    : table_(table),
+      directory_(std::move(directory)),
+      wall_clock_(options.wall_clock ? options.wall_clock : WallNow),
+      on_notice_(options.on_notice ? options.on_notice : [](const std::string&) {}),
       status_(StatusAt(start.previous)),
       points_(start.manifest.points),
-      must_be_full_(start.NeedsFull()),
+      must_be_full_(start.needs_base),
       wake_host_(options.wake),
-      thread_(table, files, options.directory, std::move(lock), std::move(start), options.wake) {}
+      thread_(table,
+              std::make_unique<RunningStore>(directory_, table.layouts, std::move(start),
+                                             wall_clock_()),
+              std::move(rescue_places), options.wake) {}
+
+void Snapshotter::StateRetention(const Retention& retention) {
+  retention_ = retention;
+  retention_is_stated_ = true;
+}
 
 SnapshotJob& Snapshotter::Wanted(Database::SnapshotCallback done) {
   if (done) waiting_for_next_.push_back(std::move(done));
@@ -53,7 +65,9 @@ void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCall
   for (const RestorePoint& point : points_) {
     if (!point.name.empty()) names.push_back(point.name);
   }
-  if (std::find(names.begin(), names.end(), name) == names.end()) {
+  const bool is_number = std::ranges::any_of(
+      points_, [&](const RestorePoint& point) { return Concat(point.number) == name; });
+  if (!is_number && std::find(names.begin(), names.end(), name) == names.end()) {
     throw Error(Concat("there is no restore point named \"", Printable(name), "\"",
                        Suggestion(name, names)));
   }
@@ -128,14 +142,16 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.is_commit = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
   job.has_commits = has_commits_;
   job.cut_time = start;
-  job.retention = retention;
-  job.info.time = WallNow();
+  job.retention = retention_;
+  job.retention_is_stated = retention_is_stated_;
+  job.info.time = wall_clock_();
   job.info.world_time = now;
   job.info.generation = table_.Generation();
   job.info.alive = table_.Counts();
   waiting_for_current_.swap(waiting_for_next_);
   durable_with_current_.swap(durable_with_next_);
   status_.in_flight = true;
+  status_.in_flight_since = start;
   thread_.Start(std::move(wanted_));
   last_cut_time_ = std::chrono::steady_clock::now() - start;
   status_.cut_time += last_cut_time_;
@@ -146,13 +162,19 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   SnapshotResult& result = job.result;
   result.cut_at = job.info.time;
   result.cut_time = last_cut_time_;
-  table_.EndSnapshot(result.Saved());
-  must_be_full_ = job.next_must_be_full || (must_be_full_ && !result.Saved());
+  table_.EndSnapshot(job.IsWritten());
+  must_be_full_ = job.next_must_be_full || (must_be_full_ && !job.IsWritten());
+  // Memory now has the only whole copy, so this does not wait to be asked. A full snapshot that
+  // has failed does, or it would be tried again at every tick.
+  if (job.lost_directory || (job.next_must_be_full && !job.full)) Wanted(nullptr);
+  status_.directory_is_lost = status_.directory_is_lost || job.lost_directory;
   points_ = std::move(job.points);
   status_.in_flight = false;
   status_.last_error = result.error;
-  status_.maintenance_error = job.maintenance.error;
-  status_.compactions = job.maintenance.compactions;
+  status_.maintenance_error = job.upkeep.error;
+  status_.compactions = std::max(status_.compactions, job.upkeep.compactions);
+  status_.bytes_scrubbed = std::max(status_.bytes_scrubbed, job.upkeep.bytes_scrubbed);
+  status_.damage = std::move(job.upkeep.damage);
   std::vector<DurableCallback> served = std::exchange(durable_with_current_, {});
   // A frame is no use on a base that has been found damaged, so then they wait for the full
   // snapshot.
@@ -166,7 +188,11 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
     next_retry_ = std::chrono::steady_clock::now() + kPauseAfterFailure;
     return;
   }
+  // The first of a run differs at least in who wrote it.
+  const bool is_idle = result.objects + result.deletions == 0 && job.point_changes.empty();
+  if (!is_idle || status_.snapshots == 0) status_.last_change = result.number;
   ++status_.snapshots;
+  status_.durable_since = job.cut_time;
   status_.durable = result.number;
   status_.durable_at = result.cut_at;
   status_.objects_written += result.objects;
@@ -188,11 +214,26 @@ void Snapshotter::Poll(bool wait) {
     callbacks.insert(callbacks.end(), wanted_audit_->begin(), wanted_audit_->end());
     wanted_audit_.reset();
   }
+  for (const std::string& notice : job->notices) on_notice_(notice);
   for (const Database::SnapshotCallback& done : callbacks) done(job->result);
 }
 
+std::string Snapshotter::Finish() {
+  if (must_be_full_) return "a file that the newest snapshot needs is damaged";
+  std::string failure;
+  try {
+    thread_.Finish();
+  } catch (const Error& error) {
+    // The next snapshot, which is full, mends it or finds that the directory is lost.
+    must_be_full_ = dynamic_cast<const DamageError*>(&error) != nullptr ||
+                    dynamic_cast<const DirectoryLostError*>(&error) != nullptr;
+    status_.last_error = failure = error.what();
+  }
+  for (const std::string& notice : thread_.TakeNotices()) on_notice_(notice);
+  return failure;
+}
+
 void Snapshotter::Close() {
-  thread_.Close();
   Callbacks unserved = std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks());
   if (audit_) unserved.insert(unserved.end(), audit_->callbacks.begin(), audit_->callbacks.end());
   SnapshotResult result;

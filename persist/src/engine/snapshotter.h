@@ -20,8 +20,8 @@ class Snapshotter {
     SnapshotNumber number;
   };
 
-  Snapshotter(EntityTable& table, const OpenOptions& options, FileSystem& files,
-              std::unique_ptr<FileLock> lock, StoreStart start);
+  Snapshotter(EntityTable& table, const OpenOptions& options, RescuePlaces rescue_places,
+              std::shared_ptr<LockedDirectory> directory, StoreStart start);
 
   // In a world that has commits, an audit is spread over many snapshots, so that it holds none up.
   void Request(const SnapshotRequest& request, Database::SnapshotCallback done);
@@ -46,13 +46,21 @@ class Snapshotter {
 
   // Delivers the result of the snapshot in flight, if it has one.
   void Poll(bool wait);
+
+  // With no snapshot in flight: readies the store for the end. Returns an error unless a start
+  // would find the last snapshot. More snapshots can follow.
+  std::string Finish();
+
+  // Ends what is still waiting, before this is destroyed.
   void Close();
 
+  void StateRetention(const Retention& retention);
+  void InheritRetention(const Retention& retention) { retention_ = retention; }
+
+  [[nodiscard]] const std::shared_ptr<LockedDirectory>& Directory() const { return directory_; }
   [[nodiscard]] bool MustBeFull() const { return must_be_full_; }
   [[nodiscard]] SnapshotStatus Status() const;
   [[nodiscard]] const std::vector<RestorePoint>& Points() const { return points_; }
-
-  Retention retention;
 
  private:
   using Callbacks = std::vector<Database::SnapshotCallback>;
@@ -71,6 +79,11 @@ class Snapshotter {
   void NoteResult(SnapshotJob& job);
 
   EntityTable& table_;
+  std::shared_ptr<LockedDirectory> directory_;
+  std::function<WallTime()> wall_clock_;
+  std::function<void(const std::string&)> on_notice_;
+  Retention retention_;
+  bool retention_is_stated_ = false;
   SnapshotStatus status_;
   std::vector<RestorePoint> points_;
   bool must_be_full_;

@@ -2,9 +2,57 @@
 
 #include "base/whole_file.h"
 #include "store/frame_writer.h"
+#include "store/locked_directory.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
+namespace {
+
+std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Counts counts,
+                        SnapshotNumber next_number) {
+  const SnapshotInfo& info = view.Info();
+  Manifest manifest;
+  manifest.world = view.World();
+  manifest.timeline = info.timeline;
+  manifest.next_number = std::max(next_number, info.number + 1);
+  Catalog catalog(directory, directory.Path(), manifest);
+  MarkUnfinished(directory, directory.Path());
+  BeginStore(catalog);
+  NewFile base(catalog, FileKind::kBase, info.timeline, info.number);
+  WriteBase(catalog, base, view, counts);
+  base.Publish([&](Manifest& next) { next.tip = info.number; });
+  catalog.RemoveUnlisted();
+  MarkFinished(directory, directory.Path());
+  return base.entry.size;
+}
+
+// The marker goes last, and nothing goes if the base was listed after all.
+void RemoveUnfinishedStore(LockedDirectory& directory) {
+  if (ClassifyDirectory(directory, directory.Path()) == DirectoryState::kWorld) return;
+  for (const std::string_view name :
+       {kNewManifestName, kManifestName, kUnfinishedName, kLockName}) {
+    const std::string path = PathIn(directory.Path(), name);
+    if (directory.Probe(path) == FileSystem::Entry::kFile) directory.Remove(path);
+  }
+}
+
+}  // namespace
+
+void MarkUnfinished(FileSystem& files, const std::string& directory) {
+  files.Open(PathIn(directory, kUnfinishedName), FileSystem::Mode::kCreate);
+  files.SyncDirectory(directory);
+}
+
+void MarkFinished(FileSystem& files, const std::string& directory) {
+  IfPossible([&] { files.Remove(PathIn(directory, kUnfinishedName)); });
+}
+
+void RefuseUnfinished(FileSystem& files, const std::string& directory) {
+  if (files.Probe(PathIn(directory, kUnfinishedName)) == FileSystem::Entry::kAbsent) return;
+  throw Error(directory +
+              " is a backup or a rescue that did not finish, and holds no world\n"
+              "  To start a new world there, remove the directory first.");
+}
 
 void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEntityKinds>& found) {
   for (std::size_t kind = 0; kind < kEntityKinds; ++kind) {
@@ -34,8 +82,8 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
   frame.Finish(info);
   base.EndsWith(info, frame.End());
   base.MakeDurable();
-  const FileScan check = ScanFile(catalog.Files(), catalog.Directory(), view.World(), base.entry,
-                                  ScanDepth::kPayloads);
+  const FileScan check =
+      ScanFile(catalog.Files(), catalog.Directory(), view.World(), base.entry, ScanDepth::kDisk);
   if (!check.damage.empty())
     throw Error("a new base does not read back as it was written: " + check.damage);
   return true;
@@ -47,21 +95,21 @@ std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const 
     if (ClassifyDirectory(files, directory) == DirectoryState::kNoWorld) return;
     throw Error(directory + " holds a world already; give an absent or empty directory");
   };
+  RefuseUrl(directory);
   refuse_world();
-  const std::unique_ptr<FileLock> lock = LockDirectory(files, directory);
+  const bool is_made_here = files.Probe(directory) == FileSystem::Entry::kAbsent;
+  const std::shared_ptr<LockedDirectory> locked = LockDirectory(files, directory);
   refuse_world();
-  const SnapshotInfo& info = view.Info();
-  Manifest manifest;
-  manifest.world = view.World();
-  manifest.timeline = info.timeline;
-  manifest.next_number = std::max(next_number, info.number + 1);
-  Catalog catalog(files, directory, manifest);
-  BeginStore(catalog);
-  NewFile base(catalog, FileKind::kBase, info.timeline, info.number);
-  WriteBase(catalog, base, view, counts);
-  base.Publish([&](Manifest& next) { next.tip = info.number; });
-  catalog.RemoveUnlisted();
-  return base.entry.size;
+  try {
+    return FillStore(*locked, view, counts, next_number);
+  } catch (const std::exception&) {
+    IfPossible([&] {
+      if (!is_made_here) return;
+      RemoveUnfinishedStore(*locked);
+      files.Remove(directory);
+    });
+    throw;
+  }
 }
 
 }  // namespace shardkeep::detail

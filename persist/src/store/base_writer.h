@@ -16,9 +16,16 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
                const std::stop_token& stop = {});
 
 // Makes `directory`, which must be absent or empty, a store that holds just that snapshot. If it
-// throws, it leaves no world there. Returns the size of the base.
+// throws or is killed, it leaves nothing that a server would start on. Returns the size of the
+// base.
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
                          Counts counts = Counts::kMustMatch, SnapshotNumber next_number = {});
+
+// While a store is being filled from another, it has a marker, and a start refuses to take it for a
+// new world. The marker means nothing once there is a snapshot.
+void MarkUnfinished(FileSystem& files, const std::string& directory);
+void MarkFinished(FileSystem& files, const std::string& directory);
+void RefuseUnfinished(FileSystem& files, const std::string& directory);
 
 // Throws DamageError unless a snapshot has as many objects of each kind as its commit says.
 void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEntityKinds>& found);

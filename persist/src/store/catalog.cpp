@@ -1,45 +1,19 @@
 #include "store/catalog.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/at_scope_exit.h"
+#include "base/envelope.h"
 #include "base/invariant.h"
 #include "base/whole_file.h"
+#include "store/locked_directory.h"
 
 namespace shardkeep::detail {
-namespace {
-
-// Empty for the root and for ".".
-std::string ParentOf(const std::string& directory) {
-  std::filesystem::path path = std::filesystem::path(directory).lexically_normal();
-  if (!path.has_filename()) path = path.parent_path();
-  if (path == path.root_path() || path.filename() == "." || path.filename() == "..") return "";
-  return path.has_parent_path() ? path.parent_path().string() : ".";
-}
-
-void MakeDirectories(FileSystem& files, const std::string& directory) {
-  if (directory.empty() || files.Probe(directory) != FileSystem::Entry::kAbsent) return;
-  MakeDirectories(files, ParentOf(directory));
-  files.MakeDirectory(directory);
-}
-
-}  // namespace
-
-std::unique_ptr<FileLock> LockDirectory(FileSystem& files, const std::string& directory) {
-  MakeDirectories(files, directory);
-  std::unique_ptr<FileLock> lock = files.TryLock(PathIn(directory, kLockName));
-  if (lock == nullptr) {
-    throw Error(Concat(
-        directory, " is in use by another process, which holds ", PathIn(directory, kLockName),
-        "\n  To ask a server there: shardkeep admin --data ", ShellWord(directory), " status"));
-  }
-  return lock;
-}
 
 void BeginStore(Catalog& catalog) {
   // Any of the directories above may be new, made by this process or by one that was killed.
-  for (std::string above = ParentOf(catalog.Directory()); !above.empty(); above = ParentOf(above)) {
+  for (std::string above = ParentDirectory(catalog.Directory()); !above.empty();
+       above = ParentDirectory(above)) {
     try {
       catalog.Files().SyncDirectory(above);
     } catch (const IoError& error) {
@@ -52,7 +26,36 @@ void BeginStore(Catalog& catalog) {
 }
 
 Catalog::Catalog(FileSystem& files, std::string directory, Manifest manifest)
-    : files_(files), directory_(std::move(directory)), manifest_(std::move(manifest)) {}
+    : files_(files),
+      directory_(std::move(directory)),
+      own_files_(files_, directory_, manifest),
+      manifest_(std::move(manifest)) {
+  if (const std::optional<std::string> found = ReadManifest())
+    maybe_on_disk_.insert(Checksum(AsBytes(*found)));
+}
+
+std::optional<std::string> Catalog::ReadManifest() const {
+  try {
+    return ReadWholeFile(files_, PathIn(directory_, kManifestName));
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != ENOENT) throw;
+    return std::nullopt;
+  }
+}
+
+// With the turn. Returns false if it is missing or damaged, and so may be replaced.
+bool Catalog::IsManifestInPlace() {
+  const std::string path = PathIn(directory_, kManifestName);
+  try {
+    const std::optional<std::string> found = ReadManifest();
+    if (!found) return false;
+    if (maybe_on_disk_.contains(Checksum(AsBytes(*found)))) return true;
+    ParseManifest(AsBytes(*found), path);
+  } catch (const DamageError&) {
+    return false;
+  }
+  throw DirectoryLostError(path + " has been replaced by that of another store");
+}
 
 Manifest Catalog::Copy() const {
   const std::lock_guard lock(mutex_);
@@ -80,10 +83,42 @@ void Catalog::Publish(const Change& change) {
   PublishInTurn(change);
 }
 
+void Catalog::PublishToFreeSpace(const Change& change) {
+  const std::lock_guard turn(turn_to_publish_);
+  try {
+    PublishInTurn(change);
+  } catch (const IoError& error) {
+    const std::string reserve = PathIn(directory_, kReserveName);
+    if (!IsLackOfSpace(error) || files_.Probe(reserve) == FileSystem::Entry::kAbsent) throw;
+    files_.Remove(reserve);
+    files_.SyncDirectory(directory_);  // Some file systems reuse no block until then.
+    PublishInTurn(change);
+  }
+}
+
+void Catalog::KeepReserve() {
+  constexpr std::size_t kLeastBytes = std::size_t{64} << 10U;
+  const std::size_t needed = std::max(kLeastBytes, 2 * FormatManifest(Copy()).size());
+  const std::string path = PathIn(directory_, kReserveName);
+  if (files_.Probe(path) == FileSystem::Entry::kFile &&
+      files_.Open(path, FileSystem::Mode::kRead)->Size() >= needed)
+    return;
+  // Noise, since a file system that compresses would give zeros no room.
+  std::vector<std::uint64_t> noise(needed / sizeof(std::uint64_t) + kLeastBytes / 64);
+  std::uint64_t seed = RandomToken();
+  for (std::uint64_t& word : noise) word = Checksum({}, ++seed);
+  const std::lock_guard turn(turn_to_publish_);
+  if (IsManifestInPlace())
+    files_.Open(path, FileSystem::Mode::kCreate)->Write(0, std::as_bytes(std::span(noise)));
+}
+
 void Catalog::PublishInTurn(const Change& change) {
+  const bool is_in_place = IsManifestInPlace();
   Manifest next;
+  bool was_published = false;
   {
     const std::lock_guard lock(mutex_);
+    was_published = published_;
     next = manifest_;
     noted_while_publishing_.emplace();
   }
@@ -97,13 +132,18 @@ void Catalog::PublishInTurn(const Change& change) {
                   "at most one journal is open");
   SHARDKEEP_CHECK(next.tip >= tip, "a store's newest snapshot never goes back");
   const std::string draft = PathIn(directory_, kNewManifestName);
-  WriteDraft(files_, draft, AsBytes(FormatManifest(next)));
+  const std::string bytes = FormatManifest(next);
+  WriteDraft(files_, draft, AsBytes(bytes));
+  maybe_on_disk_.insert(Checksum(AsBytes(bytes)));
   {
     const std::lock_guard lock(mutex_);
     for (const FileEntry& entry : next.files) maybe_listed_.insert(entry.Name());
   }
   files_.Rename(draft, PathIn(directory_, kManifestName));
   files_.SyncDirectory(directory_);
+  maybe_on_disk_ = {Checksum(AsBytes(bytes))};
+  if (was_published && !is_in_place)
+    Tell(PathIn(directory_, kManifestName) + " was deleted or damaged, and has been written again");
 
   const std::lock_guard lock(mutex_);
   for (const Change& note : *noted_while_publishing_) note(next);
@@ -120,17 +160,22 @@ bool Catalog::IsNeeded(const std::string& name) const {
 std::unique_ptr<File> Catalog::Create(const FileEntry& entry) {
   {
     const std::lock_guard turn(turn_to_publish_);
+    const bool is_in_place = IsManifestInPlace();
     std::unique_lock lock(mutex_);
     if (manifest_.Find(entry.Name()) != nullptr)
       throw Error(entry.Name() + " is in the store already");
-    if (maybe_listed_.contains(entry.Name()) || !published_) {
+    if (maybe_listed_.contains(entry.Name()) || !published_ || !is_in_place) {
       lock.unlock();
       PublishInTurn([](Manifest&) {});
       lock.lock();
     }
     being_written_.insert(entry.Name());
   }
-  return files_.Open(PathIn(directory_, entry.Name()), FileSystem::Mode::kCreate);
+  const std::string path = PathIn(directory_, entry.Name());
+  if (!own_files_.MayReplace(entry.Name()))
+    throw NameTakenError(path + " is in the way; it is not this store's, so it is left as it is");
+  own_files_.Add(entry);
+  return GuardWrites(files_.Open(path, FileSystem::Mode::kCreate), path);
 }
 
 void Catalog::Release(const FileEntry& entry) {
@@ -138,7 +183,44 @@ void Catalog::Release(const FileEntry& entry) {
     const std::lock_guard lock(mutex_);
     if (being_written_.erase(entry.Name()) == 0 || IsNeeded(entry.Name())) return;
   }
-  IfPossible([&] { files_.Remove(PathIn(directory_, entry.Name())); });
+  IfPossible([&] { Remove(entry.Name()); });
+}
+
+void Catalog::Remove(const std::string& name) {
+  if (!own_files_.Remove(name)) TellOfStranger(name);
+}
+
+void Catalog::TellOfStranger(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (!strangers_.insert(name).second) return;
+  notices_.push_back(PathIn(directory_, name) +
+                     " is not this store's, and is left as it is; move it away");
+}
+
+void Catalog::CheckTip() {
+  // Whoever has the turn is about to look at the manifest itself.
+  if (const std::unique_lock turn(turn_to_publish_, std::try_to_lock); turn) {
+    if (!IsManifestInPlace()) PublishInTurn([](Manifest&) {});
+  }
+  const Manifest manifest = Copy();
+  for (const FileEntry& file : FilesNeededBy(manifest, manifest.tip)) {
+    try {
+      CheckInPlace(files_, directory_, manifest.world, file);
+    } catch (const DamageError&) {
+      if (Copy().Lists(file.key)) throw;
+      return CheckTip();  // Compaction has just replaced it.
+    }
+  }
+}
+
+void Catalog::Tell(std::string notice) {
+  const std::lock_guard lock(mutex_);
+  notices_.push_back(std::move(notice));
+}
+
+std::vector<std::string> Catalog::TakeNotices() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(notices_, {});
 }
 
 void Catalog::RemoveUnlisted() {
@@ -146,6 +228,7 @@ void Catalog::RemoveUnlisted() {
   std::vector<std::pair<FileKind, SnapshotNumber>> listed;
   std::set<std::string> in_use;
   SnapshotNumber next_number{};
+  WorldId world{};
   {
     const std::lock_guard lock(mutex_);
     if (!published_) return;
@@ -153,13 +236,17 @@ void Catalog::RemoveUnlisted() {
     in_use = maybe_listed_;
     in_use.insert(being_written_.begin(), being_written_.end());
     next_number = manifest_.next_number;
+    world = manifest_.world;
   }
   for (const std::string& name : names) {
     const auto parsed = ParseFileName(name);
-    // The writer may create a name with its current number, or a later one, at any moment.
-    if (!parsed || parsed->second + 1 >= next_number) continue;
-    if (in_use.contains(name) || std::ranges::find(listed, *parsed) != listed.end()) continue;
-    IfPossible([&] { files_.Remove(PathIn(directory_, name)); });
+    if (!parsed || in_use.contains(name) || std::ranges::find(listed, *parsed) != listed.end())
+      continue;
+    IfPossible([&] {
+      // The writer may create a name with its current number, or a later one, at any moment.
+      if (parsed->second + 1 < next_number) return Remove(name);
+      if (IsForeign(files_, directory_, name, world)) TellOfStranger(name);
+    });
   }
 }
 

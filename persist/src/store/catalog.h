@@ -1,16 +1,21 @@
 #pragma once
 
+#include <shardkeep/persist/error.h>
 #include <shardkeep/persist/file_system.h>
 
 #include <mutex>
 #include <set>
 
+#include "store/own_files.h"
 #include "store/route.h"
 
 namespace shardkeep::detail {
 
-// Creates `directory` if need be, and locks it. Throws if another process has it.
-std::unique_ptr<FileLock> LockDirectory(FileSystem& files, const std::string& directory);
+// A file that is not this store's has the name that a new one needs.
+class NameTakenError : public DamageError {
+ public:
+  using DamageError::DamageError;
+};
 
 // The manifest of a locked store, shared by the snapshot thread and the maintenance thread. The
 // game thread never calls it. Publish and Create wait for each other's I/O, but nothing that a
@@ -18,8 +23,12 @@ std::unique_ptr<FileLock> LockDirectory(FileSystem& files, const std::string& di
 //
 // After a failed Publish the disk may hold the old manifest or the new. So a file is removed or
 // written again only when no manifest that may be on the disk lists it.
+//
+// A manifest on the disk that this catalog neither found nor wrote means that another store has
+// been copied over this one. Then every call that would write throws DirectoryLostError.
 class Catalog {
  public:
+  // Takes stock of the directory, and writes nothing.
   Catalog(FileSystem& files, std::string directory, Manifest manifest);
 
   [[nodiscard]] Manifest Copy() const;
@@ -32,6 +41,12 @@ class Catalog {
 
   // Applies `change` durably, or throws and leaves Copy() as it was.
   void Publish(const Change& change);
+
+  // The same for a change that lets files go. On a full disk, it spends the reserve.
+  void PublishToFreeSpace(const Change& change);
+
+  // Sets aside the room for a manifest, unless that has been done.
+  void KeepReserve();
 
   // Applies a change that the files already show, for a later Publish to carry. If one is under
   // way, `change` is kept and applied to its result too, so it must own what it captures.
@@ -46,13 +61,30 @@ class Catalog {
   // Removes what pruning, failures and crashes have left behind. For one thread only.
   void RemoveUnlisted();
 
+  // Removes an unlisted file now. One that is not this store's is left, and reported once.
+  void Remove(const std::string& name);
+
+  // Throws DamageError unless the files of the newest snapshot are in place. If the manifest has
+  // been deleted or damaged, it is written again.
+  void CheckTip();
+
+  // Queues something that the operator should hear of, and gives out all that is queued.
+  void Tell(std::string notice);
+  std::vector<std::string> TakeNotices();
+
  private:
   void PublishInTurn(const Change& change);
+  void TellOfStranger(const std::string& name);
+  bool IsManifestInPlace();
+  [[nodiscard]] std::optional<std::string> ReadManifest() const;
   [[nodiscard]] bool IsNeeded(const std::string& name) const;
 
   FileSystem& files_;
   std::string directory_;
-  std::mutex turn_to_publish_;  // Held across I/O. Taken before `mutex_`.
+  OwnFiles own_files_;
+
+  std::mutex turn_to_publish_;             // Held across I/O. Taken before `mutex_`.
+  std::set<std::uint64_t> maybe_on_disk_;  // Checksums of manifests. For whoever has the turn.
 
   mutable std::mutex mutex_;  // For all below. Never held across I/O.
   Manifest manifest_;
@@ -60,6 +92,8 @@ class Catalog {
   bool published_ = false;  // Until then, even the manifest that was read may not be durable.
   std::set<std::string> maybe_listed_;
   std::set<std::string> being_written_;
+  std::set<std::string> strangers_;  // Reported already.
+  std::vector<std::string> notices_;
 };
 
 // Starts a store in a locked directory that holds no world: publishes `catalog`'s manifest, which

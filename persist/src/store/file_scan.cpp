@@ -61,6 +61,10 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
   FileScan scan;
   scan.file = std::move(file);
   const std::uint64_t size = scan.file->Size();
+  if (depth == ScanDepth::kFileHeader) {
+    if (size < entry.size) scan.damage = scan.file->Path() + ": it has been cut short";
+    return scan;
+  }
   const auto next_number = [&] { return entry.first + scan.frames.size(); };
   BlockBuffer buffer;
   try {
@@ -69,7 +73,7 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
       // Only a frame with nothing after it can be unsynced, with its end on disk but not its
       // middle.
       const bool may_be_torn = frame.end == size && frame.end > entry.size;
-      if (depth == ScanDepth::kPayloads || may_be_torn) VerifyPayloads(frame, buffer);
+      if (depth >= ScanDepth::kPayloads || may_be_torn) VerifyPayloads(frame, buffer);
       scan.frames.push_back(std::move(frame));
     }
   } catch (const DamageError& error) {
@@ -91,7 +95,9 @@ FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId
   const std::string path = PathIn(directory, entry.Name());
   FileScan failed;
   try {
-    auto file = std::make_shared<const StoreFile>(files, path);
+    std::unique_ptr<File> bytes = files.Open(path, FileSystem::Mode::kRead);
+    if (depth == ScanDepth::kDisk) bytes->DropCache();
+    auto file = std::make_shared<const StoreFile>(std::move(bytes), path);
     if (file->Header() == HeaderOf(world, entry)) return ScanFile(std::move(file), entry, depth);
     failed.damage =
         path + (file->Header().world == world ? ": it is not the file that the manifest lists"

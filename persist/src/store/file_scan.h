@@ -26,7 +26,12 @@ struct FileScan {
   }
 };
 
-enum class ScanDepth : std::uint8_t { kHeaders, kPayloads };
+enum class ScanDepth : std::uint8_t {
+  kFileHeader,  // And the size. It gives no frames.
+  kHeaders,     // Those of the blocks too.
+  kPayloads,
+  kDisk,  // The payloads, as the disk has them and not as the system remembers them.
+};
 
 // Scans the file that `entry` describes. A fault is a torn tail, and so no damage, only if:
 //   - the journal is open, and the fault lies beyond what the manifest knows to be durable; and

@@ -2,18 +2,19 @@
 // then publishes a manifest without the files that nothing needs, and only after that removes them.
 // The writer goes on meanwhile, so each plan is made on a copy of the manifest, and made again at
 // the moment of publishing. No file goes until all that the newest snapshot stands on has been read
-// back.
+// back from the disk.
 #include "store/maintenance.h"
 
 #include <algorithm>
 
 #include "base/invariant.h"
+#include "base/time_text.h"
+#include "base/whole_file.h"
 #include "store/base_writer.h"
-#include "store/retention_plan.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
-Maintenance::Outcome Maintenance::Run(const Retention& retention, const std::stop_token& stop) {
+Maintenance::Outcome Maintenance::Run(const Policy& policy, const std::stop_token& stop) {
   Outcome outcome;
   const auto attempt = [&](const auto& work) {
     try {
@@ -22,15 +23,15 @@ Maintenance::Outcome Maintenance::Run(const Retention& retention, const std::sto
       outcome.error = error.what();
     }
   };
-  attempt([&] { CompactOne(retention, stop, outcome); });
-  attempt([&] { PruneFiles(retention, outcome); });
+  attempt([&] { CompactOne(policy, stop, outcome); });
+  attempt([&] { PruneFiles(policy, outcome); });
+  attempt([&] { IfPossible([&] { catalog_.KeepReserve(); }); });
   return outcome;
 }
 
-void Maintenance::CompactOne(const Retention& retention, const std::stop_token& stop,
-                             Outcome& outcome) {
+void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome) {
   const Manifest manifest = catalog_.Copy();
-  for (const SnapshotNumber target : WantedBases(manifest, retention)) {
+  for (const SnapshotNumber target : WantedBases(manifest, policy)) {
     const std::optional<Route> route = FindRoute(manifest, target);
     if (!route || damaged_targets_.contains(target)) continue;
     try {
@@ -40,6 +41,9 @@ void Maintenance::CompactOne(const Retention& retention, const std::stop_token& 
       if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return;
       base.Publish([](Manifest&) {});
       verified_.insert(base.entry.key);
+    } catch (const NameTakenError&) {
+      damaged_targets_.insert(target);
+      throw;
     } catch (const DamageError&) {
       damaged_targets_.insert(target);
       const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
@@ -56,39 +60,75 @@ bool Maintenance::IsVerified(const FileEntry& file) const {
   return file.open || verified_.contains(file.key);
 }
 
-void Maintenance::PruneFiles(const Retention& retention, Outcome& outcome) {
+void Maintenance::ReadBackTip(const Manifest& manifest) {
+  for (const FileEntry& file : FilesNeededBy(manifest, manifest.tip)) {
+    // One that was read back before may have been deleted since.
+    const ScanDepth depth = IsVerified(file) ? ScanDepth::kFileHeader : ScanDepth::kDisk;
+    const FileScan scan =
+        ScanFile(catalog_.Files(), catalog_.Directory(), manifest.world, file, depth);
+    if (!scan.damage.empty()) throw DamageError(scan.damage);
+    if (!file.open) verified_.insert(file.key);
+  }
+}
+
+void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
   const Manifest before = catalog_.Copy();
   Manifest after = before;
-  MarkPeriods(after, retention);
-  Prune(after, retention);
+  Prune(after, policy);
   const bool drops_files = after.files.size() != before.files.size();
-  // Nothing old goes until what the newest snapshot stands on has been read back.
-  for (const FileEntry& file :
-       drops_files ? FilesNeededBy(before, before.tip) : std::vector<FileEntry>()) {
-    if (IsVerified(file)) continue;
-    const FileScan scan =
-        ScanFile(catalog_.Files(), catalog_.Directory(), before.world, file, ScanDepth::kPayloads);
-    outcome.tip_is_damaged = outcome.tip_is_damaged || !scan.damage.empty();
-    if (!scan.damage.empty()) throw DamageError(scan.damage);
-    verified_.insert(file.key);
+  try {
+    if (drops_files) ReadBackTip(before);
+  } catch (const DamageError&) {
+    outcome.tip_is_damaged = true;
+    throw;
   }
   if (FormatManifest(after) != FormatManifest(before)) {
+    Dropped dropped;
     // The writer may have moved on meanwhile, so the plan is made again under the lock.
-    catalog_.Publish([&](Manifest& manifest) {
+    const Catalog::Change prune = [&](Manifest& manifest) {
       const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
       const std::vector<FileEntry> files = manifest.files;
-      MarkPeriods(manifest, retention);
-      Prune(manifest, retention);
-      if (tip.empty() || !std::all_of(tip.begin(), tip.end(),
-                                      [&](const FileEntry& file) { return IsVerified(file); })) {
+      dropped = Prune(manifest, policy);
+      if (!drops_files || tip.empty() ||
+          !std::ranges::all_of(tip, [&](const FileEntry& file) { return IsVerified(file); })) {
         manifest.files = files;
+        dropped.history_is_cut_short = false;
       }
       SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
                       "pruning keeps the newest snapshot");
-    });
+    };
+    if (drops_files) {
+      catalog_.PublishToFreeSpace(prune);
+    } else {
+      catalog_.Publish(prune);
+    }
+    TellOf(dropped, policy.retention);
     std::erase_if(verified_, [&](FileKey key) { return !before.Lists(key); });
   }
   catalog_.RemoveUnlisted();
+}
+
+void Maintenance::TellOf(const Dropped& dropped, const Retention& retention) {
+  if (!dropped.beyond_count.empty()) {
+    catalog_.Tell("the retention policy has dropped these restore points: " +
+                  DescribePoints(dropped.beyond_count));
+  }
+  const std::string budget = Concat("the disk budget of ", retention.disk_budget, " bytes");
+  if (!dropped.over_budget.empty()) {
+    catalog_.Tell(
+        Concat(budget, " has dropped these restore points: ", DescribePoints(dropped.over_budget)));
+  }
+  // This goes on with every journal, so it is not said each time.
+  const auto now = std::chrono::steady_clock::now();
+  if (!dropped.history_is_cut_short || now < next_word_of_budget_) return;
+  next_word_of_budget_ = now + std::chrono::hours(1);
+  std::vector<RestorePoint> slots = catalog_.Points();
+  std::erase_if(slots,
+                [](const RestorePoint& point) { return point.kind != RestorePoint::Kind::kSlot; });
+  catalog_.Tell(
+      Concat(budget, " is dropping snapshots that are younger than the history of ",
+             FormatDuration(retention.history),
+             slots.empty() ? "" : "; these named saves keep their room: ", DescribePoints(slots)));
 }
 
 }  // namespace shardkeep::detail

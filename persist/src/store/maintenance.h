@@ -3,11 +3,12 @@
 #include <stop_token>
 
 #include "store/catalog.h"
+#include "store/retention_plan.h"
 
 namespace shardkeep::detail {
 
 // Compacts and prunes a store, beside its writer. It works on files alone. For one thread, and only
-// once the writer has committed a snapshot.
+// while the writer allows it.
 class Maintenance {
  public:
   struct Outcome {
@@ -22,16 +23,19 @@ class Maintenance {
 
   // Makes the most urgent base that is due, if any, and then prunes. It prunes even after a
   // failure: that may be what frees the disk that compaction found full.
-  Outcome Run(const Retention& retention, const std::stop_token& stop = {});
+  Outcome Run(const Policy& policy, const std::stop_token& stop = {});
 
  private:
-  void CompactOne(const Retention& retention, const std::stop_token& stop, Outcome& outcome);
-  void PruneFiles(const Retention& retention, Outcome& outcome);
+  void CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome);
+  void PruneFiles(const Policy& policy, Outcome& outcome);
+  void ReadBackTip(const Manifest& manifest);
+  void TellOf(const Dropped& dropped, const Retention& retention);
   [[nodiscard]] bool IsVerified(const FileEntry& file) const;
 
   Catalog& catalog_;
   std::set<FileKey> verified_;                // Read back since this process started.
   std::set<SnapshotNumber> damaged_targets_;  // Compacting these is not tried again.
+  std::chrono::steady_clock::time_point next_word_of_budget_;
 };
 
 }  // namespace shardkeep::detail

@@ -14,6 +14,10 @@ inline constexpr std::string_view kManifestName = "manifest";
 inline constexpr std::string_view kNewManifestName = "manifest.tmp";
 inline constexpr std::string_view kLockName = "lock";
 inline constexpr std::string_view kSocketName = "admin.sock";
+inline constexpr std::string_view kReserveName = "reserve";
+inline constexpr std::string_view kRetentionName = "retention";
+inline constexpr std::string_view kUnfinishedName = "unfinished";
+inline constexpr std::string_view kTornSuffix = ".torn";
 
 // A journal holds no more frames than this. That bounds the work of scanning one, and the numbers
 // that a lost one can have used.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/concat.h"
+#include "base/time_text.h"
+#include "base/words.h"
 #include "store/route.h"
 #include "store/store_writer.h"
 
@@ -13,11 +16,27 @@ using Kind = RestorePoint::Kind;
 // Each restart adds a journal, and a reader holds a route's files open all at once.
 constexpr std::size_t kMaxRouteJournals = 16;
 
-std::array<std::pair<Kind, std::uint32_t>, 3> Periods(const Retention& retention) {
-  return {{{Kind::kHourly, retention.hourly},
-           {Kind::kDaily, retention.daily},
-           {Kind::kMonthly, retention.monthly}}};
+bool IsUpgradePin(const RestorePoint& point) {
+  return point.kind == Kind::kSlot && point.name == Concat(kBeforeUpgrade, point.number);
 }
+
+// A sort of restore point of which Retention keeps so many.
+struct CountedPoints {
+  Kind kind;
+  std::uint32_t Retention::* count;
+
+  [[nodiscard]] bool Includes(const RestorePoint& point) const {
+    return kind == Kind::kSlot ? IsUpgradePin(point) : point.kind == kind;
+  }
+  [[nodiscard]] std::uint32_t CountIn(const Manifest& manifest) const {
+    return static_cast<std::uint32_t>(std::ranges::count_if(
+        manifest.points, [&](const RestorePoint& point) { return Includes(point); }));
+  }
+};
+constexpr std::array<CountedPoints, 4> kCountedPoints = {{{Kind::kHourly, &Retention::hourly},
+                                                          {Kind::kDaily, &Retention::daily},
+                                                          {Kind::kMonthly, &Retention::monthly},
+                                                          {Kind::kSlot, &Retention::upgrades}}};
 
 std::int64_t PeriodOf(Kind kind, WallTime time) {
   if (kind == Kind::kHourly)
@@ -28,20 +47,20 @@ std::int64_t PeriodOf(Kind kind, WallTime time) {
   return std::int64_t{static_cast<int>(date.year())} * 12 + static_cast<unsigned>(date.month());
 }
 
-// What the tip, and every snapshot since `cutoff`, needs.
-FileSet NeededByHistory(const Manifest& manifest, WallTime cutoff) {
+// What the tip, and every snapshot from `start` on, needs.
+FileSet NeededByHistory(const Manifest& manifest, SnapshotNumber start) {
   FileSet needed;
   needed.AddNeededBy(manifest, manifest.tip);
   for (const FileEntry& file : manifest.files) {
-    if (!file.open && file.last_time < cutoff) continue;
+    if (!file.open && file.last < start) continue;
     needed.Add(file);
     needed.AddNeededBy(manifest, file.first);
   }
   return needed;
 }
 
-FileSet Needed(const Manifest& manifest, WallTime cutoff) {
-  FileSet needed = NeededByHistory(manifest, cutoff);
+FileSet Needed(const Manifest& manifest, SnapshotNumber history_start) {
+  FileSet needed = NeededByHistory(manifest, history_start);
   for (const RestorePoint& point : manifest.points) needed.AddNeededBy(manifest, point.number);
   return needed;
 }
@@ -52,65 +71,115 @@ std::uint64_t SizeOf(const Manifest& manifest, const FileSet& files) {
   return size;
 }
 
-// Gives up the oldest restore point that is not a slot, or else the oldest file of history.
-bool GiveUpOldest(Manifest& manifest, WallTime& cutoff) {
-  const auto point = std::find_if(manifest.points.begin(), manifest.points.end(),
-                                  [](const RestorePoint& p) { return p.kind != Kind::kSlot; });
-  std::optional<WallTime> oldest_file;
+// Gives up the oldest restore point that is not a slot of somebody's, or else the oldest file of
+// history. Returns false if there is neither.
+bool GiveUpOldest(Manifest& manifest, SnapshotNumber& history_start, Dropped& dropped) {
+  const auto point = std::ranges::find_if(manifest.points, [](const RestorePoint& candidate) {
+    return candidate.kind != Kind::kSlot || IsUpgradePin(candidate);
+  });
+  std::optional<SnapshotNumber> oldest_file;
   for (const FileEntry& file : manifest.files) {
-    if (!file.open && file.last_time >= cutoff)
-      oldest_file = std::min(file.last_time, oldest_file.value_or(file.last_time));
+    if (!file.open && file.last >= history_start)
+      oldest_file = std::min(file.last, oldest_file.value_or(file.last));
   }
-  if (point != manifest.points.end() && (!oldest_file || point->time <= *oldest_file)) {
+  if (point != manifest.points.end() && (!oldest_file || point->number <= *oldest_file)) {
+    dropped.over_budget.push_back(*point);
     manifest.points.erase(point);
     return true;
   }
-  if (oldest_file) cutoff = *oldest_file + std::chrono::milliseconds(1);
+  if (oldest_file) history_start = *oldest_file + 1;
   return oldest_file.has_value();
+}
+
+void MarkPeriods(Manifest& manifest, const Retention& retention) {
+  const WallTime now = manifest.TipTime();
+  for (const CountedPoints& sort : kCountedPoints) {
+    if (sort.kind == Kind::kSlot || retention.*sort.count == 0) continue;
+    const bool is_marked = std::ranges::any_of(manifest.points, [&](const RestorePoint& point) {
+      return point.kind == sort.kind && PeriodOf(sort.kind, point.time) == PeriodOf(sort.kind, now);
+    });
+    if (!is_marked) manifest.points.push_back({sort.kind, "", manifest.tip, now});
+  }
+}
+
+std::vector<RestorePoint> DropBeyondCounts(Manifest& manifest, const Retention& retention) {
+  std::vector<RestorePoint> dropped;
+  for (const CountedPoints& sort : kCountedPoints) {
+    std::int64_t excess = std::int64_t{sort.CountIn(manifest)} - retention.*sort.count;
+    std::erase_if(manifest.points, [&](const RestorePoint& point) {
+      if (!sort.Includes(point) || excess-- <= 0) return false;
+      dropped.push_back(point);
+      return true;
+    });
+  }
+  return dropped;
+}
+
+std::string_view LabelOf(const RestorePoint& point) {
+  if (point.kind == Kind::kHourly) return "hourly";
+  if (point.kind == Kind::kDaily) return "daily";
+  if (point.kind == Kind::kMonthly) return "monthly";
+  return point.name;
 }
 
 }  // namespace
 
-void MarkPeriods(Manifest& manifest, const Retention& retention) {
-  const WallTime now = manifest.TipTime();
-  for (const auto& period : Periods(retention)) {
-    const Kind kind = period.first;
-    const bool marked =
-        std::any_of(manifest.points.begin(), manifest.points.end(), [&](const RestorePoint& point) {
-          return point.kind == kind && PeriodOf(kind, point.time) == PeriodOf(kind, now);
-        });
-    if (!marked && period.second > 0) manifest.points.push_back({kind, "", manifest.tip, now});
-  }
-}
+Dropped Prune(Manifest& manifest, const Policy& policy) {
+  const Retention& retention = policy.retention;
+  Dropped dropped;
+  dropped.beyond_count = DropBeyondCounts(manifest, retention);
+  const std::vector<RestorePoint> points_before = manifest.points;
+  MarkPeriods(manifest, retention);
+  DropBeyondCounts(manifest, retention);
 
-void Prune(Manifest& manifest, const Retention& retention) {
-  for (const auto& period : Periods(retention)) {
-    const auto is_of_kind = [&](const RestorePoint& point) { return point.kind == period.first; };
-    std::int64_t excess =
-        std::count_if(manifest.points.begin(), manifest.points.end(), is_of_kind) - period.second;
-    std::erase_if(manifest.points,
-                  [&](const RestorePoint& point) { return is_of_kind(point) && excess-- > 0; });
-  }
-  WallTime cutoff = manifest.TipTime() - retention.history;
-  FileSet needed = Needed(manifest, cutoff);
+  SnapshotNumber history_start = policy.history_start;
+  FileSet needed = Needed(manifest, history_start);
   while (retention.disk_budget != 0 && SizeOf(manifest, needed) > retention.disk_budget &&
-         GiveUpOldest(manifest, cutoff)) {
-    needed = Needed(manifest, cutoff);
+         GiveUpOldest(manifest, history_start, dropped)) {
+    needed = Needed(manifest, history_start);
   }
-  std::erase_if(manifest.files, [&](const FileEntry& file) { return !needed.Contains(file); });
+  // A point that there was no room to make is no loss.
+  std::erase_if(dropped.over_budget, [&](const RestorePoint& point) {
+    return std::ranges::none_of(points_before, [&](const RestorePoint& before) {
+      return before.kind == point.kind && before.number == point.number;
+    });
+  });
+  std::erase_if(manifest.files, [&](const FileEntry& file) {
+    if (needed.Contains(file)) return false;
+    if (file.last >= policy.history_start) dropped.history_is_cut_short = true;
+    return true;
+  });
+  return dropped;
 }
 
-std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Retention& retention) {
+void CoverPoints(Retention& retention, const Manifest& manifest) {
+  for (const CountedPoints& sort : kCountedPoints)
+    retention.*sort.count = std::max(retention.*sort.count, sort.CountIn(manifest));
+}
+
+std::string DescribePoints(const std::vector<RestorePoint>& points) {
+  constexpr std::size_t kMostNamed = 50;
+  std::vector<std::string> parts;
+  for (const RestorePoint& point : std::span(points).first(std::min(points.size(), kMostNamed))) {
+    parts.push_back(
+        Concat(LabelOf(point), " (snapshot ", point.number, ", ", FormatTime(point.time), ")"));
+  }
+  if (points.size() > kMostNamed)
+    parts.push_back(Concat("and ", points.size() - kMostNamed, " more"));
+  return Join(parts, ", ");
+}
+
+std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy) {
   std::vector<SnapshotNumber> wanted;
   if (const std::optional<Route> tip = FindRoute(manifest, manifest.tip)) {
     const auto sealed = std::find_if(tip->journals.rbegin(), tip->journals.rend(),
                                      [](const FileEntry& f) { return !f.open; });
-    const bool is_long = tip->JournalBytes() >= JournalAllowance(tip->base, retention) / 2 ||
+    const bool is_long = tip->JournalBytes() >= JournalAllowance(tip->base, policy.retention) / 2 ||
                          tip->journals.size() > kMaxRouteJournals;
     if (is_long && sealed != tip->journals.rend()) wanted.push_back(sealed->last);
   }
   // An old point keeps its journals until a base of its own would take less room than they do.
-  const FileSet in_history = NeededByHistory(manifest, manifest.TipTime() - retention.history);
+  const FileSet in_history = NeededByHistory(manifest, policy.history_start);
   for (const RestorePoint& point : manifest.points) {
     const std::optional<Route> route = FindRoute(manifest, point.number);
     if (!route) continue;

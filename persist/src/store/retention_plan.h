@@ -1,18 +1,37 @@
-// What to keep and what to compact. These are pure functions of a manifest; "now" is the time of
-// its newest snapshot, so a server that is down, or cannot save, ages nothing out.
+// What to keep and what to compact. These are pure functions of a manifest.
 #pragma once
 
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
 
-// Makes the newest snapshot an hourly, daily or monthly point if its period has none yet.
-void MarkPeriods(Manifest& manifest, const Retention& retention);
+// The slots that a start makes, to keep what it leaves behind. A snapshot's number follows.
+inline constexpr std::string_view kBeforeUpgrade = "before-upgrade-";
+inline constexpr std::string_view kBeforeRestore = "before-restore-";
 
-// Drops the restore points that have aged out, and the files that no remaining one needs.
-void Prune(Manifest& manifest, const Retention& retention);
+struct Policy {
+  Retention retention;
+  SnapshotNumber history_start{};  // From HistoryWindow.
+};
+
+// What went other than by the usual turnover, in which each new point replaces the oldest.
+struct Dropped {
+  std::vector<RestorePoint> beyond_count;
+  std::vector<RestorePoint> over_budget;
+  bool history_is_cut_short = false;  // By the budget.
+};
+
+// Makes the newest snapshot an hourly, daily or monthly point if its period has none yet. Then
+// drops the restore points that have aged out, and the files that no remaining one needs.
+Dropped Prune(Manifest& manifest, const Policy& policy);
+
+// Raises each count of `retention` as far as it takes to drop none of the store's points.
+void CoverPoints(Retention& retention, const Manifest& manifest);
 
 // The snapshots that should get a base of their own, the most urgent first.
-std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Retention& retention);
+std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy);
+
+// "nightly (snapshot 41, 2026-03-01T04:00:00.000Z)", for the first few, and how many more.
+std::string DescribePoints(const std::vector<RestorePoint>& points);
 
 }  // namespace shardkeep::detail

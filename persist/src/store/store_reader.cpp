@@ -52,6 +52,7 @@ DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory
   std::vector<std::string> names = files.List(directory);
   std::erase_if(names, [](const std::string& name) {
     return name == kLockName || name == kSocketName || name == kNewManifestName ||
+           name == kReserveName || name == kRetentionName || name == kUnfinishedName ||
            name == "lost+found";
   });
   std::sort(names.begin(), names.end());

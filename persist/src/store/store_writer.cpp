@@ -9,12 +9,15 @@
 //   - Frames go only into a journal that a durable manifest lists.
 //   - After any failure, the file is given up, since a second sync would prove nothing.
 //   - No snapshot number is used twice, even by an attempt that failed.
+//   - No snapshot is reported until the files that it stands on have been seen in their places.
 #include "store/store_writer.h"
 
 #include <algorithm>
 
 #include "base/invariant.h"
+#include "base/time_text.h"
 #include "base/whole_file.h"
+#include "store/retention_plan.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -26,17 +29,25 @@ void SealJournal(Manifest& manifest) {
   if (FileEntry* journal = manifest.OpenJournal()) journal->open = false;
 }
 
-void ApplyPointChange(Manifest& manifest, const PointChange& change, SnapshotNumber number,
-                      WallTime time) {
+// Returns the points that it dropped.
+std::vector<RestorePoint> ApplyPointChange(Manifest& manifest, const PointChange& change,
+                                           SnapshotNumber number, WallTime time) {
   std::vector<RestorePoint>& points = manifest.points;
   const auto kind = change.keep == 0 ? RestorePoint::Kind::kSlot : RestorePoint::Kind::kSeries;
   const auto replaces = [&](const RestorePoint& point) {
-    return point.name == change.name && (change.remove || point.kind == kind);
+    if (!change.remove) return point.name == change.name && point.kind == kind;
+    return point.name == change.name || Concat(point.number) == change.name;
   };
   if (!change.remove) points.push_back({kind, change.name, number, time});
   const std::int64_t kept = change.remove ? 0 : std::max<std::int64_t>(change.keep, 1);
   std::int64_t excess = std::count_if(points.begin(), points.end(), replaces) - kept;
-  std::erase_if(points, [&](const RestorePoint& point) { return replaces(point) && excess-- > 0; });
+  std::vector<RestorePoint> dropped;
+  std::erase_if(points, [&](const RestorePoint& point) {
+    if (!replaces(point) || excess-- <= 0) return false;
+    dropped.push_back(point);
+    return true;
+  });
+  return dropped;
 }
 
 // Frames are written only to a journal that a durable manifest lists. One that holds a frame and is
@@ -49,7 +60,9 @@ void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
     const std::string path = PathIn(reader.Path(), name);
     const bool beyond = reader.Contents().Find(name) == nullptr &&
                         parsed->second + 1 >= reader.Contents().next_number;
-    if (!beyond || files.Open(path, FileSystem::Mode::kRead)->Size() <= kFileHeaderBytes) continue;
+    if (!beyond || files.Open(path, FileSystem::Mode::kRead)->Size() <= kFileHeaderBytes ||
+        IsForeign(files, reader.Path(), name, reader.Contents().world))
+      continue;
     throw Error(Concat(path,
                        " is newer than the manifest, as if the directory was copied while in use\n"
                        "  Nothing was changed. To keep its snapshots: savedump salvage ",
@@ -60,7 +73,7 @@ void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
 
 // A base that a kill interrupted may be what fills the disk, so it goes before anything is written.
 // It has no commit, so no manifest can ever have listed it.
-void RemoveUnfinishedBases(const Catalog& catalog) {
+void RemoveUnfinishedBases(Catalog& catalog) {
   FileSystem& files = catalog.Files();
   const Manifest manifest = catalog.Copy();
   for (const std::string& name : files.List(catalog.Directory())) {
@@ -69,10 +82,20 @@ void RemoveUnfinishedBases(const Catalog& catalog) {
     const std::string path = PathIn(catalog.Directory(), name);
     try {
       if (DescribeFile(std::make_shared<const StoreFile>(files, path)).last_time == WallTime())
-        files.Remove(path);
+        catalog.Remove(name);
     } catch (const Error&) {
       continue;  // Pruning will get to it.
     }
+  }
+}
+
+bool IsWritable(FileSystem& files, const std::string& path) {
+  try {
+    files.Open(path, FileSystem::Mode::kUpdate);
+    return true;
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != EACCES && error.ErrorNumber() != EPERM) throw;
+    return false;
   }
 }
 
@@ -88,6 +111,7 @@ std::uint64_t JournalAllowance(const FileEntry& base, const Retention& retention
 StoreStart StoreStart::NewWorld() {
   StoreStart start;
   start.manifest.world = {RandomToken(), RandomToken()};
+  start.needs_base = true;
   return start;
 }
 
@@ -100,6 +124,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
   start.previous = view.Info();
   start.layouts_stored = view.Schema().size();
   start.new_timeline = go_back;
+  start.needs_base = go_back;
   const std::optional<FileScan>& scan = reader.OpenJournal();
   if (!scan) return start;
 
@@ -120,6 +145,12 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
                                  " bytes of an unfinished snapshot; they are set aside in ",
                                  journal.Name(), ".torn"));
   }
+  if (!IsWritable(files, scan->file->Path())) {
+    start.journal_is_writable = false;
+    start.needs_base = true;
+    start.notes.push_back(scan->file->Path() +
+                          " cannot be written, so the world will be saved in full");
+  }
   SealJournal(start.manifest);
   return start;
 }
@@ -137,22 +168,35 @@ StoreWriter::StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart star
       timeline_(start_.manifest.timeline + (start_.new_timeline ? 1 : 0)),
       next_number_(start_.manifest.next_number) {}
 
+StoreStart StoreWriter::StartElsewhere() const {
+  StoreStart start;
+  start.manifest.world = start_.manifest.world;
+  start.manifest.timeline = timeline_;
+  start.manifest.next_number = next_number_;
+  start.previous = start_.previous;
+  start.needs_base = true;
+  return start;
+}
+
 void StoreWriter::Recover() {
-  if (start_.previous.number == SnapshotNumber{}) return BeginStore(catalog_);
+  if (start_.manifest.tip == SnapshotNumber{}) return BeginStore(catalog_);
   RemoveUnfinishedBases(catalog_);
   if (start_.journal_name.empty()) return;
   FileSystem& files = catalog_.Files();
   const std::string path = PathIn(catalog_.Directory(), start_.journal_name);
-  const std::unique_ptr<File> journal = files.Open(path, FileSystem::Mode::kUpdate);
+  const std::unique_ptr<File> journal = files.Open(
+      path, start_.journal_is_writable ? FileSystem::Mode::kUpdate : FileSystem::Mode::kRead);
   // The tail also stays where it is, beyond the end that the manifest will give.
   if (!start_.torn_tail.empty()) {
     IfPossible([&] {
-      files.Open(path + ".torn", FileSystem::Mode::kCreate)->Write(0, AsBytes(start_.torn_tail));
+      files.Open(Concat(path, kTornSuffix), FileSystem::Mode::kCreate)
+          ->Write(0, AsBytes(start_.torn_tail));
     });
   }
   // The last frame may be only in the page cache, and marked clean there if its sync failed.
   // Writing it again is the one way to be sure of it before anything is built on it.
-  journal->Write(start_.last_frame_offset, AsBytes(start_.last_frame));
+  if (start_.journal_is_writable)
+    journal->Write(start_.last_frame_offset, AsBytes(start_.last_frame));
   journal->Sync();
   start_.last_frame = std::string();
   start_.torn_tail = std::string();
@@ -183,18 +227,40 @@ void StoreWriter::StartJournal(SnapshotNumber first) {
   journal.Publish(SealJournal);
 }
 
+void StoreWriter::NoteHistory(std::chrono::milliseconds history) {
+  if (history == history_) return;
+  const std::chrono::milliseconds before = history_.value_or(start_.manifest.history);
+  if (history < before) {
+    catalog_.Tell(Concat("the history has been shortened from ", FormatDuration(before), " to ",
+                         FormatDuration(history), ", so older snapshots will be dropped"));
+  }
+  history_ = history;
+  catalog_.Note([history](Manifest& manifest) { manifest.history = history; });
+}
+
+// It costs a few system calls for each file, which is too much for every commit.
+void StoreWriter::CheckTip(bool is_commit) {
+  const auto now = std::chrono::steady_clock::now();
+  if (is_commit && now < tip_check_due_) return;
+  try {
+    catalog_.CheckTip();
+  } catch (const DamageError& error) {
+    start_.needs_base = true;
+    throw DamageError(Concat(error.what(), "; the world will be saved afresh from memory"));
+  }
+  tip_check_due_ = now + std::chrono::milliseconds(50);
+}
+
 FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace) {
   SHARDKEEP_CHECK(!frame_, "a snapshot is committed or abandoned before the next is begun");
-  SHARDKEEP_CHECK(full || !NeedsFull(), "a world and a timeline each start with a base");
+  SHARDKEEP_CHECK(full || !NeedsFull(), "changes are added only to a sound snapshot");
   if (!recovered_) Recover();
   recovered_ = true;
   // A journal's numbers have no gaps, so it ends where a full snapshot takes one.
   if (full || (journal_ && JournalIsFull(retention, pace))) journal_.reset();
   const SnapshotNumber number = std::exchange(next_number_, next_number_ + 1);
-  catalog_.Note([next = next_number_, history = retention.history](Manifest& manifest) {
-    manifest.next_number = next;
-    manifest.history = history;
-  });
+  catalog_.Note([next = next_number_](Manifest& manifest) { manifest.next_number = next; });
+  NoteHistory(retention.history);
   if (full) {
     NewFile& base = base_.emplace(catalog_, FileKind::kBase, timeline_, number);
     return frame_.emplace(*base.file, base.header, 0, number, layouts_, 0);
@@ -215,14 +281,19 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
   frame_->Finish(info);
   SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");
   const std::uint64_t bytes = frame_->End() - (base_ ? 0 : journal_->entry.size);
+  std::vector<RestorePoint> beyond_keep;  // One for one is the usual turnover.
   const auto change_points = [&](Manifest& manifest) {
-    for (const PointChange& change : points)
-      ApplyPointChange(manifest, change, info.number, info.time);
+    for (const PointChange& change : points) {
+      const auto dropped = ApplyPointChange(manifest, change, info.number, info.time);
+      if (!change.remove && dropped.size() > 1)
+        beyond_keep.insert(beyond_keep.end(), dropped.begin(), dropped.end());
+    }
   };
   const bool is_full = base_.has_value();
   if (is_full) {
     base_->EndsWith(info, frame_->End());
     base_->MakeDurable();
+    CheckInPlace(catalog_.Files(), catalog_.Directory(), start_.manifest.world, base_->entry);
     base_->Publish([&](Manifest& manifest) {
       SealJournal(manifest);
       manifest.tip = info.number;
@@ -242,10 +313,14 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
   }
   start_.previous = info;
   start_.layouts_stored = frame_->LayoutsStored();
-  start_.new_timeline = false;
+  start_.needs_base = false;
   frame_.reset();
   base_.reset();
+  if (!is_full) CheckTip(is_commit);
   if (!is_full && !points.empty()) catalog_.Publish(change_points);
+  if (!beyond_keep.empty())
+    catalog_.Tell("a lower `keep` has dropped these restore points: " +
+                  DescribePoints(beyond_keep));
   return bytes;
 }
 
@@ -254,13 +329,40 @@ void StoreWriter::Abandon() {
   base_.reset();
   // This gives a full disk its space back. Nothing depends on it: the manifest will say where the
   // journal ends.
-  if (journal_) IfPossible([&] { journal_->file->Truncate(journal_->entry.size); });
+  try {
+    if (journal_) IfPossible([&] { journal_->file->Truncate(journal_->entry.size); });
+  } catch (const DamageError&) {
+    start_.needs_base = true;  // Somebody else has cut it.
+  }
   journal_.reset();
+}
+
+void StoreWriter::RemovePoints(const std::vector<PointChange>& points) {
+  if (!AllowsMaintenance() || std::ranges::none_of(points, &PointChange::remove)) return;
+  catalog_.PublishToFreeSpace([&](Manifest& manifest) {
+    for (const PointChange& change : points) {
+      if (change.remove) ApplyPointChange(manifest, change, {}, {});
+    }
+  });
+  catalog_.KeepReserve();  // Pruning needs it next, before a snapshot can take the room.
 }
 
 void StoreWriter::Close() {
   journal_.reset();
   if (recovered_) catalog_.Publish(SealJournal);
+}
+
+void StoreWriter::RehearseStart() {
+  try {
+    catalog_.CheckTip();
+    StoreReader reader(catalog_.Files(), catalog_.Directory());
+    if (reader.Open(reader.Select("")).Info().token != start_.previous.token)
+      throw DamageError(catalog_.Directory() + " no longer ends with the last snapshot");
+    RefuseStaleManifest(catalog_.Files(), reader);
+  } catch (const DamageError&) {
+    start_.needs_base = true;
+    throw;
+  }
 }
 
 }  // namespace shardkeep::detail

@@ -8,7 +8,7 @@ namespace shardkeep::detail {
 
 // A change to the named restore points, made together with a snapshot.
 struct PointChange {
-  std::string name;
+  std::string name;        // A removal may give a snapshot's number instead.
   std::uint32_t keep = 0;  // As in SnapshotRequest.
   bool remove = false;
 };
@@ -19,6 +19,9 @@ struct StoreStart {
   SnapshotInfo previous;  // What the next snapshot follows; number 0 in a new world.
   std::size_t layouts_stored = 0;
   bool new_timeline = false;
+
+  // Whether the next snapshot must be a full one, since there is nothing sound to add changes to.
+  bool needs_base = false;
   std::vector<std::string> notes;
 
   // Of a journal that was not sealed.
@@ -26,11 +29,7 @@ struct StoreStart {
   std::uint64_t last_frame_offset = 0;
   std::string last_frame;
   std::string torn_tail;
-
-  // Whether the next snapshot must be a full one: the first of a world or of a timeline.
-  [[nodiscard]] bool NeedsFull() const {
-    return previous.number == SnapshotNumber{} || new_timeline;
-  }
+  bool journal_is_writable = true;
 
   static StoreStart NewWorld();
 
@@ -49,7 +48,15 @@ class StoreWriter {
   // `catalog` was made from `start.manifest`.
   StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart start);
 
-  [[nodiscard]] bool NeedsFull() const { return start_.NeedsFull(); }
+  [[nodiscard]] bool NeedsFull() const { return start_.needs_base; }
+
+  [[nodiscard]] SnapshotNumber Last() const { return start_.previous.number; }
+
+  // Whether the manifest may be published, and what the newest snapshot does not need removed.
+  [[nodiscard]] bool AllowsMaintenance() const { return recovered_ && !NeedsFull(); }
+
+  // Where another writer can go on with this world in an empty directory.
+  [[nodiscard]] StoreStart StartElsewhere() const;
 
   // How often snapshots come: by a schedule, or as fast as the disk takes them.
   enum class Pace : bool { kSnapshots, kCommits };
@@ -58,18 +65,28 @@ class StoreWriter {
   FrameWriter& Begin(bool full, const Retention& retention, Pace pace = Pace::kSnapshots);
 
   // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
-  // the rest, and returns the bytes written.
+  // the rest, and returns the bytes written. Throws DamageError, and then needs a full snapshot, if
+  // a file that this one stands on is no longer in its place.
   std::uint64_t Commit(SnapshotInfo& info, const std::vector<PointChange>& points,
                        bool is_commit = false);
 
   void Abandon();
 
-  // Seals the journal, so that damage to its end can never pass for a torn write.
+  // Carries out the removals among `points` with no snapshot, to make room on a full disk.
+  void RemovePoints(const std::vector<PointChange>& points);
+
+  // Seals the journal, so that damage to its end can never pass for a torn write. The next
+  // snapshot, if there is one, starts another.
   void Close();
+
+  // Does what a start would do, short of loading. Throws unless that finds the last snapshot.
+  void RehearseStart();
 
  private:
   void Recover();
   void StartJournal(SnapshotNumber first);
+  void CheckTip(bool is_commit);
+  void NoteHistory(std::chrono::milliseconds history);
   [[nodiscard]] bool JournalIsFull(const Retention& retention, Pace pace) const;
 
   Catalog& catalog_;
@@ -80,6 +97,8 @@ class StoreWriter {
   SnapshotNumber next_number_;
   std::optional<NewFile> journal_;
   std::chrono::steady_clock::time_point journal_started_;
+  std::chrono::steady_clock::time_point tip_check_due_;
+  std::optional<std::chrono::milliseconds> history_;
   std::optional<NewFile> base_;
   std::optional<FrameWriter> frame_;
 };

@@ -38,20 +38,20 @@ void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) 
   }
   const bool can_catch_up =
       location_ && TakeoverStep([&] { CheckTakeover(directory_, *location_); });
-  const std::unique_ptr<FileLock> lock = LockStandby(files, directory_);
+  const std::shared_ptr<LockedDirectory> lock = LockStandby(files, directory_);
   if (!is_standby()) return;
   if (can_catch_up) {
-    TakeoverStep([&] { PullTip(directory_, *location_); });
+    TakeoverStep([&] { PullTip(*lock, *location_); });
     judge();  // The primary may have had a newer build since the last pull.
     TakeoverStep([&] {
-      const Takeover done = FenceAndCatchUp(directory_, *location_);
+      const Takeover done = FenceAndCatchUp(*lock, *location_);
       log_.Info(Concat("taking over ", location_->Text(), " at snapshot ", done.tip));
       if (!done.history_error.empty())
         log_.Warning("some older snapshots are left in the replica only: " + done.history_error);
     });
   }
-  files.SyncDirectory(directory_);  // The follower may have been killed just before it did.
-  RemoveUnlistedDownloads(files, directory_, ReadStandby(files, directory_).value());
+  lock->SyncDirectory(directory_);  // The follower may have been killed just before it did.
+  RemoveUnlistedDownloads(*lock, directory_, ReadStandby(*lock, directory_).value());
 }
 
 // A store that is down or damaged is what a standby is for. But wrong keys or a wrong prefix would

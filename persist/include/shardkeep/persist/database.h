@@ -33,12 +33,24 @@ struct OpenOptions {
   // Load layers that a newer build saved, dropping the fields that this build does not know.
   bool drop_newer_fields = false;
 
+  // Left as it is, the store keeps the policy that it last had. SetRetention always replaces that.
   Retention retention{};
   Services services{};
   FileSystem* file_system = nullptr;  // The real one if null. Must outlive the Database.
 
   // Called, on any thread, when Poll() has something to do. Must not block.
   std::function<void()> wake{};
+
+  // Gets what an operator should hear of, such as a restore point that the disk budget has
+  // dropped. It runs on the game thread, inside EndTick, Poll or Close.
+  std::function<void(const std::string&)> on_notice{};
+
+  // Where a rescue directory is made if `directory` is lost while the world is open. If this is
+  // empty, it is made beside `directory`.
+  std::string rescue_in{};
+
+  // Gives snapshots their times. The system's clock if null.
+  std::function<WallTime()> wall_clock{};
 };
 
 struct LoadReport {
@@ -201,11 +213,13 @@ class Database {
   // Ends the tick, takes a snapshot and waits for it. For start-up, shutdown and tools.
   SnapshotResult SaveNow(const SnapshotRequest& request = {});
 
-  // Takes a last snapshot, seals the journal and releases the directory. If the snapshot fails,
-  // the Database stays open, so the caller can try again.
+  // Takes a last snapshot, seals the journal, checks that a start would find that snapshot, and
+  // releases the directory. After an error the Database stays open, so the caller can try again.
   SnapshotResult Close();
 
-  // Forgets the named slot or series with the next snapshot, whose result goes to `done`.
+  // Forgets the named slot or series with the next snapshot, whose result goes to `done`. Given a
+  // number, it forgets every restore point of that snapshot. On a full disk they go even though the
+  // snapshot fails; RestorePoints() tells.
   void RemoveRestorePoint(const std::string& name, SnapshotCallback done = nullptr);
 
   void SetRetention(const Retention& retention);

@@ -28,12 +28,18 @@ class File {
 
   // A hint to start writing this range out, so that a later Sync has little left to do.
   virtual void StartWriteback(std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
+
+  // A hint to forget the copy in memory of what has been synced, so that reads go to the disk.
+  virtual void DropCache() {}
 };
 
 // Holds a directory's lock until it is destroyed.
 class FileLock {
  public:
   virtual ~FileLock() = default;
+
+  // Whether its path still names what was locked, which may have been removed or replaced since.
+  [[nodiscard]] virtual bool IsCurrent() const { return true; }
 };
 
 // All of the store's file access goes through this, so a test can fail or cut off any call. Every
@@ -52,7 +58,7 @@ class FileSystem {
   virtual Entry Probe(const std::string& path) = 0;
   virtual std::vector<std::string> List(const std::string& directory) = 0;
   virtual void Rename(const std::string& from, const std::string& to) = 0;
-  virtual void Remove(const std::string& path) = 0;
+  virtual void Remove(const std::string& path) = 0;  // A file, or an empty directory.
 
   // Makes one directory, unless it exists.
   virtual void MakeDirectory(const std::string& path) = 0;
@@ -60,8 +66,12 @@ class FileSystem {
   // Makes the names in `directory` durable: creations, renames and removals.
   virtual void SyncDirectory(const std::string& directory) = 0;
 
-  // Creates `path` if need be, and locks it. Null if another holds the lock.
+  // Locks a directory, or a file that it creates if need be. Null if another holds the lock.
   virtual std::unique_ptr<FileLock> TryLock(const std::string& path) = 0;
+
+  // A file system like this one, in which `directory` and the names in it go on meaning the
+  // directory that is there now, even if another takes its place. Null if that cannot be done.
+  virtual std::unique_ptr<FileSystem> Anchor(const std::string& /*directory*/) { return nullptr; }
 };
 
 }  // namespace shardkeep

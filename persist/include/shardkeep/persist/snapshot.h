@@ -41,6 +41,12 @@ struct SnapshotResult {
   // What an audit found: "Wand 0x40000001: charges changed without Edit()". At most 100 lines.
   std::vector<std::string> missed_changes;
 
+  // With an error: whether making room on the disk would mend it.
+  bool disk_is_full = false;
+
+  // With an error: the data directory is lost, and the snapshot is durable in this one instead.
+  std::string rescued_to{};
+
   [[nodiscard]] bool Saved() const { return error.empty(); }
 };
 
@@ -60,6 +66,21 @@ struct SnapshotStatus {
   std::uint64_t barrier_copies = 0;  // Objects that the game thread had to serialize itself.
   std::chrono::nanoseconds cut_time{};
   std::chrono::nanoseconds barrier_time{};  // Copies are sampled, so this is an estimate.
+
+  // By a clock that cannot be set: when `durable` was cut, or else when the world was opened; and
+  // when the snapshot in flight was cut.
+  std::chrono::steady_clock::time_point durable_since{};
+  std::chrono::steady_clock::time_point in_flight_since{};
+
+  // The newest durable snapshot that differs from the one before in its objects, or has a name.
+  SnapshotNumber last_change{};
+
+  // The files that the background check has found missing or damaged, one line for each.
+  std::vector<std::string> damage{};
+  std::uint64_t bytes_scrubbed = 0;
+
+  // Once set, the data directory has been removed, replaced or taken, and the program should stop.
+  bool directory_is_lost = false;
 };
 
 // Which snapshots stay restorable. The newest one and named slots always do.
@@ -72,6 +93,11 @@ struct Retention {
 
   // Compaction keeps the journal that a start must replay under this multiple of its base.
   double journal_multiple = 4;
+
+  // How many of the latest `before-upgrade-N` slots stay. The disk budget can drop these too.
+  std::uint32_t upgrades = 3;
+
+  friend bool operator==(const Retention&, const Retention&) = default;
 };
 
 struct RestorePoint {

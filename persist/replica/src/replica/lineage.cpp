@@ -79,10 +79,7 @@ void Lineage::Flush() {
     out.Varint(ToNumber(through));
   }
   EndEnvelope(out);
-  const std::string path = PathIn(directory_, kName);
-  WriteDraft(files_, path + ".tmp", out.Bytes());
-  files_.Rename(path + ".tmp", path);
-  files_.SyncDirectory(directory_);
+  ReplaceFile(files_, directory_, kName, out.Bytes());
   written_ = ancestors_;
 }
 

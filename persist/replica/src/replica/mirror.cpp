@@ -10,7 +10,6 @@
 #include "base/time_text.h"
 #include "base/whole_file.h"
 #include "replica/standby.h"
-#include "store/catalog.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
@@ -38,7 +37,8 @@ Mirror::Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck
       directory_(std::move(directory)),
       bucket_(bucket),
       report_(std::move(report)),
-      local_(ReadStandby(files_, directory_).value_or(Manifest())) {
+      local_(ReadStandby(files_, directory_).value_or(Manifest())),
+      catalog_(files_, directory_, local_) {
   for (const FileEntry& file : local_.files) verified_[file.Name()] = file;
   std::vector<FileEntry> suspects = FilesNeededBy(local_, local_.tip);
   if (recheck == Recheck::kAll || suspects.empty()) suspects = local_.files;
@@ -53,8 +53,8 @@ void Mirror::Begin(const RemoteManifest& remote) {
   if (local_.pulled_from == WriterId{}) {
     local_.world = remote.contents.world;
     local_.pulled_from = remote.writer;
-    Catalog catalog(files_, directory_, local_);
-    BeginStore(catalog);
+    catalog_.Note([begun = local_](Manifest& manifest) { manifest = begun; });
+    BeginStore(catalog_);
   }
   CheckGoesOnFrom(local_, directory_, remote.contents, bucket_.Location().Text());
 }
@@ -70,6 +70,7 @@ bool Mirror::Has(const FileEntry& file) const {
 
 void Mirror::CopyTip(const RemoteManifest& remote) {
   Begin(remote);
+  ForgetWhatHasGone();
   FetchTip(remote);
   ListWhatIsHere(remote);
 }
@@ -96,6 +97,15 @@ void Mirror::CopyHistory(const RemoteManifest& remote) {
   }
   ListWhatIsHere(remote);
   if (damage != nullptr) std::rethrow_exception(damage);
+}
+
+// A follower runs for months, in which somebody may delete what it has.
+void Mirror::ForgetWhatHasGone() {
+  for (const FileEntry& file : FilesNeededBy(local_, local_.tip)) {
+    const FileScan scan = ScanFile(files_, directory_, local_.world, file, ScanDepth::kFileHeader);
+    if (!scan.damage.empty() && verified_.erase(file.Name()) != 0)
+      report_(Concat("warning: ", scan.damage, "; it is fetched again"));
+  }
 }
 
 // From a base that is here already, if the replica's journals reach back to one.
@@ -144,7 +154,9 @@ void Mirror::ListWhatIsHere(const RemoteManifest& remote) {
   }
   // Opening the tip checks that its files join up.
   if (has_new_files) OpenRoute(files_, directory_, next.world, FindRoute(next, next.tip).value());
-  if (FormatManifest(next) != FormatManifest(local_)) Publish(next, remote.contents);
+  const bool is_listed =
+      files_.Probe(PathIn(directory_, kManifestName)) == FileSystem::Entry::kFile;
+  if (!is_listed || FormatManifest(next) != FormatManifest(local_)) Publish(next, remote.contents);
 }
 
 void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
@@ -197,6 +209,10 @@ SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view sel
 
 void Mirror::Fetch(const RemoteManifest& remote, const FileEntry& file) {
   if (Has(file)) return;
+  if (IsForeign(files_, directory_, file.Name(), remote.contents.world)) {
+    throw Error(PathIn(directory_, file.Name()) +
+                " is in the way; it is not this store's, so it is left as it is");
+  }
   const auto have = verified_.find(file.Name());
   try {
     if (have == verified_.end() || have->second.key != file.key) {
@@ -273,7 +289,7 @@ void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const
 void Mirror::Publish(const Manifest& next, const Manifest& wanted) {
   SHARDKEEP_CHECK(FindRoute(next, next.tip), "a pull lists every file of its newest snapshot");
   files_.SyncDirectory(directory_);
-  Catalog(files_, directory_, next).Publish([](Manifest&) {});
+  catalog_.Publish([&](Manifest& manifest) { manifest = next; });
   local_ = next;
   std::erase_if(verified_, [&](const auto& entry) { return local_.Find(entry.first) == nullptr; });
   Manifest kept = local_;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "replica/remote_history.h"
+#include "store/catalog.h"
 
 namespace shardkeep::detail {
 
@@ -50,6 +51,7 @@ class Mirror {
   void Download(const RemoteManifest& remote, const FileEntry& file, const std::string& path,
                 const FileEntry& verified, std::uint64_t from);
   [[nodiscard]] bool Has(const FileEntry& file) const;
+  void ForgetWhatHasGone();
   void FetchTip(const RemoteManifest& remote);
   void ListWhatIsHere(const RemoteManifest& remote);
   void Publish(const Manifest& next, const Manifest& wanted);
@@ -59,6 +61,7 @@ class Mirror {
   Bucket& bucket_;
   Report report_;
   Manifest local_;
+  Catalog catalog_;
   std::map<std::string, FileEntry> verified_;  // By name: how far each file is known to be good.
   std::set<std::string> given_up_;             // Damaged files, by the name of their first object.
 };

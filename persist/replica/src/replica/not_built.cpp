@@ -21,7 +21,7 @@ std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const
 // NOLINTEND(performance-unnecessary-value-param)
 Manifest Pull(const PullOptions&) { Refuse(); }
 void CheckTakeover(const std::string&, const ReplicaLocation&) { Refuse(); }
-void PullTip(const std::string&, const ReplicaLocation&) { Refuse(); }
-Takeover FenceAndCatchUp(const std::string&, const ReplicaLocation&) { Refuse(); }
+void PullTip(LockedDirectory&, const ReplicaLocation&) { Refuse(); }
+Takeover FenceAndCatchUp(LockedDirectory&, const ReplicaLocation&) { Refuse(); }
 
 }  // namespace shardkeep::detail

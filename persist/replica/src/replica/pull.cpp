@@ -6,7 +6,6 @@
 #include "replica/mirror.h"
 #include "replica/replica.h"
 #include "replica/standby.h"
-#include "store/catalog.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
@@ -61,6 +60,8 @@ void Follow(Mirror& mirror, Bucket& bucket, const PullOptions& options,
       next_complaint = {};
     } catch (const RefusedError&) {
       throw;
+    } catch (const DirectoryLostError&) {
+      throw;
     } catch (const Error& error) {
       const bool will_pass = dynamic_cast<const UnavailableError*>(&error) != nullptr;
       if (!will_pass && mirror.Contents().tip == SnapshotNumber{}) throw;
@@ -78,10 +79,10 @@ void Follow(Mirror& mirror, Bucket& bucket, const PullOptions& options,
 }
 
 struct TakeoverSource {
-  TakeoverSource(const std::string& directory, const ReplicaLocation& location)
+  TakeoverSource(LockedDirectory& directory, const ReplicaLocation& location)
       : bucket(
             {.location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s}),
-        mirror(FileSystem::Real(), directory, bucket, Mirror::Recheck::kThoseOfTheTip,
+        mirror(directory, directory.Path(), bucket, Mirror::Recheck::kThoseOfTheTip,
                [](const std::string&) {}) {}
 
   Bucket bucket;
@@ -105,11 +106,11 @@ Manifest Pull(const PullOptions& options) {
   RefuseServedWorld(files, options);
   if (!options.follow)
     ReadSnapshots(bucket);  // So that a wrong address leaves no directory behind.
-  const std::unique_ptr<FileLock> lock = LockDirectory(files, options.directory);
+  const std::shared_ptr<LockedDirectory> lock = LockDirectory(files, options.directory);
   RefuseServedWorld(files, options);
   IfPossible([&] { files.Remove(request); });  // Of a server that was killed while it waited.
   is_locked = true;
-  Mirror mirror(files, options.directory, bucket, Mirror::Recheck::kAll, options.report);
+  Mirror mirror(*lock, options.directory, bucket, Mirror::Recheck::kAll, options.report);
   if (options.follow) {
     Follow(mirror, bucket, options, should_stop);
   } else {
@@ -135,14 +136,14 @@ void CheckTakeover(const std::string& directory, const ReplicaLocation& location
   CheckGoesOnFrom(standby, directory, found->manifest.contents, location.Text());
 }
 
-void PullTip(const std::string& directory, const ReplicaLocation& location) {
+void PullTip(LockedDirectory& directory, const ReplicaLocation& location) {
   TakeoverSource source(directory, location);
   source.mirror.CopyTip(ReadSnapshots(source.bucket).manifest);
 }
 
-Takeover FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location) {
+Takeover FenceAndCatchUp(LockedDirectory& directory, const ReplicaLocation& location) {
   TakeoverSource source(directory, location);
-  Lineage lineage(FileSystem::Real(), directory);
+  Lineage lineage(directory, directory.Path());
   const RemoteManifest claimed = Claim(source.bucket, lineage, source.mirror.Contents().world,
                                        NewWriterId(), Claimant::kStandby)
                                      .manifest;

@@ -10,6 +10,7 @@
 #include "replica/lineage.h"
 #include "replica/location.h"
 #include "replica/replica_status.h"
+#include "store/locked_directory.h"
 
 namespace shardkeep::detail {
 
@@ -59,7 +60,7 @@ Manifest Pull(const PullOptions& options);
 void CheckTakeover(const std::string& directory, const ReplicaLocation& location);
 
 // For a locked standby: fetches the newest snapshot, and leaves the primary be.
-void PullTip(const std::string& directory, const ReplicaLocation& location);
+void PullTip(LockedDirectory& directory, const ReplicaLocation& location);
 
 struct Takeover {
   SnapshotNumber tip{};
@@ -68,6 +69,6 @@ struct Takeover {
 
 // For a locked standby: stops any other server from writing the replica, and then fetches all that
 // the standby lacks.
-Takeover FenceAndCatchUp(const std::string& directory, const ReplicaLocation& location);
+Takeover FenceAndCatchUp(LockedDirectory& directory, const ReplicaLocation& location);
 
 }  // namespace shardkeep::detail

@@ -4,7 +4,7 @@
 
 #include "base/whole_file.h"
 #include "replica/errors.h"
-#include "store/catalog.h"
+#include "store/own_files.h"
 
 namespace shardkeep::detail {
 
@@ -43,17 +43,16 @@ void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, cons
   }
 }
 
-std::unique_ptr<FileLock> LockStandby(FileSystem& files, const std::string& directory) {
+std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::string& directory) {
   constexpr std::chrono::milliseconds kPause{10};
   constexpr std::chrono::seconds kPatience{10};
   const std::string request = PathIn(directory, kHandOverName);
-  const std::string lock_path = PathIn(directory, kLockName);
-  std::unique_ptr<FileLock> lock = files.TryLock(lock_path);
+  std::shared_ptr<LockedDirectory> lock = TryLockDirectory(files, directory);
   if (lock != nullptr) return lock;
   files.Open(request, FileSystem::Mode::kCreate);
   for (auto left = kPatience / kPause; left > 0 && lock == nullptr; --left) {
     std::this_thread::sleep_for(kPause);
-    lock = files.TryLock(lock_path);
+    lock = TryLockDirectory(files, directory);
   }
   IfPossible([&] { files.Remove(request); });
   return lock != nullptr ? std::move(lock) : LockDirectory(files, directory);
@@ -64,7 +63,8 @@ void RemoveUnlistedDownloads(FileSystem& files, const std::string& directory,
   for (const std::string& name : files.List(directory)) {
     const std::size_t suffix = name.ends_with(kPartialSuffix) ? kPartialSuffix.size() : 0;
     const std::string whole = name.substr(0, name.size() - suffix);
-    if (ParseFileName(whole) && manifest.Find(whole) == nullptr)
+    if (ParseFileName(whole) && manifest.Find(whole) == nullptr &&
+        (suffix != 0 || !IsForeign(files, directory, name, manifest.world)))
       files.Remove(PathIn(directory, name));
   }
 }

@@ -1,8 +1,7 @@
 // A standby is a data directory that only `pull` has written. These are its local rules.
 #pragma once
 
-#include <shardkeep/persist/file_system.h>
-
+#include "store/locked_directory.h"
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -19,9 +18,10 @@ void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, cons
                      const std::string& place);
 
 // Locks a standby, waiting for its follower to leave if it has one.
-std::unique_ptr<FileLock> LockStandby(FileSystem& files, const std::string& directory);
+std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::string& directory);
 
-// Removes the downloads that `manifest`, which must be durable, does not list.
+// Removes the downloads that `manifest`, which must be durable, does not list. Another world's
+// files stay.
 void RemoveUnlistedDownloads(FileSystem& files, const std::string& directory,
                              const Manifest& manifest);
 

@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <fcntl.h>
 #include <shardkeep/persist/error.h>
 #include <shardkeep/persist/file_system.h>
@@ -6,10 +7,11 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
+#include <cstdlib>
+#include <optional>
 #include <system_error>
 
-#include "base/concat.h"
+#include "base/whole_file.h"
 
 namespace shardkeep {
 namespace {
@@ -31,12 +33,28 @@ auto Retry(const Call& call) {
   return result;
 }
 
-class PosixFile final : public File, public FileLock {
+// A path as the system's *at calls take it.
+struct Place {
+  int directory = AT_FDCWD;
+  std::string relative;
+  std::string path;  // For messages.
+
+  // Nothing if it is absent.
+  [[nodiscard]] std::optional<struct stat> Status() const {
+    struct stat status{};
+    if (::fstatat(directory, relative.c_str(), &status, 0) == 0) return status;
+    if (errno != ENOENT) Fail("look at", path);
+    return std::nullopt;
+  }
+};
+
+class PosixFile final : public File {
  public:
   // O_NONBLOCK means nothing to a regular file, and keeps a FIFO from hanging the open.
-  PosixFile(std::string path, int flags)
-      : path_(std::move(path)), descriptor_(Retry([&] {
-          return ::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, kFileMode);
+  PosixFile(const Place& place, int flags)
+      : path_(place.path), descriptor_(Retry([&] {
+          return ::openat(place.directory, place.relative.c_str(), flags | O_CLOEXEC | O_NONBLOCK,
+                          kFileMode);
         })) {
     if (descriptor_ < 0) Fail((flags & O_CREAT) != 0 ? "create" : "open", path_);
   }
@@ -44,10 +62,16 @@ class PosixFile final : public File, public FileLock {
   PosixFile& operator=(const PosixFile&) = delete;
   ~PosixFile() override { ::close(descriptor_); }
 
-  [[nodiscard]] std::uint64_t Size() const override {
+  [[nodiscard]] int Descriptor() const { return descriptor_; }
+
+  [[nodiscard]] struct stat Status() const {
     struct stat status{};
     if (::fstat(descriptor_, &status) != 0) Fail("measure", path_);
-    return static_cast<std::uint64_t>(status.st_size);
+    return status;
+  }
+
+  [[nodiscard]] std::uint64_t Size() const override {
+    return static_cast<std::uint64_t>(Status().st_size);
   }
 
   std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const override {
@@ -91,14 +115,10 @@ class PosixFile final : public File, public FileLock {
                       SYNC_FILE_RANGE_WRITE);
   }
 
+  void DropCache() override { ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+
   void SyncAll() {
     if (::fsync(descriptor_) != 0) Fail("sync", path_);
-  }
-
-  bool TryLock() {
-    if (Retry([&] { return ::flock(descriptor_, LOCK_EX | LOCK_NB); }) == 0) return true;
-    if (errno != EWOULDBLOCK) Fail("lock", path_);
-    return false;
   }
 
  private:
@@ -106,54 +126,112 @@ class PosixFile final : public File, public FileLock {
   int descriptor_;
 };
 
+// It holds its file open, so no other file can get that inode's number meanwhile.
+class PosixLock final : public FileLock {
+ public:
+  PosixLock(Place place, int flags)
+      : place_(std::move(place)), file_(place_, flags), locked_(file_.Status()) {}
+
+  bool TryLock() {
+    if (Retry([&] { return ::flock(file_.Descriptor(), LOCK_EX | LOCK_NB); }) == 0) return true;
+    if (errno != EWOULDBLOCK) Fail("lock", place_.path);
+    return false;
+  }
+
+  [[nodiscard]] bool IsCurrent() const override {
+    struct stat now{};
+    if (::fstatat(place_.directory, place_.relative.c_str(), &now, 0) == 0)
+      return now.st_dev == locked_.st_dev && now.st_ino == locked_.st_ino;
+    if (errno != ENOENT && errno != ENOTDIR) Fail("look at", place_.path);
+    return false;
+  }
+
+ private:
+  Place place_;
+  PosixFile file_;
+  struct stat locked_;
+};
+
 class PosixFileSystem final : public FileSystem {
  public:
+  PosixFileSystem() = default;
+  explicit PosixFileSystem(const Place& anchor)
+      : anchor_(std::in_place, anchor, O_PATH | O_DIRECTORY), anchor_path_(anchor.path) {}
+
   std::unique_ptr<File> Open(const std::string& path, Mode mode) override {
-    if (mode == Mode::kCreate) return std::make_unique<PosixFile>(path, O_RDWR | O_CREAT | O_TRUNC);
-    return std::make_unique<PosixFile>(path, mode == Mode::kRead ? O_RDONLY : O_RDWR);
+    if (mode == Mode::kCreate)
+      return std::make_unique<PosixFile>(Locate(path), O_RDWR | O_CREAT | O_TRUNC);
+    return std::make_unique<PosixFile>(Locate(path), mode == Mode::kRead ? O_RDONLY : O_RDWR);
   }
 
   Entry Probe(const std::string& path) override {
-    struct stat status{};
-    if (::stat(path.c_str(), &status) == 0)
-      return S_ISDIR(status.st_mode) ? Entry::kDirectory : Entry::kFile;
-    if (errno != ENOENT) Fail("look at", path);
-    return Entry::kAbsent;
+    const std::optional<struct stat> status = Locate(path).Status();
+    if (!status) return Entry::kAbsent;
+    return S_ISDIR(status->st_mode) ? Entry::kDirectory : Entry::kFile;
   }
 
   std::vector<std::string> List(const std::string& directory) override {
+    const Place place = Locate(directory);
+    dirent** entries = nullptr;
+    const int count =
+        ::scandirat(place.directory, place.relative.c_str(), &entries, nullptr, nullptr);
+    if (count < 0) Fail("list", directory);
     std::vector<std::string> names;
-    std::error_code error;
-    for (std::filesystem::directory_iterator at(directory, error), end; at != end;
-         at.increment(error)) {
-      names.push_back(at->path().filename());
+    for (dirent* const entry : std::span(entries, static_cast<std::size_t>(count))) {
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+      std::free(entry);
     }
-    if (error) Fail("list", directory, error.value());
+    std::free(static_cast<void*>(entries));
     return names;
   }
 
   void Rename(const std::string& from, const std::string& to) override {
-    if (::rename(from.c_str(), to.c_str()) != 0) Fail("rename", from);
+    const Place old_place = Locate(from);
+    const Place new_place = Locate(to);
+    if (::renameat(old_place.directory, old_place.relative.c_str(), new_place.directory,
+                   new_place.relative.c_str()) != 0)
+      Fail("rename", from);
   }
 
   void Remove(const std::string& path) override {
-    if (::unlink(path.c_str()) != 0) Fail("remove", path);
+    const Place place = Locate(path);
+    const int flags = Probe(path) == Entry::kDirectory ? AT_REMOVEDIR : 0;
+    if (::unlinkat(place.directory, place.relative.c_str(), flags) != 0) Fail("remove", path);
   }
 
   void MakeDirectory(const std::string& path) override {
-    if (::mkdir(path.c_str(), kDirectoryMode) != 0 && errno != EEXIST) Fail("create", path);
+    const Place place = Locate(path);
+    if (::mkdirat(place.directory, place.relative.c_str(), kDirectoryMode) != 0 && errno != EEXIST)
+      Fail("create", path);
   }
 
   void SyncDirectory(const std::string& directory) override {
-    PosixFile(directory, O_RDONLY | O_DIRECTORY).SyncAll();
+    PosixFile(Locate(directory), O_RDONLY | O_DIRECTORY).SyncAll();
   }
 
   std::unique_ptr<FileLock> TryLock(const std::string& path) override {
-    auto file = std::make_unique<PosixFile>(
-        path, Probe(path) == Entry::kDirectory ? O_RDONLY : O_RDWR | O_CREAT);
-    if (!file->TryLock()) return nullptr;
-    return file;
+    auto lock = std::make_unique<PosixLock>(
+        Locate(path), Probe(path) == Entry::kDirectory ? O_RDONLY : O_RDWR | O_CREAT);
+    if (!lock->TryLock()) return nullptr;
+    return lock;
   }
+
+  std::unique_ptr<FileSystem> Anchor(const std::string& directory) override {
+    return std::make_unique<PosixFileSystem>(Locate(directory));
+  }
+
+ private:
+  [[nodiscard]] Place Locate(const std::string& path) const {
+    if (anchor_ && path == anchor_path_) return {anchor_->Descriptor(), ".", path};
+    const std::string inside = detail::PathIn(anchor_path_, "");
+    if (anchor_ && path.starts_with(inside))
+      return {anchor_->Descriptor(), path.substr(inside.size()), path};
+    return {AT_FDCWD, path, path};
+  }
+
+  std::optional<PosixFile> anchor_;
+  std::string anchor_path_;
 };
 
 }  // namespace

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+namespace shardkeep::detail {
+
+// The way to the data directory of a Database that is open for writing, for other parts of the
+// program that keep files there. It never leads to a directory that has taken that one's place, and
+// it holds the lock for as long as it lives. Safe on many threads.
+std::shared_ptr<FileSystem> DirectoryOf(Database& database);
+
+}  // namespace shardkeep::detail

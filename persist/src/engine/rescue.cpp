@@ -1,0 +1,57 @@
+#include "engine/rescue.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/whole_file.h"
+#include "store/base_writer.h"
+
+namespace shardkeep::detail {
+
+RescuePlaces::RescuePlaces(FileSystem& files, const OpenOptions& options) : files_(files) {
+  std::filesystem::path path = options.directory;
+  if (ParentDirectory(options.directory).empty()) path = std::filesystem::absolute(path);
+  path = path.lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  prefix_ = path.filename().string() + ".rescue-";
+  if (!options.rescue_in.empty()) places_.push_back(options.rescue_in);
+  const std::string beside = ParentDirectory(path.string());
+  if (!beside.empty() && beside != options.rescue_in) places_.push_back(beside);
+}
+
+std::shared_ptr<LockedDirectory> RescuePlaces::Make() const {
+  std::vector<std::string> places = places_;
+  std::error_code has_none;
+  const std::filesystem::path temporary = std::filesystem::temp_directory_path(has_none);
+  if (!has_none) places.push_back(temporary.string());
+  std::vector<std::string> failures;
+  for (const std::string& place : places) {
+    try {
+      std::string path;
+      for (int n = 1; path.empty() || files_.Probe(path) != FileSystem::Entry::kAbsent; ++n)
+        path = PathIn(place, Concat(prefix_, n));
+      std::shared_ptr<LockedDirectory> rescue = LockDirectory(files_, path);
+      MarkUnfinished(*rescue, path);
+      return rescue;
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  throw Error("no rescue directory can be made: " + Join(failures, "; "));
+}
+
+std::vector<std::string> RescuePlaces::Find() const {
+  std::vector<std::string> found;
+  for (const std::string& place : places_) {
+    IfPossible([&] {
+      for (const std::string& name : files_.List(place)) {
+        if (name.starts_with(prefix_) && ParseInteger<unsigned>(name.substr(prefix_.size())))
+          found.push_back(PathIn(place, name));
+      }
+    });
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+}  // namespace shardkeep::detail

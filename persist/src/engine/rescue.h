@@ -1,0 +1,27 @@
+// Where a world goes when its data directory is lost under it.
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+#include "store/locked_directory.h"
+
+namespace shardkeep::detail {
+
+class RescuePlaces {
+ public:
+  RescuePlaces(FileSystem& files, const OpenOptions& options);
+
+  // Makes and locks NAME.rescue-N, marked as unfinished, where NAME is the data directory's. It
+  // tries `rescue_in`, then beside the data directory, and last the system's temporary directory.
+  [[nodiscard]] std::shared_ptr<LockedDirectory> Make() const;
+
+  // Those that earlier runs have left in the first two of these places.
+  [[nodiscard]] std::vector<std::string> Find() const;
+
+ private:
+  FileSystem& files_;
+  std::string prefix_;
+  std::vector<std::string> places_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,72 @@
+#include "engine/running_store.h"
+
+#include "base/whole_file.h"
+#include "store/stored_retention.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Each start adds a journal. So many mean that no run has lived until its compaction was done.
+bool IsInCrashLoop(const Manifest& manifest) {
+  constexpr std::size_t kMostJournals = 32;
+  const std::optional<Route> route = FindRoute(manifest, manifest.tip);
+  return route && route->journals.size() > kMostJournals;
+}
+
+}  // namespace
+
+RunningStore::RunningStore(std::shared_ptr<LockedDirectory> directory, LayoutTable& layouts,
+                           StoreStart start, WallTime now)
+    : directory_(std::move(directory)),
+      catalog_(*directory_, directory_->Path(), start.manifest),
+      history_(start.manifest, now),
+      writer_(catalog_, layouts, std::move(start)) {}
+
+Upkeep RunningStore::FollowUp(const Attempt& attempt) {
+  if (attempt.is_written && attempt.retention_is_stated) RememberRetention(attempt.retention);
+  if (writer_.AllowsMaintenance()) Kick(attempt);
+  if (maintenance_) upkeep_ = maintenance_->Report();
+  Upkeep report = upkeep_;
+  upkeep_.tip_is_damaged = false;
+  return report;
+}
+
+// If it fails, the next snapshot tries again.
+void RunningStore::RememberRetention(const Retention& retention) {
+  if (retention == remembered_) return;
+  IfPossible([&] {
+    StoreRetention(*directory_, Path(), retention);
+    remembered_ = retention;
+  });
+}
+
+void RunningStore::Kick(const Attempt& attempt) {
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_first = !last_kicked_with_;
+  const bool is_urgent = attempt.removes_points || attempt.retention != last_kicked_with_;
+  // Each run lists the directory and plans afresh, which is too much for every commit.
+  if (attempt.is_commit && !is_urgent && now < next_kick_) return;
+  next_kick_ = now + std::chrono::seconds(1);
+  last_kicked_with_ = attempt.retention;
+  if (attempt.is_written) {
+    history_.Note(writer_.Last(), std::chrono::floor<std::chrono::milliseconds>(now - started_));
+  }
+  const bool must_wait = is_first && IsInCrashLoop(catalog_.Copy());
+  if (!maintenance_) maintenance_.emplace(catalog_, upkeep_);
+  maintenance_->Kick({attempt.retention, history_.Start(attempt.retention.history)}, is_urgent);
+  if (must_wait) maintenance_->AwaitRun();
+}
+
+void RunningStore::Finish() {
+  if (maintenance_) {
+    maintenance_->Stop();
+    upkeep_ = maintenance_->Report();
+    maintenance_.reset();
+  }
+  if (std::exchange(upkeep_.tip_is_damaged, false))
+    throw DamageError("a file that the newest snapshot needs is damaged");
+  IfPossible([&] { writer_.Close(); });  // If not, the next start finds what a crash leaves.
+  writer_.RehearseStart();
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/maintenance_thread.h"
+#include "store/history_window.h"
+#include "store/locked_directory.h"
+#include "store/store_writer.h"
+
+namespace shardkeep::detail {
+
+// A locked directory with all that works on it. For one thread at a time.
+class RunningStore {
+ public:
+  RunningStore(std::shared_ptr<LockedDirectory> directory, LayoutTable& layouts, StoreStart start,
+               WallTime now);
+
+  [[nodiscard]] const std::string& Path() const { return directory_->Path(); }
+  Catalog& Contents() { return catalog_; }
+  StoreWriter& Writer() { return writer_; }
+
+  // What has just been tried.
+  struct Attempt {
+    Retention retention;
+    bool retention_is_stated = false;
+    bool is_written = false;
+    bool is_commit = false;
+    bool removes_points = false;
+  };
+
+  // Sets off the background work that follows each attempt at a snapshot.
+  Upkeep FollowUp(const Attempt& attempt);
+
+  // Stops the background work until the next snapshot, and seals the journal. Throws unless a start
+  // would find the last snapshot.
+  void Finish();
+
+ private:
+  void RememberRetention(const Retention& retention);
+  void Kick(const Attempt& attempt);
+
+  std::shared_ptr<LockedDirectory> directory_;
+  Catalog catalog_;
+  HistoryWindow history_;
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  StoreWriter writer_;
+  std::optional<Retention> remembered_;
+  std::optional<Retention> last_kicked_with_;
+  std::chrono::steady_clock::time_point next_kick_;
+  Upkeep upkeep_;
+  std::optional<MaintenanceThread> maintenance_;
+};
+
+}  // namespace shardkeep::detail

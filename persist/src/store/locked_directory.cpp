@@ -1,0 +1,100 @@
+#include "store/locked_directory.h"
+
+#include <filesystem>
+
+#include "base/usage_error.h"
+#include "base/whole_file.h"
+#include "store/manifest.h"
+
+namespace shardkeep::detail {
+namespace {
+
+void MakeDirectories(FileSystem& files, const std::string& directory) {
+  if (directory.empty() || files.Probe(directory) != FileSystem::Entry::kAbsent) return;
+  MakeDirectories(files, ParentDirectory(directory));
+  files.MakeDirectory(directory);
+}
+
+}  // namespace
+
+std::string ParentDirectory(const std::string& directory) {
+  std::filesystem::path path = std::filesystem::path(directory).lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  if (path == path.root_path() || path.filename() == "." || path.filename() == "..") return "";
+  return path.has_parent_path() ? path.parent_path().string() : ".";
+}
+
+void RefuseUrl(const std::string& directory) {
+  const std::size_t scheme_end = directory.find("://");
+  if (scheme_end == std::string::npos || directory.find('/') < scheme_end) return;
+  throw UsageError(Concat(Printable(directory),
+                          " is an address, but a directory on this machine is needed\n"
+                          "  To keep a copy in S3, add a [replica] section to the config."));
+}
+
+std::shared_ptr<LockedDirectory> TryLockDirectory(FileSystem& files, const std::string& directory) {
+  RefuseUrl(directory);
+  MakeDirectories(files, directory);
+  std::unique_ptr<FileLock> directory_lock;
+  try {
+    directory_lock = files.TryLock(directory);
+    if (directory_lock == nullptr) return nullptr;
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != EISDIR) throw;  // A game's own FileSystem may lock files only.
+  }
+  auto locked = std::make_shared<LockedDirectory>(files, directory, std::move(directory_lock));
+  return locked->HoldLockFile() ? locked : nullptr;
+}
+
+std::shared_ptr<LockedDirectory> LockDirectory(FileSystem& files, const std::string& directory) {
+  if (auto locked = TryLockDirectory(files, directory)) return locked;
+  throw Error(Concat(directory, " is in use by another process, which holds its lock",
+                     "\n  To ask a server there: shardkeep admin --data ", ShellWord(directory),
+                     " status"));
+}
+
+LockedDirectory::LockedDirectory(FileSystem& files, std::string path,
+                                 std::unique_ptr<FileLock> directory_lock)
+    : path_(std::move(path)),
+      directory_lock_(std::move(directory_lock)),
+      anchored_(files.Anchor(path_)),
+      files_(anchored_ != nullptr ? *anchored_ : files) {}
+
+bool LockedDirectory::HoldLockFile() {
+  const std::lock_guard lock(mutex_);
+  if (loss_.empty() && directory_lock_ != nullptr && !directory_lock_->IsCurrent())
+    loss_ = path_ + " has been removed, moved or replaced";
+  if (!loss_.empty()) throw DirectoryLostError(loss_);
+  if (file_lock_ != nullptr && file_lock_->IsCurrent()) return true;
+  file_lock_.reset();  // It may have been moved away and back, and would then keep us out.
+  file_lock_ = files_.TryLock(PathIn(path_, kLockName));
+  if (file_lock_ == nullptr)
+    loss_ = Concat("another process has taken ", path_, ", since its lock file was removed");
+  return file_lock_ != nullptr;
+}
+
+FileSystem& LockedDirectory::Checked() {
+  if (!HoldLockFile()) throw DirectoryLostError(loss_);  // Constant once it is set.
+  return files_;
+}
+
+std::unique_ptr<File> LockedDirectory::Open(const std::string& path, Mode mode) {
+  return Checked().Open(path, mode);
+}
+FileSystem::Entry LockedDirectory::Probe(const std::string& path) { return Checked().Probe(path); }
+std::vector<std::string> LockedDirectory::List(const std::string& directory) {
+  return Checked().List(directory);
+}
+void LockedDirectory::Rename(const std::string& from, const std::string& to) {
+  Checked().Rename(from, to);
+}
+void LockedDirectory::Remove(const std::string& path) { Checked().Remove(path); }
+void LockedDirectory::MakeDirectory(const std::string& path) { Checked().MakeDirectory(path); }
+void LockedDirectory::SyncDirectory(const std::string& directory) {
+  Checked().SyncDirectory(directory);
+}
+std::unique_ptr<FileLock> LockedDirectory::TryLock(const std::string& path) {
+  return Checked().TryLock(path);
+}
+
+}  // namespace shardkeep::detail

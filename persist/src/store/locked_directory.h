@@ -1,0 +1,71 @@
+// The right to write one directory, kept safe from what people do to files.
+//
+// Two locks are held. The one on the directory itself cannot be deleted. The one on the file `lock`
+// is what release 1.0 knows, and it is taken again if that file goes.
+//
+// All access to the directory goes through this object. Each call first checks that the path still
+// leads to the locked directory, and then works on that directory and not on the path. So even a
+// swap between the check and the call touches nobody else's files.
+#pragma once
+
+#include <shardkeep/persist/error.h>
+#include <shardkeep/persist/file_system.h>
+
+#include <cerrno>
+#include <mutex>
+
+namespace shardkeep::detail {
+
+// The directory has been removed, moved, replaced or taken by another process. Nothing more may be
+// written there.
+class DirectoryLostError : public IoError {
+ public:
+  explicit DirectoryLostError(const std::string& what) : IoError(what, ESTALE) {}
+};
+
+class LockedDirectory final : public FileSystem {
+ public:
+  // Use TryLockDirectory. `directory_lock` is null where directories cannot be locked.
+  LockedDirectory(FileSystem& files, std::string path, std::unique_ptr<FileLock> directory_lock);
+
+  // Takes the lock file, unless it is held already. Returns false if another process has it.
+  bool HoldLockFile();
+
+  [[nodiscard]] const std::string& Path() const { return path_; }
+
+  // Each of these throws DirectoryLostError once the directory is lost, and for ever after.
+  std::unique_ptr<File> Open(const std::string& path, Mode mode) override;
+  Entry Probe(const std::string& path) override;
+  std::vector<std::string> List(const std::string& directory) override;
+  void Rename(const std::string& from, const std::string& to) override;
+  void Remove(const std::string& path) override;
+  void MakeDirectory(const std::string& path) override;
+  void SyncDirectory(const std::string& directory) override;
+  std::unique_ptr<FileLock> TryLock(const std::string& path) override;
+
+ private:
+  FileSystem& Checked();
+
+  std::string path_;
+  std::unique_ptr<FileLock> directory_lock_;
+  std::unique_ptr<FileSystem> anchored_;
+  FileSystem& files_;  // `anchored_`, if there is one.
+
+  std::mutex mutex_;  // For all below.
+  std::unique_ptr<FileLock> file_lock_;
+  std::string loss_;
+};
+
+// Creates `directory` if need be, and locks it. If another process has it, the first gives null and
+// the second throws. `files` must outlive the result.
+std::shared_ptr<LockedDirectory> TryLockDirectory(FileSystem& files, const std::string& directory);
+std::shared_ptr<LockedDirectory> LockDirectory(FileSystem& files, const std::string& directory);
+
+// Throws UsageError if `directory` is an address such as s3://saves, which is no path of this
+// machine.
+void RefuseUrl(const std::string& directory);
+
+// Empty for the root and for ".".
+std::string ParentDirectory(const std::string& directory);
+
+}  // namespace shardkeep::detail

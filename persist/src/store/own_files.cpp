@@ -1,0 +1,121 @@
+#include "store/own_files.h"
+
+#include "base/invariant.h"
+#include "base/whole_file.h"
+#include "store/file_scan.h"
+
+namespace shardkeep::detail {
+namespace {
+
+std::string FirstBytes(const File& file) {
+  std::string bytes(kFileHeaderBytes, '\0');
+  bytes.resize(file.Read(0, std::as_writable_bytes(std::span(bytes))));
+  return bytes;
+}
+
+class GuardedFile final : public File {
+ public:
+  GuardedFile(std::unique_ptr<File> file, std::string path)
+      : file_(std::move(file)), path_(std::move(path)) {}
+
+  [[nodiscard]] std::uint64_t Size() const override { return file_->Size(); }
+  std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const override {
+    return file_->Read(offset, into);
+  }
+  void Write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    SHARDKEEP_CHECK(offset > 0 || bytes.size() >= kFileHeaderBytes,
+                    "a file's first write has its whole header");
+    Require(file_->Size() == offset);
+    file_->Write(offset, bytes);
+    if (offset == 0) header_ = AsText(bytes.first(kFileHeaderBytes));
+  }
+  void Truncate(std::uint64_t size) override {
+    Require(!header_.empty() && file_->Size() >= size);
+    file_->Truncate(size);
+  }
+  void Sync() override { file_->Sync(); }
+  void StartWriteback(std::uint64_t offset, std::uint64_t size) override {
+    file_->StartWriteback(offset, size);
+  }
+
+ private:
+  void Require(bool size_is_right) const {
+    if (!size_is_right || FirstBytes(*file_) != header_)
+      throw DamageError(path_ + ": another program has cut it short, or written over it");
+  }
+
+  std::unique_ptr<File> file_;
+  std::string path_;
+  std::string header_;
+};
+
+}  // namespace
+
+std::optional<FileHeader> PeekHeader(FileSystem& files, const std::string& path) {
+  if (files.Probe(path) != FileSystem::Entry::kFile) return std::nullopt;
+  const std::string bytes = FirstBytes(*files.Open(path, FileSystem::Mode::kRead));
+  try {
+    return ParseFileHeader(AsBytes(bytes), path);
+  } catch (const DamageError&) {
+    return std::nullopt;
+  }
+}
+
+bool IsForeign(FileSystem& files, const std::string& directory, const std::string& name,
+               const WorldId& world) {
+  const std::optional<FileHeader> header = PeekHeader(files, PathIn(directory, name));
+  return header &&
+         (header->world != world || ParseFileName(name) != std::pair(header->kind, header->first));
+}
+
+void CheckInPlace(FileSystem& files, const std::string& directory, const WorldId& world,
+                  const FileEntry& entry) {
+  const FileScan scan = ScanFile(files, directory, world, entry, ScanDepth::kFileHeader);
+  if (!scan.damage.empty()) throw DamageError(scan.damage);
+}
+
+std::unique_ptr<File> GuardWrites(std::unique_ptr<File> file, std::string path) {
+  return std::make_unique<GuardedFile>(std::move(file), std::move(path));
+}
+
+OwnFiles::OwnFiles(FileSystem& files, std::string directory, const Manifest& manifest)
+    : files_(files), directory_(std::move(directory)) {
+  for (const FileEntry& file : manifest.files) Add(file);
+  // With no snapshot, each attempt at a first creation has had a world of its own.
+  const bool is_new = manifest.tip == SnapshotNumber{};
+  for (const std::string& name : files_.List(directory_)) {
+    if (!ParseFileName(name) || keys_.contains(name)) continue;
+    if (!is_new && IsForeign(files_, directory_, name, manifest.world)) continue;
+    keys_[name] = PeekHeader(files_, PathIn(directory_, name)).value_or(FileHeader()).key;
+  }
+}
+
+void OwnFiles::Add(const FileEntry& entry) {
+  const std::lock_guard lock(mutex_);
+  keys_[entry.Name()] = entry.key;
+}
+
+bool OwnFiles::MayReplace(const std::string& name) const {
+  std::optional<FileKey> key;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = keys_.find(name); found != keys_.end()) key = found->second;
+  }
+  const std::string path = PathIn(directory_, name);
+  if (!key) return files_.Probe(path) == FileSystem::Entry::kAbsent;
+  const std::optional<FileHeader> header = PeekHeader(files_, path);
+  return !header || header->key == key;
+}
+
+bool OwnFiles::Remove(const std::string& name) {
+  if (!MayReplace(name)) return false;
+  const std::string path = PathIn(directory_, name);
+  for (const std::string& doomed : {Concat(path, kTornSuffix), path}) {
+    if (files_.Probe(doomed) != FileSystem::Entry::kAbsent) files_.Remove(doomed);
+  }
+  const std::lock_guard lock(mutex_);
+  keys_.erase(name);
+  return true;
+}
+
+}  // namespace shardkeep::detail
