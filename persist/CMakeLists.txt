@@ -35,6 +35,7 @@ shardkeep_add_library(persist
   src/schema/layer_text.cpp
   src/schema/layout.cpp
   src/schema/layout_bytes.cpp
+  src/schema/record_check.cpp
   src/schema/schema_lock.cpp
   src/schema/skimmer.cpp
   src/schema/specialize.cpp
@@ -47,7 +48,9 @@ shardkeep_add_library(persist
   src/base/envelope.cpp
   src/store/file_scan.cpp
   src/store/frame_writer.cpp
+  src/store/decode_check.cpp
   src/store/history_window.cpp
+  src/store/time_choice.cpp
   src/store/locked_directory.cpp
   src/store/maintenance.cpp
   src/store/own_files.cpp

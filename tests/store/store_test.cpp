@@ -33,12 +33,6 @@ void Flip(SimulatedDisk& disk, const std::string& path, std::int64_t offset) {
   disk.SetFile(path, bytes);
 }
 
-std::uint64_t BytesOn(const SimulatedDisk& disk) {
-  std::uint64_t total = 0;
-  for (const auto& [path, bytes] : disk.Files()) total += bytes.size();
-  return total;
-}
-
 TEST_CASE("a torn tail is set aside and its number is not used again") {
   SimulatedDisk disk;
   const std::vector<RawWorld> worlds = FourSnapshots(disk, false);
@@ -55,7 +49,8 @@ TEST_CASE("damage before a later snapshot is no torn tail, even in an open journ
   const auto frames = StoreReader(disk, "data").OpenJournal()->frames;
   Flip(disk, "data/journal-000002.skj", static_cast<std::int64_t>(frames[1].begin) + 20);
   CHECK_ERROR(RawStore(disk, "data"), "journal-000002.skj: block at byte");
-  CHECK_CONTAINS(StoreReader(disk, "data").Advice(), "serve --data data --from 2");
+  StoreReader reader(disk, "data");
+  CHECK((reader.SurveyFiles().NewestIntact(reader.Contents()) == SnapshotNumber{2}));
   RawStore store(disk, "data", "2");
   CHECK(store.world == worlds[2]);
   CHECK(ToNumber(store.Save(Second(300))) > 4);
@@ -159,9 +154,9 @@ TEST_CASE("compaction bounds the journal, and old restore points thin out") {
   CHECK(disk.Files().size() == manifest.files.size() + kFilesBesideTheListed);
 
   store.retention.disk_budget = 1;
-  const std::uint64_t before = BytesOn(disk);
+  const std::uint64_t before = disk.BytesUsed();
   store.Maintain();
-  CHECK(BytesOn(disk) < before);
+  CHECK(disk.BytesUsed() < before);
   CHECK(store.catalog->Copy().points.size() == 1);
   CHECK(ReadRawWorld(disk, "data", "slot") == worlds.at(SnapshotNumber{8}));
   CHECK(ReadRawWorld(disk, "data") == store.world);

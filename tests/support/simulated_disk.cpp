@@ -48,6 +48,10 @@ class SimulatedDisk::OpenFile final : public File {
   void Write(std::uint64_t offset, std::span<const std::byte> bytes) override {
     if (disk_.before_write) disk_.before_write(path_);
     const std::lock_guard lock(disk_.mutex_);
+    const std::uint64_t end = offset + bytes.size();
+    if (disk_.capacity_ != UINT64_MAX && end > node_->cached.size() &&
+        disk_.BytesUsed() + end - node_->cached.size() > disk_.capacity_)
+      Fail(path_, ENOSPC);
     const bool fails = disk_.Fails(path_);
     const std::size_t size = fails ? disk_.random_() % (bytes.size() + 1) : bytes.size();
     if (node_->cached.size() < offset + size) node_->cached.resize(offset + size);
@@ -73,6 +77,11 @@ class SimulatedDisk::OpenFile final : public File {
     if (!disk_.Skips((mode_ == Mode::kUpdate ? "recovered " : when) +
                      path_.substr(path_.rfind('.'))))
       disk_.WriteBack(*node_, Loss::kNone);
+  }
+
+  void DropCache() override {
+    const std::lock_guard lock(disk_.mutex_);
+    if (std::exchange(node_->has_rotted, false)) node_->cached = node_->durable;
   }
 
  private:
@@ -171,6 +180,24 @@ void SimulatedDisk::SetFile(const std::string& path, const std::string& bytes) {
       std::make_shared<Node>(Node{true, "", "", {}, {}});
 }
 
+void SimulatedDisk::Rot(const std::string& path, std::size_t offset) {
+  const std::lock_guard lock(mutex_);
+  Existing(path)->durable.at(offset) ^= 1;
+  Existing(path)->has_rotted = true;
+}
+
+void SimulatedDisk::SetCapacity(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  capacity_ = bytes;
+}
+
+std::uint64_t SimulatedDisk::BytesUsed() const {
+  const std::lock_guard lock(mutex_);
+  std::uint64_t total = 0;
+  for (const auto& [path, node] : names_) total += node->cached.size();
+  return total;
+}
+
 std::shared_ptr<SimulatedDisk::Node> SimulatedDisk::Existing(const std::string& path) {
   if (!names_.contains(path)) Fail(path, ENOENT);
   return names_[path];
@@ -179,6 +206,7 @@ std::shared_ptr<SimulatedDisk::Node> SimulatedDisk::Existing(const std::string& 
 std::unique_ptr<File> SimulatedDisk::Open(const std::string& path, Mode mode) {
   const std::lock_guard lock(mutex_);
   Count(path);
+  if (mode != Mode::kRead && path == read_only) Fail(path, EACCES);
   if (mode == Mode::kCreate && !names_.contains(path)) Change({"", path, std::make_shared<Node>()});
   if (mode == Mode::kCreate) Existing(path)->cached.clear();
   return std::make_unique<OpenFile>(*this, path, Existing(path), mode);

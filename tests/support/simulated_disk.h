@@ -30,10 +30,18 @@ class SimulatedDisk final : public FileSystem {
   [[nodiscard]] std::map<std::string, std::string> Files() const;
   void SetFile(const std::string& path, const std::string& bytes);
 
+  // Flips a bit of what has been synced. Reads show that only once the cache has been dropped.
+  void Rot(const std::string& path, std::size_t offset);
+
+  // A write fails if it would make the files take more than this.
+  void SetCapacity(std::uint64_t bytes);
+  [[nodiscard]] std::uint64_t BytesUsed() const;
+
   // Set these only while no thread is using the disk.
   std::function<void(const std::string& path)> before_write;  // May block.
   std::function<void(const std::string& path)> before_call;   // May use the disk itself.
   std::pair<std::string, std::uint64_t> bad_sector;           // A byte that no read can get past.
+  std::string read_only;                                      // The path of a file.
   std::string ignored_sync;                                   // One of `syncs_seen`.
   std::set<std::string> syncs_seen;  // Each purpose that a sync has served.
 
@@ -54,6 +62,7 @@ class SimulatedDisk final : public FileSystem {
     std::string durable;
     std::set<std::size_t> dirty_sectors;
     std::weak_ptr<int> lock;
+    bool has_rotted = false;
   };
   using Names = std::map<std::string, std::shared_ptr<Node>>;
 
@@ -77,6 +86,7 @@ class SimulatedDisk final : public FileSystem {
   Names names_;
   Names durable_names_;
   std::vector<NameChange> unsynced_;
+  std::uint64_t capacity_ = UINT64_MAX;
   std::uint64_t calls_ = 0;
   std::uint64_t fail_from_ = 1;
   std::uint64_t fail_to_ = 0;

@@ -95,7 +95,7 @@ std::string WellFormed(std::string_view text) {
 }
 
 void ExportSqlite(const Save& save, const Options& options) {
-  NewOutputFile file(options.output);
+  NewOutputFile file(options);
   Containment tree;
   Scan<char>(save, {saved::kParent.name},
              [&](const Object& object, char&) { tree.Add(object.record.id, object.Link(0)); });
@@ -173,7 +173,7 @@ int Export(const Options& options) {
   if (options.format == "sqlite") {
     ExportSqlite(save, options);
   } else {
-    PrintTo(options.output, [&] { ExportJsonLines(save, options); });
+    PrintTo(options, [&] { ExportJsonLines(save, options); });
   }
   return 0;
 }

@@ -11,11 +11,14 @@
 namespace shardkeep::savedump {
 
 // The file that -o names. It must not exist, so no command can overwrite its input; and unless Keep
-// is called it is removed again, so a failure leaves no half of it.
+// is called it is removed again, so a failure leaves no half of it. If it may hold secrets, only
+// its owner can read it.
 class NewOutputFile {
  public:
-  explicit NewOutputFile(std::string path) : path_(std::move(path)) {
-    if (!detail::CreateFileIfAbsent(path_))
+  explicit NewOutputFile(const Options& options) : path_(options.output) {
+    using detail::Readers;
+    if (!detail::CreateFileIfAbsent(path_,
+                                    options.show_secrets ? Readers::kOwnerOnly : Readers::kAsUsual))
       throw Error(path_ + ": it exists, and is left as it is");
   }
   NewOutputFile(const NewOutputFile&) = delete;
@@ -31,11 +34,12 @@ class NewOutputFile {
   bool kept_ = false;
 };
 
-// Runs `print`, whose output goes to the new file `path`, or stays on stdout if that is empty.
+// Runs `print`, whose output goes to the file that -o names, or else stays on stdout.
 template <class PrintAll>
-void PrintTo(const std::string& path, const PrintAll& print) {
+void PrintTo(const Options& options, const PrintAll& print) {
+  const std::string& path = options.output;
   if (path.empty() || path == "-") return print();
-  NewOutputFile file(path);
+  NewOutputFile file(options);
   if (std::freopen(path.c_str(), "w", stdout) == nullptr)
     throw Error(path + ": " + std::generic_category().message(errno));
   print();

@@ -145,7 +145,7 @@ int Report(const Options& options) {
   page += Section("Richest owners", Richest(save, options));
   page += Section("Snapshots over time", Timeline(save));
   page += Section("Integrity", Findings(save, faults)) + "</div></html>\n";
-  PrintTo(options.output, [&] { Print(page); });
+  PrintTo(options, [&] { Print(page); });
   return 0;
 }
 

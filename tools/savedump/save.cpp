@@ -49,7 +49,10 @@ detail::SnapshotView Save::Open(const std::string& selector, RunuoDepth depth,
   if (kind == SaveKind::kDirectory || kind == SaveKind::kBaseFile) {
     detail::StoreReader& reader = store.emplace(files, path);
     try {
-      return reader.Open(reader.Select(selector));
+      const SnapshotNumber number = reader.Select(selector);
+      if (!reader.GapNote().empty())
+        std::fputs(Concat("note: ", reader.GapNote(), "\n").c_str(), stderr);
+      return reader.Open(number);
     } catch (const DamageError& error) {
       throw DamageError(Concat(error.what(), "\n  To see what is intact: savedump verify ",
                                detail::ShellWord(path)));

@@ -1,7 +1,9 @@
 #include "base/concat.h"
+#include "base/os/threads.h"
 #include "base/time_text.h"
 #include "graph.h"
 #include "store/base_writer.h"
+#include "store/decode_check.h"
 #include "store/salvage.h"
 
 namespace shardkeep::savedump {
@@ -9,10 +11,31 @@ namespace {
 
 using detail::Concat;
 
-// Checks every byte of every file, and that each restore point can be reached.
+std::string WayOn(detail::StoreReader& reader, const detail::Survey& survey) {
+  const std::optional<SnapshotNumber> intact =
+      detail::NewestThatLoads(reader, survey, [](const detail::SnapshotView& view) {
+        detail::DecodeSnapshot(view, detail::UsableCores());
+      });
+  if (!intact)
+    return "none of the latest snapshots is intact; savedump salvage rescues what it can";
+  const detail::Manifest& manifest = reader.Contents();
+  const auto is_sound = [&](const detail::FileEntry& file) {
+    return survey.Usable()(file, file.last);
+  };
+  const bool starts = intact == manifest.tip &&
+                      std::ranges::all_of(FilesNeededBy(manifest, manifest.tip), is_sound) &&
+                      (!reader.OpenJournal() || reader.OpenJournal()->damage.empty());
+  if (starts)
+    return Concat("the newest snapshot, ", *intact, ", is intact, and needs no damaged file");
+  return Concat("the newest intact snapshot is ", *intact, "; check --from ", *intact,
+                " tries it with your game's types, and serve --from ", *intact,
+                " goes on from there");
+}
+
+// Decodes every record of every file, and checks that each restore point can be reached.
 void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems,
                  std::vector<std::string>& notes) {
-  const detail::Survey survey = reader.SurveyFiles();
+  const detail::Survey survey = detail::SurveyAndDecode(reader);
   const detail::Manifest& manifest = reader.Contents();
   for (const auto& [name, state] : survey.files) {
     if (!state.damage.empty()) problems.push_back(state.damage);
@@ -32,12 +55,7 @@ void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems
       notes.push_back(subject + ", has not been pulled from the replica");
     }
   }
-  if (!problems.empty()) {
-    const std::optional<SnapshotNumber> intact = survey.NewestIntact(manifest);
-    notes.push_back(intact ? Concat("the newest intact snapshot is ", *intact, "; serve --from ",
-                                    *intact, " goes on from there")
-                           : "no snapshot is intact; savedump salvage rescues what it can");
-  }
+  if (!problems.empty()) notes.push_back(WayOn(reader, survey));
   if (const auto& open = reader.OpenJournal(); open && open->damage.empty()) {
     const std::uint64_t torn = open->file->Size() - open->End();
     notes.push_back(

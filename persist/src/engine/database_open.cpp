@@ -7,6 +7,7 @@
 #include "engine/layer_hooks.h"
 #include "engine/loader.h"
 #include "store/base_writer.h"
+#include "store/decode_check.h"
 #include "store/stored_retention.h"
 
 namespace shardkeep {
@@ -38,6 +39,29 @@ void RefuseNewWorld(FileSystem& files, const std::string& directory,
                              detail::Join(rescues, " and "),
                              "\n  To go on with it, move the rescue directory to ", directory,
                              ". To start a new world, move it elsewhere."));
+}
+
+// What to add to a report of damage. A snapshot is recommended only once this build has loaded it.
+std::string Advice(Database& database, detail::StoreReader& reader, const OpenOptions& options) {
+  const auto try_load = [&](const detail::SnapshotView& view) {
+    const detail::ReadPlans plans(view.Schema(), database.Types(), options.services,
+                                  options.drop_newer_fields);
+    detail::EntityTable scratch(database);
+    LoadReport ignored;
+    detail::LoadObjects(scratch, view, plans, ignored,
+                        [&](const Entity& entity) { scratch.NotePlaced(entity.Id().serial); });
+    detail::CheckCounts(view.Info(), scratch.Counts());
+  };
+  const std::optional<SnapshotNumber> loads =
+      detail::NewestThatLoads(reader, detail::SurveyAndDecode(reader), try_load);
+  if (!loads) {
+    return "\n  None of the latest snapshots loads; nothing was changed.\n  " +
+           detail::SalvageAdvice(reader.Path());
+  }
+  return detail::Concat("\n  The newest intact snapshot is ", *loads,
+                        ", and it loads; nothing was changed.\n  To go on from there: "
+                        "shardkeep serve --data ",
+                        detail::ShellWord(reader.Path()), " --from ", *loads);
 }
 
 // By TypeInfo::index.
@@ -109,12 +133,13 @@ LoadReport Database::Open(const OpenOptions& options) {
       report.snapshot = state_->closed_status.durable = number;
       report.saved_at = state_->closed_status.durable_at = view.Info().time;
     } catch (const DamageError& error) {
-      throw DamageError(error.what() + reader.Advice());
+      throw DamageError(error.what() + Advice(*this, reader, options));
     }
     report.objects =
         std::accumulate(table.Counts().begin(), table.Counts().end(), std::uint64_t{0});
     report.upgraded = outdated.size();
     report.notes = start.notes;
+    if (!reader.GapNote().empty()) report.notes.push_back(reader.GapNote());
     for (const std::string& rescue : rescues) {
       report.notes.push_back(detail::Concat("a world was rescued from this directory to ", rescue,
                                             ", and may be newer than this one"));

@@ -30,9 +30,10 @@ SerialAllocator AllocatorFor(EntityKind kind) { return {FirstSerial(kind), LastS
 
 }  // namespace
 
-void RethrowNaming(const Entity& entity, std::string_view doing) {
+void RethrowNaming(const Entity& entity, std::string_view doing, std::string_view field) {
   const std::string subject =
-      Concat("cannot ", doing, " ", Printable(entity.TypeName()), " ", entity.Id().serial, ": ");
+      Concat("cannot ", doing, " ", Printable(entity.TypeName()), " ", entity.Id().serial,
+             field.empty() ? "" : ", field ", field, ": ");
   try {
     throw;
   } catch (const DamageError& error) {

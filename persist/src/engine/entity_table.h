@@ -21,7 +21,8 @@ struct Cut {
 };
 
 // Throws the exception being handled again, as an Error that names `entity`.
-[[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing);
+[[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing,
+                                std::string_view field = "");
 
 // Throws if an Editor is alive.
 void RefuseLiveEditors(const ReferenceTable& table);

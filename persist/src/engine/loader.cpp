@@ -6,6 +6,7 @@
 #include "base/os/threads.h"
 #include "base/words.h"
 #include "object/read_object.h"
+#include "schema/record_check.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -60,9 +61,12 @@ class alignas(64) Worker {
                 memory);  // First, so that the table frees it after a throw.
     try {
       if (auto rest = ReadLayers(r, plan, object)) KeepDormant(entity, type, std::move(rest));
-      state.in.ExpectEnd();
+      std::exchange(state.in, Decoder()).ExpectEnd();  // Bytes left over are no field's fault.
     } catch (...) {
-      RethrowNaming(entity, "load");
+      const std::byte* const position = state.in.Position();
+      RethrowNaming(
+          entity, "load",
+          position == nullptr ? "" : FieldAtFault(plans.Stored(), record.bytes, position));
     }
     if (state.outdated) outdated.push_back(&entity);
     return entity;

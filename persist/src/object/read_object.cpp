@@ -55,7 +55,12 @@ void ReadOutdatedLayer(GenericReader& r, const LayerPlan& plan, void* object,
       if (plan.type->deserialize != nullptr) plan.type->deserialize(object, r);
       if (plan.run_upgrade) {
         UpgradeContext old(plan.saved->version, retired, state.plans->HostServices());
-        plan.type->upgrade(object, old);
+        try {
+          plan.type->upgrade(object, old);
+        } catch (...) {
+          state.in = Decoder();  // So that the field which was read last does not get the blame.
+          throw;
+        }
       }
       break;
     case LayerPlan::Action::kReadNewer:

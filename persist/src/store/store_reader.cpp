@@ -4,14 +4,10 @@
 
 #include "base/time_text.h"
 #include "base/whole_file.h"
+#include "store/time_choice.h"
 
 namespace shardkeep::detail {
 namespace {
-
-std::string SalvageAdvice(const std::string& directory) {
-  return Concat("To rescue what is left: savedump salvage ", ShellWord(directory),
-                " NEW_DIRECTORY");
-}
 
 Manifest ParseOrAdvise(const std::string& bytes, const std::string& directory) {
   const std::string path = PathIn(directory, kManifestName);
@@ -43,6 +39,11 @@ SnapshotView Follow(const WorldId& world, const Route& route, const Scan& scan_f
 }
 
 }  // namespace
+
+std::string SalvageAdvice(const std::string& directory) {
+  return Concat("To rescue what is left: savedump salvage ", ShellWord(directory),
+                " NEW_DIRECTORY");
+}
 
 DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory) {
   const FileSystem::Entry entry = files.Probe(directory);
@@ -197,6 +198,7 @@ FileScan StoreReader::Scan(const FileEntry& entry, ScanDepth depth) const {
 
 SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
   selector = Trim(selector);
+  gap_note_.clear();
   if (selector.empty()) {
     if (open_journal_ && !open_journal_->damage.empty()) throw DamageError(open_journal_->damage);
     return manifest_.tip;
@@ -210,15 +212,12 @@ SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
 
 // The world as it was at that time, on whichever timeline was running then.
 SnapshotNumber StoreReader::SelectByTime(WallTime time) {
-  std::optional<SnapshotNumber> newest;
-  std::optional<SnapshotInfo> oldest;
-  ForEachSnapshot([&](const FileEntry& /*file*/, const SnapshotInfo& info) {
-    if (info.time <= time && newest < info.number) newest = info.number;
-    if (!oldest || info.number < oldest->number) oldest = info;
-  });
-  if (newest) return *newest;
-  throw Error(Concat(path_, " has no snapshot from ", FormatTime(time), " or before",
-                     oldest ? "; the oldest is from " + FormatTime(oldest->time) : ""));
+  std::map<SnapshotNumber, WallTime> times;
+  ForEachSnapshot(
+      [&](const FileEntry& /*file*/, const SnapshotInfo& info) { times[info.number] = info.time; });
+  const TimeChoice choice = ChooseByTime(times, time, path_);
+  gap_note_ = choice.note;
+  return choice.number;
 }
 
 SnapshotView StoreReader::Open(SnapshotNumber number, const IsUsable& is_usable) {
@@ -296,7 +295,7 @@ Survey StoreReader::SurveyFiles() {
   for (std::size_t i = 0; i < manifest_.files.size();) {
     const FileEntry entry = manifest_.files[i++];
     if (survey.files.contains(entry.Name())) continue;
-    const FileScan scan = Scan(entry, ScanDepth::kPayloads);
+    const FileScan scan = Scan(entry, ScanDepth::kDisk);
     if (scan.missing && Refresh()) {
       i = 0;
       continue;
@@ -307,15 +306,6 @@ Survey StoreReader::SurveyFiles() {
                                   scan.damage};
   }
   return survey;
-}
-
-std::string StoreReader::Advice() {
-  const std::optional<SnapshotNumber> intact = SurveyFiles().NewestIntact(manifest_);
-  if (!intact) return "\n  No snapshot is intact; nothing was changed.\n  " + SalvageAdvice(path_);
-  return Concat("\n  The newest intact snapshot is ", *intact,
-                "; nothing was changed.\n  To go on from there: "
-                "shardkeep serve --data ",
-                ShellWord(path_), " --from ", *intact);
 }
 
 }  // namespace shardkeep::detail

@@ -30,6 +30,9 @@ std::optional<SnapshotNumber> SelectByNumberOrName(const Manifest& manifest,
 std::string NoSuchRestorePoint(std::string_view place, const Manifest& manifest,
                                std::string_view selector);
 
+// "To rescue what is left: ...".
+std::string SalvageAdvice(const std::string& directory);
+
 // The result of reading every byte of every file.
 struct Survey {
   struct FileState {
@@ -60,6 +63,9 @@ class StoreReader {
   // Takes a number, a name or a time; or nothing, for the newest.
   [[nodiscard]] SnapshotNumber Select(std::string_view selector, WallTime now = WallNow());
 
+  // After Select by a time: how far off the snapshot is, if that is worth saying.
+  [[nodiscard]] const std::string& GapNote() const { return gap_note_; }
+
   // Opens all the files of a snapshot, starting over if a running server has just pruned one.
   SnapshotView Open(SnapshotNumber number, const IsUsable& is_usable = nullptr);
 
@@ -73,9 +79,6 @@ class StoreReader {
 
   [[nodiscard]] FileScan Scan(const FileEntry& entry, ScanDepth depth) const;
   [[nodiscard]] Survey SurveyFiles();
-
-  // What to add to a report of damage: the newest intact snapshot, and how to go on from it.
-  [[nodiscard]] std::string Advice();
 
  private:
   // Returns whether the manifest has changed.
@@ -92,6 +95,7 @@ class StoreReader {
   std::optional<std::string> manifest_bytes_;  // As last read.
   Manifest manifest_;
   std::optional<FileScan> open_journal_;
+  std::string gap_note_;
 };
 
 }  // namespace shardkeep::detail

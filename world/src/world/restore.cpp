@@ -1,6 +1,7 @@
 #include "world/restore.h"
 
 #include <deque>
+#include <unordered_map>
 
 #include "base/concat.h"
 #include "base/serial_set.h"
@@ -41,7 +42,7 @@ std::string RecordPath(ObjectId id) { return Concat("restored/", id.serial, ":",
 OldTree ReadOldTree(const std::string& directory, const std::string& selector, ObjectId root) {
   StoreReader reader(FileSystem::Real(), directory);
   const SnapshotView view = reader.Open(reader.Select(selector));
-  OldTree tree{view.Info().number, view.Schema(), {}};
+  OldTree tree{view.Info().number, view.Schema(), {}, reader.GapNote()};
   RecordFinder finder(view);
   if (!finder.Find(root) || KindOf(root.serial) == EntityKind::kSection) {
     throw Error(Concat("snapshot ", tree.snapshot, " has no item or mobile ", root.serial));
@@ -88,6 +89,7 @@ class Restorer {
       throw Error(Concat(
           root.title, " is gone, or cannot hold things; say who gets its things with --to SERIAL"));
     }
+    if (!tree_.gap_note.empty()) report_ = Concat("Note: ", tree_.gap_note, ".\n");
     for (const OldObject& old : tree_.objects) {
       if (&old != &root || (KindOf(root.id.serial) == EntityKind::kItem && !Present(root.id)))
         Judge(old);
@@ -107,8 +109,29 @@ class Restorer {
     return restored && restored->replacement ? restored->replacement : nullptr;
   }
 
-  [[nodiscard]] std::string Whereabouts(Ref<WorldObject> object) const {
-    const Ref<WorldObject> owner = world_.RootOf(object);
+  static Ref<WorldObject> ParentOf(Ref<WorldObject> object) {
+    return object.As<Item>() ? object.As<Item>()->Parent() : nullptr;
+  }
+
+  // The first of `object` and its holders that is `stop`, or else the outermost. Each answer is
+  // kept for all that it passed, since a tree may be as deep as it is large.
+  using Ancestors = std::unordered_map<Serial, Ref<WorldObject>>;
+  static Ref<WorldObject> Climb(Ref<WorldObject> object, Ref<WorldObject> stop, Ancestors& known) {
+    std::vector<Serial> passed;
+    while (object != stop && ParentOf(object)) {
+      if (const auto found = known.find(object.Id().serial); found != known.end()) {
+        object = found->second;
+        break;
+      }
+      passed.push_back(object.Id().serial);
+      object = ParentOf(object);
+    }
+    for (const Serial serial : passed) known[serial] = object;
+    return object;
+  }
+
+  std::string Whereabouts(Ref<WorldObject> object) {
+    const Ref<WorldObject> owner = Climb(object, nullptr, owners_);
     if (owner != object) return "held by " + TitleOf(*owner);
     return Concat("at ", object->Location().x, ",", object->Location().y, " on map ",
                   int{object->Map()});
@@ -137,10 +160,8 @@ class Restorer {
     }
   }
 
-  [[nodiscard]] bool IsWithinHome(Ref<WorldObject> object) const {
-    while (object && object != home_)
-      object = object.As<Item>() ? object.As<Item>()->Parent() : nullptr;
-    return static_cast<bool>(object);
+  bool IsWithinHome(Ref<WorldObject> object) {
+    return object && Climb(object, home_, towards_home_) == home_;
   }
 
   // Back where it was, unless that would hand it to whoever has that container now.
@@ -191,6 +212,8 @@ class Restorer {
   Ref<WorldObject> home_;
   std::vector<const OldObject*> wanted_;
   std::string report_;
+  Ancestors owners_;
+  Ancestors towards_home_;
 };
 
 std::string Restore(World& world, const OldTree& tree, const RestoreOptions& options) {

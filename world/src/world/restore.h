@@ -22,6 +22,7 @@ struct OldTree {
   SnapshotNumber snapshot{};
   Layouts layouts;
   std::vector<OldObject> objects;  // The root first, and each parent before its children.
+  std::string gap_note;            // As StoreReader gives it.
 };
 
 // `root` and all that it held in the snapshot that `selector` names. It touches no world.

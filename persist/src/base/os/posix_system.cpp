@@ -1,6 +1,7 @@
 // The headers of this folder, for Linux. Files are in posix_file_system.cpp.
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <shardkeep/persist/error.h>
@@ -11,6 +12,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <clocale>
 #include <cmath>
 #include <csignal>
@@ -125,10 +127,28 @@ std::function<bool()> HoldStopSignals() {
   };
 }
 
+void WriteToStandardError(std::string_view text, const std::function<bool()>& should_give_up) {
+  constexpr int kMillisecondsBetweenLooks = 100;
+  while (!text.empty()) {
+    const bool is_last_look = should_give_up();
+    pollfd stream{STDERR_FILENO, POLLOUT, 0};
+    if (::poll(&stream, 1, is_last_look ? 0 : kMillisecondsBetweenLooks) <= 0) {
+      if (is_last_look) return;
+      continue;
+    }
+    // A pipe that is ready takes this much without blocking.
+    const ssize_t written =
+        ::write(STDERR_FILENO, text.data(), std::min<std::size_t>(text.size(), PIPE_BUF));
+    if (written < 0 && errno != EINTR && errno != EAGAIN) return;
+    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
 bool IsTerminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
 
-bool CreateFileIfAbsent(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+bool CreateFileIfAbsent(const std::string& path, Readers readers) {
+  const mode_t mode = readers == Readers::kOwnerOnly ? 0600 : 0666;
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor >= 0) {
     ::close(descriptor);
     return true;

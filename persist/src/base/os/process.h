@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <functional>
 #include <string>
+#include <string_view>
 
 namespace shardkeep::detail {
 
@@ -19,9 +20,14 @@ void EndOnClosedPipe();
 // has come. Call it before any thread is started.
 std::function<bool()> HoldStopSignals();
 
+// Writes to standard error. While that is a full pipe it waits, but drops the rest of `text` once
+// `should_give_up` says so.
+void WriteToStandardError(std::string_view text, const std::function<bool()>& should_give_up);
+
 bool IsTerminal(std::FILE* stream);
 
 // Makes an empty file. Returns false if the name is taken, and throws IoError for any other cause.
-bool CreateFileIfAbsent(const std::string& path);
+enum class Readers : bool { kAsUsual, kOwnerOnly };
+bool CreateFileIfAbsent(const std::string& path, Readers readers);
 
 }  // namespace shardkeep::detail

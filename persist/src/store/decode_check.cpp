@@ -1,0 +1,114 @@
+#include "store/decode_check.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/concat.h"
+#include "schema/record_check.h"
+#include "store/base_writer.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Adds the frame's layouts to `layouts`.
+void DecodeFrame(const Frame& frame, Layouts& layouts, std::optional<RecordChecker>& checker) {
+  for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, layouts);
+  if (!checker || !frame.layouts.empty()) checker.emplace(layouts);
+  BlockBuffer buffer;
+  std::vector<Record> records;
+  for (const BlockPlace& block : frame.records) {
+    frame.file->ReadRecords(block, buffer, records);
+    try {
+      for (const Record& record : records) {
+        if (!record.IsDeletion()) checker->Check(record.id.serial, record.bytes);
+      }
+    } catch (const DamageError& error) {
+      throw DamageError(
+          Concat(frame.file->Path(), ": in snapshot ", frame.info.number, ", ", error.what()));
+    }
+  }
+}
+
+// `layouts` comes in as those of the snapshot before the file, and gains the file's own.
+void DecodeFile(const FileScan& scan, Layouts& layouts, Survey::FileState& state) {
+  std::optional<RecordChecker> checker;
+  SnapshotNumber decoded{};
+  try {
+    for (const Frame& frame : scan.frames) {
+      if (frame.info.number > state.intact_through) break;
+      DecodeFrame(frame, layouts, checker);
+      decoded = frame.info.number;
+    }
+  } catch (const DamageError& error) {
+    state = {decoded, error.what()};
+  }
+}
+
+}  // namespace
+
+void DecodeSnapshot(const SnapshotView& view, unsigned workers) {
+  std::array<std::atomic<std::uint64_t>, kEntityKinds> totals{};
+  const auto decode = [&](RecordCursor& cursor, unsigned /*worker*/) {
+    RecordChecker checker(view.Schema());
+    std::array<std::uint64_t, kEntityKinds> counts{};
+    while (const Record* record = cursor.Next()) {
+      checker.Check(record->id.serial, record->bytes);
+      ++counts.at(static_cast<std::size_t>(KindOf(record->id.serial)));
+    }
+    for (std::size_t kind = 0; kind < kEntityKinds; ++kind) totals.at(kind) += counts.at(kind);
+  };
+  ReadInParallel(view, workers, decode);
+  std::array<std::uint64_t, kEntityKinds> found{};
+  std::ranges::copy(totals, found.begin());
+  CheckCounts(view.Info(), found);
+}
+
+Survey SurveyAndDecode(StoreReader& reader) {
+  Survey survey = reader.SurveyFiles();
+  const Manifest& manifest = reader.Contents();
+  // In this order, each journal comes after the file that it takes its layouts from.
+  std::vector<FileEntry> files = manifest.files;
+  std::ranges::sort(files, {},
+                    [](const FileEntry& file) { return std::pair(file.kind, file.first); });
+  std::map<FileKey, Layouts> layouts_after;
+  for (const FileEntry& file : files) {
+    Survey::FileState& state = survey.files.at(file.Name());
+    const std::optional<Route> route = FindRoute(manifest, state.intact_through, survey.Usable());
+    if (!route) continue;  // No snapshot can be had from it, so its checksums are all there is.
+    Layouts& layouts = layouts_after[file.key];
+    for (const FileEntry& earlier : route->Files()) {
+      if (file.kind == FileKind::kJournal && earlier.key != file.key)
+        layouts = layouts_after[earlier.key];
+    }
+    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, state);
+  }
+  return survey;
+}
+
+std::optional<SnapshotNumber> NewestThatLoads(
+    StoreReader& reader, const Survey& survey,
+    const std::function<void(const SnapshotView&)>& try_load) {
+  constexpr int kMostTries = 8;
+  std::set<SnapshotNumber, std::greater<>> candidates;
+  for (const auto& [name, state] : survey.files) candidates.insert(state.intact_through);
+  for (const RestorePoint& point : reader.Contents().points) candidates.insert(point.number);
+  int tries = 0;
+  for (const SnapshotNumber number : candidates) {
+    if (!FindRoute(reader.Contents(), number, survey.Usable())) continue;
+    try {
+      try_load(reader.Open(number, survey.Usable()));
+      return number;
+    } catch (const Error&) {
+      if (++tries == kMostTries) break;
+    }
+  }
+  return std::nullopt;
+}
+
+std::uint64_t WriteBackup(FileSystem& files, const std::string& directory,
+                          const SnapshotView& view) {
+  DecodeSnapshot(view);
+  return WriteStore(files, directory, view);
+}
+
+}  // namespace shardkeep::detail

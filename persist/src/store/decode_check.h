@@ -1,0 +1,25 @@
+// What it takes to call a snapshot verified. Checksums show that the bytes are those that were
+// written; these show that they are records, by decoding each from the stored schema.
+#pragma once
+
+#include "store/store_reader.h"
+
+namespace shardkeep::detail {
+
+// Throws DamageError, naming the object and the field, unless every record decodes and none is
+// missing. It uses that many threads.
+void DecodeSnapshot(const SnapshotView& view, unsigned workers = 1);
+
+// SurveyFiles, in which a snapshot is intact only if all its records decode.
+Survey SurveyAndDecode(StoreReader& reader);
+
+// The newest snapshot that is intact and on which `try_load` throws no Error. It tries only a few.
+std::optional<SnapshotNumber> NewestThatLoads(
+    StoreReader& reader, const Survey& survey,
+    const std::function<void(const SnapshotView&)>& try_load);
+
+// Decodes the snapshot, and then does WriteStore. Returns the size of the copy.
+std::uint64_t WriteBackup(FileSystem& files, const std::string& directory,
+                          const SnapshotView& view);
+
+}  // namespace shardkeep::detail
