@@ -9,7 +9,6 @@
 
 #include <array>
 #include <filesystem>
-#include <thread>
 
 namespace shardkeep::test {
 namespace {
@@ -85,14 +84,6 @@ std::string Output(Words words) {
   Ran ran = Run(std::move(words));
   REQUIRE_MESSAGE(ran.status == 0, command, ": ", ran.out, ran.err);
   return std::move(ran.out);
-}
-
-void WaitFor(std::string_view what, const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) FAIL("waited in vain for ", what);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
 }
 
 RunningServer::RunningServer(const std::string& directory, const Words& more,

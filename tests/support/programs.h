@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <vector>
@@ -55,9 +54,6 @@ inline Json JsonOutput(Words words) {
 }
 
 std::string ProgramPath(const std::string& name);
-
-// Polls. The test fails if that takes a minute.
-void WaitFor(std::string_view what, const std::function<bool()>& condition);
 
 class RunningServer : public Process {
  public:

@@ -4,8 +4,29 @@
 #include <fstream>
 #include <set>
 #include <sstream>
+#include <thread>
 
 namespace shardkeep::test {
+
+void WaitFor(std::string_view what, const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) FAIL("waited in vain for ", what);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+void WaitUntilOtherThreadsSleep() {
+  const auto others_sleep = [] {
+    int awake = 0;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      if (ReadFile(task.path() / "status").find("State:\tS") == std::string::npos) ++awake;
+    }
+    return awake == 1;
+  };
+  // Twice, since one may wake another that has been looked at already.
+  WaitFor("the other threads", [&] { return others_sleep() && others_sleep(); });
+}
 
 TempDir::TempDir() : path_(std::filesystem::temp_directory_path() / "shardkeep-test-XXXXXX") {
   if (::mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <cstdlib>
+#include <functional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -38,6 +39,12 @@ inline void CheckContains(const std::string& text, std::string_view part, const 
     DOCTEST_ADD_FAIL_CHECK_AT(file, line, "no \"" << part << "\" in:\n" << text);
   CHECK(text.find(part) != std::string::npos);
 }
+
+// Polls. The test fails if that takes a minute.
+void WaitFor(std::string_view what, const std::function<bool()>& condition);
+
+// Until every other thread of this process waits for work, and so is not in the middle of any.
+void WaitUntilOtherThreadsSleep();
 
 // A directory that is removed with all in it.
 class TempDir {

@@ -14,6 +14,7 @@ class RunningStore {
                WallTime now);
 
   [[nodiscard]] const std::string& Path() const { return directory_->Path(); }
+  void RequireHeld() { directory_->RequireHeld(); }
   Catalog& Contents() { return catalog_; }
   StoreWriter& Writer() { return writer_; }
 

@@ -69,6 +69,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
   bool swept = false;
   try {
     if (store_is_lost_) MoveToRescue();
+    store_->RequireHeld();
     Write(job, plan, swept);
     AdvanceAudit(job);
     if (!loss_.empty()) {

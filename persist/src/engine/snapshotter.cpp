@@ -167,7 +167,9 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   // Memory now has the only whole copy, so this does not wait to be asked. A full snapshot that
   // has failed does, or it would be tried again at every tick.
   if (job.lost_directory || (job.next_must_be_full && !job.full)) Wanted(nullptr);
-  status_.directory_is_lost = status_.directory_is_lost || job.lost_directory;
+  if (!result.rescued_to.empty()) status_.rescued_to = result.rescued_to;
+  if (job.next_must_be_full && !job.full)
+    damage_to_mend_ = result.Saved() ? "damage to one of its files" : "this: " + result.error;
   points_ = std::move(job.points);
   status_.in_flight = false;
   status_.last_error = result.error;
@@ -191,6 +193,11 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   // The first of a run differs at least in who wrote it.
   const bool is_idle = result.objects + result.deletions == 0 && job.point_changes.empty();
   if (!is_idle || status_.snapshots == 0) status_.last_change = result.number;
+  if (job.full && !damage_to_mend_.empty()) {
+    job.notices.push_back(Concat("the whole world has been saved afresh from memory, as snapshot ",
+                                 result.number, ", because of ",
+                                 std::exchange(damage_to_mend_, "")));
+  }
   ++status_.snapshots;
   status_.durable_since = job.cut_time;
   status_.durable = result.number;
@@ -228,6 +235,7 @@ std::string Snapshotter::Finish() {
     must_be_full_ = dynamic_cast<const DamageError*>(&error) != nullptr ||
                     dynamic_cast<const DirectoryLostError*>(&error) != nullptr;
     status_.last_error = failure = error.what();
+    if (must_be_full_) damage_to_mend_ = "this: " + failure;
   }
   for (const std::string& notice : thread_.TakeNotices()) on_notice_(notice);
   return failure;

@@ -87,6 +87,7 @@ class Snapshotter {
   SnapshotStatus status_;
   std::vector<RestorePoint> points_;
   bool must_be_full_;
+  std::string damage_to_mend_;  // What to give as the cause, once that has been done.
   std::unique_ptr<SnapshotJob> wanted_;
   Callbacks waiting_for_next_;
   Callbacks waiting_for_current_;

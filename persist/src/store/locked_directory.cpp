@@ -73,8 +73,12 @@ bool LockedDirectory::HoldLockFile() {
   return file_lock_ != nullptr;
 }
 
-FileSystem& LockedDirectory::Checked() {
+void LockedDirectory::RequireHeld() {
   if (!HoldLockFile()) throw DirectoryLostError(loss_);  // Constant once it is set.
+}
+
+FileSystem& LockedDirectory::Checked() {
+  RequireHeld();
   return files_;
 }
 

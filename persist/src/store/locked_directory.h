@@ -31,6 +31,9 @@ class LockedDirectory final : public FileSystem {
   // Takes the lock file, unless it is held already. Returns false if another process has it.
   bool HoldLockFile();
 
+  // Throws DirectoryLostError if it is lost. For before a write to a file that is open already.
+  void RequireHeld();
+
   [[nodiscard]] const std::string& Path() const { return path_; }
 
   // Each of these throws DirectoryLostError once the directory is lost, and for ever after.

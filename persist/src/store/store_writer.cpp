@@ -244,9 +244,9 @@ void StoreWriter::CheckTip(bool is_commit) {
   if (is_commit && now < tip_check_due_) return;
   try {
     catalog_.CheckTip();
-  } catch (const DamageError& error) {
+  } catch (const DamageError&) {
     start_.needs_base = true;
-    throw DamageError(Concat(error.what(), "; the world will be saved afresh from memory"));
+    throw;
   }
   tip_check_due_ = now + std::chrono::milliseconds(50);
 }
@@ -325,12 +325,13 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
 }
 
 void StoreWriter::Abandon() {
+  const bool was_appending = frame_ && journal_;
   frame_.reset();
   base_.reset();
   // This gives a full disk its space back. Nothing depends on it: the manifest will say where the
   // journal ends.
   try {
-    if (journal_) IfPossible([&] { journal_->file->Truncate(journal_->entry.size); });
+    if (was_appending) IfPossible([&] { journal_->file->Truncate(journal_->entry.size); });
   } catch (const DamageError&) {
     start_.needs_base = true;  // Somebody else has cut it.
   }

@@ -79,8 +79,9 @@ struct SnapshotStatus {
   std::vector<std::string> damage{};
   std::uint64_t bytes_scrubbed = 0;
 
-  // Once set, the data directory has been removed, replaced or taken, and the program should stop.
-  bool directory_is_lost = false;
+  // Once set, the data directory has been removed, replaced or taken, and the world has been saved
+  // here instead. The program should then call Close() and stop.
+  std::string rescued_to{};
 };
 
 // Which snapshots stay restorable. The newest one and named slots always do.
