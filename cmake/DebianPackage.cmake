@@ -5,9 +5,11 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_SOURCE_DIR}/cmake/debian/postinst")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # The libraries are static, so a game links what they need.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "liblz4-dev, libxxhash-dev, tzdata")
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS g++ cmake pkg-config libfmt-dev libspdlog-dev
-  libtomlplusplus-dev libcctz-dev libsodium-dev libcpp-httplib-dev libcurl4-openssl-dev libpugixml-dev)
+  libtomlplusplus-dev libcctz-dev libsodium-dev libcpp-httplib-dev libcurl4-openssl-dev libpugixml-dev libssl-dev)
 include(CPack)

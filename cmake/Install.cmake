@@ -20,6 +20,11 @@ foreach(program shardkeep_program shardkeep_savedump)
   endif()
 endforeach()
 
+if(TARGET shardkeep_program)
+  install(FILES server/shardkeep.service server/shardkeep-follower.service DESTINATION lib/systemd/system)
+  install(FILES server/shardkeep.sysusers DESTINATION lib/sysusers.d RENAME shardkeep.conf)
+endif()
+
 install(FILES README.md LICENSE shardkeep.toml server/shardkeep.service TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
 
