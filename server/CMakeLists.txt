@@ -20,17 +20,20 @@ shardkeep_add_library(server
   src/host/action_runner.cpp
   src/host/command.cpp
   src/host/confirmer.cpp
+  src/host/health.cpp
   src/host/metrics_server.cpp
   src/host/player_output.cpp
   src/host/player_session.cpp
   src/host/replication.cpp
+  src/host/scheduled_backups.cpp
   src/host/server.cpp
   src/host/snapshot_schedule.cpp
   src/host/status_text.cpp
   src/host/world_setup.cpp
   src/log.cpp
   src/net/address.cpp
-  src/net/event_loop.cpp)
+  src/net/event_loop.cpp
+  src/net/service_manager.cpp)
 shardkeep_use_persist_internals(shardkeep_server)
 shardkeep_optimize_less(shardkeep_server 1)
 shardkeep_compile_apart(shardkeep_server net "cli|config")

@@ -14,9 +14,12 @@ endif()
 if(PROJECT_IS_TOP_LEVEL)
   shardkeep_list_unbuilt(replica_stand_in src/replica/not_built.cpp LIBRARIES shardkeep_replica)
 endif()
+find_package(Boost 1.81 REQUIRED)
 shardkeep_find_replica_libraries()
 target_sources(shardkeep_replica PRIVATE
   src/replica/bucket.cpp
+  src/replica/credentials.cpp
+  src/replica/fetcher.cpp
   src/replica/mirror.cpp
   src/replica/pull.cpp
   src/replica/remote_history.cpp
@@ -24,4 +27,5 @@ target_sources(shardkeep_replica PRIVATE
   src/replica/s3_connection.cpp
   src/replica/upload_plan.cpp
   src/replica/uploader.cpp)
-target_link_libraries(shardkeep_replica PRIVATE CURL::libcurl shardkeep_dep::pugixml shardkeep_dep::sodium)
+target_link_libraries(shardkeep_replica PRIVATE CURL::libcurl shardkeep_dep::pugixml shardkeep_dep::crypto
+  "$<BUILD_INTERFACE:Boost::headers>")

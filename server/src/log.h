@@ -12,7 +12,7 @@ class Log {
   Log();
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
-  ~Log();  // Waits for what is queued.
+  ~Log();  // Waits for what is queued, for two seconds at most.
 
   void Info(std::string_view text) const;
   void Warning(std::string_view text) const;

@@ -26,12 +26,15 @@ TEST_CASE("a config works as people type it, and prints as one that means the sa
   const detail::Config config = ParseConfig(
       "\xEF\xBB\xBF[world]\r\ndata = 'my saves'\r\n[server]\r\nlisten = \"localhost:1\"\r\ntick = "
       "'0.1 s'\r\n[snapshots]\r\nevery = \"5 min\"\r\n"
-      "[[snapshots.schedule]]\r\nname = \"n\"\r\ncron = \"@daily\"\r\n[retention]\r\nhistory = "
+      "[[snapshots.schedule]]\r\nname = \"n\"\r\ncron = \"@daily\"\r\nbackup_to = "
+      "'../copies'\r\n[retention]\r\nhistory = "
       "\"1h30m\"\r\ndisk_budget = \"1.5 GiB\"",
       "/etc/game/s.toml");
-  CHECK(std::tuple(config.data, config.tick, config.every, config.retention.history,
-                   config.retention.disk_budget) ==
+  CHECK(std::tuple(config.data, config.tick, config.every, config.retention.value().history,
+                   config.retention.value().disk_budget) ==
         std::tuple("/etc/game/my saves", 100ms, 5min, 90min, 1'610'612'736U));
+  CHECK(config.schedules.at(0).backup_to == "/etc/game/../copies");
+  CHECK_FALSE(ParseConfig(DescribeConfig(detail::Config(), {}), "x").retention.has_value());
   const std::string printed = DescribeConfig(config, {});
   CHECK(DescribeConfig(ParseConfig(printed, "x"), {}) == printed);
 }
@@ -49,6 +52,8 @@ TEST_CASE("each fault of a config gives its file, line, cause and nearest spelli
        "c.toml:1: unknown key \"snapshot\" in the top level; did you mean snapshots?"},
       {"[retention]\nhourly = -1", "c.toml:2: hourly: must be a whole number"},
       {"[metrics]\nlisten = '0.0.0.0:9'", "loopback only"},
+      {"[world]\ndata = 's3://saves'", "c.toml:2: data: s3://saves is an address"},
+      {schedule + "cron = '@daily'\nbackup_keep = 3", "needs backup_to"},
       {schedule, "c.toml:1: [[snapshots.schedule]] needs cron"},
       {schedule + "cron = '61 * * * *'",
        "c.toml:3: cron: the minute is \"61\", but must be from 0 to 59"},
@@ -73,7 +78,8 @@ TEST_CASE("a missed run is made up once, and a jump of the clock causes no storm
   const detail::Config config =
       ParseConfig("[[snapshots.schedule]]\nname = 'n'\ncron = '@hourly'\ntimezone = 'UTC'", "");
   std::chrono::steady_clock::time_point steady;
-  detail::SnapshotSchedule schedule(config, {}, Utc("2026-01-01 00:30"), steady);
+  detail::SnapshotSchedule schedule(config, {}, Utc("2026-01-01 00:30"), Utc("2026-01-05 10:10"),
+                                    steady);
   const auto runs_at = [&](const std::string& time) {
     int runs = 0;
     for (int tick = 0; tick < 5; ++tick) {
@@ -89,6 +95,20 @@ TEST_CASE("a missed run is made up once, and a jump of the clock causes no storm
   CHECK(runs_at("2026-01-05 11:00") == 1);
   schedule.Retry("n");
   CHECK(runs_at("2026-01-05 11:01") == 1);
+}
+
+TEST_CASE("a run that a wrong clock dated ten years ahead does not stop its schedule") {
+  const detail::Config config =
+      ParseConfig("[[snapshots.schedule]]\nname = 'n'\ncron = '@hourly'\ntimezone = 'UTC'", "");
+  const WallTime future = Utc("2036-01-01 00:00");
+  const std::chrono::steady_clock::time_point steady;
+  detail::SnapshotSchedule schedule(config,
+                                    {{RestorePoint::Kind::kSeries, "n", SnapshotNumber{7}, future}},
+                                    future, Utc("2026-01-01 00:30"), steady);
+  CHECK(schedule.TakeDue(Utc("2026-01-01 00:31"), steady).empty());
+  const std::vector<SnapshotRequest> due = schedule.TakeDue(Utc("2026-01-01 01:00"), steady);
+  REQUIRE(due.size() == 1);
+  CHECK(due[0].name == "n");
 }
 
 }  // namespace

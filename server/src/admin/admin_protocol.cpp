@@ -61,12 +61,16 @@ AdminRequest ParseAdminRequest(std::string_view line) {
 }
 
 AdminReply ParseAdminReply(std::string_view line) {
+  if (line.starts_with('{') && !line.ends_with('}'))
+    throw Error(
+        "the server's reply was cut off, so the command may have been carried out; see its log");
   return Parse(line, [](const Json& object) {
     return AdminReply{object.at("status"), object.at("output"), object.at("error")};
   });
 }
 
-AdminReply CallAdmin(const std::string& directory, const AdminRequest& request) {
+AdminReply CallAdmin(const std::string& directory, const AdminRequest& request,
+                     std::optional<std::chrono::seconds> patience) {
   std::optional<AdminReply> reply;
   EventLoop loop;
   try {
@@ -83,6 +87,7 @@ AdminReply CallAdmin(const std::string& directory, const AdminRequest& request) 
     throw Error("no server is running on " + directory + ", or it is still loading (" +
                 error.what() + ")");
   }
+  if (patience) loop.At(EventLoop::Clock::now() + *patience, [&] { loop.Stop(); });
   loop.Run();
   if (!reply) throw Error("the server stopped before it answered; see its log");
   return *reply;
@@ -90,7 +95,7 @@ AdminReply CallAdmin(const std::string& directory, const AdminRequest& request) 
 
 bool IsServed(const std::string& directory) {
   try {
-    return CallAdmin(directory, {"status", {}}).status == 0;
+    return CallAdmin(directory, {"status", {}}, std::chrono::seconds(2)).status == 0;
   } catch (const Error&) {
     return false;
   }

@@ -3,13 +3,15 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "net/event_loop.h"
 
 namespace shardkeep::detail {
 
-inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256} << 20U};
+inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256} << 20U,
+                                         std::chrono::minutes(5)};
 
 struct AdminRequest {
   std::string command;
@@ -35,7 +37,8 @@ AdminRequest ParseAdminRequest(std::string_view line);
 AdminReply ParseAdminReply(std::string_view line);
 
 // Sends one request to the server of a data directory, and waits for its reply.
-AdminReply CallAdmin(const std::string& directory, const AdminRequest& request);
+AdminReply CallAdmin(const std::string& directory, const AdminRequest& request,
+                     std::optional<std::chrono::seconds> patience = std::nullopt);
 
 // Whether a server answers on that directory's socket.
 bool IsServed(const std::string& directory);

@@ -6,7 +6,7 @@
 #include "base/words.h"
 #include "engine/transactions.h"
 #include "host/player_session.h"
-#include "store/manifest.h"
+#include "store/retention_plan.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -31,11 +31,37 @@ void Save(Server& server, const AdminRequest& request, const Respond& respond) {
                                    : Concat(", which was snapshot ", taken->number);
   server.Save(
       {.full = request.Has("full"), .name = name},
-      WhenSaved(respond, [name, replaced](const SnapshotResult& result) {
+      WhenSaved(respond, [&server, name, replaced](const SnapshotResult& result) {
+        server.replication.UploadAtOnce(server.shard.Status());
         return AdminReply{
             0, Concat("saved snapshot ", result.number, name.empty() ? "" : " as ", name, replaced,
                       ": ", result.objects, " objects, ", FormatBytes(result.bytes), "\n")};
       }));
+}
+
+void RemoveSave(Server& server, const AdminRequest& request, const Respond& respond) {
+  const std::string name = request.Get("name");
+  const auto matching = [&server, name] {
+    std::vector<RestorePoint> points = server.shard.RestorePoints();
+    std::erase_if(points, [&](const RestorePoint& point) {
+      return point.name != name && Concat(point.number) != name;
+    });
+    return points;
+  };
+  if (Trim(name).empty()) throw UsageError("remove-save needs a name or a snapshot's number");
+  const std::vector<RestorePoint> doomed = matching();
+  const bool is_series = std::ranges::count(doomed, name, &RestorePoint::name) > 1;
+  if (is_series && !request.Has("all")) {
+    throw Error(Concat(name, " names ", doomed.size(), " restore points: ", DescribePoints(doomed),
+                       "\n  Nothing was removed. Give the number of one, or add --all."));
+  }
+  server.shard.RemoveRestorePoint(name, [=](const SnapshotResult& result) {
+    // On a full disk they go, although the snapshot fails.
+    if (!result.Saved() && !matching().empty()) return respond({1, "", result.error});
+    respond({0, doomed.size() == 1 && doomed[0].name == name
+                    ? Concat("removed the restore point ", name, "\n")
+                    : Concat("removed these restore points: ", DescribePoints(doomed), "\n")});
+  });
 }
 
 AdminReply AuditReply(const SnapshotResult& result) {
@@ -100,13 +126,7 @@ void Dispatch(Server& server, const AdminRequest& request, const Respond& respon
     server.shard.TellAll(request.Get("text"));
     return respond({0, Concat("told ", server.shard.OnlineCount(), " players\n")});
   }
-  if (command == "remove-save") {
-    return server.shard.RemoveRestorePoint(
-        request.Get("name"),
-        WhenSaved(respond, [name = request.Get("name")](const SnapshotResult&) {
-          return AdminReply{0, Concat("removed the restore point ", name, "\n")};
-        }));
-  }
+  if (command == "remove-save") return RemoveSave(server, request, respond);
   if (command != "shutdown")
     throw UsageError("this server has no admin command " + Printable(command));
   server.Shutdown(WhenSaved(respond, [](const SnapshotResult& result) {

@@ -75,6 +75,14 @@ class Grammar {
             "The port for players; 0 picks one")
         .Between(0, 65535);
 
+    serve
+        .Add("--rescue-in", serve_.rescue_in,
+             "Where to save if the data directory is lost; the default is beside it")
+        .ValueName("DIR");
+    serve
+        .Add("--takeover-file", serve_.takeover_file,
+             "Serve a standby only if this file exists, and then remove the file")
+        .ValueName("FILE");
     serve.AddFlag("--maintenance", serve_.maintenance,
                   "Take admin commands only: run no timers or systems, and let no player in");
     serve
@@ -120,7 +128,8 @@ class Grammar {
     CliCommand pull = Add("pull", "Rebuild a data directory from a replica in S3",
                           [this] { return RunPull(pull_); });
     pull.SetFooter(
-        "Credentials come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.\n"
+        "Credentials come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN,\n"
+        "or else from ~/.aws/credentials.\n"
         "An interrupted pull goes on where it was.\nExample:\n  " +
         game_.name +
         " pull s3://saves/europe --endpoint https://s3.example.com --data data --follow");
@@ -180,7 +189,9 @@ class Grammar {
     AddAdminCommand(admin, "save", "Take a snapshot, and return once it is durable",
                     {"--full Serialize every object",
                      "--name=NAME Keep it as a restore point until it is removed"});
-    AddAdminCommand(admin, "remove-save", "Forget a named restore point", {"name Its name"});
+    AddAdminCommand(
+        admin, "remove-save", "Forget a restore point",
+        {"name Its name, or the number of its snapshot", "--all Remove every save of a schedule"});
     AddAdminCommand(admin, "backup", "Make a verified, self-contained copy of the world",
                     {"destination An absent or empty directory"});
     AddAdminCommand(admin, "audit", "Look for changes that went round Edit()");

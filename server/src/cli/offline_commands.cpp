@@ -7,14 +7,15 @@
 #include "cli/commands.h"
 #include "host/world_setup.h"
 #include "saves_folder.h"
-#include "store/base_writer.h"
-#include "store/store_reader.h"
+#include "store/decode_check.h"
+#include "store/locked_directory.h"
 #include "world/importer.h"
 
 namespace shardkeep::detail {
 namespace {
 
 void RefuseWorld(const std::string& directory) {
+  RefuseUrl(directory);
   if (ClassifyDirectory(FileSystem::Real(), directory) == DirectoryState::kNoWorld) return;
   throw Error(directory +
               " holds a world already, and is left as it is; give an absent or empty directory");
@@ -28,10 +29,12 @@ SnapshotResult SaveNewWorld(std::unique_ptr<Shard> shard, const std::string& dir
   shard->Open(options);
   SnapshotResult result = shard->Close();
   if (result.Saved()) return result;
+  if (!shard->Status().rescued_to.empty()) throw Error(result.error);
   // The lock is still held, so these files are ours.
   std::error_code ignored;
   for (const std::string& name : FileSystem::Real().List(directory)) {
-    if (ParseFileName(name) || name.starts_with(kManifestName) || name == kLockName)
+    if (ParseFileName(name) || name.starts_with(kManifestName) || name == kLockName ||
+        name == kReserveName)
       std::filesystem::remove(PathIn(directory, name), ignored);
   }
   if (!existed) std::filesystem::remove(directory, ignored);
@@ -167,7 +170,7 @@ int RunAdmin(const std::string& directory, const AdminRequest& request) {
   StoreReader reader(FileSystem::Real(), directory);
   const SnapshotView view = reader.Open(std::min(
       reader.Select(""), SnapshotNumber{std::stoull(status.substr(status.find(':') + 1))}));
-  const std::uint64_t size = WriteStore(FileSystem::Real(), request.Get("destination"), view);
+  const std::uint64_t size = WriteBackup(FileSystem::Real(), request.Get("destination"), view);
   std::cout << Concat("backed up snapshot ", view.Info().number, " of ",
                       FormatTime(view.Info().time), " to ", request.Get("destination"), ": ",
                       FormatBytes(size), ", verified\n");

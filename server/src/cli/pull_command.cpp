@@ -6,6 +6,7 @@
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "cli/commands.h"
+#include "net/service_manager.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -48,13 +49,15 @@ int RunPull(const PullArguments& arguments) {
   options.at = arguments.at;
   options.follow = arguments.follow;
   options.report = [](const std::string& line) { std::cerr << line << '\n'; };
+  options.on_locked = [] { TellServiceManager("READY=1"); };
   if (options.follow) options.should_stop = HoldStopSignals();
   const Manifest pulled = Pull(options);
   if (pulled.tip == SnapshotNumber{}) throw Error("stopped before any snapshot was pulled");
   std::uint64_t bytes = 0;
   for (const FileEntry& file : pulled.files) bytes += file.size;
   std::cout << Concat("pulled snapshot ", pulled.tip, " of ", FormatTime(pulled.TipTime()), " to ",
-                      options.directory, ": ", FormatBytes(bytes), ", verified\n");
+                      options.directory, ": ", FormatBytes(bytes),
+                      options.follow ? "\n" : ", verified\n");
   return 0;
 }
 

@@ -9,6 +9,7 @@
 #include "base/whole_file.h"
 #include "config/config_values.h"
 #include "schema/value_json.h"
+#include "store/locked_directory.h"
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -81,6 +82,10 @@ auto Duration(auto& target) {
   return [&target](const toml::node& node) { target = ParseDuration(TextOf(node)); };
 }
 
+auto Directory(std::string& target) {
+  return [&target](const toml::node& node) { RefuseUrl(target = TextOf(node)); };
+}
+
 auto Count(std::uint32_t& target, std::uint32_t least, std::uint32_t most) {
   return [&target, least, most](const toml::node& node) {
     const auto count = node.is_integer() || node.is_string()
@@ -124,8 +129,15 @@ void ReadSchedule(TableReader& table, std::vector<Schedule>& schedules) {
     zone = Trim(TextOf(node));
   });
   table.Key("keep", Count(keep, 1, 10'000));
+  std::string backup_to;
+  std::uint32_t backup_keep = keep;
+  table.Key("backup_to", Directory(backup_to));
+  table.Key("backup_keep", [&](const toml::node& node) {
+    Count(backup_keep, 1, 10'000)(node);
+    table.Require("backup_to", "\"/mnt/backups\"");
+  });
   table.Key("cron", [&](const toml::node& node) {
-    schedules.push_back({name, Cron(TextOf(node), zone), keep});
+    schedules.push_back({name, Cron(TextOf(node), zone), keep, backup_to, backup_keep});
   });
   table.RefuseUnknownKeys();
 }
@@ -155,6 +167,7 @@ void ReadRetention(TableReader& table, Retention& retention) {
   table.Key("hourly", Count(retention.hourly, 0, 10'000));
   table.Key("daily", Count(retention.daily, 0, 10'000));
   table.Key("monthly", Count(retention.monthly, 0, 10'000));
+  table.Key("upgrades", Count(retention.upgrades, 1, 10'000));
   table.Key("disk_budget",
             [&](const toml::node& node) { retention.disk_budget = ParseByteSize(TextOf(node)); });
   table.Key("journal_multiple", [&](const toml::node& node) {
@@ -188,7 +201,8 @@ void ReadMetrics(TableReader& table, Config& config) {
   });
 }
 
-void ReadReplica(TableReader& table, ReplicaLocation& replica) {
+void ReadReplica(TableReader& table, Config& config) {
+  ReplicaLocation& replica = config.replica.emplace();
   table.Require("endpoint", "\"https://s3.example.com\"");
   table.Require("bucket", "\"saves\"");
   table.Key("endpoint",
@@ -200,6 +214,7 @@ void ReadReplica(TableReader& table, ReplicaLocation& replica) {
   });
   table.Key("addressing",
             [&](const toml::node& node) { replica.addressing = ParseAddressing(TextOf(node)); });
+  table.Key("every", Duration(config.replica_every));
 }
 
 std::string Quoted(std::string_view text) {
@@ -210,6 +225,28 @@ std::string Quoted(std::string_view text) {
 
 std::string Setting(std::string_view key, std::chrono::milliseconds duration) {
   return Concat(key, " = \"", FormatDuration(duration), "\"\n");
+}
+
+std::string PathSetting(std::string_view key, const std::string& path) {
+  if (path.empty()) return "";
+  return Concat(key, " = ", Quoted(std::filesystem::absolute(path).lexically_normal().string()),
+                "\n");
+}
+
+std::string DescribeRetention(const std::optional<Retention>& stated) {
+  const Retention retention = stated.value_or(Retention());
+  std::string text =
+      Concat("[retention]\n", Setting("history", retention.history), "hourly = ", retention.hourly,
+             "\ndaily = ", retention.daily, "\nmonthly = ", retention.monthly,
+             "\nupgrades = ", retention.upgrades,
+             "\njournal_multiple = ", ShortestDecimal(retention.journal_multiple), "\n");
+  if (retention.disk_budget != 0)
+    text += Concat("disk_budget = \"", retention.disk_budget, " B\"  # ",
+                   FormatBytes(retention.disk_budget), "\n");
+  if (stated) return text;
+  return Concat(
+      "# No retention is stated, so the world keeps the one that it has. A new world gets:\n# ",
+      Join(Split(text, "\n"), "\n# "), "\n");
 }
 
 }  // namespace
@@ -233,19 +270,25 @@ Config ParseConfig(std::string_view text, const std::string& path) {
   Faults faults;
   TableReader reader(root, "the top level", faults);
   reader.Table("world", [&](TableReader& table) {
-    table.Key("data", [&](const toml::node& node) { config.data = TextOf(node); });
+    table.Key("data", Directory(config.data));
+    table.Key("rescue_in", Directory(config.rescue_in));
   });
   reader.Table("server", [&](TableReader& table) { ReadServer(table, config); });
-  reader.Table("retention", [&](TableReader& table) { ReadRetention(table, config.retention); });
+  reader.Table("retention",
+               [&](TableReader& table) { ReadRetention(table, config.retention.emplace()); });
   reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
-  reader.Table("replica",
-               [&](TableReader& table) { ReadReplica(table, config.replica.emplace()); });
+  reader.Table("replica", [&](TableReader& table) { ReadReplica(table, config); });
   reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
   reader.RefuseUnknownKeys();
   std::vector<std::string> lines;
   for (const auto& [line, cause] : faults) lines.push_back(Concat(path, ":", line, ": ", cause));
   if (!lines.empty()) throw UsageError(Join(lines, "\n"));
-  config.data = std::filesystem::path(path).parent_path() / config.data;
+  const auto start_at_config = [&](std::string& directory) {
+    if (!directory.empty()) directory = std::filesystem::path(path).parent_path() / directory;
+  };
+  start_at_config(config.data);
+  start_at_config(config.rescue_in);
+  for (Schedule& schedule : config.schedules) start_at_config(schedule.backup_to);
   return config;
 }
 
@@ -258,17 +301,16 @@ Config LoadConfig(const std::string& path) {
 
 std::string DescribeConfig(const Config& config, WallTime now) {
   constexpr int kRunsShown = 3;
-  std::string text =
-      Concat("[world]\ndata = ",
-             Quoted(std::filesystem::absolute(config.data).lexically_normal().string()),
-             "\n\n[server]\nlisten = ", Quoted(config.listen.Text()), "\n",
-             Setting("tick", config.tick), "max_connections = ", config.max_connections,
-             "\ncommands_per_second = ", config.commands_per_second, "\n",
-             Setting("idle_timeout", config.idle_timeout),
-             "on_error = ", Quoted(kOnErrorNames.at(static_cast<std::size_t>(config.on_error))),
-             "\n", Setting("timer_budget", config.timer_budget), "\n[snapshots]\n",
-             Setting("every", config.every), "confirm = ", Quoted(ToString(config.confirm)), "\n",
-             config.audit_every ? Setting("audit_every", *config.audit_every) : "");
+  std::string text = Concat(
+      "[world]\n", PathSetting("data", config.data), PathSetting("rescue_in", config.rescue_in),
+      "\n[server]\nlisten = ", Quoted(config.listen.Text()), "\n", Setting("tick", config.tick),
+      "max_connections = ", config.max_connections,
+      "\ncommands_per_second = ", config.commands_per_second, "\n",
+      Setting("idle_timeout", config.idle_timeout),
+      "on_error = ", Quoted(kOnErrorNames.at(static_cast<std::size_t>(config.on_error))), "\n",
+      Setting("timer_budget", config.timer_budget), "\n[snapshots]\n",
+      Setting("every", config.every), "confirm = ", Quoted(ToString(config.confirm)), "\n",
+      config.audit_every ? Setting("audit_every", *config.audit_every) : "");
   for (const Schedule& schedule : config.schedules) {
     const Cron& cron = schedule.cron;
     text += Concat("\n[[snapshots.schedule]]\nname = ", Quoted(schedule.name),
@@ -276,18 +318,14 @@ std::string DescribeConfig(const Config& config, WallTime now) {
                    cron.Zone().empty() ? "# In this machine's time zone."
                                        : "timezone = " + Quoted(cron.Zone()),
                    "\nkeep = ", schedule.keep, "\n");
+    if (!schedule.backup_to.empty())
+      text += Concat(PathSetting("backup_to", schedule.backup_to),
+                     "backup_keep = ", schedule.backup_keep, "\n");
     WallTime run = now;
     for (int i = 0; i < kRunsShown; ++i)
       text += "# next run: " + cron.Format(run = cron.Next(run)) + "\n";
   }
-  const Retention& retention = config.retention;
-  text += Concat("\n[retention]\n", Setting("history", retention.history),
-                 "hourly = ", retention.hourly, "\ndaily = ", retention.daily,
-                 "\nmonthly = ", retention.monthly,
-                 "\njournal_multiple = ", ShortestDecimal(retention.journal_multiple), "\n");
-  if (retention.disk_budget != 0)
-    text += Concat("disk_budget = \"", retention.disk_budget, " B\"  # ",
-                   FormatBytes(retention.disk_budget), "\n");
+  text += "\n" + DescribeRetention(config.retention);
   if (config.metrics)
     text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
   if (const auto& replica = config.replica) {
@@ -296,6 +334,7 @@ std::string DescribeConfig(const Config& config, WallTime now) {
                    "\nprefix = ", Quoted(replica->prefix),
                    "\naddressing = ", Quoted(ToString(replica->addressing)), "  # ",
                    replica->BucketUrl(), "\n");
+    if (config.replica_every.count() != 0) text += Setting("every", config.replica_every);
   }
   return text;
 }

@@ -16,6 +16,8 @@ struct Schedule {
   std::string name;
   Cron cron;
   std::uint32_t keep = 0;
+  std::string backup_to{};  // A directory for a copy of each run, if any.
+  std::uint32_t backup_keep = 0;
 };
 
 // What follows when game code throws after it has changed the world.
@@ -25,6 +27,7 @@ std::string_view ToString(Confirmation confirmation);  // As the config spells i
 
 struct Config {
   std::string data = "data";
+  std::string rescue_in;
 
   Address listen{"127.0.0.1", 2593};
   std::chrono::milliseconds tick{50};
@@ -38,10 +41,11 @@ struct Config {
   std::optional<std::chrono::milliseconds> audit_every;
   Confirmation confirm = Confirmation::kNone;
   std::vector<Schedule> schedules;
-  Retention retention;
+  std::optional<Retention> retention;  // Without one, the store keeps its own.
 
   std::optional<Address> metrics;
   std::optional<ReplicaLocation> replica;
+  std::chrono::milliseconds replica_every{};  // 0 for after each snapshot.
 };
 
 // Throws UsageError with every fault, each as "file:line: cause".

@@ -57,7 +57,7 @@ void Confirmer::NoteOnDisk(std::uint64_t batch, Confirmation level, SnapshotNumb
     // longer.
     if (on_their_way_up_.size() == kMostOnTheirWay) on_their_way_up_.pop_back();
     on_their_way_up_.push_back({batch, snapshot});
-    replication_.UploadAtOnce(shard_.Status());
+    replication_.UploadChanges(shard_.Status());
     CheckReplica();
   }
   TellListeners();

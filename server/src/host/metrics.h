@@ -42,19 +42,27 @@ struct ServerStatus {
   std::uint64_t undone = 0;
   std::uint64_t held_timers = 0;
   bool maintenance = false;
+  std::string backup_error;
   std::vector<ConservedTotal> totals;
   std::chrono::steady_clock::time_point last_tick;
 
-  [[nodiscard]] std::chrono::milliseconds SaveAge() const {
-    return std::max(WallNow() - snapshots.durable_at, std::chrono::milliseconds(0));
-  }
+  // Since the last durable snapshot was cut, or since the start if this run has made none.
+  [[nodiscard]] std::chrono::milliseconds SaveAge() const;
+
+  // Why the latest snapshot failed, or that the one in flight is overdue. Empty if all is well.
+  [[nodiscard]] std::string SaveTrouble() const;
 };
+
+// What /healthz and /healthz/replica have to complain of; empty if all is well.
+std::string Illness(const ServerStatus& status, std::chrono::milliseconds save_interval);
+std::string Illness(const ReplicaStatus& replica);
 
 std::string StatusText(const ServerStatus& status);
 std::string StatusJson(const ServerStatus& status);
 std::string PrometheusText(const ServerStatus& status);
 
-// Serves /metrics and /healthz from threads of its own, so it answers even if the game is stuck.
+// Serves /metrics and the health checks from threads of its own, so it answers even if the game is
+// stuck.
 class MetricsServer {
  public:
   // Takes the port. Throws if it cannot.

@@ -1,23 +1,14 @@
 #include <httplib.h>
 #include <shardkeep/persist/error.h>
 
-#include "base/time_text.h"
-#include "base/words.h"
 #include "host/metrics.h"
 
 namespace shardkeep::detail {
 
 struct MetricsServer::Parts {
-  // Empty if all is well.
-  static std::string Illness(const ServerStatus& status, std::chrono::milliseconds interval) {
-    constexpr std::chrono::seconds kPatience{30};
-    if (status.ticks.ticks == 0) return "starting";
-    if (std::chrono::steady_clock::now() - status.last_tick > kPatience)
-      return "the game thread has stopped ticking";
-    if (status.snapshots.last_error.empty() && status.SaveAge() <= 2 * interval + kPatience)
-      return "";
-    return "the last good save is " + FormatDuration(status.SaveAge()) + " old. " +
-           Printable(status.snapshots.last_error);
+  static void Answer(httplib::Response& response, const std::string& illness) {
+    response.status = illness.empty() ? 200 : 503;
+    response.set_content((illness.empty() ? "ok" : illness) + "\n", "text/plain; charset=utf-8");
   }
 
   std::pair<ServerStatus, std::chrono::milliseconds> Latest() {
@@ -34,6 +25,7 @@ struct MetricsServer::Parts {
 };
 
 MetricsServer::MetricsServer(const Address& address) : parts_(std::make_unique<Parts>()) {
+  parts_->latest.first.snapshots.durable_since = std::chrono::steady_clock::now();
   httplib::Server& http = parts_->http;
   http.new_task_queue = [] { return new httplib::ThreadPool(2); };
   http.set_keep_alive_max_count(1)
@@ -51,9 +43,13 @@ MetricsServer::MetricsServer(const Address& address) : parts_(std::make_unique<P
                          "text/plain; version=0.0.4; charset=utf-8");
   });
   http.Get("/healthz", [this](const httplib::Request&, httplib::Response& response) {
-    const std::string illness = std::apply(Parts::Illness, parts_->Latest());
-    response.status = illness.empty() ? 200 : 503;
-    response.set_content((illness.empty() ? "ok" : illness) + "\n", "text/plain; charset=utf-8");
+    const auto [status, save_interval] = parts_->Latest();
+    Parts::Answer(response, Illness(status, save_interval));
+  });
+  http.Get("/healthz/replica", [this](const httplib::Request&, httplib::Response& response) {
+    const ServerStatus status = parts_->Latest().first;
+    if (status.replica) return Parts::Answer(response, Illness(*status.replica));
+    Parts::Answer(response, status.ticks.ticks == 0 ? "starting" : "no replica is configured");
   });
   int port = address.port;
   if (port == 0) port = http.bind_to_any_port(address.host);

@@ -204,9 +204,22 @@ template <class Slow, class Then>
 void PlayerSession::OffThread(Slow slow, Then then) {
   waiting_ = true;
   connection_.Pause();
-  server_.password_worker.Submit([weak = weak_from_this(), slow = std::move(slow),
+  // A script may end its input and still read the reply, so only one who has had to wait is taken
+  // to have left.
+  const auto has_left = [input_has_ended = connection_.InputHasEnded(),
+                         since = EventLoop::Clock::now()] {
+    return *input_has_ended && EventLoop::Clock::now() - since > std::chrono::seconds(1);
+  };
+  server_.password_worker.Submit([weak = weak_from_this(), has_left, slow = std::move(slow),
                                   then = std::move(then)]() -> EventLoop::Task {
-    if (weak.expired()) return [] {};
+    if (weak.expired() || has_left()) {
+      return [weak] {
+        const std::shared_ptr<PlayerSession> self = weak.lock();
+        if (self == nullptr || self->closed_) return;
+        self->Reply("error", "the server is busy; try again later");
+        self->Close();
+      };
+    }
     return [weak, then, result = slow()] {
       const std::shared_ptr<PlayerSession> self = weak.lock();
       if (self == nullptr || self->closed_ || self->server_.IsStopping()) return;

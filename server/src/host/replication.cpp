@@ -16,16 +16,23 @@ using namespace std::chrono_literals;
 using State = ReplicaStatus::State;
 
 Replication::Replication(const Config& config, const Log& log)
-    : directory_(config.data), location_(config.replica), log_(log) {
+    : config_(config), directory_(config.data), location_(config.replica), log_(log) {
   if (location_) AsUsage("", CheckCanReplicate);
 }
 
-void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) const {
+void Replication::BeforeLoad(const Registry& types, OpenOptions& options,
+                             const std::string& takeover_file) const {
   FileSystem& files = FileSystem::Real();
   const auto is_standby = [&] {
     return ReadStandby(files, directory_).value_or(Manifest()).tip != SnapshotNumber{};
   };
   if (!is_standby()) return;
+  if (!takeover_file.empty() && files.Probe(takeover_file) == FileSystem::Entry::kAbsent) {
+    throw UsageError(Concat(directory_,
+                            " is a standby, and serving it would stop the primary's "
+                            "replication\n  To take over, make the file ",
+                            takeover_file, " and start again."));
+  }
   const auto judge = [&] {
     StoreReader reader(files, directory_);
     JudgeSchema(reader.Open(reader.Select(options.from)), types, options);
@@ -40,10 +47,11 @@ void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) 
       location_ && TakeoverStep([&] { CheckTakeover(directory_, *location_); });
   const std::shared_ptr<LockedDirectory> lock = LockStandby(files, directory_);
   if (!is_standby()) return;
+  bool has_caught_up = false;
   if (can_catch_up) {
     TakeoverStep([&] { PullTip(*lock, *location_); });
     judge();  // The primary may have had a newer build since the last pull.
-    TakeoverStep([&] {
+    has_caught_up = TakeoverStep([&] {
       const Takeover done = FenceAndCatchUp(*lock, *location_);
       log_.Info(Concat("taking over ", location_->Text(), " at snapshot ", done.tip));
       if (!done.history_error.empty())
@@ -51,7 +59,14 @@ void Replication::BeforeLoad(const Registry& types, const OpenOptions& options) 
     });
   }
   lock->SyncDirectory(directory_);  // The follower may have been killed just before it did.
-  RemoveUnlistedDownloads(*lock, directory_, ReadStandby(*lock, directory_).value());
+  const Manifest standby = ReadStandby(*lock, directory_).value();
+  RemoveUnlistedDownloads(*lock, directory_, standby);
+  if (location_ && !has_caught_up) {
+    if (options.from.empty()) options.from = Concat(standby.tip);
+    log_.Warning(Concat("snapshots go on from number ", PrepareBlindTakeover(*lock),
+                        ", and this server takes the replica over as soon as it can"));
+  }
+  if (!takeover_file.empty()) IfPossible([&] { files.Remove(takeover_file); });
 }
 
 // A store that is down or damaged is what a standby is for. But wrong keys or a wrong prefix would
@@ -77,42 +92,88 @@ bool Replication::TakeoverStep(const std::function<void()>& step) const {
   return false;
 }
 
-void Replication::AfterLoad(std::function<void()> on_progress) {
+void Replication::AfterLoad(std::shared_ptr<FileSystem> directory,
+                            std::function<void()> on_progress) {
+  locked_directory_ = std::move(directory);
   // Also with no replica, so that the record is right if one is configured later.
-  Lineage lineage(FileSystem::Real(), directory_);
+  Lineage lineage(*locked_directory_, directory_);
   if (location_) {
-    replicator_ =
-        Replicator::Start(directory_, std::move(lineage), *location_, std::move(on_progress));
+    replicator_ = Replicator::Start(locked_directory_, directory_, std::move(lineage), *location_,
+                                    std::move(on_progress));
   } else {
     lineage_.emplace(std::move(lineage));
   }
 }
 
-void Replication::UploadAtOnce(const SnapshotStatus& saves) {
-  next_wake_ = {};
+void Replication::AfterSnapshot(const SnapshotStatus& saves) {
+  commits_wait_until_ = {};
   Update(saves);
 }
 
+void Replication::UploadChanges(const SnapshotStatus& saves) {
+  NoteSaves(saves);
+  if (sent_ < last_change_) StartUpload();
+}
+
+void Replication::UploadAtOnce(const SnapshotStatus& saves) {
+  NoteSaves(saves);
+  if (sent_ < noted_) StartUpload();
+}
+
 SnapshotNumber Replication::ConfirmedSnapshot() const {
-  return replicator_ == nullptr ? SnapshotNumber{} : replicator_->Confirmed();
+  if (replicator_ == nullptr) return {};
+  const SnapshotNumber stored = replicator_->Confirmed();
+  return stored != SnapshotNumber{} && stored >= last_change_ ? std::max(stored, noted_) : stored;
 }
 
 bool Replication::IsFailing() const { return replicator_ != nullptr && replicator_->IsStuck(); }
 
-void Replication::Update(const SnapshotStatus& saves) {
-  const bool has_saved = std::exchange(noted_, saves.durable) != saves.durable;
+void Replication::NoteSaves(const SnapshotStatus& saves) {
+  constexpr std::size_t kMostUnsent = 10'000;
+  // What was loaded is not known to be on the disk until this run has saved.
+  if (saves.snapshots == 0 || std::exchange(noted_, saves.durable) == saves.durable) return;
+  const Instant cut_before = std::exchange(noted_cut_, saves.durable_since);
   // This writes at most once, and only after a start on a disk that was full.
-  if (has_saved && lineage_) IfPossible([&] { lineage_->Flush(); });
+  if (lineage_)
+    IfPossible([&] {
+      lineage_->Flush();
+      lineage_.reset();
+    });
   if (replicator_ == nullptr) return;
-  if (has_saved) replicator_->NoteDurable(saves.durable, saves.durable_at);
+  replicator_->NoteDurable(noted_);
+  while (!unsent_.empty() && unsent_.front().number <= replicator_->Confirmed())
+    unsent_.pop_front();
+  if (std::exchange(last_change_, saves.last_change) == saves.last_change) return;
+  if (unsent_.size() < kMostUnsent) unsent_.push_back({last_change_, cut_before});
+  unsent_.back().number = last_change_;
+}
+
+void Replication::StartUpload() {
+  if (replicator_ == nullptr) return;
+  sent_ = noted_;
+  sent_at_ = std::chrono::steady_clock::now();
+  // So that with a snapshot every second, commits add no upload of their own.
+  commits_wait_until_ = sent_at_ + 1100ms;
+  replicator_->Upload();
+}
+
+void Replication::Update(const SnapshotStatus& saves) {
+  // Even an idle world has a clock, and restore points that come and go.
+  constexpr std::chrono::minutes kIdleUploadEvery{10};
+  NoteSaves(saves);
+  if (replicator_ == nullptr) return;
+  const Instant now = std::chrono::steady_clock::now();
+  const bool is_allowed = sent_ == SnapshotNumber{} || now - sent_at_ >= config_.replica_every;
+  const bool has_changes = sent_ < last_change_ && now >= commits_wait_until_;
+  if (is_allowed && (has_changes || (sent_ < noted_ && now - sent_at_ >= kIdleUploadEvery)))
+    StartUpload();
+  LogState();
+}
+
+void Replication::LogState() {
   const ReplicaStatus status = replicator_->Status();
-  const auto now = std::chrono::steady_clock::now();
-  if (woken_for_ != saves.durable && now >= next_wake_) {
-    woken_for_ = saves.durable;
-    next_wake_ =
-        now + 1100ms;  // So that with a snapshot every second, commits add no wake of their own.
-    replicator_->Wake();
-  }
+  const Instant now = std::chrono::steady_clock::now();
+  if (logged_state_ != State::kFailing) failing_since_ = now;
   const bool is_reminder_due = status.state == State::kFailing && now - logged_at_ >= 1min;
   if (std::exchange(logged_state_, status.state) == status.state && !is_reminder_due) return;
   logged_at_ = now;
@@ -131,8 +192,8 @@ void Replication::Finish(const SnapshotStatus& saves) {
   if (replicator_ == nullptr) return;
   UploadAtOnce(saves);
   replicator_->Finish(3s);
-  Update(saves);
-  const ReplicaStatus status = replicator_->Status();
+  LogState();
+  const ReplicaStatus status = Status().value();
   if (status.state == State::kRefused) return;
   if (status.snapshot == saves.durable)
     return log_.Info(Concat("the replica has snapshot ", status.snapshot));
@@ -141,7 +202,18 @@ void Replication::Finish(const SnapshotStatus& saves) {
 }
 
 std::optional<ReplicaStatus> Replication::Status() const {
-  return replicator_ == nullptr ? std::nullopt : std::optional(replicator_->Status());
+  using std::chrono::floor;
+  if (replicator_ == nullptr) return std::nullopt;
+  ReplicaStatus status = replicator_->Status();
+  const auto oldest =
+      std::ranges::upper_bound(unsent_, replicator_->Confirmed(), {}, &Unsent::number);
+  if (oldest != unsent_.end())
+    status.lag = floor<std::chrono::milliseconds>(noted_cut_ - oldest->play_since);
+  status.usual_lag = config_.every + config_.replica_every;
+  if (status.state == State::kFailing && logged_state_ == State::kFailing)
+    status.failing_for =
+        floor<std::chrono::seconds>(std::chrono::steady_clock::now() - failing_since_);
+  return status;
 }
 
 }  // namespace shardkeep::detail

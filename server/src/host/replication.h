@@ -2,6 +2,8 @@
 
 #include <shardkeep/persist/database.h>
 
+#include <deque>
+
 #include "config/config.h"
 #include "log.h"
 #include "replica/replica.h"
@@ -16,20 +18,28 @@ class Replication {
   Replication(const Config& config, const Log& log);
 
   // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
-  // A start that is bound to fail throws before the fencing.
-  void BeforeLoad(const Registry& types, const OpenOptions& options) const;
+  // A start that is bound to fail throws before the fencing. If the replica cannot be reached, it
+  // sets `options.from`. Unless `takeover_file` is empty, that file must exist, and is used up.
+  void BeforeLoad(const Registry& types, OpenOptions& options,
+                  const std::string& takeover_file) const;
 
   // Before the first snapshot. `on_progress` is called on another thread when ConfirmedSnapshot
   // rises.
-  void AfterLoad(std::function<void()> on_progress);
+  void AfterLoad(std::shared_ptr<FileSystem> directory, std::function<void()> on_progress);
 
-  // A few times a second. Logs each change of state. Commits go up once a second, however many.
+  // A few times a second. Logs each change of state. What has changed goes up as `replica.every`
+  // allows, and commits once a second at most. A world in which nothing changes goes up rarely.
   void Update(const SnapshotStatus& saves);
 
-  // The same, after a snapshot that should not wait.
+  // The same, after a scheduled snapshot, which need not wait for that second to pass.
+  void AfterSnapshot(const SnapshotStatus& saves);
+
+  // The same, when somebody waits: for the latest change, or for the latest snapshot.
+  void UploadChanges(const SnapshotStatus& saves);
   void UploadAtOnce(const SnapshotStatus& saves);
 
-  // The newest of this server's snapshots that the replica is known to hold.
+  // The newest of this server's snapshots that the replica is known to hold, or to hold all the
+  // changes of.
   [[nodiscard]] SnapshotNumber ConfirmedSnapshot() const;
   [[nodiscard]] bool IsFailing() const;
 
@@ -41,16 +51,35 @@ class Replication {
  private:
   bool TakeoverStep(const std::function<void()>& step) const;  // NOLINT(modernize-use-nodiscard)
 
+  using Instant = std::chrono::steady_clock::time_point;
+
+  // A snapshot with changes, and when the one before it was cut.
+  struct Unsent {
+    SnapshotNumber number;
+    Instant play_since;
+  };
+
+  void NoteSaves(const SnapshotStatus& saves);
+  void StartUpload();
+  void LogState();
+
+  const Config& config_;
   std::string directory_;
   std::optional<ReplicaLocation> location_;
   const Log& log_;
+  std::shared_ptr<FileSystem> locked_directory_;
   std::unique_ptr<Replicator> replicator_;
   std::optional<Lineage> lineage_;  // While there is no replicator to have it.
   SnapshotNumber noted_{};
-  SnapshotNumber woken_for_{};
-  std::chrono::steady_clock::time_point next_wake_;
+  Instant noted_cut_ = std::chrono::steady_clock::now();
+  SnapshotNumber last_change_{};
+  std::deque<Unsent> unsent_;
+  SnapshotNumber sent_{};
+  Instant sent_at_;
+  Instant commits_wait_until_;
+  Instant failing_since_;
   ReplicaStatus::State logged_state_ = ReplicaStatus::State::kStarting;
-  std::chrono::steady_clock::time_point logged_at_;
+  Instant logged_at_;
 };
 
 }  // namespace shardkeep::detail

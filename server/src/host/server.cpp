@@ -6,10 +6,13 @@
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
+#include "base/whole_file.h"
 #include "base/words.h"
+#include "engine/directory_of.h"
 #include "engine/transactions.h"
 #include "host/player_session.h"
 #include "host/world_setup.h"
+#include "net/service_manager.h"
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -25,6 +28,7 @@ constexpr std::size_t kReservedFiles = 256;
 Config ServeOptions::LoadSettings() const {
   Config config = config_path.empty() ? Config() : LoadConfig(config_path);
   if (!data.empty()) config.data = data;
+  if (!rescue_in.empty()) config.rescue_in = rescue_in;
   if (port) config.listen.port = *port;
   const std::size_t files = RaiseFileLimit();
   config.max_connections = static_cast<std::uint32_t>(
@@ -68,23 +72,25 @@ int Server::Run() {
           Concat("the config was not reloaded, and the old settings stay:\n", error.what()));
     }
   });
-  // Ports are taken before the load, so that a busy one fails at once and writes nothing. But a
-  // second server on one directory should hear about the directory, which is its real mistake.
+  // A server of release 1.0 whose lock file has been deleted can be known only by its socket.
+  if (IsServed(config.data)) {
+    throw Error(Concat(config.data,
+                       " is in use by another server\n  To ask it: shardkeep admin --data ",
+                       ShellWord(config.data), " status"));
+  }
+  // Ports are taken before the load, so that a busy one fails at once and writes nothing.
   Address address;
   try {
     address = loop.Bind(config.listen);
   } catch (const IoError& error) {
-    if (IsServed(config.data)) throw Error(config.data + " is in use by another server");
     throw Error(Concat(error.what(), "\n  Nothing was changed. Choose another port with --port."));
   }
   if (config.metrics) metrics_.emplace(*config.metrics);
   const LoadReport report = Load();
   schedule_.emplace(config, shard.RestorePoints(), report.is_new ? WallNow() : report.saved_at,
-                    EventLoop::Clock::now());
+                    WallNow(), EventLoop::Clock::now());
 
-  loop.ListenLocal(
-      config.data, std::string(kSocketName), kAdminLimits,
-      [this](LineConnection& connection) { return MakeAdminSession(*this, connection); });
+  ListenForAdmin(EventLoop::IfTaken::kReplace);
   loop.Listen(PlayerSession::kLimits, [this](LineConnection& connection) {
     return std::make_shared<PlayerSession>(*this, connection);
   });
@@ -95,6 +101,7 @@ int Server::Run() {
     log.Warning(
         "in maintenance: time stands still, no timer or system runs, and no player is let in");
   log.Info("listening on " + address.Text());
+  TellServiceManager("READY=1");
   try {
     Tick(EventLoop::Clock::now());
     loop.Run();
@@ -112,25 +119,34 @@ LoadReport Server::Load() {
   open.directory = config.data;
   open.from = options_.from;
   open.drop_newer_fields = options_.drop_newer_fields;
-  open.retention = config.retention;
+  open.rescue_in = config.rescue_in;
+  open.on_notice = [this](const std::string& notice) { log.Warning(notice); };
   open.services = game.services;
   open.wake = [this] { loop.Post([this] { shard.Poll(); }); };
-  replication.BeforeLoad(shard.Types(), open);
+  replication.BeforeLoad(shard.Types(), open, options_.takeover_file);
   LoadReport report = shard.Open(open);
+  if (config.retention) shard.SetRetention(*config.retention);
   log.Info(report.is_new
                ? "starting a new world in " + config.data
                : Concat("loaded snapshot ", report.snapshot, ": ", report.objects, " objects"));
   for (const std::string& line : DescribeLoad(report)) log.Warning(line);
   for (const std::string& line : PrepareWorld(game, shard)) log.Info(line);
   HoldTimers();
-  replication.AfterLoad([this] { loop.Post([this] { confirmer.CheckReplica(); }); });
-
-  const SnapshotResult first = shard.SaveNow();
-  // An ordinary start can run on a full disk. One that must not be repeated cannot.
-  if (!first.Saved() && (report.is_new || !report.pinned.empty()))
-    throw Error("cannot write the first snapshot: " + first.error);
-  NoteResult(first);
+  replication.AfterLoad(DirectoryOf(shard),
+                        [this] { loop.Post([this] { confirmer.CheckReplica(); }); });
+  SaveForTheFirstTime(report);
   return report;
+}
+
+void Server::SaveForTheFirstTime(const LoadReport& report) {
+  SnapshotResult first = shard.SaveNow();
+  if (!first.Saved() && !first.disk_is_full) first = shard.SaveNow();  // In other files.
+  // A full disk can be freed while the game goes on, and maintenance lets nobody play. But a start
+  // that must not be repeated needs its snapshot.
+  const bool can_wait =
+      (first.disk_is_full || options_.maintenance) && !report.is_new && report.pinned.empty();
+  if (!first.Saved() && !can_wait) throw Error("cannot write the first snapshot: " + first.error);
+  NoteResult(first);
 }
 
 void Server::HoldTimers() {
@@ -189,7 +205,10 @@ void Server::Tick(EventLoop::Clock::time_point due) {
   for (const SnapshotRequest& request : schedule_->TakeDue(WallNow(), due + config.tick / 2)) {
     Save(request, [this, name = request.name](const SnapshotResult& result) {
       if (!result.Saved()) return schedule_->Retry(name);
-      if (!name.empty()) log.Info(Concat("saved snapshot ", result.number, " as ", name));
+      if (name.empty()) return;
+      log.Info(Concat("saved snapshot ", result.number, " as ", name));
+      replication.UploadAtOnce(shard.Status());
+      backups_.Start(shard, config, name, result.number);
     });
   }
   shard.EndTick(options_.maintenance ? 0ms : config.tick);
@@ -208,9 +227,45 @@ void Server::Housekeep(EventLoop::Clock::time_point now) {
   replication.Update(shard.Status());
   for (PlayerSession* session : sessions) session->Housekeep(now);
   actions_.Housekeep();
+  WatchSaving();
+  KeepAdminSocket();
   if (now < next_login_amnesty_) return;
   next_login_amnesty_ = now + 1min;
   failed_logins.clear();
+}
+
+void Server::WatchSaving() {
+  ServerStatus status;
+  status.snapshots = shard.Status();
+  const std::string trouble = status.SaveTrouble();
+  const bool is_stalled = trouble != status.snapshots.last_error;
+  if (!std::exchange(has_logged_stall_, is_stalled) && is_stalled) log.Failure(trouble);
+  // Until the rescue has worked, memory has the only copy, and so the game goes on.
+  if (!status.snapshots.rescued_to.empty()) Shutdown();
+}
+
+void Server::ListenForAdmin(EventLoop::IfTaken if_taken) {
+  loop.ListenLocal(
+      config.data, std::string(kSocketName), if_taken, kAdminLimits,
+      [this](LineConnection& connection) { return MakeAdminSession(*this, connection); });
+}
+
+// `rm data/*` takes the socket too. Another thread looks for it, since the disk may be hung.
+void Server::KeepAdminSocket() {
+  if (std::exchange(is_looking_for_socket_, true)) return;
+  admin_worker.Submit([this, directory = DirectoryOf(shard),
+                       path = PathIn(config.data, kSocketName)]() -> EventLoop::Task {
+    bool is_gone = false;
+    IfPossible([&] { is_gone = directory->Probe(path) == FileSystem::Entry::kAbsent; });
+    return [this, is_gone, path] {
+      is_looking_for_socket_ = false;
+      if (!is_gone || stopping_) return;
+      IfPossible([&] {
+        ListenForAdmin(EventLoop::IfTaken::kFail);
+        log.Warning(path + " was deleted, and has been made again");
+      });
+    };
+  });
 }
 
 void Server::Save(const SnapshotRequest& request, Database::SnapshotCallback done) {
@@ -229,11 +284,12 @@ void Server::Save(const SnapshotRequest& request, Database::SnapshotCallback don
 // A lasting failure is logged when it starts, every ten seconds after, and when it ends.
 void Server::NoteResult(const SnapshotResult& result) {
   const ServerStatus status = Status();
-  replication.UploadAtOnce(status.snapshots);
+  replication.AfterSnapshot(status.snapshots);
   const EventLoop::Clock::time_point now = EventLoop::Clock::now();
   if (result.Saved() && !logged_save_error_.empty())
     log.Info(Concat("saving works again: snapshot ", result.number, " has all that was unsaved"));
-  if (!result.Saved() && (logged_save_error_.empty() || now - last_complaint_ >= 10s)) {
+  if (!result.Saved() && result.rescued_to.empty() &&
+      (logged_save_error_.empty() || now - last_complaint_ >= 10s)) {
     last_complaint_ = now;
     log.Failure(Concat("a snapshot failed: ", result.error,
                        "\nThe game goes on, and saving is retried. The last good save is snapshot ",
@@ -257,6 +313,7 @@ ServerStatus Server::Status() const {
   status.maintenance = options_.maintenance;
   status.undone = actions_.UndoneCount();
   status.held_timers = timers.HeldCount();
+  status.backup_error = backups_.Failure(config);
   status.totals = shard.Totals();
   return status;
 }
@@ -265,14 +322,16 @@ std::string Server::Reload() {
   if (options_.config_path.empty()) throw UsageError("the server was started without --config");
   Config fresh = options_.LoadSettings();
   CheckConfirmations(fresh);
-  const bool needs_restart = fresh.data != config.data || fresh.listen != config.listen ||
-                             fresh.metrics != config.metrics || fresh.replica != config.replica;
+  const bool needs_restart = fresh.data != config.data || fresh.rescue_in != config.rescue_in ||
+                             fresh.listen != config.listen || fresh.metrics != config.metrics ||
+                             fresh.replica != config.replica;
   fresh.data = config.data;
+  fresh.rescue_in = config.rescue_in;
   fresh.listen = config.listen;
   fresh.metrics = config.metrics;
   fresh.replica = config.replica;
   config = std::move(fresh);
-  if (!stopping_) shard.SetRetention(config.retention);
+  if (!stopping_ && config.retention) shard.SetRetention(*config.retention);
   schedule_->Reconfigure(config, WallNow(), EventLoop::Clock::now());
   return Concat("reloaded ", options_.config_path,
                 needs_restart
@@ -288,18 +347,26 @@ void Server::Shutdown(Database::SnapshotCallback done) {
 int Server::SaveForTheLastTime() {
   constexpr int kTries = 3;
   log.Info("stopping");
+  TellServiceManager("STOPPING=1");
   loop.StopListening();
   SnapshotResult result;
   try {
     for (PlayerSession* session : sessions) session->Dismiss("the server is stopping");
     confirmer.Stop();
-    for (int tries = 1; !(result = shard.Close()).Saved() && tries < kTries; ++tries)
+    result = shard.Close();
+    for (int tries = 1; tries < kTries && !result.Saved() && result.rescued_to.empty(); ++tries) {
       std::this_thread::sleep_for(200ms);
+      result = shard.Close();
+    }
   } catch (const std::exception& error) {
     result.error = error.what();
   }
   if (result.Saved()) {
     log.Info(Concat("saved snapshot ", result.number, " and stopped"));
+  } else if (!result.rescued_to.empty()) {
+    result.error += Concat("\n  No play is lost. To go on from there: ", game.name,
+                           " serve --data ", ShellWord(result.rescued_to));
+    log.Failure(result.error);
   } else {
     result.error = Concat("the last save failed: ", result.error, "\n  The ",
                           FormatDuration(Status().SaveAge()), " of play since snapshot ",

@@ -10,6 +10,7 @@
 #include "host/confirmer.h"
 #include "host/metrics.h"
 #include "host/replication.h"
+#include "host/scheduled_backups.h"
 #include "host/snapshot_schedule.h"
 #include "log.h"
 #include "world/timer_control.h"
@@ -18,9 +19,11 @@ namespace shardkeep::detail {
 
 struct ServeOptions {
   std::string config_path;
-  std::string data;  // These two override the config.
+  std::string data;  // These three override the config.
+  std::string rescue_in;
   std::optional<std::uint16_t> port;
   std::string from;
+  std::string takeover_file;
   bool drop_newer_fields = false;
   bool maintenance = false;
   std::vector<std::string> hold_timers;  // Each as TimerOwners takes it.
@@ -82,7 +85,11 @@ class Server {
  private:
   void CheckConfirmations(const Config& settings) const;
   LoadReport Load();
+  void SaveForTheFirstTime(const LoadReport& report);
   void HoldTimers();
+  void ListenForAdmin(EventLoop::IfTaken if_taken);
+  void KeepAdminSocket();
+  void WatchSaving();
   void Tick(EventLoop::Clock::time_point due);
   void RunTimersAndSystems();
   void Housekeep(EventLoop::Clock::time_point now);
@@ -93,9 +100,12 @@ class Server {
   ActionRunner actions_{shard, config, log};
   Confirmation action_level_ = Confirmation::kNone;
   std::optional<SnapshotSchedule> schedule_;
+  ScheduledBackups backups_{loop, log};
   std::optional<MetricsServer> metrics_;
   ServerStatus counters_;
   bool stopping_ = false;
+  bool is_looking_for_socket_ = false;
+  bool has_logged_stall_ = false;
   std::vector<Database::SnapshotCallback> on_stopped_;
   std::string logged_save_error_;
   std::string logged_maintenance_error_;

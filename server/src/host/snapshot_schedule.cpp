@@ -12,15 +12,19 @@ constexpr std::chrono::hours kClockCorrection{3};
 }  // namespace
 
 SnapshotSchedule::SnapshotSchedule(const Config& config, const std::vector<RestorePoint>& points,
-                                   WallTime last_save, Steady steady_now)
+                                   WallTime last_save, WallTime wall_now, Steady steady_now)
     : every_(config.every),
       next_(steady_now + config.every),
       last_audit_(steady_now),
       latest_wall_(last_save) {
-  Reconfigure(config, last_save, steady_now);
+  // What a wrong clock has dated in the future tells nothing of when a run is due.
+  const auto is_credible = [&](WallTime time) { return time <= wall_now + kClockCorrection; };
+  if (!is_credible(last_save)) latest_wall_ = wall_now;
+  Reconfigure(config, latest_wall_, steady_now);
   for (const RestorePoint& point : points) {
     const auto named = named_.find(point.name);
-    if (named != named_.end() && point.kind == RestorePoint::Kind::kSeries)
+    if (named != named_.end() && point.kind == RestorePoint::Kind::kSeries &&
+        is_credible(point.time))
       named->second.next = named->second.schedule.cron.Next(point.time);
   }
 }

@@ -14,7 +14,7 @@ class SnapshotSchedule {
   // `last_save` is when the loaded snapshot was cut. A named run that has come due since its latest
   // restore point, or else since then, is made up once.
   SnapshotSchedule(const Config& config, const std::vector<RestorePoint>& points,
-                   WallTime last_save, Steady steady_now);
+                   WallTime last_save, WallTime wall_now, Steady steady_now);
 
   // A schedule that has not changed keeps its next run.
   void Reconfigure(const Config& config, WallTime wall_now, Steady steady_now);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/concat.h"
@@ -26,6 +27,12 @@ std::string JsonOrNull(const std::string& text) {
   std::string json = text.empty() ? "null" : "";
   if (!text.empty()) AppendJsonString(json, text);
   return json;
+}
+
+std::string JsonList(const std::vector<std::string>& texts) {
+  std::vector<std::string> items(texts.size());
+  std::ranges::transform(texts, items.begin(), JsonOrNull);
+  return "[" + Join(items, ",") + "]";
 }
 
 std::string MetricHead(std::string_view name, std::string_view help) {
@@ -156,12 +163,16 @@ double TickHistogram::Percentile(double fraction) const {
 std::string StatusText(const ServerStatus& status) {
   const SnapshotStatus& saves = status.snapshots;
   const TickHistogram& ticks = status.ticks;
-  std::string text =
-      fmt::format("snapshot     {}; the last good save is {} old\nsaving       {}\n",
-                  ToNumber(saves.durable), FormatDuration(status.SaveAge()),
-                  saves.last_error.empty() ? "ok" : "FAILING: " + Printable(saves.last_error));
+  const std::string trouble = status.SaveTrouble();
+  std::string text = fmt::format("snapshot     {}; the last good save is {} old\nsaving       {}\n",
+                                 ToNumber(saves.durable), FormatDuration(status.SaveAge()),
+                                 trouble.empty() ? "ok" : "FAILING: " + Printable(trouble));
   if (!saves.maintenance_error.empty())
     text += fmt::format("compaction   FAILING: {}\n", Printable(saves.maintenance_error));
+  for (const std::string& damage : saves.damage)
+    text += fmt::format("DAMAGED      {}\n", Printable(damage));
+  if (!status.backup_error.empty())
+    text += fmt::format("backup       FAILING: {}\n", Printable(status.backup_error));
   if (status.replica) text += ReplicaLine(*status.replica);
   if (status.maintenance) text += "maintenance  on: no timers, systems or players\n";
   text += fmt::format(
@@ -186,13 +197,15 @@ std::string StatusJson(const ServerStatus& status) {
   const TickHistogram& ticks = status.ticks;
   return fmt::format(
              R"({{"snapshot":{},"snapshot_age_seconds":{},"save_error":{},"compaction_error":{},"items":{},"mobiles":{},"sections":{},)",
-             ToNumber(saves.durable), Seconds(status.SaveAge()), JsonOrNull(saves.last_error),
+             ToNumber(saves.durable), Seconds(status.SaveAge()), JsonOrNull(status.SaveTrouble()),
              JsonOrNull(saves.maintenance_error), CountOf(status, EntityKind::kItem),
              CountOf(status, EntityKind::kMobile), CountOf(status, EntityKind::kSection)) +
          fmt::format(
              R"("players":{},"connections":{},"dirty":{},"snapshots":{},"failures":{},"objects_written":{},"bytes_written":{},)",
              status.players, status.connections, saves.dirty_objects, saves.snapshots,
              saves.failures, saves.objects_written, saves.bytes_written) +
+         fmt::format(R"("damage":{},"backup_error":{},)", JsonList(saves.damage),
+                     JsonOrNull(status.backup_error)) +
          fmt::format(R"("undone":{},"held_timers":{},"maintenance":{},"conserved":{},)",
                      status.undone, status.held_timers, status.maintenance,
                      TotalsJson(status.totals)) +
@@ -236,6 +249,12 @@ std::string PrometheusText(const ServerStatus& status) {
          Metric("compactions_total", "Bases made by compaction.", saves.compactions) +
          Metric("compaction_failing", "1 if the latest compaction or pruning failed.",
                 saves.maintenance_error.empty() ? 0 : 1) +
+         Metric("damaged_files", "Files that are known to be missing or damaged.",
+                saves.damage.size()) +
+         Metric("scrubbed_bytes_total", "Bytes read back in the background.",
+                saves.bytes_scrubbed) +
+         Metric("backup_failing", "1 if a schedule's latest backup failed.",
+                status.backup_error.empty() ? 0 : 1) +
          Metric("missed_changes_total", "Changes that audits found to have gone round Edit().",
                 status.missed_changes) +
          Metric("items", "Items in the world.", CountOf(status, EntityKind::kItem)) +

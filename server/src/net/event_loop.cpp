@@ -10,6 +10,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
+#include <optional>
 #include <tuple>
 
 #include "net/socket_connection.h"
@@ -42,6 +43,14 @@ class ShortPath {
   std::string path_;
   int descriptor_ = -1;
 };
+
+using FileIdentity = std::pair<dev_t, ino_t>;
+
+std::optional<FileIdentity> IdentityOf(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileIdentity(status.st_dev, status.st_ino);
+}
 
 Tcp::endpoint EndpointOf(const Address& address) {
   return {asio::ip::make_address(address.host), address.port};
@@ -86,7 +95,7 @@ void Accept(EventLoop& loop, Acceptor& acceptor, LineLimits limits,
     const auto again = [&loop, &acceptor, limits, make_handler] {
       Accept(loop, acceptor, limits, make_handler);
     };
-    if (!acceptor.is_open()) return;
+    if (!acceptor.is_open() || error == asio::error::operation_aborted) return;
     // Out of descriptors, most likely. Trying again at once would spin.
     if (error) return loop.At(EventLoop::Clock::now() + std::chrono::milliseconds(100), again);
     if (std::is_same_v<Acceptor, Tcp::acceptor> && IsReserved(socket.native_handle())) {
@@ -116,6 +125,7 @@ struct EventLoop::Parts {
   Tcp::acceptor tcp{context};
   Local::acceptor local{context};
   std::string local_path;
+  std::optional<FileIdentity> local_file;
 };
 
 EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
@@ -149,11 +159,12 @@ void EventLoop::Listen(LineLimits limits, const MakeHandler& make_handler) {
   Accept(*this, parts_->tcp, limits, make_handler);
 }
 
-void EventLoop::ListenLocal(const std::string& directory, const std::string& name,
+void EventLoop::ListenLocal(const std::string& directory, const std::string& name, IfTaken if_taken,
                             LineLimits limits, const MakeHandler& make_handler) {
   const std::string path = directory + "/" + name;
   Naming("cannot listen on " + path, [&] {
-    ::unlink(path.c_str());
+    if (if_taken == IfTaken::kReplace) ::unlink(path.c_str());
+    parts_->local.close();
     parts_->local.open();
     parts_->local.bind(ShortPath(directory, name).Endpoint());
     // Nobody can connect before the listen, so there is no moment at which others could.
@@ -162,14 +173,17 @@ void EventLoop::ListenLocal(const std::string& directory, const std::string& nam
     parts_->local.listen();
   });
   parts_->local_path = path;
+  parts_->local_file = IdentityOf(path);
   Accept(*this, parts_->local, limits, make_handler);
 }
 
 void EventLoop::StopListening() {
   error_code ignored;
   std::ignore = parts_->tcp.close(ignored);
+  // While the socket is open, no other file can have its inode.
+  const std::optional<FileIdentity> ours = std::exchange(parts_->local_file, std::nullopt);
+  if (ours && IdentityOf(parts_->local_path) == ours) ::unlink(parts_->local_path.c_str());
   std::ignore = parts_->local.close(ignored);
-  if (!parts_->local_path.empty()) ::unlink(std::exchange(parts_->local_path, "").c_str());
 }
 
 void EventLoop::Connect(const Address& address, LineLimits limits,

@@ -2,6 +2,7 @@
 // slow to compile. An exception from any callback ends Run.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -28,6 +29,7 @@ class LineHandler {
 struct LineLimits {
   std::size_t line = 0;
   std::size_t send_queue = 0;
+  std::chrono::seconds linger{3};  // How long the queue may take to go out after Close.
 };
 
 // When the peer stops sending, the lines that it has sent are still handled and answered.
@@ -38,12 +40,15 @@ class LineConnection {
   // If this would overfill the queue, it sends a refusal instead, and closes.
   virtual void Send(std::string_view bytes) = 0;
 
-  // Handles no more lines, and closes once the queue is sent or a few seconds have passed.
+  // Handles no more lines, and closes once the queue is sent or it has lingered long enough.
   virtual void Close() = 0;
 
   // Holds back further lines, while the answer to this one is worked out elsewhere.
   virtual void Pause() = 0;
   virtual void Resume() = 0;
+
+  // Becomes true, even during a pause, once the peer has stopped sending. Any thread may read it.
+  [[nodiscard]] virtual std::shared_ptr<const std::atomic<bool>> InputHasEnded() const = 0;
 
   [[nodiscard]] virtual const std::string& PeerHost() const = 0;
 };
@@ -70,10 +75,11 @@ class EventLoop {
   Address Bind(const Address& address);
   void Listen(LineLimits limits, const MakeHandler& make_handler);
 
-  // A Unix socket that only this user can connect to. It replaces any file of that name, and is
-  // removed by StopListening.
-  void ListenLocal(const std::string& directory, const std::string& name, LineLimits limits,
-                   const MakeHandler& make_handler);
+  // A Unix socket that only this user can connect to, in the place of any earlier one of this loop.
+  // StopListening removes it, unless its path has come to mean another file.
+  enum class IfTaken : bool { kFail, kReplace };
+  void ListenLocal(const std::string& directory, const std::string& name, IfTaken if_taken,
+                   LineLimits limits, const MakeHandler& make_handler);
   void StopListening();
 
   // These throw IoError if nobody answers.

@@ -42,7 +42,7 @@ class SocketConnection final : public LineConnection,
   // take the last reply with it.
   void Close() override {
     if (std::exchange(closing_, true)) return;
-    timer_.expires_after(kLinger);
+    timer_.expires_after(limits_.linger);
     timer_.async_wait([self = shared_from_this()](boost::system::error_code) { self->Drop(); });
     boost::asio::post(socket_.get_executor(), [self = shared_from_this()] {
       if (const auto handler = std::exchange(self->handler_, nullptr)) handler->OnClosed();
@@ -56,6 +56,7 @@ class SocketConnection final : public LineConnection,
     if (closing_) return;
     timer_.expires_at(EventLoop::Clock::time_point::max());
     timer_.async_wait([self = shared_from_this()](boost::system::error_code) {});
+    ReadAhead();
   }
 
   void Resume() override {
@@ -63,10 +64,13 @@ class SocketConnection final : public LineConnection,
     boost::asio::post(socket_.get_executor(), [self = shared_from_this()] { self->HandleLines(); });
   }
 
+  [[nodiscard]] std::shared_ptr<const std::atomic<bool>> InputHasEnded() const override {
+    return peer_done_;
+  }
+
   [[nodiscard]] const std::string& PeerHost() const override { return peer_host_; }
 
  private:
-  static constexpr std::chrono::seconds kLinger{3};
   static constexpr int kLinesPerTurn = 16;  // Then other connections, and the tick, get theirs.
 
   void Drop() {
@@ -76,13 +80,13 @@ class SocketConnection final : public LineConnection,
   }
 
   void Read() {
-    if (reading_ || peer_done_ || !socket_.is_open()) return;
+    if (reading_ || *peer_done_ || !socket_.is_open()) return;
     reading_ = true;
     socket_.async_read_some(boost::asio::buffer(chunk_), [self = shared_from_this()](
                                                              boost::system::error_code error,
                                                              std::size_t size) {
       self->reading_ = false;
-      self->peer_done_ = error.failed();
+      *self->peer_done_ = error.failed();
       if (self->closing_) {
         self->Write();
         return self->Read();
@@ -91,23 +95,32 @@ class SocketConnection final : public LineConnection,
       if (error == boost::asio::error::eof && !self->input_.empty() && self->input_.back() != '\n')
         self->input_ += '\n';
       self->HandleLines();
+      self->ReadAhead();
     });
   }
 
+  // Only by reading can a pause find out that the peer has left.
+  void ReadAhead() {
+    if (paused_ && input_.size() < chunk_.size()) Read();
+  }
+
   void AwaitInput() {
-    if (!peer_done_) return Read();
+    if (!*peer_done_) return Read();
     if (closing_ || handler_->OnInputEnded()) Close();
   }
 
   void HandleLines() {
     for (int turn = 0; !paused_ && !closing_; ++turn) {
       if (turn == kLinesPerTurn) return Resume();
-      const std::size_t end = input_.find('\n');
+      const std::size_t end = input_.find('\n', searched_);
       const bool complete = end != std::string::npos;
-      std::string line = input_.substr(0, end);
-      if (line.ends_with('\r')) line.pop_back();
-      const bool too_long = line.size() > limits_.line;
+      std::string_view so_far = std::string_view(input_).substr(0, end);
+      if (so_far.ends_with('\r')) so_far.remove_suffix(1);
+      const bool too_long = so_far.size() > limits_.line;
+      searched_ = input_.size();
       if (!complete && !too_long && !discarding_) return AwaitInput();
+      const std::string line(so_far);
+      searched_ = 0;
       input_.erase(0, complete ? end + 1 : std::string::npos);
       const bool was_discarding = std::exchange(discarding_, !complete);
       if (!was_discarding && too_long) handler_->OnLineTooLong();
@@ -121,7 +134,7 @@ class SocketConnection final : public LineConnection,
     if (queued_.empty()) {
       boost::system::error_code ignored;
       if (closing_) std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
-      if (closing_ && peer_done_) Drop();
+      if (closing_ && *peer_done_) Drop();
       return;
     }
     sending_.swap(queued_);
@@ -142,12 +155,13 @@ class SocketConnection final : public LineConnection,
   std::shared_ptr<LineHandler> handler_;
   std::array<char, 4096> chunk_{};
   std::string input_;
+  std::size_t searched_ = 0;  // That much of `input_` has no line break.
   std::string queued_;
   std::string sending_;
   bool reading_ = false;
   bool paused_ = false;
   bool discarding_ = false;
-  bool peer_done_ = false;
+  std::shared_ptr<std::atomic<bool>> peer_done_ = std::make_shared<std::atomic<bool>>(false);
   bool closing_ = false;
 };
 

@@ -12,6 +12,12 @@ constexpr long kPartialContent = 206;
 constexpr long kNotFound = 404;
 constexpr long kPreconditionFailed = 412;
 constexpr long kRangeNotSatisfiable = 416;
+constexpr long kNotImplemented = 501;
+
+[[noreturn]] void RefuseStore(const ReplicaLocation& location, std::string_view fault) {
+  throw RefusedError(Concat(location.endpoint, " ", fault,
+                            ", so it cannot keep two servers from writing one replica"));
+}
 
 // A reply that is cut short or is of another kind must not pass for an empty listing or a success.
 class XmlReply {
@@ -70,14 +76,65 @@ std::optional<std::string> Bucket::GetRange(const std::string& name, std::uint64
   return std::move(reply.body);
 }
 
+std::string Bucket::EtagOf(const std::string& name) {
+  const S3Reply reply = connection_.Send({.method = "GET",
+                                          .key = KeyOf(name),
+                                          .headers = {"Range: bytes=0-0"},
+                                          .tolerated = {kNotFound}});
+  return reply.status == kNotFound ? "" : reply.etag;
+}
+
+void Bucket::RequireConditionalWrites(const std::string& scratch_name) {
+  if (obeys_conditions_) return;
+  try {
+    TryConditions(scratch_name);
+  } catch (const RefusedError&) {
+    Discard(scratch_name);
+    throw;
+  }
+  obeys_conditions_ = true;
+  Discard(scratch_name);
+}
+
+// Keys may lack the right to delete, and that must not stop the uploads.
+void Bucket::Discard(const std::string& name) {
+  try {
+    Delete(name);
+  } catch (const Error&) {
+    return;
+  }
+}
+
+// On an object that exists, since older MinIO ignores If-Match on one that does not.
+void Bucket::TryConditions(const std::string& name) {
+  // A condition also fails if an earlier attempt got through, and its reply was lost.
+  const auto put_if = [&](std::string_view bytes, const std::string& etag) {
+    if (std::optional<std::string> stored = PutIf(name, bytes, etag)) return stored;
+    const std::optional<S3Reply> found = Get(name);
+    return found && found->body == bytes ? std::optional(found->etag) : std::nullopt;
+  };
+  const std::optional<std::string> first = put_if("first", "");
+  if (!first) RefuseStore(Location(), "refuses If-None-Match for a new object");
+  wants_bare_etags_ = false;
+  if (!put_if("second", *first)) {
+    wants_bare_etags_ = true;
+    if (!put_if("second", *first)) RefuseStore(Location(), "refuses an If-Match that is right");
+  }
+  if (PutIf(name, "stale", *first)) RefuseStore(Location(), "ignores If-Match");
+  if (PutIf(name, "again", "")) RefuseStore(Location(), "ignores If-None-Match");
+}
+
 std::optional<std::string> Bucket::PutIf(const std::string& name, std::string_view bytes,
                                          const std::string& etag) {
+  std::string wanted = etag;
+  if (wants_bare_etags_) std::erase(wanted, '"');
   const S3Reply reply =
       connection_.Send({.method = "PUT",
                         .key = KeyOf(name),
-                        .headers = {etag.empty() ? "If-None-Match: *" : "If-Match: " + etag},
+                        .headers = {etag.empty() ? "If-None-Match: *" : "If-Match: " + wanted},
                         .body = bytes,
-                        .tolerated = {kNotFound, kPreconditionFailed}});
+                        .tolerated = {kNotFound, kPreconditionFailed, kNotImplemented}});
+  if (reply.status == kNotImplemented) RefuseStore(Location(), "has no conditional writes");
   if (reply.status == kNotFound || reply.status == kPreconditionFailed) return std::nullopt;
   if (reply.etag.empty())
     throw Error(Location().endpoint + " gives no ETag, so it is not an S3 store");
@@ -143,13 +200,21 @@ std::map<std::string, std::uint64_t> Bucket::List(const std::string& start, int 
       "GET", "", {{"list-type", "2"}, {"max-keys", Concat(page_size)}, {"prefix", KeyOf(start)}}};
   for (std::map<std::string, std::uint64_t> sizes;;) {
     const XmlReply page(connection_.Send(request), "ListBucketResult");
+    std::string key;
     for (const pugi::xml_node object : page.root.children("Contents")) {
-      const std::string key = object.child_value("Key");
+      key = object.child_value("Key");
       if (key.starts_with(KeyOf(start)))
         sizes[key.substr(KeyOf("").size())] = object.child("Size").text().as_ullong();
     }
     if (!page.IsTruncated()) return sizes;
-    TurnPage(request, {{"continuation-token", page.root.child_value("NextContinuationToken")}});
+    // AWS's tokens hold '+', which libcurl 8.14 to 8.18 signs wrongly. So a token is used only
+    // after a page that is empty, as one of nothing but deleted objects is.
+    if (key.empty()) {
+      TurnPage(request, {{"continuation-token", page.root.child_value("NextContinuationToken")}});
+    } else {
+      request.query.erase("continuation-token");
+      TurnPage(request, {{"start-after", key}});
+    }
   }
 }
 

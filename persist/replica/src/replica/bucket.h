@@ -26,6 +26,14 @@ class Bucket {
   std::optional<std::string> GetRange(const std::string& name, std::uint64_t offset,
                                       std::uint64_t size);
 
+  // Empty if there is no such object.
+  std::string EtagOf(const std::string& name);
+
+  // Tries conditions that hold, and some that do not, on an object `scratch_name` that it makes and
+  // deletes. Throws RefusedError unless the store obeys them all. Once it has passed, it does
+  // nothing.
+  void RequireConditionalWrites(const std::string& scratch_name);
+
   // Writes only if the object has that ETag, or with an empty one, only if it is absent. Returns
   // the new ETag, or nothing if it was not so; which may be because an earlier attempt got through.
   std::optional<std::string> PutIf(const std::string& name, std::string_view bytes,
@@ -43,6 +51,7 @@ class Bucket {
   void Abort(const Unfinished& upload);
 
   [[nodiscard]] bool ShouldStop() const { return connection_.ShouldStop(); }
+  [[nodiscard]] const S3Access& Access() const { return connection_.Access(); }
   [[nodiscard]] const ReplicaLocation& Location() const { return connection_.Location(); }
 
  private:
@@ -50,7 +59,12 @@ class Bucket {
   void UploadParts(const Unfinished& upload, const File& file, std::uint64_t begin,
                    std::uint64_t end);
 
+  void TryConditions(const std::string& name);
+  void Discard(const std::string& name);
+
   S3Connection connection_;
+  bool obeys_conditions_ = false;
+  bool wants_bare_etags_ = false;  // Older Ceph never matches one that is in quotes.
 };
 
 }  // namespace shardkeep::detail

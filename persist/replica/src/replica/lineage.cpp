@@ -15,6 +15,9 @@ constexpr std::string_view kName = "replica";
 // For the run that is writing: all that it will ever upload is from here.
 constexpr SnapshotNumber kAll{~std::uint64_t{0}};
 
+// The entry of a takeover during an outage.
+constexpr WriterId kAnyWriter{};
+
 }  // namespace
 
 Lineage::Lineage(FileSystem& files, std::string directory)
@@ -28,7 +31,13 @@ Lineage::Lineage(FileSystem& files, std::string directory)
   }
   written_ = ancestors_;
   const Manifest manifest = StoreReader(files_, directory_).Contents();
-  for (Ancestor& ancestor : ancestors_) ancestor.through = std::min(ancestor.through, manifest.tip);
+  // If a pull has set the numbers back, the takeover was given up before its first snapshot.
+  std::erase_if(ancestors_, [&](const Ancestor& ancestor) {
+    return ancestor.writer == kAnyWriter && ancestor.through >= manifest.next_number;
+  });
+  for (Ancestor& ancestor : ancestors_) {
+    if (ancestor.writer != kAnyWriter) ancestor.through = std::min(ancestor.through, manifest.tip);
+  }
   if (manifest.pulled_from != WriterId{}) Add({manifest.pulled_from, manifest.tip});
   IfPossible([&] { Flush(); });
 }
@@ -38,6 +47,15 @@ std::optional<SnapshotNumber> Lineage::SharedWith(WriterId writer) const {
     if (ancestor.writer == writer) return ancestor.through;
   }
   return std::nullopt;
+}
+
+void Lineage::RecordBlindTakeover(SnapshotNumber first) {
+  Add({kAnyWriter, SnapshotNumber{ToNumber(first) - 1}});
+  Flush();
+}
+
+bool Lineage::Supersedes(SnapshotNumber replica_tip) const {
+  return SharedWith(kAnyWriter) >= replica_tip;
 }
 
 std::string Lineage::WhyEmpty() const {
@@ -70,7 +88,9 @@ void Lineage::Read() {
 }
 
 void Lineage::Flush() {
-  if (ancestors_ == written_) return;
+  if (ancestors_.empty() && written_.empty()) return;
+  const bool is_there = files_.Probe(PathIn(directory_, kName)) == FileSystem::Entry::kFile;
+  if (is_there && ancestors_ == written_) return;
   OwningEncoder out;
   BeginEnvelope(out, kLineageMagic);
   out.Varint(ancestors_.size());

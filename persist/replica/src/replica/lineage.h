@@ -17,6 +17,11 @@ class Lineage {
   // The newest of `writer`'s snapshots that this directory has had. Nothing for a stranger.
   [[nodiscard]] std::optional<SnapshotNumber> SharedWith(WriterId writer) const;
 
+  // Durably notes that this standby goes on from snapshot `first` without having asked the replica.
+  // It may then take the replica over from any writer who has not got that far.
+  void RecordBlindTakeover(SnapshotNumber first);
+  [[nodiscard]] bool Supersedes(SnapshotNumber replica_tip) const;
+
   // Why it knows no writer at all; empty if it knows some.
   [[nodiscard]] std::string WhyEmpty() const;
 

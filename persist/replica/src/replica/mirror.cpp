@@ -11,6 +11,7 @@
 #include "base/whole_file.h"
 #include "replica/standby.h"
 #include "store/store_reader.h"
+#include "store/time_choice.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -29,6 +30,21 @@ std::string WayRound(const Manifest& remote, const FileEntry& damaged) {
   return Concat("\n  The newest snapshot that does not need that file: pull --at ", newest);
 }
 
+// The requests that give a file's bytes from `from` on.
+std::vector<Fetcher::Range> RangesOf(const RemoteManifest& remote, const FileEntry& file,
+                                     std::uint64_t from) {
+  std::vector<Fetcher::Range> ranges;
+  std::uint64_t begin = 0;
+  for (const Piece& piece : remote.pieces.at(file.key)) {
+    for (; from < piece.end; from += ranges.back().size) {
+      ranges.push_back({ObjectName(remote.contents.world, file, piece), from - begin,
+                        std::min(piece.end - from, Bucket::kPartBytes)});
+    }
+    begin = piece.end;
+  }
+  return ranges;
+}
+
 }  // namespace
 
 Mirror::Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck recheck,
@@ -36,6 +52,7 @@ Mirror::Mirror(FileSystem& files, std::string directory, Bucket& bucket, Recheck
     : files_(files),
       directory_(std::move(directory)),
       bucket_(bucket),
+      fetcher_(bucket),
       report_(std::move(report)),
       local_(ReadStandby(files_, directory_).value_or(Manifest())),
       catalog_(files_, directory_, local_) {
@@ -81,17 +98,22 @@ void Mirror::CopyAll(const RemoteManifest& remote) {
 }
 
 void Mirror::CopyHistory(const RemoteManifest& remote) {
+  const auto first_object = [&](const FileEntry& file) {
+    return ObjectName(local_.world, file, remote.pieces.at(file.key).front());
+  };
+  std::vector<FileEntry> wanted(remote.contents.files.rbegin(), remote.contents.files.rend());
+  std::erase_if(wanted, [&](const FileEntry& file) {
+    return Has(file) || given_up_.contains(first_object(file));
+  });
+  Expect(remote, wanted);
   std::exception_ptr damage;
-  for (auto file = remote.contents.files.rbegin(); file != remote.contents.files.rend(); ++file) {
-    if (Has(*file)) continue;
-    const std::string object = ObjectName(local_.world, *file, remote.pieces.at(file->key).front());
-    if (given_up_.contains(object)) continue;
+  for (const FileEntry& file : wanted) {
     try {
-      Fetch(remote, *file);
+      Fetch(remote, file);
     } catch (const VanishedError&) {
       damage = damage == nullptr ? std::current_exception() : damage;
     } catch (const DamageError&) {
-      given_up_.insert(object);
+      given_up_.insert(first_object(file));
       damage = std::current_exception();
     }
   }
@@ -110,9 +132,6 @@ void Mirror::ForgetWhatHasGone() {
 
 // From a base that is here already, if the replica's journals reach back to one.
 void Mirror::FetchTip(const RemoteManifest& remote) {
-  const auto fetch = [&](const Route& route) {
-    for (const FileEntry& file : route.Files()) Fetch(remote, file);
-  };
   Manifest within_reach = remote.contents;
   std::erase_if(within_reach.files,
                 [](const FileEntry& file) { return file.kind == FileKind::kBase; });
@@ -124,11 +143,11 @@ void Mirror::FetchTip(const RemoteManifest& remote) {
     throw DamageError(bucket_.Location().Text() + " lacks the files of its newest snapshot");
   try {
     if (const std::optional<Route> quick = FindRoute(within_reach, within_reach.tip))
-      return fetch(*quick);
+      return FetchAll(remote, quick->Files());
   } catch (const DamageError&) {
     if (Has(own->base)) throw;
   }
-  fetch(*own);
+  FetchAll(remote, own->Files());
 }
 
 // A restore point stays listed even if its files are not here. After a takeover, that is what keeps
@@ -168,7 +187,7 @@ void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
                        remote.contents.tip));
   Begin(remote);
   next.files = route->Files();
-  for (const FileEntry& file : next.files) Fetch(remote, file);
+  FetchAll(remote, next.files);
   const SnapshotView view = OpenRoute(files_, directory_, next.world, *route);
   if (!view.Journal().empty())
     next.files.back().EndWith(next.tip, view.Info().time, view.Journal().back().end);
@@ -185,26 +204,50 @@ SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view sel
   const std::optional<WallTime> time = ParseTime(selector, WallNow());
   if (!time) throw Error(NoSuchRestorePoint(place, contents, selector));
   // Only a journal's own frames say when they were cut, so the one that spans the time is fetched.
-  SnapshotNumber newest{};
+  std::map<SnapshotNumber, WallTime> times;
   const FileEntry* spanning = nullptr;
   const auto consider = [&](SnapshotNumber number, WallTime cut_at) {
-    if (cut_at <= *time && number > newest && FindRoute(contents, number)) newest = number;
+    if (FindRoute(contents, number)) times[number] = cut_at;
   };
   for (const FileEntry& file : contents.files) {
     consider(file.last, file.last_time);
     const bool ends_later = file.kind == FileKind::kJournal && file.last_time > *time;
-    if (ends_later && (spanning == nullptr || file.first < spanning->first)) spanning = &file;
+    if (ends_later && (spanning == nullptr || file.last_time < spanning->last_time))
+      spanning = &file;
   }
   if (spanning != nullptr) {
     Begin(remote);
-    Fetch(remote, *spanning);
+    FetchAll(remote, {*spanning});
     for (const Frame& frame :
          ScanFile(files_, directory_, contents.world, *spanning, ScanDepth::kHeaders).frames)
       consider(frame.info.number, frame.info.time);
   }
-  if (newest == SnapshotNumber{})
-    throw Error(Concat(place, " has no snapshot from ", FormatTime(*time), " or before"));
-  return newest;
+  const TimeChoice choice = ChooseByTime(times, *time, place);
+  if (!choice.note.empty()) report_("note: " + choice.note);
+  return choice.number;
+}
+
+// Of a file that is not here whole: how much need not be fetched.
+std::uint64_t Mirror::BytesHere(const FileEntry& file) const {
+  const auto have = verified_.find(file.Name());
+  if (have != verified_.end() && have->second.key == file.key) return have->second.size;
+  const std::string partial = Concat(PathIn(directory_, file.Name()), kPartialSuffix);
+  if (files_.Probe(partial) == FileSystem::Entry::kAbsent) return 0;
+  return std::min(file.size, files_.Open(partial, FileSystem::Mode::kRead)->Size());
+}
+
+void Mirror::Expect(const RemoteManifest& remote, const std::vector<FileEntry>& files) {
+  std::vector<Fetcher::Range> ranges;
+  for (const FileEntry& file : files) {
+    if (!Has(file))
+      std::ranges::move(RangesOf(remote, file, BytesHere(file)), std::back_inserter(ranges));
+  }
+  fetcher_.Expect(ranges);
+}
+
+void Mirror::FetchAll(const RemoteManifest& remote, const std::vector<FileEntry>& files) {
+  Expect(remote, files);
+  for (const FileEntry& file : files) Fetch(remote, file);
 }
 
 void Mirror::Fetch(const RemoteManifest& remote, const FileEntry& file) {
@@ -234,10 +277,7 @@ void Mirror::FetchNew(const RemoteManifest& remote, const FileEntry& file) {
   // An interrupted pull may have left it whole but unlisted, or in part.
   if (local_.Find(file.Name()) == nullptr && files_.Probe(path) != FileSystem::Entry::kAbsent)
     files_.Rename(path, partial);
-  const std::uint64_t from =
-      files_.Probe(partial) == FileSystem::Entry::kAbsent
-          ? 0
-          : std::min(file.size, files_.Open(partial, FileSystem::Mode::kRead)->Size());
+  const std::uint64_t from = BytesHere(file);
   if (file.kind == FileKind::kBase && from < file.size) {
     report_(Concat(from == 0 ? "fetching " : "resuming ", file.Name(), ": ",
                    FormatBytes(file.size - from)));
@@ -260,18 +300,13 @@ void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const
       files_.Open(path, from == 0 ? FileSystem::Mode::kCreate : FileSystem::Mode::kUpdate);
   const WorldId& world = remote.contents.world;
   const std::string place = bucket_.Location().Text();
-  std::uint64_t begin = 0;
-  for (const Piece& piece : remote.pieces.at(file.key)) {
-    while (from < piece.end) {
-      const std::string name = ObjectName(world, file, piece);
-      const std::uint64_t size = std::min(piece.end - from, Bucket::kPartBytes);
-      const std::optional<std::string> bytes = bucket_.GetRange(name, from - begin, size);
-      if (!bytes) throw VanishedError(Concat(place, "/", name, " is missing"), name);
-      if (bytes->size() != size) throw DamageError(Concat(place, "/", name, " is cut short"));
-      target->Write(from, AsBytes(*bytes));
-      from += size;
-    }
-    begin = piece.end;
+  for (const Fetcher::Range& range : RangesOf(remote, file, from)) {
+    const std::string object = Concat(place, "/", range.name);
+    const std::optional<std::string> bytes = fetcher_.Get(range);
+    if (!bytes) throw VanishedError(object + " is missing", range.name);
+    if (bytes->size() != range.size) throw DamageError(object + " is cut short");
+    target->Write(from, AsBytes(*bytes));
+    from += range.size;
   }
   try {
     target->Sync();

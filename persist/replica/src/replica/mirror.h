@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "replica/fetcher.h"
 #include "replica/remote_history.h"
 #include "store/catalog.h"
 
@@ -46,6 +47,9 @@ class Mirror {
  private:
   void Begin(const RemoteManifest& remote);
   SnapshotNumber Select(const RemoteManifest& remote, std::string_view selector);
+  void Expect(const RemoteManifest& remote, const std::vector<FileEntry>& files);
+  void FetchAll(const RemoteManifest& remote, const std::vector<FileEntry>& files);
+  [[nodiscard]] std::uint64_t BytesHere(const FileEntry& file) const;
   void Fetch(const RemoteManifest& remote, const FileEntry& file);
   void FetchNew(const RemoteManifest& remote, const FileEntry& file);
   void Download(const RemoteManifest& remote, const FileEntry& file, const std::string& path,
@@ -59,6 +63,7 @@ class Mirror {
   FileSystem& files_;
   std::string directory_;
   Bucket& bucket_;
+  Fetcher fetcher_;
   Report report_;
   Manifest local_;
   Catalog catalog_;

@@ -14,7 +14,8 @@ namespace {
 
 void CheckCanReplicate() { Refuse(); }
 // NOLINTBEGIN(performance-unnecessary-value-param): the real one keeps its arguments.
-std::unique_ptr<Replicator> Replicator::Start(const std::string&, Lineage, const ReplicaLocation&,
+std::unique_ptr<Replicator> Replicator::Start(std::shared_ptr<FileSystem>, const std::string&,
+                                              Lineage, const ReplicaLocation&,
                                               std::function<void()>) {
   Refuse();
 }

@@ -2,11 +2,12 @@
 
 #include <filesystem>
 
+#include "base/os/threads.h"
 #include "base/whole_file.h"
 #include "replica/mirror.h"
 #include "replica/replica.h"
 #include "replica/standby.h"
-#include "store/store_reader.h"
+#include "store/decode_check.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -80,8 +81,7 @@ void Follow(Mirror& mirror, Bucket& bucket, const PullOptions& options,
 
 struct TakeoverSource {
   TakeoverSource(LockedDirectory& directory, const ReplicaLocation& location)
-      : bucket(
-            {.location = location, .credentials = Credentials::FromEnvironment(), .patience = 5s}),
+      : bucket({.location = location, .credentials = Credentials::Find(), .patience = 5s}),
         mirror(directory, directory.Path(), bucket, Mirror::Recheck::kThoseOfTheTip,
                [](const std::string&) {}) {}
 
@@ -102,7 +102,7 @@ Manifest Pull(const PullOptions& options) {
   const auto should_stop = [&] {
     return options.should_stop() || (options.follow && is_wanted_by_a_server());
   };
-  Bucket bucket({options.location, Credentials::FromEnvironment(), should_stop});
+  Bucket bucket({options.location, Credentials::Find(), should_stop});
   RefuseServedWorld(files, options);
   if (!options.follow)
     ReadSnapshots(bucket);  // So that a wrong address leaves no directory behind.
@@ -110,11 +110,14 @@ Manifest Pull(const PullOptions& options) {
   RefuseServedWorld(files, options);
   IfPossible([&] { files.Remove(request); });  // Of a server that was killed while it waited.
   is_locked = true;
+  options.on_locked();
   Mirror mirror(*lock, options.directory, bucket, Mirror::Recheck::kAll, options.report);
   if (options.follow) {
     Follow(mirror, bucket, options, should_stop);
   } else {
     CopyNewest(mirror, bucket, options.at);
+    StoreReader reader(*lock, options.directory);
+    DecodeSnapshot(reader.Open(reader.Select("")), UsableCores());
   }
   if (options.follow && is_wanted_by_a_server())
     options.report("a server is taking over " + options.directory);
@@ -125,10 +128,8 @@ void CheckTakeover(const std::string& directory, const ReplicaLocation& location
   // First, since its follower may bring it beyond a manifest that was read before.
   const Manifest standby = ReadStandby(FileSystem::Real(), directory).value_or(Manifest());
   // Players are waiting, so a store that does not answer is soon given up.
-  Bucket bucket({.location = location,
-                 .credentials = Credentials::FromEnvironment(),
-                 .attempts = 2,
-                 .patience = 5s});
+  Bucket bucket(
+      {.location = location, .credentials = Credentials::Find(), .attempts = 2, .patience = 5s});
   const std::optional<RemoteHistory> found = RemoteHistory::Read(bucket);
   if (!found)
     throw RefusedError(Concat(location.Text(), " holds no replica, so it is not where ", directory,

@@ -4,19 +4,19 @@
 // tries to claim again, and its lineage shows that it is not the heir of what it finds.
 #include "replica/remote_history.h"
 
+#include <algorithm>
+
 #include "base/concat.h"
 #include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {
 
-// Some stores take the headers and ignore them, and could then not keep two writers apart.
-void RequireConditionalWrites(Bucket& bucket, const WorldId& world) {
-  const std::string name = ObjectName(world, {}, {});
-  if (!bucket.PutIf(name, "", R"("00000000000000000000000000000000")")) return;
-  bucket.Delete(name);
-  throw RefusedError(bucket.Location().endpoint +
-                     " ignores If-Match, so it cannot keep two servers from writing one replica");
+// Keeps the play that the replica has and this directory never had.
+void PinWhatIsLeft(Manifest& contents) {
+  const std::string name = Concat(kBeforeTakeover, contents.tip);
+  if (std::ranges::count(contents.points, name, &RestorePoint::name) == 0)
+    contents.points.push_back({RestorePoint::Kind::kSlot, name, contents.tip, contents.TipTime()});
 }
 
 void RequireHeir(const std::string& place, const RemoteManifest& remote, const Lineage& lineage) {
@@ -67,8 +67,14 @@ RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, Writ
       throw RefusedError(place +
                          " holds another world\n  If that is the one that you want, pull it into "
                          "an empty directory. If not, give this one a replica.prefix of its own.");
-    if (found && claimant == Claimant::kHeir) RequireHeir(place, next, lineage);
-    if (tries == 1) RequireConditionalWrites(bucket, world);
+    if (found && claimant == Claimant::kHeir) {
+      const SnapshotNumber tip = next.contents.tip;
+      if (!lineage.Supersedes(tip)) RequireHeir(place, next, lineage);
+      if (lineage.SharedWith(next.writer).value_or(SnapshotNumber{}) < tip)
+        PinWhatIsLeft(next.contents);
+    }
+    // Named as a piece, so that one which is left behind is cleared away as they are.
+    bucket.RequireConditionalWrites(ObjectName(world, {}, {.number = RandomToken() >> 1U}));
     if (next.writer != self) lineage.Record(self, next.writer);
     next.contents.world = world;
     next.writer = self;

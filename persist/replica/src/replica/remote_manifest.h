@@ -29,6 +29,11 @@ struct RemoteManifest {
 std::string FormatRemoteManifest(const RemoteManifest& manifest);
 RemoteManifest ParseRemoteManifest(ByteSpan bytes, std::string_view subject);
 
+// A slot that only the replica has: the last snapshot of a primary that was replaced during an
+// outage. Its number follows.
+inline constexpr std::string_view kBeforeTakeover = "before-takeover-";
+inline constexpr std::chrono::days kBeforeTakeoverIsKept{30};
+
 // Names, below a replica's prefix.
 inline constexpr const char* kRemoteManifestName = "manifest";
 std::string ObjectFolder(const WorldId& world);

@@ -1,8 +1,6 @@
 // What the server uses of replication. In a build without libcurl, each of these throws.
 #pragma once
 
-#include <shardkeep/persist/time.h>
-
 #include <functional>
 #include <memory>
 
@@ -14,7 +12,7 @@
 
 namespace shardkeep::detail {
 
-// Throws unless this build can replicate, and the environment has credentials.
+// Throws unless this build can replicate, and there are credentials.
 void CheckCanReplicate();
 
 // Keeps a replica current, from threads of its own. Its methods are the game thread's, and none but
@@ -22,14 +20,15 @@ void CheckCanReplicate();
 class Replicator {
  public:
   // `on_progress` is called on one of those threads when Confirmed rises.
-  static std::unique_ptr<Replicator> Start(const std::string& directory, Lineage lineage,
+  static std::unique_ptr<Replicator> Start(std::shared_ptr<FileSystem> files,
+                                           const std::string& directory, Lineage lineage,
                                            const ReplicaLocation& location,
                                            std::function<void()> on_progress);
   virtual ~Replicator() = default;
 
-  // The first lets a snapshot go up, and the second has that happen now.
-  virtual void NoteDurable(SnapshotNumber number, WallTime cut_at) = 0;
-  virtual void Wake() = 0;
+  // The first lets a snapshot go up along with any other work, and the second has that happen now.
+  virtual void NoteDurable(SnapshotNumber number) = 0;
+  virtual void Upload() = 0;
 
   // The newest snapshot of this directory's that the replica is known to hold.
   [[nodiscard]] virtual SnapshotNumber Confirmed() const = 0;
@@ -48,12 +47,14 @@ struct PullOptions {
   std::string directory;
   std::string at;  // A number, a name or a time; empty for the whole history.
   bool follow = false;
-  std::function<bool()> should_stop = [] { return false; };
+  std::function<bool()> should_stop = [] { return false; };  // Asked on several threads.
+  std::function<void()> on_locked = [] {};
   std::function<void(const std::string&)> report = [](const std::string&) {};  // Progress.
 };
 
-// Makes the directory a verified copy of the replica, and returns its manifest. With `follow`, it
-// keeps it so until it is told to stop, or a server asks for the directory.
+// Makes the directory a copy of the replica, decodes its newest snapshot, and returns its manifest.
+// With `follow`, it only checks checksums, and keeps the copy current until it is told to stop, or
+// a server asks for the directory.
 Manifest Pull(const PullOptions& options);
 
 // Throws unless the replica goes on from the standby. It changes nothing.

@@ -13,9 +13,13 @@ struct ReplicaStatus {
   State state = State::kStarting;
   SnapshotNumber snapshot{};  // The newest that the replica is known to list.
 
-  // How much saved play it lacks. While it is not known to hold any: since the server started.
-  std::chrono::milliseconds lag{};
   std::string error;
+
+  // The server fills in the rest, by a steady clock. `lag` is how much saved play the replica
+  // lacks.
+  std::chrono::milliseconds lag{};
+  std::chrono::milliseconds usual_lag{};  // What the settings allow.
+  std::chrono::milliseconds failing_for{};
 };
 
 }  // namespace shardkeep::detail

@@ -15,27 +15,28 @@ using State = ReplicaStatus::State;
 
 class ThreadedReplicator final : public Replicator {
  public:
-  ThreadedReplicator(const std::string& directory, Lineage lineage, const ReplicaLocation& location,
+  ThreadedReplicator(std::shared_ptr<FileSystem> files, const std::string& directory,
+                     Lineage lineage, const ReplicaLocation& location,
                      std::function<void()> on_progress)
       : on_progress_(std::move(on_progress)),
-        uploader_(FileSystem::Real(), directory, std::move(lineage),
-                  {location, Credentials::FromEnvironment(), [this] { return stopping_.load(); }},
+        files_(std::move(files)),
+        uploader_(*files_, directory, std::move(lineage),
+                  {location, Credentials::Find(), [this] { return stopping_.load(); }},
                   [this] { doorbell_.Ring(); }),
         thread_([this] { Run(); }) {}
   ~ThreadedReplicator() override { Stop(); }
 
-  void NoteDurable(SnapshotNumber number, WallTime cut_at) override {
-    durable_at_ = cut_at;
-    durable_ = number;
+  void NoteDurable(SnapshotNumber number) override { durable_ = number; }
+  void Upload() override {
+    is_wanted_ = true;
+    doorbell_.Ring();
   }
-  void Wake() override { doorbell_.Ring(); }
   [[nodiscard]] SnapshotNumber Confirmed() const override { return confirmed_; }
   [[nodiscard]] bool IsStuck() const override { return is_stuck_; }
 
   [[nodiscard]] ReplicaStatus Status() const override {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) seen_ = progress_;
-    const WallTime since = seen_.snapshot == SnapshotNumber{} ? started_at_ : seen_.cut_at;
-    return {seen_.state, seen_.snapshot, std::max(durable_at_ - since, 0ms), seen_.error};
+    return seen_;
   }
 
   void Finish(std::chrono::milliseconds patience) override {
@@ -46,17 +47,26 @@ class ThreadedReplicator final : public Replicator {
   }
 
  private:
-  struct Progress {
-    State state = State::kStarting;
-    SnapshotNumber snapshot{};
-    WallTime cut_at;
-    std::string error;
-  };
-
   void Stop() {
     stopping_ = true;
     doorbell_.Ring();
     if (thread_.joinable()) thread_.join();
+  }
+
+  // Returns whether it took a step. An idle world costs the store one small read now and then.
+  bool StepIfNeeded() {
+    constexpr std::chrono::seconds kLookEvery{10};
+    if (durable_.load() == SnapshotNumber{}) return false;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_contact_ >= kLookEvery && !is_wanted_) {
+      uploader_.LookAtReplica();
+      last_contact_ = now;
+      if (!uploader_.Trouble().empty()) is_wanted_ = true;
+    }
+    if (!is_wanted_.exchange(false) && !uploader_.HasUnfinishedWork()) return false;
+    last_contact_ = now;
+    if (uploader_.Step(durable_)) Upload();
+    return true;
   }
 
   void Run() {
@@ -67,7 +77,7 @@ class ThreadedReplicator final : public Replicator {
     const auto is_stopping = [&] { return stopping_.load(); };
     for (std::chrono::milliseconds pause = kFirstPause; !stopping_;) {
       try {
-        const bool has_more = durable_.load() != SnapshotNumber{} && uploader_.Step(durable_);
+        const bool has_stepped = StepIfNeeded();
         const std::string trouble = uploader_.Trouble();
         State state = uploader_.Listed().tip == SnapshotNumber{} ? State::kStarting : State::kOk;
         if (!trouble.empty()) state = State::kFailing;
@@ -75,14 +85,15 @@ class ThreadedReplicator final : public Replicator {
         is_stuck_ = !trouble.empty() && !uploader_.IsCurrent();
         if (confirmed_.exchange(uploader_.Confirmed()) != uploader_.Confirmed()) on_progress_();
         pause = kFirstPause;
-        SleepUnless(is_stopping, kShortestRound);
-        if (!has_more) doorbell_.Wait(2s);
+        if (has_stepped) SleepUnless(is_stopping, kShortestRound);
+        doorbell_.Wait(2s);
       } catch (const RefusedError& error) {
         is_stuck_ = true;
         Report(State::kRefused, error.what());
         stopping_ = true;
       } catch (const std::exception& error) {
         is_stuck_ = true;
+        is_wanted_ = true;
         Report(State::kFailing, error.what());
         const bool was_finishing = finishing_;
         SleepUnless([&] { return stopping_ || finishing_ != was_finishing; }, pause);
@@ -93,42 +104,43 @@ class ThreadedReplicator final : public Replicator {
 
   void Report(State state, std::string error) {
     if (stopping_ && state == State::kFailing) return;  // The stop itself is no failure.
-    const Manifest& listed = uploader_.Listed();
-    Progress progress{state, listed.tip, listed.TipTime(), std::move(error)};
+    ReplicaStatus progress{state, uploader_.Listed().tip, std::move(error)};
     const std::lock_guard lock(mutex_);
     std::swap(progress_, progress);
   }
 
   // The game thread's.
-  WallTime started_at_ = WallNow();
-  WallTime durable_at_;
-  mutable Progress seen_;
+  mutable ReplicaStatus seen_;
 
   // Shared.
   std::atomic<SnapshotNumber> durable_{};
   std::atomic<SnapshotNumber> confirmed_{};
+  std::atomic<bool> is_wanted_ = false;
   std::atomic<bool> is_stuck_ = false;
   std::atomic<bool> finishing_ = false;
   std::atomic<bool> stopping_ = false;
   Doorbell doorbell_;
   mutable std::mutex mutex_;
-  Progress progress_;
+  ReplicaStatus progress_;
 
   // The thread's.
   std::function<void()> on_progress_;
+  std::chrono::steady_clock::time_point last_contact_;
+  std::shared_ptr<FileSystem> files_;
   Uploader uploader_;
   std::thread thread_;
 };
 
 }  // namespace
 
-void CheckCanReplicate() { Credentials::FromEnvironment(); }
+void CheckCanReplicate() { Credentials::Find(); }
 
-std::unique_ptr<Replicator> Replicator::Start(const std::string& directory, Lineage lineage,
+std::unique_ptr<Replicator> Replicator::Start(std::shared_ptr<FileSystem> files,
+                                              const std::string& directory, Lineage lineage,
                                               const ReplicaLocation& location,
                                               std::function<void()> on_progress) {
-  return std::make_unique<ThreadedReplicator>(directory, std::move(lineage), location,
-                                              std::move(on_progress));
+  return std::make_unique<ThreadedReplicator>(std::move(files), directory, std::move(lineage),
+                                              location, std::move(on_progress));
 }
 
 }  // namespace shardkeep::detail

@@ -1,10 +1,9 @@
 #include "replica/s3_connection.h"
 
 #include <curl/curl.h>
-#include <sodium.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <pugixml.hpp>
 #include <thread>
 
@@ -17,13 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string EnvironmentVariable(const char* name) {
-  const char* const value = std::getenv(name);
-  const std::string_view text = Trim(value == nullptr ? "" : value);
-  if (std::any_of(text.begin(), text.end(), [](char c) { return c == '\r' || c == '\n'; }))
-    throw Error(Concat(name, " holds a line break"));
-  return std::string(text);
-}
+constexpr long kTooManyRequests = 429;
 
 // Signature Version 4 leaves only the unreserved characters of RFC 3986, as libcurl does.
 std::string Escape(CURL* curl, std::string_view text) {
@@ -43,11 +36,20 @@ std::string UrlOf(CURL* curl, const ReplicaLocation& location, const S3Request& 
   return Concat(location.BucketUrl(), Join(names, "/"), pairs.empty() ? "" : "?", Join(pairs, "&"));
 }
 
-std::string Sha256(std::string_view bytes) {
-  std::array<unsigned char, crypto_hash_sha256_BYTES> digest{};
-  crypto_hash_sha256(digest.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                     bytes.size());
-  return Lowercase(Hex(AsText(std::as_bytes(std::span(digest)))));
+std::string Digest(const EVP_MD* algorithm, std::string_view bytes) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, algorithm, nullptr) != 1)
+    throw Error(Concat("OpenSSL cannot compute ", EVP_MD_name(algorithm)));
+  return {digest.begin(), digest.begin() + size};
+}
+
+std::string Base64(std::string_view bytes) {
+  std::vector<unsigned char> text(4 * (bytes.size() / 3 + 1) + 1);
+  const int size =
+      EVP_EncodeBlock(text.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                      static_cast<int>(bytes.size()));
+  return {text.begin(), text.begin() + size};
 }
 
 std::size_t Receive(char* bytes, std::size_t /*one*/, std::size_t size, void* body) noexcept {
@@ -67,23 +69,13 @@ bool WillNotPass(CURLcode code) {
 }
 
 CURL* NewHandle() {
-  static const bool kReady =
-      curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK && sodium_init() >= 0;
+  static const bool kReady = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
   CURL* const curl = kReady ? curl_easy_init() : nullptr;
   if (curl == nullptr) throw Error("libcurl cannot be started");
   return curl;
 }
 
 }  // namespace
-
-Credentials Credentials::FromEnvironment() {
-  Credentials found{EnvironmentVariable("AWS_ACCESS_KEY_ID"),
-                    EnvironmentVariable("AWS_SECRET_ACCESS_KEY"),
-                    EnvironmentVariable("AWS_SESSION_TOKEN"), EnvironmentVariable("AWS_CA_BUNDLE")};
-  if (found.access_key.empty() || found.secret_key.empty())
-    throw Error("the replica needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment");
-  return found;
-}
 
 bool SleepUnless(const std::function<bool()>& should_stop, std::chrono::milliseconds duration) {
   constexpr auto kStep = 25ms;
@@ -99,7 +91,10 @@ S3Reply S3Connection::Send(const S3Request& request) {
   std::chrono::milliseconds pause = 100ms;
   for (int attempt = 1;; ++attempt, pause *= 2) {
     try {
+      access_.credentials.Refresh();
       S3Reply reply = SendOnce(request);
+      // Some stores take one write a second to a key, and answer any more with this.
+      if (reply.status == kTooManyRequests) pause = std::max<std::chrono::milliseconds>(pause, 2s);
       Judge(request, reply);
       return reply;
     } catch (const UnavailableError&) {
@@ -116,7 +111,10 @@ S3Reply S3Connection::SendOnce(const S3Request& request) {
   CURL* const curl = curl_.get();
   const Credentials& credentials = access_.credentials;
   std::vector<std::string> lines = request.headers;
-  lines.push_back("x-amz-content-sha256: " + Sha256(request.body));
+  lines.push_back("x-amz-content-sha256: " + Lowercase(Hex(Digest(EVP_sha256(), request.body))));
+  // A bucket with Object Lock takes no object without this.
+  if (request.method == "PUT")
+    lines.push_back("Content-MD5: " + Base64(Digest(EVP_md5(), request.body)));
   if (!credentials.session_token.empty())
     lines.push_back("x-amz-security-token: " + credentials.session_token);
   const bool has_body = request.method == "PUT" || request.method == "POST";
@@ -192,8 +190,8 @@ void S3Connection::Judge(const S3Request& request, const S3Reply& reply) const {
       Failure(request, Concat("status ", reply.status, code.empty() ? "" : ", ", code,
                               message.empty() ? "" : ": ", message));
   const bool may_pass = (reply.status >= 500 && reply.status != 501) || reply.status == 408 ||
-                        reply.status == 409 || reply.status == 429 || code == "RequestTimeout" ||
-                        code == "SlowDown" || code == "InternalError";
+                        reply.status == 409 || reply.status == kTooManyRequests ||
+                        code == "RequestTimeout" || code == "SlowDown" || code == "InternalError";
   if (may_pass) throw UnavailableError(text);
   throw Error(text);
 }

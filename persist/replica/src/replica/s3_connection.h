@@ -7,20 +7,11 @@
 #include <memory>
 #include <vector>
 
+#include "replica/credentials.h"
 #include "replica/errors.h"
 #include "replica/location.h"
 
 namespace shardkeep::detail {
-
-// From the environment. No text that leaves a connection holds any of them.
-struct Credentials {
-  static Credentials FromEnvironment();  // Throws if a key is missing.
-
-  std::string access_key;
-  std::string secret_key;
-  std::string session_token;
-  std::string ca_bundle;
-};
 
 struct S3Access {
   ReplicaLocation location;
@@ -59,6 +50,7 @@ class S3Connection {
   S3Reply Send(const S3Request& request);
 
   [[nodiscard]] bool ShouldStop() const { return access_.should_stop(); }
+  [[nodiscard]] const S3Access& Access() const { return access_; }
   [[nodiscard]] const ReplicaLocation& Location() const { return access_.location; }
 
  private:

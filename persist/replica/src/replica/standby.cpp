@@ -4,7 +4,8 @@
 
 #include "base/whole_file.h"
 #include "replica/errors.h"
-#include "store/own_files.h"
+#include "replica/lineage.h"
+#include "store/catalog.h"
 
 namespace shardkeep::detail {
 
@@ -56,6 +57,16 @@ std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::strin
   }
   IfPossible([&] { files.Remove(request); });
   return lock != nullptr ? std::move(lock) : LockDirectory(files, directory);
+}
+
+SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory) {
+  constexpr std::uint64_t kLeap = 1'000'000'000;
+  Catalog catalog(directory, directory.Path(), ReadStandby(directory, directory.Path()).value());
+  const std::uint64_t next = ToNumber(catalog.Copy().next_number);
+  const SnapshotNumber first{(next + kLeap / 2) / kLeap * kLeap + kLeap};
+  catalog.Publish([&](Manifest& manifest) { manifest.next_number = first; });
+  Lineage(directory, directory.Path()).RecordBlindTakeover(first);
+  return first;
 }
 
 void RemoveUnlistedDownloads(FileSystem& files, const std::string& directory,

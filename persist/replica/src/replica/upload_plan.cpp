@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/concat.h"
+
 namespace shardkeep::detail {
 namespace {
 
@@ -44,8 +46,10 @@ std::vector<RestorePoint> PointsToList(const Manifest& current, const Manifest& 
         std::any_of(points.begin(), points.end(), [&](const RestorePoint& point) {
           return point.kind == old->kind && point.name == old->name && point.number == old->number;
         });
-    if (!is_listed && FindRoute(readable, old->number) && waiting[{old->kind, old->name}]-- > 0)
-      points.push_back(*old);
+    if (is_listed || !FindRoute(readable, old->number)) continue;
+    const bool is_left_by_takeover = old->name == Concat(kBeforeTakeover, old->number) &&
+                                     local.TipTime() - old->time < kBeforeTakeoverIsKept;
+    if (is_left_by_takeover || waiting[{old->kind, old->name}]-- > 0) points.push_back(*old);
   }
   std::stable_sort(points.begin(), points.end(), [](const RestorePoint& a, const RestorePoint& b) {
     return a.number < b.number;

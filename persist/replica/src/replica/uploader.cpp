@@ -34,6 +34,8 @@ std::optional<Manifest> DurablePart(FileSystem& files, const std::string& direct
                                     SnapshotNumber durable) {
   const StoreReader reader(files, directory);
   Manifest local = reader.Contents();
+  if (local.tip < durable)
+    throw DamageError(Concat(directory, " no longer has snapshot ", durable));
   if (FileEntry* const journal = local.OpenJournal()) {
     const FileScan& scan = *reader.OpenJournal();
     if (!scan.damage.empty()) throw DamageError(scan.damage);
@@ -58,6 +60,13 @@ std::optional<Manifest> DurablePart(FileSystem& files, const std::string& direct
 // A chore that fails starts again from its first byte.
 S3Access WithMoreAttempts(S3Access access) {
   access.attempts += 2;
+  return access;
+}
+
+// Uploads wait while the store is listed.
+S3Access WithLittlePatience(S3Access access) {
+  access.attempts = 1;
+  access.patience = std::min(access.patience, 10s);
   return access;
 }
 
@@ -88,17 +97,22 @@ Uploader::Uploader(FileSystem& files, std::string directory, Lineage lineage,
       self_(NewWriterId()),
       bucket_(access),
       chore_bucket_(WithMoreAttempts(access)),
+      listing_bucket_(WithLittlePatience(access)),
       chore_done_(std::move(chore_done)),
       pieces_made_(RandomToken() >> 37U) {}
 
 bool Uploader::Step(SnapshotNumber durable) {
   try {
     CollectChore();
+    is_current_ = false;
     const std::optional<Manifest> local = DurablePart(files_, directory_, durable);
     if (!local) return false;
+    if (world_ != WorldId{} && local->world != world_)
+      throw DamageError(directory_ + " now holds another world");
     if (!is_claimed_) TakeClaim(local->world);
+    IfPossible([&] { lineage_.Flush(); });  // In case somebody has deleted its file.
     std::erase_if(damaged_, [&](const auto& entry) { return !local->Lists(entry.first); });
-    if (!chore_.valid() && Clock::now() >= next_reconciling_) Reconcile();
+    ReconcileIfDue();
     const std::optional<Route> route = RouteToUpload(*local, stored_);
     if (!route) return false;
     const bool has_more = UploadJournal(*route);
@@ -112,8 +126,17 @@ bool Uploader::Step(SnapshotNumber durable) {
   } catch (...) {
     // A failure may leave an object behind, or come of the store losing some.
     next_reconciling_ = {};
+    listing_pause_ = {};
     throw;
   }
+}
+
+bool Uploader::HasUnfinishedWork() const {
+  return chore_.valid() ? chore_has_ended_.load() : !is_claimed_ || !is_current_;
+}
+
+void Uploader::LookAtReplica() {
+  if (is_claimed_ && bucket_.EtagOf(kRemoteManifestName) != history_.etag) is_claimed_ = false;
 }
 
 // A number alone could be another server's snapshot, or one whose objects the store has lost.
@@ -182,6 +205,20 @@ void Uploader::Forget(const Manifest& local, const Route& route) {
   std::erase_if(stored_, [&](const auto& stored) { return !wanted.Contains(stored.second.entry); });
 }
 
+// It only repairs and clears up, so the uploads go on if it fails.
+void Uploader::ReconcileIfDue() {
+  if (chore_.valid() || Clock::now() < next_reconciling_) return;
+  try {
+    Reconcile();
+    listing_error_.clear();
+    listing_pause_ = {};
+  } catch (const Error& error) {
+    listing_error_ = Concat("snapshots go up, but the bucket cannot be listed: ", error.what());
+    listing_pause_ = std::clamp(listing_pause_ * 2, 2s, 600s);
+    next_reconciling_ = Clock::now() + listing_pause_;
+  }
+}
+
 // Compares the store's own listing with ours. Objects of a later term are a successor's, and are
 // left alone by a writer that has yet to learn of it. Only while no upload is under way.
 void Uploader::Reconcile() {
@@ -189,7 +226,7 @@ void Uploader::Reconcile() {
     const std::optional<std::uint64_t> term = TermOfObject(world_, name);
     return term && *term <= history_.manifest.term;
   };
-  const std::map<std::string, std::uint64_t> sizes = bucket_.List(ObjectFolder(world_));
+  const std::map<std::string, std::uint64_t> sizes = listing_bucket_.List(ObjectFolder(world_));
   objects_.clear();
   for (const auto& [name, size] : sizes) {
     if (is_ours(name)) objects_.insert(name);
@@ -197,8 +234,8 @@ void Uploader::Reconcile() {
   std::erase_if(stored_, [&](const auto& entry) { return !IsWhole(world_, entry.second, sizes); });
   next_reconciling_ = Clock::now() + 10min;
   try {
-    for (const Bucket::Unfinished& upload : bucket_.ListUnfinished(ObjectFolder(world_))) {
-      if (is_ours(upload.name)) bucket_.Abort(upload);
+    for (const Bucket::Unfinished& upload : listing_bucket_.ListUnfinished(ObjectFolder(world_))) {
+      if (is_ours(upload.name)) listing_bucket_.Abort(upload);
     }
   } catch (const Error&) {
     return;  // It takes permissions of its own, and only saves space.
@@ -319,8 +356,9 @@ bool Uploader::IsBehind(const FileEntry& file) const {
 bool Uploader::IsDue(const FileEntry& file) const { return IsBehind(file) && !IsSetAside(file); }
 
 std::string Uploader::Trouble() const {
-  return damage_to_report_.empty() ? chore_error_
-                                   : "a damaged file cannot be replicated: " + damage_to_report_;
+  if (!damage_to_report_.empty())
+    return "a damaged file cannot be replicated: " + damage_to_report_;
+  return chore_error_.empty() ? listing_error_ : chore_error_;
 }
 
 }  // namespace shardkeep::detail

@@ -24,6 +24,13 @@ class Uploader {
   // exception but RefusedError, it can be called again.
   bool Step(SnapshotNumber durable);
 
+  // Whether a step is needed even if there is no new snapshot.
+  [[nodiscard]] bool HasUnfinishedWork() const;
+
+  // For when no step has been needed for a while. It costs no write. If the replica is no longer as
+  // it was left, that is unfinished work.
+  void LookAtReplica();
+
   // Returns false if none is running.
   bool WaitForChore() const;  // NOLINT(modernize-use-nodiscard)
 
@@ -35,7 +42,7 @@ class Uploader {
   [[nodiscard]] SnapshotNumber Confirmed() const { return confirmed_; }
   [[nodiscard]] bool IsCurrent() const { return is_current_; }
 
-  // Why a local file cannot go up, or why the latest chore failed; empty if all is well.
+  // Why a local file cannot go up, or why the latest chore or listing failed; empty if all is well.
   [[nodiscard]] std::string Trouble() const;
 
  private:
@@ -53,6 +60,7 @@ class Uploader {
   bool UploadJournal(const Route& route);
   void List(const Manifest& local);
   void Forget(const Manifest& local, const Route& route);
+  void ReconcileIfDue();
   void Reconcile();
 
   void CollectChore();
@@ -78,6 +86,7 @@ class Uploader {
   WorldId world_{};  // Constant from the first claim on, so chores may read it.
   Bucket bucket_;
   Bucket chore_bucket_;
+  Bucket listing_bucket_;
   std::function<void()> chore_done_;
 
   RemoteHistory history_;
@@ -86,6 +95,8 @@ class Uploader {
   std::set<std::string> objects_;  // Ours, and thought to exist.
   std::uint64_t pieces_made_;  // From a random start, as terms begin again if a manifest is lost.
   Clock::time_point next_reconciling_;
+  std::string listing_error_;
+  std::chrono::seconds listing_pause_{};
   SnapshotNumber confirmed_{};
   bool is_current_ = false;
 

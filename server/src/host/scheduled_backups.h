@@ -1,0 +1,30 @@
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+#include "config/config.h"
+#include "host/background_worker.h"
+#include "log.h"
+
+namespace shardkeep::detail {
+
+// Copies the runs of schedules that have a `backup_to`, on a thread of its own, since the other
+// disk may be slow. Its methods are the game thread's.
+class ScheduledBackups {
+ public:
+  ScheduledBackups(EventLoop& loop, const Log& log) : log_(log), worker_(loop) {}
+
+  // Backs up a durable snapshot, and then removes that schedule's backups beyond its `backup_keep`.
+  void Start(Database& world, const Config& config, const std::string& schedule_name,
+             SnapshotNumber number);
+
+  // Why a schedule's latest backup failed; empty if none did.
+  [[nodiscard]] std::string Failure(const Config& config) const;
+
+ private:
+  const Log& log_;
+  std::map<std::string, std::string> failures_;  // By schedule.
+  BackgroundWorker worker_;
+};
+
+}  // namespace shardkeep::detail
