@@ -1,8 +1,6 @@
 // The S3 protocol: against a real store where that can show it, and otherwise against a script.
-#include "replica/remote_history.h"
 #include "replica/scripted_server.h"
 #include "store/raw_store.h"
-#include "support/simulated_disk.h"
 
 namespace shardkeep::test {
 namespace {
@@ -121,33 +119,6 @@ TEST_CASE(
        {200, "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>"}});
   CHECK_ERROR(Bucket(listings.access).List(""), "not a whole ListBucketResult");
   CHECK_ERROR(Bucket(listings.access).List(""), "does not advance");
-}
-
-TEST_CASE("a store that ignores conditional writes is refused") {
-  ScriptedServer careless({{404}, {200}, {204}, {200}});
-  SimulatedDisk disk;
-  detail::Lineage lineage(disk, "data");
-  Bucket bucket(careless.access);
-  CHECK_ERROR(Claim(bucket, lineage, {1, 2}, detail::NewWriterId(), detail::Claimant::kHeir),
-              "ignores If-Match");
-}
-
-TEST_CASE("a claim that loses every race does not pass for a store that is down") {
-  std::vector<ScriptedServer::Reply> script = {{404}, {412}, {412}};
-  for (int race = 1; race < 10; ++race) script.insert(script.end(), {{404}, {412}});
-  ScriptedServer contested(script);
-  SimulatedDisk disk;
-  disk.MakeDirectory("data");
-  detail::Lineage lineage(disk, "data");
-  Bucket bucket(contested.access);
-  CHECK_ERROR(([&] {
-                try {
-                  Claim(bucket, lineage, {1, 2}, detail::NewWriterId(), detail::Claimant::kStandby);
-                } catch (const detail::UnavailableError&) {
-                  FAIL("a takeover would go on without the claim");
-                }
-              }()),
-              "another server is writing it");
 }
 
 TEST_CASE("a replica's address is read as people write it") {

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <random>
 
 namespace shardkeep::test {
@@ -21,13 +22,27 @@ std::string FreePort() {
   }
 }
 
+void MakeBucketOnceStarted(Process& server, detail::S3Access access) {
+  access.attempts = 1;
+  detail::S3Connection connection(access);
+  WaitFor("the S3 server", [&] {
+    REQUIRE_MESSAGE(server.IsRunning(), server.Log());
+    return ErrorOf([&] {
+             connection.Send({.method = "PUT", .key = "", .tolerated = {409}});
+             connection.Send({.method = "PUT", .key = "ready", .body = "yes"});
+           })
+        .empty();
+  });
+}
+
 }  // namespace
 
 void UseTestCredentials() {
   ::setenv("AWS_ACCESS_KEY_ID", kAccessKey, 1);
   ::setenv("AWS_SECRET_ACCESS_KEY", kSecretKey, 1);
   ::setenv("no_proxy", "*", 1);
-  for (const char* name : {"AWS_SESSION_TOKEN", "AWS_CA_BUNDLE", "AWS_REGION"}) ::unsetenv(name);
+  for (const char* name : {"AWS_SESSION_TOKEN", "AWS_CA_BUNDLE", "AWS_REGION", "AWS_PROFILE"})
+    ::unsetenv(name);
 }
 
 bool S3Server::IsInstalled() { return Run({"sh", "-c", "command -v weed"}).status == 0; }
@@ -90,17 +105,7 @@ void S3Server::Start() {
                          "-s3.key.file=" + dir_ / "key.pem",
                          "-s3.port.iceberg=0",
                          "-s3.localSocket=" + dir_ / "s3.sock"});
-  detail::S3Access access = Access("");
-  access.attempts = 1;
-  detail::S3Connection connection(access);
-  WaitFor("SeaweedFS", [&] {
-    REQUIRE_MESSAGE(process_->IsRunning(), process_->Log());
-    return ErrorOf([&] {
-             connection.Send({.method = "PUT", .key = "", .tolerated = {409}});
-             connection.Send({.method = "PUT", .key = "ready", .body = "yes"});
-           })
-        .empty();
-  });
+  MakeBucketOnceStarted(process_.value(), Access(""));
 }
 
 std::string S3Server::Endpoint() const { return "http://127.0.0.1:" + ports_[kS3]; }
@@ -108,11 +113,31 @@ std::string S3Server::TlsEndpoint() const { return "https://127.0.0.1:" + ports_
 
 detail::S3Access S3Server::Access(const std::string& prefix) const {
   return {{.endpoint = Endpoint(), .bucket = "saves", .prefix = prefix},
-          detail::Credentials::FromEnvironment()};
+          detail::Credentials::Find()};
 }
 
 void S3Server::Overwrite(const std::string& key, std::string_view bytes) const {
   detail::S3Connection(Access("")).Send({.method = "PUT", .key = key, .body = bytes});
+}
+
+std::string MinioServer::Prefix() {
+  const std::string prefix = SHARDKEEP_SOURCE "/build/minio";
+  return std::filesystem::exists(prefix + "/bin/minio") ? prefix : "";
+}
+
+MinioServer::MinioServer()
+    : address_("127.0.0.1:" + FreePort()),
+      process_({"env", "-i", "HOME=" + dir_ / "", "MINIO_UPDATE=off", "MINIO_BROWSER=off",
+                std::string("MINIO_ROOT_USER=") + kAccessKey,
+                std::string("MINIO_ROOT_PASSWORD=") + kSecretKey, Prefix() + "/bin/minio", "server",
+                "--address", address_, dir_ / "data"}) {
+  UseTestCredentials();
+  MakeBucketOnceStarted(process_, Access());
+}
+
+detail::S3Access MinioServer::Access() const {
+  return {{.endpoint = "http://" + address_, .bucket = "saves", .prefix = "one"},
+          detail::Credentials::Find()};
 }
 
 }  // namespace shardkeep::test

@@ -12,6 +12,12 @@
     return;                                                   \
   }
 
+#define NEEDS_MINIO()                                           \
+  if (::shardkeep::test::MinioServer::Prefix().empty()) {       \
+    MESSAGE("SKIPPED: scripts/install-minio has not been run"); \
+    return;                                                     \
+  }
+
 namespace shardkeep::test {
 
 inline constexpr const char* kAccessKey = "AKIDSHARDKEEPTEST";
@@ -60,6 +66,21 @@ class S3Server {
   TempDir dir_;
   std::array<std::string, kPorts> ports_;
   std::optional<Process> process_;
+};
+
+// A MinIO of its own on loopback, with the bucket "saves".
+class MinioServer {
+ public:
+  // Where scripts/install-minio has put it, with libcurl 8.14; empty if that has not been run.
+  static std::string Prefix();
+
+  MinioServer();
+  [[nodiscard]] detail::S3Access Access() const;
+
+ private:
+  TempDir dir_;
+  std::string address_;
+  Process process_;
 };
 
 }  // namespace shardkeep::test

@@ -28,7 +28,7 @@ class ScriptedServer {
     access = {{.endpoint = "http://127.0.0.1:" + std::to_string(ntohs(address.sin_port)),
                .bucket = "saves",
                .prefix = ""},
-              detail::Credentials::FromEnvironment()};
+              detail::Credentials::Find()};
     thread_ = std::thread([this, script = std::move(script)] {
       for (const Reply& reply : script) Serve(reply);
     });

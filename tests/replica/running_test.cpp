@@ -1,0 +1,110 @@
+// What a running server's replica costs, and how it fares in an outage, against a mock store.
+#include "replica/mock_store.h"
+#include "support/bank.h"
+
+namespace shardkeep::test {
+namespace {
+
+std::uint64_t ReplicatedBy(const RunningServer& server) {
+  return server.Status().at("replica").at("snapshot");
+}
+
+void WaitUntilReplicated(const RunningServer& server) {
+  const std::uint64_t saved = server.Status().at("snapshot");
+  WaitFor("the upload", [&] { return ReplicatedBy(server) >= saved; });
+}
+
+void LetSnapshotsPass(const RunningServer& server, const std::function<void()>& meanwhile) {
+  const std::uint64_t later = server.Status().at("snapshot").get<std::uint64_t>() + 40;
+  WaitFor("more snapshots", [&] {
+    meanwhile();
+    return server.Status().at("snapshot") >= later;
+  });
+}
+
+std::string ReplicaHealthOf(const RunningServer& server) {
+  return Client(server.PortAfter("metrics at http://127.0.0.1:"))
+      .Ask("GET /healthz/replica HTTP/1.0\r\n\r");
+}
+
+TEST_CASE("an idle world writes nothing to its replica, and a busy one as replica.every allows") {
+  MockStore store;
+  const std::string settings =
+      "[server]\ntick = '5ms'\ncommands_per_second = 1000\n[snapshots]\nevery = '10ms'\n" +
+      store.Section();
+  Bank bank(settings);
+  RunningServer& server = bank.Start();
+  const auto ann = bank.Join("register ann");
+  server.Admin({"save"});
+  WaitUntilReplicated(server);
+  const auto puts_during = [&](const std::function<void()>& play) {
+    const int before = store.puts;
+    LetSnapshotsPass(server, play);
+    return store.puts - before;
+  };
+  CHECK(puts_during([] {}) <= 4);  // What a start has left to do.
+  CHECK(server.Status().at("replica").at("lag_seconds") == 0);
+  const int idle = store.puts;
+  ann->Ask("deposit");
+  WaitFor("an upload", [&] { return store.puts >= idle + 2; });
+
+  WriteFile(bank.dir / "c.toml", settings + "every = '1h'");
+  server.Admin({"reload"});
+  CHECK(puts_during([&] { ann->Ask("deposit"); }) <= 4);
+  CHECK(server.Status().at("replica").at("lag_seconds") > 0);
+  server.Stop();
+  Output({"shardkeep", "pull", "--config", bank.dir / "c.toml", "--data", bank.dir / "pulled"});
+  CHECK(Fields(bank.dir / "pulled", "1") == Fields(bank.data, "1"));
+}
+
+TEST_CASE("a standby that takes over during an outage has the replica once the store is back") {
+  MockStore store;
+  const std::string settings =
+      "[snapshots]\nevery = '50ms'\n[metrics]\nlisten = '127.0.0.1:0'\n" + store.Section();
+  Bank primary(settings);
+  Bank standby(settings);
+  const auto pull = [&](const std::string& data, const std::string& at = "") {
+    Output({"shardkeep", "pull", "--config", standby.dir / "c.toml", "--data", data, "--at", at});
+    return Fields(data, "1").at("gold").get<int>();
+  };
+  RunningServer& old_server = primary.Start();
+  const auto deposit_at = [](const Bank& bank, const std::string& greeting, int times) {
+    const auto ann = bank.Join(greeting);
+    for (int i = 0; i < times; ++i) ann->Ask("deposit");
+    bank.server.value().Admin({"save"});
+  };
+  deposit_at(primary, "register ann", 1);
+  WaitUntilReplicated(old_server);
+  REQUIRE(pull(standby.data) == 1);
+  deposit_at(primary, "login ann", 1);
+  old_server.Stop();
+
+  const Words guarded = {"--takeover-file", standby.dir / "take-over"};
+  const Ran rebooted = Run({kBankProgram, "serve", "--config", standby.dir / "c.toml", "--port",
+                            "0", guarded[0], guarded[1]});
+  CHECK(rebooted.status == 2);
+  CHECK_CONTAINS(rebooted.err, "To take over, make the file " + guarded[1]);
+
+  store.is_down = true;
+  WriteFile(guarded[1], "");
+  standby.Start(guarded);
+  deposit_at(standby, "login ann", 5);
+  standby.server.value().Stop(SIGKILL);
+  store.is_down = false;
+  const RunningServer& successor = standby.Start(guarded);
+  WaitUntilReplicated(successor);
+  WaitFor("good health", [&] { return ReplicaHealthOf(successor).starts_with("HTTP/1.1 200"); });
+  CHECK(pull(standby.dir / "newest") == 6);
+  const std::string left_behind =
+      JsonOutput({"savedump", "info", primary.data}).at("snapshot").dump();
+  CHECK(pull(standby.dir / "left", "before-takeover-" + left_behind) == 2);
+
+  const RunningServer& returned = primary.Start();
+  WaitFor("the refusal", [&] {
+    return ReplicaHealthOf(returned).find("another server has taken over") != std::string::npos;
+  });
+  CHECK(ReplicaHealthOf(returned).starts_with("HTTP/1.1 503"));
+}
+
+}  // namespace
+}  // namespace shardkeep::test

@@ -1,0 +1,158 @@
+// Stores differ. MinIO is run, and the others are mocked.
+#include <curl/curl.h>
+
+#include <filesystem>
+
+#include "replica/mock_store.h"
+#include "replica/primary.h"
+
+namespace shardkeep::test {
+namespace {
+
+using Habit = MockStore::Habit;
+
+// Two runs of a server replicate, the second fences the first, and a pull gives the world back.
+void CheckReplication(const detail::S3Access& access) {
+  detail::Bucket bucket(access);
+  SimulatedDisk disk;
+  SimulatedDisk standby;
+  Primary first(disk, access);
+  for (const bool full : {false, false, true, false}) {
+    first.Play("a", full);
+    first.CatchUp();
+  }
+  MirrorOn(standby, bucket).CopyAll(Listed(bucket));
+  Primary second(standby, access);
+  second.Play("b");
+  second.CatchUp();
+  first.Play("a");
+  CHECK_ERROR(first.CatchUp(), "another server has taken over");
+  CHECK((PulledWorld(bucket) == second.store.world));
+
+  // In Base64, which MinIO's tokens are, a run of tildes gives a '+'.
+  for (const char* name : {"~~~~~~1", "~~~~~~2", "~~~~~~3"}) bucket.PutIf(name, "x", "");
+  CHECK(bucket.List("~", 1).size() == 3);
+}
+
+TEST_CASE("MinIO holds a replica") {
+  NEEDS_MINIO();
+  const MinioServer minio;
+  MESSAGE(std::string(curl_version()));
+  CheckReplication(minio.Access());
+}
+
+TEST_CASE("MinIO holds a replica under libcurl 8.14, which signs a '+' wrongly") {
+  NEEDS_MINIO();
+  CHECK_CONTAINS(Output({"env", "LD_LIBRARY_PATH=" + MinioServer::Prefix() + "/lib",
+                         std::filesystem::read_symlink("/proc/self/exe"),
+                         "--test-case=MinIO holds a replica"}),
+                 "libcurl/8.14");
+}
+
+TEST_CASE("the habits of older Ceph, Object Lock and AWS's listings do not stop a replica") {
+  for (const Habit habit :
+       {Habit::kMatchesBareEtagsOnly, Habit::kNeedsContentMd5, Habit::kRefusesPlusInQuery})
+    CheckReplication(MockStore(habit).Access());
+}
+
+std::string ClaimFailure(Habit habit) {
+  const MockStore store(habit);
+  SimulatedDisk disk;
+  disk.MakeDirectory("data");
+  detail::Lineage lineage(disk, "data");
+  detail::Bucket bucket(store.Access());
+  try {
+    Claim(bucket, lineage, {1, 2}, detail::NewWriterId(), detail::Claimant::kStandby);
+  } catch (const detail::UnavailableError&) {
+    FAIL("a takeover would go on without the claim");
+  } catch (const Error& error) {
+    CHECK(bucket.List("").empty());
+    return error.what();
+  }
+  return "";
+}
+
+TEST_CASE("a store that cannot keep two writers apart is refused, and left empty") {
+  CHECK_CONTAINS(ClaimFailure(Habit::kIgnoresIfMatch), "ignores If-Match");
+  CHECK_CONTAINS(ClaimFailure(Habit::kIgnoresIfNoneMatch), "ignores If-None-Match");
+  CHECK_CONTAINS(ClaimFailure(Habit::kHasNoConditions), "has no conditional writes");
+}
+
+TEST_CASE("a claim that loses every race does not pass for a store that is down") {
+  CHECK_CONTAINS(ClaimFailure(Habit::kManifestKeepsChanging), "another server is writing it");
+}
+
+TEST_CASE("snapshots go up while the bucket cannot be listed") {
+  MockStore store;
+  store.can_list = false;
+  detail::Bucket bucket(store.Access());
+  SimulatedDisk disk;
+  Primary primary(disk, store.Access());
+  for (const bool full : {false, false, true}) {
+    primary.Play("a", full);
+    while (primary.uploader.Step(primary.durable) || primary.uploader.WaitForChore()) {
+    }
+    CHECK((PulledWorld(bucket) == primary.store.world));
+  }
+  CHECK_CONTAINS(primary.uploader.Trouble(), "the bucket cannot be listed");
+}
+
+TEST_CASE("a cold pull does not wait for one object before it asks for the next") {
+  MockStore store;
+  SimulatedDisk disk;
+  Primary primary(disk, store.Access());
+  primary.store.retention = {.history = std::chrono::hours(1)};
+  const int snapshots = Scaled(120, 3600);
+  for (int i = 0; i < snapshots; ++i) {
+    primary.Play("a");
+    primary.CatchUp();
+  }
+  SimulatedDisk pulled;
+  detail::Bucket bucket(store.Access());
+  store.delay = std::chrono::milliseconds(50);
+  store.requests = store.round_trips = 0;
+  const auto start = std::chrono::steady_clock::now();
+  MirrorOn(pulled, bucket).CopyAll(Listed(bucket));
+  // Reported, never asserted: see docs/replication.md.
+  MESSAGE(snapshots, " snapshots, ", store.requests.load(), " requests, ",
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), " s");
+  CHECK(store.round_trips < snapshots / 3);
+  CHECK((ReadRawWorld(pulled, "data", "60") == primary.worlds.at(SnapshotNumber{60})));
+  CHECK((ReadRawWorld(pulled, "data") == primary.store.world));
+}
+
+TEST_CASE("keys come from the credentials file, and again when it changes") {
+  MockStore store;
+  detail::S3Access access = store.Access();
+  const TempDir dir;
+  const std::string file = dir / "credentials";
+  for (const char* name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}) ::unsetenv(name);
+  ::setenv("AWS_SHARED_CREDENTIALS_FILE", file.c_str(), 1);
+  const auto section = [](const std::string& name, const std::string& key) {
+    return "[" + name + "]\r\n# a comment\r\naws_access_key_id = " + key +
+           "\r\naws_secret_access_key=s/e+c=\r\n";
+  };
+  WriteFile(file, "\xEF\xBB\xBF" + section("other", "OTHER") + section("default", "FIRST"));
+  access.credentials = detail::Credentials::Find();
+  CHECK(access.credentials.secret_key == "s/e+c=");
+  detail::Bucket bucket(access);
+  const auto signer = [&] {
+    bucket.Get("absent");
+    return store.LatestAuthorization();
+  };
+  CHECK_CONTAINS(signer(), "Credential=FIRST/");
+  WriteFile(file, "[default]\naws_access_key_id = HALF");
+  CHECK_CONTAINS(signer(), "Credential=FIRST/");
+  CHECK_ERROR(detail::Credentials::Find(),
+              "[default] needs aws_access_key_id and aws_secret_access_key");
+  WriteFile(file, section("default", "SECOND"));
+  CHECK_CONTAINS(signer(), "Credential=SECOND/");
+
+  WriteFile(file, section("other", "\"QUOTED\""));
+  CHECK_ERROR(detail::Credentials::Find(), "has no section [default]");
+  ::setenv("AWS_PROFILE", "other", 1);
+  CHECK_ERROR(detail::Credentials::Find(), "with no quotes or comment");
+}
+
+}  // namespace
+}  // namespace shardkeep::test
