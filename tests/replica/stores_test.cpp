@@ -101,7 +101,8 @@ TEST_CASE("a cold pull does not wait for one object before it asks for the next"
   MockStore store;
   SimulatedDisk disk;
   Primary primary(disk, store.Access());
-  primary.store.retention = {.history = std::chrono::hours(1)};
+  // As in a large world, one journal holds the whole hour, with an object for each snapshot.
+  primary.store.retention = {.history = std::chrono::hours(1), .journal_multiple = 1000};
   const int snapshots = Scaled(120, 3600);
   for (int i = 0; i < snapshots; ++i) {
     primary.Play("a");
@@ -116,6 +117,7 @@ TEST_CASE("a cold pull does not wait for one object before it asks for the next"
   // Reported, never asserted: see docs/replication.md.
   MESSAGE(snapshots, " snapshots, ", store.requests.load(), " requests, ",
           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), " s");
+  CHECK(store.requests > snapshots);
   CHECK(store.round_trips < snapshots / 3);
   CHECK((ReadRawWorld(pulled, "data", "60") == primary.worlds.at(SnapshotNumber{60})));
   CHECK((ReadRawWorld(pulled, "data") == primary.store.world));

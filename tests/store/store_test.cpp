@@ -162,6 +162,26 @@ TEST_CASE("compaction bounds the journal, and old restore points thin out") {
   CHECK(ReadRawWorld(disk, "data") == store.world);
 }
 
+TEST_CASE("the default retention takes under 70 bases after 500 days, even if everything changes") {
+  SimulatedDisk disk;
+  RawStore store(disk, "data");
+  constexpr std::uint32_t kHours = 500 * 24;
+  const auto most_hours_between_saves = static_cast<std::uint32_t>(Scaled(5 * 24, 1));
+  for (std::uint32_t hour = 0; hour < kHours;) {
+    store.Set(1, Noise(30'000, hour));
+    store.Save(Second(std::int64_t{hour} * 3600));
+    REQUIRE(store.Maintain().error == "");
+    const std::uint32_t hours_left = kHours - hour;
+    hour += std::clamp(hours_left / 32, 1U, most_hours_between_saves);
+  }
+  const detail::Manifest manifest = store.catalog->Copy();
+  const std::uint64_t bases =
+      disk.BytesUsed() / FindRoute(manifest, manifest.tip).value().base.size;
+  MESSAGE(bases, " bases for ", manifest.points.size(), " restore points");
+  CHECK(manifest.points.size() == 24 + 30 + 12);
+  CHECK(bases < 70);
+}
+
 TEST_CASE("nothing is pruned while the newest base fails verification") {
   SimulatedDisk disk;
   RawStore store(disk, "data");
