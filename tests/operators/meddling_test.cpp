@@ -14,6 +14,7 @@ namespace fs = std::filesystem;
 void Begin(KeptWorld& world) {
   world.Open();
   for (int i = 0; i < 3; ++i) REQUIRE(world.PlayAndSave().error == "");
+  WaitUntilOtherThreadsSleep();
 }
 
 void MakeAnotherWorld(const std::string& directory) {
@@ -83,9 +84,6 @@ TEST_CASE("a backup that takes the place of a running world's directory is not t
     fs::rename(dir / "backup", world.directory);
   }
   SUBCASE("its files are copied there") {
-    // So that the background has nothing left to write.
-    world.SaveUntil("the reserve", [&] { return fs::exists(dir / "data/reserve"); });
-    WaitUntilOtherThreadsSleep();
     fs::copy(dir / "backup", world.directory,
              fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
@@ -125,7 +123,6 @@ TEST_CASE("deleting the lock file lets no second writer in, of this release or o
   KeptWorld world(dir / "data");
   Begin(world);
   CHECK(lock_as_of_old() == nullptr);
-  WaitUntilOtherThreadsSleep();
   fs::remove(lock);
   CHECK_ERROR(KeptWorld(dir / "data").Open(), "is in use by another process");
 
@@ -152,6 +149,85 @@ TEST_CASE("a crash that leaves the open journal unwritable does not stop the sav
   disk.read_only = "data/journal-000002.skj";
   CHECK_CONTAINS(world.Open().notes.back(), "journal-000002.skj cannot be written");
   CHECK(world.PlayAndSave().error == "");
+  CHECK((world.Stored() == world.InMemory()));
+}
+
+TEST_CASE("what changes between the load and the first snapshot is noticed too") {
+  const TempDir dir;
+  KeptWorld world(dir / "data");
+  Begin(world);
+  world.Open();
+  SUBCASE("the journal that was left open is deleted") {
+    fs::remove(dir / "data/journal-000002.skj");
+    CHECK(world->Close().error == "");
+    CHECK((world.Stored() == world.InMemory()));
+  }
+  SUBCASE("another world is copied in") {
+    MakeAnotherWorld(dir / "other");
+    fs::copy(dir / "other", world.directory,
+             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    const std::string before = Fingerprint(world.directory);
+    CHECK((PursesIn(world->Close().rescued_to) == world.InMemory()));
+    CHECK(Fingerprint(world.directory) == before);
+  }
+}
+
+TEST_CASE("a world in the working directory is rescued when that is deleted") {
+  const TempDir dir;
+  const fs::path home = fs::current_path();
+  fs::create_directory(dir / "data");
+  fs::current_path(dir / "data");
+  KeptWorld world(".");
+  Begin(world);
+  fs::remove_all(dir / "data");
+  const SnapshotResult closed = world->Close();
+  fs::current_path(home);
+  CHECK((PursesIn(closed.rescued_to) == world.InMemory()));
+}
+
+TEST_CASE("an unreadable base is replaced, and an unreadable manifest leads to a rescue") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  Begin(world);
+  SUBCASE("the base") {
+    disk.unreadable = "data/base-000001.skb";
+    CHECK(world->Close().error == "");
+    CHECK((world.Stored() == world.InMemory()));
+  }
+  SUBCASE("the manifest, on a disk that is too full for the rescue") {
+    disk.unreadable = "data/manifest";
+    disk.full_directory = "./data.rescue-";
+    const std::string rescue = world->Close().rescued_to;
+    CHECK(rescue == (fs::temp_directory_path() / "data.rescue-1").string());
+    CHECK((PursesIn(rescue, &disk) == world.InMemory()));
+    CHECK(disk.Probe("./data.rescue-1") == FileSystem::Entry::kAbsent);
+  }
+}
+
+TEST_CASE("a backup's base that is moved into its own world's directory outlasts a restart") {
+  const TempDir dir;
+  KeptWorld world(dir / "data");
+  Begin(world);
+  BackUp(FileSystem::Real(), world.directory, dir / "backup");
+  for (int i = 0; i < 3; ++i) world.PlayAndSave();
+  fs::rename(dir / "backup/base-000003.skb", dir / "data/base-000003.skb");
+  world->Close();
+  world.Open();
+  world.notices.clear();
+  world.SaveUntilTold("base-000003.skb is not this store's");
+  CHECK(fs::exists(dir / "data/base-000003.skb"));
+}
+
+TEST_CASE("Close waits for a snapshot that a callback has started") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  Begin(world);
+  world->RequestSnapshot({}, [&](const SnapshotResult&) {
+    world.Play();
+    world->RequestSnapshot();
+    world->EndTick();
+  });
+  CHECK(world->Close().error == "");
   CHECK((world.Stored() == world.InMemory()));
 }
 

@@ -154,7 +154,7 @@ TEST_CASE("whatever is done to files and the clock, a reported save is whole and
     const SnapshotResult closed = run.CloseAndCheck();
     if (closed.Saved()) ++saved;
     if (!closed.rescued_to.empty()) ++rescued;
-    if (!closed.Saved() && closed.rescued_to.empty()) MESSAGE(closed.error);
+    CHECK_MESSAGE((closed.Saved() || !closed.rescued_to.empty()), closed.error);
   }
   MESSAGE(saved, " saved and ", rescued, " rescued, of ", runs);
   CHECK(saved > runs / 2);

@@ -97,6 +97,7 @@ TEST_CASE("a disk without one free byte can be freed by the budget, or by removi
   large.Edit()->note = Noise(400'000, 1);
   world->SaveNow({.name = "large", .keep = 1});
   world->Delete(large);
+  std::this_thread::sleep_for(3ms);  // So that only its name keeps it.
   world->SaveNow({.full = true});
   world.SaveUntil("the reserve", [&] { return disk.Files().contains("data/reserve"); });
   WaitUntilOtherThreadsSleep();
@@ -176,6 +177,27 @@ TEST_CASE("a second with the clock ten years out neither misleads a choice nor d
     CHECK(ToNumber(world.Open({}, "29m ago").snapshot) == 1);
     CHECK_ERROR(world.Open({}, "31m ago"), "has no snapshot from");
   }
+}
+
+TEST_CASE("the points that a wrong clock makes take the place of no real one") {
+  SimulatedDisk disk;
+  RawStore store(disk, "data");
+  store.retention = {1ms, 0, 2, 0};
+  const auto points_after = [&](std::initializer_list<std::int64_t> days) {
+    for (const std::int64_t day : days) {
+      store.Save(Second(day * 86'400), 0, true);
+      store.Maintain();
+    }
+    std::string points;
+    for (const RestorePoint& point : store.catalog->Points())
+      points += detail::Concat((point.time - Second(0)) / 24h, " ");
+    return points;
+  };
+  CHECK(points_after({0, 1, 3650, 1}) == "0 1 ");
+  CHECK(points_after({-3650, 1}) == "0 1 ");
+  CHECK(points_after({3650, -3650, 1, 2}) == "1 2 ");
+  CHECK(points_after({30}) == "1 2 30 ");
+  CHECK(points_after({31}) == "30 31 ");
 }
 
 TEST_CASE("a crash loop does not pile up journals") {

@@ -45,7 +45,7 @@ class RawStore {
       world = ReadRawWorld(view);
       loaded = view.Info();
     }
-    catalog.emplace(*lock_, directory, start.manifest);
+    catalog.emplace(*lock_, directory, start.manifest, start.stored_manifest);
     history_.emplace(start.manifest, loaded.time);
     if (loaded.number != SnapshotNumber{}) started_ = start.manifest.TipTime();
     writer_.emplace(*catalog, layouts_, std::move(start));

@@ -1,3 +1,4 @@
+#include "base/envelope.h"
 #include "base/time_text.h"
 #include "store/base_writer.h"
 #include "store/raw_store.h"

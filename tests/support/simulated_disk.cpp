@@ -48,6 +48,8 @@ class SimulatedDisk::OpenFile final : public File {
   void Write(std::uint64_t offset, std::span<const std::byte> bytes) override {
     if (disk_.before_write) disk_.before_write(path_);
     const std::lock_guard lock(disk_.mutex_);
+    if (!disk_.full_directory.empty() && path_.starts_with(disk_.full_directory))
+      Fail(path_, ENOSPC);
     const std::uint64_t end = offset + bytes.size();
     if (disk_.capacity_ != UINT64_MAX && end > node_->cached.size() &&
         disk_.BytesUsed() + end - node_->cached.size() > disk_.capacity_)
@@ -206,7 +208,7 @@ std::shared_ptr<SimulatedDisk::Node> SimulatedDisk::Existing(const std::string& 
 std::unique_ptr<File> SimulatedDisk::Open(const std::string& path, Mode mode) {
   const std::lock_guard lock(mutex_);
   Count(path);
-  if (mode != Mode::kRead && path == read_only) Fail(path, EACCES);
+  if (path == unreadable || (mode != Mode::kRead && path == read_only)) Fail(path, EACCES);
   if (mode == Mode::kCreate && !names_.contains(path)) Change({"", path, std::make_shared<Node>()});
   if (mode == Mode::kCreate) Existing(path)->cached.clear();
   return std::make_unique<OpenFile>(*this, path, Existing(path), mode);

@@ -41,8 +41,10 @@ class SimulatedDisk final : public FileSystem {
   std::function<void(const std::string& path)> before_write;  // May block.
   std::function<void(const std::string& path)> before_call;   // May use the disk itself.
   std::pair<std::string, std::uint64_t> bad_sector;           // A byte that no read can get past.
-  std::string read_only;                                      // The path of a file.
-  std::string ignored_sync;                                   // One of `syncs_seen`.
+  std::string unreadable;                                     // The path of a file.
+  std::string full_directory;        // No write succeeds to a path that starts with this.
+  std::string read_only;             // The path of a file.
+  std::string ignored_sync;          // One of `syncs_seen`.
   std::set<std::string> syncs_seen;  // Each purpose that a sync has served.
 
   std::unique_ptr<File> Open(const std::string& path, Mode mode) override;

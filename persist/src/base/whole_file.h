@@ -50,6 +50,10 @@ inline bool IsLackOfSpace(const IoError& error) {
   return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
 }
 
+inline bool IsLackOfPermission(const IoError& error) {
+  return error.ErrorNumber() == EACCES || error.ErrorNumber() == EPERM;
+}
+
 // For clean-up that nothing depends on: an IoError is dropped.
 template <class Action>
 void IfPossible(const Action& action) {

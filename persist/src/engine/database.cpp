@@ -232,13 +232,16 @@ SnapshotResult Database::Close() {
   const auto save_all = [&] {
     constexpr int kMostRounds = 100;
     SnapshotResult result = SaveNow();
-    for (int round = 0;
-         round < kMostRounds && result.Saved() && state_->Writable().HasUnsavedCommits(); ++round)
+    const auto wants_more = [&] {
+      return state_->Writable().HasUnsavedCommits() || Status().in_flight;
+    };
+    for (int round = 0; round < kMostRounds && result.Saved() && wants_more(); ++round)
       result = SaveNow();
     return result;
   };
-  // Each try can bring to light that the store is damaged or lost, and so call for a full one.
-  constexpr int kMostTries = 4;
+  // A try may find the store damaged or lost, or a stranger's file in its way. The next then saves
+  // in full, elsewhere, or under another name.
+  constexpr int kMostTries = 6;
   SnapshotResult result;
   for (int tries = 0; tries < kMostTries; ++tries) {
     result = save_all();
@@ -249,7 +252,7 @@ SnapshotResult Database::Close() {
         result.error = failure;
       }
     }
-    if (!snapshotter.MustBeFull() || result.disk_is_full) break;
+    if (result.Saved() || !result.rescued_to.empty() || result.disk_is_full) break;
   }
   if (!result.Saved()) return result;
   state_->closed_status = Status();

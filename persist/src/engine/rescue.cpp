@@ -19,13 +19,14 @@ RescuePlaces::RescuePlaces(FileSystem& files, const OpenOptions& options) : file
   if (!beside.empty() && beside != options.rescue_in) places_.push_back(beside);
 }
 
-std::shared_ptr<LockedDirectory> RescuePlaces::Make() const {
+std::shared_ptr<LockedDirectory> RescuePlaces::Make() {
   std::vector<std::string> places = places_;
   std::error_code has_none;
   const std::filesystem::path temporary = std::filesystem::temp_directory_path(has_none);
   if (!has_none) places.push_back(temporary.string());
   std::vector<std::string> failures;
-  for (const std::string& place : places) {
+  while (failures.size() < places.size()) {
+    const std::string& place = places[next_place_++ % places.size()];
     try {
       std::string path;
       for (int n = 1; path.empty() || files_.Probe(path) != FileSystem::Entry::kAbsent; ++n)
@@ -38,6 +39,14 @@ std::shared_ptr<LockedDirectory> RescuePlaces::Make() const {
     }
   }
   throw Error("no rescue directory can be made: " + Join(failures, "; "));
+}
+
+void RescuePlaces::GiveUp(LockedDirectory& rescue) {
+  try {
+    RemoveUnfinishedStore(files_, rescue);
+  } catch (const Error&) {
+    return;  // Its marker keeps a server from starting on it.
+  }
 }
 
 std::vector<std::string> RescuePlaces::Find() const {

@@ -13,7 +13,10 @@ class RescuePlaces {
 
   // Makes and locks NAME.rescue-N, marked as unfinished, where NAME is the data directory's. It
   // tries `rescue_in`, then beside the data directory, and last the system's temporary directory.
-  [[nodiscard]] std::shared_ptr<LockedDirectory> Make() const;
+  [[nodiscard]] std::shared_ptr<LockedDirectory> Make();
+
+  // Removes what Make gave, unless it has a snapshot. The next Make starts with another place.
+  void GiveUp(LockedDirectory& rescue);
 
   // Those that earlier runs have left in the first two of these places.
   [[nodiscard]] std::vector<std::string> Find() const;
@@ -22,6 +25,7 @@ class RescuePlaces {
   FileSystem& files_;
   std::string prefix_;
   std::vector<std::string> places_;
+  std::size_t next_place_ = 0;
 };
 
 }  // namespace shardkeep::detail

@@ -18,7 +18,7 @@ bool IsInCrashLoop(const Manifest& manifest) {
 RunningStore::RunningStore(std::shared_ptr<LockedDirectory> directory, LayoutTable& layouts,
                            StoreStart start, WallTime now)
     : directory_(std::move(directory)),
-      catalog_(*directory_, directory_->Path(), start.manifest),
+      catalog_(*directory_, directory_->Path(), start.manifest, start.stored_manifest),
       history_(start.manifest, now),
       writer_(catalog_, layouts, std::move(start)) {}
 

@@ -14,7 +14,7 @@ class RunningStore {
                WallTime now);
 
   [[nodiscard]] const std::string& Path() const { return directory_->Path(); }
-  void RequireHeld() { directory_->RequireHeld(); }
+  LockedDirectory& Directory() { return *directory_; }
   Catalog& Contents() { return catalog_; }
   StoreWriter& Writer() { return writer_; }
 

@@ -69,7 +69,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
   bool swept = false;
   try {
     if (store_is_lost_) MoveToRescue();
-    store_->RequireHeld();
+    store_->Directory().RequireHeld();
     Write(job, plan, swept);
     AdvanceAudit(job);
     if (!loss_.empty()) {
@@ -114,9 +114,18 @@ void SnapshotThread::GiveUp(SnapshotJob& job, const std::exception& error) {
   job.next_must_be_full = dynamic_cast<const DamageError*>(&error) != nullptr &&
                           dynamic_cast<const NameTakenError*>(&error) == nullptr;
   const auto* const io_error = dynamic_cast<const IoError*>(&error);
-  job.result.disk_is_full = io_error != nullptr && IsLackOfSpace(*io_error);
-  if (job.result.disk_is_full)
-    IfPossible([&] { store_->Writer().RemovePoints(job.point_changes); });
+  if (io_error == nullptr || store_is_lost_) return;
+  if (!loss_.empty() && store_->Contents().Copy().tip == SnapshotNumber{}) {
+    rescue_places_.GiveUp(store_->Directory());  // Its disk may be full, and another's not.
+    store_is_lost_ = true;
+    return;
+  }
+  job.result.disk_is_full = IsLackOfSpace(*io_error);
+  try {
+    if (job.result.disk_is_full) store_->Writer().RemovePoints(job.point_changes);
+  } catch (const Error& refusal) {
+    job.result.error += Concat("; ", refusal.what());
+  }
 }
 
 void SnapshotThread::MoveToRescue() {

@@ -226,6 +226,7 @@ void Snapshotter::Poll(bool wait) {
 }
 
 std::string Snapshotter::Finish() {
+  if (status_.in_flight) return "the callback of each snapshot starts another";
   if (must_be_full_) return "a file that the newest snapshot needs is damaged";
   std::string failure;
   try {

@@ -47,7 +47,7 @@ class Snapshotter {
   // Delivers the result of the snapshot in flight, if it has one.
   void Poll(bool wait);
 
-  // With no snapshot in flight: readies the store for the end. Returns an error unless a start
+  // Readies the store for the end. Returns an error unless a start
   // would find the last snapshot. More snapshots can follow.
   std::string Finish();
 

@@ -18,22 +18,12 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Co
   Catalog catalog(directory, directory.Path(), manifest);
   MarkUnfinished(directory, directory.Path());
   BeginStore(catalog);
-  NewFile base(catalog, FileKind::kBase, info.timeline, info.number);
+  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true));
   WriteBase(catalog, base, view, counts);
   base.Publish([&](Manifest& next) { next.tip = info.number; });
   catalog.RemoveUnlisted();
   MarkFinished(directory, directory.Path());
   return base.entry.size;
-}
-
-// The marker goes last, and nothing goes if the base was listed after all.
-void RemoveUnfinishedStore(LockedDirectory& directory) {
-  if (ClassifyDirectory(directory, directory.Path()) == DirectoryState::kWorld) return;
-  for (const std::string_view name :
-       {kNewManifestName, kManifestName, kUnfinishedName, kLockName}) {
-    const std::string path = PathIn(directory.Path(), name);
-    if (directory.Probe(path) == FileSystem::Entry::kFile) directory.Remove(path);
-  }
 }
 
 }  // namespace
@@ -45,6 +35,17 @@ void MarkUnfinished(FileSystem& files, const std::string& directory) {
 
 void MarkFinished(FileSystem& files, const std::string& directory) {
   IfPossible([&] { files.Remove(PathIn(directory, kUnfinishedName)); });
+}
+
+// The marker goes last.
+void RemoveUnfinishedStore(FileSystem& files, LockedDirectory& directory) {
+  if (ClassifyDirectory(directory, directory.Path()) == DirectoryState::kWorld) return;
+  for (const std::string_view name :
+       {kNewManifestName, kManifestName, kUnfinishedName, kLockName}) {
+    const std::string path = PathIn(directory.Path(), name);
+    if (directory.Probe(path) == FileSystem::Entry::kFile) directory.Remove(path);
+  }
+  files.Remove(directory.Path());
 }
 
 void RefuseUnfinished(FileSystem& files, const std::string& directory) {
@@ -103,11 +104,7 @@ std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const 
   try {
     return FillStore(*locked, view, counts, next_number);
   } catch (const std::exception&) {
-    IfPossible([&] {
-      if (!is_made_here) return;
-      RemoveUnfinishedStore(*locked);
-      files.Remove(directory);
-    });
+    if (is_made_here) IfPossible([&] { RemoveUnfinishedStore(files, *locked); });
     throw;
   }
 }

@@ -3,6 +3,7 @@
 
 #include <stop_token>
 
+#include "store/locked_directory.h"
 #include "store/new_file.h"
 #include "store/snapshot_view.h"
 
@@ -26,6 +27,9 @@ std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const 
 void MarkUnfinished(FileSystem& files, const std::string& directory);
 void MarkFinished(FileSystem& files, const std::string& directory);
 void RefuseUnfinished(FileSystem& files, const std::string& directory);
+
+// Removes a directory that could not be filled, unless it has a snapshot after all.
+void RemoveUnfinishedStore(FileSystem& files, LockedDirectory& directory);
 
 // Throws DamageError unless a snapshot has as many objects of each kind as its commit says.
 void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEntityKinds>& found);

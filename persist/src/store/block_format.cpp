@@ -8,10 +8,17 @@ namespace {
 constexpr std::string_view kBaseMagic = "SKBASE \n";
 constexpr std::string_view kJournalMagic = "SKJOURN\n";
 
-// The top three bytes of a commit's token. A reader that does not know of commits sees only a
-// token.
+// The top three bytes of a commit's token, and of a backup's key. A reader that does not know of
+// these sees only a random number.
 constexpr std::uint64_t kCommitTag = 0xC03317;
-constexpr unsigned kCommitTagShift = 40;
+constexpr std::uint64_t kBackupTag = 0xBAC0FF;
+constexpr unsigned kTagShift = 40;
+
+std::uint64_t RandomWithTag(std::uint64_t tag, bool has_tag) {
+  const std::uint64_t random = RandomToken();
+  if (has_tag) return tag << kTagShift | random >> (64 - kTagShift);
+  return random >> kTagShift == tag ? ~random : random;
+}
 
 std::chrono::milliseconds GetMilliseconds(Decoder& in) {
   return std::chrono::milliseconds(UnZigZag(in.VarintUpTo(std::uint64_t{1} << 60U)));
@@ -56,12 +63,14 @@ std::uint64_t BlockHeader::ExpectedChecksum(std::uint64_t seed, std::uint64_t of
                   seed + offset);
 }
 
-bool SnapshotInfo::IsCommit() const { return token >> kCommitTagShift == kCommitTag; }
+bool SnapshotInfo::IsCommit() const { return token >> kTagShift == kCommitTag; }
 
-std::uint64_t NewToken(bool is_commit) {
-  const std::uint64_t random = RandomToken();
-  if (is_commit) return kCommitTag << kCommitTagShift | random >> (64 - kCommitTagShift);
-  return random >> kCommitTagShift == kCommitTag ? ~random : random;
+std::uint64_t NewToken(bool is_commit) { return RandomWithTag(kCommitTag, is_commit); }
+
+FileKey NewFileKey(bool is_of_backup) { return FileKey{RandomWithTag(kBackupTag, is_of_backup)}; }
+
+bool IsKeyOfBackup(FileKey key) {
+  return static_cast<std::uint64_t>(key) >> kTagShift == kBackupTag;
 }
 
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {

@@ -70,6 +70,11 @@ struct SnapshotInfo {
 // Random, but for whether it marks a commit.
 std::uint64_t NewToken(bool is_commit);
 
+// Random, but for whether it marks a backup's base. That has its world's ID, so nothing else would
+// tell it from what a crash leaves behind.
+FileKey NewFileKey(bool is_of_backup);
+bool IsKeyOfBackup(FileKey key);
+
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info);
 SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number);
 

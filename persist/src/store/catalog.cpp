@@ -25,22 +25,35 @@ void BeginStore(Catalog& catalog) {
   catalog.Publish([](Manifest&) {});
 }
 
-Catalog::Catalog(FileSystem& files, std::string directory, Manifest manifest)
+Catalog::Catalog(FileSystem& files, std::string directory, Manifest manifest,
+                 std::optional<std::string> stored)
     : files_(files),
       directory_(std::move(directory)),
       own_files_(files_, directory_, manifest),
       manifest_(std::move(manifest)) {
-  if (const std::optional<std::string> found = ReadManifest())
-    maybe_on_disk_.insert(Checksum(AsBytes(*found)));
+  if (!stored) stored = ReadManifest();
+  if (stored) maybe_on_disk_.insert(Checksum(AsBytes(*stored)));
 }
 
 std::optional<std::string> Catalog::ReadManifest() const {
   try {
     return ReadWholeFile(files_, PathIn(directory_, kManifestName));
   } catch (const IoError& error) {
+    // Then nobody can tell whose it is.
+    if (IsLackOfPermission(error)) throw DirectoryLostError(error.what());
     if (error.ErrorNumber() != ENOENT) throw;
     return std::nullopt;
   }
+}
+
+bool Catalog::IsOwnManifest(const std::optional<std::string>& bytes) const {
+  const std::lock_guard lock(mutex_);
+  return bytes && maybe_on_disk_.contains(Checksum(AsBytes(*bytes)));
+}
+
+void Catalog::RefuseOtherManifest() {
+  const std::lock_guard turn(turn_to_publish_);
+  IsManifestInPlace();
 }
 
 // With the turn. Returns false if it is missing or damaged, and so may be replaced.
@@ -49,7 +62,7 @@ bool Catalog::IsManifestInPlace() {
   try {
     const std::optional<std::string> found = ReadManifest();
     if (!found) return false;
-    if (maybe_on_disk_.contains(Checksum(AsBytes(*found)))) return true;
+    if (IsOwnManifest(found)) return true;
     ParseManifest(AsBytes(*found), path);
   } catch (const DamageError&) {
     return false;
@@ -134,20 +147,20 @@ void Catalog::PublishInTurn(const Change& change) {
   const std::string draft = PathIn(directory_, kNewManifestName);
   const std::string bytes = FormatManifest(next);
   WriteDraft(files_, draft, AsBytes(bytes));
-  maybe_on_disk_.insert(Checksum(AsBytes(bytes)));
   {
     const std::lock_guard lock(mutex_);
+    maybe_on_disk_.insert(Checksum(AsBytes(bytes)));
     for (const FileEntry& entry : next.files) maybe_listed_.insert(entry.Name());
   }
   files_.Rename(draft, PathIn(directory_, kManifestName));
   files_.SyncDirectory(directory_);
-  maybe_on_disk_ = {Checksum(AsBytes(bytes))};
   if (was_published && !is_in_place)
     Tell(PathIn(directory_, kManifestName) + " was deleted or damaged, and has been written again");
 
   const std::lock_guard lock(mutex_);
   for (const Change& note : *noted_while_publishing_) note(next);
   manifest_ = std::move(next);
+  maybe_on_disk_ = {Checksum(AsBytes(bytes))};
   maybe_listed_.clear();
   published_ = true;
 }
@@ -198,8 +211,15 @@ void Catalog::TellOfStranger(const std::string& name) {
 }
 
 void Catalog::CheckTip() {
-  // Whoever has the turn is about to look at the manifest itself.
-  if (const std::unique_lock turn(turn_to_publish_, std::try_to_lock); turn) {
+  // The first look is without the turn, so that a snapshot does not wait for maintenance's syncs.
+  bool is_in_place = false;
+  try {
+    is_in_place = IsOwnManifest(ReadManifest());
+  } catch (const DamageError&) {
+    is_in_place = false;
+  }
+  if (!is_in_place) {
+    const std::lock_guard turn(turn_to_publish_);
     if (!IsManifestInPlace()) PublishInTurn([](Manifest&) {});
   }
   const Manifest manifest = Copy();

@@ -28,8 +28,10 @@ class NameTakenError : public DamageError {
 // been copied over this one. Then every call that would write throws DirectoryLostError.
 class Catalog {
  public:
-  // Takes stock of the directory, and writes nothing.
-  Catalog(FileSystem& files, std::string directory, Manifest manifest);
+  // Takes stock of the directory, and writes nothing. `stored` is the file that `manifest` was read
+  // from, if that was a while ago.
+  Catalog(FileSystem& files, std::string directory, Manifest manifest,
+          std::optional<std::string> stored = std::nullopt);
 
   [[nodiscard]] Manifest Copy() const;
   [[nodiscard]] std::vector<RestorePoint> Points() const;
@@ -68,6 +70,9 @@ class Catalog {
   // been deleted or damaged, it is written again.
   void CheckTip();
 
+  // Throws DirectoryLostError if another store's manifest has been put there.
+  void RefuseOtherManifest();
+
   // Queues something that the operator should hear of, and gives out all that is queued.
   void Tell(std::string notice);
   std::vector<std::string> TakeNotices();
@@ -76,6 +81,7 @@ class Catalog {
   void PublishInTurn(const Change& change);
   void TellOfStranger(const std::string& name);
   bool IsManifestInPlace();
+  [[nodiscard]] bool IsOwnManifest(const std::optional<std::string>& bytes) const;
   [[nodiscard]] std::optional<std::string> ReadManifest() const;
   [[nodiscard]] bool IsNeeded(const std::string& name) const;
 
@@ -83,11 +89,11 @@ class Catalog {
   std::string directory_;
   OwnFiles own_files_;
 
-  std::mutex turn_to_publish_;             // Held across I/O. Taken before `mutex_`.
-  std::set<std::uint64_t> maybe_on_disk_;  // Checksums of manifests. For whoever has the turn.
+  std::mutex turn_to_publish_;  // Held across I/O. Taken before `mutex_`.
 
   mutable std::mutex mutex_;  // For all below. Never held across I/O.
   Manifest manifest_;
+  std::set<std::uint64_t> maybe_on_disk_;  // Checksums of manifests.
   std::optional<std::vector<Change>> noted_while_publishing_;
   bool published_ = false;  // Until then, even the manifest that was read may not be durable.
   std::set<std::string> maybe_listed_;

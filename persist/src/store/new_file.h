@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/envelope.h"
 #include "store/block_format.h"
 #include "store/catalog.h"
 
@@ -9,11 +8,12 @@ namespace shardkeep::detail {
 // A base or a journal on its way into the store. If it is destroyed unlisted, it is removed.
 class NewFile {
  public:
-  NewFile(Catalog& catalog, FileKind kind, std::uint32_t timeline, SnapshotNumber first)
+  NewFile(Catalog& catalog, FileKind kind, std::uint32_t timeline, SnapshotNumber first,
+          FileKey key = NewFileKey(false))
       : catalog_(catalog) {
     entry.kind = kind;
     entry.timeline = timeline;
-    entry.key = FileKey{RandomToken()};
+    entry.key = key;
     entry.first = first;
     header = HeaderOf(catalog.Copy().world, entry);
     try {

@@ -70,8 +70,13 @@ bool IsForeign(FileSystem& files, const std::string& directory, const std::strin
 
 void CheckInPlace(FileSystem& files, const std::string& directory, const WorldId& world,
                   const FileEntry& entry) {
-  const FileScan scan = ScanFile(files, directory, world, entry, ScanDepth::kFileHeader);
-  if (!scan.damage.empty()) throw DamageError(scan.damage);
+  try {
+    const FileScan scan = ScanFile(files, directory, world, entry, ScanDepth::kFileHeader);
+    if (!scan.damage.empty()) throw DamageError(scan.damage);
+  } catch (const IoError& error) {
+    if (IsLackOfPermission(error)) throw DamageError(error.what());
+    throw;
+  }
 }
 
 std::unique_ptr<File> GuardWrites(std::unique_ptr<File> file, std::string path) {
@@ -86,7 +91,8 @@ OwnFiles::OwnFiles(FileSystem& files, std::string directory, const Manifest& man
   for (const std::string& name : files_.List(directory_)) {
     if (!ParseFileName(name) || keys_.contains(name)) continue;
     if (!is_new && IsForeign(files_, directory_, name, manifest.world)) continue;
-    keys_[name] = PeekHeader(files_, PathIn(directory_, name)).value_or(FileHeader()).key;
+    const FileKey key = PeekHeader(files_, PathIn(directory_, name)).value_or(FileHeader()).key;
+    if (is_new || !IsKeyOfBackup(key)) keys_[name] = key;
   }
 }
 

@@ -31,7 +31,7 @@ std::unique_ptr<File> GuardWrites(std::unique_ptr<File> file, std::string path);
 class OwnFiles {
  public:
   // Takes stock. Ours are the files that `manifest` lists, and what a crash may have left: the
-  // unlisted files of this world, and those with no header.
+  // unlisted files of this world other than a backup's, and those with no header.
   OwnFiles(FileSystem& files, std::string directory, const Manifest& manifest);
 
   void Add(const FileEntry& entry);

@@ -28,9 +28,10 @@ struct CountedPoints {
   [[nodiscard]] bool Includes(const RestorePoint& point) const {
     return kind == Kind::kSlot ? IsUpgradePin(point) : point.kind == kind;
   }
-  [[nodiscard]] std::uint32_t CountIn(const Manifest& manifest) const {
-    return static_cast<std::uint32_t>(std::ranges::count_if(
-        manifest.points, [&](const RestorePoint& point) { return Includes(point); }));
+  [[nodiscard]] std::vector<RestorePoint> In(const Manifest& manifest) const {
+    std::vector<RestorePoint> points = manifest.points;
+    std::erase_if(points, [&](const RestorePoint& point) { return !Includes(point); });
+    return points;
   }
 };
 constexpr std::array<CountedPoints, 4> kCountedPoints = {{{Kind::kHourly, &Retention::hourly},
@@ -102,15 +103,50 @@ void MarkPeriods(Manifest& manifest, const Retention& retention) {
   }
 }
 
+// Whether a wrong clock has dated it, to judge by the points of its sort and the newest snapshot.
+bool IsOutOfOrder(const std::vector<RestorePoint>& points, std::size_t index, WallTime now) {
+  const bool is_last = index + 1 == points.size();
+  const WallTime before = index == 0 ? WallTime::min() : points[index - 1].time;
+  const WallTime after = is_last ? now : points[index + 1].time;
+  const WallTime time = points[index].time;
+  if (is_last && time > now) return true;
+  return before <= after && (time < before || time > after);
+}
+
+// Whether there is one too many only because the newest follows a gap. The clock may have leapt,
+// and may yet leap back, so that point takes no other's place until its period is over.
+bool HasOneOnTrial(const std::vector<RestorePoint>& points, std::uint32_t count) {
+  if (points.size() != count + 1U || count == 0 || points.back().kind == Kind::kSlot) return false;
+  const Kind kind = points.back().kind;
+  return PeriodOf(kind, points.back().time) != PeriodOf(kind, points[count - 1].time) + 1;
+}
+
+// Of the points of one sort: which must go next, if there are too many.
+std::optional<RestorePoint> ExcessPoint(const std::vector<RestorePoint>& points,
+                                        std::uint32_t count, WallTime now) {
+  if (points.size() <= count) return std::nullopt;
+  const Kind kind = points.back().kind;
+  if (kind == Kind::kSlot) return points.front();
+  if (HasOneOnTrial(points, count) && PeriodOf(kind, points.back().time) == PeriodOf(kind, now))
+    return std::nullopt;
+  for (std::size_t index = points.size(); index-- > 0;) {
+    if (IsOutOfOrder(points, index, now)) return points[index];
+  }
+  return points.front();
+}
+
+// Returns what it drops, unless that only ends a trial.
 std::vector<RestorePoint> DropBeyondCounts(Manifest& manifest, const Retention& retention) {
   std::vector<RestorePoint> dropped;
   for (const CountedPoints& sort : kCountedPoints) {
-    std::int64_t excess = std::int64_t{sort.CountIn(manifest)} - retention.*sort.count;
-    std::erase_if(manifest.points, [&](const RestorePoint& point) {
-      if (!sort.Includes(point) || excess-- <= 0) return false;
-      dropped.push_back(point);
-      return true;
-    });
+    const std::uint32_t count = retention.*sort.count;
+    const bool is_turnover = HasOneOnTrial(sort.In(manifest), count);
+    while (const auto excess = ExcessPoint(sort.In(manifest), count, manifest.TipTime())) {
+      std::erase_if(manifest.points, [&](const RestorePoint& point) {
+        return sort.Includes(point) && point.number == excess->number;
+      });
+      if (!is_turnover) dropped.push_back(*excess);
+    }
   }
   return dropped;
 }
@@ -153,8 +189,12 @@ Dropped Prune(Manifest& manifest, const Policy& policy) {
 }
 
 void CoverPoints(Retention& retention, const Manifest& manifest) {
-  for (const CountedPoints& sort : kCountedPoints)
-    retention.*sort.count = std::max(retention.*sort.count, sort.CountIn(manifest));
+  for (const CountedPoints& sort : kCountedPoints) {
+    const std::vector<RestorePoint> points = sort.In(manifest);
+    std::uint32_t& count = retention.*sort.count;
+    if (!HasOneOnTrial(points, count))
+      count = std::max(count, static_cast<std::uint32_t>(points.size()));
+  }
 }
 
 std::string DescribePoints(const std::vector<RestorePoint>& points) {

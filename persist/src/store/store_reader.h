@@ -55,6 +55,7 @@ class StoreReader {
 
   // The manifest, with what the open journal holds beyond it.
   [[nodiscard]] const Manifest& Contents() const { return manifest_; }
+  [[nodiscard]] const std::optional<std::string>& ManifestBytes() const { return manifest_bytes_; }
   [[nodiscard]] const std::string& Path() const { return path_; }
 
   // The scan of the journal that was open, if the server is running or did not stop cleanly.

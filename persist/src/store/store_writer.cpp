@@ -94,7 +94,7 @@ bool IsWritable(FileSystem& files, const std::string& path) {
     files.Open(path, FileSystem::Mode::kUpdate);
     return true;
   } catch (const IoError& error) {
-    if (error.ErrorNumber() != EACCES && error.ErrorNumber() != EPERM) throw;
+    if (!IsLackOfPermission(error)) throw;
     return false;
   }
 }
@@ -121,6 +121,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
   StoreStart start;
   start.manifest = reader.Contents();
   start.manifest.pulled_from = {};
+  start.stored_manifest = reader.ManifestBytes();
   start.previous = view.Info();
   start.layouts_stored = view.Schema().size();
   start.new_timeline = go_back;
@@ -135,7 +136,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
     journal.size = std::max(journal.size, scan->file != nullptr ? scan->file->Size() : 0);
     return start;
   }
-  start.journal_name = journal.Name();
+  start.journal = journal;
   start.last_frame_offset = scan->frames.empty() ? scan->End() : scan->frames.back().begin;
   start.last_frame = scan->file->ReadRange(start.last_frame_offset, scan->End());
   start.torn_tail = scan->file->ReadRange(scan->End(), scan->file->Size());
@@ -180,10 +181,19 @@ StoreStart StoreWriter::StartElsewhere() const {
 
 void StoreWriter::Recover() {
   if (start_.manifest.tip == SnapshotNumber{}) return BeginStore(catalog_);
+  // A load takes long enough for somebody to change the files meanwhile.
+  catalog_.RefuseOtherManifest();
   RemoveUnfinishedBases(catalog_);
-  if (start_.journal_name.empty()) return;
+  if (!start_.journal) return;
   FileSystem& files = catalog_.Files();
-  const std::string path = PathIn(catalog_.Directory(), start_.journal_name);
+  try {
+    CheckInPlace(files, catalog_.Directory(), start_.manifest.world, *start_.journal);
+  } catch (const DamageError&) {
+    start_.journal.reset();
+    start_.needs_base = true;
+    throw;
+  }
+  const std::string path = PathIn(catalog_.Directory(), start_.journal->Name());
   const std::unique_ptr<File> journal = files.Open(
       path, start_.journal_is_writable ? FileSystem::Mode::kUpdate : FileSystem::Mode::kRead);
   // The tail also stays where it is, beyond the end that the manifest will give.
@@ -339,7 +349,12 @@ void StoreWriter::Abandon() {
 }
 
 void StoreWriter::RemovePoints(const std::vector<PointChange>& points) {
-  if (!AllowsMaintenance() || std::ranges::none_of(points, &PointChange::remove)) return;
+  if (std::ranges::none_of(points, &PointChange::remove)) return;
+  if (!AllowsMaintenance()) {
+    throw Error(
+        "no restore point is removed until the world has been saved in full, so make room in "
+        "another way");
+  }
   catalog_.PublishToFreeSpace([&](Manifest& manifest) {
     for (const PointChange& change : points) {
       if (change.remove) ApplyPointChange(manifest, change, {}, {});

@@ -15,7 +15,8 @@ struct PointChange {
 
 // Where a writer takes up a store, worked out without writing to it.
 struct StoreStart {
-  Manifest manifest;      // As recovery will publish it.
+  Manifest manifest;                           // As recovery will publish it.
+  std::optional<std::string> stored_manifest;  // The file, as the load found it.
   SnapshotInfo previous;  // What the next snapshot follows; number 0 in a new world.
   std::size_t layouts_stored = 0;
   bool new_timeline = false;
@@ -25,7 +26,7 @@ struct StoreStart {
   std::vector<std::string> notes;
 
   // Of a journal that was not sealed.
-  std::string journal_name;
+  std::optional<FileEntry> journal;
   std::uint64_t last_frame_offset = 0;
   std::string last_frame;
   std::string torn_tail;
@@ -72,7 +73,8 @@ class StoreWriter {
 
   void Abandon();
 
-  // Carries out the removals among `points` with no snapshot, to make room on a full disk.
+  // Carries out the removals among `points` with no snapshot, to make room on a full disk. Throws
+  // if the newest snapshot is not whole, since one of them may then be all that the disk has.
   void RemovePoints(const std::vector<PointChange>& points);
 
   // Seals the journal, so that damage to its end can never pass for a torn write. The next

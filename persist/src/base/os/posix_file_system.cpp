@@ -138,11 +138,12 @@ class PosixLock final : public FileLock {
     return false;
   }
 
+  // The path "." leads to a directory even after that has been removed.
   [[nodiscard]] bool IsCurrent() const override {
     struct stat now{};
     if (::fstatat(place_.directory, place_.relative.c_str(), &now, 0) == 0)
-      return now.st_dev == locked_.st_dev && now.st_ino == locked_.st_ino;
-    if (errno != ENOENT && errno != ENOTDIR) Fail("look at", place_.path);
+      return now.st_dev == locked_.st_dev && now.st_ino == locked_.st_ino && now.st_nlink != 0;
+    if (errno != ENOENT && errno != ENOTDIR && errno != ESTALE) Fail("look at", place_.path);
     return false;
   }
 
