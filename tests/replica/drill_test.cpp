@@ -199,7 +199,7 @@ TEST_CASE("a damaged remote object is detected, and a pull goes on from where it
   CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "s3://saves/eu/one holds no replica");
   CHECK_FALSE(std::filesystem::exists(drill.standby));
   RunningServer primary(drill.primary, drill.config);
-  WaitForUpload(primary);
+  SaveAndUpload(primary);
   primary.Stop();
 
   detail::Bucket bucket(drill.s3.Access("eu/one"));

@@ -52,6 +52,11 @@ std::string MockStore::LatestAuthorization() {
   return authorization_;
 }
 
+void MockStore::LoseEverything() {
+  const std::lock_guard lock(mutex_);
+  objects_.clear();
+}
+
 void MockStore::Handle(const httplib::Request& request, httplib::Response& response) {
   const int round_trip = round_trips + 1;
   std::this_thread::sleep_for(delay.load());
@@ -60,8 +65,8 @@ void MockStore::Handle(const httplib::Request& request, httplib::Response& respo
   round_trips = std::max(round_trips.load(), round_trip);
   authorization_ = request.get_header_value("Authorization");
   const std::string key = request.matches[1];
-  if (is_down) {
-    response.status = 503;
+  if (outage != 0) {
+    response.status = outage;
   } else if (request.method == "PUT") {
     response.status = Put(key, request, response);
   } else if (request.method == "DELETE") {

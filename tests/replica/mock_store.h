@@ -39,8 +39,9 @@ class MockStore {
   [[nodiscard]] detail::S3Access Access() const;
   [[nodiscard]] std::string Section() const;  // The [replica] of a config, which can be added to.
   [[nodiscard]] std::string LatestAuthorization();
+  void LoseEverything();
 
-  std::atomic<bool> is_down = false;
+  std::atomic<int> outage = 0;  // Unless it is 0, the status of every reply.
   std::atomic<bool> can_list = true;
   std::atomic<std::chrono::milliseconds> delay{};  // Of each request.
 

@@ -1,18 +1,11 @@
 // What a running server's replica costs, and how it fares in an outage, against a mock store.
+#include <filesystem>
+
 #include "replica/mock_store.h"
 #include "support/bank.h"
 
 namespace shardkeep::test {
 namespace {
-
-std::uint64_t ReplicatedBy(const RunningServer& server) {
-  return server.Status().at("replica").at("snapshot");
-}
-
-void WaitUntilReplicated(const RunningServer& server) {
-  const std::uint64_t saved = server.Status().at("snapshot");
-  WaitFor("the upload", [&] { return ReplicatedBy(server) >= saved; });
-}
 
 void LetSnapshotsPass(const RunningServer& server, const std::function<void()>& meanwhile) {
   const std::uint64_t later = server.Status().at("snapshot").get<std::uint64_t>() + 40;
@@ -35,8 +28,7 @@ TEST_CASE("an idle world writes nothing to its replica, and a busy one as replic
   Bank bank(settings);
   RunningServer& server = bank.Start();
   const auto ann = bank.Join("register ann");
-  server.Admin({"save"});
-  WaitUntilReplicated(server);
+  SaveAndUpload(server);
   const auto puts_during = [&](const std::function<void()>& play) {
     const int before = store.puts;
     LetSnapshotsPass(server, play);
@@ -74,7 +66,7 @@ TEST_CASE("a standby that takes over during an outage has the replica once the s
     bank.server.value().Admin({"save"});
   };
   deposit_at(primary, "register ann", 1);
-  WaitUntilReplicated(old_server);
+  SaveAndUpload(old_server);
   REQUIRE(pull(standby.data) == 1);
   deposit_at(primary, "login ann", 1);
   old_server.Stop();
@@ -85,25 +77,39 @@ TEST_CASE("a standby that takes over during an outage has the replica once the s
   CHECK(rebooted.status == 2);
   CHECK_CONTAINS(rebooted.err, "To take over, make the file " + guarded[1]);
 
-  store.is_down = true;
+  store.outage = 503;
   WriteFile(guarded[1], "");
   standby.Start(guarded);
+  CHECK_FALSE(std::filesystem::exists(guarded[1]));
   deposit_at(standby, "login ann", 5);
   standby.server.value().Stop(SIGKILL);
-  store.is_down = false;
+  store.outage = 0;
   const RunningServer& successor = standby.Start(guarded);
-  WaitUntilReplicated(successor);
+  SaveAndUpload(successor);
   WaitFor("good health", [&] { return ReplicaHealthOf(successor).starts_with("HTTP/1.1 200"); });
   CHECK(pull(standby.dir / "newest") == 6);
   const std::string left_behind =
       JsonOutput({"savedump", "info", primary.data}).at("snapshot").dump();
   CHECK(pull(standby.dir / "left", "before-takeover-" + left_behind) == 2);
+  successor.WaitForLog("pull --at before-takeover-" + left_behind);
 
   const RunningServer& returned = primary.Start();
   WaitFor("the refusal", [&] {
     return ReplicaHealthOf(returned).find("another server has taken over") != std::string::npos;
   });
   CHECK(ReplicaHealthOf(returned).starts_with("HTTP/1.1 503"));
+}
+
+TEST_CASE("a rescued world goes on with its replica") {
+  const MockStore store;
+  Bank bank("[snapshots]\nevery = '20ms'\n" + store.Section());
+  RunningServer& server = bank.Start();
+  const auto ann = bank.Join("register ann");
+  SaveAndUpload(server);
+  std::filesystem::rename(bank.data, bank.dir / "old");
+  CHECK(server.Wait().status == 1);
+  std::filesystem::rename(bank.data + ".rescue-1", bank.data);
+  SaveAndUpload(bank.Start());
 }
 
 }  // namespace

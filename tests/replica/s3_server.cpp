@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 #include <random>
 
@@ -43,6 +44,12 @@ void UseTestCredentials() {
   ::setenv("no_proxy", "*", 1);
   for (const char* name : {"AWS_SESSION_TOKEN", "AWS_CA_BUNDLE", "AWS_REGION", "AWS_PROFILE"})
     ::unsetenv(name);
+}
+
+void SaveAndUpload(const RunningServer& server, const Words& save) {
+  const std::uint64_t saved =
+      std::stoull(server.Admin(save).substr(std::strlen("saved snapshot ")));
+  WaitFor("the upload", [&] { return server.Status().at("replica").at("snapshot") >= saved; });
 }
 
 bool S3Server::IsInstalled() { return Run({"sh", "-c", "command -v weed"}).status == 0; }

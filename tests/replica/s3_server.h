@@ -26,6 +26,10 @@ inline constexpr const char* kSecretKey = "s3cret/of+the:test";
 // Gives this process and its children the test's credentials, and no proxy.
 void UseTestCredentials();
 
+// Has the server save, and waits until its replica has that. Later snapshots of an idle world do
+// not go up.
+void SaveAndUpload(const RunningServer& server, const Words& save = {"save"});
+
 // A SeaweedFS of its own on loopback, with the bucket "saves".
 class S3Server {
  public:

@@ -5,6 +5,7 @@
 
 #include "replica/mock_store.h"
 #include "replica/primary.h"
+#include "replica/standby.h"
 
 namespace shardkeep::test {
 namespace {
@@ -95,6 +96,60 @@ TEST_CASE("snapshots go up while the bucket cannot be listed") {
     CHECK((PulledWorld(bucket) == primary.store.world));
   }
   CHECK_CONTAINS(primary.uploader.Trouble(), "the bucket cannot be listed");
+
+  // Nothing tells it that its objects have gone, except that the manifest has.
+  store.LoseEverything();
+  primary.Play("a");
+  while (primary.uploader.Step(primary.durable) || primary.uploader.WaitForChore()) {
+  }
+  CHECK((PulledWorld(bucket) == primary.store.world));
+}
+
+TEST_CASE("a proxy that answers 404 for a while does not get its store refused") {
+  MockStore store;
+  SimulatedDisk disk;
+  Primary primary(disk, store.Access());
+  primary.Play("a");
+  store.outage = 404;
+  CHECK_ERROR(primary.CatchUp(), "has neither stored an object nor said why not");
+  store.outage = 0;
+  primary.CatchUp();
+}
+
+TEST_CASE("a takeover during an outage holds while it is served, and lapses once it is left") {
+  const MockStore store;
+  detail::Bucket bucket(store.Access());
+  SimulatedDisk disk;
+  SimulatedDisk standby;
+  Primary old_primary(disk, store.Access());
+  old_primary.store.retention.journal_multiple = 1000;
+  const auto play_on = [&](int seconds) {
+    for (int i = 0; i < seconds; ++i) {
+      old_primary.Play("a");
+      old_primary.CatchUp();
+    }
+  };
+  play_on(3);
+  MirrorOn(standby, bucket).CopyAll(Listed(bucket));
+  detail::PrepareBlindTakeover(*detail::LockDirectory(standby, "data"));
+  play_on(90);
+  std::optional<Primary> successor(std::in_place, standby, store.Access(), "3");
+  successor->Play("b");  // Its clock stands at the fourth second.
+
+  SUBCASE("it is still being served") {
+    successor->Play("b");
+    successor->CatchUp();  // Which ends, though the store has more of its first journal.
+    CHECK((PulledWorld(bucket) == successor->store.world));
+    CHECK((PulledWorld(bucket, "before-takeover-93") == old_primary.store.world));
+  }
+  SUBCASE("it was stopped, and the old primary went on") {
+    for (int start = 0; start < 2; ++start) {
+      successor.emplace(standby, store.Access());
+      successor->Play("b");
+      CHECK_ERROR(successor->CatchUp(), "this directory parted from it");
+    }
+    play_on(1);
+  }
 }
 
 TEST_CASE("a cold pull does not wait for one object before it asks for the next") {

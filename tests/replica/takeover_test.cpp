@@ -10,12 +10,6 @@ namespace {
 constexpr const char* kOldBuild = SHARDKEEP_TEST_GAMES "/game_2";
 constexpr const char* kNewBuild = SHARDKEEP_TEST_GAMES "/game_3";
 
-void SaveAndUpload(const RunningServer& server) {
-  server.Admin({"save", "--full"});
-  const Json saved = server.Status().at("snapshot");
-  WaitFor("the upload", [&] { return server.Status().at("replica").at("snapshot") >= saved; });
-}
-
 TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a replica") {
   NEEDS_S3_SERVER();
   const S3Server s3;
@@ -30,14 +24,14 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
     RunningServer primary(dir / "primary", config, kOldBuild);
     primary.Admin({"add", "Staff"});
     primary.Admin({"save", "--full", "--name", "first"});
-    SaveAndUpload(primary);
+    SaveAndUpload(primary, {"save", "--full"});
     WaitFor("the named save", [&] { return pull("named", "first").status == 0; });
     primary.Stop();
   }
   REQUIRE(pull("old").status == 0);
   {
     RunningServer primary(dir / "primary", config, kNewBuild);
-    SaveAndUpload(primary);
+    SaveAndUpload(primary, {"save", "--full"});
     CHECK_CONTAINS(Run({"timeout", "60", kOldBuild, "serve", config[0], config[1], "--data",
                         dir / "old", "--port", "0"})
                        .err,
@@ -45,7 +39,7 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
     ::kill(primary.Id(), SIGSTOP);
     Output({"cp", "-a", dir / "primary", dir / "stale"});
     ::kill(primary.Id(), SIGCONT);
-    SaveAndUpload(primary);  // It has not been fenced.
+    SaveAndUpload(primary, {"save", "--full"});  // It has not been fenced.
     primary.Stop();
   }
 
@@ -73,7 +67,7 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   CHECK_CONTAINS(pull("standby").err, "Only older restore points need that file");
   RunningServer successor(dir / "standby", config, kNewBuild);
   CHECK_CONTAINS(successor.Log(), "some older snapshots are left in the replica only");
-  SaveAndUpload(successor);
+  SaveAndUpload(successor, {"save", "--full"});
   successor.Stop();
   CHECK_CONTAINS(Output({"savedump", "verify", dir / "standby"}),
                  "has not been pulled from the replica");

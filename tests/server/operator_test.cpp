@@ -51,8 +51,8 @@ TEST_CASE("a server whose directory is deleted saves in one that it names, and e
   RunningServer& server = bank.Start();
   const auto ann = bank.Join("register ann");
   ann->Ask("deposit");
-  std::filesystem::rename(bank.data, bank.dir / "doomed");
-  std::filesystem::remove_all(bank.dir / "doomed");
+  // The server may make a file faster than they are removed.
+  WaitFor("the removal", [&] { return Run({"rm", "-r", bank.data}).status == 0; });
   const Ran stopped = server.Wait();
   const std::string rescue = bank.dir / "safe/data.rescue-1";
   CHECK(stopped.status == 1);

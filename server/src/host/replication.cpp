@@ -66,7 +66,6 @@ void Replication::BeforeLoad(const Registry& types, OpenOptions& options,
     log_.Warning(Concat("snapshots go on from number ", PrepareBlindTakeover(*lock),
                         ", and this server takes the replica over as soon as it can"));
   }
-  if (!takeover_file.empty()) IfPossible([&] { files.Remove(takeover_file); });
 }
 
 // A store that is down or damaged is what a standby is for. But wrong keys or a wrong prefix would
@@ -173,6 +172,13 @@ void Replication::Update(const SnapshotStatus& saves) {
 void Replication::LogState() {
   const ReplicaStatus status = replicator_->Status();
   const Instant now = std::chrono::steady_clock::now();
+  if (std::exchange(logged_takeover_, status.left_by_takeover) != status.left_by_takeover &&
+      !status.left_by_takeover.empty()) {
+    log_.Warning(
+        "the replica keeps play that a takeover during an outage left behind; to see it: pull "
+        "--at " +
+        status.left_by_takeover);
+  }
   if (logged_state_ != State::kFailing) failing_since_ = now;
   const bool is_reminder_due = status.state == State::kFailing && now - logged_at_ >= 1min;
   if (std::exchange(logged_state_, status.state) == status.state && !is_reminder_due) return;
@@ -190,6 +196,10 @@ void Replication::LogState() {
 
 void Replication::Finish(const SnapshotStatus& saves) {
   if (replicator_ == nullptr) return;
+  if (!saves.rescued_to.empty()) {
+    replicator_->Finish(0s);
+    return IfPossible([&] { replicator_->PassOnTo(saves.rescued_to); });
+  }
   UploadAtOnce(saves);
   replicator_->Finish(3s);
   LogState();

@@ -19,7 +19,7 @@ class Replication {
 
   // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
   // A start that is bound to fail throws before the fencing. If the replica cannot be reached, it
-  // sets `options.from`. Unless `takeover_file` is empty, that file must exist, and is used up.
+  // sets `options.from`. Unless `takeover_file` is empty, that file must exist.
   void BeforeLoad(const Registry& types, OpenOptions& options,
                   const std::string& takeover_file) const;
 
@@ -80,6 +80,7 @@ class Replication {
   Instant failing_since_;
   ReplicaStatus::State logged_state_ = ReplicaStatus::State::kStarting;
   Instant logged_at_;
+  std::string logged_takeover_;
 };
 
 }  // namespace shardkeep::detail

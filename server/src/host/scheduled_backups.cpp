@@ -81,6 +81,7 @@ void ScheduledBackups::Start(Database& world, const Config& config,
                              const std::string& schedule_name, SnapshotNumber number) {
   const auto found = std::ranges::find(config.schedules, schedule_name, &Schedule::name);
   if (found == config.schedules.end() || found->backup_to.empty()) return;
+  unfinished_.push_back(std::chrono::steady_clock::now());
   worker_.Submit([this, data = DirectoryOf(world), directory = config.data, schedule = *found,
                   number]() -> EventLoop::Task {
     std::string failure;
@@ -90,11 +91,23 @@ void ScheduledBackups::Start(Database& world, const Config& config,
       failure = Concat("the backup of ", schedule.name, " failed: ", error.what());
       log_.Failure(failure);
     }
-    return [this, name = schedule.name, failure] { failures_[name] = failure; };
+    return [this, name = schedule.name, failure] {
+      failures_[name] = failure;
+      unfinished_.pop_front();
+    };
   });
 }
 
+void ScheduledBackups::TellOfUnfinished() const {
+  if (unfinished_.empty()) return;
+  log_.Warning(Concat("waiting for a scheduled backup to end",
+                      unfinished_.size() > 1 ? "; those behind it are not made" : ""));
+}
+
 std::string ScheduledBackups::Failure(const Config& config) const {
+  if (!unfinished_.empty() &&
+      std::chrono::steady_clock::now() - unfinished_.front() > std::chrono::hours(1))
+    return "a backup has been under way for over an hour; its disk may be hung";
   for (const Schedule& schedule : config.schedules) {
     const auto found = failures_.find(schedule.name);
     if (found != failures_.end() && !found->second.empty() && !schedule.backup_to.empty())

@@ -18,12 +18,16 @@ class ScheduledBackups {
   void Start(Database& world, const Config& config, const std::string& schedule_name,
              SnapshotNumber number);
 
-  // Why a schedule's latest backup failed; empty if none did.
+  // At the end, which waits for the backup that is being written and drops those behind it.
+  void TellOfUnfinished() const;
+
+  // Why a schedule's latest backup failed, or that one is overdue; empty if all is well.
   [[nodiscard]] std::string Failure(const Config& config) const;
 
  private:
   const Log& log_;
-  std::map<std::string, std::string> failures_;  // By schedule.
+  std::map<std::string, std::string> failures_;                   // By schedule.
+  std::deque<std::chrono::steady_clock::time_point> unfinished_;  // When each was asked for.
   BackgroundWorker worker_;
 };
 

@@ -135,6 +135,9 @@ LoadReport Server::Load() {
   replication.AfterLoad(DirectoryOf(shard),
                         [this] { loop.Post([this] { confirmer.CheckReplica(); }); });
   SaveForTheFirstTime(report);
+  // Only now, so that a takeover which fails after fencing the primary can be tried again.
+  if (!options_.takeover_file.empty())
+    IfPossible([&] { FileSystem::Real().Remove(options_.takeover_file); });
   return report;
 }
 
@@ -366,6 +369,8 @@ int Server::SaveForTheLastTime() {
   } else if (!result.rescued_to.empty()) {
     result.error += Concat("\n  No play is lost. To go on from there: ", game.name,
                            " serve --data ", ShellWord(result.rescued_to));
+    if (!options_.config_path.empty())
+      result.error += " --config " + ShellWord(options_.config_path);
     log.Failure(result.error);
   } else {
     result.error = Concat("the last save failed: ", result.error, "\n  The ",
@@ -374,6 +379,7 @@ int Server::SaveForTheLastTime() {
     log.Failure(result.error);
   }
   replication.Finish(shard.Status());
+  backups_.TellOfUnfinished();
   confirmer.CheckReplica();
   for (PlayerSession* session : sessions) session->GiveUpOnOutput();
   for (const Database::SnapshotCallback& done : on_stopped_) done(result);

@@ -111,7 +111,8 @@ void Bucket::TryConditions(const std::string& name) {
   const auto put_if = [&](std::string_view bytes, const std::string& etag) {
     if (std::optional<std::string> stored = PutIf(name, bytes, etag)) return stored;
     const std::optional<S3Reply> found = Get(name);
-    return found && found->body == bytes ? std::optional(found->etag) : std::nullopt;
+    if (!found) throw Error(Location().endpoint + " has neither stored an object nor said why not");
+    return found->body == bytes ? std::optional(found->etag) : std::nullopt;
   };
   const std::optional<std::string> first = put_if("first", "");
   if (!first) RefuseStore(Location(), "refuses If-None-Match for a new object");

@@ -38,6 +38,7 @@ Lineage::Lineage(FileSystem& files, std::string directory)
   for (Ancestor& ancestor : ancestors_) {
     if (ancestor.writer != kAnyWriter) ancestor.through = std::min(ancestor.through, manifest.tip);
   }
+  if (SharedWith(kAnyWriter) < manifest.tip) served_until_ = manifest.TipTime();
   if (manifest.pulled_from != WriterId{}) Add({manifest.pulled_from, manifest.tip});
   IfPossible([&] { Flush(); });
 }
@@ -54,8 +55,13 @@ void Lineage::RecordBlindTakeover(SnapshotNumber first) {
   Flush();
 }
 
-bool Lineage::Supersedes(SnapshotNumber replica_tip) const {
-  return SharedWith(kAnyWriter) >= replica_tip;
+bool Lineage::TakesOverBlindly(const Manifest& replica) {
+  constexpr std::chrono::minutes kClocksMayDiffer{1};
+  if (SharedWith(kAnyWriter) < replica.tip) return false;
+  if (replica.TipTime() - kClocksMayDiffer <= served_until_) return true;
+  std::erase_if(ancestors_, [](const Ancestor& ancestor) { return ancestor.writer == kAnyWriter; });
+  Flush();
+  return false;
 }
 
 std::string Lineage::WhyEmpty() const {
@@ -91,6 +97,11 @@ void Lineage::Flush() {
   if (ancestors_.empty() && written_.empty()) return;
   const bool is_there = files_.Probe(PathIn(directory_, kName)) == FileSystem::Entry::kFile;
   if (is_there && ancestors_ == written_) return;
+  PassOn(files_, directory_);
+  written_ = ancestors_;
+}
+
+void Lineage::PassOn(FileSystem& files, const std::string& directory) const {
   OwningEncoder out;
   BeginEnvelope(out, kLineageMagic);
   out.Varint(ancestors_.size());
@@ -99,8 +110,7 @@ void Lineage::Flush() {
     out.Varint(ToNumber(through));
   }
   EndEnvelope(out);
-  ReplaceFile(files_, directory_, kName, out.Bytes());
-  written_ = ancestors_;
+  ReplaceFile(files, directory, kName, out.Bytes());
 }
 
 }  // namespace shardkeep::detail

@@ -18,9 +18,15 @@ class Lineage {
   [[nodiscard]] std::optional<SnapshotNumber> SharedWith(WriterId writer) const;
 
   // Durably notes that this standby goes on from snapshot `first` without having asked the replica.
-  // It may then take the replica over from any writer who has not got that far.
   void RecordBlindTakeover(SnapshotNumber first);
-  [[nodiscard]] bool Supersedes(SnapshotNumber replica_tip) const;
+
+  // Whether such a takeover gives this directory the replica, whoever has written it. If the
+  // replica has gone on while this directory was not being served, the takeover was given up, and
+  // that is durably noted.
+  bool TakesOverBlindly(const Manifest& replica);
+
+  // Writes the record into another directory, to which this one's world has been rescued.
+  void PassOn(FileSystem& files, const std::string& directory) const;
 
   // Why it knows no writer at all; empty if it knows some.
   [[nodiscard]] std::string WhyEmpty() const;
@@ -45,6 +51,7 @@ class Lineage {
   std::vector<Ancestor> ancestors_;  // Oldest first.
   std::vector<Ancestor> written_;
   std::string damage_;
+  WallTime served_until_ = WallTime::max();  // By an earlier run, after a blind takeover.
 };
 
 }  // namespace shardkeep::detail

@@ -69,7 +69,7 @@ RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, Writ
                          "an empty directory. If not, give this one a replica.prefix of its own.");
     if (found && claimant == Claimant::kHeir) {
       const SnapshotNumber tip = next.contents.tip;
-      if (!lineage.Supersedes(tip)) RequireHeir(place, next, lineage);
+      if (!lineage.TakesOverBlindly(next.contents)) RequireHeir(place, next, lineage);
       if (lineage.SharedWith(next.writer).value_or(SnapshotNumber{}) < tip)
         PinWhatIsLeft(next.contents);
     }

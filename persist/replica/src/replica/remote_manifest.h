@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/concat.h"
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -32,7 +33,11 @@ RemoteManifest ParseRemoteManifest(ByteSpan bytes, std::string_view subject);
 // A slot that only the replica has: the last snapshot of a primary that was replaced during an
 // outage. Its number follows.
 inline constexpr std::string_view kBeforeTakeover = "before-takeover-";
-inline constexpr std::chrono::days kBeforeTakeoverIsKept{30};
+inline constexpr int kBeforeTakeoversKept = 3;
+
+inline bool IsLeftByTakeover(const RestorePoint& point) {
+  return point.name == Concat(kBeforeTakeover, point.number);
+}
 
 // Names, below a replica's prefix.
 inline constexpr const char* kRemoteManifestName = "manifest";

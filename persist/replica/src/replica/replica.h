@@ -40,6 +40,9 @@ class Replicator {
 
   // Gives the last snapshot that long to go up, and stops.
   virtual void Finish(std::chrono::milliseconds patience) = 0;
+
+  // After Finish: lets the directory that the world was rescued to go on with this replica.
+  virtual void PassOnTo(const std::string& directory) const = 0;
 };
 
 struct PullOptions {

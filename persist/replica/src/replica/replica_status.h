@@ -14,6 +14,7 @@ struct ReplicaStatus {
   SnapshotNumber snapshot{};  // The newest that the replica is known to list.
 
   std::string error;
+  std::string left_by_takeover{};  // The newest such restore point, if the replica has one.
 
   // The server fills in the rest, by a steady clock. `lag` is how much saved play the replica
   // lacks.

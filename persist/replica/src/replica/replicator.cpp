@@ -46,6 +46,10 @@ class ThreadedReplicator final : public Replicator {
     Stop();
   }
 
+  void PassOnTo(const std::string& directory) const override {
+    uploader_.Ancestry().PassOn(FileSystem::Real(), directory);
+  }
+
  private:
   void Stop() {
     stopping_ = true;
@@ -105,6 +109,9 @@ class ThreadedReplicator final : public Replicator {
   void Report(State state, std::string error) {
     if (stopping_ && state == State::kFailing) return;  // The stop itself is no failure.
     ReplicaStatus progress{state, uploader_.Listed().tip, std::move(error)};
+    for (const RestorePoint& point : uploader_.Listed().points) {
+      if (IsLeftByTakeover(point)) progress.left_by_takeover = point.name;
+    }
     const std::lock_guard lock(mutex_);
     std::swap(progress_, progress);
   }

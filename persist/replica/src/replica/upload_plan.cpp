@@ -41,15 +41,15 @@ std::vector<RestorePoint> PointsToList(const Manifest& current, const Manifest& 
       ++waiting[{point.kind, point.name}];
     }
   }
+  int takeovers = 0;
   for (auto old = current.points.rbegin(); old != current.points.rend(); ++old) {
     const bool is_listed =
         std::any_of(points.begin(), points.end(), [&](const RestorePoint& point) {
           return point.kind == old->kind && point.name == old->name && point.number == old->number;
         });
     if (is_listed || !FindRoute(readable, old->number)) continue;
-    const bool is_left_by_takeover = old->name == Concat(kBeforeTakeover, old->number) &&
-                                     local.TipTime() - old->time < kBeforeTakeoverIsKept;
-    if (is_left_by_takeover || waiting[{old->kind, old->name}]-- > 0) points.push_back(*old);
+    const bool is_recent_takeover = IsLeftByTakeover(*old) && takeovers++ < kBeforeTakeoversKept;
+    if (is_recent_takeover || waiting[{old->kind, old->name}]-- > 0) points.push_back(*old);
   }
   std::stable_sort(points.begin(), points.end(), [](const RestorePoint& a, const RestorePoint& b) {
     return a.number < b.number;

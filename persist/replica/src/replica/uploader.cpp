@@ -160,7 +160,15 @@ void Uploader::NoteDamage(const Manifest& local) {
 
 void Uploader::TakeClaim(const WorldId& world) {
   if (world_ == WorldId{}) world_ = world;
+  const SnapshotNumber tip_before = Listed().tip;
+  const std::uint64_t term_before = history_.manifest.term;
   history_ = Claim(bucket_, lineage_, world_, self_, Claimant::kHeir);
+  // A store that has lost its manifest may have lost anything, and a listing may not work.
+  if (Listed().tip < tip_before || history_.manifest.term <= term_before) {
+    WaitForChore();
+    CollectChore();
+    stored_.clear();
+  }
   is_claimed_ = true;
   next_reconciling_ = {};
   if (!chore_file_) WaitForChore();  // It may be deleting what a rolled-back manifest lists.
@@ -268,7 +276,10 @@ void Uploader::StartChore(const Manifest& local, const Route& route) {
   for (const FileEntry& file : InUploadOrder(local)) {
     const bool may_grow = file.kind == FileKind::kJournal && file.last == local.tip;
     if (may_grow || IsSetAside(file)) continue;
-    if (IsBehind(file) || stored_.at(file.key).pieces.size() > kMostPiecesKept)
+    if (IsBehind(file)) return StartUpload(file);
+    // After a takeover, the store may have more of a journal than this directory ever had.
+    const RemoteFile& stored = stored_.at(file.key);
+    if (stored.pieces.size() > kMostPiecesKept && stored.entry.size == file.size)
       return StartUpload(file);
   }
   if (!StartDeleting()) chore_error_.clear();

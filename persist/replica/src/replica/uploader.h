@@ -34,6 +34,8 @@ class Uploader {
   // Returns false if none is running.
   bool WaitForChore() const;  // NOLINT(modernize-use-nodiscard)
 
+  [[nodiscard]] const Lineage& Ancestry() const { return lineage_; }
+
   // What the replica is known to list.
   [[nodiscard]] const Manifest& Listed() const { return history_.manifest.contents; }
 
