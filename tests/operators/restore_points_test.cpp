@@ -211,7 +211,9 @@ TEST_CASE("a crash loop does not pile up journals") {
   for (int start = 0; start < 60; ++start) {
     world.Open();
     REQUIRE(world.PlayAndSave().error == "");
+    disk.FailCalls(1, UINT64_MAX);  // No thread of a killed process finishes anything.
     world.Kill();
+    disk.StopFailing();
     const detail::Manifest manifest = detail::StoreReader(disk, "data").Contents();
     most_journals =
         std::max(most_journals, FindRoute(manifest, manifest.tip).value().journals.size());
