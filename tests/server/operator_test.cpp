@@ -101,7 +101,7 @@ TEST_CASE("a schedule backs up to another directory, and removes only its own ol
   CHECK(NamesIn(copies).size() == 3);
   CHECK(std::filesystem::exists(annotated));
   for (const std::string& name : NamesIn(copies))
-    Output({"savedump", "verify", copies + "/" + name});
+    Output({"savedump", "verify", std::filesystem::path(copies) / name});
 }
 
 TEST_CASE(

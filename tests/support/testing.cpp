@@ -25,7 +25,10 @@ void WaitUntilOtherThreadsSleep() {
     return awake == 1;
   };
   // Twice, since one may wake another that has been looked at already.
-  WaitFor("the other threads", [&] { return others_sleep() && others_sleep(); });
+  WaitFor("the other threads", [&] {
+    const bool slept_at_first = others_sleep();
+    return slept_at_first && others_sleep();
+  });
 }
 
 TempDir::TempDir() : path_(std::filesystem::temp_directory_path() / "shardkeep-test-XXXXXX") {
