@@ -1,4 +1,4 @@
-# shardkeep_generate(<target> [LOCK <file> | NO_LOCK])
+# shardkeep_generate(<target> [STRICT] [LOCK <file> | NO_LOCK | NO_CHECK])
 #
 # Derives Deserialize, the schema and the registration of every persistent class in the target's
 # sources and headers. Each C++ source is compiled through a generated wrapper that includes it, and
@@ -6,14 +6,18 @@
 #
 # After an executable is linked, its schema, with that of every library in it, is checked against
 # the lock file: schema.lock beside the calling CMakeLists.txt, unless LOCK names another. The build
-# adds new types and versions to that file, or with -DSHARDKEEP_LOCKED=ON fails instead.
+# adds new types and versions to that file, or with -DSHARDKEEP_LOCKED=ON fails instead. The same
+# check round-trips every type. NO_LOCK keeps that part, and NO_CHECK never runs the program.
+#
+# STRICT turns the warnings about this target's classes into errors, and refuses a data member that
+# is neither written nor marked as unsaved.
 
 option(SHARDKEEP_LOCKED "Fail the build rather than add to a schema.lock" OFF)
 
 function(shardkeep_generate target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_LOCK" "LOCK" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_CHECK;NO_LOCK;STRICT" "LOCK" "")
   if(NOT TARGET "${target}" OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "usage: shardkeep_generate(<target> [LOCK <file> | NO_LOCK])")
+    message(FATAL_ERROR "usage: shardkeep_generate(<target> [STRICT] [LOCK <file> | NO_LOCK | NO_CHECK])")
   endif()
   get_target_property(home "${target}" SOURCE_DIR)
   if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
@@ -21,28 +25,42 @@ function(shardkeep_generate target)
   endif()
 
   get_target_property(type "${target}" TYPE)
-  if(type STREQUAL "EXECUTABLE" AND NOT arg_NO_LOCK)
-    if(NOT arg_LOCK)
-      set(arg_LOCK schema.lock)
+  if(type STREQUAL "EXECUTABLE" AND NOT arg_NO_CHECK)
+    if(NOT arg_NO_LOCK)
+      _shardkeep_check_with_lock("${target}" "${arg_LOCK}")
+    elseif(NOT CMAKE_CROSSCOMPILING)
+      _shardkeep_check_after_linking("${target}" "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:${target}>"
+        -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ShardkeepCheck.cmake")
     endif()
-    cmake_path(ABSOLUTE_PATH arg_LOCK NORMALIZE)
-    set(mode update)
-    if(SHARDKEEP_LOCKED)
-      set(mode locked)
-    endif()
-    # As a property, which suits both signatures of target_link_libraries.
-    set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES shardkeep::schema_check)
-    if(EXISTS "${arg_LOCK}")
-      set_property(TARGET "${target}" APPEND PROPERTY LINK_DEPENDS "${arg_LOCK}")
-    endif()
-    add_custom_command(TARGET "${target}" POST_BUILD
-      COMMAND "${target}" --shardkeep-check-schema ${mode} "${arg_LOCK}"
-      COMMAND "${CMAKE_COMMAND}" -E touch_nocreate "$<TARGET_FILE:${target}>"
-      VERBATIM)
   endif()
 
   # Deferred, so that sources added later in this directory are not missed.
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL _shardkeep_generate_sources [[${target}]])")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _shardkeep_generate_sources [[${target}]] ${arg_STRICT})")
+endfunction()
+
+function(_shardkeep_check_with_lock target lock)
+  if(NOT lock)
+    set(lock schema.lock)
+  endif()
+  cmake_path(ABSOLUTE_PATH lock NORMALIZE)
+  set(mode update)
+  if(SHARDKEEP_LOCKED)
+    set(mode locked)
+  endif()
+  if(EXISTS "${lock}")
+    set_property(TARGET "${target}" APPEND PROPERTY LINK_DEPENDS "${lock}")
+  endif()
+  _shardkeep_check_after_linking("${target}" "${target}" --shardkeep-check-schema ${mode} "${lock}")
+endfunction()
+
+# The other arguments are the command.
+function(_shardkeep_check_after_linking target)
+  # As a property, which suits both signatures of target_link_libraries.
+  set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES shardkeep::schema_check)
+  add_custom_command(TARGET "${target}" POST_BUILD
+    COMMAND ${ARGN}
+    COMMAND "${CMAKE_COMMAND}" -E touch_nocreate "$<TARGET_FILE:${target}>"
+    VERBATIM)
 endfunction()
 
 # Lists the target's real sources in compile_commands.json, with its flags, for editors and linters.
@@ -102,7 +120,7 @@ function(_shardkeep_count_batches sources result)
   set(${result} ${batches} PARENT_SCOPE)
 endfunction()
 
-function(_shardkeep_generate_sources target)
+function(_shardkeep_generate_sources target is_strict)
   _shardkeep_list_for_editors("${target}")
   get_property(sources TARGET "${target}" PROPERTY SOURCES)
   get_property(header_sets TARGET "${target}" PROPERTY HEADER_SETS)
@@ -114,6 +132,13 @@ function(_shardkeep_generate_sources target)
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.shardkeep")
   file(MAKE_DIRECTORY "${folder}")
+  # The generator looks in included files for aliases and macros. A file spares the command line.
+  file(GENERATE OUTPUT "${folder}/includes_$<CONFIG>_$<COMPILE_LANGUAGE>.txt"
+    CONTENT "$<JOIN:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,\n>\n")
+  set(options --include-list "${folder}/includes_$<CONFIG>_CXX.txt")
+  if(is_strict)
+    list(APPEND options --strict)
+  endif()
   string(MAKE_C_IDENTIFIER "shardkeep_keep_${target}" prefix)
   foreach(variable compiled anchors header_paths header_outputs header_list)
     set(${variable} "")
@@ -144,7 +169,7 @@ function(_shardkeep_generate_sources target)
 
     if(source MATCHES "\\.c[a-z]+$")
       add_custom_command(OUTPUT "${output}"
-        COMMAND shardkeep::codegen "${path}" -o "${output}" --anchor ${prefix}_${hash}
+        COMMAND shardkeep::codegen "${path}" -o "${output}" --anchor ${prefix}_${hash} ${options}
         DEPENDS "${path}" shardkeep::codegen
         COMMENT "Deriving Deserialize from ${relative}"
         VERBATIM)
@@ -169,7 +194,7 @@ function(_shardkeep_generate_sources target)
   if(header_count GREATER 0)
     file(CONFIGURE OUTPUT "${folder}/headers.txt" CONTENT "@header_list@" @ONLY)
     add_custom_command(OUTPUT "${folder}/headers.stamp" BYPRODUCTS ${header_outputs}
-      COMMAND shardkeep::codegen --headers "${folder}/headers.txt"
+      COMMAND shardkeep::codegen --headers "${folder}/headers.txt" ${options}
       COMMAND "${CMAKE_COMMAND}" -E touch "${folder}/headers.stamp"
       DEPENDS ${header_paths} "${folder}/headers.txt" shardkeep::codegen
       COMMENT "Deriving Deserialize from ${subject}"

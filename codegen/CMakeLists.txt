@@ -1,15 +1,19 @@
 add_library(shardkeep_codegen_core STATIC
   src/body_context.cpp
   src/body_parser.cpp
+  src/brackets.cpp
   src/class_checks.cpp
+  src/class_members.cpp
   src/code_writer.cpp
   src/condition_parser.cpp
   src/emit_describe.cpp
   src/emit_deserialize.cpp
   src/generate.cpp
   src/lexer.cpp
+  src/near_misses.cpp
   src/scanner.cpp
   src/sharing.cpp
+  src/surroundings.cpp
   src/tokens.cpp)
 shardkeep_configure(shardkeep_codegen_core)
 shardkeep_optimize_less(shardkeep_codegen_core 1)

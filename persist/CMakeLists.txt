@@ -18,6 +18,7 @@ shardkeep_add_library(persist
   src/engine/snapshotter.cpp
   src/engine/sweep.cpp
   src/engine/transactions.cpp
+  src/engine/type_index.cpp
   src/engine/undo_log.cpp
   src/object/any_object.cpp
   src/engine/bytes.cpp
@@ -31,6 +32,7 @@ shardkeep_add_library(persist
   src/base/wire.cpp
   src/object/write_object.cpp
   src/schema/condition.cpp
+  src/schema/doubts.cpp
   src/schema/layer_builder.cpp
   src/schema/layer_text.cpp
   src/schema/layout.cpp
@@ -73,8 +75,8 @@ shardkeep_add_library(persist
 shardkeep_compile_apart(shardkeep_persist "schema|object" store engine)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 
-# shardkeep_generate() links this into an executable, for the check against schema.lock.
-shardkeep_add_library(schema_check src/schema/check_main.cpp)
+# shardkeep_generate() links this into an executable, for the check of its types and its schema.lock.
+shardkeep_add_library(schema_check src/base/os/posix_run_apart.cpp src/check/check_main.cpp src/check/type_check.cpp)
 target_link_libraries(shardkeep_schema_check PUBLIC shardkeep::persist)
 target_link_options(shardkeep_schema_check INTERFACE LINKER:--wrap=main LINKER:--undefined=main)
 

@@ -42,7 +42,7 @@ target_link_libraries(shardkeep_server
   PRIVATE "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>"
           shardkeep_command_line shardkeep_replica shardkeep_world_admin fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus
           shardkeep_dep::cctz shardkeep_dep::sodium PkgConfig::shardkeep_httplib)
-shardkeep_generate(shardkeep_server)
+shardkeep_generate(shardkeep_server STRICT)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(content)

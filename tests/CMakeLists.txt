@@ -11,21 +11,26 @@ target_link_libraries(test_support PUBLIC doctest::doctest shardkeep::persist)
 
 # Each test case is a CTest test, with the program's name as its label.
 function(shardkeep_add_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_CHECK" "" "LIBRARIES")
+  set(check NO_LOCK)
+  if(arg_NO_CHECK)
+    set(check NO_CHECK)
+  endif()
   add_executable(${name}_tests ${arg_UNPARSED_ARGUMENTS})
   shardkeep_configure(${name}_tests)
   shardkeep_optimize_less(${name}_tests 1)
   shardkeep_use_persist_internals(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE test_support ${arg_LIBRARIES})
-  shardkeep_generate(${name}_tests NO_LOCK)
+  shardkeep_generate(${name}_tests ${check})
   doctest_discover_tests(${name}_tests ADD_LABELS 0
     PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endfunction()
 
-shardkeep_add_tests(snapshot persist/snapshot_test.cpp)
+# One of its classes breaks the rules of Serialize on purpose.
+shardkeep_add_tests(snapshot NO_CHECK persist/snapshot_test.cpp)
 shardkeep_add_tests(store store/crash_test.cpp store/invariant_test.cpp store/store_test.cpp)
 # A program of its own, since its classes share saved names.
-shardkeep_add_tests(evolution persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
+shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
   persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)
 shardkeep_add_tests(world
   codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/sharing_test.cpp

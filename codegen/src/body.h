@@ -39,10 +39,11 @@ struct Condition {
 
 // A member, a member of a member, or a part of a loop's element.
 struct Path {
-  std::string code;  // As Deserialize names it: "this->stats_.strength".
-  std::string type;  // Its type, as Describe can name it.
-  std::string name;  // "stats.strength"
-  int loop = 0;      // The loop whose element it is part of; 0 for a member.
+  std::string code;    // As Deserialize names it: "this->stats_.strength".
+  std::string type;    // Its type, as Describe can name it.
+  std::string name;    // "stats.strength"
+  int loop = 0;        // The loop whose element it is part of; 0 for a member.
+  std::string target;  // What it is read into: `code`, or a stand-in if it may be a bit-field.
 };
 
 struct Statement {

@@ -9,6 +9,10 @@ bool LooksLikeMember(std::string_view name) {
   return name.ends_with('_') || name.starts_with("m_");
 }
 
+std::string StandIn(const std::string& owner, const std::string& member) {
+  return "SHARDKEEP_DETAIL_MEMBER(" + owner + ", " + member + ")";
+}
+
 std::string SavedPart(std::string_view name) {
   if (name.size() > 2 && name.starts_with("m_")) return std::string(name.substr(2));
   return std::string(name.size() > 1 && name.ends_with('_') ? name.substr(0, name.size() - 1)
@@ -87,6 +91,13 @@ std::pair<Path, std::size_t> BodyContext::PathAt(std::size_t i, std::size_t end)
   }
   if (path.name.empty()) path.name = "value";
   path.code = local == nullptr ? "this->" + plain : plain;
+  path.target = path.code;
+  const std::size_t dot = path.code.rfind('.');
+  if (dot != std::string::npos && !path.code.ends_with(']')) {
+    path.target = StandIn(path.code.substr(0, dot), path.code.substr(dot + 1));
+  } else if (local == nullptr && !path.code.ends_with(']') && !KindOfMember(plain)) {
+    path.target = StandIn("*this", plain);  // The scanner lists no bit-field among the members.
+  }
   path.type = "skd::Plain<decltype(" +
               (local == nullptr ? "std::declval<ShardkeepSelf&>()." + plain : plain) + ")>";
   return {path, i};

@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "tokens.h"
+#include "surroundings.h"
 
 namespace shardkeep::codegen {
 
@@ -24,6 +24,8 @@ struct Class {
   std::size_t name_token = 0;
   bool is_template = false;
   std::vector<std::string> bases;
+  std::vector<std::string> plain_bases;  // Those that no macro or #if can make into something else.
+  Span body;
   std::map<std::string_view, MemberKind> members;
 
   std::optional<std::size_t> macro;  // The token SHARDKEEP_PERSISTENT.
@@ -69,7 +71,7 @@ struct Declarations {
 inline constexpr std::string_view kMacro = "SHARDKEEP_PERSISTENT";
 
 // Throws Refusal.
-Declarations ScanDeclarations(const Source& source);
+Declarations ScanDeclarations(const Source& source, Surroundings& surroundings);
 
 // What is wrong with the classes, as far as one file can show.
 std::vector<Refusal> CheckClasses(const Source& source, const Declarations& declarations);

@@ -150,11 +150,20 @@ class DescribeEmitter {
   CodeWriter& out_;
 };
 
+std::string WrittenMembers(const Body& body) {
+  std::string names;
+  ForEachMember(body.statements, [&](const Statement& member) {
+    const std::string path = member.path.code.substr(std::string_view("this->").size());
+    names += (names.empty() ? "" : " ") + path.substr(0, path.find_first_of(".["));
+  });
+  return names;
+}
+
 void BindMembers(CodeWriter& out, const std::vector<Statement>& statements) {
   std::set<unsigned> done;
   ForEachMember(statements, [&](const Statement& member) {
     if (!done.insert(member.slot).second) return;
-    const std::string arguments = std::to_string(member.slot) + ", " + member.path.code;
+    const std::string arguments = std::to_string(member.slot) + ", " + member.path.target;
     if (member.kind == Kind::kField)
       return out.LineFrom(member.line, "sk_binder.Field(" + arguments + ");");
     out.Open(member.line, "sk_binder.Loop(" + arguments + ", [](skd::FieldBinder& sk_binder, " +
@@ -169,7 +178,7 @@ void BindMembers(CodeWriter& out, const std::vector<Statement>& statements) {
 
 void EmitDescribe(CodeWriter& out, const std::string& class_name, int line, const Body& body) {
   out.Open(line, "void " + class_name + "::ShardkeepDescribe(skd::LayerBuilder& sk_layer)");
-  out.Line("sk_layer.Source(" + out.QuotedPath() + ");");
+  out.Line("sk_layer.Source(" + out.QuotedPath() + ", " + Quote(WrittenMembers(body)) + ");");
   DescribeEmitter(out).Statements(body.statements);
   out.Close();
 }

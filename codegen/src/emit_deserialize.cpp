@@ -39,7 +39,7 @@ class DeserializeEmitter {
     ForEachMember(statements, [&](const Statement& member) {
       if (!member.may_be_skipped || !done.insert(member.slot).second) return;
       out_.LineFrom(member.line, "skd::ResetIfSaved(sk_reader, " + std::to_string(member.slot) +
-                                     ", " + member.path.code + ");");
+                                     ", " + member.path.target + ");");
     });
     Statements(statements);
   }
@@ -68,7 +68,9 @@ class DeserializeEmitter {
       return "const auto " + field.local + " = skd::RetiredValue<" + field.path.type +
              ">(sk_reader, " + slot + ");";
     if (field.usual)
-      return "skd::ReadUnless(sk_reader, " + field.path.code + ", " + *field.usual + ");";
+      return "skd::ReadUnless(sk_reader, " + field.path.target + ", " + *field.usual + ");";
+    if (field.path.target != field.path.code)
+      return "skd::ReadMember(sk_reader, " + field.path.target + ");";
     return "sk_reader.Read(" + field.path.code + ");";
   }
 

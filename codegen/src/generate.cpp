@@ -1,7 +1,11 @@
 #include "generate.h"
 
 #include <algorithm>
+#include <span>
+#include <sstream>
 
+#include "brackets.h"
+#include "class_members.h"
 #include "code_writer.h"
 
 namespace shardkeep::codegen {
@@ -13,6 +17,7 @@ constexpr std::string_view kPrologue = R"(
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #pragma GCC diagnostic ignored "-Wimplicit-fallthrough"
+#pragma GCC diagnostic ignored "-Wnon-virtual-dtor"
 #pragma GCC diagnostic ignored "-Wshadow"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
 #pragma GCC diagnostic ignored "-Wunused-local-typedefs"
@@ -25,18 +30,17 @@ constexpr std::string_view kPrologue = R"(
 namespace skd = ::shardkeep::detail;
 )";
 
-void EmitRegistration(CodeWriter& out, const Source& source, const Class& type,
-                      BaseCode base_code) {
-  const int line = source[type.macro.value_or(0)].line;
-  std::string former_names;
-  for (std::size_t i = 1; i < type.saved_names.size(); ++i)
-    former_names += (i > 1 ? " " : "") + type.saved_names[i];
-  const auto flag = [](bool value) { return std::string(value ? "true" : "false"); };
-  const std::string member = "list_its_file_in_the_target_and_call_shardkeep_generate";
-
-  out.Enter(type.place);
-  out.Open(line, "constinit skd::TypeInfo " + type.name + "::" + member + " = []");
+// What only the compiler can tell about the class as a whole.
+void EmitClassAssertions(CodeWriter& out, const Source& source, const Class& type, int line) {
+  out.Assert({line, "skd::kHasOneBaseAtMost<ShardkeepSelf>",
+              type.name + " has two persistent bases, and a class can have one: make the other a "
+                          "member, and w.Write it"});
+  out.Assert({line, "skd::kHasSoundBases<ShardkeepSelf> || !skd::kHasOneBaseAtMost<ShardkeepSelf>",
+              type.name + " must derive from Entity publicly, once, and not virtually"});
   if (!type.serialize) {
+    out.Assert({line, "!skd::kDeclaresSerialize<ShardkeepSelf>",
+                "the generator cannot see the Serialize of " + type.name +
+                    ": write it out with no macro, and name its parameter's type GenericWriter"});
     out.Assert({line, "skd::kInheritsKnownSerialize<ShardkeepSelf>",
                 type.name + " inherits a Serialize from a class that has no SHARDKEEP_PERSISTENT: "
                             "add the macro there"});
@@ -46,12 +50,56 @@ void EmitRegistration(CodeWriter& out, const Source& source, const Class& type,
         {source[*type.after_load].line, "std::is_base_of_v<::shardkeep::Entity, ShardkeepSelf>",
          "only an entity can have AfterLoad: call this from its owner's, under another name"});
   }
+}
+
+std::string Joined(std::span<const std::string> parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) joined.append(joined.empty() ? "" : separator).append(part);
+  return joined;
+}
+
+std::string SaveableMembers(const Source& source, const Class& type) {
+  std::vector<std::string> words;
+  for (const std::size_t member : ListMembers(source, type).saveable) {
+    words.emplace_back(source[member].text);
+    words.push_back(std::to_string(source[member].line));
+  }
+  return Joined(words, " ");
+}
+
+void EmitRegistration(CodeWriter& out, const Source& source, const Class& type,
+                      const DeriveOptions& options) {
+  const int line = source[type.macro.value_or(0)].line;
+  const auto flag = [](bool value) { return std::string(value ? "true" : "false"); };
+  const auto set = [&](const std::string& field, const std::string& value) {
+    out.LineFrom(line, "sk_type." + field + " = " + value + ";");
+  };
+  const std::string member = "list_its_file_in_the_target_and_call_shardkeep_generate";
+
+  out.Enter(type.place);
+  std::string bases = "skd::BaseList<" + Joined(type.plain_bases, ", ") + ">";
+  if (type.name == LastName(type.name)) {  // Within the class, a member could hide a base's name.
+    out.LineFrom(line, "using ShardkeepBasesOf" + type.name + " = " + bases + ";");
+    bases = "ShardkeepBasesOf" + type.name;
+  }
+  out.Open(line, "constinit skd::TypeInfo " + type.name + "::" + member + " = []");
+  EmitClassAssertions(out, source, type, line);
+  out.LineFrom(line, "skd::TypeInfo sk_type;");
+  set("name", Quote(type.saved_names[0]));
+  set("former_names", Quote(Joined(std::span(type.saved_names).subspan(1), " ")));
+  set("file", out.QuotedPath());
+  set("line", std::to_string(line));
+  if (options.is_strict) {
+    set("is_strict", "true");
+    set("data_members", Quote(SaveableMembers(source, type)));
+  }
+  std::vector<std::string> base_names;
+  std::ranges::transform(type.plain_bases, std::back_inserter(base_names), Quote);
   out.LineFrom(line, "return skd::MakeTypeInfo<ShardkeepSelf, skd::Declares{" +
                          flag(type.serialize.has_value()) + ", " + flag(type.upgrade.has_value()) +
                          ", " + flag(type.after_load.has_value()) + "}, " +
-                         flag(base_code == BaseCode::kInlined) + ">(" + Quote(type.saved_names[0]) +
-                         ", " + Quote(former_names) + ", " + out.QuotedPath() + ", " +
-                         std::to_string(line) + ");");
+                         flag(options.base_code == BaseCode::kInlined) + ">(sk_type, " + bases +
+                         "(), {" + Joined(base_names, ", ") + "});");
   out.Close("();");
   out.LineFrom(line,
                "const skd::Registrar " + type.name + "::shardkeep_registrar{" + member + "};");
@@ -67,12 +115,16 @@ void EmitEnum(CodeWriter& out, const Enum& type) {
   }
   const Place place{{}, type.guard};
   out.Enter(place);
-  out.Line("template struct skd::EnumNames<" + Quote(names) + values + ">;");
+  if (type.enumerators.empty()) {
+    out.Line("template struct skd::EnumWithoutNames<enum " + type.qualified_name + ">;");
+  } else {
+    out.Line("template struct skd::EnumNames<" + Quote(names) + values + ">;");
+  }
   out.Leave(place);
 }
 
-void EmitFile(CodeWriter& out, const Source& source, const Declarations& found, BaseCode base_code,
-              std::vector<Refusal>& refusals) {
+void EmitFile(CodeWriter& out, const Source& source, const Declarations& found,
+              const DeriveOptions& options, std::vector<Refusal>& refusals) {
   for (const Enum& type : found.enums) EmitEnum(out, type);
   for (const SerializeDefinition& definition : found.definitions) {
     try {
@@ -88,8 +140,21 @@ void EmitFile(CodeWriter& out, const Source& source, const Declarations& found, 
     }
   }
   for (const Class& type : found.classes) {
-    if (type.macro) EmitRegistration(out, source, type, base_code);
+    if (type.macro) EmitRegistration(out, source, type, options);
   }
+}
+
+std::vector<std::string> Messages(std::vector<Refusal> refusals, const std::string& path,
+                                  const std::string& severity) {
+  std::ranges::stable_sort(refusals, {}, &Refusal::line);
+  std::vector<std::string> messages;
+  for (const Refusal& refusal : refusals) {
+    std::ostringstream message;
+    message << path << ':' << refusal.line << ':' << refusal.column << ": " << severity << ": "
+            << refusal.cause << "\n  " << refusal.advice;
+    messages.push_back(message.str());
+  }
+  return messages;
 }
 
 bool IsHeader(std::string_view path) {
@@ -99,16 +164,24 @@ bool IsHeader(std::string_view path) {
 
 }  // namespace
 
-Derived Derive(std::string_view text, const std::string& path, BaseCode base_code) {
+Derived Derive(std::string_view text, const std::string& path, const DeriveOptions& options) {
   Derived derived;
   derived.path = path;
   CodeWriter out(path);
   std::vector<Refusal> refusals;
+  std::vector<Refusal> doubts;
   try {
-    const Source source = Tokenize(text);
-    const Declarations found = ScanDeclarations(source);
+    Source source = Tokenize(text);
+    Surroundings surroundings(source, path, options.includes);
+    MatchBrackets(source, surroundings);
+    const Declarations found = ScanDeclarations(source, surroundings);
     refusals = CheckClasses(source, found);
-    EmitFile(out, source, found, base_code, refusals);
+    for (const Class& type : found.classes) {
+      if (!type.macro) continue;
+      std::ranges::move(FindNearMisses(source, type, surroundings),
+                        std::back_inserter(options.is_strict ? refusals : doubts));
+    }
+    EmitFile(out, source, found, options, refusals);
     derived.has_classes = !found.definitions.empty() ||
                           std::any_of(found.classes.begin(), found.classes.end(),
                                       [](const Class& type) { return type.macro.has_value(); });
@@ -122,13 +195,8 @@ Derived Derive(std::string_view text, const std::string& path, BaseCode base_cod
         text.find("GenericWriter") != std::string_view::npos)
       refusals.push_back(refusal);
   }
-  std::stable_sort(refusals.begin(), refusals.end(),
-                   [](const Refusal& a, const Refusal& b) { return a.line < b.line; });
-  for (const Refusal& refusal : refusals) {
-    derived.errors.push_back(path + ":" + std::to_string(refusal.line) + ":" +
-                             std::to_string(refusal.column) + ": error: " + refusal.cause + "\n  " +
-                             refusal.advice);
-  }
+  derived.warnings = Messages(doubts, path, "warning");
+  derived.errors = Messages(refusals, path, "error");
   if (refusals.empty()) derived.definitions = out.Take();
   return derived;
 }

@@ -11,9 +11,10 @@ namespace shardkeep::codegen {
 // What is derived from one file.
 struct Derived {
   std::string path;
-  std::string definitions;          // Empty if it has no persistent class and no enum.
-  bool has_classes = false;         // If not, the definitions only name its enums.
-  std::vector<std::string> errors;  // Compiler-style. If there are any, there are no definitions.
+  std::string definitions;            // Empty if it has no persistent class and no enum.
+  bool has_classes = false;           // If not, the definitions only name its enums.
+  std::vector<std::string> warnings;  // Compiler-style.
+  std::vector<std::string> errors;    // Compiler-style. If there are any, there are no definitions.
 
   // What decides which other headers it can be compiled with.
   OuterNames outer_names;
@@ -26,9 +27,14 @@ struct Derived {
 // For many it is most of their time to compile, and several kilobytes of code for each.
 enum class BaseCode : bool { kInlined, kShared };
 
+struct DeriveOptions {
+  BaseCode base_code = BaseCode::kInlined;
+  bool is_strict = false;             // Warnings are errors, here and in the check after linking.
+  IncludedFiles* includes = nullptr;  // If null, no other file is read.
+};
+
 // `path` is how generated code includes the file, and how errors name it.
-Derived Derive(std::string_view text, const std::string& path,
-               BaseCode base_code = BaseCode::kInlined);
+Derived Derive(std::string_view text, const std::string& path, const DeriveOptions& options = {});
 
 // A translation unit that includes those files and has their definitions. If `anchor` is not empty,
 // it defines a C function of that name, by which a linker can be made to keep it.

@@ -160,11 +160,16 @@ class Lexer {
     SkipSpace();
     const std::string_view name = AtLineEnd() ? "" : Next().text;
     std::string rest;
+    std::vector<Token> words;
     for (bool space = SkipSpace(); !AtLineEnd(); space = SkipSpace()) {
       if (space && !rest.empty()) rest += ' ';
-      rest += Next().text;
+      words.push_back(Next());
+      words.back().space_before = space;
+      rest += words.back().text;
     }
     conditionals_.Directive(name, rest);
+    NoteChoice(name);
+    if (name == "define" && !words.empty() && !conditionals_.IsDisabled()) NoteMacro(words);
     if (name == "include" && rest.size() > 2 && (rest[0] == '"' || rest[0] == '<')) {
       source_.included_files.push_back(rest);
     } else if (name == "pragma" && rest == "once") {
@@ -172,6 +177,27 @@ class Lexer {
     } else {
       ++other_directives_;
     }
+  }
+
+  void NoteChoice(std::string_view directive) {
+    if (directive.starts_with("if")) return open_choices_.push_back({line_});
+    if (open_choices_.empty() || (!directive.starts_with("el") && directive != "endif")) return;
+    open_choices_.back().push_back(line_);
+    if (directive != "endif") return;
+    source_.choices.push_back(std::move(open_choices_.back()));
+    open_choices_.pop_back();
+  }
+
+  void NoteMacro(const std::vector<Token>& words) {
+    MacroDefinition& macro = source_.macros.emplace_back();
+    macro.name = words[0].text;
+    auto word = words.begin() + 1;
+    macro.takes_arguments = word != words.end() && word->Is("(") && !word->space_before;
+    for (bool in_list = macro.takes_arguments; in_list && word != words.end(); ++word) {
+      if (word->IsName()) macro.parameters.push_back(word->text);
+      in_list = !word->Is(")");
+    }
+    macro.body.assign(word, words.end());
   }
 
   Source Finish() {
@@ -272,37 +298,11 @@ class Lexer {
   int other_directives_ = 0;
   Source source_;
   Conditionals conditionals_;
+  std::vector<std::vector<int>> open_choices_;
 };
-
-void MatchBrackets(std::vector<Token>& tokens) {
-  constexpr std::string_view kAdvice =
-      "Each branch of an #if must close the brackets that it opens.";
-  std::vector<std::size_t> open;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i].kind != TokenKind::kPunctuation) continue;
-    if (tokens[i].Opens()) open.push_back(i);
-    const std::size_t which = std::string_view(")]}").find(tokens[i].text);
-    if (which == std::string_view::npos) continue;
-    if (open.empty() || tokens[open.back()].text[0] != "([{"[which]) {
-      Refuse(tokens[i], "this " + std::string(tokens[i].text) + " closes nothing",
-             std::string(kAdvice));
-    }
-    tokens[i].partner = open.back();
-    tokens[open.back()].partner = i;
-    open.pop_back();
-  }
-  if (!open.empty())
-    Refuse(tokens[open.back()],
-           "this " + std::string(tokens[open.back()].text) + " is never closed",
-           std::string(kAdvice));
-}
 
 }  // namespace
 
-Source Tokenize(std::string_view text) {
-  Source source = Lexer(text).Run();
-  MatchBrackets(source.tokens);
-  return source;
-}
+Source Tokenize(std::string_view text) { return Lexer(text).Run(); }
 
 }  // namespace shardkeep::codegen

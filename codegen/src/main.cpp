@@ -13,8 +13,9 @@
 namespace shardkeep::codegen {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: shardkeep-codegen FILE [-o OUTPUT] [--anchor NAME]
-       shardkeep-codegen --headers LIST
+constexpr std::string_view kUsage =
+    R"(Usage: shardkeep-codegen FILE [-o OUTPUT] [--anchor NAME] [OPTIONS]
+       shardkeep-codegen --headers LIST [OPTIONS]
 
 Reads the persistent classes in FILE, and writes C++ that defines their Deserialize, schema and
 registration. The output includes FILE; for a .cpp, compile the output instead of it.
@@ -24,6 +25,10 @@ A CMake project calls shardkeep_generate(TARGET), which does all this.
   --anchor NAME        Also define the C function NAME, by which a linker can keep the output.
   --headers LIST       For many headers at once. LIST has four lines for each: FILE, OUTPUT, NAME
                        and a batch number. Headers of one batch share an output where they can.
+  --include-list FILE  Directories, one to a line, in which to look for included files. They are
+                       read only for aliases of GenericWriter, and for macros that open a scope.
+  --strict             Make warnings errors, and have the check after linking refuse a data member
+                       that is neither written nor marked as unsaved.
   --version, --help
 
 Exit status: 0 on success, 1 if FILE cannot be mirrored, 2 for wrong usage.
@@ -36,6 +41,8 @@ struct Arguments {
   std::string output;
   std::string anchor;
   std::string headers;
+  std::string include_list;
+  bool is_strict = false;
 };
 
 struct UsageError : std::runtime_error {
@@ -67,17 +74,25 @@ void WriteText(const std::string& path, const std::string& text) {
   FailOn(path, cause);
 }
 
-Derived DeriveAndReport(const std::string& path, BaseCode base_code) {
-  Derived derived = Derive(ReadText(path), std::filesystem::absolute(path), base_code);
+std::vector<std::filesystem::path> ReadDirectoryList(const std::string& path) {
+  std::vector<std::filesystem::path> directories;
+  std::istringstream list(path.empty() ? "" : ReadText(path));
+  for (std::string line; std::getline(list >> std::ws, line);) directories.emplace_back(line);
+  return directories;
+}
+
+Derived DeriveAndReport(const std::string& path, const DeriveOptions& options) {
+  Derived derived = Derive(ReadText(path), std::filesystem::absolute(path), options);
+  for (const std::string& message : derived.warnings) std::cerr << message << '\n';
   for (const std::string& message : derived.errors) std::cerr << message << '\n';
   return derived;
 }
 
-int RunOnFile(const Arguments& arguments) {
+int RunOnFile(const Arguments& arguments, const DeriveOptions& options) {
   std::error_code ignored;
   if (std::filesystem::equivalent(arguments.input, arguments.output, ignored))
     throw UsageError("the output would overwrite " + arguments.input);
-  const Derived derived = DeriveAndReport(arguments.input, BaseCode::kInlined);
+  const Derived derived = DeriveAndReport(arguments.input, options);
   if (!derived.errors.empty()) return 1;
   const std::string code = TranslationUnit({&derived}, arguments.anchor);
   if (arguments.output.empty()) return std::cout << code << std::flush ? 0 : 1;
@@ -104,15 +119,14 @@ std::vector<ListedHeader> ReadHeaderList(const std::string& path) {
 }
 
 // An output that would not change is left alone, so that the build does not compile it again.
-int RunOnHeaders(const std::string& list_path) {
+int RunOnHeaders(const std::string& list_path, DeriveOptions options) {
   constexpr std::size_t kMostHeadersInlined = 64;
   const std::vector<ListedHeader> entries = ReadHeaderList(list_path);
-  const BaseCode base_code =
-      entries.size() > kMostHeadersInlined ? BaseCode::kShared : BaseCode::kInlined;
+  if (entries.size() > kMostHeadersInlined) options.base_code = BaseCode::kShared;
   std::vector<BatchedHeader> headers;
   bool failed = false;
   for (const ListedHeader& entry : entries) {
-    headers.push_back({DeriveAndReport(entry.input, base_code), entry.batch});
+    headers.push_back({DeriveAndReport(entry.input, options), entry.batch});
     failed = failed || !headers.back().derived.errors.empty();
   }
   if (failed) return 1;
@@ -129,6 +143,7 @@ int RunOnHeaders(const std::string& list_path) {
 std::string* ValueOf(const std::string& word, Arguments& arguments) {
   if (word == "-o" || word == "--output") return &arguments.output;
   if (word == "--anchor") return &arguments.anchor;
+  if (word == "--include-list") return &arguments.include_list;
   return word == "--headers" ? &arguments.headers : nullptr;
 }
 
@@ -142,15 +157,19 @@ int Run(std::span<char*> words) {
     }
     if (std::string* const value = ValueOf(word, arguments); value && i + 1 < words.size()) {
       *value = words[++i];
+    } else if (word == "--strict") {
+      arguments.is_strict = true;
     } else if (word.starts_with('-') || !arguments.input.empty()) {
       throw UsageError("unexpected argument " + word + "; see --help");
     } else {
       arguments.input = word;
     }
   }
-  if (!arguments.headers.empty()) return RunOnHeaders(arguments.headers);
+  IncludedFiles includes(ReadDirectoryList(arguments.include_list));
+  const DeriveOptions options{.is_strict = arguments.is_strict, .includes = &includes};
+  if (!arguments.headers.empty()) return RunOnHeaders(arguments.headers, options);
   if (arguments.input.empty()) throw UsageError("no input file; see --help");
-  return RunOnFile(arguments);
+  return RunOnFile(arguments, options);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Finds declarations by their keywords and brackets. It does not expand macros or know any types,
-// and it skips function bodies whole.
+// Finds declarations by their keywords and brackets. It knows no types, and it skips function
+// bodies whole.
 #include <algorithm>
 #include <set>
 
@@ -27,7 +27,8 @@ struct Specifiers {
 
 class Scanner {
  public:
-  explicit Scanner(const Source& source) : source_(source) {}
+  Scanner(const Source& source, Surroundings& surroundings)
+      : source_(source), surroundings_(surroundings) {}
 
   Declarations Run() {
     ScanScope({0, source_.tokens.size() - 1}, Scope());
@@ -161,20 +162,65 @@ class Scanner {
   // Where the head of a class or an enum ends: at a `:` or `{` if this defines one.
   [[nodiscard]] std::size_t EndOfHead(std::size_t i, std::size_t end) const {
     while (i < end) {
-      const std::size_t after =
+      std::size_t after =
           source_[i].Is("<") ? source_.AfterAngles(i, end) : source_.AfterAttributes(i);
+      if (source_[i].LooksLikeMacro() && source_[i + 1].Is("(")) after = source_.After(i + 1);
       if (after <= i && !source_[i].IsName() && !source_[i].Is("::")) break;
       i = std::max(after, i + 1);
     }
     return std::min(i, end);
   }
 
+  // The argument of the class's own SHARDKEEP_PERSISTENT, if it has one.
+  [[nodiscard]] std::string_view NameGivenToMacro(Span body) const {
+    const std::size_t macro = source_.Find(body, " SHARDKEEP_PERSISTENT ");
+    return macro == body.end ? "" : source_[macro + 2].text;
+  }
+
+  // Macros may stand on either side of the name: `class API(game) Wand FINAL`.
+  [[nodiscard]] Span NameInHead(Span head, Span body) const {
+    const std::string_view given = NameGivenToMacro(body);
+    std::size_t last = head.begin;
+    std::size_t last_unlike_macro = head.begin;
+    for (std::size_t i = head.begin; i < head.end; i = source_.After(i)) {
+      const Token& word = source_[i];
+      if (word.Is("<")) return NameBefore(head.end, head.begin);  // A specialization.
+      if (!word.IsName() || word.Is("final") || source_[i + 1].Is("(")) continue;
+      if (source_[i + 1].IsOneOf(" :: < ")) continue;
+      if (word.Is(given)) return NameBefore(i + 1, head.begin);
+      if (last == head.begin || word.text.find("FINAL") == std::string_view::npos) last = i + 1;
+      if (!word.LooksLikeMacro()) last_unlike_macro = i + 1;
+    }
+    return NameBefore(last_unlike_macro != head.begin ? last_unlike_macro : last, head.begin);
+  }
+
+  void NoteBases(Class& type, Span list) const {
+    bool has_directive = false;
+    for (std::size_t i = list.begin; i <= list.end + 1; ++i)
+      has_directive = has_directive || source_[i].directive_before;
+    for (std::size_t i = list.begin; i < list.end; ++i) {
+      while (source_[i].IsOneOf(" public protected private virtual ")) ++i;
+      const std::size_t begin = i;
+      bool is_plain = !has_directive;
+      while (i < list.end && !source_[i].Is(",")) {
+        const Token& token = source_[i];
+        is_plain = is_plain && !token.LooksLikeMacro() && !token.Opens();
+        i = token.Is("<") ? std::max(i + 1, source_.AfterAngles(i, list.end)) : source_.After(i);
+      }
+      type.bases.push_back(source_.Text({begin, i}));
+      if (is_plain) type.plain_bases.push_back(type.bases.back());
+    }
+  }
+
   std::size_t ClassAt(std::size_t i, std::size_t end, const Scope& scope, Specifiers& seen) {
     const std::size_t head_end = EndOfHead(i + 1, end);
     const std::size_t open = source_.Find({head_end, end}, " { ; ");
     if (!source_[head_end].IsOneOf(" : { ") || open == end || !source_[open].Is("{")) return i + 1;
-    const Span name =
-        NameBefore(source_[head_end - 1].Is("final") ? head_end - 1 : head_end, i + 1);
+    const Span name = NameInHead({i + 1, head_end}, source_.Inside(open));
+    // This is a function in capitals that returns a `struct Something`.
+    if (source_[head_end - 1].Is(")") && source_[head_end].Is("{") && name.Size() > 0 &&
+        NameGivenToMacro(source_.Inside(open)).empty())
+      return i + 1;
     Scope inner = Deeper(scope);
     inner.can_be_named = scope.can_be_named && !seen.is_template && name.Size() > 0;
     Class& type = found_.classes.emplace_back();
@@ -184,11 +230,8 @@ class Scanner {
     type.place = PlaceOf(scope, i);
     if (name.Size() > 0) Declare(scope, type.name);
     type.is_template = !inner.can_be_named;
-    for (Span base : source_.SplitAtCommas({head_end + 1, open})) {
-      while (base.Size() > 0 && source_[base.begin].IsOneOf(" public protected private virtual "))
-        ++base.begin;
-      type.bases.push_back(source_.Text(base));
-    }
+    NoteBases(type, {head_end + 1, open});
+    type.body = source_.Inside(open);
     ScanScope(source_.Inside(open), inner);
     seen.is_template = false;
     return source_.After(open);
@@ -220,7 +263,7 @@ class Scanner {
     if (first == i + 1) {  // It is not scoped.
       for (const std::string_view enumerator : found.enumerators) Declare(scope, enumerator);
     }
-    if (certain && !found.enumerators.empty()) found_.enums.push_back(std::move(found));
+    if (certain) found_.enums.push_back(std::move(found));
     return source_.After(open);
   }
 
@@ -257,6 +300,18 @@ class Scanner {
     return source_.After(i + 1);
   }
 
+  // Where the one parameter's type is named, if that is GenericWriter; or else `parameters.end`.
+  std::size_t WriterType(Span parameters, std::string_view class_name) {
+    if (source_.SplitAtCommas(parameters).size() != 1) return parameters.end;
+    std::size_t type = source_.Find(parameters, " GenericWriter ");
+    if (type != parameters.end) return type;
+    type = source_.AfterAttributes(parameters.begin);
+    while (source_[type].Is("::") || source_[type + 1].Is("::")) ++type;
+    const bool is_alias = type < parameters.end && surroundings_.IsPersistent(class_name) &&
+                          surroundings_.Means(source_[type].text, "GenericWriter");
+    return is_alias ? type : parameters.end;
+  }
+
   void Function(std::size_t i, std::size_t end, const Scope& scope) {
     const Span parameters = source_.Inside(i + 1);
     const Span trailer{parameters.end + 1, source_.Find({parameters.end + 1, end}, " { ; ")};
@@ -274,9 +329,10 @@ class Scanner {
       owner->after_load = i;
       owner->after_load_is_const = is_const;
     }
-    if (!source_[i].Is("Serialize") || !takes(" GenericWriter ") ||
-        (owner == nullptr && !is_qualified))
-      return;
+    if (!source_[i].Is("Serialize") || (owner == nullptr && !is_qualified)) return;
+    const std::size_t writer_type =
+        WriterType(parameters, owner != nullptr ? LastName(owner->name) : source_[i - 2].text);
+    if (writer_type == parameters.end) return;
     if (!is_const)
       Refuse(source_[i], "Serialize must be const, since it may run on the snapshot thread",
              "Add const after its parameters.");
@@ -296,8 +352,8 @@ class Scanner {
     definition.owner = owner != nullptr ? owner : FindClass(definition);
     definition.name_token = i;
     definition.body = source_.Inside(trailer.end);
-    std::size_t name = source_.Find(parameters, " & ") + 1;
-    if (source_[name].IsOneOf(" __restrict __restrict__ ")) ++name;
+    std::size_t name = writer_type + 1;
+    while (source_[name].IsOneOf(" & __restrict __restrict__ ")) ++name;
     if (name < parameters.end && source_[name].IsName()) definition.writer = source_[name].text;
     if (definition.class_name.empty())
       Refuse(source_[i], "cannot tell which class this Serialize belongs to",
@@ -314,6 +370,7 @@ class Scanner {
   }
 
   const Source& source_;
+  Surroundings& surroundings_;
   Declarations found_;
   std::set<std::size_t> macros_seen_;
 };
@@ -339,6 +396,8 @@ std::optional<std::string> SavedName(const Source& source, Span span) {
                                                            : std::nullopt;
 }
 
-Declarations ScanDeclarations(const Source& source) { return Scanner(source).Run(); }
+Declarations ScanDeclarations(const Source& source, Surroundings& surroundings) {
+  return Scanner(source, surroundings).Run();
+}
 
 }  // namespace shardkeep::codegen

@@ -1,5 +1,7 @@
 #include "tokens.h"
 
+#include <algorithm>
+
 namespace shardkeep::codegen {
 
 bool Token::IsOneOf(std::string_view spellings) const {
@@ -10,6 +12,11 @@ bool Token::IsOneOf(std::string_view spellings) const {
       return true;
   }
   return false;
+}
+
+bool Token::LooksLikeMacro() const {
+  return IsName() && text.size() > 1 &&
+         std::ranges::none_of(text, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
 void Refuse(const Token& at, std::string cause, std::string advice) {

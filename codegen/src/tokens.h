@@ -30,6 +30,7 @@ struct Token {
 
   [[nodiscard]] bool Is(std::string_view spelling) const { return text == spelling; }
   [[nodiscard]] bool IsName() const { return kind == TokenKind::kIdentifier; }
+  [[nodiscard]] bool LooksLikeMacro() const;  // A name in capitals.
   [[nodiscard]] bool Opens() const { return Is("(") || Is("[") || Is("{"); }
 
   // Whether it is one of `spellings`, which has a space before and after each.
@@ -57,11 +58,23 @@ struct Span {
 // Scopes, statements and conditions nest no deeper than this.
 inline constexpr int kMaxDepth = 90;
 
+struct MacroDefinition {
+  std::string_view name;
+  bool takes_arguments = false;
+  std::vector<std::string_view> parameters;
+  std::vector<Token> body;
+};
+
 struct Source {
   std::vector<Token> tokens;  // They point into the text. The last is kEnd.
 
   // The #if expressions that tokens stand under. The first is empty.
   std::vector<std::string> guards;
+
+  std::vector<MacroDefinition> macros;
+
+  // For each #if, inner ones first, the lines of its directives from the #if to the #endif.
+  std::vector<std::vector<int>> choices;
 
   std::vector<std::string> included_files;  // As spelled, with their quotes or angles.
   bool has_include_guard = false;           // Or #pragma once.
@@ -93,7 +106,7 @@ struct Source {
   [[nodiscard]] std::string Text(Span span) const;
 };
 
-// Throws Refusal if the brackets do not match.
+// The brackets are not matched yet: see brackets.h.
 Source Tokenize(std::string_view text);
 
 }  // namespace shardkeep::codegen

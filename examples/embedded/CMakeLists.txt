@@ -12,4 +12,4 @@ endif()
 
 add_executable(embedded main.cpp)
 target_link_libraries(embedded PRIVATE shardkeep::persist)
-shardkeep_generate(embedded)
+shardkeep_generate(embedded STRICT)

@@ -12,4 +12,4 @@ endif()
 
 add_executable(orchard main.cpp orchard.h)
 target_link_libraries(orchard PRIVATE shardkeep::server)
-shardkeep_generate(orchard)
+shardkeep_generate(orchard STRICT)

@@ -7,4 +7,4 @@ shardkeep_add_library(runuo
   src/saves_folder.cpp)
 shardkeep_use_persist_internals(shardkeep_runuo)
 target_link_libraries(shardkeep_runuo PUBLIC shardkeep::persist)
-shardkeep_generate(shardkeep_runuo)
+shardkeep_generate(shardkeep_runuo STRICT)

@@ -4,7 +4,7 @@ add_library(shardkeep_sample STATIC
 shardkeep_configure(shardkeep_sample)
 target_include_directories(shardkeep_sample INTERFACE .)
 target_link_libraries(shardkeep_sample PUBLIC shardkeep::server)
-shardkeep_generate(shardkeep_sample)
+shardkeep_generate(shardkeep_sample STRICT)
 
 shardkeep_add_program(shardkeep_program shardkeep main.cpp)
 shardkeep_optimize_less(shardkeep_program 0)

@@ -16,6 +16,34 @@ namespace {
 // have.
 constexpr std::string_view kPlainValue = "(value)";
 
+// An entity that holds links names its world in a layout that no object uses.
+constexpr std::string_view kWorldStamp = "(world ";
+
+std::string StampOf(Database& world) {
+  return Concat(kWorldStamp, ToString(Access::State(world)->identity), ")");
+}
+
+bool IsOfAnotherWorld(const ValueFile& file, Database& world) {
+  const std::string& last = file.layouts.back()->Name();
+  return last.starts_with(kWorldStamp) && last != StampOf(world);
+}
+
+class DeadIds : public NewIds {
+ public:
+  [[nodiscard]] ObjectId Find(ObjectId old) const override {
+    return old.serial == Serial{} ? old : ObjectId{old.serial, kDeadGeneration};
+  }
+};
+
+// Whether the record, as `w` has it, would be another if all of its links were dead.
+bool HoldsLinks(GenericWriter& w, const TypeInfo& type, const void* object) {
+  const ReferenceTable nowhere;
+  OwningWriter severed(Access::State(w).layouts);
+  Access::State<GenericWriter>(severed).home = &nowhere;
+  WriteObject(severed, type, object);
+  return AsText(Out(severed).Bytes()) != AsText(Out(w).Bytes());
+}
+
 template <class WriteRoot>
 std::vector<std::byte> Encode(const WriteRoot& write_root) {
   LayoutTable layouts;
@@ -36,15 +64,28 @@ void Decode(ByteSpan bytes, const FromBytesOptions& options, const ReadRoot& rea
   GenericReader r;
   In(r) = Decoder(file.record);
   Access::State(r).plans = &plans;
-  if (options.world != nullptr) Access::State(r).table = &Access::State(*options.world)->table;
-  read_root(r, *file.layouts[LayoutNumberOf(file.layouts, file.record)]);
+  const Layout& root = *file.layouts[LayoutNumberOf(file.layouts, file.record)];
+  const DeadIds dead_ids;
+  if (options.world != nullptr) {
+    Access::State(r).table = &Access::State(*options.world)->table;
+    if (IsOfAnotherWorld(file, *options.world)) Access::State(r).new_ids = &dead_ids;
+  }
+  read_root(r, root);
   In(r).ExpectEnd();
 }
 
 }  // namespace
 
 std::vector<std::byte> ObjectToBytes(const TypeInfo& type, const void* object) {
-  return Encode([&](GenericWriter& w) { WriteObject(w, type, object); });
+  const ReferenceTable* const home =
+      type.to_entity == nullptr ? nullptr
+                                : Access::State(*type.to_entity(const_cast<void*>(object))).table;
+  return Encode([&](GenericWriter& w) {
+    Access::State(w).home = home;
+    WriteObject(w, type, object);
+    if (home != nullptr && HoldsLinks(w, type, object))
+      Access::State(w).layouts->NumberOf(MakeLayout({SealLayer(StampOf(*home->database), 0, {})}));
+  });
 }
 
 std::vector<std::byte> ValueToBytes(const TypeShape& shape, const void* value,

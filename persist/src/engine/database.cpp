@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "base/concat.h"
 #include "engine/database_parts.h"
 #include "object/read_object.h"
@@ -81,6 +83,7 @@ Entity& Database::CopyAs(const Entity& original, const TypeInfo& type) {
   try {
     Parts::Copier& copier = state_->copiers[shared];
     detail::OwningWriter w(&copier.layouts);
+    detail::Access::State<GenericWriter>(w).home = &state_->table;
     detail::WriteObject(w, *shared,
                         detail::LayerOf(source, source.from_entity(&original), *shared));
     if (!copier.plans || !copier.layouts.From(copier.plans->Stored().size()).empty()) {
@@ -112,6 +115,7 @@ Entity& Database::ReplaceWith(const Entity& old, const TypeInfo& type) {
     throw Error(
         Concat("a ", type.name, " cannot replace ", old.Id().serial, ", which is of another kind"));
   }
+  if (&old.GetDatabase() != this) throw Error("an object can be replaced only by its own world");
   const Editor<Entity> replaced(old);
   Entity& entity = CopyAs(old, type);
   OnDetaching(old);
@@ -129,6 +133,16 @@ const Entity* Database::Lookup(ObjectId id) const {
 }
 
 const detail::ReferenceTable& Database::Table() const { return state_->table; }
+
+std::optional<std::vector<Serial>> Database::SerialsIfFew(const TypeInfo& type) const {
+  constexpr std::size_t kVisitsPerSortedSerial = 8;
+  const detail::EntityTable& table = state_->table;
+  const std::uint64_t all =
+      std::accumulate(table.Counts().begin(), table.Counts().end(), std::uint64_t{0});
+  if (table.ByType().Count(type) * kVisitsPerSortedSerial > all) return std::nullopt;
+  return table.ByType().Sorted(type);
+}
+
 std::uint64_t Database::Count(EntityKind kind) const {
   return state_->table.Counts().at(static_cast<std::size_t>(kind));
 }

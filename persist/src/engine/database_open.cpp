@@ -49,7 +49,7 @@ std::string Advice(Database& database, detail::StoreReader& reader, const OpenOp
     detail::EntityTable scratch(database);
     LoadReport ignored;
     detail::LoadObjects(scratch, view, plans, ignored,
-                        [&](const Entity& entity) { scratch.NotePlaced(entity.Id().serial); });
+                        [&](const Entity& entity) { scratch.NotePlaced(entity); });
     detail::CheckCounts(view.Info(), scratch.Counts());
   };
   const std::optional<SnapshotNumber> loads =
@@ -101,12 +101,14 @@ LoadReport Database::Open(const OpenOptions& options) {
     report.is_new = !holds_world();
   }
   StoreStart start = StoreStart::NewWorld();
+  start.manifest.world = state_->identity;
   detail::Manifest stored;
   if (!report.is_new) {
     if (ChangeCount() != 0)
       throw Error(options.directory + " holds a world already; give an absent or empty directory");
     detail::StoreReader reader(files, options.directory);
     stored = reader.Contents();
+    state_->identity = stored.world;
     std::vector<Entity*> outdated;
     std::vector<ObjectId> with_hooks;
     try {
@@ -118,7 +120,7 @@ LoadReport Database::Open(const OpenOptions& options) {
       const std::vector<char> has_hook = TypesWithAfterLoad(Types());
       detail::ReadPlans plans(view.Schema(), Types(), options.services, options.drop_newer_fields);
       outdated = detail::LoadObjects(table, view, plans, report, [&](const Entity& entity) {
-        table.NotePlaced(entity.Id().serial);
+        table.NotePlaced(entity);
         OnAttached(entity);
         if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
           with_hooks.push_back(entity.Id());

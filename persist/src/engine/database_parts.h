@@ -33,6 +33,7 @@ struct Database::Parts {
   std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
   detail::Transactions transactions;
+  detail::WorldId identity = detail::NewWorldId();  // Its store has the same.
   WorldTime now;
   std::uint64_t change_count = 0;
   bool opened = false;

@@ -9,8 +9,6 @@
 // one, changes before that slot has been captured. Creating, deleting and replacing all count.
 #include "engine/entity_table.h"
 
-#include <limits>
-
 #include "base/concat.h"
 #include "base/current_exception.h"
 #include "base/invariant.h"
@@ -57,6 +55,21 @@ void ThrowNullRef(ObjectId id) {
     throw Error("a null Ref was followed, or an object in no world was edited");
   throw Error(
       Concat("a Ref to ", id.serial, " was followed, but that object is gone or of another type"));
+}
+
+void ThrowStaleLoop() {
+  throw Error(
+      "a loop over Children() has moved or deleted one of them, and run past the end of the list; "
+      "use World::ForEachChild, MoveContents or DeleteContents");
+}
+
+void ReferenceTable::BeforeRearranging(const Entity& entity) const {
+  auto& table = static_cast<EntityTable&>(const_cast<ReferenceTable&>(*this));
+  auto& rearranged = const_cast<Entity&>(entity);
+  std::uint32_t& mark = Access::State(rearranged).edit_mark;
+  if (IsInTransaction(mark) || EpochOf(mark) == table.Epoch()) return;
+  table.MarkDirty(rearranged);
+  mark |= kWatched;  // The books have not seen it, so its next Edit() is still a first change.
 }
 
 void ReferenceTable::ForgetOlderEditor(const LiveEditor* editor) const {
@@ -128,7 +141,7 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
   MarkChanged(Access::State(entity));
   slot.generation = generation_;
   slot.entity.store(&entity, std::memory_order_relaxed);
-  NotePlaced(serial);
+  NotePlaced(entity);
 }
 
 void EntityTable::Substitute(const Entity& old, Entity& entity, const TypeInfo& type) {
@@ -144,6 +157,7 @@ void EntityTable::Detach(const Entity& entity) {
   SHARDKEEP_CHECK(Holds(entity), "an object is deleted once");
   FindSlot(entity.Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
   --counts_[IndexOf(entity.Id().serial)];
+  by_type_.Remove(entity);
 }
 
 void EntityTable::Reattach(Entity& entity) {
@@ -155,6 +169,7 @@ void EntityTable::Reattach(Entity& entity) {
   slot.generation = id.generation;
   slot.entity.store(&entity, std::memory_order_relaxed);
   ++counts_[IndexOf(id.serial)];
+  by_type_.Add(entity);
 }
 
 void EntityTable::Discard(Entity& entity) {
@@ -184,14 +199,16 @@ void EntityTable::Place(Entity& entity, const TypeInfo& type, ObjectId id, Arena
 
 // A save does not say which generation an empty slot last had, so a load moves past them all.
 void EntityTable::ResumeAfter(std::uint32_t saved_generation) {
-  if (saved_generation == std::numeric_limits<std::uint32_t>::max()) {
+  if (saved_generation >= kDeadGeneration - 1) {
     throw Error(
         "no more IDs can be given out: this world has used all of its 4 billion generations");
   }
   generation_ = saved_generation + 1;
 }
 
-void EntityTable::NotePlaced(Serial serial) {
+void EntityTable::NotePlaced(const Entity& entity) {
+  const Serial serial = entity.Id().serial;
+  by_type_.Add(entity);
   ++counts_[IndexOf(serial)];
   serials_[IndexOf(serial)].MarkUsed(serial);
 }

@@ -8,6 +8,7 @@
 #include "engine/dirty_list.h"
 #include "engine/edit_mark.h"
 #include "engine/serial_allocator.h"
+#include "engine/type_index.h"
 #include "object/write_object.h"
 
 namespace shardkeep::detail {
@@ -58,6 +59,7 @@ class EntityTable : public ReferenceTable {
   void Destroy(Entity& entity, const TypeInfo& type);
 
   [[nodiscard]] const std::array<std::uint64_t, kEntityKinds>& Counts() const { return counts_; }
+  [[nodiscard]] const TypeIndex& ByType() const { return by_type_; }
   [[nodiscard]] std::uint32_t Generation() const { return generation_; }
 
   // --- Loading ---
@@ -67,7 +69,7 @@ class EntityTable : public ReferenceTable {
 
   // These are the game thread's: once, and for each entity in order of serial.
   void ResumeAfter(std::uint32_t saved_generation);
-  void NotePlaced(Serial serial);
+  void NotePlaced(const Entity& entity);
 
   // --- Snapshots ---
 
@@ -107,6 +109,7 @@ class EntityTable : public ReferenceTable {
   Mapping page_directory_;
   std::array<SerialAllocator, kEntityKinds> serials_;
   std::array<std::uint64_t, kEntityKinds> counts_{};
+  TypeIndex by_type_;
   std::uint32_t generation_ = 1;
   std::deque<Entity*> detached_;
 

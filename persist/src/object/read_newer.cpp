@@ -41,7 +41,7 @@ class NewerActor {
       NewerActor actor(r_, step.fields, match == nullptr ? none : match->fields, element);
       turn(actor);
     };
-    if (match != nullptr) return members_.Find(match->site.slot)->refill(count, read_element);
+    if (match != nullptr) return members_.Find(match->site.slot)->refill(r_, count, read_element);
     for (std::size_t i = 0; i < count; ++i) read_element(FieldBinder());
   }
 

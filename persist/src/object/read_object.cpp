@@ -175,6 +175,10 @@ AnyObject ReadOwned(GenericReader& r) {
   return value;
 }
 
+void ThrowBitFieldTooNarrow() {
+  throw BitFieldTooNarrow("the value does not fit its bit-field; widen that");
+}
+
 std::uint64_t SkipRetired(GenericReader& r, std::uint32_t slot) {
   ReaderState& state = Access::State(r);
   const LayerPlan& layer = *state.retired->layer;

@@ -5,6 +5,11 @@
 
 namespace shardkeep::detail {
 
+class BitFieldTooNarrow : public SchemaError {
+ public:
+  using SchemaError::SchemaError;
+};
+
 // Reads the layers of `plan.type` into `object`, which is null if that is. Returns the remaining
 // layers if the object is dormant.
 std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object);

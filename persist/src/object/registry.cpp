@@ -19,6 +19,12 @@ bool IsTheLibrarys(const TypeInfo& type) {
   return std::string_view(type.cpp_type->name()).starts_with("N9shardkeep");  // As mangled.
 }
 
+bool IsStandardOrOurs(const std::type_info& enum_type) {
+  const std::string_view mangled = enum_type.name();
+  return mangled.starts_with("St") || mangled.starts_with("NSt") ||
+         mangled.starts_with("N9shardkeep");
+}
+
 [[noreturn]] void RefuseDuplicate(std::string_view name, const TypeInfo& type,
                                   const TypeInfo& other) {
   if (type.file == other.file && type.line == other.line) {
@@ -72,11 +78,12 @@ EnumRegistrar::EnumRegistrar(const std::type_info& enum_type, const char* all_na
   linked_enums = this;
 }
 
-TypeShape EnumShape(const std::type_info& type, TypeShape underlying) {
+TypeShape EnumShape(const std::type_info& type, TypeShape underlying, bool has_fixed_numbers) {
   TypeShape shape = MakeShape(TypeKind::kEnum, 0, {std::move(underlying)});
   const EnumRegistrar* known = linked_enums;
   while (known != nullptr && *known->type != type) known = known->next;
-  if (known == nullptr) return shape;
+  shape.is_unchecked = known == nullptr && !has_fixed_numbers && !IsStandardOrOurs(type);
+  if (known == nullptr || known->values == nullptr) return shape;
   const std::vector<std::string_view> names = Split(known->names);
   shape.name = names[0];
   for (std::size_t i = 1; i < names.size(); ++i) {

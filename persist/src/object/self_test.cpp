@@ -1,10 +1,13 @@
 // Registry::SelfTest. It invents records from the schema, so it needs nothing of a class but its
 // Serialize, and it exercises the generated reader and the schema decoder against each other.
+#include "object/self_test.h"
+
 #include <random>
 
 #include "base/concat.h"
-#include "object/layout_table.h"
+#include "base/current_exception.h"
 #include "object/read_object.h"
+#include "object/write_object.h"
 #include "schema/run_steps.h"
 #include "schema/value_json.h"
 
@@ -12,8 +15,9 @@ namespace shardkeep {
 namespace detail {
 namespace {
 
-constexpr int kRounds = 8;
-constexpr int kDeepestSample = 3;  // Ends recursive types.
+constexpr int kRounds = 10;
+constexpr int kFirstRoundOfBits = 8;  // From here on numbers are 0 or 1, which fit a bit-field.
+constexpr int kDeepestSample = 3;     // Ends recursive types.
 
 // Writes values that fit a schema. Round 0 takes every flag; later rounds toss for them.
 class Sampler {
@@ -53,8 +57,11 @@ class Sampler {
   }
 
  private:
-  // More than one could repeat a key.
-  [[nodiscard]] std::size_t Length() const { return depth_ <= kDeepestSample ? 1 : 0; }
+  // It takes two elements to run a comparator.
+  [[nodiscard]] std::size_t Length() const {
+    if (depth_ > kDeepestSample) return 0;
+    return round_ % 2 == 0 ? 1 : 2;
+  }
 
   std::uint64_t Number(const TypeShape& type, std::uint64_t bits) {
     if (type.kind == TypeKind::kBool) return Bit() ? 1 : 0;
@@ -130,7 +137,7 @@ class Sampler {
         Named(type);
         break;
       default:
-        return Number(NumberShape(type), small);
+        return Number(NumberShape(type), round_ < kFirstRoundOfBits ? small : small % 2);
     }
     return 0;
   }
@@ -155,50 +162,95 @@ std::string Save(LayoutTable& layouts, const AnyObject& object) {
   return std::string(AsText(Out(w).Bytes()));
 }
 
-std::string LoadAndSave(const Registry& registry, LayoutTable& layouts, const TypeInfo& type,
-                        std::string_view record) {
-  const ReadPlans plans(layouts.From(0), registry, {}, false);
-  Value decoded;
-  DecodeRecord(plans.Stored(), AsBytes(record), decoded);
-  const AnyObject object = Construct(type);
-  GenericReader r;
-  In(r) = Decoder(AsBytes(record));
-  Access::State(r).plans = &plans;
-  ReadObjectInto(r, type, object.Object());
-  In(r).ExpectEnd();
-  return Save(layouts, object);
-}
+class RoundTripper {
+ public:
+  RoundTripper(const Registry& registry, const TypeInfo& type) : registry_(registry), type_(type) {}
 
-void TestType(const Registry& registry, const TypeInfo& type) {
-  LayoutTable layouts;
-  const auto check = [&](const std::string& saved) {
-    if (LoadAndSave(registry, layouts, type, saved) != saved) {
-      throw Error(
-          "saving, loading and saving again gives other bytes; does a w.Flag test something that "
-          "is not saved?");
-    }
-  };
-  check(Save(layouts, Construct(type)));
-  for (int round = 0; round < kRounds; ++round) {
-    OwningEncoder sample;
-    Sampler(registry, layouts, sample, round).Object(type);
+  RoundTrip Run() {
+    Try([&] { return Save(layouts_, Construct(type_)); });
     // A sample's flags need not agree with its values, so the check starts from a real save of it.
-    check(LoadAndSave(registry, layouts, type, AsText(sample.Bytes())));
+    for (int round = 0; round < kRounds; ++round) Try([&] { return SaveSample(round); });
+    return worst_;
   }
-}
+
+ private:
+  using Result = RoundTrip::Result;
+
+  void Note(Result result, std::string cause) {
+    if (result > worst_.result) worst_ = {result, std::move(cause)};
+  }
+
+  std::string SaveSample(int round) {
+    OwningEncoder sample;
+    Sampler(registry_, layouts_, sample, round).Object(type_);
+    return LoadAndSave(AsText(sample.Bytes()));
+  }
+
+  std::string LoadAndSave(std::string_view record) {
+    const ReadPlans plans(layouts_.From(0), registry_, {}, false);
+    Value decoded;
+    DecodeRecord(plans.Stored(), AsBytes(record), decoded);
+    const AnyObject object = Construct(type_);
+    GenericReader r;
+    In(r) = Decoder(AsBytes(record));
+    Access::State(r).plans = &plans;
+    Access::State(r).table = &no_world_;
+    Access::State(r).keys_may_repeat = true;
+    {
+      const ForbidFollowingRefs forbidden(kReadingOnTrial);
+      ReadObjectInto(r, type_, object.Object());
+    }
+    In(r).ExpectEnd();
+    return Save(layouts_, object);
+  }
+
+  void CheckLoads(const std::string& saved) {
+    try {
+      if (LoadAndSave(saved) == saved) return;
+      Note(Result::kUnstable,
+           "saving, loading and saving again gives other bytes; does a w.Flag test something that "
+           "is not saved?");
+    } catch (const DamageError& error) {
+      Note(Result::kUnreadable, Concat("what it saves cannot be loaded: ", error.what()));
+    }
+  }
+
+  template <class SaveOne>
+  void Try(const SaveOne& save_one) {
+    try {
+      CheckLoads(save_one());
+    } catch (const BitFieldTooNarrow&) {
+      return;  // The fault is the sample's, and a later round has smaller numbers.
+    } catch (const FollowedWhileReading& error) {
+      Note(Result::kFollowsRef, error.what());
+    } catch (...) {
+      Note(Result::kUntested, CurrentExceptionText());
+    }
+  }
+
+  const Registry& registry_;
+  const TypeInfo& type_;
+  LayoutTable layouts_;
+  ReferenceTable no_world_;  // Never asked, since following a Ref throws first.
+  RoundTrip worst_;
+};
 
 }  // namespace
+
+RoundTrip TryRoundTrips(const Registry& registry, const TypeInfo& type) {
+  return RoundTripper(registry, type).Run();
+}
+
 }  // namespace detail
 
 std::vector<std::string> Registry::SelfTest() const {
   std::vector<std::string> failures;
   for (const std::string_view name : Names()) {
-    try {
-      const detail::TypeInfo& type = *detail::FindType(*this, name);
-      if (type.construct != nullptr) detail::TestType(*this, type);
-    } catch (const std::exception& error) {
-      failures.push_back(detail::Concat(name, ": ", error.what()));
-    }
+    const detail::TypeInfo& type = *detail::FindType(*this, name);
+    if (type.construct == nullptr) continue;
+    const detail::RoundTrip trip = detail::TryRoundTrips(*this, type);
+    if (trip.result != detail::RoundTrip::Result::kSame)
+      failures.push_back(detail::Concat(name, ": ", trip.cause));
   }
   return failures;
 }

@@ -20,6 +20,12 @@ void ThrowRetiredFieldWritten(const char* saved_name) {
 }
 
 void ThrowResolvedInSerialize() {
+  if (serializing_type == &kReadingOnTrial) {
+    throw FollowedWhileReading(
+        "a comparator, a hash or a Converter follows a Ref while it is read, and in a load the "
+        "target may not exist yet\n  Order by Ref::Id(), or save a vector and sort it in "
+        "AfterLoad.");
+  }
   if (serializing_type == &kMeasuringAmount)
     throw Error(
         "the function given to Conserve follows a Ref, but it may read only its own object");

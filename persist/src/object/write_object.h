@@ -8,10 +8,17 @@ namespace shardkeep::detail {
 
 inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
 
-// These stand in for a class while a load tells the world of its objects, and while a conserved
-// amount is measured.
+// These stand in for a class while a load tells the world of its objects, while a conserved amount
+// is measured, and while a trial reads a record.
 inline constexpr TypeInfo kLoadingWorld{};
 inline constexpr TypeInfo kMeasuringAmount{};
+inline constexpr TypeInfo kReadingOnTrial{};
+
+// What following a Ref throws under kReadingOnTrial.
+class FollowedWhileReading : public Error {
+ public:
+  using Error::Error;
+};
 
 // Makes following a Ref throw on this thread, with `type` as the culprit, until it is destroyed.
 class ForbidFollowingRefs {
@@ -47,6 +54,7 @@ inline void WriteEntity(GenericWriter& w, const Entity& entity) {
   const void* const object = type.from_entity(&entity);
   WriterState& state = Access::State(w);
   state.out.CloseBits();
+  state.home = Access::State(entity).table;
   if (type.dormant != nullptr) [[unlikely]]
     return WriteObject(w, type, object);
   const SerializeScope scope(state, type);

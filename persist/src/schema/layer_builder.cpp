@@ -15,7 +15,10 @@ Step& Add(std::vector<Step>& steps, StepKind kind, Site site = {}) {
 // A list in `open_` stays put, because its parent's list grows only after it has been closed.
 LayerBuilder::LayerBuilder(Program& program) : program_(program), open_{&program.steps} {}
 
-void LayerBuilder::Source(const char* file) { program_.file = file; }
+void LayerBuilder::Source(const char* file, const char* members) {
+  program_.file = file;
+  program_.members = members;
+}
 void LayerBuilder::Version(int version) { program_.version = version; }
 void LayerBuilder::RetiredBase(const char* name) { program_.retired_bases.emplace_back(name); }
 

@@ -43,6 +43,7 @@ struct Step {
 // One Serialize body of this build, for all its versions at once.
 struct Program {
   std::string file;
+  std::string_view members;  // Those that it writes at any version, separated by spaces.
   int version = 0;
   std::vector<std::string> retired_bases;
   std::vector<Step> steps;

@@ -164,10 +164,15 @@ Program ProgramOf(const TypeInfo& type) {
   return program;
 }
 
-LayerPtr Specialize(const TypeInfo& type, const Program& program, int version) {
+std::vector<Step> StepsAt(const Program& program, int version) {
   std::vector<Step> steps;
   AppendFolded(program.steps, version, steps);
   DropTrailing(steps, StepKind::kReturn);
+  return steps;
+}
+
+LayerPtr Specialize(const TypeInfo& type, const Program& program, int version) {
+  std::vector<Step> steps = StepsAt(program, version);
   PathChecker(type, program, version).Check(steps);
   return SealLayer(std::string(type.name), version, std::move(steps));
 }

@@ -13,6 +13,9 @@ Program ProgramOf(const TypeInfo& type);
 // "file:line: error: ...", if the body cannot be mirrored at that version.
 LayerPtr Specialize(const TypeInfo& type, const Program& program, int version);
 
+// The steps that `program` can reach at `version`, unchecked.
+std::vector<Step> StepsAt(const Program& program, int version);
+
 // What this build writes for an object of that class.
 LayoutPtr CurrentLayout(const TypeInfo& type);
 

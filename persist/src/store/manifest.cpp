@@ -48,6 +48,7 @@ FileEntry GetFile(Decoder& in) {
 
 }  // namespace
 
+WorldId NewWorldId() { return {RandomToken(), RandomToken()}; }
 std::string ToString(const WorldId& world) { return Hex(AsText(std::as_bytes(std::span(world)))); }
 
 std::string FileEntry::Name() const { return FileName(kind, first); }

@@ -28,6 +28,7 @@ constexpr SnapshotNumber operator+(SnapshotNumber number, std::uint64_t count) {
 }
 
 using WorldId = std::array<std::uint64_t, 2>;
+WorldId NewWorldId();
 std::string ToString(const WorldId& world);
 
 // Random, and never 0. Names one run of one server that may write a replica.

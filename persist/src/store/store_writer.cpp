@@ -110,7 +110,7 @@ std::uint64_t JournalAllowance(const FileEntry& base, const Retention& retention
 
 StoreStart StoreStart::NewWorld() {
   StoreStart start;
-  start.manifest.world = {RandomToken(), RandomToken()};
+  start.manifest.world = NewWorldId();
   start.needs_base = true;
   return start;
 }

@@ -11,7 +11,8 @@ namespace shardkeep {
 class Registry;
 
 struct FromBytesOptions {
-  Database* world = nullptr;  // References are attached to it; otherwise they read as null.
+  Database* world = nullptr;  // References are attached to it; otherwise they read as null. So do
+                              // those of an entity that ToBytes took from another world.
   const Services* services = nullptr;  // For Upgrade hooks.
   const Registry* registry = nullptr;  // The world's, or else Registry::Linked(), if null.
 };

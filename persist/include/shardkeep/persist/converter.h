@@ -17,6 +17,11 @@ namespace shardkeep {
 template <class T>
 struct Converter;
 
+// Specialize this as true for an enum whose names the generator cannot list, to promise that its
+// numbers will never change. The build otherwise warns that it could not tell if they did.
+template <class Enum>
+inline constexpr bool kHasFixedNumbers = false;
+
 template <class Class, class Member>
 struct Field {
   constexpr Field(const char* saved_name, Member Class::* pointer)

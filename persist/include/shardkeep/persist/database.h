@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace shardkeep {
@@ -90,20 +91,7 @@ class Database {
   // As Create, under a serial of the caller's choice, for importers. Throws if it is taken.
   template <class T, class... Args>
   Editor<T> CreateAt(Serial serial, Args&&... args) {
-    static_assert(std::is_base_of_v<Entity, T>, "only an entity can be created in a Database");
-    static_assert(detail::Access::kConstructible<T>, "a saved class needs a default constructor");
-    const detail::TypeInfo& type = detail::Access::Type<T>();
-    void* const memory = Allocate(type);
-    T* entity = nullptr;
-    try {
-      entity = ::new (memory) T(std::forward<Args>(args)...);
-    } catch (...) {
-      Deallocate(type, memory);
-      throw;
-    }
-    Attach(*entity, type, serial);
-    OnCreated(*Editor<T>(*entity));
-    return Editor<T>(*entity);
+    return CreatePrepared<T>(serial, [](T&) {}, std::forward<Args>(args)...);
   }
 
   // Throws unless `type_name` is the saved name of a concrete entity class.
@@ -132,9 +120,18 @@ class Database {
   }
 
   // Calls `visit(const T&)` for each `T`, in order of serial. It may create and delete; a new
-  // object may or may not be visited. Takes time in proportion to the world.
+  // object may or may not be visited. Takes time in proportion to the number of matches.
   template <class T = Entity, class Visit>
   void ForEach(const Visit& visit) const {
+    if constexpr (!std::is_same_v<T, Entity>) {
+      if (const auto serials = SerialsIfFew(detail::Access::Type<T>())) {
+        for (const Serial serial : *serials) {
+          const detail::Slot& slot = *Table().FindSlot(serial);
+          if (const T* match = As<T>(slot.entity.load(std::memory_order_relaxed))) visit(*match);
+        }
+        return;
+      }
+    }
     for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
       if (T::kKind != EntityKind::kSection && T::kKind != kind) continue;
       Table().ForEach(kind, [&](const Entity& entity) {
@@ -229,6 +226,26 @@ class Database {
   [[nodiscard]] const std::vector<RestorePoint>& RestorePoints() const;
 
  protected:
+  // As CreateAt. `prepare(T&)`, which must not throw, sees the object before any hook does.
+  template <class T, class Prepare, class... Args>
+  Editor<T> CreatePrepared(Serial serial, const Prepare& prepare, Args&&... args) {
+    static_assert(std::is_base_of_v<Entity, T>, "only an entity can be created in a Database");
+    static_assert(detail::Access::kConstructible<T>, "a saved class needs a default constructor");
+    const detail::TypeInfo& type = detail::Access::Type<T>();
+    void* const memory = Allocate(type);
+    T* entity = nullptr;
+    try {
+      entity = ::new (memory) T(std::forward<Args>(args)...);
+    } catch (...) {
+      Deallocate(type, memory);
+      throw;
+    }
+    prepare(*entity);
+    Attach(*entity, type, serial);
+    OnCreated(*Editor<T>(*entity));
+    return Editor<T>(*entity);
+  }
+
   // A new object of the same class, with a copy of every saved field, links included.
   Entity& Duplicate(const Entity& original);
 
@@ -260,6 +277,9 @@ class Database {
   Entity& CopyAs(const Entity& original, const detail::TypeInfo& type);
   [[nodiscard]] const Entity* Lookup(ObjectId id) const;
   [[nodiscard]] const detail::ReferenceTable& Table() const;
+
+  // In order. Nothing if so many objects are of that class that visiting all is quicker.
+  [[nodiscard]] std::optional<std::vector<Serial>> SerialsIfFew(const detail::TypeInfo& type) const;
 
   std::unique_ptr<Parts> state_;
 };

@@ -30,6 +30,9 @@ struct ReaderState {
   bool outdated = false;    // Something read was saved in a layout that this build does not write.
   bool overwrites = false;  // The object has been in use, and so lacks its defaults.
 
+  // Links into other worlds have been read. Those that were keys may have become equal.
+  bool keys_may_repeat = false;
+
   // The layer being read.
   int version = 0;
   const char* has_member = nullptr;  // By the generator's numbering: is it in that version?

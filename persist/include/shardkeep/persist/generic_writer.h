@@ -17,6 +17,7 @@ namespace detail {
 
 class LayoutTable;
 class OwningWriter;
+struct ReferenceTable;
 
 template <class T>
 struct Codec;
@@ -25,12 +26,20 @@ struct WriterState {
   Encoder out;
   LayoutTable* layouts = nullptr;  // Null where sub-objects cannot be written.
   int depth = 0;
+
+  // The world of the entity being written, if any. A Ref into another is written as a dead link.
+  const ReferenceTable* home = nullptr;
 };
 
 [[noreturn]] void ThrowRetiredFieldWritten(const char* saved_name);
 
 template <class Container>
 concept Unordered = requires { typename Container::hasher; };
+
+template <class Container>
+concept HasUniqueKeys = requires(Container& container, typename Container::value_type&& value) {
+  container.insert(std::move(value)).second;
+};
 
 template <Unordered Container>
 [[gnu::noinline]] auto SortedElements(LayoutTable* layouts, const Container& container);
@@ -141,6 +150,7 @@ void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object);
 template <class Write>
 void Access::WithCopy(GenericWriter& w, const Write& write) {
   GenericWriter copy(w.state_.out.Memory(), w.state_.layouts, w.state_.depth);
+  copy.state_.home = w.state_.home;
   copy.state_.out.CopyFrom(w.state_.out);
   write(copy);
   w.state_.out.CopyFrom(copy.state_.out);
@@ -193,7 +203,9 @@ auto SortedElements(LayoutTable* layouts, const Container& container) {
   IndirectRange<Element> range;
   range.elements.reserve(container.size());
   for (const Element& element : container) range.elements.push_back(&element);
-  if constexpr (requires(const Key& key) { key < key; }) {
+  // The values of equal keys would come back in another order, so they are compared too.
+  constexpr bool kIsMultimap = !HasUniqueKeys<Container> && !std::is_same_v<Element, Key>;
+  if constexpr (!kIsMultimap && requires(const Key& key) { key < key; }) {
     std::sort(range.elements.begin(), range.elements.end(),
               [&](const Element* a, const Element* b) { return key_of(a) < key_of(b); });
   } else {  // Keys with no order of their own are ordered by their bytes.
@@ -202,6 +214,7 @@ auto SortedElements(LayoutTable* layouts, const Container& container) {
     const auto encode = [&](GenericWriter& scratch, const Element* element) {
       Out(scratch).Clear();
       scratch.Write(key_of(element));
+      if constexpr (kIsMultimap) scratch.Write(element->second);
       return AsText(Out(scratch).Bytes());
     };
     std::sort(

@@ -22,3 +22,9 @@
   static ::shardkeep::detail::TypeInfo list_its_file_in_the_target_and_call_shardkeep_generate;  \
   static const ::shardkeep::detail::Registrar shardkeep_registrar
 // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
+
+// Says that a data member is left out of Serialize on purpose, as `mutable` also does. Under
+// shardkeep_generate(STRICT), every member is either written or marked.
+//
+//   SHARDKEEP_UNSAVED Session* session_ = nullptr;
+#define SHARDKEEP_UNSAVED

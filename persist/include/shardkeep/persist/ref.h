@@ -25,7 +25,8 @@ concept UpcastsTo = !std::is_same_v<From, To> && std::is_convertible_v<From*, To
 
 // A link to an entity. It reads as null, for ever and across restarts, once its target is deleted,
 // and while the target is not a `T`. Only the ID is saved, compared and hashed. `T` may be
-// incomplete. Follow it on the game thread only, and never inside Serialize.
+// incomplete. Follow it on the game thread only, and never inside Serialize. One that points into
+// another Database than its holder's is saved as null.
 template <class T>
 class Ref {
  public:

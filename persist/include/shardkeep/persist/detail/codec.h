@@ -10,6 +10,7 @@
 #include <shardkeep/persist/ref.h>
 #include <shardkeep/persist/time.h>
 
+#include <atomic>
 #include <concepts>
 #include <limits>
 #include <string>
@@ -19,7 +20,9 @@ namespace shardkeep::detail {
 template <class T>
 struct Codec {
   static constexpr bool kPointer = std::is_pointer_v<T> || requires { typename T::element_type; };
-  static_assert(!kPointer, "a pointer cannot be saved: use Ref<T> for an entity, or Owned<T>");
+  static_assert(!kPointer,
+                "a pointer cannot be saved: use Ref<T> for an entity, Owned<T> for a polymorphic "
+                "value, or std::unique_ptr<T> for a plain one");
   static_assert(kPointer,
                 "this type cannot be saved: give it SHARDKEEP_PERSISTENT and a Serialize, or "
                 "specialize shardkeep::Converter for it");
@@ -34,6 +37,10 @@ template <class T>
 TypeShape ShapeOf() {
   return Codec<std::remove_cv_t<T>>::Shape();
 }
+
+// A game's Converter comes before the codecs that ask this.
+template <class T>
+concept HasConverter = requires { sizeof(Converter<T>); };
 
 template <>
 struct Codec<bool> {
@@ -84,7 +91,7 @@ struct Codec<T> {
   static TypeShape Shape() { return MakeShape(TypeKind::kFloat, sizeof(T)); }
 };
 
-TypeShape EnumShape(const std::type_info& type, TypeShape underlying);
+TypeShape EnumShape(const std::type_info& type, TypeShape underlying, bool has_fixed_numbers);
 
 template <class T>
   requires std::is_enum_v<T>
@@ -92,7 +99,7 @@ struct Codec<T> {
   using Number = std::underlying_type_t<T>;
   static void Write(GenericWriter& w, T value) { w.Write(static_cast<Number>(value)); }
   static void Read(GenericReader& r, T& value) { value = static_cast<T>(r.Read<Number>()); }
-  static TypeShape Shape() { return EnumShape(typeid(T), ShapeOf<Number>()); }
+  static TypeShape Shape() { return EnumShape(typeid(T), ShapeOf<Number>(), kHasFixedNumbers<T>); }
 };
 
 template <class Char>
@@ -116,6 +123,26 @@ struct Codec<std::vector<std::byte>> {
     value.assign(bytes.begin(), bytes.end());
   }
   static TypeShape Shape() { return MakeShape(TypeKind::kBytes); }
+};
+
+// std::filesystem::path, as UTF-8. It is known by its members, to spare other files its header.
+template <class Path>
+  requires requires(const Path& path) {
+    Path::preferred_separator;
+    path.u8string();
+  } && (!HasConverter<Path>) && (!Persistent<Path>)
+struct Codec<Path> {
+  static void Write(GenericWriter& w, const Path& path) { w.Write(path.u8string()); }
+  static void Read(GenericReader& r, Path& path) { path = Path(r.Read<std::u8string>()); }
+  static TypeShape Shape() { return MakeShape(TypeKind::kString); }
+};
+
+template <class T>
+  requires(!HasConverter<std::atomic<T>>)
+struct Codec<std::atomic<T>> {
+  static void Write(GenericWriter& w, const std::atomic<T>& value) { w.Write(value.load()); }
+  static void Read(GenericReader& r, std::atomic<T>& value) { value.store(r.Read<T>()); }
+  static TypeShape Shape() { return ShapeOf<T>(); }
 };
 
 template <class Rep, class Period>
@@ -145,11 +172,17 @@ struct Codec<std::chrono::time_point<Clock, Duration>> {
 
 template <class T>
 struct Codec<Ref<T>> {
-  static void Write(GenericWriter& w, const Ref<T>& ref) { Out(w).Id(ref.Id()); }
+  static void Write(GenericWriter& w, const Ref<T>& ref) {
+    const ReferenceTable* const home = Access::State(w).home;
+    const bool is_foreign = Access::State(ref).table != home && home != nullptr;
+    Out(w).Id({ref.Id().serial, is_foreign ? kDeadGeneration : ref.Id().generation});
+  }
   static void Read(GenericReader& r, Ref<T>& ref) {
     ObjectId id = In(r).Id();
     if (Access::State(r).new_ids != nullptr) [[unlikely]]
       id = Access::State(r).new_ids->Find(id);
+    if (id.generation == kDeadGeneration) [[unlikely]]
+      Access::State(r).keys_may_repeat = true;
     Access::State(ref) = {id, Access::State(r).table};
   }
   static TypeShape Shape() { return MakeShape(TypeKind::kRef); }
@@ -238,6 +271,7 @@ template <class T>
 struct Codec<T> {
   static void Write(GenericWriter& w, const T& value) {
     OwningWriter inner;
+    Access::State<GenericWriter>(inner).home = Access::State(w).home;
     Converter<T>::Write(inner, value);
     Out(w).Sized(Out(inner).Bytes());
   }

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bitset>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -35,6 +36,25 @@ template <class T>
 struct Codec<std::optional<T>> : OptionalCodec<std::optional<T>> {};
 template <class T>
 struct Codec<Boxed<T>> : OptionalCodec<Boxed<T>> {};
+
+template <class T>
+  requires(!HasConverter<std::unique_ptr<T>> && !std::is_array_v<T>)
+struct Codec<std::unique_ptr<T>> {
+  static_assert(!std::is_polymorphic_v<T> || std::is_final_v<T>,
+                "a unique_ptr to a polymorphic class would not load as its real class: use "
+                "Owned<T>, or Ref<T> for an entity");
+  static void Write(GenericWriter& w, const std::unique_ptr<T>& value) {
+    if (w.Flag(value != nullptr)) w.Write(*value);
+  }
+  static void Read(GenericReader& r, std::unique_ptr<T>& value) {
+    value = nullptr;
+    if (!r.Flag()) return;
+    auto made = std::make_unique<std::remove_const_t<T>>();
+    r.Read(*made);
+    value = std::move(made);
+  }
+  static TypeShape Shape() { return MakeShape(TypeKind::kOptional, 0, {ShapeOf<T>()}); }
+};
 
 // An empty tuple takes a bit, since Decoder::Count relies on every value taking one.
 template <class Tuple, class... Ts>
@@ -115,16 +135,11 @@ struct Codec<std::bitset<Size>> {
 };
 
 template <class C>
-concept StandardContainer =
-    requires { typename C::allocator_type; } && !Persistent<C> &&
-    !requires { sizeof(Converter<C>); } && !requires { typename C::traits_type; };
+concept StandardContainer = requires { typename C::allocator_type; } && !Persistent<C> &&
+                            !HasConverter<C> && !requires { typename C::traits_type; };
 
-// multiset and multimap are left out: their insert does not return a pair.
 template <class C>
-concept Keyed = StandardContainer<C> && requires(C& c, typename C::value_type&& value) {
-  typename C::key_type;
-  c.insert(std::move(value)).second;
-};
+concept Keyed = StandardContainer<C> && requires { typename C::key_type; };
 template <class C>
 concept KeyedMap = Keyed<C> && requires { typename C::mapped_type; };
 template <class C>
@@ -154,7 +169,7 @@ inline constexpr std::size_t kFixedLength<std::array<T, Size>> = Size;
 
 // Replaces the elements of `container` with `count` that `read_element` fills in.
 template <class C, class ReadElement>
-void Refill(C& container, std::size_t count, const ReadElement& read_element) {
+void Refill(GenericReader& r, C& container, std::size_t count, const ReadElement& read_element) {
   if constexpr (kFixedLength<C> > 0) {
     if (count != kFixedLength<C>) ThrowMalformed("an array has the wrong length");
     for (auto& element : container) read_element(element);
@@ -171,7 +186,8 @@ void Refill(C& container, std::size_t count, const ReadElement& read_element) {
         ElementOf<C> element{};
         read_element(element);
         container.insert(container.end(), std::move(element));
-        if (container.size() != i + 1) ThrowMalformed("a key comes twice");
+        if (container.size() != i + 1 && !Access::State(r).keys_may_repeat)
+          ThrowMalformed("a key comes twice");
       }
     }
   }
@@ -190,14 +206,16 @@ struct Codec<C> {
     }
   }
   static void Read(GenericReader& r, C& container) {
-    Refill(container, In(r).Count(), [&](ElementOf<C>& element) { r.Read(element); });
+    Refill(r, container, In(r).Count(), [&](ElementOf<C>& element) { r.Read(element); });
   }
   static TypeShape Shape() {
-    if constexpr (KeyedMap<C>) {
+    if constexpr (!HasUniqueKeys<C>) {  // A multimap is a list of pairs.
+      return MakeShape(TypeKind::kList, 0, {ShapeOf<ElementOf<C>>()});
+    } else if constexpr (KeyedMap<C>) {
       return MakeShape(TypeKind::kMap, 0,
                        {ShapeOf<typename C::key_type>(), ShapeOf<typename C::mapped_type>()});
     } else {
-      return MakeShape(Keyed<C> ? TypeKind::kSet : TypeKind::kList, 0, {ShapeOf<ElementOf<C>>()});
+      return MakeShape(TypeKind::kSet, 0, {ShapeOf<ElementOf<C>>()});
     }
   }
 };

@@ -42,4 +42,10 @@ struct EnumNames {
   static inline const EnumRegistrar kRegistrar{typeid(First), Names.text, kValues};
 };
 
+// For an enum with no enumerators, which is only a kind of number.
+template <class Enum>
+struct EnumWithoutNames {
+  static inline const EnumRegistrar kRegistrar{typeid(Enum), "", nullptr};
+};
+
 }  // namespace shardkeep::detail

@@ -1,92 +1,100 @@
 // What the output of shardkeep-codegen calls. Nothing else should include this.
 #pragma once
 
+#include <shardkeep/persist/detail/bit_field.h>
 #include <shardkeep/persist/detail/condition.h>
 #include <shardkeep/persist/detail/enum_names.h>
+#include <shardkeep/persist/detail/lineage.h>
 #include <shardkeep/persist/persist.h>
 
 #include <functional>
 #include <initializer_list>
+#include <memory>
 
 namespace shardkeep::detail {
 
 // --- Registration ---
 
-void* ShardkeepBaseOf(const void*, const void*);
-
-// The nearest persistent base of `T`, or void. An error here means that `T` has two.
-template <class T>
-using BaseOf =
-    std::remove_pointer_t<decltype(ShardkeepBaseOf(std::declval<T*>(), std::declval<T*>()))>;
-
-// The class whose Serialize a body of `T` has to call first.
-template <class T>
-using SerializingBaseOf = std::conditional_t<std::is_void_v<BaseOf<T>>, Entity, BaseOf<T>>;
-
-template <class T>
-inline constexpr bool kNeedsBaseCall = Access::kHasSerialize<SerializingBaseOf<T>> &&
-                                       !Access::kSameSerialize<SerializingBaseOf<T>, Entity>;
-
-template <class T, class Called>
-inline constexpr bool kIsRightBaseCall = Access::kSameSerialize<SerializingBaseOf<T>, Called>;
-
-// For a class with no Serialize of its own: is the one that it inherits accounted for?
-template <class T>
-inline constexpr bool kInheritsKnownSerialize = !Access::kHasSerialize<T> || kIsRightBaseCall<T, T>;
-
+// What the generator has seen in the class itself.
 struct Declares {
   bool serialize = false;
   bool upgrade = false;
   bool after_load = false;
 };
 
+// Those direct bases that the generator can name.
+template <class... Bases>
+struct BaseList {};
+
 template <class T, Declares Has, bool InlinesBases>
-constexpr TypeInfo MakeTypeInfo(std::string_view name, std::string_view former_names,
-                                std::string_view file, int line) {
-  TypeInfo type;
-  type.name = name;
-  type.former_names = former_names;
-  type.file = file;
-  type.line = line;
-  type.cpp_type = &typeid(T);
-  type.size = sizeof(T);
-  type.alignment = alignof(T);
-  constexpr bool kHasOwnCode = Has.serialize || std::is_void_v<BaseOf<T>>;
-  if constexpr (kHasOwnCode && InlinesBases) {
-    type.serialize = &Access::SerializeInlined<T>;
-  } else if constexpr (kHasOwnCode) {
-    type.serialize = &Access::Serialize<T>;
-  } else {  // Most classes add no fields, and share their base's code.
-    type.serialize = [](const void* self, GenericWriter& w) {
-      const BaseOf<T>* const base = static_cast<const T*>(self);
-      Access::Type<BaseOf<T>>().serialize(base, w);
-    };
-  }
-  if constexpr (Access::kConstructible<T>) {
-    type.construct = &Access::Construct<T>;
-    type.destruct = &Access::Destruct<T>;
-  }
-  if constexpr (!std::is_void_v<BaseOf<T>>) {
-    type.base = &Access::Type<BaseOf<T>>();
-    type.to_base = [](void* self) -> void* {
-      return static_cast<BaseOf<T>*>(static_cast<T*>(self));
-    };
-  }
-  if constexpr (std::is_base_of_v<Entity, T>) {
-    type.kind = T::kKind;
-    type.to_entity = [](void* self) -> Entity* { return static_cast<T*>(self); };
-    type.from_entity = [](const Entity* self) -> void* {
-      return const_cast<T*>(static_cast<const T*>(self));
-    };
-    if constexpr (Access::kHasOwnAfterUndo<T, BaseOf<T>>) type.after_undo = &Access::AfterUndo<T>;
-  }
+constexpr void AddSerializing(TypeInfo& type) {
   if constexpr (Has.serialize) {
+    if constexpr (InlinesBases) {
+      type.serialize = &Access::SerializeInlined<T>;
+    } else {
+      type.serialize = &Access::Serialize<T>;
+    }
     type.deserialize = &Access::Deserialize<T>;
     type.describe = &Access::Describe<T>;
     type.bind = &Access::Bind<T>;
+  } else if constexpr (std::is_void_v<BaseOf<T>>) {
+    type.serialize = [](const void*, GenericWriter&) {};
+  } else {  // Most classes add no fields, and share their base's code.
+    type.serialize = [](const void* self, GenericWriter& w) {
+      Access::Type<BaseOf<T>>().serialize(Access::Lineage::ToBase<T>(const_cast<void*>(self)), w);
+    };
   }
-  if constexpr (Has.upgrade) type.upgrade = &Access::Upgrade<T>;
-  if constexpr (Has.after_load) type.after_load = &Access::AfterLoad<T>;
+}
+
+template <class T, Declares Has, class... Bases>
+constexpr void AddHooks(TypeInfo& type) {
+  using Upgrade = LayerHookOf<Access::UpgradeHook, T, Has.upgrade, Bases...>;
+  using AfterLoad = LayerHookOf<Access::AfterLoadHook, T, Has.after_load, Bases...>;
+  using AfterUndo = LayerHookOf<Access::AfterUndoHook, T, false, Bases...>;
+  if constexpr (Upgrade::kExists) type.upgrade = &Upgrade::template Run<void, UpgradeContext>;
+  if constexpr (std::is_base_of_v<Entity, T>) {
+    if constexpr (AfterLoad::kExists) type.after_load = &AfterLoad::template Run<const void>;
+    if constexpr (AfterUndo::kExists) type.after_undo = &AfterUndo::template Run<const void>;
+    const bool lacks_own = !AfterLoad::kIsOwn;
+    if (AfterLoad::kWasPassedOver || (lacks_own && (HasUnusableAfterLoad<Bases>() || ...)))
+      type.idle_hook = "AfterLoad";
+    if (AfterUndo::kWasPassedOver) type.idle_hook = "AfterUndo";
+  } else if (AfterLoad::kExists) {
+    type.idle_hook = "AfterLoad";
+  }
+  if (Upgrade::kWasPassedOver) type.idle_hook = "Upgrade";
+}
+
+// Completes `type`, in which the generator has put what it knows. `base_names` matches `Bases`.
+template <class T, Declares Has, bool InlinesBases, class... Bases>
+constexpr TypeInfo MakeTypeInfo(TypeInfo type, BaseList<Bases...> /*direct_bases*/,
+                                std::initializer_list<std::string_view> base_names) {
+  if constexpr (kHasSoundBases<T>) {
+    type.cpp_type = &typeid(T);
+    type.size = sizeof(T);
+    type.alignment = alignof(T);
+    if constexpr (Access::kConstructible<T>) {
+      type.construct = &Access::Construct<T>;
+      type.destruct = &Access::Destruct<T>;
+    }
+    if constexpr (!std::is_void_v<BaseOf<T>>) {
+      type.base = &Access::Type<BaseOf<T>>();
+      type.to_base = &Access::Lineage::ToBase<T>;
+    }
+    if constexpr (std::is_base_of_v<Entity, T>) {
+      type.kind = T::kKind;
+      type.to_entity = [](void* self) -> Entity* { return static_cast<T*>(self); };
+      type.from_entity = [](const Entity* self) -> void* {
+        return const_cast<T*>(static_cast<const T*>(self));
+      };
+    }
+    AddSerializing<T, Has, InlinesBases>(type);
+    AddHooks<T, Has, Bases...>(type);
+    const std::array<bool, sizeof...(Bases)> skipped = {SkipsSerializeOf<T, Bases>()...};
+    for (std::size_t i = 0; i < base_names.size(); ++i) {
+      if (skipped[i]) type.skipped_base = std::data(base_names)[i];
+    }
+  }
   return type;
 }
 
@@ -120,14 +128,30 @@ template <class T>
 void Reset(T& member) {
   if constexpr (std::is_array_v<T>) {
     for (auto& element : member) Reset(element);
-  } else {
+  } else if constexpr (requires { member = T{}; }) {
     member = T{};
+  } else {  // It is an atomic, or holds one. A throw must not leave it destroyed.
+    [&]() noexcept {
+      member.~T();
+      ::new (static_cast<void*>(std::addressof(member))) T{};
+    }();
   }
+}
+template <class Owner, class Value>
+void Reset(BitField<Owner, Value>& member) {
+  member.Assign(Value{});
+}
+
+// In these, `member` is the member itself, or the BitField that stands for it.
+
+template <class Member>
+void ReadMember(GenericReader& r, Member&& member) {
+  r.Read(member);
 }
 
 // Prepares a member that a condition may skip. One that the saved version lacks is left alone.
-template <class T>
-void ResetIfSaved(GenericReader& r, std::size_t slot, T& member) {
+template <class Member>
+void ResetIfSaved(GenericReader& r, std::size_t slot, Member&& member) {
   if (Access::State(r).has_member[slot] != 0) Reset(member);
 }
 
@@ -135,14 +159,21 @@ template <class T>
 void ReadUnless(GenericReader& r, T& member, std::type_identity_t<T> usual) {
   if (r.Flag()) {
     r.Read(member);
+  } else if constexpr (requires { member.store(usual.load()); }) {
+    member.store(usual.load());
   } else {
     member = std::move(usual);
   }
 }
+template <class Owner, class Value>
+void ReadUnless(GenericReader& r, BitField<Owner, Value> member,
+                std::type_identity_t<Value> usual) {
+  member.Assign(r.Flag() ? r.Read<Value>() : usual);
+}
 
 template <class C, class ReadElement>
 void ReadEach(GenericReader& r, C& container, const ReadElement& read_element) {
-  Refill(container, In(r).LoopCount(), read_element);
+  Refill(r, container, In(r).LoopCount(), read_element);
 }
 
 // Steps over a retired field, noting where Upgrade can find it. Returns its bits, for conditions.
@@ -181,7 +212,8 @@ class LayerBuilder {
  public:
   explicit LayerBuilder(Program& program);
 
-  void Source(const char* file);
+  // `members` names each member that the body writes all or part of, separated by spaces.
+  void Source(const char* file, const char* members);
   void Version(int version);
   void RetiredBase(const char* name);
 
@@ -234,7 +266,10 @@ class FieldBinder {
     void* address = nullptr;
     void (*read)(GenericReader&, void*) = nullptr;  // Null for a loop.
     void (*reset)(void*) = nullptr;
-    std::function<void(std::size_t count, const VisitElement&)> refill;  // For a loop.
+
+    // For a loop.
+    std::function<void(GenericReader&, std::size_t count, const VisitElement&)> refill;
+    std::shared_ptr<void> bit_field{};  // If there is one, `address` points at it.
   };
 
   template <class T>
@@ -242,10 +277,19 @@ class FieldBinder {
     members_.push_back({slot, &member, kValueReader<T>.read, &ResetErased<T>, nullptr});
   }
 
+  template <class Owner, class Value>
+  void Field(std::uint32_t slot, BitField<Owner, Value> member) {
+    using Kept = BitField<Owner, Value>;
+    const auto kept = std::make_shared<Kept>(member);
+    members_.push_back(
+        {slot, kept.get(), kValueReader<Kept>.read, &ResetErased<Kept>, nullptr, kept});
+  }
+
   template <class C, class BindElement>
   void Loop(std::uint32_t slot, C& container, BindElement bind_element) {
-    const auto refill = [&container, bind_element](std::size_t count, const VisitElement& visit) {
-      Refill(container, count, [&](ElementOf<C>& element) {
+    const auto refill = [&container, bind_element](GenericReader& r, std::size_t count,
+                                                   const VisitElement& visit) {
+      Refill(r, container, count, [&](ElementOf<C>& element) {
         FieldBinder binder;
         bind_element(binder, element);
         visit(binder);

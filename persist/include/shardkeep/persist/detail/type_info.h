@@ -45,13 +45,19 @@ struct TypeInfo {
   void* (*from_entity)(const Entity*) = nullptr;
   void (*serialize)(const void*, GenericWriter&) = nullptr;  // All layers.
 
-  // This layer alone. Each is null if the class does not declare the function behind it.
+  // This layer alone. Each is null if the layer does not bring in the function behind it.
   void (*deserialize)(void*, GenericReader&) = nullptr;
   void (*describe)(LayerBuilder&) = nullptr;
   void (*bind)(void*, FieldBinder&) = nullptr;
   void (*upgrade)(void*, UpgradeContext&) = nullptr;
   void (*after_load)(const void*) = nullptr;
   void (*after_undo)(const void*) = nullptr;
+
+  // For the check after linking.
+  bool is_strict = false;         // Its doubts are errors.
+  std::string_view data_members;  // If strict, those not marked as unsaved: "name line name line".
+  std::string_view skipped_base;  // A direct base whose Serialize never runs.
+  std::string_view idle_hook;     // A hook that it inherits, and that cannot be run.
 
   // Set by Registrar before main, and constant from then on.
   std::size_t index = 0;
@@ -79,19 +85,18 @@ struct Access {
       requires { requires std::is_same_v<typename T::ShardkeepSelf, T>; };
   template <class T>
   static constexpr bool kConstructible = requires { ::new (static_cast<void*>(nullptr)) T(); };
-  template <class T>
-  static constexpr bool kHasSerialize = requires { &T::Serialize; };
+
+  // These share the friendship. They are in detail/lineage.h, which only generated code needs.
+  struct Lineage;
+  struct AfterLoadHook;
+  struct AfterUndoHook;
+  struct UpgradeHook;
 
   template <class T>
   static constexpr const TypeInfo& Type() {
     static_assert(kOptedIn<T>, "this class needs SHARDKEEP_PERSISTENT(Class, \"SavedName\");");
     return T::list_its_file_in_the_target_and_call_shardkeep_generate;
   }
-
-  // Whether `A::Serialize` and `B::Serialize` name one function.
-  template <class A, class B>
-  static constexpr bool kSameSerialize =
-      requires { requires std::is_same_v<decltype(&A::Serialize), decltype(&B::Serialize)>; };
 
   template <class T>
   static void* Construct(void* memory) {
@@ -106,7 +111,7 @@ struct Access {
 
   template <class T>
   static void Serialize(const void* object, GenericWriter& w) {
-    if constexpr (kHasSerialize<T>) static_cast<const T*>(object)->T::Serialize(w);
+    static_cast<const T*>(object)->T::Serialize(w);
   }
   // All layers whose bodies the compiler can see become one function.
   template <class T>
@@ -124,37 +129,6 @@ struct Access {
   template <class T>
   static void Bind(void* object, FieldBinder& binder) {
     static_cast<T*>(object)->ShardkeepBind(binder);
-  }
-  template <class T>
-  static void Upgrade(void* object, UpgradeContext& old) {
-    static_cast<T*>(object)->T::Upgrade(old);
-  }
-  template <class T>
-  static void AfterLoad(const void* object) {
-    static_cast<const T*>(object)->T::AfterLoad();
-  }
-
-  // Never called: overload resolution on it finds the class that declares a hook.
-  template <class Class>
-  static Class* DeclarerOf(void (Class::*hook)() const);
-  template <class Class>
-  static Class* DeclarerOf(void (Class::*hook)());
-
-  // Whether `T` has an AfterUndo, and not just the one of `Base`, which may be void.
-  template <class T, class Base>
-  static constexpr bool kHasOwnAfterUndo = requires { DeclarerOf(&T::AfterUndo); } && !requires {
-    requires std::is_same_v<decltype(DeclarerOf(&T::AfterUndo)),
-                            decltype(DeclarerOf(&Base::AfterUndo))>;
-  };
-
-  template <class T>
-  static void AfterUndo(const void* object) {
-    const T& entity = *static_cast<const T*>(object);
-    if constexpr (requires { entity.T::AfterUndo(); }) {
-      entity.T::AfterUndo();
-    } else {
-      Edit(entity)->T::AfterUndo();
-    }
   }
 
   // The private state of a writer, a reader, an entity, a Ref or an Owned.

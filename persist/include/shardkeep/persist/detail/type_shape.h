@@ -47,7 +47,8 @@ struct TypeShape {
   std::string label;
   std::vector<TypeShape> elements;
   std::vector<Enumerator> enumerators;
-  std::string sample;  // Not stored: valid bytes of a kCustom value, for the self-test.
+  std::string sample;         // Not stored: valid bytes of a kCustom value, for the self-test.
+  bool is_unchecked = false;  // Not stored: a kEnum that could be renumbered unnoticed.
 };
 
 TypeShape MakeShape(TypeKind kind, std::uint64_t size = 0, std::vector<TypeShape> elements = {});

@@ -25,6 +25,10 @@ struct Bounce {
   Ref<Entity> parent;
 };
 
+// A bit of ItemFields::state_bits that RunUO does not use. The World sets it when an item's last
+// child leaves, so that it is still known for a container.
+inline constexpr std::int32_t kWasEmptied = 1 << 30;
+
 struct ItemFields {
   SHARDKEEP_PERSISTENT(ItemFields, "RunuoItemFields");
   void Serialize(GenericWriter& w) const;

@@ -1,7 +1,8 @@
-// The schema check that follows a build. Only the linked program knows every class, with its types
+// The check that follows a build. Only the linked program knows every class, with its types
 // and constants evaluated, so shardkeep_generate() links this in with --wrap=main and runs
 //
 //   PROGRAM --shardkeep-check-schema update|locked FILE
+//   PROGRAM --shardkeep-check-schema types -
 //
 // With any other arguments, the program's own main runs.
 #include <shardkeep/persist/detail/wire.h>
@@ -15,12 +16,22 @@
 
 #include "base/concat.h"
 #include "base/whole_file.h"
+#include "check/type_check.h"
 #include "schema/schema_lock.h"
 
 namespace shardkeep::detail {
 namespace {
 
 void Print(const std::string& line) { std::fputs((line + "\n").c_str(), stderr); }
+
+// ShardkeepCheck.cmake tells this status from those of a program that could not be checked.
+constexpr int kTypesRefused = 65;
+
+bool TypesAreSound() {
+  const TypeCheck check = CheckTypes(Registry::Linked());
+  for (const std::string& message : check.messages) Print(message);
+  return !check.has_errors;
+}
 
 int CheckSchema(bool locked, const std::string& path) {
   FileSystem& files = FileSystem::Real();
@@ -35,6 +46,8 @@ int CheckSchema(bool locked, const std::string& path) {
       CheckSchemaLock(Registry::Linked(), exists ? ReadWholeFile(files, path) : "", path);
   for (const std::string& error : check.errors) Print(error);
   if (!check.errors.empty()) return 1;
+  // Before anything is recorded, so that mending a mistake does not then fail against the lock.
+  if (!TypesAreSound()) return kTypesRefused;
   if (check.additions.empty()) return 0;
   if (locked) {
     Print(Concat(path, ":1: error: the lock is out of date: ", Join(check.additions, ", "),
@@ -45,6 +58,11 @@ int CheckSchema(bool locked, const std::string& path) {
   files.Rename(path + ".tmp", path);
   Print(Concat(path, ": recorded ", Join(check.additions, ", ")));
   return 0;
+}
+
+int Check(std::string_view mode, const std::string& lock_path) {
+  if (mode == "types") return TypesAreSound() ? 0 : kTypesRefused;
+  return CheckSchema(mode == "locked", lock_path);
 }
 
 }  // namespace
@@ -58,7 +76,7 @@ extern "C" int __wrap_main(int argc, char** argv, char** environment) {
     return __real_main(argc, argv, environment);
   }
   try {
-    return shardkeep::detail::CheckSchema(std::string_view(argv[2]) == "locked", argv[3]);
+    return shardkeep::detail::Check(argv[2], argv[3]);
   } catch (const std::exception& error) {
     shardkeep::detail::Print(error.what());
     return 1;
