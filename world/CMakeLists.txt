@@ -11,6 +11,8 @@ shardkeep_add_library(world
   src/world/chart_definition.cpp
   src/world/chart_restore.cpp
   src/world/chart_run.cpp
+  src/world/child_list.cpp
+  src/world/deletion.cpp
   src/world/links.cpp
   src/world/moves.cpp
   src/world/quest.cpp
@@ -22,7 +24,7 @@ shardkeep_add_library(world
   src/world/world.cpp)
 shardkeep_use_persist_internals(shardkeep_world)
 target_link_libraries(shardkeep_world PUBLIC shardkeep::persist shardkeep::runuo)
-shardkeep_generate(shardkeep_world)
+shardkeep_generate(shardkeep_world STRICT)
 
 # Importing and restoring. A library apart, since a game that links only the world must not gain
 # their saved types: its own may have the same names, and its schema.lock may be locked.
@@ -30,4 +32,4 @@ shardkeep_add_library(world_admin src/world/importer.cpp src/world/restore.cpp)
 shardkeep_use_persist_internals(shardkeep_world_admin)
 shardkeep_optimize_less(shardkeep_world_admin 1)
 target_link_libraries(shardkeep_world_admin PUBLIC shardkeep::world)
-shardkeep_generate(shardkeep_world_admin)
+shardkeep_generate(shardkeep_world_admin STRICT)

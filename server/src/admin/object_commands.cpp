@@ -166,7 +166,11 @@ std::string AdminSet(Server& server, const AdminRequest& request) {
   trial.Adopt(type.construct(trial.Memory()));
   assign(trial.Object());
   CallIfSet(server.game.before_admin_edit, shard, *entity);
-  assign(type.from_entity(&*entity.Edit()));
+  if (is(saved::kLayer)) {  // One that is worn stays where it is.
+    entity.As<Item>().Edit()->SetLayer(ParseAs<LayerId>(shard, text));
+  } else {
+    assign(type.from_entity(&*entity.Edit()));
+  }
   CallIfSet(server.game.after_admin_edit, shard, *entity);
   return done;
 }

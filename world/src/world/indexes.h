@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <unordered_map>
 
 #include "world/spatial_index.h"
 #include "world/timer_queues.h"
@@ -13,7 +13,10 @@ struct World::Indexes {
   detail::SpatialIndex space;
   detail::TimerQueues timers;
   std::map<std::string, Ref<Section>, std::less<>> sections;
-  std::set<ObjectId> being_deleted;
+
+  // What the calls of Delete that are under way have taken on.
+  enum class Hook : bool { kRunning, kHasRun };
+  std::unordered_map<Ref<Entity>, Hook> being_deleted;
 };
 
 }  // namespace shardkeep

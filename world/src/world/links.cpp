@@ -8,9 +8,6 @@
 //
 // A salvaged save can break the first, with a child or a parent that is gone. So a link that
 // reads as null, or that is missing at one end, is tolerated here.
-#include <algorithm>
-#include <utility>
-
 #include "base/invariant.h"
 #include "world/indexes.h"
 
@@ -29,10 +26,9 @@ void World::Unlink(WorldObject& object) {
   auto& item = static_cast<Item&>(object);
   if (const Ref<WorldObject> parent = item.parent_) {
     const Editor<WorldObject> holder = parent.Edit();
-    // From the back, since what came last is what usually leaves first.
-    std::vector<Ref<Item>>& siblings = holder->children_;
-    const auto listed = std::find(siblings.rbegin(), siblings.rend(), RefTo(item));
-    if (listed != siblings.rend()) siblings.erase(std::next(listed).base());
+    holder->children_.Remove(RefTo(item));
+    if (holder->children_.IsEmpty() && parent.As<Item>() && parent.As<Item>()->runuo_)
+      parent.As<Item>().Edit()->runuo_->state_bits |= runuo::kWasEmptied;
     if (const Ref<Mobile> wearer = parent.As<Mobile>(); wearer && wearer->backpack_ == RefTo(item))
       wearer.Edit()->backpack_ = nullptr;
   }
@@ -44,9 +40,10 @@ void World::Unlink(WorldObject& object) {
 void World::Link(Item& item, WorldObject& parent) {
   SHARDKEEP_CHECK(&item != &parent && !LiesDirectlyIn(parent, item), "no item lies within itself");
   Unlink(item);
-  SHARDKEEP_SLOW_CHECK(parent.children_.empty() || parent.children_.back() != RefTo(item),
-                       "an item is listed once by its parent");
-  parent.children_.push_back(RefTo(item));
+  SHARDKEEP_SLOW_CHECK(
+      parent.children_.IsEmpty() || parent.children_.InAnyOrder().back() != RefTo(item),
+      "an item is listed once by its parent");
+  parent.children_.Append(RefTo(item));
   item.parent_ = RefTo(parent);
 }
 
@@ -56,14 +53,26 @@ void World::Wear(Item& item, Mobile& wearer) {
 }
 
 void World::LinkCopy(Item& copy) {
-  copy.children_.clear();
-  if (copy.parent_) copy.parent_.Edit()->children_.push_back(RefTo(copy));
+  copy.children_.Clear();
+  if (copy.parent_) copy.parent_.Edit()->children_.Append(RefTo(copy));
 }
 
 void World::ForgetLinks(Item& item) {
   item.parent_ = nullptr;
-  item.children_.clear();
+  item.children_.Clear();
   item.map_ = kOffWorld;
+}
+
+void World::DropCopiedClaims(Entity& entity) {
+  if (As<WorldObject>(&entity) != nullptr) static_cast<WorldObject&>(entity).children_.Clear();
+  if (As<Mobile>(&entity) != nullptr) static_cast<Mobile&>(entity).backpack_ = nullptr;
+  if (const Item* const item = As<Item>(&entity); item != nullptr && item->parent_.IsSet()) {
+    indexes_->space.Remove(*item);
+    ForgetLinks(static_cast<Item&>(entity));
+  }
+  const Section* const section = As<Section>(&entity);
+  if (section != nullptr && LookUpSection(section->Path()) != RefTo(*section))
+    static_cast<Section&>(entity).path_.clear();
 }
 
 }  // namespace shardkeep

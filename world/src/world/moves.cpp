@@ -1,31 +1,57 @@
-// Moving, wearing and stacking. A refusal is an Outcome, with nothing changed, so these need no
-// transaction around them.
+// Moving, wearing and stacking. A refusal is an Outcome, with nothing changed, so a caller needs no
+// transaction around these.
 #include <limits>
 
 #include "world/indexes.h"
 
 namespace shardkeep {
+namespace {
+
+// A worn item has no use for a location. If its layer is changed, the one that it is still worn on
+// is kept there, under this z, so that it is saved and undone with no field of its own.
+constexpr std::int32_t kLayerIsInX = std::numeric_limits<std::int32_t>::min();
+
+// Leaves the transaction of a MoveContents, to undo it.
+struct ContentsRefused : std::exception {
+  explicit ContentsRefused(Outcome refusal) : outcome(refusal) {}
+  Outcome outcome;
+};
+
+}  // namespace
 
 std::string_view ToString(Outcome outcome) {
-  constexpr std::array<std::string_view, 8> kSentences = {"done",
+  constexpr std::array<std::string_view, 9> kSentences = {"done",
                                                           "that is gone",
                                                           "a container cannot go inside itself",
                                                           "that cannot hold it",
                                                           "that cannot be worn",
                                                           "something is worn there already",
                                                           "those do not stack",
-                                                          "that would make too large a stack"};
+                                                          "that would make too large a stack",
+                                                          "that is in another world"};
   return kSentences.at(static_cast<std::size_t>(outcome));
+}
+
+LayerId Item::WornLayer() const {
+  if (!parent_.IsSet() || KindOf(parent_.Id().serial) != EntityKind::kMobile) return 0;
+  return location_.z == kLayerIsInX ? static_cast<LayerId>(location_.x) : layer_;
+}
+
+void Item::SetLayer(LayerId layer) {
+  if (const LayerId worn = WornLayer(); worn != 0 && layer != layer_)
+    location_ = layer == worn ? Point3D{} : Point3D{worn, 0, kLayerIsInX};
+  layer_ = layer;
 }
 
 Ref<Item> Mobile::WornOn(LayerId layer) const {
   for (const Ref<Item>& item : Children()) {
-    if (item && item->Layer() == layer) return item;
+    if (item && item->WornLayer() == layer) return item;
   }
   return nullptr;
 }
 
 void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
+  RefuseForeign(object, "moved");
   const Editor<WorldObject> edit = object.Edit();
   Unlink(*edit);
   edit->map_ = map;
@@ -35,9 +61,10 @@ void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
 
 Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
   if (!item || !container) return Outcome::kGone;
+  if (IsForeign(item) || IsForeign(container)) return Outcome::kOtherWorld;
   if (item == container) return Outcome::kInsideItself;
   // An empty item cannot enclose the container, which spares a deep chain a walk for each link.
-  for (const Item* outer = item->Children().empty() ? nullptr : container.Get(); outer != nullptr;
+  for (const Item* outer = item->children_.IsEmpty() ? nullptr : container.Get(); outer != nullptr;
        outer = As<Item>(outer->Parent().Get())) {
     if (outer->Parent() == item) return Outcome::kInsideItself;
   }
@@ -50,6 +77,7 @@ Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
 
 Outcome World::Equip(Ref<Item> item, Ref<Mobile> mobile) {
   if (!item || !mobile) return Outcome::kGone;
+  if (IsForeign(item) || IsForeign(mobile)) return Outcome::kOtherWorld;
   if (item->Layer() == 0) return Outcome::kNotWearable;
   if (mobile->WornOn(item->Layer())) return Outcome::kLayerTaken;
   const Editor<Item> edit = item.Edit();
@@ -60,15 +88,13 @@ Outcome World::Equip(Ref<Item> item, Ref<Mobile> mobile) {
 }
 
 Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
-  if (!stack || !stack->IsStackable() || stack->IsDormant() || amount <= 0 ||
+  if (!stack || IsForeign(stack) || !stack->IsStackable() || stack->IsDormant() || amount <= 0 ||
       amount >= stack->Amount())
     return nullptr;
   if (stack->Parent().As<Mobile>()) return nullptr;  // The two would be worn on one layer.
   const Editor<Item> edit(static_cast<const Item&>(Duplicate(*stack)));
   Item& part = *edit;
   LinkCopy(part);
-  part.runuo_type_.reset();
-  part.runuo_.reset();
   part.amount_ = amount;
   stack.Edit()->amount_ -= amount;
   return RefTo(part);
@@ -76,6 +102,7 @@ Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
 
 Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
   if (!from || !into) return Outcome::kGone;
+  if (IsForeign(from) || IsForeign(into)) return Outcome::kOtherWorld;
   if (from == into || from->IsDormant() || from->TypeName() != into->TypeName() ||
       !from->IsStackable() || !into->IsStackable() || !from->Children().empty() ||
       !into->CanStackWith(*from)) {
@@ -87,6 +114,39 @@ Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
   from.Edit()->amount_ = 0;  // So that its OnDeleting sees nothing being destroyed.
   Delete(from);
   return Outcome::kDone;
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void World::ForEachChild(Ref<WorldObject> holder,
+                         const std::function<void(Ref<Item>)>& visit) const {
+  if (!holder) return;
+  for (const Ref<Item>& child : std::vector(holder->Children())) {
+    if (child && child->Parent() == holder) visit(child);
+  }
+}
+
+Outcome World::MoveContents(Ref<WorldObject> holder, Ref<Item> container) {
+  if (!holder || !container) return Outcome::kGone;
+  if (IsForeign(holder) || IsForeign(container)) return Outcome::kOtherWorld;
+  if (holder == container) return Outcome::kDone;
+  // What CanHold says of one item may depend on those that came before it.
+  try {
+    Transact({.action = "MoveContents"}, [&] {
+      ForEachChild(holder, [&](Ref<Item> child) {
+        const Point3D location = child->WornLayer() == 0 ? child->Location() : Point3D{};
+        const Outcome outcome = PutIn(child, container, location);
+        if (outcome != Outcome::kDone) throw ContentsRefused(outcome);
+      });
+    });
+  } catch (const ContentsRefused& refused) {
+    return refused.outcome;
+  }
+  return Outcome::kDone;
+}
+
+void World::MoveContents(Ref<WorldObject> holder, MapId map, Point3D location) {
+  RefuseForeign(holder, "emptied");
+  ForEachChild(holder, [&](Ref<Item> child) { MoveTo(child, map, location); });
 }
 
 std::vector<Ref<WorldObject>> World::Near(MapId map, Point3D centre, std::int32_t range) const {

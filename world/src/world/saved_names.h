@@ -27,6 +27,7 @@ inline constexpr SavedField kRunuoType{"WorldObject", "runuo_type"};
 inline constexpr SavedField kLocation{"WorldObject", "location"};
 inline constexpr SavedField kMap{"WorldObject", "map"};
 inline constexpr SavedField kChildren{"WorldObject", "children"};
+inline constexpr SavedField kLayer{"Item", "layer"};
 inline constexpr SavedField kAmount{"Item", "amount"};
 inline constexpr SavedField kStackable{"Item", "stackable"};
 inline constexpr SavedField kParent{"Item", "parent"};

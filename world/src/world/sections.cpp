@@ -25,11 +25,6 @@ void World::CheckFreePath(std::string_view path) const {
   }
 }
 
-void World::SetPath(Section& section, std::string_view path) {
-  section.path_ = path;
-  indexes_->sections.emplace(path, RefTo(section));
-}
-
 std::vector<Ref<Section>> World::SectionsUnder(std::string_view path) const {
   const std::string prefix = path.empty() ? "" : std::string(path) + "/";
   std::vector<Ref<Section>> found;

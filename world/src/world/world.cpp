@@ -1,6 +1,4 @@
-// The life of objects in a World: indexing them, and deleting them with all that they hold.
-#include <deque>
-
+// The life of objects in a World: creating and indexing them.
 #include "world/indexes.h"
 
 namespace shardkeep {
@@ -26,6 +24,7 @@ void World::OnAttached(const Entity& entity) {
 }
 
 void World::OnCreated(Entity& entity) {
+  DropCopiedClaims(entity);
   if (As<Mobile>(&entity) != nullptr) static_cast<Mobile&>(entity).created_ = WallNow();
   if (As<GameObject>(&entity) != nullptr) static_cast<GameObject&>(entity).OnCreated();
 }
@@ -39,35 +38,13 @@ void World::OnDetaching(const Entity& entity) {
   if (const auto* section = As<Section>(&entity)) indexes_->sections.erase(section->Path());
 }
 
-void World::Delete(Ref<Entity> entity) {
-  if (entity && &entity->GetDatabase() != this)
-    throw Error("an object can be deleted only by its own world");
-  std::deque<std::pair<Ref<Entity>, Ref<Entity>>> doomed = {
-      {entity, nullptr}};  // Each with its holder.
-  for (; !doomed.empty(); doomed.pop_front()) {
-    const auto [next, holder] = doomed.front();
-    if (next && holder.IsSet() && next.As<Item>()->Parent() != holder)
-      continue;  // A hook has rescued it.
-    // A hook may delete its own object, or one that is waiting here.
-    if (!next || !indexes_->being_deleted.insert(next.Id()).second) continue;
-    try {
-      if (const Ref<GameObject> object = next.As<GameObject>(); object && !object->IsDormant())
-        object.Edit()->OnDeleting();
-    } catch (...) {
-      indexes_->being_deleted.erase(next.Id());
-      throw;
-    }
-    indexes_->being_deleted.erase(next.Id());
-    if (const Ref<WorldObject> object = next.As<WorldObject>()) {
-      for (const Ref<Item>& child : object->Children()) {
-        if (child && child->Parent() == object) doomed.emplace_back(child, object);
-      }
-      const Editor<WorldObject> edit = object.Edit();
-      Unlink(*edit);  // Contents find their parent gone, so a large container is not searched.
-      edit->map_ = kOffWorld;
-    }
-    Database::Delete(next);
-  }
+bool World::IsForeign(const Ref<Entity>& entity) const {
+  return entity && &entity->GetDatabase() != this;
+}
+
+void World::RefuseForeign(const Ref<Entity>& entity, std::string_view done) const {
+  if (IsForeign(entity))
+    throw Error("an object can be " + std::string(done) + " only by its own world");
 }
 
 }  // namespace shardkeep

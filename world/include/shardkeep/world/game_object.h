@@ -53,7 +53,7 @@ class GameObject : public Entity {
   // Runs when the object has been created and has its ID; not after a load, a split or a Replace.
   virtual void OnCreated() {}
 
-  // Runs just before the object is deleted, while it still has its contents.
+  // Runs just before the object is deleted, while it still has its contents and its holder.
   virtual void OnDeleting() {}
 
   virtual void OnTimer(std::string_view /*name*/) {}

@@ -10,9 +10,14 @@ class RunuoItem : public Item {
   SHARDKEEP_PERSISTENT(RunuoItem, "RunuoItem");
 
  public:
-  // The base block does not say whether a class is a container, so this goes by what it shows.
+  // The base block does not say whether a class is a container, so this goes by what it has shown.
   [[nodiscard]] bool CanHold(const Item& /*item*/) const override {
-    return !Children().empty() || Layer() == kBackpackLayer;
+    return !children_.IsEmpty() || Layer() == kBackpackLayer ||
+           (Runuo() != nullptr && (Runuo()->state_bits & runuo::kWasEmptied) != 0);
+  }
+
+  [[nodiscard]] bool CanStackWith(const Item& other) const override {
+    return RunuoType() == other.RunuoType() && Item::CanStackWith(other);
   }
 };
 

@@ -39,9 +39,12 @@ class Item : public WorldObject {
   [[nodiscard]] std::int32_t Amount() const { return amount_; }
   void SetAmount(std::int32_t amount) { amount_ = amount; }
 
-  // The layer that it is worn on, or would be. A change takes effect when it is next equipped.
+  // The layer that Equip puts it on. A change takes effect when it is next equipped.
   [[nodiscard]] LayerId Layer() const { return layer_; }
-  void SetLayer(LayerId layer) { layer_ = layer; }
+  void SetLayer(LayerId layer);
+
+  // The layer that it was equipped on; 0 unless a mobile wears it.
+  [[nodiscard]] LayerId WornLayer() const;
 
   // These two are for a game's rules; the World moves any item.
   [[nodiscard]] bool IsVisible() const { return visible_; }
@@ -71,14 +74,14 @@ class Item : public WorldObject {
   friend class World;
   friend class detail::Importer;
 
-  LayerId layer_ = 0;
-  bool visible_ = true;
-  bool movable_ = true;
   std::int32_t graphic_ = 0;
   std::int32_t amount_ = 1;
   WorldTime last_moved_;
   Ref<WorldObject> parent_;
   Boxed<runuo::ItemFields> runuo_;
+  LayerId layer_ = 0;
+  bool visible_ = true;
+  bool movable_ = true;
   bool stackable_ = false;
 };
 

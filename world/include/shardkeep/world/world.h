@@ -17,6 +17,7 @@ enum class Outcome : std::uint8_t {
   kLayerTaken,
   kWillNotStack,
   kBadAmount,
+  kOtherWorld,  // One of the objects belongs to another World.
 };
 
 // A sentence for a player: "a container cannot go inside itself".
@@ -30,7 +31,7 @@ class World : public Database {
 
   // --- Moving. A new object starts off-world. ---
 
-  // Takes an item out of its parent. Throws if `object` is null.
+  // Takes an item out of its parent. Throws if `object` is null, or of another World.
   void MoveTo(Ref<WorldObject> object, MapId map, Point3D location);
 
   [[nodiscard]] Outcome PutIn(Ref<Item> item, Ref<Item> container, Point3D location = {});
@@ -39,14 +40,29 @@ class World : public Database {
   [[nodiscard]] Outcome Equip(Ref<Item> item, Ref<Mobile> mobile);
 
   // Takes `amount` off a stack, into a new item beside it. Null, with nothing changed, unless the
-  // item is stackable and that leaves something in both.
+  // item is a stack of this World and that leaves something in both.
   [[nodiscard]] Ref<Item> Split(Ref<Item> stack, std::int32_t amount);
 
   // Adds `from` to `into`, and deletes it.
   [[nodiscard]] Outcome Merge(Ref<Item> from, Ref<Item> into);
 
-  // Also deletes all that it holds, at any depth, without recursion.
+  // Also deletes all that it holds, at any depth, without recursion. Every OnDeleting runs first,
+  // a holder's before those of its contents.
   void Delete(Ref<Entity> entity) override;
+
+  // --- Contents. Each takes time in proportion to their number, and a null holder has none. ---
+
+  // Visits each child in order, and may move or delete any. One that has left before its turn is
+  // passed over, and so is one that has come since the start.
+  void ForEachChild(Ref<WorldObject> holder, const std::function<void(Ref<Item>)>& visit) const;
+
+  // Moves all of them or, if `container` refuses one, none. They keep their order and locations.
+  [[nodiscard]] Outcome MoveContents(Ref<WorldObject> holder, Ref<Item> container);
+
+  // Drops all of them on one spot.
+  void MoveContents(Ref<WorldObject> holder, MapId map, Point3D location);
+
+  void DeleteContents(Ref<WorldObject> holder);
 
   // --- Looking ---
 
@@ -66,9 +82,8 @@ class World : public Database {
   Ref<T> SectionAt(std::string_view path) {
     if (const Ref<T> found = FindSection<T>(path)) return found;
     CheckFreePath(path);
-    const Editor<T> created = Create<T>();
-    SetPath(*created, path);
-    return created;
+    std::string own_path(path);
+    return CreatePrepared<T>(Serial{}, [&](Section& made) { made.path_ = std::move(own_path); });
   }
 
   // Null if there is none, or it is not a `T`.
@@ -110,9 +125,19 @@ class World : public Database {
   static void LinkCopy(Item& copy);
   static void ForgetLinks(Item& item);
 
+  // For a new object, which may have been made from a copy of another.
+  void DropCopiedClaims(Entity& entity);
+
+  [[nodiscard]] bool IsForeign(const Ref<Entity>& entity) const;
+  void RefuseForeign(const Ref<Entity>& entity, std::string_view done) const;
+
+  // Runs the OnDeleting of `entity`, and adds it to `doomed`, unless a Delete has it already.
+  void Doom(const Ref<Entity>& entity, std::vector<Ref<Entity>>& doomed);
+  void DoomContents(std::vector<Ref<Entity>>& doomed);
+  void DeleteAlone(const Ref<Entity>& entity);
+
   [[nodiscard]] Ref<Section> LookUpSection(std::string_view path) const;
   void CheckFreePath(std::string_view path) const;
-  void SetPath(Section& section, std::string_view path);
 
   std::unique_ptr<Indexes> indexes_;
 };

@@ -1,10 +1,9 @@
 #pragma once
 
+#include <shardkeep/world/detail/child_list.h>
 #include <shardkeep/world/game_object.h>
 
 namespace shardkeep {
-
-class Item;
 
 namespace detail {
 class Importer;
@@ -29,7 +28,7 @@ class WorldObject : public GameObject {
     w.Write(location_);
     w.Write(map_);
     w.WriteUnless(hue_, 0);
-    if (w.Flag(!children_.empty())) w.Write(children_);
+    if (w.Flag(!children_.IsEmpty())) w.Write(children_);
   }
 
   [[nodiscard]] std::optional<std::string_view> Name() const {
@@ -48,7 +47,8 @@ class WorldObject : public GameObject {
   [[nodiscard]] MapId Map() const { return map_; }
 
   // What it holds or wears, in the order they came. After a salvage, some may read as null.
-  [[nodiscard]] const std::vector<Ref<Item>>& Children() const { return children_; }
+  // Moving or deleting one changes the list, so a loop that does must be World::ForEachChild.
+  [[nodiscard]] const std::vector<Ref<Item>>& Children() const { return children_.InOrder(*this); }
 
   // The .NET class that it was imported from; empty if it was made here.
   [[nodiscard]] std::string_view RunuoType() const {
@@ -56,20 +56,21 @@ class WorldObject : public GameObject {
   }
 
  private:
+  friend class Item;
+  friend class RunuoItem;
   friend class World;
   friend class detail::Importer;
   friend class detail::SpatialIndex;
 
   Boxed<std::string> name_;
   Boxed<std::string> runuo_type_;
-  std::vector<Ref<Item>> children_;
+  [[no_unique_address]] detail::ChildList children_;  // The map goes in its padding.
+  MapId map_ = kOffWorld;
   Point3D location_;
   std::int32_t hue_ = 0;
 
   // Its successor in the spatial index. Not saved, and the game thread's alone.
   mutable Serial next_nearby_{};
-
-  MapId map_ = kOffWorld;
 };
 
 }  // namespace shardkeep
