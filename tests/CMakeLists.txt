@@ -33,8 +33,10 @@ shardkeep_add_tests(store store/crash_test.cpp store/invariant_test.cpp store/st
 shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
   persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)
 shardkeep_add_tests(world
-  codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/sharing_test.cpp
-  world/state_chart_test.cpp world/world_test.cpp
+  codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/near_misses_test.cpp
+  codegen/ordinary_code_test.cpp codegen/sharing_test.cpp
+  world/contents_test.cpp world/model_test.cpp world/state_chart_test.cpp world/two_worlds_test.cpp
+  world/world_test.cpp
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
@@ -82,7 +84,8 @@ target_compile_definitions(program_support PUBLIC
 target_compile_options(program_support PUBLIC -O0)
 
 shardkeep_add_tests(program
-  codegen/compiler_test.cpp evolution/builds_test.cpp runuo/import_test.cpp savedump/savedump_test.cpp
+  codegen/compiler_test.cpp codegen/random_classes.cpp codegen/random_classes_test.cpp codegen/type_check_test.cpp
+  evolution/builds_test.cpp runuo/import_test.cpp savedump/savedump_test.cpp
   LIBRARIES program_support shardkeep::world)
 add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
 

@@ -1,0 +1,217 @@
+// Emptying containers, and what hooks see while objects come and go.
+#include <shardkeep/world/imported.h>
+
+#include "schema/specialize.h"
+#include "world/saved_world.h"
+
+namespace shardkeep::test {
+namespace {
+
+using Items = std::vector<Ref<Item>>;
+
+struct Trap : Container {
+  SHARDKEEP_PERSISTENT(Trap, "Trap");
+  void OnDeleting() override {
+    if (on_deleting) on_deleting();
+  }
+  [[nodiscard]] bool CanHold(const Item& /*item*/) const override { return Children().size() < 3; }
+  SHARDKEEP_UNSAVED std::function<void()> on_deleting;
+};
+
+struct Shrine : Section {
+  SHARDKEEP_PERSISTENT(Shrine, "Shrine");
+  void OnCreated() override {
+    path_at_creation = Path();
+    was_found = GetWorld().FindSection(Path()) == RefTo(*this);
+  }
+  SHARDKEEP_UNSAVED std::string path_at_creation;
+  SHARDKEEP_UNSAVED bool was_found = false;
+};
+
+template <class T = Item>
+Ref<T> PutNew(World& world, Ref<Item> container) {
+  const Ref<T> item = world.Create<T>();
+  if (world.PutIn(item, container) != Outcome::kDone) FAIL("refused");
+  return item;
+}
+
+Items Stock(World& world, Ref<Item> container, int count) {
+  for (int i = 0; i < count; ++i) PutNew(world, container);
+  return container->Children();
+}
+
+Items Tail(const Items& items, std::ptrdiff_t from) { return {items.begin() + from, items.end()}; }
+
+TEST_CASE_FIXTURE(SavedWorld, "a large container that is emptied from the front keeps its order") {
+  const Ref<Item> bag = world->Create<Container>();
+  const Items items = Stock(*world, bag, 2000);
+  const Items& held = bag->Children();
+  for (std::size_t i = 0; i < 100; ++i) {
+    REQUIRE((held.front() == items[i] && held.size() == items.size() - i));
+    world->Delete(items[i]);
+  }
+  CHECK(held.back() != items.back());  // It has been turned round, which is what is under test.
+  Items expected = Tail(items, 100);
+  SUBCASE("when it is looked at during a snapshot") {
+    world->RequestSnapshot();
+    world->EndTick();
+    CHECK((bag->Children() == expected));
+  }
+  SUBCASE("when it is saved as it is") {}
+  SUBCASE("when one leaves from the middle, and another comes") {
+    world->Delete(items[700]);
+    std::erase(expected, items[700]);
+    expected.push_back(PutNew(*world, bag));
+  }
+  SUBCASE("when more is undone") {
+    const auto take_more_and_fail = [&] {
+      for (std::size_t i = 100; i < 200; ++i) world->Delete(items[i]);
+      CHECK((bag->Children() == Tail(items, 200)));
+      throw Error("undone");
+    };
+    CHECK_ERROR(world->Transact({}, take_more_and_fail), "undone");
+  }
+  Restart();
+  CHECK((Again(bag)->Children() == expected));
+}
+
+TEST_CASE("all contents are visited, moved or deleted, whatever happens to the list meanwhile") {
+  World world;
+  const Ref<Item> bag = world.Create<Container>();
+  const Items items = Stock(world, bag, 5);
+  Items visited;
+  world.ForEachChild(bag, [&](Ref<Item> item) {
+    visited.push_back(item);
+    world.Delete(items[1]);
+  });
+  const Items left = {items[0], items[2], items[3], items[4]};
+  CHECK((visited == left));
+
+  const Ref<Item> small = world.Create<Trap>();
+  CHECK(world.MoveContents(bag, small) == Outcome::kWillNotHold);
+  CHECK((bag->Children() == left && small->Children().empty()));
+  const Ref<Item> chest = world.Create<Container>();
+  CHECK(world.MoveContents(bag, chest) == Outcome::kDone);
+  CHECK((chest->Children() == left && bag->Children().empty()));
+  world.MoveContents(chest, 1, {5, 5, 0});
+  CHECK(world.Near(1, {5, 5, 0}, 0).size() == 4);
+
+  const Ref<Item> inner = PutNew<Container>(world, bag);
+  Stock(world, inner, 2);
+  CHECK(world.MoveContents(bag, inner) == Outcome::kInsideItself);
+  world.DeleteContents(bag);
+  CHECK((bag && bag->Children().empty() && world.Count(EntityKind::kItem) == 7));
+}
+
+TEST_CASE("a checked build catches a loop over Children() that deletes them") {
+#ifdef NDEBUG
+  MESSAGE("SKIPPED: this build has no such check");
+#else
+  World world;
+  const Ref<Item> bag = world.Create<Container>();
+  Stock(world, bag, 4);
+  const auto delete_all = [&] {
+    for (const Ref<Item> item : bag->Children()) world.Delete(item);
+  };
+  CHECK_ERROR(delete_all(), "use World::ForEachChild");
+#endif
+}
+
+TEST_CASE("OnDeleting sees the whole tree, and may spare, add, delete or throw") {
+  World world;
+  const Ref<Mobile> owner = world.Create<Mobile>();
+  const Ref<Trap> outer = world.Create<Trap>();
+  outer.Edit()->SetLayer(kBackpackLayer);
+  REQUIRE(world.Equip(outer, owner) == Outcome::kDone);
+  const Ref<Trap> first = PutNew<Trap>(world, outer);
+  const Ref<Trap> second = PutNew<Trap>(world, outer);
+  const Ref<Trap> inner = PutNew<Trap>(world, first);
+  std::string order;
+  const auto on_deleting = [&](Ref<Trap> trap, char letter, const std::function<void()>& action) {
+    trap.Edit()->on_deleting = [&order, letter, action] {
+      order += letter;
+      action();
+    };
+  };
+  on_deleting(outer, 'o', [] {});
+  on_deleting(first, 'f', [] {});
+  on_deleting(second, 's', [] {});
+  on_deleting(inner, 'i', [&] { CHECK(world.RootOf(inner) == owner); });
+  std::uint64_t survivors = 0;
+  std::string expected = "ofsi";
+  SUBCASE("as it is") {}
+  SUBCASE("sparing") {
+    on_deleting(first, 'f', [&] { world.MoveTo(second, 1, {}); });
+    survivors = 1;
+    expected = "ofi";
+  }
+  SUBCASE("adding to a holder whose turn is past") {
+    on_deleting(inner, 'i', [&] { on_deleting(PutNew<Trap>(world, outer), 'n', [] {}); });
+    expected = "ofsin";
+  }
+  SUBCASE("deleting itself, a sibling whose hook has run, and its holder") {
+    on_deleting(inner, 'i', [] {});
+    on_deleting(second, 's', [&] {
+      for (const Ref<Trap> trap : {second, first, outer}) world.Delete(trap);
+      CHECK_FALSE(first);
+    });
+  }
+  SUBCASE("throwing") {
+    on_deleting(inner, 'i', [] { throw Error("not yet"); });
+    CHECK_ERROR(world.Delete(owner), "not yet");
+    CHECK(world.RootOf(inner) == owner);
+    on_deleting(inner, 'i', [] {});
+    expected = "ofsiofsi";
+  }
+  world.Delete(owner);
+  CHECK(order == expected);
+  CHECK(world.Count(EntityKind::kItem) == survivors);
+}
+
+TEST_CASE("a section has its path when its OnCreated runs") {
+  World world;
+  const Ref<Shrine> shrine = world.SectionAt<Shrine>("shrines/honor");
+  CHECK(shrine->path_at_creation == "shrines/honor");
+  CHECK(shrine->was_found);
+}
+
+template <class Member, class Layer>
+Member& SavedMember(Layer& object, std::string_view name) {
+  const detail::TypeInfo& type = detail::Access::Type<Layer>();
+  detail::FieldBinder binder;
+  type.bind(&object, binder);
+  const detail::LayoutPtr layout = CurrentLayout(type);
+  return *static_cast<Member*>(
+      binder.Find(FindField(layout->layers.back()->fields, name)->site.slot)->address);
+}
+
+Ref<Item> AsIfImported(World& world, const std::string& net_class) {
+  const Editor<RunuoItem> item = world.Create<RunuoItem>();
+  SavedMember<Boxed<std::string>, WorldObject>(*item, "runuo_type") = net_class;
+  SavedMember<Boxed<runuo::ItemFields>, Item>(*item, "runuo").emplace().loot_type = 2;
+  item->SetStackable(true);
+  item->SetAmount(10);
+  return item;
+}
+
+TEST_CASE_FIXTURE(SavedWorld,
+                  "imported stacks keep their .NET class, and an emptied bag still holds") {
+  const Ref<Item> iron = AsIfImported(*world, "IronIngot");
+  const Ref<Item> part = world->Split(iron, 3);
+  CHECK(part->RunuoType() == "IronIngot");
+  CHECK(part->Runuo()->loot_type == 2);
+  CHECK(world->Merge(part, AsIfImported(*world, "GoldIngot")) == Outcome::kWillNotStack);
+  CHECK(world->Merge(part, iron) == Outcome::kDone);
+
+  const Ref<Item> bag = AsIfImported(*world, "Bag");
+  bag.Edit()->SetLayer(kBackpackLayer);  // Only to get something into it.
+  PutNew(*world, bag);
+  bag.Edit()->SetLayer(0);
+  world->DeleteContents(bag);
+  Restart();
+  CHECK(world->PutIn(Again(iron), Again(bag)) == Outcome::kDone);
+  CHECK(world->PutIn(world->Create<Item>(), Again(iron)) == Outcome::kWillNotHold);
+}
+
+}  // namespace
+}  // namespace shardkeep::test

@@ -1,0 +1,134 @@
+// Two Worlds in one process give out the same IDs, and no object may turn into its namesake.
+#include <set>
+
+#include "world/saved_world.h"
+
+namespace shardkeep::test {
+
+struct Grudge {
+  Ref<Mobile> against;
+};
+
+}  // namespace shardkeep::test
+
+template <>
+struct shardkeep::Converter<shardkeep::test::Grudge> {
+  static constexpr const char* kName = "Grudge";
+  static void Write(GenericWriter& w, const test::Grudge& grudge) { w.Write(grudge.against); }
+  static void Read(GenericReader& r, test::Grudge& grudge) { r.Read(grudge.against); }
+};
+
+namespace shardkeep::test {
+namespace {
+
+struct Avenger : Mobile {
+  SHARDKEEP_PERSISTENT(Avenger, "Avenger");
+  void Serialize(GenericWriter& w) const override {
+    Mobile::Serialize(w);
+    w.Write(foes);
+    w.Write(grudge);
+  }
+  std::set<Ref<Mobile>> foes;
+  Grudge grudge;
+};
+
+Ref<Mobile> MakeHero(World& world) {
+  const Ref<Mobile> hero = world.Create<Mobile>();
+  const Ref<Item> pack = world.Create<Container>();
+  pack.Edit()->SetLayer(kBackpackLayer);
+  REQUIRE(world.Equip(pack, hero) == Outcome::kDone);
+  return hero;
+}
+
+TEST_CASE_FIXTURE(SavedWorld, "a link into another world loads as null, wherever it is kept") {
+  const Ref<Mobile> bob = world->Create<Mobile>();
+  const Ref<Mobile> friend_of_bob = world->Create<Mobile>();
+  const Ref<Avenger> ann = world->Create<Avenger>();
+  World dungeon;
+  const Ref<Mobile> dragon = dungeon.Create<Mobile>();
+  REQUIRE(dragon.Id() == bob.Id());
+  World cave;
+  cave.Delete(cave.Create<Mobile>());
+  cave.EndTick();
+  const Ref<Mobile> troll = cave.CreateAt<Mobile>(bob.Id().serial);
+  REQUIRE(troll != dragon);
+
+  ann.Edit()->SetTarget(dragon);
+  ann.Edit()->foes = {dragon, troll, friend_of_bob};
+  ann.Edit()->grudge = {dragon};
+  const auto change_and_fail = [&] {
+    ann.Edit()->SetHue(1);
+    throw Error("undone");
+  };
+  SUBCASE("after an undo") {
+    CHECK_ERROR(world->Transact({}, change_and_fail), "undone");
+    CHECK(ann->Target().Get() != bob.Get());
+  }
+  SUBCASE("after a Replace") { CHECK(world->Replace<Avenger>(ann)->Target().Get() != bob.Get()); }
+  SUBCASE("as it is") { CHECK(ann->Target().Get() == dragon.Get()); }
+  Restart();
+  CHECK_FALSE(Again(ann)->Target());
+  CHECK_FALSE(Again(ann)->grudge.against);
+  CHECK(std::ranges::count_if(Again(ann)->foes, [](Ref<Mobile> foe) { return foe != nullptr; }) ==
+        1);
+}
+
+TEST_CASE("every move refuses an object of another world, and changes nothing") {
+  World home;
+  World away;
+  const Ref<Mobile> ann = MakeHero(home);
+  const Ref<Mobile> bob = MakeHero(away);
+  const auto make_stack = [](World& world) -> Ref<Item> {
+    const Editor<Item> stack = world.Create<Item>();
+    stack->SetStackable(true);
+    stack->SetAmount(5);
+    stack->SetLayer(1);
+    return stack;
+  };
+  const Ref<Item> ours = make_stack(home);
+  const Ref<Item> theirs = make_stack(away);
+  const auto changes = [&] { return std::pair(home.ChangeCount(), away.ChangeCount()); };
+  const auto before = changes();
+  for (const Outcome outcome :
+       {home.PutIn(theirs, ann->Backpack()), home.PutIn(ours, bob->Backpack()),
+        home.PutIn(theirs, bob->Backpack()), home.Equip(theirs, ann), home.Equip(ours, bob),
+        home.Merge(theirs, ours), home.Merge(ours, theirs), home.MoveContents(bob, ann->Backpack()),
+        home.MoveContents(ann, bob->Backpack())})
+    CHECK(outcome == Outcome::kOtherWorld);
+  CHECK_FALSE(home.Split(theirs, 1));
+  CHECK_ERROR(home.MoveTo(bob, 1, {}), "only by its own world");
+  CHECK_ERROR(home.MoveContents(bob, 1, {}), "only by its own world");
+  CHECK_ERROR(home.Delete(bob), "only by its own world");
+  CHECK_ERROR(home.DeleteContents(bob), "only by its own world");
+  CHECK_ERROR(home.Replace<Mobile>(bob), "only by its own world");
+  CHECK(changes() == before);
+}
+
+TEST_CASE_FIXTURE(SavedWorld,
+                  "a copy from bytes keeps links only in its own world, and holds nothing") {
+  const Ref<Mobile> bob = MakeHero(*world);
+  const Ref<Mobile> ann = MakeHero(*world);
+  ann.Edit()->SetTarget(bob);
+  const std::vector<std::byte> bytes = ToBytes(*ann);
+  const std::vector<std::byte> pack_bytes = ToBytes(*ann->Backpack());
+  Restart();
+
+  World other;
+  MakeHero(other);
+  MakeHero(other);
+  const Ref<Mobile> abroad = other.Create<Mobile>(FromBytes<Mobile>(bytes, other));
+  CHECK_FALSE(abroad->Target());
+  const Ref<Mobile> twin = world->Create<Mobile>(FromBytes<Mobile>(bytes, *world));
+  CHECK(twin->Target().Get() == Again(bob).Get());
+  for (const Ref<Mobile> copy : {abroad, twin})
+    CHECK((copy->Children().empty() && !copy->Backpack().IsSet()));
+  CHECK_FALSE(world->Create<Container>(FromBytes<Container>(pack_bytes, *world))->Parent().IsSet());
+
+  // Links that were attached to no world read as null, and a restart must not bring them to life.
+  const Ref<Mobile> unattached = world->Create<Mobile>(FromBytes<Mobile>(bytes));
+  Restart();
+  CHECK_FALSE(Again(unattached)->Target());
+}
+
+}  // namespace
+}  // namespace shardkeep::test
