@@ -109,7 +109,7 @@ class GameWriter {
   std::string WriteOf(const FieldType& type, const std::string& member) {
     const std::string plain = With("w.Write(@);", member);
     const bool is_number = type.kind == FieldType::kNumber || type.kind == FieldType::kBitField;
-    if (is_number && OneIn(3)) return With("w.WriteUnless(@, decltype(@){});", member);
+    if (is_number && OneIn(3)) return With("w.WriteUnless(@, {});", member);
     if (type.kind == FieldType::kRange && OneIn(2))
       return With("for (const auto& e : w.Each(@)) w.Write(e);", member);
     switch (Below(6)) {

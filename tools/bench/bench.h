@@ -122,6 +122,7 @@ double GenerateInto(const std::string& directory, const GenerateOptions& options
                     const std::function<void(const Shard&)>& also = nullptr);
 double LoadedMib(const std::string& directory);
 
+void MeasureContainers(Results& results);
 void MeasureMemory(const std::string& directory, Results& results);
 void MeasureSaving(const std::string& work, int times, Results& results);
 void MeasureTransactions(GameLoop& loop, int times, Results& results);

@@ -44,6 +44,8 @@ Results Measure(const Options& options, const std::string& work) {
   std::cerr << "memory, and saving\n";
   MeasureMemory(world, results);
   MeasureSaving(work, options.snapshots, results);
+  std::cerr << "containers\n";
+  MeasureContainers(results);
   return results;
 }
 
