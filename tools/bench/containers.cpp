@@ -6,7 +6,7 @@
 namespace shardkeep::bench {
 namespace {
 
-constexpr int kContents = 100'000;
+constexpr int kItemsInContainer = 100'000;
 constexpr int kSamples = 3;
 
 struct Rotting : Item {
@@ -20,7 +20,7 @@ using Emptier = std::function<void(World&, Ref<Item> bag, Items& contents)>;
 double TimeEmptying(const Emptier& empty) {
   World world;
   const Ref<Item> bag = world.Create<Container>();
-  for (int i = 0; i < kContents; ++i) {
+  for (int i = 0; i < kItemsInContainer; ++i) {
     const Editor<Rotting> item = world.Create<Rotting>();
     item->StartTimer("decay", std::chrono::milliseconds(0));
     static_cast<void>(world.PutIn(item, bag));
