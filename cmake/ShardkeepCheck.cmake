@@ -4,7 +4,8 @@
 # is built, so only a refusal fails the build.
 
 set(types_refused 65)
-execute_process(COMMAND "${PROGRAM}" --shardkeep-check-schema types - RESULT_VARIABLE status)
+execute_process(COMMAND "${PROGRAM}" --shardkeep-check-schema types -
+  INPUT_FILE /dev/null TIMEOUT 120 RESULT_VARIABLE status)
 if(status STREQUAL types_refused)
   message(FATAL_ERROR "the persistent types of ${PROGRAM} have the errors above")
 elseif(NOT status STREQUAL 0)

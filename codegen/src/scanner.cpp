@@ -181,17 +181,26 @@ class Scanner {
   [[nodiscard]] Span NameInHead(Span head, Span body) const {
     const std::string_view given = NameGivenToMacro(body);
     std::size_t last = head.begin;
-    std::size_t last_unlike_macro = head.begin;
     for (std::size_t i = head.begin; i < head.end; i = source_.After(i)) {
       const Token& word = source_[i];
       if (word.Is("<")) return NameBefore(head.end, head.begin);  // A specialization.
       if (!word.IsName() || word.Is("final") || source_[i + 1].Is("(")) continue;
       if (source_[i + 1].IsOneOf(" :: < ")) continue;
       if (word.Is(given)) return NameBefore(i + 1, head.begin);
-      if (last == head.begin || word.text.find("FINAL") == std::string_view::npos) last = i + 1;
-      if (!word.LooksLikeMacro()) last_unlike_macro = i + 1;
+      if (last == head.begin || !IsTrailingMacro(word)) last = i + 1;
     }
-    return NameBefore(last_unlike_macro != head.begin ? last_unlike_macro : last, head.begin);
+    return NameBefore(last, head.begin);
+  }
+
+  [[nodiscard]] bool IsTrailingMacro(const Token& word) const {
+    return word.LooksLikeMacro() &&
+           (word.text.find("FINAL") != std::string_view::npos || surroundings_.IsMacro(word.text));
+  }
+
+  // A class may be named in capitals too, as NPC is.
+  [[nodiscard]] bool MayBeMacro(const Token& word) const {
+    return word.LooksLikeMacro() &&
+           (surroundings_.IsMacro(word.text) || !surroundings_.IsType(word.text));
   }
 
   void NoteBases(Class& type, Span list) const {
@@ -204,7 +213,7 @@ class Scanner {
       bool is_plain = !has_directive;
       while (i < list.end && !source_[i].Is(",")) {
         const Token& token = source_[i];
-        is_plain = is_plain && !token.LooksLikeMacro() && !token.Opens();
+        is_plain = is_plain && !MayBeMacro(token) && !token.Opens();
         i = token.Is("<") ? std::max(i + 1, source_.AfterAngles(i, list.end)) : source_.After(i);
       }
       type.bases.push_back(source_.Text({begin, i}));

@@ -123,6 +123,16 @@ const MacroDefinition* Surroundings::FindMacro(std::string_view name) {
   return found;
 }
 
+bool Surroundings::IsMacro(std::string_view name) {
+  return std::ranges::any_of(
+      Visible(), [&](const NamesInFile* names) { return names->macros.contains(name); });
+}
+
+bool Surroundings::IsType(std::string_view name) {
+  return std::ranges::any_of(Visible(),
+                             [&](const NamesInFile* names) { return names->types.contains(name); });
+}
+
 bool Surroundings::IsPersistent(std::string_view class_name) {
   return own_.persistent_classes.contains(class_name) ||
          std::ranges::any_of(Visible(), [&](const NamesInFile* names) {

@@ -60,6 +60,9 @@ class Surroundings {
   // Null unless it is defined, and always alike.
   const MacroDefinition* FindMacro(std::string_view name);
 
+  // Whether any of the files defines that name as such a thing.
+  bool IsMacro(std::string_view name);
+  bool IsType(std::string_view name);
   bool IsPersistent(std::string_view class_name);
 
  private:

@@ -155,6 +155,13 @@ struct PowerLoom : OldLoom, Cached<1>, Cached<2> {
 struct Forge : Rebuilt<Item> {
   SHARDKEEP_PERSISTENT(Forge, "Forge");
 };
+struct AI {
+  void AfterLoad() const { ++plans; }
+  mutable int plans = 0;
+};
+struct Golem : Loom, AI {
+  SHARDKEEP_PERSISTENT(Golem, "Golem");
+};
 struct Sensor : Item, Listener {
   SHARDKEEP_PERSISTENT(Sensor, "Sensor");
 };
@@ -169,7 +176,9 @@ TEST_CASE_FIXTURE(SavedWorld, "a hook from a mixin or an interface runs once for
   const Ref<PowerLoom> loom = world->Create<PowerLoom>();
   const Ref<Forge> forge = world->Create<Forge>();
   const Ref<Tripwire> wire = world->Create<Tripwire>();
+  const Ref<Golem> golem = world->Create<Golem>();
   Restart();
+  CHECK(Again(golem)->plans == 1);
   CHECK(Again(loom)->Cached<0>::loads == 1);
   CHECK(Again(loom)->Cached<1>::loads == 1);
   CHECK(Again(loom)->Cached<2>::loads == 1);

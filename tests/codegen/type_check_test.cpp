@@ -18,6 +18,13 @@ constexpr std::string_view kUnlistedHeader = R"(#include <shardkeep/persist/pers
   struct Named { void Serialize(GenericWriter& w) const { w.Write(name); } std::string name; };
   struct Saved { virtual void Serialize(GenericWriter&) const = 0; };
   class Shy { void AfterLoad() const {} };
+  class Coy { void Upgrade(UpgradeContext&) {} };
+  struct Levelled { void Upgrade(int) {} };
+  struct Model { int id = 0; };
+  template <> struct shardkeep::Converter<Model> {
+    static int ToSaved(const Model& model) { return model.id; }
+    static Model FromSaved(int) { throw DamageError("main has not read the models"); }
+  };
   #define SAVE(...) void Serialize(GenericWriter& w) const { __VA_ARGS__; })";
 
 // One class to a line, from line 2 on.
@@ -30,8 +37,12 @@ struct E : Entity, Shy { SHARDKEEP_PERSISTENT(E, "E"); };
 struct F { SHARDKEEP_PERSISTENT(F, "F"); void Serialize(GenericWriter& w) const { if (w.Flag(on)) w.Write(x); if (w.Flag(x == 0)) return; } SHARDKEEP_UNSAVED bool on = Once(); int x = 1; static bool Once() { static bool first = true; return std::exchange(first, false); } };
 struct G { SHARDKEEP_PERSISTENT(G, "G"); int forgotten = 0; };
 struct H { SHARDKEEP_PERSISTENT(H, "H"); H() { std::abort(); } };
+struct I : Coy { SHARDKEEP_PERSISTENT(I, "I"); };
+struct J { SHARDKEEP_PERSISTENT(J, "J"); void Serialize(GenericWriter& w) const { w.Write(x); } Model x; };
 enum class Coins : int {};
-struct Fine : Saved { SHARDKEEP_PERSISTENT(Fine, "Fine"); void Serialize(GenericWriter& w) const; void Upgrade(UpgradeContext&) {} Tide tide{}; Coins coins{}; std::byte byte{}; int old = 0; };
+#define Odd_Export
+class Odd_Export URL { public: enum Kind { kWeb }; };
+struct Fine : Saved, Levelled { SHARDKEEP_PERSISTENT(Fine, "Fine"); void Serialize(GenericWriter& w) const; void Upgrade(UpgradeContext&) {} Tide tide{}; Coins coins{}; std::byte byte{}; int old = 0; };
 void Fine::Serialize(GenericWriter& w) const { if (w.Version(1) < 1) w.Write(old); w.Write(tide); w.Write(coins); w.Write(byte); }
 int main() {})";
 
@@ -55,7 +66,8 @@ TEST_CASE("mistakes that lose data are warnings at their lines, and under STRICT
       {"4", "the Serialize of Named never runs when a C is saved"},
       {"5", "the names of the enum in x of D are unknown"},
       {"6", "the AfterLoad that E inherits never runs"},
-      {"7", "F: saving, loading and saving again gives other bytes"}};
+      {"7", "F: saving, loading and saving again gives other bytes"},
+      {"10", "the Upgrade that I inherits never runs"}};
   for (const auto& [line, cause] : doubts) {
     const std::string place = "main.cpp:" + line;
     CHECK_CONTAINS(lenient.out, std::string(place).append(": warning: ").append(cause));
@@ -63,6 +75,7 @@ TEST_CASE("mistakes that lose data are warnings at their lines, and under STRICT
   }
   CHECK_CONTAINS(strict.out, "main.cpp:8: error: forgotten of G is neither written nor marked");
   CHECK_CONTAINS(lenient.out, "main.cpp:9: note: H was not fully round-tripped: its code crashed");
+  CHECK_CONTAINS(lenient.out, "main.cpp:11: note: J was not fully round-tripped: main has not");
   CHECK_MESSAGE(Occurrences(lenient.out, ": warning: ") == doubts.size(), lenient.out);
   CHECK_MESSAGE(Occurrences(strict.out, ": error: ") == doubts.size() + 1, strict.out);
 }

@@ -7,6 +7,8 @@ namespace shardkeep::test {
 
 struct Grudge {
   Ref<Mobile> against;
+
+  bool operator<(const Grudge& other) const { return against < other.against; }
 };
 
 }  // namespace shardkeep::test
@@ -25,10 +27,12 @@ struct Avenger : Mobile {
   SHARDKEEP_PERSISTENT(Avenger, "Avenger");
   void Serialize(GenericWriter& w) const override {
     Mobile::Serialize(w);
+    w.Write(old_grudges);
     w.Write(foes);
     w.Write(grudge);
   }
   std::set<Ref<Mobile>> foes;
+  std::set<Grudge> old_grudges;
   Grudge grudge;
 };
 
@@ -55,6 +59,7 @@ TEST_CASE_FIXTURE(SavedWorld, "a link into another world loads as null, wherever
 
   ann.Edit()->SetTarget(dragon);
   ann.Edit()->foes = {dragon, troll, friend_of_bob};
+  ann.Edit()->old_grudges = {{dragon}, {troll}};
   ann.Edit()->grudge = {dragon};
   const auto change_and_fail = [&] {
     ann.Edit()->SetHue(1);

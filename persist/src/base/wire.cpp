@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/concat.h"
+#include "base/malformed_error.h"
 
 namespace shardkeep::detail {
 
@@ -22,7 +23,7 @@ void Encoder::Reallocate(std::size_t bytes) {
   limit_ = memory.limit = memory.bytes.get() + capacity;
 }
 
-void ThrowMalformed(const char* cause) { throw DamageError(Concat("malformed data: ", cause)); }
+void ThrowMalformed(const char* cause) { throw MalformedError(Concat("malformed data: ", cause)); }
 
 std::uint64_t Decoder::SlowVarint() {
   const auto first = Fixed<std::uint8_t>();

@@ -6,6 +6,7 @@
 
 #include "base/concat.h"
 #include "base/current_exception.h"
+#include "base/malformed_error.h"
 #include "object/read_object.h"
 #include "object/write_object.h"
 #include "schema/run_steps.h"
@@ -210,7 +211,7 @@ class RoundTripper {
       Note(Result::kUnstable,
            "saving, loading and saving again gives other bytes; does a w.Flag test something that "
            "is not saved?");
-    } catch (const DamageError& error) {
+    } catch (const MalformedError& error) {
       Note(Result::kUnreadable, Concat("what it saves cannot be loaded: ", error.what()));
     }
   }

@@ -30,8 +30,9 @@ struct ReaderState {
   bool outdated = false;    // Something read was saved in a layout that this build does not write.
   bool overwrites = false;  // The object has been in use, and so lacks its defaults.
 
-  // Links into other worlds have been read. Those that were keys may have become equal.
-  bool keys_may_repeat = false;
+  // How many links into other worlds have been read. Those that were keys may have become equal.
+  std::uint32_t severed_links = 0;
+  bool keys_may_repeat = false;  // They are invented ones.
 
   // The layer being read.
   int version = 0;

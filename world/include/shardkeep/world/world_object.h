@@ -47,7 +47,8 @@ class WorldObject : public GameObject {
   [[nodiscard]] MapId Map() const { return map_; }
 
   // What it holds or wears, in the order they came. After a salvage, some may read as null.
-  // Moving or deleting one changes the list, so a loop that does must be World::ForEachChild.
+  // Moving or deleting one changes the list, so a loop that does must be World::ForEachChild,
+  // and a reference that is kept across the change may be out of order.
   [[nodiscard]] const std::vector<Ref<Item>>& Children() const { return children_.InOrder(*this); }
 
   // The .NET class that it was imported from; empty if it was made here.

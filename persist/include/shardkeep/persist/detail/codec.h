@@ -182,7 +182,7 @@ struct Codec<Ref<T>> {
     if (Access::State(r).new_ids != nullptr) [[unlikely]]
       id = Access::State(r).new_ids->Find(id);
     if (id.generation == kDeadGeneration) [[unlikely]]
-      Access::State(r).keys_may_repeat = true;
+      ++Access::State(r).severed_links;
     Access::State(ref) = {id, Access::State(r).table};
   }
   static TypeShape Shape() { return MakeShape(TypeKind::kRef); }
@@ -281,12 +281,14 @@ struct Codec<T> {
     Access::State(inner).table = Access::State(r).table;
     Access::State(inner).new_ids = Access::State(r).new_ids;
     Access::State(inner).overwrites = Access::State(r).overwrites;
+    Access::State(inner).keys_may_repeat = Access::State(r).keys_may_repeat;
     // The hook may count on a new value, and append to it.
     if constexpr (std::is_default_constructible_v<T> && std::is_move_assignable_v<T>) {
       if (Access::State(r).overwrites) value = T();
     }
     Converter<T>::Read(inner, value);
     In(inner).ExpectEnd();
+    Access::State(r).severed_links += Access::State(inner).severed_links;
   }
   static TypeShape Shape() {
     TypeShape shape = NamedShape(TypeKind::kCustom, Converter<T>::kName);

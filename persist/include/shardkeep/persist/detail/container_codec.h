@@ -184,10 +184,13 @@ void Refill(GenericReader& r, C& container, std::size_t count, const ReadElement
         read_element(container.emplace_back());
       } else {
         ElementOf<C> element{};
+        const ReaderState& state = Access::State(r);
+        const std::uint32_t severed_before = state.severed_links;
+        const std::size_t size_before = container.size();
         read_element(element);
         container.insert(container.end(), std::move(element));
-        if (container.size() != i + 1 && !Access::State(r).keys_may_repeat)
-          ThrowMalformed("a key comes twice");
+        const bool may_repeat = state.keys_may_repeat || state.severed_links != severed_before;
+        if (container.size() == size_before && !may_repeat) ThrowMalformed("a key comes twice");
       }
     }
   }

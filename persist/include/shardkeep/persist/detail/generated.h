@@ -55,14 +55,12 @@ constexpr void AddHooks(TypeInfo& type) {
   if constexpr (std::is_base_of_v<Entity, T>) {
     if constexpr (AfterLoad::kExists) type.after_load = &AfterLoad::template Run<const void>;
     if constexpr (AfterUndo::kExists) type.after_undo = &AfterUndo::template Run<const void>;
-    const bool lacks_own = !AfterLoad::kIsOwn;
-    if (AfterLoad::kWasPassedOver || (lacks_own && (HasUnusableAfterLoad<Bases>() || ...)))
-      type.idle_hook = "AfterLoad";
-    if (AfterUndo::kWasPassedOver) type.idle_hook = "AfterUndo";
+    if (AfterLoad::IsIdle()) type.idle_hook = "AfterLoad";
+    if (AfterUndo::IsIdle()) type.idle_hook = "AfterUndo";
   } else if (AfterLoad::kExists) {
     type.idle_hook = "AfterLoad";
   }
-  if (Upgrade::kWasPassedOver) type.idle_hook = "Upgrade";
+  if (Upgrade::IsIdle()) type.idle_hook = "Upgrade";
 }
 
 // Completes `type`, in which the generator has put what it knows. `base_names` matches `Bases`.

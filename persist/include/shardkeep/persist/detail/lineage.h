@@ -132,6 +132,7 @@ constexpr bool SkipsSerializeOf() {
 //
 // For each, FindDeclarer<T> points at the class that declares the hook which a `T` sees, or is a
 // void*. Run<Owner> calls that of `Owner`, and never an override, which is another layer's.
+// kHasTheName sees even a private member, since that makes its name ambiguous beside a namesake.
 
 struct Access::AfterLoadHook {
   struct Namesake {
@@ -139,8 +140,6 @@ struct Access::AfterLoadHook {
   };
   template <class Base>
   struct BesideNamesake : Base, Namesake {};
-
-  // Even a private member makes its name ambiguous beside a namesake.
   template <class Base>
   static constexpr bool kHasTheName = !requires { &BesideNamesake<Base>::AfterLoad; };
 
@@ -163,6 +162,14 @@ struct Access::AfterLoadHook {
 };
 
 struct Access::AfterUndoHook {
+  struct Namesake {
+    void AfterUndo();
+  };
+  template <class Base>
+  struct BesideNamesake : Base, Namesake {};
+  template <class Base>
+  static constexpr bool kHasTheName = !requires { &BesideNamesake<Base>::AfterUndo; };
+
   template <class T>
   static auto* FindDeclarer() {
     if constexpr (requires { Taking<>::DeclarerOf(&T::AfterUndo); }) {
@@ -182,6 +189,17 @@ struct Access::AfterUndoHook {
 };
 
 struct Access::UpgradeHook {
+  struct Namesake {
+    void Upgrade();
+  };
+  template <class Base>
+  struct BesideNamesake : Base, Namesake {};
+
+  // One public function of that name, such as Upgrade(int levels), is the game's own.
+  template <class Base>
+  static constexpr bool kHasTheName =
+      !requires { &BesideNamesake<Base>::Upgrade; } && !requires { &Base::Upgrade; };
+
   template <class T>
   static auto* FindDeclarer() {
     if constexpr (requires { Taking<UpgradeContext&>::DeclarerOf(&T::Upgrade); }) {
@@ -224,6 +242,18 @@ constexpr bool BringsHook() {
   }
 }
 
+// Whether `Base` adds a function of the hook's name that is private, or has other parameters.
+template <class Hook, class Base>
+constexpr bool HasUnusableHook() {
+  if constexpr (Persistent<Base> || !std::is_void_v<DeclarerOf<Hook, Base>>) {
+    return false;
+  } else if constexpr (std::is_void_v<BaseOf<Base>>) {
+    return Hook::template kHasTheName<Base>;
+  } else {
+    return Hook::template kHasTheName<Base> && !Hook::template kHasTheName<BaseOf<Base>>;
+  }
+}
+
 // The hook of the layer `T`. A hook of its own stands for those of its bases that are not
 // persistent. If it has none, because they are ambiguous or hidden, each of theirs runs in turn.
 template <class Hook, class T, bool SeenByGenerator, class... Bases>
@@ -235,6 +265,11 @@ struct LayerHookOf {
   static constexpr bool kWasPassedOver =
       !kExists && !std::is_abstract_v<T> && MayBePure<Hook, BaseOf<T>>() &&
       std::is_same_v<DeclarerOf<Hook, T>, DeclarerOf<Hook, BaseOf<T>>>;
+
+  // Whether it inherits a hook that never runs.
+  static constexpr bool IsIdle() {
+    return kWasPassedOver || (!kIsOwn && (HasUnusableHook<Hook, Bases>() || ...));
+  }
 
   template <class Object, class... Arguments>
   static void Run(Object* object, Arguments&... arguments) {
@@ -252,18 +287,5 @@ struct LayerHookOf {
     if constexpr (BringsHook<Hook, T, Base>()) Hook::template Run<Base>(self, arguments...);
   }
 };
-
-// Whether `Base` adds an AfterLoad that is private, or has other parameters.
-template <class Base>
-constexpr bool HasUnusableAfterLoad() {
-  using Hook = Access::AfterLoadHook;
-  if constexpr (Persistent<Base> || !std::is_void_v<DeclarerOf<Hook, Base>>) {
-    return false;
-  } else if constexpr (std::is_void_v<BaseOf<Base>>) {
-    return Hook::kHasTheName<Base>;
-  } else {
-    return Hook::kHasTheName<Base> && !Hook::kHasTheName<BaseOf<Base>>;
-  }
-}
 
 }  // namespace shardkeep::detail
