@@ -9,6 +9,7 @@ shardkeep_add_library(persist
   src/engine/database.cpp
   src/engine/database_open.cpp
   src/engine/entity_table.cpp
+  src/engine/key_indexes.cpp
   src/engine/loader.cpp
   src/engine/reviver.cpp
   src/engine/maintenance_thread.cpp

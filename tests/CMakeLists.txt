@@ -40,8 +40,8 @@ shardkeep_add_tests(world
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
-  transactions/commit_test.cpp transactions/purse.h transactions/random_undo_test.cpp
-  transactions/transact_test.cpp transactions/undo_fixtures.h
+  transactions/commit_test.cpp transactions/index_test.cpp transactions/purse.h
+  transactions/random_undo_test.cpp transactions/transact_test.cpp transactions/undo_fixtures.h
   LIBRARIES shardkeep::world)
 
 shardkeep_add_tests(operator

@@ -3,8 +3,9 @@
 //
 //   an epoch                  The entity was last changed then; 0 if not since the load.
 //   an epoch | kWatched       The same, but the next Edit() must be seen all the same.
-//   kInTransaction | depth    It is dirty in this epoch, and the transaction at that depth can undo
-//   it.
+//   kInTransaction | depth    It is dirty in this epoch, and that transaction can undo it.
+//
+// Any of them may also have kFiled: the indexes have its keys, and must hear of the next Edit().
 //
 // The table's mark is its epoch, or else that of the innermost transaction. Marks of the third kind
 // exist only while their transaction does, so a cut never meets one.
@@ -15,9 +16,10 @@
 
 namespace shardkeep::detail {
 
+inline constexpr std::uint32_t kFiled = 1U << 29U;
 inline constexpr std::uint32_t kWatched = 1U << 30U;
 inline constexpr std::uint32_t kInTransaction = 1U << 31U;
-inline constexpr std::uint32_t kLastEpoch = kWatched - 1;
+inline constexpr std::uint32_t kLastEpoch = kFiled - 1;
 
 // As the table's mark, it has every Edit() take the slow path.
 inline constexpr std::uint32_t kMarkOfNoEntity = ~0U;

@@ -48,6 +48,11 @@ void Transactions::RefuseDuringUndo() const {
 void Transactions::BeforeFirstChange(Entity& entity) {
   RefuseDuringUndo();
   std::uint32_t& mark = Access::State(entity).edit_mark;
+  indexes_.Note(entity);
+  if ((mark & kFiled) != 0) {
+    mark &= ~kFiled;
+    if (mark == table_.edit_mark) return;
+  }
   std::uint32_t mark_afterwards = mark;
   if (!IsInTransaction(mark)) {
     books_.Open(entity, false);
@@ -62,12 +67,14 @@ void Transactions::BeforeFirstChange(Entity& entity) {
 void Transactions::NoteCreated(Entity& entity) {
   SHARDKEEP_CHECK(table_.edit_mark != kMarkOfNoEntity, "no hook creates an object during an undo");
   books_.Open(entity, true);
+  indexes_.Note(entity);
   if (levels_.empty()) return;
   log_.NoteCreated(entity, table_.Epoch() | kWatched);
   Access::State(entity).edit_mark = table_.edit_mark;
 }
 
 void Transactions::NoteDetached(Entity& entity) {
+  indexes_.Note(entity);
   if (levels_.empty()) {
     table_.Discard(entity);
   } else {
@@ -103,6 +110,7 @@ void Transactions::Settle() {
   SHARDKEEP_CHECK(levels_.empty(), "no snapshot holds part of a transaction");
   RefuseIfUndoHasFailed();
   books_.Close(kNoTransaction, Books::Difference::kIsDeclared);
+  indexes_.Settle();
 }
 
 void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
@@ -117,9 +125,11 @@ void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
   }
 }
 
-void Transactions::CloseBooks() {
+// The indexes come first, since closing the books cannot be undone.
+void Transactions::CheckOutermost() {
   RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
   const Level& outermost = levels_.front();
+  indexes_.Commit(NameOf(outermost.info));
   books_.Close(NameOf(outermost.info), outermost.rules.may_change_totals
                                            ? Books::Difference::kIsDeclared
                                            : Books::Difference::kIsRefused);
@@ -141,7 +151,7 @@ void Transactions::Commit() {
     return;
   }
   try {
-    CloseBooks();
+    CheckOutermost();
   } catch (...) {
     Undo();
     throw;
@@ -155,6 +165,7 @@ void Transactions::Commit() {
 void Transactions::Undo() {
   const Level level = levels_.back();
   const std::vector<Entity*> changed = log_.ChangedSince(level.log);
+  log_.ForEachSince(level.log, [&](const Entity& entity) { indexes_.Note(entity); });
   after_commit_.resize(level.after_commit);
   when_durable_.resize(level.when_durable);
   books_.StrikeOutSince(level.books);
@@ -199,7 +210,7 @@ void Transactions::RunOutside(const std::function<void()>& work) {
                        "\n  Use WhenDurable, or call it after Transact has returned."));
   }
   RefuseLiveEditors(table_);
-  CloseBooks();
+  CheckOutermost();
   ++splits_;
   const std::vector<Level> suspended = std::exchange(levels_, {});
   // Inner levels first, so that each object gets the mark that the outermost one noted.
@@ -277,9 +288,23 @@ std::vector<ConservedTotal> Transactions::Totals() const {
   return IsOpen() ? books_.Totals() : books_.TotalsIfClosed(kNoTransaction);
 }
 
+void Transactions::AddIndex(std::shared_ptr<KeyIndex> index) {
+  if (IsOpen()) throw Error("an Index cannot be declared inside a transaction; do it at start-up");
+  indexes_.Add(std::move(index));
+  WatchLiveEditors();
+}
+
+void Transactions::BeforeIndexQuery() {
+  if (table_.edit_mark == kMarkOfNoEntity)
+    throw Error("OnAttached or OnDetaching asks an Index during an undo");
+  indexes_.RefileNoted();
+  WatchLiveEditors();  // Their objects are noted again, for the next query.
+}
+
 void Transactions::AfterLoad(ReadPlans plans) {
   log_.Adopt(std::move(plans));
   books_.Recount();
+  indexes_.Rebuild();
 }
 
 }  // namespace shardkeep::detail

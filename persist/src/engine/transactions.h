@@ -7,6 +7,7 @@
 #pragma once
 
 #include "engine/books.h"
+#include "engine/key_indexes.h"
 #include "engine/undo_log.h"
 
 namespace shardkeep::detail {
@@ -16,7 +17,7 @@ class Transactions {
   using DurableCallback = std::function<void(SnapshotNumber)>;
 
   Transactions(Database& database, EntityTable& table)
-      : database_(database), table_(table), books_(table), log_(database, table) {}
+      : database_(database), table_(table), books_(table), indexes_(table), log_(database, table) {}
 
   // --- Changes, inside a transaction or not ---
 
@@ -74,6 +75,11 @@ class Transactions {
   }
   [[nodiscard]] std::vector<ConservedTotal> Totals() const;
 
+  // --- Indexes ---
+
+  void AddIndex(std::shared_ptr<KeyIndex> index);
+  void BeforeIndexQuery();
+
   // When every object has been loaded, and before any is changed.
   void AfterLoad(ReadPlans plans);
 
@@ -91,7 +97,7 @@ class Transactions {
   void Push(const TransactionInfo& info, TransactionRules rules);
   void Pop();
   void WatchLiveEditors();
-  void CloseBooks();
+  void CheckOutermost();
   void MakeFinal();
   void RunAfterCommit(const TransactionInfo& info);
   void RunAfterUndo(const std::vector<Entity*>& entities);
@@ -100,6 +106,7 @@ class Transactions {
   Database& database_;
   EntityTable& table_;
   Books books_;
+  KeyIndexes indexes_;
   UndoLog log_;
   std::vector<Level> levels_;
   std::vector<std::function<void()>> after_commit_;

@@ -33,7 +33,8 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
   std::byte* const bytes = Out(records_).Memory()->bytes.get();
   Position kept = start;
   for (Entry entry : std::span(entries_).subspan(start.entries)) {
-    if (entry.kind != Kind::kDetached) Access::State(*entry.entity).edit_mark = outer_mark;
+    std::uint32_t& mark = Access::State(*entry.entity).edit_mark;
+    if (entry.kind != Kind::kDetached) mark = outer_mark | (mark & kFiled);
     if (entry.kind == Kind::kChanged && entry.mark == outer_mark) continue;
     if (entry.size > 0) std::memmove(bytes + kept.bytes, bytes + entry.offset, entry.size);
     entry.offset = static_cast<std::uint32_t>(kept.bytes);

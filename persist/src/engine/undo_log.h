@@ -43,6 +43,12 @@ class UndoLog {
   // Those that existed at `start`, and have been edited or deleted since.
   [[nodiscard]] std::vector<Entity*> ChangedSince(Position start) const;
 
+  // Those too that have been created since. One may come twice.
+  template <class Visit>
+  void ForEachSince(Position start, const Visit& visit) const {
+    for (const Entry& entry : std::span(entries_).subspan(start.entries)) visit(*entry.entity);
+  }
+
   // If this throws, the world is in no state that can be trusted. The entries are gone either way.
   void UndoSince(Position start);
 

@@ -29,6 +29,8 @@ void ThrowResolvedInSerialize() {
   if (serializing_type == &kMeasuringAmount)
     throw Error(
         "the function given to Conserve follows a Ref, but it may read only its own object");
+  if (serializing_type == &kWorkingOutKey)
+    throw Error("the key of an Index follows a Ref, but it may read only its own object");
   if (serializing_type == &kLoadingWorld)
     throw Error(
         "OnAttached follows a Ref during a load, when its target may not exist yet; use its Id(), "

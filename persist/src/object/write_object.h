@@ -9,9 +9,10 @@ namespace shardkeep::detail {
 inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
 
 // These stand in for a class while a load tells the world of its objects, while a conserved amount
-// is measured, and while a trial reads a record.
+// or a key is worked out, and while a trial reads a record.
 inline constexpr TypeInfo kLoadingWorld{};
 inline constexpr TypeInfo kMeasuringAmount{};
+inline constexpr TypeInfo kWorkingOutKey{};
 inline constexpr TypeInfo kReadingOnTrial{};
 
 // What following a Ref throws under kReadingOnTrial.

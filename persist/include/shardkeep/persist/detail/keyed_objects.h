@@ -1,0 +1,143 @@
+// What an Index holds. The engine, which does not know the type of its keys, sees a KeyIndex.
+#pragma once
+
+#include <shardkeep/persist/ref.h>
+
+#include <concepts>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+
+namespace shardkeep::detail {
+
+template <class Key>
+inline constexpr bool kOwnsItsValue =
+    !std::is_pointer_v<Key> && !std::is_reference_v<Key> && !std::is_same_v<Key, std::string_view>;
+template <class... Parts>
+inline constexpr bool kOwnsItsValue<std::tuple<Parts...>> = (kOwnsItsValue<Parts> && ...);
+template <class First, class Second>
+inline constexpr bool kOwnsItsValue<std::pair<First, Second>> =
+    kOwnsItsValue<std::tuple<First, Second>>;
+
+class KeyIndex {
+ public:
+  // An object that has taken a key, and another that has it too.
+  struct Clash {
+    ObjectId taker;
+    ObjectId holder;
+  };
+
+  virtual ~KeyIndex() = default;
+
+  // Files what has that serial now, which is null if it is nothing of `type`. If the game's
+  // function throws, the object is left out.
+  virtual void Refile(Serial serial, const Entity* entity) = 0;
+
+  // These are about the keys that objects have taken since ForgetChanges.
+  [[nodiscard]] virtual std::optional<Clash> FindClash() const = 0;
+  virtual void ForgetChanges() = 0;
+
+  virtual void Clear() = 0;
+
+  const TypeInfo* type = nullptr;
+  std::string name;
+  bool is_unique = false;
+  Database* world = nullptr;  // Null once that is destroyed.
+};
+
+void AddIndex(Database& world, std::shared_ptr<KeyIndex> index);
+
+// Before a query. Throws if `index` is null, or has outlived its world.
+void BringUpToDate(const KeyIndex* index);
+
+// Both of its tables are trees, which grow without a pause to rehash.
+template <class Key>
+class KeyedObjects final : public KeyIndex {
+ public:
+  struct Entry {
+    Key key;
+    Ref<Entity> object;
+  };
+  struct Order {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+    bool operator()(const Entry& a, const Entry& b) const {
+      return a.key == b.key ? a.object.Id() < b.object.Id() : a.key < b.key;
+    }
+    bool operator()(const Entry& entry, const Key& key) const { return entry.key < key; }
+    bool operator()(const Key& key, const Entry& entry) const { return key < entry.key; }
+  };
+  using Entries = std::set<Entry, Order>;
+  using KeyOf = std::function<std::optional<Key>(const Entity&)>;
+
+  explicit KeyedObjects(KeyOf key_of) : key_of_(std::move(key_of)) {}
+
+  [[nodiscard]] const Entries& InOrder() const { return entries_; }
+
+  void Refile(Serial serial, const Entity* entity) override {
+    std::optional<Entry> entry;
+    try {
+      if (entity != nullptr) entry = EntryOf(*entity);
+    } catch (...) {
+      Put(serial, std::nullopt);
+      throw;
+    }
+    Put(serial, std::move(entry));
+  }
+
+  [[nodiscard]] std::optional<Clash> FindClash() const override {
+    for (const auto& [serial, before] : before_changes_) {
+      const Entry* const now = EntryAt(serial);
+      if (now == nullptr || IsSame(now, before)) continue;
+      auto other = entries_.lower_bound(now->key);
+      if (&*other == now) ++other;
+      if (other != entries_.end() && other->key == now->key)
+        return Clash{now->object.Id(), other->object.Id()};
+    }
+    return std::nullopt;
+  }
+
+  void ForgetChanges() override { before_changes_.clear(); }
+
+  void Clear() override {
+    by_serial_.clear();
+    entries_.clear();
+    before_changes_.clear();
+  }
+
+ private:
+  [[nodiscard]] std::optional<Entry> EntryOf(const Entity& entity) const {
+    std::optional<Key> key = key_of_(entity);
+    // A NaN is not equal to itself, and has no place in an order.
+    if (!key || !std::equal_to<>()(*key, *key)) return std::nullopt;
+    return Entry{std::move(*key), RefTo(entity)};
+  }
+
+  [[nodiscard]] const Entry* EntryAt(Serial serial) const {
+    const auto found = by_serial_.find(serial);
+    return found == by_serial_.end() ? nullptr : &*found->second;
+  }
+
+  static bool IsSame(const Entry* a, const std::optional<Entry>& b) {
+    if (a == nullptr || !b) return a == nullptr && !b;
+    return a->object == b->object && a->key == b->key;
+  }
+
+  void Put(Serial serial, std::optional<Entry> entry) {
+    if (IsSame(EntryAt(serial), entry)) return;
+    std::optional<Entry> before;
+    if (const auto place = by_serial_.extract(serial))
+      before = std::move(entries_.extract(place.mapped()).value());
+    if (is_unique) before_changes_.try_emplace(serial, std::move(before));
+    if (entry) by_serial_.emplace(serial, entries_.insert(std::move(*entry)).first);
+  }
+
+  KeyOf key_of_;
+  Entries entries_;
+  std::map<Serial, typename Entries::const_iterator> by_serial_;
+  std::map<Serial, std::optional<Entry>> before_changes_;
+};
+
+}  // namespace shardkeep::detail

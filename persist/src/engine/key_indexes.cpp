@@ -1,0 +1,120 @@
+#include "engine/key_indexes.h"
+
+#include <algorithm>
+
+#include "base/concat.h"
+#include "base/words.h"
+#include "engine/transactions.h"
+
+namespace shardkeep::detail {
+
+void AddIndex(Database& world, std::shared_ptr<KeyIndex> index) {
+  TransactionsOf(world).AddIndex(std::move(index));
+}
+
+void BringUpToDate(const KeyIndex* index) {
+  if (serializing_type != nullptr)
+    throw Error("an Index is asked where no Ref may be followed, such as in Serialize or a key");
+  if (index == nullptr) throw Error("an Index is asked before it has been declared");
+  if (index->world == nullptr)
+    throw Error(Concat("the index ", index->name, " is asked after its world was destroyed"));
+  TransactionsOf(*index->world).BeforeIndexQuery();
+}
+
+KeyIndexes::~KeyIndexes() {
+  for (const std::shared_ptr<KeyIndex>& index : indexes_) {
+    index->world = nullptr;
+    index->Clear();
+  }
+}
+
+void KeyIndexes::Add(std::shared_ptr<KeyIndex> index) {
+  if (index->name.empty() || Printable(index->name) != index->name)
+    throw Error("an index needs a name, with no control characters");
+  if (std::ranges::any_of(indexes_,
+                          [&](const auto& other) { return other->name == index->name; })) {
+    throw Error(Concat("this world has an index named ", index->name,
+                       " already; declare it once, and keep the Index"));
+  }
+  index->world = table_.database;
+  Fill(*index);
+  indexes_.push_back(std::move(index));
+}
+
+void KeyIndexes::Rebuild() {
+  for (const std::shared_ptr<KeyIndex>& index : indexes_) Fill(*index);
+}
+
+void KeyIndexes::Fill(KeyIndex& index) {
+  for (const Serial serial : table_.ByType().Sorted(*index.type)) {
+    Refile(index, serial);  // A world must start, whatever its objects hold.
+    index.ForgetChanges();
+  }
+}
+
+void KeyIndexes::NoteIfIndexed(const Entity& entity) {
+  const auto takes_it = [&](const auto& index) { return TypeOf(entity).IsA(*index->type); };
+  if (std::ranges::any_of(indexes_, takes_it)) noted_.push_back(entity.Id().serial);
+}
+
+std::exception_ptr KeyIndexes::Refile(KeyIndex& index, Serial serial) {
+  Entity* entity = table_.FindSlot(serial)->entity.load(std::memory_order_relaxed);
+  if (entity == nullptr || !TypeOf(*entity).IsA(*index.type)) {
+    index.Refile(serial, nullptr);
+    return nullptr;
+  }
+  Access::State(*entity).edit_mark |= kFiled;
+  try {
+    try {
+      const ForbidFollowingRefs forbidden(kWorkingOutKey);
+      index.Refile(serial, entity);
+      return nullptr;
+    } catch (...) {
+      RethrowNaming(*entity, "work out the " + index.name + " of");
+    }
+  } catch (const Error&) {
+    return std::current_exception();
+  }
+}
+
+std::exception_ptr KeyIndexes::RefileFrom(std::size_t first) {
+  std::exception_ptr first_failure;
+  for (const Serial serial : std::span(noted_).subspan(first)) {
+    for (const std::shared_ptr<KeyIndex>& index : indexes_) {
+      const std::exception_ptr failure = Refile(*index, serial);
+      if (first_failure == nullptr) first_failure = failure;
+    }
+  }
+  refiled_ = noted_.size();
+  return first_failure;
+}
+
+// An object may be half changed just now, so a key that fails only leaves it out.
+void KeyIndexes::RefileNoted() { RefileFrom(refiled_); }
+
+void KeyIndexes::CheckAndClose(std::string_view action) {
+  if (const std::exception_ptr failure = RefileFrom(0)) std::rethrow_exception(failure);
+  const auto title_of = [&](ObjectId id) {
+    return Concat(Printable(table_.Resolve(id)->TypeName()), " ", id.serial);
+  };
+  for (const std::shared_ptr<KeyIndex>& index : indexes_) {
+    if (const std::optional<KeyIndex::Clash> clash = index->FindClash()) {
+      throw Error(Concat(Printable(action), " would give ", title_of(clash->taker), " the same ",
+                         index->name, " as ", title_of(clash->holder)));
+    }
+  }
+  Close();
+}
+
+void KeyIndexes::RefileAndClose() {
+  RefileFrom(0);
+  Close();
+}
+
+void KeyIndexes::Close() {
+  for (const std::shared_ptr<KeyIndex>& index : indexes_) index->ForgetChanges();
+  noted_.clear();
+  refiled_ = 0;
+}
+
+}  // namespace shardkeep::detail
