@@ -35,13 +35,14 @@ shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds
 shardkeep_add_tests(world
   codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/near_misses_test.cpp
   codegen/ordinary_code_test.cpp codegen/sharing_test.cpp
-  world/contents_test.cpp world/model_test.cpp world/state_chart_test.cpp world/two_worlds_test.cpp
-  world/world_test.cpp
+  world/contents_test.cpp world/model_test.cpp world/move_hooks_test.cpp world/state_chart_test.cpp
+  world/two_worlds_test.cpp world/unsaved_test.cpp world/world_test.cpp
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
   transactions/commit_test.cpp transactions/index_test.cpp transactions/purse.h
-  transactions/random_undo_test.cpp transactions/transact_test.cpp transactions/undo_fixtures.h
+  transactions/random_undo_test.cpp transactions/random_unsaved_test.cpp transactions/transact_test.cpp
+  transactions/undo_fixtures.h
   LIBRARIES shardkeep::world)
 
 shardkeep_add_tests(operator

@@ -14,6 +14,7 @@ shardkeep_add_library(world
   src/world/child_list.cpp
   src/world/deletion.cpp
   src/world/links.cpp
+  src/world/move_hooks.cpp
   src/world/moves.cpp
   src/world/quest.cpp
   src/world/sections.cpp

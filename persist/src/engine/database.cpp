@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "engine/database_parts.h"
 #include "object/read_object.h"
@@ -30,9 +31,10 @@ void Database::Deallocate(const TypeInfo& type, void* memory) {
   state_->table.memory.Deallocate(memory, type.size, type.alignment);
 }
 
-void Database::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
+void Database::Attach(Entity& entity, const TypeInfo& type, Serial serial, bool is_unsaved) {
   try {
-    state_->table.Attach(entity, type, serial);
+    state_->table.Attach(entity, type, serial,
+                         is_unsaved ? detail::Saving::kUnsaved : detail::Saving::kSaved);
   } catch (...) {
     state_->table.Destroy(entity, type);
     throw;
@@ -40,6 +42,25 @@ void Database::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
   state_->transactions.NoteCreated(entity);
   const Editor<Entity> counts_as_a_change(entity);
   OnAttached(entity);
+}
+
+// A section is shared by the whole game, so the hook of an unsaved object never makes one unsaved.
+void Database::AttachNew(Entity& entity, const TypeInfo& type, Serial serial, bool is_unsaved) {
+  is_unsaved = is_unsaved || (state_->is_creating_unsaved && type.kind != EntityKind::kSection);
+  Attach(entity, type, serial, is_unsaved);
+  const detail::AtScopeExit restore(
+      [this, outer = std::exchange(state_->is_creating_unsaved, is_unsaved)] {
+        state_->is_creating_unsaved = outer;
+      });
+  OnCreated(*Editor<Entity>(entity));
+}
+
+void Database::StartSaving(Ref<Entity> entity) {
+  if (!entity || !entity->IsUnsaved()) return;
+  if (&entity->GetDatabase() != this) throw Error("an object can be saved only by its own world");
+  const Editor<Entity> edit = entity.Edit();
+  state_->table.SetSaving(*edit, detail::Saving::kSaved);
+  state_->transactions.NoteStartedSaving(*edit);
 }
 
 Entity& Database::Construct(const TypeInfo& type) {
@@ -58,8 +79,7 @@ Entity& Database::Construct(const TypeInfo& type) {
 Ref<Entity> Database::CreateByName(std::string_view type_name) {
   const TypeInfo& type = state_->registry.FindConcrete(type_name);
   Entity& entity = Construct(type);
-  Attach(entity, type, Serial{});
-  OnCreated(*Editor<Entity>(entity));
+  AttachNew(entity, type, Serial{}, false);
   return RefTo(entity);
 }
 
@@ -106,7 +126,7 @@ Entity& Database::Duplicate(const Entity& original) {
     throw Error(
         Concat("a ", original.TypeName(), " cannot be copied by a build that lacks that type"));
   Entity& copy = CopyAs(original, TypeOf(original));
-  Attach(copy, TypeOf(original), Serial{});
+  Attach(copy, TypeOf(original), Serial{}, original.IsUnsaved());
   return copy;
 }
 

@@ -126,7 +126,7 @@ Serial EntityTable::ChooseSerial(EntityKind kind) {
       Concat("no ", ToString(kind), " can be created: every serial of its range is in use"));
 }
 
-void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
+void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial, Saving saving) {
   if (serial == Serial{}) {
     serial = ChooseSerial(type.kind);
   } else if (KindOf(serial) != type.kind || !IsFree(serial)) {
@@ -137,6 +137,7 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
   if (slot.generation == generation_) ResumeAfter(generation_);
   SHARDKEEP_CHECK(slot.generation < generation_, "no ID is given out twice");
   if (cut_epoch_ != 0) Capture(slot);  // As empty, so that the sweep does not take the newcomer.
+  Occupy(slot, serial, saving);
   Access::State(entity) = {this, {serial, generation_}, &type};
   MarkChanged(Access::State(entity));
   slot.generation = generation_;
@@ -147,7 +148,7 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial) {
 void EntityTable::Substitute(const Entity& old, Entity& entity, const TypeInfo& type) {
   Detach(old);
   Access::State(entity) = {this, old.Id(), &type, epoch_};
-  Reattach(entity);
+  Reattach(entity, SavingAt(old.Id().serial));
 }
 
 void EntityTable::Detach(const Entity& entity) {
@@ -157,19 +158,56 @@ void EntityTable::Detach(const Entity& entity) {
   SHARDKEEP_CHECK(Holds(entity), "an object is deleted once");
   FindSlot(entity.Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
   --counts_[IndexOf(entity.Id().serial)];
+  if (SavingAt(entity.Id().serial) == Saving::kUnsaved)
+    --unsaved_counts_[IndexOf(entity.Id().serial)];
   by_type_.Remove(entity);
 }
 
-void EntityTable::Reattach(Entity& entity) {
+void EntityTable::Reattach(Entity& entity, Saving saving) {
   const ObjectId id = entity.Id();
   SHARDKEEP_CHECK(IsFree(id.serial), "an object comes back to an empty slot");
   Slot& slot = *FindSlot(id.serial);
   // The slot is about to forget an ID that was given out meanwhile, and that must stay dead.
   if (slot.generation != id.generation && slot.generation == generation_) ResumeAfter(generation_);
+  Occupy(slot, id.serial, saving);
   slot.generation = id.generation;
   slot.entity.store(&entity, std::memory_order_relaxed);
   ++counts_[IndexOf(id.serial)];
   by_type_.Add(entity);
+}
+
+Saving EntityTable::SavingAt(Serial serial) const {
+  const bool is_unsaved =
+      has_had_unsaved_ && FindSlot(serial)->claim.load(std::memory_order_relaxed) == kNeverCaptured;
+  return is_unsaved ? Saving::kUnsaved : Saving::kSaved;
+}
+
+// The snapshot in flight, if any, has captured this slot or does not wait for it. So the sweep can
+// only read the claim word, and whichever value it finds there has it leave the slot alone. The
+// stores release, since the sweep must find the barrier's record of an earlier occupant.
+void EntityTable::Occupy(Slot& slot, Serial serial, Saving saving) {
+  if (saving == Saving::kUnsaved) {
+    has_had_unsaved_ = true;
+    ++unsaved_counts_[IndexOf(serial)];
+    slot.claim.store(kNeverCaptured, std::memory_order_release);
+  } else if (SavingAt(serial) == Saving::kUnsaved) {
+    slot.claim.store(2 * cut_epoch_, std::memory_order_release);
+  }
+}
+
+void EntityTable::SetSaving(const Entity& entity, Saving saving) {
+  const Serial serial = entity.Id().serial;
+  SHARDKEEP_CHECK(Holds(entity) && SavingAt(serial) != saving, "its saving changes");
+  Occupy(*FindSlot(serial), serial, saving);
+  if (saving == Saving::kUnsaved) return;
+  --unsaved_counts_[IndexOf(serial)];
+  if (tracking_) changed_.Push(serial);
+}
+
+std::array<std::uint64_t, kEntityKinds> EntityTable::SavedCounts() const {
+  std::array<std::uint64_t, kEntityKinds> saved = counts_;
+  for (std::size_t kind = 0; kind < kEntityKinds; ++kind) saved[kind] -= unsaved_counts_[kind];
+  return saved;
 }
 
 void EntityTable::Discard(Entity& entity) {
@@ -214,7 +252,7 @@ void EntityTable::NotePlaced(const Entity& entity) {
 }
 
 void EntityTable::MarkChanged(EntityState& state) {
-  if (tracking_) changed_.Push(state.id.serial);
+  if (tracking_ && SavingAt(state.id.serial) == Saving::kSaved) changed_.Push(state.id.serial);
   state.edit_mark = epoch_;
 }
 
@@ -290,7 +328,7 @@ void EntityTable::RestartEpochs() {
     Slot* const slots = pages[page].load(std::memory_order_relaxed);
     if (slots == nullptr) continue;
     for (Slot& slot : std::span(slots, kPageSlots)) {
-      slot.claim.store(0, std::memory_order_relaxed);
+      if (slot.claim != kNeverCaptured) slot.claim.store(0, std::memory_order_relaxed);
       Entity* const entity = slot.entity.load(std::memory_order_relaxed);
       if (entity == nullptr) continue;
       std::uint32_t& mark = Access::State(*entity).edit_mark;
@@ -327,6 +365,11 @@ void EntityTable::EndSnapshot(bool saved) {
 std::string_view Entity::TypeName() const {
   return detail::SavedNameOf(state_.type != nullptr ? state_.type
                                                     : &detail::FindLinkedType(typeid(*this)));
+}
+
+bool Entity::IsUnsaved() const {
+  const auto* const table = static_cast<const detail::EntityTable*>(state_.table);
+  return table != nullptr && table->SavingAt(Id().serial) == detail::Saving::kUnsaved;
 }
 
 Database& Entity::GetDatabase() const {

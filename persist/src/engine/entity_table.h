@@ -21,6 +21,8 @@ struct Cut {
   std::array<std::uint64_t, kEntityKinds> ends{};  // No serial of a kind is this high.
 };
 
+enum class Saving : bool { kSaved, kUnsaved };
+
 // Throws the exception being handled again, as an Error that names `entity`.
 [[noreturn]] void RethrowNaming(const Entity& entity, std::string_view doing,
                                 std::string_view field = "");
@@ -39,17 +41,23 @@ class EntityTable : public ReferenceTable {
   // --- Objects ---
 
   // Gives an ID to an entity built in `memory`'s room. With a serial of 0 it chooses one.
-  void Attach(Entity& entity, const TypeInfo& type, Serial serial);
+  void Attach(Entity& entity, const TypeInfo& type, Serial serial, Saving saving);
 
   // Puts `entity` under the ID of `old`, which has been edited in this epoch.
   void Substitute(const Entity& old, Entity& entity, const TypeInfo& type);
 
   // These empty and refill the slot of an entity that has been edited in this epoch.
   void Detach(const Entity& entity);
-  void Reattach(Entity& entity);
+  void Reattach(Entity& entity, Saving saving);
   [[nodiscard]] bool Holds(const Entity& entity) const {
     return FindSlot(entity.Id().serial)->entity.load(std::memory_order_relaxed) == &entity;
   }
+
+  // That of the object in the slot, or of the one that has just left it.
+  [[nodiscard]] Saving SavingAt(Serial serial) const;
+
+  // For an entity that has been edited in this epoch. It stops being saved only by an undo.
+  void SetSaving(const Entity& entity, Saving saving);
 
   // Gives up a detached or replaced entity for good. It lives on until FreeDetached.
   void Discard(Entity& entity);
@@ -59,6 +67,7 @@ class EntityTable : public ReferenceTable {
   void Destroy(Entity& entity, const TypeInfo& type);
 
   [[nodiscard]] const std::array<std::uint64_t, kEntityKinds>& Counts() const { return counts_; }
+  [[nodiscard]] std::array<std::uint64_t, kEntityKinds> SavedCounts() const;
   [[nodiscard]] const TypeIndex& ByType() const { return by_type_; }
   [[nodiscard]] std::uint32_t Generation() const { return generation_; }
 
@@ -105,10 +114,13 @@ class EntityTable : public ReferenceTable {
   void CopyForSnapshot(const Entity& entity) noexcept;
   void MarkChanged(EntityState& state);
   void RestartEpochs();
+  void Occupy(Slot& slot, Serial serial, Saving saving);
 
   Mapping page_directory_;
   std::array<SerialAllocator, kEntityKinds> serials_;
   std::array<std::uint64_t, kEntityKinds> counts_{};
+  std::array<std::uint64_t, kEntityKinds> unsaved_counts_{};  // They are among `counts_`.
+  bool has_had_unsaved_ = false;
   TypeIndex by_type_;
   std::uint32_t generation_ = 1;
   std::deque<Entity*> detached_;

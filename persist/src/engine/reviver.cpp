@@ -32,7 +32,7 @@ void Reviver::Check(ByteSpan record) const {
 Ref<Entity> Reviver::Create(ObjectId old_id, ByteSpan record) {
   const TypeInfo& type = TypeIn(record);
   Entity& entity = database_.Construct(type);
-  database_.Attach(entity, type, Serial{});
+  database_.Attach(entity, type, Serial{}, false);
   Redirect(old_id, entity.Id());
   return RefTo(entity);
 }

@@ -21,6 +21,11 @@ namespace shardkeep::detail {
 //   2E             captured
 //
 // Epochs only rise, so nothing has to be reset between cuts, until the epochs themselves run out.
+//
+// The slot of an unsaved object has kNeverCaptured instead. That reads as captured for every cut,
+// with no record, so a snapshot takes the slot for an empty one and never looks at the object.
+inline constexpr std::uint32_t kNeverCaptured = ~0U;
+
 class SlotClaim {
  public:
   // Waits if the other thread is capturing this very slot, and adds that time to `waited`.
@@ -28,10 +33,11 @@ class SlotClaim {
       : slot_(slot), captured_(2 * cut_epoch) {
     const std::uint32_t busy = captured_ - 1;
     std::uint32_t seen = slot.claim.load(std::memory_order_acquire);
-    SHARDKEEP_CHECK(seen <= captured_, "no slot is captured for a cut that is yet to come");
+    SHARDKEEP_CHECK(seen <= captured_ || seen == kNeverCaptured,
+                    "no slot is captured for a cut that is yet to come");
     mine_ =
         seen < busy && slot.claim.compare_exchange_strong(seen, busy, std::memory_order_acquire);
-    if (mine_ || seen == captured_) [[likely]]
+    if (mine_ || seen >= captured_) [[likely]]
       return;
     const auto start = std::chrono::steady_clock::now();
     for (int spins = 0; slot.claim.load(std::memory_order_acquire) == busy; ++spins) {

@@ -147,7 +147,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.info.time = wall_clock_();
   job.info.world_time = now;
   job.info.generation = table_.Generation();
-  job.info.alive = table_.Counts();
+  job.info.alive = table_.SavedCounts();
   waiting_for_current_.swap(waiting_for_next_);
   durable_with_current_.swap(durable_with_next_);
   status_.in_flight = true;

@@ -25,6 +25,9 @@ class Transactions {
   void BeforeFirstChange(Entity& entity);
   void NoteCreated(Entity& entity);   // Once it is in its slot.
   void NoteDetached(Entity& entity);  // Once it is out of it.
+  void NoteStartedSaving(Entity& entity) {
+    if (IsOpen()) log_.NoteStartedSaving(entity);
+  }
 
   // --- The stack ---
 

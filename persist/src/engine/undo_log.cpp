@@ -34,7 +34,7 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
   Position kept = start;
   for (Entry entry : std::span(entries_).subspan(start.entries)) {
     std::uint32_t& mark = Access::State(*entry.entity).edit_mark;
-    if (entry.kind != Kind::kDetached) mark = outer_mark | (mark & kFiled);
+    if (entry.IsFirstOfItsObject()) mark = outer_mark | (mark & kFiled);
     if (entry.kind == Kind::kChanged && entry.mark == outer_mark) continue;
     if (entry.size > 0) std::memmove(bytes + kept.bytes, bytes + entry.offset, entry.size);
     entry.offset = static_cast<std::uint32_t>(kept.bytes);
@@ -47,11 +47,8 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
 void UndoLog::Commit() {
   constexpr std::size_t kMostBytesKept = std::size_t{1} << 20U;
   for (const Entry& entry : entries_) {
-    if (entry.kind == Kind::kDetached) {
-      table_.Discard(*entry.entity);
-    } else {
-      Access::State(*entry.entity).edit_mark = entry.mark;
-    }
+    if (entry.kind == Kind::kDetached) table_.Discard(*entry.entity);
+    if (entry.IsFirstOfItsObject()) Access::State(*entry.entity).edit_mark = entry.mark;
   }
   if (size_ > kMostBytesKept) [[unlikely]] {  // One bulk change must not hold its memory for good.
     *Out(records_).Memory() = {};
@@ -74,10 +71,10 @@ void UndoLog::UndoSince(Position start) {
   const AtScopeExit forget([&] { CutBackTo(start); });
   const std::span<const Entry> entries = std::span(entries_).subspan(start.entries);
   for (const Entry& entry : entries) {
-    if (entry.kind != Kind::kDetached) Access::State(*entry.entity).edit_mark = entry.mark;
+    if (entry.IsFirstOfItsObject()) Access::State(*entry.entity).edit_mark = entry.mark;
   }
   for (const Entry& entry : entries) {
-    if (entry.kind != Kind::kDetached && table_.Holds(*entry.entity))
+    if (entry.IsFirstOfItsObject() && table_.Holds(*entry.entity))
       database_.OnDetaching(*entry.entity);
   }
   RestoreSlots(entries);
@@ -93,7 +90,8 @@ void UndoLog::UndoSince(Position start) {
 // Newest first, since one slot may have had several objects.
 void UndoLog::RestoreSlots(std::span<const Entry> entries) {
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    if (entry->kind == Kind::kDetached) table_.Reattach(*entry->entity);
+    if (entry->kind == Kind::kDetached) table_.Reattach(*entry->entity, entry->saving);
+    if (entry->kind == Kind::kStartedSaving) table_.SetSaving(*entry->entity, Saving::kUnsaved);
     if (entry->kind == Kind::kCreated) table_.Detach(*entry->entity);
   }
   for (const Entry& entry : entries) {

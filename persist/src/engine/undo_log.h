@@ -5,7 +5,7 @@
 // is only taken out of its slot, and is not discarded until the outermost transaction commits.
 //
 // A transaction's entries are those from its starting position on. Among them, each object that it
-// has touched has exactly one of kChanged and kCreated, and that comes before any kDetached.
+// has touched has exactly one of kChanged and kCreated, and that comes before its others.
 #pragma once
 
 #include <shardkeep/persist/database.h>
@@ -31,6 +31,7 @@ class UndoLog {
   void NoteChange(Entity& entity, std::uint32_t mark);
   void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
   void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
+  void NoteStartedSaving(Entity& entity) { Note(Kind::kStartedSaving, entity, 0); }
 
   [[nodiscard]] Position End() const { return {entries_.size(), size_}; }
 
@@ -57,6 +58,7 @@ class UndoLog {
     kChanged,
     kCreated,
     kDetached,
+    kStartedSaving,
   };
   struct Entry {
     Entity* entity;
@@ -64,10 +66,15 @@ class UndoLog {
     std::uint32_t offset;  // Of its record, for kChanged.
     std::uint32_t size;    // 0 if its Serialize threw.
     Kind kind;
+    Saving saving = Saving::kSaved;  // For kDetached, since another object may take its slot.
+
+    [[nodiscard]] bool IsFirstOfItsObject() const {
+      return kind == Kind::kChanged || kind == Kind::kCreated;
+    }
   };
 
   void Note(Kind kind, Entity& entity, std::uint32_t mark) {
-    entries_.push_back({&entity, mark, 0, 0, kind});
+    entries_.push_back({&entity, mark, 0, 0, kind, table_.SavingAt(entity.Id().serial)});
   }
   void RestoreSlots(std::span<const Entry> entries);
   void RestoreFields(const Entry& entry);

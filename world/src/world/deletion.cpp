@@ -24,6 +24,22 @@ void World::DoomContents(std::vector<Ref<Entity>>& doomed) {
   }
 }
 
+// Each that is not within another goes off-world, so that the hooks see it leave with its contents.
+void World::TellOfDeletions(std::vector<Ref<Entity>>& doomed) {
+  if (indexes_->move_hooks.empty()) return;
+  for (std::size_t i = 0; i < doomed.size(); ++i) {
+    const Ref<WorldObject> object = doomed[i].As<WorldObject>();
+    if (!object) continue;
+    const ObjectMove::Place from = PlaceOf(*object);
+    if (i > 0 && indexes_->being_deleted.contains(from.holder)) continue;
+    const Editor<WorldObject> edit = object.Edit();
+    Unlink(*edit);
+    edit->map_ = kOffWorld;
+    TellOfMove(*edit, from, ObjectMove::Kind::kDeleted);
+  }
+  DoomContents(doomed);
+}
+
 void World::DeleteAlone(const Ref<Entity>& entity) {
   if (const Ref<WorldObject> object = entity.As<WorldObject>()) {
     const Editor<WorldObject> edit = object.Edit();
@@ -49,6 +65,7 @@ void World::Delete(Ref<Entity> entity) {
   });
   Doom(entity, doomed);
   DoomContents(doomed);
+  TellOfDeletions(doomed);
   for (const Ref<Entity>& next : doomed) DeleteAlone(next);
 }
 

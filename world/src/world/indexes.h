@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <unordered_map>
 
@@ -8,11 +9,13 @@
 
 namespace shardkeep {
 
-// All of it is rebuilt by a load.
+// None of it is saved.
 struct World::Indexes {
   detail::SpatialIndex space;
   detail::TimerQueues timers;
   std::map<std::string, Ref<Section>, std::less<>> sections;
+
+  std::list<std::function<void(const ObjectMove&)>> move_hooks;  // A hook may add another.
 
   // What the calls of Delete that are under way have taken on.
   enum class Hook : bool { kRunning, kHasRun };

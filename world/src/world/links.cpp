@@ -4,6 +4,7 @@
 //   - An item is listed exactly once among the children of its parent, and by nobody else.
 //   - No item lies within itself.
 //   - A mobile's backpack is one of its children.
+//   - An item is unsaved exactly if its parent is. So no save holds half of such a link.
 //   - An object is in the spatial index exactly if it has no parent and is on a map.
 //
 // A salvaged save can break the first, with a child or a parent that is gone. So a link that
@@ -40,11 +41,27 @@ void World::Unlink(WorldObject& object) {
 void World::Link(Item& item, WorldObject& parent) {
   SHARDKEEP_CHECK(&item != &parent && !LiesDirectlyIn(parent, item), "no item lies within itself");
   Unlink(item);
+  if (item.IsUnsaved() != parent.IsUnsaved())
+    StartSaving(item.IsUnsaved() ? RefTo<Entity>(item) : RefTo<Entity>(parent));
   SHARDKEEP_SLOW_CHECK(
       parent.children_.IsEmpty() || parent.children_.InAnyOrder().back() != RefTo(item),
       "an item is listed once by its parent");
   parent.children_.Append(RefTo(item));
   item.parent_ = RefTo(parent);
+}
+
+void World::StartSaving(Ref<Entity> entity) {
+  if (!entity || !entity->IsUnsaved()) return;
+  RefuseForeign(entity, "saved");
+  if (!entity.As<WorldObject>()) return Database::StartSaving(entity);
+  std::vector<Ref<WorldObject>> waiting = {RootOf(entity.As<WorldObject>())};
+  while (!waiting.empty()) {
+    const Ref<WorldObject> object = waiting.back();
+    waiting.pop_back();
+    Database::StartSaving(object);
+    const std::vector<Ref<Item>>& children = object->children_.InAnyOrder();
+    waiting.insert(waiting.end(), children.begin(), children.end());
+  }
 }
 
 void World::Wear(Item& item, Mobile& wearer) {

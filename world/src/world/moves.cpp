@@ -17,18 +17,23 @@ struct ContentsRefused : std::exception {
   Outcome outcome;
 };
 
+bool WouldBeLost(const Item& item, const WorldObject& destination) {
+  return destination.IsUnsaved() && !item.IsUnsaved();
+}
+
 }  // namespace
 
 std::string_view ToString(Outcome outcome) {
-  constexpr std::array<std::string_view, 9> kSentences = {"done",
-                                                          "that is gone",
-                                                          "a container cannot go inside itself",
-                                                          "that cannot hold it",
-                                                          "that cannot be worn",
-                                                          "something is worn there already",
-                                                          "those do not stack",
-                                                          "that would make too large a stack",
-                                                          "that is in another world"};
+  constexpr std::array<std::string_view, 10> kSentences = {"done",
+                                                           "that is gone",
+                                                           "a container cannot go inside itself",
+                                                           "that cannot hold it",
+                                                           "that cannot be worn",
+                                                           "something is worn there already",
+                                                           "those do not stack",
+                                                           "that would make too large a stack",
+                                                           "that is in another world",
+                                                           "that would be lost there"};
   return kSentences.at(static_cast<std::size_t>(outcome));
 }
 
@@ -53,10 +58,12 @@ Ref<Item> Mobile::WornOn(LayerId layer) const {
 void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
   RefuseForeign(object, "moved");
   const Editor<WorldObject> edit = object.Edit();
+  const ObjectMove::Place from = PlaceOf(*edit);
   Unlink(*edit);
   edit->map_ = map;
   edit->location_ = location;
   indexes_->space.Insert(*edit);
+  TellOfMove(*edit, from);
 }
 
 Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
@@ -69,9 +76,12 @@ Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
     if (outer->Parent() == item) return Outcome::kInsideItself;
   }
   if (!container->CanHold(*item)) return Outcome::kWillNotHold;
+  if (WouldBeLost(*item, *container)) return Outcome::kWouldBeLost;
   const Editor<Item> edit = item.Edit();
+  const ObjectMove::Place from = PlaceOf(*edit);
   Link(*edit, *container.Edit());
   edit->location_ = location;
+  TellOfMove(*edit, from);
   return Outcome::kDone;
 }
 
@@ -80,10 +90,12 @@ Outcome World::Equip(Ref<Item> item, Ref<Mobile> mobile) {
   if (IsForeign(item) || IsForeign(mobile)) return Outcome::kOtherWorld;
   if (item->Layer() == 0) return Outcome::kNotWearable;
   if (mobile->WornOn(item->Layer())) return Outcome::kLayerTaken;
+  if (WouldBeLost(*item, *mobile)) return Outcome::kWouldBeLost;
   const Editor<Item> edit = item.Edit();
-  const Editor<Mobile> wearer = mobile.Edit();
-  Wear(*edit, *wearer);
+  const ObjectMove::Place from = PlaceOf(*edit);
+  Wear(*edit, *mobile.Edit());
   edit->location_ = {};
+  TellOfMove(*edit, from);
   return Outcome::kDone;
 }
 
@@ -97,6 +109,8 @@ Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
   LinkCopy(part);
   part.amount_ = amount;
   stack.Edit()->amount_ -= amount;
+  RunMoveHooks(
+      {ObjectMove::Kind::kSplit, RefTo(part), amount, PlaceOf(part), PlaceOf(part), stack});
   return RefTo(part);
 }
 
@@ -110,8 +124,12 @@ Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
   }
   const std::int64_t total = std::int64_t{from->Amount()} + into->Amount();
   if (total > std::numeric_limits<std::int32_t>::max() || total < 0) return Outcome::kBadAmount;
+  if (WouldBeLost(*from, *into)) return Outcome::kWouldBeLost;
+  const ObjectMove merge{
+      ObjectMove::Kind::kMerged, from, from->amount_, PlaceOf(*from), PlaceOf(*into), into};
   into.Edit()->amount_ = static_cast<std::int32_t>(total);
   from.Edit()->amount_ = 0;  // So that its OnDeleting sees nothing being destroyed.
+  RunMoveHooks(merge);
   Delete(from);
   return Outcome::kDone;
 }

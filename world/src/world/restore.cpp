@@ -178,7 +178,9 @@ class Restorer {
         return;
       if (wearer->Backpack()) parent = wearer->Backpack();
     }
+    const ObjectMove::Place from = World::PlaceOf(*item);
     world_.Link(*item.Edit(), *parent.Edit());  // Even into one that would refuse it now.
+    world_.TellOfMove(*item, from);
   }
 
   std::string Apply() {

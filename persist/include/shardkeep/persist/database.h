@@ -94,6 +94,18 @@ class Database {
     return CreatePrepared<T>(serial, [](T&) {}, std::forward<Args>(args)...);
   }
 
+  // As Create, for an object that no snapshot holds, and whose changes cost no I/O. A saved link to
+  // it loads as null. The items and mobiles that its OnCreated creates are unsaved too.
+  template <class T, class... Args>
+  Editor<T> CreateUnsaved(Args&&... args) {
+    T& entity = Build<T>(std::forward<Args>(args)...);
+    AttachNew(entity, detail::Access::Type<T>(), Serial{}, true);
+    return Editor<T>(entity);
+  }
+
+  // Makes an unsaved object a saved one from now on. Does nothing to any other.
+  virtual void StartSaving(Ref<Entity> entity);
+
   // Throws unless `type_name` is the saved name of a concrete entity class.
   Ref<Entity> CreateByName(std::string_view type_name);
 
@@ -229,24 +241,14 @@ class Database {
   // As CreateAt. `prepare(T&)`, which must not throw, sees the object before any hook does.
   template <class T, class Prepare, class... Args>
   Editor<T> CreatePrepared(Serial serial, const Prepare& prepare, Args&&... args) {
-    static_assert(std::is_base_of_v<Entity, T>, "only an entity can be created in a Database");
-    static_assert(detail::Access::kConstructible<T>, "a saved class needs a default constructor");
-    const detail::TypeInfo& type = detail::Access::Type<T>();
-    void* const memory = Allocate(type);
-    T* entity = nullptr;
-    try {
-      entity = ::new (memory) T(std::forward<Args>(args)...);
-    } catch (...) {
-      Deallocate(type, memory);
-      throw;
-    }
-    prepare(*entity);
-    Attach(*entity, type, serial);
-    OnCreated(*Editor<T>(*entity));
-    return Editor<T>(*entity);
+    T& entity = Build<T>(std::forward<Args>(args)...);
+    prepare(entity);
+    AttachNew(entity, detail::Access::Type<T>(), serial, false);
+    return Editor<T>(entity);
   }
 
-  // A new object of the same class, with a copy of every saved field, links included.
+  // A new object of the same class, with a copy of every saved field, links included. It is
+  // unsaved if the original is.
   Entity& Duplicate(const Entity& original);
 
   // Lets a subclass keep indexes. Each runs on the game thread. OnAttached follows every load of an
@@ -267,9 +269,24 @@ class Database {
   friend class detail::UndoLog;
   struct Parts;
 
+  template <class T, class... Args>
+  T& Build(Args&&... args) {
+    static_assert(std::is_base_of_v<Entity, T>, "only an entity can be created in a Database");
+    static_assert(detail::Access::kConstructible<T>, "a saved class needs a default constructor");
+    const detail::TypeInfo& type = detail::Access::Type<T>();
+    void* const memory = Allocate(type);
+    try {
+      return *::new (memory) T(std::forward<Args>(args)...);
+    } catch (...) {
+      Deallocate(type, memory);
+      throw;
+    }
+  }
+
   void* Allocate(const detail::TypeInfo& type);
   void Deallocate(const detail::TypeInfo& type, void* memory);
-  void Attach(Entity& entity, const detail::TypeInfo& type, Serial serial);
+  void Attach(Entity& entity, const detail::TypeInfo& type, Serial serial, bool is_unsaved);
+  void AttachNew(Entity& entity, const detail::TypeInfo& type, Serial serial, bool is_unsaved);
   void AddConserved(std::string_view name, const detail::TypeInfo& type,
                     std::function<std::int64_t(const Entity&)> amount);
   Entity& ReplaceWith(const Entity& old, const detail::TypeInfo& type);

@@ -49,6 +49,9 @@ class Entity {
     return state_.type != nullptr && state_.type->dormant != nullptr;
   }
 
+  // Whether it came from Database::CreateUnsaved, and has not been kept since. Not for Serialize.
+  [[nodiscard]] bool IsUnsaved() const;
+
   // Throws if it belongs to none.
   [[nodiscard]] Database& GetDatabase() const;
 

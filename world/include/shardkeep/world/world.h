@@ -3,6 +3,7 @@
 #include <shardkeep/persist/database.h>
 #include <shardkeep/world/container.h>
 #include <shardkeep/world/mobile.h>
+#include <shardkeep/world/move.h>
 #include <shardkeep/world/section.h>
 
 namespace shardkeep {
@@ -17,7 +18,8 @@ enum class Outcome : std::uint8_t {
   kLayerTaken,
   kWillNotStack,
   kBadAmount,
-  kOtherWorld,  // One of the objects belongs to another World.
+  kOtherWorld,   // One of the objects belongs to another World.
+  kWouldBeLost,  // A saved item cannot go into, onto or together with an unsaved object.
 };
 
 // A sentence for a player: "a container cannot go inside itself".
@@ -49,6 +51,14 @@ class World : public Database {
   // Also deletes all that it holds, at any depth, without recursion. Every OnDeleting runs first,
   // a holder's before those of its contents.
   void Delete(Ref<Entity> entity) override;
+
+  // Has `hook` called after each move, split and merge, and before each deletion. It runs in the
+  // mover's transaction, and may change the world. No hook runs for a load or an undo.
+  void OnMove(std::function<void(const ObjectMove&)> hook);
+
+  // Also its outermost holder and all that is in that, since a tree is saved whole or not at all.
+  // Putting an unsaved item into a saved holder does this too.
+  void StartSaving(Ref<Entity> entity) override;
 
   // --- Contents. Each takes time in proportion to their number, and a null holder has none. ---
 
@@ -127,6 +137,14 @@ class World : public Database {
 
   // For a new object, which may have been made from a copy of another.
   void DropCopiedClaims(Entity& entity);
+
+  static ObjectMove::Place PlaceOf(const WorldObject& object);
+
+  // Runs the hooks for an object that was at `from`, and is where it is now.
+  void TellOfMove(const WorldObject& object, const ObjectMove::Place& from,
+                  ObjectMove::Kind kind = ObjectMove::Kind::kMoved);
+  void RunMoveHooks(const ObjectMove& move);
+  void TellOfDeletions(std::vector<Ref<Entity>>& doomed);
 
   [[nodiscard]] bool IsForeign(const Ref<Entity>& entity) const;
   void RefuseForeign(const Ref<Entity>& entity, std::string_view done) const;
