@@ -32,6 +32,11 @@ shardkeep_add_library(persist
   src/object/value_file.cpp
   src/base/wire.cpp
   src/object/write_object.cpp
+  src/reader/save_feed.cpp
+  src/reader/save_reader.cpp
+  src/reader/saved_object.cpp
+  src/reader/saved_value.cpp
+  src/reader/world_copy.cpp
   src/schema/condition.cpp
   src/schema/doubts.cpp
   src/schema/layer_builder.cpp
@@ -73,7 +78,7 @@ shardkeep_add_library(persist
   src/base/invariant.cpp
   src/base/time_text.cpp
   src/base/words.cpp)
-shardkeep_compile_apart(shardkeep_persist "schema|object" store engine)
+shardkeep_compile_apart(shardkeep_persist "schema|object" "store|reader" engine)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 
 # shardkeep_generate() links this into an executable, for the check of its types and its schema.lock.

@@ -34,6 +34,7 @@ class Process {
   Ran Stop(int signal = SIGTERM);
   [[nodiscard]] bool IsRunning();
   [[nodiscard]] std::string Log() const { return ReadFile(dir_ / "err"); }
+  [[nodiscard]] std::string OutputSoFar() const { return ReadFile(dir_ / "out"); }
   void WaitForLog(std::string_view text) const;
   void LimitFileSize(std::optional<std::uint64_t> bytes) const;  // Or lifts the limit.
   [[nodiscard]] pid_t Id() const { return id_; }

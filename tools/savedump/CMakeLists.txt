@@ -4,13 +4,13 @@ shardkeep_add_program(shardkeep_savedump savedump
   diff.cpp
   export.cpp
   find.cpp
+  follow.cpp
   groups.cpp
   history.cpp
   html.cpp
   integrity.cpp
   main.cpp
   memory_snapshot.cpp
-  object_json.cpp
   one_object.cpp
   output.cpp
   overview.cpp

@@ -4,7 +4,6 @@
 #include "base/words.h"
 #include "graph.h"
 #include "new_output_file.h"
-#include "object_json.h"
 #include "schema/value_text.h"
 
 namespace shardkeep::savedump {
@@ -109,16 +108,14 @@ void ExportSqlite(const Save& save, const Options& options) {
   const FieldPaths paths(save.Layouts(), {saved::kName.name, saved::kPath.name, saved::kParent.name,
                                           saved::kAmount.name, saved::kMap.name, saved::kLocationX,
                                           saved::kLocationY});
-  ObjectJson writer(save.Layouts(),
-                    {options.show_secrets, [&](ObjectId id) { return tree.IsAlive(id); }});
+  save.snapshot.lookup->ListGenerations();
   Object object;
   Progress progress(save.ObjectCount());
   detail::RecordCursor cursor(save.view);
-  for (std::string fields; const detail::Record* record = cursor.Next(); fields.clear()) {
+  while (const detail::Record* record = cursor.Next()) {
     const Serial serial = record->id.serial;
     object.Decode(save.Layouts(), paths, *record, true);
-    writer.Decode(*record);
-    writer.AppendFields(fields);
+    const std::string fields = save.snapshot.decoder.Decode(*record).Fields().ToJson();
     const auto integer = [&](std::size_t path) {
       return object.Field(path) == nullptr ? std::nullopt
                                            : std::optional(IntegerOf(object.Field(path)));
@@ -142,38 +139,34 @@ void ExportSqlite(const Save& save, const Options& options) {
   file.Keep();
 }
 
-void ExportJsonLines(const Save& save, const Options& options) {
+void ExportJsonLines(const SaveReader& reader, std::uint64_t object_count) {
   constexpr std::size_t kChunk = std::size_t{64} << 10U;
-  const LiveObjects live(save);
-  ObjectJson writer(save.Layouts(), {options.show_secrets, [&](ObjectId id) {
-                                       return save.kind == SaveKind::kValue || live.Contains(id);
-                                     }});
   std::optional<Progress> progress;
-  if (!detail::IsTerminal(stdout)) progress.emplace(save.ObjectCount());
-  detail::RecordCursor cursor(save.view);
+  if (!detail::IsTerminal(stdout)) progress.emplace(object_count);
   std::string lines;
-  for (std::uint64_t count = 1; const detail::Record* record = cursor.Next(); ++count) {
-    writer.Decode(*record);
-    writer.AppendObject(lines);
-    lines += '\n';
-    if (lines.size() < kChunk) continue;
+  std::uint64_t count = 0;
+  reader.ForEach([&](const SavedObject& object) {
+    lines.append(object.ToJson()) += '\n';
+    ++count;
+    if (lines.size() < kChunk) return;
     Print(lines);
     lines.clear();
     if (progress) progress->Add(std::exchange(count, 0));
-  }
+  });
   Print(lines);
 }
 
 }  // namespace
 
 int Export(const Options& options) {
+  if (options.follow) return Follow(options);
   if (options.format == "sqlite" && options.output.empty())
     throw UsageError("--format sqlite needs a new file: -o world.sqlite");
-  const Save save(options.path, options.at);
+  const Save save(options);
   if (options.format == "sqlite") {
     ExportSqlite(save, options);
   } else {
-    PrintTo(options, [&] { ExportJsonLines(save, options); });
+    PrintTo(options, [&] { ExportJsonLines(save.reader, save.ObjectCount()); });
   }
   return 0;
 }

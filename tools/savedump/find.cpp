@@ -257,7 +257,7 @@ class Query {
   bool needs_owners_ = false;
   bool by_place_ = false;
   Containment tree_;
-  SerialTable<bool> in_area_;
+  detail::SerialTable<bool> in_area_;
   detail::BlockBuffer buffer_;
   Table table_;
 };

@@ -1,27 +1,10 @@
 // Which objects exist, and what holds what.
 #pragma once
 
+#include "base/serial_table.h"
 #include "scan.h"
-#include "serial_table.h"
 
 namespace shardkeep::savedump {
-
-// Takes four bytes an object.
-class LiveObjects {
- public:
-  explicit LiveObjects(const Save& save) {
-    Scan<char>(save, {}, [&](const Object& object, char&) {
-      generations_[object.record.id.serial] = object.record.id.generation;
-    });
-  }
-
-  [[nodiscard]] bool Contains(ObjectId id) const {
-    return id.generation != 0 && generations_.Get(id.serial) == id.generation;
-  }
-
- private:
-  SerialTable<std::uint32_t> generations_;
-};
 
 class Containment {
  public:
@@ -68,7 +51,7 @@ class Containment {
     nodes.Prefetch(parent_of(parent_of(Serial{ToNumber(now) + 16})));
   }
 
-  SerialTable<Node> nodes;
+  detail::SerialTable<Node> nodes;
 };
 
 // What is wrong with a snapshot's objects.

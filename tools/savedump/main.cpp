@@ -1,5 +1,7 @@
 // The command line: its grammar and its help.
 
+#include <shardkeep/persist/save_reader.h>
+
 #include <iostream>
 
 #include "base/os/process.h"
@@ -152,11 +154,20 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   void AddOutputs() {
-    Add("export", Export, kAt | kSecrets | kOutput, "Every object, as JSON Lines or SQLite",
-        "data --format sqlite -o world.sqlite")
-        .Add("--format", options_.format)
-        .OneOf({"jsonl", "sqlite"})
-        .ShowDefault();
+    CliCommand exporting = Add(
+        "export", Export, kAt | kSecrets | kOutput, "Every object, as JSON Lines or SQLite",
+        "data --format sqlite -o world.sqlite\n  savedump export data --follow | ./update-site");
+    exporting.Add("--format", options_.format).OneOf({"jsonl", "sqlite"}).ShowDefault();
+    exporting
+        .AddFlag("--follow", options_.follow,
+                 "Then print each snapshot's changes, until it is stopped")
+        .Excludes("--at")
+        .Excludes("--output");
+    exporting
+        .Add("--resume", options_.resume,
+             "Follow on from a position that was printed; exits with 3 if that is no longer kept")
+        .ValueName("POSITION")
+        .Needs("--follow");
     Add("report", Report, kAt | kOutput, "One self-contained HTML page", "data -o report.html")
         .Add("--currency", options_.type,
              "The type whose amount makes an owner rich; the default is Gold")
@@ -184,6 +195,7 @@ int main(int argc, char** argv) {
     return shardkeep::savedump::Grammar().Run(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
+    if (dynamic_cast<const shardkeep::FellBehindError*>(&error) != nullptr) return 3;
     return dynamic_cast<const shardkeep::savedump::UsageError*>(&error) != nullptr ? 2 : 1;
   }
 }

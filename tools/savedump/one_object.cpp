@@ -2,36 +2,13 @@
 #include "base/concat.h"
 #include "base/serial_set.h"
 #include "base/words.h"
-#include "object_json.h"
 #include "scan.h"
 #include "schema/value_text.h"
-#include "store/record_finder.h"
 
 namespace shardkeep::savedump {
 namespace {
 
 using detail::Concat;
-
-// Finds a few records by reading just their blocks, and many by way of a RecordFinder.
-class Targets {
- public:
-  explicit Targets(const Save& save) : save_(save) {}
-
-  std::optional<Identity> Find(ObjectId id) {
-    constexpr int kFew = 4;
-    if (++lookups_ > kFew && !finder_) finder_.emplace(save_.view);
-    const std::optional<detail::Record> record =
-        finder_ ? finder_->Find(id) : save_.view.Find(id.serial, buffer_);
-    return record && record->id == id ? std::optional(Identity::Of(save_.Layouts(), *record))
-                                      : std::nullopt;
-  }
-
- private:
-  const Save& save_;
-  int lookups_ = 0;
-  detail::BlockBuffer buffer_;
-  std::optional<detail::RecordFinder> finder_;
-};
 
 bool HoldsSecret(const detail::Value& value) {
   if (!value.present) return false;
@@ -76,28 +53,25 @@ Table AnnotateBytes(const detail::Record& record, const detail::Value& object, b
 }  // namespace
 
 int Show(const Options& options) {
-  const Save save(options.path, options.at);
+  const Save save(options);
   detail::BlockBuffer buffer;
   const detail::Record record = save.Require(options.serial, buffer);
-  Targets targets(save);
   const bool has_world = save.kind != SaveKind::kValue;
-  ObjectJson writer(save.Layouts(), {options.show_secrets, [&](ObjectId id) {
-                                       return !has_world || targets.Find(id).has_value();
-                                     }});
-  const detail::Value& object = writer.Decode(record);
+  detail::Value object;
+  detail::DecodeRecord(save.Layouts(), record.bytes, object);
   const Table bytes = options.hex ? AnnotateBytes(record, object, options.show_secrets) : Table();
-  std::string text;
   if (options.json) {
-    writer.AppendObject(text);
+    std::string text = save.reader.Find(record.id).value().ToJson();
     if (options.hex) text.insert(text.size() - 1, ",\"bytes\":" + bytes.Json());
     Print(text + "\n");
     return 0;
   }
   const auto describe = [&](ObjectId id) -> std::string {
-    const std::optional<Identity> target = targets.Find(id);
-    if (!target) return has_world ? " (gone)" : "";
+    const std::optional<detail::Record> found = save.snapshot.lookup->Find(id);
+    if (!found || found->id != id) return has_world ? " (gone)" : "";
+    const Identity target = Identity::Of(save.Layouts(), *found);
     return detail::Printable(
-        Concat(" (", target->type, target->name ? " \"" + *target->name + "\"" : "", ")"));
+        Concat(" (", target.type, target.name ? " \"" + *target.name + "\"" : "", ")"));
   };
   const Identity identity = Identity::Of(save.Layouts(), record);
   Print(Concat(has_world ? Concat(identity.Title(), ", generation ", record.id.generation)
@@ -110,9 +84,8 @@ int Show(const Options& options) {
 
 int Tree(const Options& options) {
   constexpr std::uint64_t kDeepestIndent = 30;
-  const Save save(options.path, options.at);
+  const Save save(options);
   detail::BlockBuffer buffer;
-  detail::RecordFinder finder(save.view);
   detail::SerialSet seen;
   struct Pending {
     ObjectId id;
@@ -123,7 +96,7 @@ int Tree(const Options& options) {
   for (bool first = true; !stack.empty(); first = false) {
     const auto [id, holder, depth] = stack.back();
     stack.pop_back();
-    const std::optional<detail::Record> record = finder.Find(id);
+    const std::optional<detail::Record> record = save.snapshot.lookup->Find(id);
     Identity object = record ? Identity::Of(save.Layouts(), *record) : Identity();
     std::optional<std::string_view> note;
     if (!record || !seen.Insert(id.serial)) note = record ? "listed above already" : "gone";
@@ -154,7 +127,7 @@ int Tree(const Options& options) {
 }
 
 int Refs(const Options& options) {
-  const Save save(options.path, options.at);
+  const Save save(options);
   ObjectId target = ParseSerial(options.serial);
   detail::BlockBuffer buffer;
   // With no generation given, a live object means that one; a serial that is free, any it has had.

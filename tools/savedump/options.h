@@ -30,6 +30,8 @@ struct Options {
   std::string since;
   std::string format = "jsonl";
   std::string output;
+  bool follow = false;
+  std::string resume;
   bool hex = false;
   bool all = false;
   std::optional<std::uint64_t> limit;
@@ -61,6 +63,7 @@ int Diff(const Options& options);
 int Verify(const Options& options);
 int Salvage(const Options& options);
 int Export(const Options& options);
+int Follow(const Options& options);  // Returns only by throwing.
 int Report(const Options& options);
 
 }  // namespace shardkeep::savedump

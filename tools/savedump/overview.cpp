@@ -167,7 +167,7 @@ int Snapshots(const Options& options) {
 }
 
 int Schema(const Options& options) {
-  const Save save(options.path, options.at);
+  const Save save(options);
   std::map<std::tuple<std::string, int, std::string>, std::pair<const detail::Layer*, std::string>>
       layers;
   std::vector<std::string> names;

@@ -40,19 +40,24 @@ ObjectId ParseSerial(const std::string& text) {
 }
 
 Save::Save(const std::string& its_path, const std::string& selector, RunuoDepth depth,
-           std::vector<std::string>* faults)
-    : path(its_path), kind(KindOfSave(its_path)), view(Open(selector, depth, faults)) {}
+           std::vector<std::string>* faults, bool show_secrets)
+    : path(its_path),
+      kind(KindOfSave(its_path)),
+      reader(detail::OpenSnapshot::Read(Open(selector, depth, faults), show_secrets,
+                                        kind == SaveKind::kValue
+                                            ? detail::OpenSnapshot::Links::kAreTakenAsAlive
+                                            : detail::OpenSnapshot::Links::kAreChecked)) {}
 
 detail::SnapshotView Save::Open(const std::string& selector, RunuoDepth depth,
                                 std::vector<std::string>* faults) {
   FileSystem& files = FileSystem::Real();
   if (kind == SaveKind::kDirectory || kind == SaveKind::kBaseFile) {
-    detail::StoreReader& reader = store.emplace(files, path);
+    detail::StoreReader& opened = store.emplace(files, path);
     try {
-      const SnapshotNumber number = reader.Select(selector);
-      if (!reader.GapNote().empty())
-        std::fputs(Concat("note: ", reader.GapNote(), "\n").c_str(), stderr);
-      return reader.Open(number);
+      const SnapshotNumber number = opened.Select(selector);
+      if (!opened.GapNote().empty())
+        std::fputs(Concat("note: ", opened.GapNote(), "\n").c_str(), stderr);
+      return opened.Open(number);
     } catch (const DamageError& error) {
       throw DamageError(Concat(error.what(), "\n  To see what is intact: savedump verify ",
                                detail::ShellWord(path)));

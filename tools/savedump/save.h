@@ -2,6 +2,7 @@
 #pragma once
 
 #include "options.h"
+#include "reader/open_snapshot.h"
 #include "runuo_snapshot.h"
 #include "store/store_reader.h"
 
@@ -16,7 +17,10 @@ inline constexpr Serial kValueSerial = FirstSerial(EntityKind::kSection);
 struct Save {
   // With `faults` set, a RunUO save's damage is listed there rather than thrown.
   Save(const std::string& its_path, const std::string& selector,
-       RunuoDepth depth = RunuoDepth::kFields, std::vector<std::string>* faults = nullptr);
+       RunuoDepth depth = RunuoDepth::kFields, std::vector<std::string>* faults = nullptr,
+       bool show_secrets = false);
+  explicit Save(const Options& options)
+      : Save(options.path, options.at, RunuoDepth::kFields, nullptr, options.show_secrets) {}
 
   [[nodiscard]] const detail::Layouts& Layouts() const { return view.Schema(); }
   [[nodiscard]] std::uint64_t ObjectCount() const;
@@ -28,7 +32,11 @@ struct Save {
   SaveKind kind;
   std::optional<detail::StoreReader> store;  // For a directory or a base file.
   std::optional<runuo::SavesFolder> runuo;
-  detail::SnapshotView view;
+  SaveReader reader;
+
+  // The reader's own parts, for passes on all cores and for what needs a record's bytes.
+  detail::OpenSnapshot& snapshot = *detail::Access::State(reader);
+  const detail::SnapshotView& view = snapshot.lookup->View();
 
  private:
   detail::SnapshotView Open(const std::string& selector, RunuoDepth depth,

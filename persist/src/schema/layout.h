@@ -3,6 +3,7 @@
 
 #include <shardkeep/persist/detail/generated.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -68,6 +69,9 @@ struct Layout {
   std::size_t field_count = 0;
 
   [[nodiscard]] const std::string& Name() const { return layers.back()->name; }
+  [[nodiscard]] bool HasLayer(std::string_view name) const {
+    return std::ranges::any_of(layers, [&](const LayerPtr& layer) { return layer->name == name; });
+  }
 };
 using LayoutPtr = std::shared_ptr<const Layout>;
 

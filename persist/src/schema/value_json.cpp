@@ -49,18 +49,6 @@ void AppendArray(std::string& json, std::size_t count, const AppendOne& append_o
   json += ']';
 }
 
-// What a skipped field loads as, as far as the schema can tell.
-Value ZeroOf(const TypeShape& type) {
-  Value zero;
-  zero.type = &type;
-  zero.present = true;
-  if (type.kind == TypeKind::kTuple || type.kind == TypeKind::kRecord ||
-      type.kind == TypeKind::kVariant) {
-    for (const TypeShape& element : type.elements) zero.items.push_back(ZeroOf(element));
-  }
-  return zero;
-}
-
 void AppendLoop(std::string& json, const Value& loop, const JsonOptions& options) {
   AppendArray(json, loop.present ? loop.items.size() : 0, [&](std::size_t i) {
     const std::vector<Value>& fields = loop.items[i].items;
@@ -189,6 +177,17 @@ void AppendJsonFields(std::string& json, const Value& object, const std::vector<
     AppendKey(json, keys[i]);
     AppendJson(json, object.items[i], options);
   }
+}
+
+Value ZeroOf(const TypeShape& type) {
+  Value zero;
+  zero.type = &type;
+  zero.present = true;
+  if (type.kind == TypeKind::kTuple || type.kind == TypeKind::kRecord ||
+      type.kind == TypeKind::kVariant) {
+    for (const TypeShape& element : type.elements) zero.items.push_back(ZeroOf(element));
+  }
+  return zero;
 }
 
 bool IsOmitted(const Value& field) {

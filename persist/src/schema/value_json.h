@@ -22,6 +22,9 @@ std::vector<std::string> FieldKeys(const Layout& layout);
 void AppendJsonFields(std::string& json, const Value& object, const std::vector<std::string>& keys,
                       const JsonOptions& options);
 
+// What a skipped field loads as, as far as the schema can tell.
+Value ZeroOf(const TypeShape& type);
+
 // Whether a field is left out of listings: an optional that a condition skipped.
 bool IsOmitted(const Value& field);
 

@@ -9,7 +9,7 @@
 
 #include "base/arena.h"
 
-namespace shardkeep::savedump {
+namespace shardkeep::detail {
 
 // A `T` for each serial, which takes memory only near those in use. `T{}` must be all zeros.
 // Threads may write different serials at once.
@@ -54,9 +54,9 @@ class SerialTable {
   using Page = std::array<T, kPageSize>;
 
   std::mutex mutex_;
-  detail::Arena memory_{detail::Arena::Pages::kHuge};
+  Arena memory_{Arena::Pages::kHuge};
   std::vector<std::atomic<Page*>> pages_ =
       std::vector<std::atomic<Page*>>((std::size_t{1} << 32U) / kPageSize);
 };
 
-}  // namespace shardkeep::savedump
+}  // namespace shardkeep::detail

@@ -1,0 +1,35 @@
+// export --follow: a SaveFeed as JSON Lines.
+#include <shardkeep/persist/save_reader.h>
+
+#include <thread>
+
+#include "base/concat.h"
+#include "output.h"
+#include "save.h"
+
+namespace shardkeep::savedump {
+
+int Follow(const Options& options) {
+  constexpr std::chrono::milliseconds kPause{50};
+  if (options.format != "jsonl") throw UsageError("--follow prints JSON Lines only");
+  if (KindOfSave(options.path) != SaveKind::kDirectory)
+    throw UsageError(options.path + " is not a data directory, and so cannot be followed");
+  SaveFeed feed(options.path, {.resume = options.resume, .show_secrets = options.show_secrets});
+  const auto print_change = [](Serial serial, const SavedObject* object) {
+    Print(object != nullptr
+              ? object->ToJson() + "\n"
+              : detail::Concat(R"({"serial":)", ToNumber(serial), ",\"deleted\":true}\n"));
+  };
+  for (;;) {
+    while (const std::optional<SaveFeed::Batch> batch = feed.Next(print_change)) {
+      Print(FactsJson({{"snapshot", Cell::Count(ToNumber(batch->snapshot))},
+                       {"time", Cell::Of(batch->saved_at)},
+                       {"position", Cell::Text(batch->position)}}) +
+            "\n");
+      FlushOutput();
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
+}  // namespace shardkeep::savedump
