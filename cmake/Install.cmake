@@ -9,8 +9,14 @@ install(TARGETS shardkeep_codegen shardkeep_persist shardkeep_schema_check shard
 install(DIRECTORY persist/include/ persist/runuo/include/ world/include/ TYPE INCLUDE)
 install(EXPORT shardkeep-core NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 
+if(SHARDKEEP_BUILD_HOST)
+  install(TARGETS shardkeep_host shardkeep_command_line shardkeep_replica shardkeep_world_admin
+    EXPORT shardkeep-host INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(DIRECTORY server/host/include/ TYPE INCLUDE)
+  install(EXPORT shardkeep-host NAMESPACE shardkeep:: DESTINATION "${package_dir}")
+endif()
 if(SHARDKEEP_BUILD_SERVER)
-  install(TARGETS shardkeep_server shardkeep_command_line shardkeep_replica shardkeep_world_admin EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(TARGETS shardkeep_server EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(DIRECTORY server/include/ TYPE INCLUDE)
   install(EXPORT shardkeep-server NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 endif()

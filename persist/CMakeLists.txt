@@ -87,6 +87,6 @@ target_link_libraries(shardkeep_schema_check PUBLIC shardkeep::persist)
 target_link_options(shardkeep_schema_check INTERFACE LINKER:--wrap=main LINKER:--undefined=main)
 
 add_subdirectory(runuo)
-if(SHARDKEEP_BUILD_SERVER)
+if(SHARDKEEP_BUILD_HOST)
   add_subdirectory(replica)
 endif()

@@ -97,10 +97,10 @@ target_link_libraries(bank PRIVATE shardkeep::server)
 shardkeep_generate(bank NO_LOCK)
 
 shardkeep_add_tests(server
-  server/config_test.cpp server/confirm_test.cpp server/durability_test.cpp server/operator_test.cpp
-  server/play_test.cpp server/undo_test.cpp
+  server/config_test.cpp server/confirm_test.cpp server/durability_test.cpp server/host_test.cpp
+  server/operator_test.cpp server/own_things_test.cpp server/play_test.cpp server/undo_test.cpp
   LIBRARIES program_support shardkeep::server shardkeep_replica)
-target_include_directories(server_tests PRIVATE ../server/src)
+target_include_directories(server_tests PRIVATE ../server/host/src)
 add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)
 
 shardkeep_add_tests(golden golden/golden_test.cpp golden/specimens.h
@@ -110,8 +110,8 @@ add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
 if(SHARDKEEP_BUILD_REPLICA)
   find_package(CURL REQUIRED)
   shardkeep_add_tests(replica
-    replica/bucket_test.cpp replica/confirm_test.cpp replica/drill_test.cpp replica/history_test.cpp
-    replica/mock_store.cpp replica/running_test.cpp replica/s3_server.cpp replica/stores_test.cpp
+    replica/arena_test.cpp replica/bucket_test.cpp replica/confirm_test.cpp replica/drill_test.cpp
+    replica/history_test.cpp replica/mock_store.cpp replica/running_test.cpp replica/s3_server.cpp replica/stores_test.cpp
     replica/takeover_test.cpp
     LIBRARIES program_support shardkeep_replica CURL::libcurl PkgConfig::shardkeep_httplib)
   add_dependencies(replica_tests bank shardkeep_program shardkeep_savedump game_2 game_3)

@@ -1,4 +1,4 @@
-# Replication to S3. It has no public headers: the server is its interface.
+# Replication to S3. It has no public headers: the host is its interface.
 shardkeep_add_library(replica
   src/replica/lineage.cpp src/replica/location.cpp src/replica/remote_manifest.cpp src/replica/standby.cpp)
 shardkeep_use_persist_internals(shardkeep_replica)

@@ -1,6 +1,8 @@
 // A game with a bug in every place that one can be, and a deposit that bots can count.
 #include <shardkeep/server/game.h>
 
+#include <thread>
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -91,6 +93,50 @@ void AddCommands(shardkeep::Game& game) {
   });
 }
 
+// What the bank has of its own, beyond players' commands.
+struct Office {
+  void AddTo(shardkeep::Game& game) {
+    game.settings = {{"motto", motto}, {"bonus", bonus, 0, 99}};
+    game.AddCommand("motto", "", [this](Command&) { return motto; });
+    game.AddCommand("apply", "THEN", [this](Command& c) { return Apply(c); });
+    game.AddCommand("eject", "WHO [THEN]", [](Command& c) {
+      c.shard.Kick(c.Object<shardkeep::Mobile>(0), "the guard shows you out");
+      if (c.arguments.size() > 1) throw shardkeep::CommandError("never mind");
+      return "";
+    });
+    game.AddAdminCommand("approve", "", [this](Shard&, const std::vector<std::string>&) {
+      for (const shardkeep::LaterReply& reply : applications)
+        std::thread([&] { reply.Finish(Deposit); }).join();
+      return "approved " + std::to_string(std::exchange(applications, {}).size());
+    });
+    game.AddAdminCommand(
+        "bonus", "SERIAL [THEN]", [this](Shard& shard, const std::vector<std::string>& words) {
+          shard.Find<Customer>(shardkeep::ParseObjectId(words[0]).value()).Edit()->gold += bonus;
+          if (words.size() > 1) throw shardkeep::CommandError("never mind");
+          return "paid";
+        });
+    game.AddMetric("bank_applications", "",
+                   [this](Shard&) { return static_cast<double>(applications.size()); });
+    game.on_shutdown = [this](Shard& shard) {
+      if (bonus == 99)
+        shard.SectionAt<shardkeep::Section>("closed/with-" + std::to_string(shard.OnlineCount()));
+    };
+    game.text_port = std::getenv("BANK_HAS_NO_DOOR") == nullptr;
+  }
+
+  std::string Apply(Command& command) {
+    command.lines.emplace_back("received");
+    const shardkeep::LaterReply reply = command.ReplyLater();
+    if (command.text != "forget") applications.push_back(reply);
+    if (command.text == "fail") throw shardkeep::CommandError("the form is wrong");
+    return "not yet";
+  }
+
+  std::string motto = "safe";
+  int bonus = 1;
+  std::vector<shardkeep::LaterReply> applications;
+};
+
 // A system that fails while anyone with that hue is online.
 auto FailsOnHue(int hue) {
   return [hue](Shard& shard) {
@@ -126,6 +172,8 @@ int main(int argc, char** argv) {
     if (character->Name() == "thief") character.As<Customer>().Edit()->gold += 9;
   };
   AddCommands(game);
+  Office office;
+  office.AddTo(game);
   game.AddSystem(FailsOnHue(13), {.name = "weather"});
   game.AddSystem(FailsOnHue(14), {.name = "bulk", .undo = false});
   return shardkeep::Main(argc, argv, game);

@@ -123,6 +123,12 @@ Client::Client(int port) : socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC,
 
 Client::~Client() { ::close(socket_); }
 
+std::string Client::Read(std::size_t size) const {
+  std::string bytes(size, '\0');
+  REQUIRE(::recv(socket_, bytes.data(), size, MSG_WAITALL) == std::ssize(bytes));
+  return bytes;
+}
+
 bool Client::Send(std::string_view bytes) const {
   return ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
 }

@@ -89,6 +89,9 @@ class Client {
   std::string Reply();
   std::string Ask(const std::string& line);
 
+  // For a binary protocol. The test fails unless that many bytes come.
+  [[nodiscard]] std::string Read(std::size_t size) const;
+
   std::string events;
 
  private:

@@ -170,4 +170,6 @@ std::shared_ptr<FileSystem> detail::DirectoryOf(Database& database) {
   return Access::State(database)->Writable().Directory();
 }
 
+void detail::AbandonDirectory(Database& database) { Access::State(database)->snapshotter.reset(); }
+
 }  // namespace shardkeep

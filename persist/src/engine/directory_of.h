@@ -9,4 +9,8 @@ namespace shardkeep::detail {
 // it holds the lock for as long as it lives. Safe on many threads.
 std::shared_ptr<FileSystem> DirectoryOf(Database& database);
 
+// Stops its threads, drops its callbacks and lets go of that directory, with no last snapshot. Its
+// objects stay, but can never be saved. Does nothing unless it is open for writing.
+void AbandonDirectory(Database& database);
+
 }  // namespace shardkeep::detail

@@ -139,6 +139,7 @@ void Transactions::CheckOutermost() {
 void Transactions::MakeFinal() {
   log_.Commit();
   for (DurableCallback& callback : when_durable_) committed_durable_.push_back(std::move(callback));
+  if (!when_durable_.empty() && on_commit_wanted) on_commit_wanted();
   when_durable_.clear();
   WatchLiveEditors();
 }
@@ -243,6 +244,7 @@ void Transactions::WhenDurable(DurableCallback callback) {
   if (!callback) throw Error("WhenDurable was given an empty function");
   if (levels_.empty()) {
     committed_durable_.push_back(std::move(callback));
+    if (on_commit_wanted) on_commit_wanted();
   } else {
     when_durable_.push_back(std::move(callback));
   }

@@ -36,6 +36,9 @@ class Transactions {
   void Undo();
   [[nodiscard]] bool IsOpen() const { return !levels_.empty(); }
 
+  // Whether a transaction is open or an Editor is alive.
+  [[nodiscard]] bool IsInMidChange() const { return IsOpen() || table_.newest_editor != nullptr; }
+
   // Runs `work` with no transaction open. Any that are must allow being split: they commit what
   // they have done so far, and go on afterwards.
   void RunOutside(const std::function<void()>& work);
@@ -59,10 +62,12 @@ class Transactions {
   void WhenDurable(DurableCallback callback);
 
   // Those whose transactions have committed, in order.
-  [[nodiscard]] bool HasDurableCallbacks() const { return !committed_durable_.empty(); }
   std::vector<DurableCallback> TakeDurableCallbacks() {
     return std::exchange(committed_durable_, {});
   }
+
+  // If set, it is called when there come to be some. It must not touch the world.
+  std::function<void()> on_commit_wanted;
 
   // Runs one callback as a transaction. If it throws, the cause goes to `on_callback_failure`, or
   // else into `failure` unless that has one.

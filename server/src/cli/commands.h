@@ -1,17 +1,16 @@
-// The subcommands other than serve. Each returns its exit status, or throws.
+// The subcommands other than serve and admin. Each returns its exit status, or throws.
 #pragma once
 
 #include <shardkeep/server/game.h>
 
-#include "admin/admin_protocol.h"
-#include "host/server.h"
+#include "cli/admin_grammar.h"
+#include "players/server.h"
 
 namespace shardkeep::detail {
 
 int RunGenerate(const Game& game, const std::string& directory, const GenerateOptions& options);
 int RunImport(const Game& game, const std::string& saves, const std::string& directory);
-int RunCheck(const Game& game, const ServeOptions& options);
-int RunAdmin(const std::string& directory, const AdminRequest& request);
+int RunCheck(const Game& game, HostOptions options);
 
 // Each text is empty if it was not given.
 struct PullArguments {

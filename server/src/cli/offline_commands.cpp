@@ -5,21 +5,13 @@
 #include "base/time_text.h"
 #include "base/whole_file.h"
 #include "cli/commands.h"
-#include "host/world_setup.h"
+#include "players/world_setup.h"
 #include "saves_folder.h"
-#include "store/decode_check.h"
-#include "store/locked_directory.h"
+#include "store/manifest.h"
 #include "world/importer.h"
 
 namespace shardkeep::detail {
 namespace {
-
-void RefuseWorld(const std::string& directory) {
-  RefuseUrl(directory);
-  if (ClassifyDirectory(FileSystem::Real(), directory) == DirectoryState::kNoWorld) return;
-  throw Error(directory +
-              " holds a world already, and is left as it is; give an absent or empty directory");
-}
 
 // Saves a world that was built in memory. If that fails, it takes away all that it made.
 SnapshotResult SaveNewWorld(std::unique_ptr<Shard> shard, const std::string& directory) {
@@ -128,10 +120,13 @@ int RunImport(const Game& game, const std::string& saves_path, const std::string
   return 0;
 }
 
-int RunCheck(const Game& game, const ServeOptions& options) {
+int RunCheck(const Game& game, HostOptions options) {
+  options.settings = game.settings;
+  const Config config = LoadConfig(options);
+  ApplyGameSettings(config, game.settings);
   Shard shard;
   OpenOptions open;
-  open.directory = options.LoadSettings().data;
+  open.directory = config.data;
   open.from = options.from;
   open.drop_newer_fields = options.drop_newer_fields;
   open.services = game.services;
@@ -150,31 +145,6 @@ int RunCheck(const Game& game, const ServeOptions& options) {
     std::cout << "all " << shard.Types().Names().size()
               << " types pass their round trip; nothing was written\n";
   return failures.empty() ? 0 : 1;
-}
-
-int RunAdmin(const std::string& directory, const AdminRequest& request) {
-  const bool is_backup = request.command == "backup";
-  if (is_backup) RefuseWorld(request.Get("destination"));
-  const AdminReply reply = CallAdmin(directory, is_backup ? AdminRequest{"save", {}} : request);
-  if (!is_backup) {
-    std::cout << reply.output << std::flush;
-    if (!reply.error.empty()) std::cerr << "error: " << reply.error << '\n';
-    return reply.status;
-  }
-  // A server that cannot save is just when a copy of its last good save is wanted.
-  if (reply.status != 0)
-    std::cerr << "warning: the server could not save first: " << reply.error << '\n';
-  // The copy is made here, from the files, so it costs the server nothing. Only a snapshot that the
-  // server has synced is taken: the journal may already show a later one.
-  const std::string status = CallAdmin(directory, {"status", {{"json", ""}}}).output;
-  StoreReader reader(FileSystem::Real(), directory);
-  const SnapshotView view = reader.Open(std::min(
-      reader.Select(""), SnapshotNumber{std::stoull(status.substr(status.find(':') + 1))}));
-  const std::uint64_t size = WriteBackup(FileSystem::Real(), request.Get("destination"), view);
-  std::cout << Concat("backed up snapshot ", view.Info().number, " of ",
-                      FormatTime(view.Info().time), " to ", request.Get("destination"), ": ",
-                      FormatBytes(size), ", verified\n");
-  return 0;
 }
 
 }  // namespace shardkeep::detail

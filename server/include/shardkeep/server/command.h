@@ -1,13 +1,32 @@
 #pragma once
 
+#include <shardkeep/host/replies.h>
 #include <shardkeep/server/shard.h>
 
 namespace shardkeep {
 
-// Throw it from a command to answer "error" with this text. Whatever the command did is undone.
-class CommandError : public Error {
+struct Command;
+
+namespace detail {
+class PendingReply;
+class RunningCommand;
+}  // namespace detail
+
+// The rest of a command that waits for something else. It may be copied, and kept on any thread. If
+// every copy is destroyed with no Finish, the player gets an error.
+class LaterReply {
  public:
-  using Error::Error;
+  // Has `rest` run on the game thread, as a transaction, even if the player has left by then. What
+  // it returns or throws is the command's reply. Any thread may call this. It does nothing a second
+  // time, if the command threw, or once the server has stopped.
+  void Finish(std::function<std::string(Command&)> rest) const;
+
+ private:
+  friend class detail::RunningCommand;
+  explicit LaterReply(std::shared_ptr<detail::PendingReply> pending)
+      : pending_(std::move(pending)) {}
+
+  std::shared_ptr<detail::PendingReply> pending_;
 };
 
 // One line from a player who is logged in. It is valid UTF-8, with no control characters.
@@ -21,6 +40,10 @@ struct Command {
     return shard.Find<T>(IdAt(index));
   }
 
+  // Puts the reply off: what the command has done is committed, what it returns is dropped, and the
+  // player's next commands wait.
+  [[nodiscard]] LaterReply ReplyLater() const;
+
   Shard& shard;
   Ref<Mobile> character;
   std::vector<std::string_view> arguments;  // The words after the command's name.
@@ -28,6 +51,8 @@ struct Command {
 
   // Lines to send before the closing "ok". Each is indented, so none can pass for that or an event.
   std::vector<std::string> lines;
+
+  detail::RunningCommand* shardkeep_running = nullptr;  // The server's own.
 
  private:
   [[nodiscard]] ObjectId IdAt(std::size_t index) const;

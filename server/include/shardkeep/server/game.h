@@ -1,6 +1,7 @@
 // What a game gives the server library. Its main makes a Game and calls Main.
 #pragma once
 
+#include <shardkeep/host/game_setting.h>
 #include <shardkeep/runuo/reader.h>
 #include <shardkeep/server/command.h>
 #include <shardkeep/server/shard.h>
@@ -15,13 +16,6 @@ struct GenerateOptions {
   std::uint32_t items = 0;
   std::uint32_t mobiles = 0;
   std::uint64_t seed = 1;
-};
-
-// What must have happened to the world before a player is told of it.
-enum class Confirmation : std::uint8_t {
-  kNone,
-  kDisk,     // A crash cannot take it back.
-  kReplica,  // Nor can the loss of the machine.
 };
 
 struct CommandOptions {
@@ -49,10 +43,22 @@ struct GameTables {
     std::function<void(Shard&)> run;
     SystemOptions options;
   };
+  struct AdminCommandSpec {
+    std::string name;
+    std::string usage;
+    std::function<std::string(Shard&, const std::vector<std::string>&)> run;
+  };
+  struct MetricSpec {
+    std::string name;
+    std::string help;
+    std::function<double(Shard&)> read;
+  };
   using Port = std::function<void(World&, Ref<WorldObject>, const runuo::Reader&)>;
 
   std::map<std::string, CommandSpec, std::less<>> commands;
   std::vector<SystemSpec> systems;
+  std::vector<AdminCommandSpec> admin_commands;
+  std::vector<MetricSpec> metrics;
   std::map<std::string, Port, std::less<>> ports;
   std::string mistake;  // In setting these up.
 };
@@ -71,6 +77,20 @@ struct Game {
   // Runs once every tick, after the timers.
   void AddSystem(std::function<void(Shard&)> system, SystemOptions options = {}) {
     state_.systems.push_back({std::move(system), std::move(options)});
+  }
+
+  // For `admin run COMMAND ARGUMENTS`, with `usage` as for AddCommand. `run` returns the output,
+  // and what it throws is the operator's error.
+  void AddAdminCommand(
+      std::string command, std::string usage,
+      std::function<std::string(Shard&, const std::vector<std::string>& arguments)> run) {
+    state_.admin_commands.push_back({std::move(command), std::move(usage), std::move(run)});
+  }
+
+  // For /metrics and `admin status`. It is read a few times a second, and is no transaction. One
+  // whose name ends in "_total" is a counter.
+  void AddMetric(std::string metric, std::string help, std::function<double(Shard&)> read) {
+    state_.metrics.push_back({std::move(metric), std::move(help), std::move(read)});
   }
 
   // Turns each imported object of a .NET class into a `T` under the same serial, at the import or
@@ -117,6 +137,15 @@ struct Game {
   std::function<Bot(std::uint64_t seed)> make_bot;
 
   Services services;  // For Upgrade hooks.
+
+  // Runs once the players have been logged out, before the last snapshot.
+  std::function<void(Shard&)> on_shutdown;
+
+  std::vector<GameSetting> settings;  // The keys of the config's [game] table.
+
+  // Without it, the server opens no port for players: the game brings them in by a system of its
+  // own.
+  bool text_port = true;
 
  private:
   friend struct detail::Access;

@@ -20,6 +20,10 @@ class Shard : public World {
   void Tell(Ref<Mobile> character, std::string_view text) const;
   void TellAll(std::string_view text) const;
 
+  // Sends `reason` as a last event, and disconnects whoever is playing that character. Like Tell,
+  // it takes effect at the commit. `on_logout` runs once the connection has closed.
+  void Kick(Ref<Mobile> character, std::string_view reason) const;
+
   [[nodiscard]] bool IsOnline(Ref<Mobile> character) const { return sessions_.contains(character); }
   [[nodiscard]] std::vector<Ref<Mobile>> OnlineCharacters() const;
   [[nodiscard]] std::size_t OnlineCount() const { return sessions_.size(); }

@@ -1,0 +1,30 @@
+// What the admin commands do, on the game thread.
+#pragma once
+
+#include "admin/admin_protocol.h"
+#include "host/host_core.h"
+#include "world/title.h"
+
+namespace shardkeep::detail {
+
+void HandleAdminRequest(HostCore& host, const AdminRequest& request, const Respond& respond);
+
+// Runs `command` as one transaction, and responds with the cause if it throws.
+void RunAdminCommand(HostCore& host, const AdminRequest& request, const Respond& respond,
+                     const std::function<void()>& command);
+
+// Responds with `output` once the change that has just been made is on disk.
+void RespondWhenSaved(HostCore& host, const Respond& respond, const std::string& output);
+
+// The commands on single objects. Each returns its output.
+std::string AdminAdd(HostCore& host, const AdminRequest& request);
+std::string AdminShow(HostCore& host, const AdminRequest& request);
+std::string AdminSet(HostCore& host, const AdminRequest& request);
+std::string AdminDelete(HostCore& host, const AdminRequest& request);
+
+void AdminRestore(HostCore& host, const AdminRequest& request, const Respond& respond);
+
+ObjectId ParseSerialArgument(const std::string& text);
+Ref<Entity> FindObject(const Database& world, const std::string& serial_text);
+
+}  // namespace shardkeep::detail

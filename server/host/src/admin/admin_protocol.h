@@ -1,0 +1,51 @@
+// What passes over the admin socket: one line of JSON each way. It is private to one release, whose
+// `admin` command is the interface.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/event_loop.h"
+
+namespace shardkeep::detail {
+
+inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256} << 20U,
+                                         std::chrono::minutes(5)};
+
+struct AdminRequest {
+  std::string command;
+  std::map<std::string, std::string> arguments;  // A flag that was given has an empty value.
+  std::vector<std::string> words{};  // For `run`: the game's command, and its arguments.
+
+  [[nodiscard]] bool Has(const std::string& name) const { return arguments.contains(name); }
+  [[nodiscard]] std::string Get(const std::string& name) const {
+    return Has(name) ? arguments.at(name) : "";
+  }
+};
+
+struct AdminReply {
+  int status = 0;  // The client's exit status.
+  std::string output{};
+  std::string error{};
+};
+
+// Sends the reply, now or later, from the game thread.
+using Respond = std::function<void(const AdminReply&)>;
+
+std::string FormatAdminRequest(const AdminRequest& request);
+std::string FormatAdminReply(const AdminReply& reply);
+
+// These throw Error.
+AdminRequest ParseAdminRequest(std::string_view line);
+AdminReply ParseAdminReply(std::string_view line);
+
+// Sends one request to the server of a data directory, and waits for its reply.
+AdminReply CallAdmin(const std::string& directory, const AdminRequest& request,
+                     std::optional<std::chrono::seconds> patience = std::nullopt);
+
+// Whether a server answers on that directory's socket.
+bool IsServed(const std::string& directory);
+
+}  // namespace shardkeep::detail

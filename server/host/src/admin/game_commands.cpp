@@ -1,0 +1,76 @@
+#include "admin/game_commands.h"
+
+#include <algorithm>
+
+#include "base/usage_error.h"
+
+namespace shardkeep::detail {
+namespace {
+
+std::string UsageOf(const GameAdminCommand& command) {
+  return std::string(Trim(Concat("admin run ", command.name, " ", command.usage)));
+}
+
+// A game's output may quote a player.
+std::string SafeLines(std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    lines += Printable(line) + "\n";
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+bool IsCommandName(const std::string& name) {
+  return !name.empty() && name == Lowercase(name) && name.find_first_of(" \t") == std::string::npos;
+}
+
+bool FitsUsage(std::size_t arguments, std::string_view usage) {
+  const std::vector<std::string_view> names = Split(usage);
+  const auto required =
+      std::ranges::count_if(names, [](std::string_view name) { return !name.starts_with('['); });
+  const bool takes_any_more = !names.empty() && names.back().find("...") != std::string_view::npos;
+  return arguments >= static_cast<std::size_t>(required) &&
+         (arguments <= names.size() || takes_any_more);
+}
+
+void CheckGameAdminCommands(const std::vector<GameAdminCommand>& commands) {
+  for (const GameAdminCommand& command : commands) {
+    const auto refuse = [&](std::string_view cause) {
+      throw UsageError(
+          Concat("the game adds the admin command \"", Printable(command.name), "\", ", cause));
+    };
+    if (!IsCommandName(command.name) || command.name.starts_with('-'))
+      refuse("which must be one word in lower case");
+    if (std::ranges::count(commands, command.name, &GameAdminCommand::name) > 1)
+      refuse("which it has added twice");
+    if (!command.run) refuse("with no function");
+  }
+}
+
+std::string AdminRun(HostCore& host, const AdminRequest& request) {
+  const std::vector<GameAdminCommand>& commands = host.options.admin_commands;
+  std::vector<std::string> names;
+  std::string list;
+  for (const GameAdminCommand& command : commands) {
+    names.push_back(command.name);
+    list += UsageOf(command) + "\n";
+  }
+  if (request.words.empty())
+    return commands.empty() ? "this game has no admin commands of its own\n" : list;
+  const std::string& name = request.words.front();
+  const auto command = std::ranges::find(commands, Lowercase(name), &GameAdminCommand::name);
+  if (command == commands.end()) {
+    const std::string suggestion = Suggestion(name, names);
+    throw UsageError(Concat("this game has no admin command ", Printable(name),
+                            suggestion.empty() ? "; to list them: admin run" : suggestion));
+  }
+  const std::vector<std::string> arguments(request.words.begin() + 1, request.words.end());
+  if (!FitsUsage(arguments.size(), command->usage)) throw UsageError("usage: " + UsageOf(*command));
+  return SafeLines(command->run(arguments));
+}
+
+}  // namespace shardkeep::detail

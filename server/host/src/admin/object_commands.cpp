@@ -1,0 +1,193 @@
+// admin add, show, set and delete. They go by the schema, so they work on any game's classes.
+#include "admin/admin_commands.h"
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "base/words.h"
+#include "object/read_object.h"
+#include "object/value_file.h"
+#include "schema/specialize.h"
+#include "schema/value_json.h"
+#include "schema/value_text.h"
+#include "world/saved_names.h"
+
+namespace shardkeep::detail {
+namespace {
+
+const TypeInfo& TypeOfEntity(const Entity& entity) { return *Access::State(entity).type; }
+
+// A reader over `text`, encoded as `type`.
+class TypedText {
+ public:
+  TypedText(const Database& world, std::string_view text, const TypeShape& type) {
+    const auto resolve = [&](ObjectId id) {
+      const Ref<Entity> target = world.Find(id);
+      if (!target) throw Error(Concat("there is no object ", id.serial));
+      Access::State(reader_).table = Access::State(target).table;
+      return target.Id();
+    };
+    EncodeText(text, type, resolve, encoded_);
+    In(reader_) = Decoder(encoded_.Bytes());
+  }
+
+  [[nodiscard]] GenericReader Reader() const { return reader_; }
+
+ private:
+  OwningEncoder encoded_;
+  GenericReader reader_;
+};
+
+template <class T>
+T ParseAs(const Database& world, std::string_view text) {
+  return TypedText(world, text, ShapeOf<T>()).Reader().template Read<T>();
+}
+
+struct FoundField {
+  const TypeInfo* layer;
+  const Step* step;
+};
+
+FoundField FindFieldByKey(const TypeInfo& type, const Layout& layout, const std::string& key) {
+  const std::vector<std::string> keys = FieldKeys(layout);
+  std::size_t index = 0;
+  for (std::size_t depth = 0; depth < layout.layers.size(); ++depth) {
+    for (const Step* step : layout.layers[depth]->fields) {
+      if (keys[index++] == key) return {type.lineage.at(depth), step};
+    }
+  }
+  throw Error(Concat(type.name, " has no field \"", Printable(key), "\"", Suggestion(key, keys)));
+}
+
+const FieldBinder::Member& Bind(FieldBinder& binder, const TypeInfo& type, void* object,
+                                const FoundField& field) {
+  field.layer->bind(LayerOf(type, object, *field.layer), binder);
+  return *binder.Find(field.step->site.slot);
+}
+
+void CallIfSet(const std::function<void(const Entity&)>& hook, const Entity& entity) {
+  if (hook) hook(entity);
+}
+
+std::string AddToPlainDatabase(HostCore& host, const AdminRequest& request) {
+  const Ref<Entity> entity = host.world.CreateByName(request.Get("type"));
+  CallIfSet(host.options.after_admin_edit, *entity);
+  return Concat("added ", TitleOf(*entity), "\n");
+}
+
+}  // namespace
+
+ObjectId ParseSerialArgument(const std::string& text) {
+  const std::optional<ObjectId> id = ParseObjectId(text);
+  if (!id)
+    throw UsageError(
+        Concat("\"", Printable(text), "\" is not a serial; write it as 0x40000001, or in decimal"));
+  return *id;
+}
+
+Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
+  const Ref<Entity> object = world.Find(ParseSerialArgument(serial_text));
+  if (!object) throw Error("there is no object " + serial_text);
+  return object;
+}
+
+std::string AdminAdd(HostCore& host, const AdminRequest& request) {
+  const bool has_place = request.Has("in") || request.Has("at");
+  if (!host.IsWorld() && !has_place) return AddToPlainDatabase(host, request);
+  World& world = host.RequireWorld("a place for a new object");
+  const TypeInfo* const type = FindType(world.Types(), request.Get("type"));
+  if (type != nullptr && !type->IsA(Access::Type<WorldObject>()))
+    throw Error(Concat(type->name, " is neither an item nor a mobile"));
+  Ref<Item> container;
+  if (request.Has("in")) {
+    const Ref<Entity> holder = FindObject(world, request.Get("in"));
+    container = holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : holder.As<Item>();
+    if (!container || !container->CanHold(Item()))
+      throw Error(TitleOf(*holder) + " is not a container, and wears no backpack");
+    if (type != nullptr && type->kind != EntityKind::kItem)
+      throw Error("only an item can go in a container");
+  }
+  const auto location = ParseAs<Point3D>(world, request.Has("at") ? request.Get("at") : "0,0,0");
+  const auto map = ParseAs<MapId>(world, request.Has("map") ? request.Get("map") : "0");
+  const Ref<WorldObject> object = world.CreateByName(request.Get("type")).As<WorldObject>();
+  const bool put = container && world.PutIn(object.As<Item>(), container) == Outcome::kDone;
+  if (request.Has("at")) world.MoveTo(object, map, location);
+  CallIfSet(host.options.after_admin_edit, *object);
+  return Concat("added ", TitleOf(*object), put || request.Has("at") ? "" : ", off-world", "\n");
+}
+
+std::string AdminShow(HostCore& host, const AdminRequest& request) {
+  const Entity& entity = *FindObject(host.world, request.Get("serial"));
+  const std::vector<std::byte> bytes =
+      ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
+  const ValueFile file = ParseValueFile(bytes);
+  Value object;
+  DecodeRecord(file.layouts, file.record, object);
+  const auto describe = [&](ObjectId id) {
+    const Ref<Entity> target = host.world.Find(id);
+    return target ? Concat(" (", Printable(target->TypeName()), ")") : " (gone)";
+  };
+  return Concat(TitleOf(entity), ", generation ", entity.Id().generation,
+                entity.IsDormant() ? ", dormant" : "", "\n",
+                ObjectText(object, {request.Has("show-secrets"), describe}));
+}
+
+std::string AdminSet(HostCore& host, const AdminRequest& request) {
+  const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
+  const TypeInfo& type = TypeOfEntity(*entity);
+  if (type.lineage[0] == nullptr)
+    throw Error(TitleOf(*entity) + " is dormant, and this build knows none of its fields");
+  const std::string key = request.Get("field");
+  const std::string text = request.Get("value");
+  const LayoutPtr layout = CurrentLayout(type);
+  const FoundField field = FindFieldByKey(type, *layout, key);
+  std::string done = Concat("set ", Printable(key), " of ", TitleOf(*entity), "\n");
+
+  // The World keeps these in step with its indexes and with other objects.
+  const auto is = [&](const SavedField& other) {
+    return other.Is(field.layer->name, field.step->name);
+  };
+  if (const Ref<WorldObject> object = entity.As<WorldObject>();
+      is(saved::kLocation) || is(saved::kMap)) {
+    World& world = host.RequireWorld("moving an object");
+    if (world.RootOf(object) != object)
+      throw Error(
+          Concat(TitleOf(*object), " is inside ", TitleOf(*world.RootOf(object)), "; move that"));
+    world.MoveTo(object, is(saved::kMap) ? ParseAs<MapId>(world, text) : object->Map(),
+                 is(saved::kMap) ? object->Location() : ParseAs<Point3D>(world, text));
+    return done;
+  }
+  if (std::ranges::any_of(saved::kKeptInStep, is) || field.step->kind != StepKind::kField)
+    throw Error(
+        Concat(key, " cannot be set: it is a list, or a link that the world keeps in step"));
+
+  if (is(saved::kAmount) && ParseAs<std::int32_t>(host.world, text) < 1)
+    throw Error("an amount is at least 1; to remove the item, delete it");
+  const TypedText value(host.world, text, field.step->type);
+  const auto assign = [&](void* object) {
+    FieldBinder binder;
+    const FieldBinder::Member& member = Bind(binder, type, object, field);
+    GenericReader reader = value.Reader();
+    member.read(reader, member.address);
+  };
+  AnyObject trial(*type.lineage.at(type.depth));  // A Converter may refuse the value.
+  trial.Adopt(type.construct(trial.Memory()));
+  assign(trial.Object());
+  CallIfSet(host.options.before_admin_edit, *entity);
+  if (is(saved::kLayer)) {  // One that is worn stays where it is.
+    entity.As<Item>().Edit()->SetLayer(ParseAs<LayerId>(host.world, text));
+  } else {
+    assign(type.from_entity(&*entity.Edit()));
+  }
+  CallIfSet(host.options.after_admin_edit, *entity);
+  return done;
+}
+
+std::string AdminDelete(HostCore& host, const AdminRequest& request) {
+  const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
+  const std::string title = TitleOf(*entity);
+  if (host.extras.before_admin_delete) host.extras.before_admin_delete(entity);
+  const bool held_any = entity.As<WorldObject>() && !entity.As<WorldObject>()->Children().empty();
+  host.world.Delete(entity);
+  return Concat("deleted ", title, held_any ? ", and all that it held" : "", "\n");
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,212 @@
+#include "cli/admin_grammar.h"
+
+#include <filesystem>
+#include <iostream>
+
+#include "base/concat.h"
+#include "base/os/process.h"
+#include "base/time_text.h"
+#include "base/usage_error.h"
+#include "base/words.h"
+#include "host/host_core.h"
+#include "store/decode_check.h"
+#include "store/locked_directory.h"
+#include "store/store_reader.h"
+
+namespace shardkeep {
+namespace detail {
+namespace {
+
+constexpr const char* kSerialParameter = "serial In hex with 0x, or in decimal";
+
+// The newest snapshot that a running server has synced, after asking it for one more. Its journal
+// may already show a later one.
+SnapshotNumber SaveForBackup(const std::string& directory) {
+  const AdminReply reply = CallAdmin(directory, {"save", {}});
+  // A server that cannot save is just when a copy of its last good save is wanted.
+  if (reply.status != 0)
+    std::cerr << "warning: the server could not save first: " << reply.error << '\n';
+  const std::string status = CallAdmin(directory, {"status", {{"json", ""}}}).output;
+  return SnapshotNumber{std::stoull(status.substr(status.find(':') + 1))};
+}
+
+// The copy is made here, from the files, so it costs a server nothing.
+AdminReply BackUpTo(const std::string& destination, const std::string& directory, bool is_offline) {
+  RefuseWorld(destination);
+  const SnapshotNumber synced = is_offline ? SnapshotNumber{UINT64_MAX} : SaveForBackup(directory);
+  StoreReader reader(FileSystem::Real(), directory);
+  const SnapshotView view = reader.Open(std::min(reader.Select(""), synced));
+  const std::uint64_t size = WriteBackup(FileSystem::Real(), destination, view);
+  return {0, Concat("backed up snapshot ", view.Info().number, " of ", FormatTime(view.Info().time),
+                    " to ", destination, ": ", FormatBytes(size), ", verified\n")};
+}
+
+void RefuseUnlessOfflineFits(const std::string& command, const std::string& directory) {
+  for (const std::string_view online :
+       {"status", "audit", "reload", "shutdown", "timers", "kick", "broadcast"}) {
+    if (command == online)
+      throw UsageError(Concat("admin ", command, " is for a running server; leave out --offline"));
+  }
+  if (IsServed(directory))
+    throw Error("a server is running on " + directory + "; leave out --offline");
+}
+
+}  // namespace
+
+void RefuseWorld(const std::string& directory) {
+  RefuseUrl(directory);
+  if (ClassifyDirectory(FileSystem::Real(), directory) == DirectoryState::kNoWorld) return;
+  throw Error(directory +
+              " holds a world already, and is left as it is; give an absent or empty directory");
+}
+
+int RunProgram(const std::function<int()>& body) {
+  SurviveFileSizeLimit();
+  SurviveClosedPipe();
+  try {
+    return body();
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+  }
+}
+
+AdminGrammar::AdminGrammar(CliCommand program, HostOptions options, std::function<void()> chosen)
+    : options_(std::move(options)),
+      admin_(program.AddCommand("admin", "Talk to the running server, or change a stopped world",
+                                std::move(chosen))) {
+  admin_.RequireCommand();
+  admin_.Add("--config", config_, "A TOML config file").ValueName("FILE");
+  admin_.Add("--data", data_, "The data directory; the default is the config's, or ./data")
+      .ValueName("DIR");
+  admin_.AddFlag("--offline", is_offline_,
+                 "Load the stopped world with this program, run the command, and save");
+  admin_
+      .AddFlag("--allow-dormant", allows_dormant_,
+               "Do that even if this program lacks some of the world's types")
+      .Needs("--offline");
+  AddSavingCommands();
+  AddObjectCommands();
+  Add("run", "Run one of the game's own commands; with no name, list them")
+      .Add("words", request_.words,
+           "Its name and its arguments; put -- before any that starts with a dash");
+}
+
+// Each parameter is "name", "--option=VALUE" or "--flag", then a space and its help.
+CliCommand AdminGrammar::Add(const std::string& name, const std::string& description,
+                             const std::vector<std::string>& parameters) {
+  CliCommand command =
+      admin_.AddCommand(name, description, [this, name] { request_.command = name; });
+  command.AcceptOuterOptions();
+  for (const std::string& parameter : parameters) {
+    const std::string spelling = parameter.substr(0, parameter.find_first_of(" ="));
+    const std::string key = spelling.substr(spelling.find_first_not_of('-'));
+    const std::size_t space = parameter.find(' ');
+    const std::string help = parameter.substr(space + 1);
+    if (spelling != key && spelling.size() == space) {
+      command.AddFlagCallback(spelling, [this, key] { request_.arguments[key] = ""; }, help);
+      continue;
+    }
+    CliOption option = command.AddCallback<std::string>(
+        spelling, [this, key](const std::string& value) { request_.arguments[key] = value; }, help);
+    if (spelling == key) {
+      option.Required();
+    } else {
+      option.ValueName(parameter.substr(spelling.size() + 1, space - spelling.size() - 1));
+    }
+  }
+  return command;
+}
+
+void AdminGrammar::AddSavingCommands() {
+  Add("status", "Show the last durable snapshot, the counts and the tick times",
+      {"--json Print JSON"});
+  Add("save", "Take a snapshot, and return once it is durable",
+      {"--full Serialize every object",
+       "--name=NAME Keep it as a restore point until it is removed"});
+  Add("remove-save", "Forget a restore point",
+      {"name Its name, or the number of its snapshot", "--all Remove every save of a schedule"});
+  Add("backup", "Make a verified, self-contained copy of the world",
+      {"destination An absent or empty directory"});
+  Add("audit", "Look for changes that went round Edit()");
+  Add("reload", "Read the config again, as SIGHUP does");
+  Add("shutdown", "Save and stop");
+}
+
+void AdminGrammar::AddObjectCommands() {
+  CliCommand add =
+      Add("add", "Create an item or a mobile",
+          {"type Its saved name", "--in=SERIAL A container, or a mobile for its backpack",
+           "--at=X,Y,Z A place in the world", "--map=N The map for --at; the default is 0"});
+  add.Find("--in").Excludes("--at");
+  add.Find("--map").Needs("--at");
+  Add("show", "Show an object's fields",
+      {kSerialParameter, "--show-secrets Also show secret fields"});
+  Add("set", "Change one field",
+      {kSerialParameter, "field As show names it",
+       "value A number, a word, a serial, null, or X,Y,Z"});
+  Add("delete", "Delete an object and all that it holds", {kSerialParameter});
+  Add("restore", "Give back what a character or container held then, and has since been destroyed",
+      {kSerialParameter, std::string("--from=SNAPSHOT ") + kSnapshotHelp,
+       "--apply Do it; without this, only show what would be done",
+       "--stacks Also restore stacks, which may have been merged into others",
+       "--to=SERIAL Give the things to another"})
+      .Find("--from")
+      .Required();
+  CliCommand timers =
+      Add("timers", "List the timers that are held, or retry or drop them",
+          {"--retry=WHOSE Let those of a serial, of a type, or of all, fire",
+           "--drop=WHOSE Stop them for good", "--name=NAME Only timers of this name",
+           "--json Print the list as JSON"});
+  timers.Find("--retry").Excludes("--drop");
+}
+
+void AdminGrammar::AddPlayerCommands() {
+  Add("attach", "Have an account play a mobile", {"account The account's name", kSerialParameter});
+  Add("kick", "Disconnect a player", {"account The account's name"});
+  Add("broadcast", "Tell every player")
+      .AddCallback<std::vector<std::string>>(
+          "text", [this](const auto& words) { request_.arguments["text"] = Join(words, " "); })
+      .Required();
+}
+
+int AdminGrammar::Run(const RunOffline& run_offline) {
+  if (!config_.empty()) options_.config = config_;
+  if (!config_.empty() || !data_.empty()) options_.data = data_;
+  std::string directory = options_.data;
+  if (directory.empty())
+    directory = (options_.config.empty() ? Config() : LoadConfig(options_.config)).data;
+  if (is_offline_) RefuseUnlessOfflineFits(request_.command, directory);
+  AdminReply reply;
+  if (request_.command == "backup") {
+    reply = BackUpTo(request_.Get("destination"), directory, is_offline_);
+  } else if (is_offline_) {
+    reply = run_offline(options_, request_, allows_dormant_);
+  } else {
+    reply = CallAdmin(directory, request_);
+  }
+  std::cout << reply.output << std::flush;
+  if (!reply.error.empty()) std::cerr << "error: " << reply.error << '\n';
+  return reply.status;
+}
+
+}  // namespace detail
+
+int AdminMain(int argc, char** argv, Database& world, const HostOptions& options) {
+  return detail::RunProgram([&] {
+    detail::CommandLine program(std::filesystem::path(argv[0]).filename(), "",
+                                "Shardkeep " SHARDKEEP_VERSION);
+    program.RequireCommand();
+    detail::AdminGrammar admin(program, options, [] {});
+    if (const std::optional<int> status = program.Parse(argc, argv)) return *status;
+    return admin.Run(
+        [&](HostOptions chosen, const detail::AdminRequest& request, bool allows_dormant) {
+          chosen.wake = nullptr;  // The game's loop is not running.
+          chosen.from.clear();    // An edit must not also take the world back.
+          return detail::HostCore(world, std::move(chosen), {.offline = true})
+              .RunOffline(request, allows_dormant);
+        });
+  });
+}
+
+}  // namespace shardkeep

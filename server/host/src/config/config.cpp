@@ -1,0 +1,293 @@
+#include "config/config.h"
+
+#include <filesystem>
+
+#include "base/time_text.h"
+#include "base/usage_error.h"
+#include "base/whole_file.h"
+#include "config/config_values.h"
+#include "config/game_table.h"
+#include "config/table_reader.h"
+#include "schema/value_json.h"
+#include "store/locked_directory.h"
+#include "store/manifest.h"
+
+namespace shardkeep::detail {
+namespace {
+
+auto Duration(auto& target) {
+  return [&target](const toml::node& node) { target = ParseDuration(TextOf(node)); };
+}
+
+auto Directory(std::string& target) {
+  return [&target](const toml::node& node) { RefuseUrl(target = TextOf(node)); };
+}
+
+auto Count(std::uint32_t& target, std::uint32_t least, std::uint32_t most) {
+  return [&target, least, most](const toml::node& node) {
+    const auto count = WholeNumberOf<std::uint32_t>(node);
+    if (!count || *count < least || *count > most)
+      throw Error(Concat("must be a whole number from ", least, " to ", most));
+    target = *count;
+  };
+}
+
+constexpr std::array<std::string_view, 2> kOnErrorNames = {"undo", "stop"};
+constexpr std::array<std::string_view, 3> kConfirmationNames = {"none", "disk", "replica"};
+
+// `names` is in the order of the enum.
+template <class Enum>
+auto Choice(Enum& target, std::span<const std::string_view> names) {
+  return [&target, names](const toml::node& node) {
+    const auto found = std::ranges::find(names, Lowercase(Trim(node.value_or(std::string()))));
+    if (found == names.end()) throw Error(Concat("must be one of \"", Join(names, "\", \""), "\""));
+    target = static_cast<Enum>(found - names.begin());
+  };
+}
+
+void ReadSchedule(TableReader& table, std::vector<Schedule>& schedules) {
+  constexpr std::uint32_t kDefaultKeep = 14;
+  std::string name;
+  std::string zone;
+  std::uint32_t keep = kDefaultKeep;
+  table.Require("name", "\"nightly\"");
+  table.Require("cron", "\"30 4 * * *\"");
+  table.Key("name", [&](const toml::node& node) {
+    CheckRestorePointName(name = TextOf(node));
+    for (const Schedule& other : schedules) {
+      if (other.name == name)
+        throw Error(Concat("another schedule is named \"", name, "\" already"));
+    }
+  });
+  table.Key("timezone", [&](const toml::node& node) {
+    CheckTimeZone(std::string(Trim(TextOf(node))));
+    zone = Trim(TextOf(node));
+  });
+  table.Key("keep", Count(keep, 1, 10'000));
+  std::string backup_to;
+  std::uint32_t backup_keep = keep;
+  table.Key("backup_to", Directory(backup_to));
+  table.Key("backup_keep", [&](const toml::node& node) {
+    Count(backup_keep, 1, 10'000)(node);
+    table.Require("backup_to", "\"/mnt/backups\"");
+  });
+  table.Key("cron", [&](const toml::node& node) {
+    schedules.push_back({name, Cron(TextOf(node), zone), keep, backup_to, backup_keep});
+  });
+  table.RefuseUnknownKeys();
+}
+
+// After [replica], which it may need.
+void ReadSnapshots(TableReader& table, Config& config) {
+  table.Key("every", Duration(config.every));
+  table.Key("audit_every", Duration(config.audit_every));
+  table.Key("confirm", [&](const toml::node& node) {
+    Choice(config.confirm, kConfirmationNames)(node);
+    if (config.confirm == Confirmation::kReplica && !config.replica)
+      throw Error("\"replica\" needs a [replica] section; without one, write \"disk\"");
+  });
+  table.Key("schedule", [&](const toml::node& node) {
+    if (!node.is_array() || !(node.is_array_of_tables() || node.as_array()->empty())) {
+      throw Error("must be a list of sections; write [[snapshots.schedule]]");
+    }
+    for (const toml::node& element : *node.as_array()) {
+      TableReader schedule(*element.as_table(), "[[snapshots.schedule]]", table.AllFaults());
+      ReadSchedule(schedule, config.schedules);
+    }
+  });
+}
+
+void ReadRetention(TableReader& table, Retention& retention) {
+  table.Key("history", Duration(retention.history));
+  table.Key("hourly", Count(retention.hourly, 0, 10'000));
+  table.Key("daily", Count(retention.daily, 0, 10'000));
+  table.Key("monthly", Count(retention.monthly, 0, 10'000));
+  table.Key("upgrades", Count(retention.upgrades, 1, 10'000));
+  table.Key("disk_budget",
+            [&](const toml::node& node) { retention.disk_budget = ParseByteSize(TextOf(node)); });
+  table.Key("journal_multiple", [&](const toml::node& node) {
+    retention.journal_multiple = node.value<double>().value_or(0);
+    if (!(retention.journal_multiple >= 0.01 && retention.journal_multiple <= 1000))
+      throw Error("must be a number from 0.01 to 1000");
+  });
+}
+
+void ReadServer(TableReader& table, Config& config) {
+  table.Key("listen", [&](const toml::node& node) { config.listen = ParseAddress(TextOf(node)); });
+  table.Key("tick", [&](const toml::node& node) {
+    config.tick = ParseDuration(TextOf(node));
+    if (config.tick > std::chrono::seconds(10))
+      throw Error("must be at most \"10s\"; \"50ms\" is usual");
+  });
+  table.Key("max_connections", Count(config.max_connections, 1, 1'000'000));
+  table.Key("commands_per_second", Count(config.commands_per_second, 1, 1'000'000));
+  table.Key("idle_timeout", Duration(config.idle_timeout));
+  table.Key("on_error", Choice(config.on_error, kOnErrorNames));
+  table.Key("timer_budget", Duration(config.timer_budget));
+  config.player_keys = table.StatedKeys();
+  std::erase(config.player_keys, "on_error");
+}
+
+void ReadMetrics(TableReader& table, Config& config) {
+  table.Key("listen", [&](const toml::node& node) {
+    const Address& address = config.metrics.emplace(ParseAddress(TextOf(node)));
+    if (!address.IsLoopback())
+      throw Error(
+          Concat("metrics have no login, so they are served on loopback only; write \"127.0.0.1:",
+                 address.port, "\""));
+  });
+}
+
+void ReadReplica(TableReader& table, Config& config) {
+  ReplicaLocation& replica = config.replica.emplace();
+  table.Require("endpoint", "\"https://s3.example.com\"");
+  table.Require("bucket", "\"saves\"");
+  table.Key("endpoint",
+            [&](const toml::node& node) { replica.endpoint = ParseEndpoint(TextOf(node)); });
+  table.Key("region", [&](const toml::node& node) { replica.region = ParseRegion(TextOf(node)); });
+  table.Key("bucket", [&](const toml::node& node) { replica.bucket = ParseBucket(TextOf(node)); });
+  table.Key("prefix", [&](const toml::node& node) {
+    replica.prefix = node.value<std::string>() == "" ? "" : ParsePrefix(TextOf(node));
+  });
+  table.Key("addressing",
+            [&](const toml::node& node) { replica.addressing = ParseAddressing(TextOf(node)); });
+  table.Key("every", Duration(config.replica_every));
+}
+
+std::string Quoted(std::string_view text) {
+  std::string quoted;
+  AppendJsonString(quoted, text);  // Its escapes are TOML's too.
+  return quoted;
+}
+
+std::string Setting(std::string_view key, std::chrono::milliseconds duration) {
+  return Concat(key, " = \"", FormatDuration(duration), "\"\n");
+}
+
+std::string PathSetting(std::string_view key, const std::string& path) {
+  if (path.empty()) return "";
+  return Concat(key, " = ", Quoted(std::filesystem::absolute(path).lexically_normal().string()),
+                "\n");
+}
+
+std::string DescribeRetention(const std::optional<Retention>& stated) {
+  const Retention retention = stated.value_or(Retention());
+  std::string text =
+      Concat("[retention]\n", Setting("history", retention.history), "hourly = ", retention.hourly,
+             "\ndaily = ", retention.daily, "\nmonthly = ", retention.monthly,
+             "\nupgrades = ", retention.upgrades,
+             "\njournal_multiple = ", ShortestDecimal(retention.journal_multiple), "\n");
+  if (retention.disk_budget != 0)
+    text += Concat("disk_budget = \"", retention.disk_budget, " B\"  # ",
+                   FormatBytes(retention.disk_budget), "\n");
+  if (stated) return text;
+  return Concat(
+      "# No retention is stated, so the world keeps the one that it has. A new world gets:\n# ",
+      Join(Split(text, "\n"), "\n# "), "\n");
+}
+
+}  // namespace
+
+std::string_view ToString(Confirmation confirmation) {
+  return kConfirmationNames.at(static_cast<std::size_t>(confirmation));
+}
+
+Config ParseConfig(std::string_view text, const std::string& path, const GameSettings* settings) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw UsageError(path + ":1: the file is UTF-16; save it as UTF-8");
+  toml::table root;
+  try {
+    root = toml::parse(text, path);
+  } catch (const toml::parse_error& error) {
+    throw UsageError(
+        Concat(path, ":", error.source().begin.line, ": ", Printable(error.description()),
+               "\n  Text, durations and addresses go in straight quotes, as in every = \"1s\"."));
+  }
+  Config config;
+  Faults faults;
+  TableReader reader(root, "the top level", faults);
+  reader.Table("world", [&](TableReader& table) {
+    table.Key("data", Directory(config.data));
+    table.Key("rescue_in", Directory(config.rescue_in));
+  });
+  reader.Table("server", [&](TableReader& table) { ReadServer(table, config); });
+  reader.Table("retention",
+               [&](TableReader& table) { ReadRetention(table, config.retention.emplace()); });
+  reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
+  reader.Table("replica", [&](TableReader& table) { ReadReplica(table, config); });
+  reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
+  if (settings != nullptr) {
+    TakeGameDefaults(*settings, config);
+    reader.Table("game", [&](TableReader& table) { ReadGameTable(table, *settings, config); });
+  } else {
+    reader.Key("game", [&](const toml::node&) { config.has_unchecked_game_table = true; });
+  }
+  reader.RefuseUnknownKeys();
+  std::vector<std::string> lines;
+  for (const auto& [line, cause] : faults) lines.push_back(Concat(path, ":", line, ": ", cause));
+  if (!lines.empty()) throw UsageError(Join(lines, "\n"));
+  const auto start_at_config = [&](std::string& directory) {
+    if (!directory.empty()) directory = std::filesystem::path(path).parent_path() / directory;
+  };
+  start_at_config(config.data);
+  start_at_config(config.rescue_in);
+  for (Schedule& schedule : config.schedules) start_at_config(schedule.backup_to);
+  return config;
+}
+
+Config LoadConfig(const std::string& path, const GameSettings* settings) {
+  constexpr std::uint64_t kLargestConfig = 1'000'000;
+  const std::string text =
+      AsUsage("", [&] { return ReadWholeFile(FileSystem::Real(), path, kLargestConfig); });
+  return ParseConfig(text, path, settings);
+}
+
+Config LoadConfig(const HostOptions& options) {
+  Config config = options.config.empty() ? ParseConfig("", "", &options.settings)
+                                         : LoadConfig(options.config, &options.settings);
+  if (!options.data.empty()) config.data = options.data;
+  if (!options.rescue_in.empty()) config.rescue_in = options.rescue_in;
+  return config;
+}
+
+std::string DescribeConfig(const Config& config, WallTime now) {
+  constexpr int kRunsShown = 3;
+  std::string text = Concat(
+      "[world]\n", PathSetting("data", config.data), PathSetting("rescue_in", config.rescue_in),
+      "\n[server]\nlisten = ", Quoted(config.listen.Text()), "\n", Setting("tick", config.tick),
+      "max_connections = ", config.max_connections,
+      "\ncommands_per_second = ", config.commands_per_second, "\n",
+      Setting("idle_timeout", config.idle_timeout),
+      "on_error = ", Quoted(kOnErrorNames.at(static_cast<std::size_t>(config.on_error))), "\n",
+      Setting("timer_budget", config.timer_budget), "\n[snapshots]\n",
+      Setting("every", config.every), "confirm = ", Quoted(ToString(config.confirm)), "\n",
+      config.audit_every ? Setting("audit_every", *config.audit_every) : "");
+  for (const Schedule& schedule : config.schedules) {
+    const Cron& cron = schedule.cron;
+    text += Concat("\n[[snapshots.schedule]]\nname = ", Quoted(schedule.name),
+                   "\ncron = ", Quoted(cron.Expression()), "\n",
+                   cron.Zone().empty() ? "# In this machine's time zone."
+                                       : "timezone = " + Quoted(cron.Zone()),
+                   "\nkeep = ", schedule.keep, "\n");
+    if (!schedule.backup_to.empty())
+      text += Concat(PathSetting("backup_to", schedule.backup_to),
+                     "backup_keep = ", schedule.backup_keep, "\n");
+    WallTime run = now;
+    for (int i = 0; i < kRunsShown; ++i)
+      text += "# next run: " + cron.Format(run = cron.Next(run)) + "\n";
+  }
+  text += "\n" + DescribeRetention(config.retention);
+  if (config.metrics)
+    text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
+  if (const auto& replica = config.replica) {
+    text += Concat("\n[replica]\nendpoint = ", Quoted(replica->endpoint),
+                   "\nregion = ", Quoted(replica->region), "\nbucket = ", Quoted(replica->bucket),
+                   "\nprefix = ", Quoted(replica->prefix),
+                   "\naddressing = ", Quoted(ToString(replica->addressing)), "  # ",
+                   replica->BucketUrl(), "\n");
+    if (config.replica_every.count() != 0) text += Setting("every", config.replica_every);
+  }
+  return text + DescribeGameTable(config);
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,71 @@
+// The server's settings. docs/configuration.md lists each key.
+#pragma once
+
+#include <shardkeep/host/host.h>
+
+#include <optional>
+
+#include "config/cron.h"
+#include "net/address.h"
+#include "replica/location.h"
+
+namespace shardkeep::detail {
+
+struct Schedule {
+  std::string name;
+  Cron cron;
+  std::uint32_t keep = 0;
+  std::string backup_to{};  // A directory for a copy of each run, if any.
+  std::uint32_t backup_keep = 0;
+};
+
+// What follows when game code throws after it has changed the world.
+enum class OnError : bool { kUndo, kStop };
+
+std::string_view ToString(Confirmation confirmation);  // As the config spells it.
+
+struct Config {
+  std::string data = "data";
+  std::string rescue_in;
+
+  Address listen{"127.0.0.1", 2593};
+  std::chrono::milliseconds tick{50};
+  std::uint32_t max_connections = 4096;
+  std::uint32_t commands_per_second = 50;
+  std::chrono::milliseconds idle_timeout = std::chrono::minutes(15);
+  OnError on_error = OnError::kUndo;
+  std::chrono::milliseconds timer_budget{10};
+  std::vector<std::string> player_keys;  // Those of the above that it states, but for on_error.
+
+  std::chrono::milliseconds every = std::chrono::seconds(1);
+  std::optional<std::chrono::milliseconds> audit_every;
+  Confirmation confirm = Confirmation::kNone;
+  std::vector<Schedule> schedules;
+  std::optional<Retention> retention;  // Without one, the store keeps its own.
+
+  std::optional<Address> metrics;
+  std::optional<ReplicaLocation> replica;
+  std::chrono::milliseconds replica_every{};  // 0 for after each snapshot.
+
+  std::vector<std::pair<std::string, SettingValue>> game;  // One for each of the game's settings.
+  bool has_unchecked_game_table = false;
+};
+
+using GameSettings = std::vector<GameSetting>;
+
+// Throws UsageError with every fault, each as "file:line: cause". A tool, which knows no
+// `settings`, passes over the [game] table.
+Config LoadConfig(const std::string& path, const GameSettings* settings = nullptr);
+Config ParseConfig(std::string_view text, const std::string& path,
+                   const GameSettings* settings = nullptr);
+
+// The config that `options` names, or the defaults, with what `options` overrides.
+Config LoadConfig(const HostOptions& options);
+
+// Sets the game's variables. `config` was loaded with these `settings`.
+void ApplyGameSettings(const Config& config, const GameSettings& settings);
+
+// The settings as TOML, with each schedule's next runs in comments.
+std::string DescribeConfig(const Config& config, WallTime now);
+
+}  // namespace shardkeep::detail

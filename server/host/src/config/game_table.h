@@ -1,0 +1,19 @@
+// The [game] table, whose keys are the game's own.
+#pragma once
+
+#include "config/config.h"
+
+namespace shardkeep::detail {
+
+class TableReader;
+
+// Gives `config` the default of each setting. Throws UsageError if two have one key.
+void TakeGameDefaults(const GameSettings& settings, Config& config);
+
+// After that.
+void ReadGameTable(TableReader& table, const GameSettings& settings, Config& config);
+
+// As TOML.
+std::string DescribeGameTable(const Config& config);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,191 @@
+// How a host comes to have its world: for serving, or for one offline command.
+#include "admin/game_commands.h"
+#include "admin/timer_commands.h"
+#include "base/usage_error.h"
+#include "base/whole_file.h"
+#include "engine/directory_of.h"
+#include "host/host_core.h"
+#include "replica/standby.h"
+#include "store/store_reader.h"
+#include "world/timer_control.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Another game's program would run its own set-up on this world, and then save that.
+void RefuseDormant(const LoadReport& report) {
+  if (report.dormant.empty()) return;
+  std::vector<std::string> types;
+  for (const auto& [type, count] : report.dormant) types.push_back(Printable(type));
+  throw Error(Concat(
+      "this program lacks types that the world has: ", Join(types, ", "),
+      "\n  Nothing was changed. Use the game's own program; if this is it, add --allow-dormant."));
+}
+
+}  // namespace
+
+std::vector<std::string> DescribeLoad(const LoadReport& report) {
+  std::vector<std::string> lines = report.notes;
+  if (report.upgraded > 0)
+    lines.push_back(Concat(report.upgraded, " objects are upgraded to this build's layouts"));
+  for (const auto& [type, count] : report.dormant) {
+    lines.push_back(Concat(count, " objects of the type ", Printable(type),
+                           ", which this build lacks, are dormant; they are kept whole"));
+  }
+  if (!report.dropped_fields.empty())
+    lines.push_back("these fields of a newer build are dropped: " +
+                    Join(report.dropped_fields, ", "));
+  if (!report.pinned.empty())
+    lines.push_back(
+        Concat("the state before this start is kept as the restore point ", report.pinned));
+  return lines;
+}
+
+HostCore::HostCore(Database& its_world, HostOptions its_options, HostExtras its_extras)
+    : world(its_world),
+      options(std::move(its_options)),
+      extras(std::move(its_extras)),
+      config(ReadConfig()),
+      mailbox(std::make_shared<Mailbox>(options.wake)),
+      listener_(
+          *mailbox,
+          [this](const AdminRequest& request, const Respond& respond) {
+            HandleAdminRequest(*this, request, respond);
+          },
+          SignalHandler()) {
+  CheckGameAdminCommands(options.admin_commands);
+  ApplyGameSettings(config, options.settings);
+}
+
+// The world outlives this, and its threads and callbacks lead here.
+HostCore::~HostCore() {
+  mailbox->Close();
+  if (has_opened_world_) AbandonDirectory(world);
+}
+
+Config HostCore::ReadConfig() const {
+  Config fresh = LoadConfig(options);
+  if (extras.adjust_config) extras.adjust_config(fresh);
+  if (extras.offline) {
+    fresh.replica.reset();
+    fresh.confirm = Confirmation::kNone;
+  }
+  return fresh;
+}
+
+AdminListener::OnSignal HostCore::SignalHandler() {
+  if (!options.handle_signals || extras.offline) return nullptr;
+  return [this](EventLoop::Signal signal) {
+    if (signal == EventLoop::Signal::kStop) return RequestStop();
+    try {
+      log.Info(Reload());
+    } catch (const Error& error) {
+      log.Failure(
+          Concat("the config was not reloaded, and the old settings stay:\n", error.what()));
+    }
+  };
+}
+
+// A server of release 1.0 whose lock file has been deleted can be known only by its socket.
+void HostCore::RefuseIfServed() const {
+  if (!IsServed(config.data)) return;
+  throw Error(Concat(config.data,
+                     " is in use by another server\n  To ask it: shardkeep admin --data ",
+                     ShellWord(config.data), " status"));
+}
+
+void HostCore::Start() {
+  // The port is taken before the load, so that a busy one fails at once and writes nothing.
+  if (config.metrics) metrics_.emplace(*config.metrics);
+  const LoadReport report = Load();
+  SetUpWorld();
+  SaveForTheFirstTime(report);
+  // Only now, so that a takeover which fails after fencing the primary can be tried again.
+  if (!options.takeover_file.empty())
+    IfPossible([&] { FileSystem::Real().Remove(options.takeover_file); });
+  schedule_.emplace(config, world.RestorePoints(), report.is_new ? WallNow() : report.saved_at,
+                    WallNow(), Clock::now());
+  listener_.Listen(config.data);
+  if (metrics_) log.Info(Concat("metrics at http://", metrics_->Bound().Text(), "/metrics"));
+}
+
+LoadReport HostCore::Load() {
+  OpenOptions open;
+  open.directory = config.data;
+  open.from = options.from;
+  open.drop_newer_fields = options.drop_newer_fields;
+  open.rescue_in = config.rescue_in;
+  open.on_notice = [this](const std::string& notice) { log.Warning(notice); };
+  open.services = options.services;
+  open.wake = [this] { mailbox->Wake(); };
+  replication.BeforeLoad(world.Types(), open, options.takeover_file);
+  LoadReport report = world.Open(open);
+  has_opened_world_ = true;
+  if (config.retention) world.SetRetention(*config.retention);
+  log.Info(report.is_new
+               ? "starting a new world in " + config.data
+               : Concat("loaded snapshot ", report.snapshot, ": ", report.objects, " objects"));
+  for (const std::string& line : DescribeLoad(report)) log.Warning(line);
+  return report;
+}
+
+void HostCore::SetUpWorld() {
+  if (options.set_up) options.set_up();
+  HoldTimers();
+  replication.AfterLoad(DirectoryOf(world),
+                        [this] { mailbox->Post([this] { confirmer.CheckReplica(); }); });
+}
+
+void HostCore::SaveForTheFirstTime(const LoadReport& report) {
+  SnapshotResult first = world.SaveNow();
+  if (!first.Saved() && !first.disk_is_full) first = world.SaveNow();  // In other files.
+  // A full disk can be freed while the game goes on, and maintenance lets nobody play. But a start
+  // that must not be repeated needs its snapshot.
+  const bool can_wait =
+      (first.disk_is_full || extras.maintenance) && !report.is_new && report.pinned.empty();
+  if (!first.Saved() && !can_wait) throw Error("cannot write the first snapshot: " + first.error);
+  NoteResult(first);
+}
+
+void HostCore::HoldTimers() {
+  for (const std::string& text : options.hold_timers) {
+    const TimerOwners owners = AsUsage("--hold-timers: ", [&] { return TimerOwners(world, text); });
+    TimerControl timers(RequireWorld("holding timers"));
+    std::size_t count = 0;
+    world.ForEach<GameObject>([&](const GameObject& object) {
+      if (owners.Contains(object)) count += timers.HoldAllOf(object, "held by --hold-timers");
+    });
+    log.Warning(Concat("holding ", count, " timers of ", Printable(text), "; see: admin timers"));
+  }
+}
+
+AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant) {
+  FileSystem& files = FileSystem::Real();
+  if (ClassifyDirectory(files, config.data) == DirectoryState::kNoWorld)
+    throw Error(config.data + " holds no world");
+  if (ReadStandby(files, config.data))
+    throw Error(config.data +
+                " is a standby, and a change would part it from its primary\n  Nothing was "
+                "changed. Change the primary instead.");
+  const LoadReport report = Load();
+  if (!allows_dormant) RefuseDormant(report);
+  SetUpWorld();
+
+  const std::uint64_t changes = world.ChangeCount();
+  const auto reply = std::make_shared<std::optional<AdminReply>>();
+  HandleAdminRequest(*this, request, [reply](const AdminReply& given) { *reply = given; });
+  while (!reply->has_value()) {
+    Poll();
+    world.EndTick();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  AdminReply answer = reply->value();
+  const bool has_changed = answer.status == 0 && world.ChangeCount() != changes;
+  if (!has_changed && world.Status().snapshots == 0) return answer;
+  const SnapshotResult result = SaveForTheLastTime();
+  if (!result.Saved()) return {1, "", "the world could not be saved: " + result.error};
+  if (has_changed) answer.output += Concat("saved snapshot ", result.number, "\n");
+  return answer;
+}
+
+}  // namespace shardkeep::detail

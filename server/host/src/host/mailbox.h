@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <utility>
+
+namespace shardkeep::detail {
+
+// Brings work from any thread to the game thread, whose loop is not ours.
+class Mailbox {
+ public:
+  using Task = std::function<void()>;
+
+  // `wake` asks that loop to call RunPosted. It may be null.
+  explicit Mailbox(std::function<void()> wake) : wake_(std::move(wake)) {}
+
+  // --- Any thread ---
+
+  void Post(Task task) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (is_closed_) return;
+      tasks_.push_back(std::move(task));
+    }
+    Wake();
+  }
+
+  void Wake() {
+    const std::lock_guard lock(wake_mutex_);
+    if (wake_) wake_();
+  }
+
+  // --- The game thread ---
+
+  // Runs those that are here now, in order. If one throws, the rest stay.
+  void RunPosted() {
+    std::unique_lock lock(mutex_);
+    for (std::size_t left = tasks_.size(); left > 0 && !tasks_.empty(); --left) {
+      Task task = std::move(tasks_.front());
+      tasks_.pop_front();
+      lock.unlock();
+      std::exchange(task, nullptr)();  // What it holds may post as it is destroyed.
+      lock.lock();
+    }
+  }
+
+  // Drops what is here and all that comes. Once it returns, `wake` is not running and never will.
+  void Close() {
+    std::deque<Task> dropped;
+    const std::scoped_lock lock(mutex_, wake_mutex_);
+    is_closed_ = true;
+    dropped.swap(tasks_);
+    wake_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<Task> tasks_;
+  bool is_closed_ = false;
+  std::recursive_mutex wake_mutex_;
+  std::function<void()> wake_;
+};
+
+}  // namespace shardkeep::detail

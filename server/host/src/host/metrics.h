@@ -1,0 +1,96 @@
+#pragma once
+
+#include <shardkeep/persist/snapshot.h>
+#include <shardkeep/persist/transaction.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "net/address.h"
+#include "replica/replica_status.h"
+
+namespace shardkeep::detail {
+
+// How long ticks took. Buckets double every four steps, so a percentile is right to within 19%.
+class TickHistogram {
+ public:
+  static constexpr std::size_t kBuckets = 81;  // From 10 microseconds to 10 seconds.
+  static double UpperBound(std::size_t bucket);
+
+  void Add(std::chrono::nanoseconds duration);
+
+  // In seconds: the upper bound of the bucket that the fraction falls in.
+  [[nodiscard]] double Percentile(double fraction) const;
+
+  std::array<std::uint64_t, kBuckets> counts{};
+  std::uint64_t ticks = 0;
+  double total_seconds = 0;
+  double longest_seconds = 0;
+};
+
+struct MetricReading {
+  std::string name;
+  std::string help;
+  double value = 0;
+};
+
+struct PlayerCounts {
+  std::uint64_t connections = 0;
+  std::uint64_t logged_in = 0;
+};
+
+// All that `status` and /metrics report, copied out of the game thread.
+struct ServerStatus {
+  SnapshotStatus snapshots;
+  std::optional<ReplicaStatus> replica;
+  TickHistogram ticks;
+  std::array<std::uint64_t, kEntityKinds> objects{};
+  std::optional<PlayerCounts> players;  // Unknown if the game has its own loop.
+  std::uint64_t audits = 0;
+  std::uint64_t missed_changes = 0;
+  std::uint64_t undone = 0;
+  std::uint64_t held_timers = 0;
+  bool maintenance = false;
+  std::string backup_error;
+  std::vector<ConservedTotal> totals;
+  std::vector<MetricReading> game;
+  std::chrono::steady_clock::time_point last_tick;
+
+  // Since the last durable snapshot was cut, or since the start if this run has made none.
+  [[nodiscard]] std::chrono::milliseconds SaveAge() const;
+
+  // Why the latest snapshot failed, or that the one in flight is overdue. Empty if all is well.
+  [[nodiscard]] std::string SaveTrouble() const;
+};
+
+// What /healthz and /healthz/replica have to complain of; empty if all is well.
+std::string Illness(const ServerStatus& status, std::chrono::milliseconds save_interval);
+std::string Illness(const ReplicaStatus& replica);
+
+std::string StatusText(const ServerStatus& status);
+std::string StatusJson(const ServerStatus& status);
+std::string PrometheusText(const ServerStatus& status);
+
+// Serves /metrics and the health checks from threads of its own, so it answers even if the game is
+// stuck.
+class MetricsServer {
+ public:
+  // Takes the port. Throws if it cannot.
+  explicit MetricsServer(const Address& address);
+  MetricsServer(const MetricsServer&) = delete;
+  MetricsServer& operator=(const MetricsServer&) = delete;
+  ~MetricsServer();
+
+  [[nodiscard]] Address Bound() const;
+
+  // For the game thread. It never waits: if a request is reading the last status, this one is
+  // skipped.
+  void Publish(const ServerStatus& status, std::chrono::milliseconds save_interval);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shardkeep::detail

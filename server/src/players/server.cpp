@@ -1,0 +1,198 @@
+#include "players/server.h"
+
+#include "base/at_scope_exit.h"
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "engine/transactions.h"
+#include "players/player_admin.h"
+#include "players/player_session.h"
+#include "players/world_setup.h"
+#include "world/timer_control.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Descriptors that players can never take, so that saving always has some.
+constexpr std::size_t kReservedFiles = 256;
+
+// The same hook, for a host, which knows no Shard.
+template <class Result, class... Arguments>
+std::function<Result(Arguments...)> OnShard(
+    Shard& shard, const std::function<Result(Shard&, Arguments...)>& hook) {
+  if (!hook) return nullptr;
+  return [&shard, &hook](Arguments... arguments) { return hook(shard, arguments...); };
+}
+
+}  // namespace
+
+Server::Server(const Game& its_game, const ServeOptions& options)
+    : game(its_game), host(shard, HostOptionsFrom(options.host), ExtrasFrom(options)) {
+  if (options.port && !game.text_port)
+    throw UsageError("this game opens no port for players, so --port does nothing");
+}
+
+// The loop, which owns the sessions, outlives what their held output listens to.
+Server::~Server() {
+  loop.StopListening();
+  for (PlayerSession* session : sessions) session->GiveUpOnOutput();
+}
+
+HostOptions Server::HostOptionsFrom(HostOptions options) {
+  options.handle_signals = true;
+  options.wake = [this] { loop.Post([this] { PollHost(); }); };
+  options.set_up = [this] {
+    for (const std::string& line : PrepareWorld(game, shard)) host.log.Info(line);
+  };
+  options.on_shutdown = OnShard(shard, game.on_shutdown);
+  options.before_admin_edit = OnShard(shard, game.before_admin_edit);
+  options.after_admin_edit = OnShard(shard, game.after_admin_edit);
+  options.settings = game.settings;
+  for (const GameTables::AdminCommandSpec& command : Access::State(game).admin_commands)
+    options.admin_commands.push_back({command.name, command.usage, OnShard(shard, command.run)});
+  for (const GameTables::MetricSpec& metric : Access::State(game).metrics)
+    options.metrics.push_back({metric.name, metric.help, OnShard(shard, metric.read)});
+  options.services = game.services;
+  return options;
+}
+
+HostExtras Server::ExtrasFrom(const ServeOptions& options) {
+  HostExtras extras{.serve_command = game.name + " serve",
+                    .maintenance = options.maintenance,
+                    .offline = options.offline};
+  extras.adjust_config = [port = options.port](Config& config) {
+    if (port) config.listen.port = *port;
+    const std::size_t files = RaiseFileLimit();
+    config.max_connections = static_cast<std::uint32_t>(
+        std::min<std::size_t>(config.max_connections, files - std::min(kReservedFiles, files / 2)));
+  };
+  AddPlayerAdmin(shard, extras);
+  if (game.text_port)
+    extras.count_players = [this] { return PlayerCounts{sessions.size(), shard.OnlineCount()}; };
+  extras.dismiss_players = [this] {
+    for (PlayerSession* session : sessions) session->Dismiss("the server is stopping");
+  };
+  return extras;
+}
+
+void Server::CheckConfirmations() const {
+  if (host.config.replica) return;
+  for (const auto& [name, command] : Access::State(game).commands) {
+    if (command.options.confirm == Confirmation::kReplica)
+      throw UsageError(
+          Concat("the command ", name,
+                 " is confirmed by the replica, but the config has no [replica] section"));
+  }
+}
+
+Address Server::BindPlayerPort() {
+  try {
+    return loop.Bind(host.config.listen);
+  } catch (const IoError& error) {
+    throw Error(Concat(error.what(), "\n  Nothing was changed. Choose another port with --port."));
+  }
+}
+
+void Server::ListenForPlayers(const Address& address) {
+  loop.Listen(PlayerSession::kLimits, [this](LineConnection& connection) {
+    return std::make_shared<PlayerSession>(*this, connection);
+  });
+  if (!address.IsLoopback())
+    host.log.Warning(
+        "the player protocol is plain text, passwords included; put it behind a TLS proxy");
+}
+
+int Server::Run() {
+  CheckConfirmations();
+  host.RefuseIfServed();
+  // The port is taken before the load, so that a busy one fails at once and writes nothing.
+  const std::optional<Address> address =
+      game.text_port ? std::optional(BindPlayerPort()) : std::nullopt;
+  host.Start();
+  if (address) ListenForPlayers(*address);
+  if (host.extras.maintenance)
+    host.log.Warning(
+        "in maintenance: time stands still, no timer or system runs, and no player is let in");
+  host.log.Info(address ? "listening on " + address->Text() : "running, with no port for players");
+  try {
+    Tick(EventLoop::Clock::now());
+    loop.Run();
+  } catch (const std::exception& error) {
+    host.log.Failure(
+        Concat(error.what(),
+               "\nThe server stops with no further snapshot, since a change may be half "
+               "done. The last save stands."));
+    return 1;
+  }
+  return Stop();
+}
+
+void Server::PollHost() {
+  if (has_stopped_) return;
+  host.Poll();
+  if (host.IsStopping()) loop.Stop();
+}
+
+std::optional<ActionFailure> Server::ActConfirmed(const Action& action, Confirmation level,
+                                                  const std::function<void()>& body) {
+  const AtScopeExit restore(
+      [this, outer = std::exchange(action_level_, level)] { action_level_ = outer; });
+  return host.actions.Run(action, [&] {
+    const std::uint64_t changes = shard.ChangeCount();
+    const std::uint64_t splits = TransactionsOf(shard).SplitCount();
+    body();
+    // What came before a SaveNow cannot be undone any more, so then the reply waits instead.
+    const bool is_whole = TransactionsOf(shard).SplitCount() == splits;
+    if (is_whole && shard.ChangeCount() != changes && host.confirmer.IsFailing(level))
+      throw CannotConfirm();
+  });
+}
+
+void Server::RunTimersAndSystems() {
+  const auto guard = [this](const GameObject& owner, const std::string& name,
+                            const std::function<void()>& fire) -> std::optional<std::string> {
+    const std::optional<ActionFailure> failure = host.actions.Run(
+        {.name = "timer " + name, .actor = RefTo(owner), .kind = Action::Kind::kTimer}, fire);
+    return failure ? std::optional(failure->cause) : std::nullopt;
+  };
+  TimerControl(shard).RunDue(WallNow(), EventLoop::Clock::now() + host.config.timer_budget, guard);
+  int number = 0;
+  for (const GameTables::SystemSpec& system : Access::State(game).systems) {
+    ++number;
+    Action action{"system " + (system.options.name.empty() ? Concat(number) : system.options.name)};
+    if (!system.options.undo) action.kind = Action::Kind::kWithoutUndo;
+    host.actions.Run(action, [&] { system.run(shard); });
+  }
+}
+
+void Server::Tick(EventLoop::Clock::time_point due) {
+  if (host.IsStopping()) return;
+  if (!host.extras.maintenance) RunTimersAndSystems();
+  host.EndTick(host.config.tick, due);
+  const EventLoop::Clock::time_point now = EventLoop::Clock::now();
+  if (now >= next_housekeeping_) Housekeep(now);
+  const EventLoop::Clock::time_point next =
+      std::max(due + host.config.tick, now);  // Lost ticks are not made up.
+  loop.At(next, [this, next] { Tick(next); });
+}
+
+void Server::Housekeep(EventLoop::Clock::time_point now) {
+  next_housekeeping_ = now + 250ms;
+  for (PlayerSession* session : sessions) session->Housekeep(now);
+  if (now < next_login_amnesty_) return;
+  next_login_amnesty_ = now + 1min;
+  failed_logins.clear();
+}
+
+int Server::Stop() {
+  has_stopped_ = true;
+  loop.StopListening();
+  const SnapshotResult result = host.Close();
+  for (PlayerSession* session : sessions) session->GiveUpOnOutput();
+  loop.At(EventLoop::Clock::now() + 30ms, [this] { loop.Stop(); });  // For the farewells to go out.
+  loop.Run();
+  return result.Saved() ? 0 : 1;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <shardkeep/server/game.h>
+
+#include <set>
+
+#include "host/host_core.h"
+#include "net/event_loop.h"
+
+namespace shardkeep::detail {
+
+struct ServeOptions {
+  HostOptions host;  // What the command line gives. The server adds the game's.
+  std::optional<std::uint16_t> port;
+  bool maintenance = false;
+  bool offline = false;
+};
+
+// A host with players. Everything here is the game thread's, which also runs the event loop:
+// commands are handled as they arrive, between ticks.
+class Server {
+ public:
+  Server(const Game& its_game, const ServeOptions& options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  // Loads the world and serves it until it is stopped. Returns the exit status.
+  int Run();
+
+  // As ActionRunner::Run, for an action whose events must be confirmed at `level`. While that level
+  // cannot be reached, any change that it makes is undone.
+  std::optional<ActionFailure> ActConfirmed(const Action& action, Confirmation level,
+                                            const std::function<void()>& body);
+
+  // For an event that is sent now.
+  [[nodiscard]] Confirmation EventConfirmation() const {
+    return std::max(host.config.confirm, action_level_);
+  }
+
+  const Game& game;
+  EventLoop loop;  // Before the host, whose threads post to it.
+  Shard shard;
+  HostCore host;
+  BackgroundWorker password_worker{*host.mailbox};
+  std::set<PlayerSession*> sessions;
+  std::map<std::string, int> failed_logins;  // By peer and account, in this minute.
+
+ private:
+  HostOptions HostOptionsFrom(HostOptions options);
+  HostExtras ExtrasFrom(const ServeOptions& options);
+  void CheckConfirmations() const;
+  Address BindPlayerPort();
+  void ListenForPlayers(const Address& address);
+  void PollHost();
+  void Tick(EventLoop::Clock::time_point due);
+  void RunTimersAndSystems();
+  void Housekeep(EventLoop::Clock::time_point now);
+  int Stop();
+
+  Confirmation action_level_ = Confirmation::kNone;
+  bool has_stopped_ = false;
+  EventLoop::Clock::time_point next_housekeeping_;
+  EventLoop::Clock::time_point next_login_amnesty_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,43 @@
+#include "players/player_session.h"
+
+namespace shardkeep {
+
+// Sending changes no object, so these are const to a game.
+void Shard::Tell(Ref<Mobile> character, std::string_view text) const {
+  if (!IsOnline(character)) return;
+  const_cast<Shard&>(*this).AfterCommit([this, character, line = std::string(text)] {
+    if (detail::PlayerSession* session = detail::PlayerSession::Of(*this, character))
+      session->SendEvent(line);
+  });
+}
+
+void Shard::TellAll(std::string_view text) const {
+  const_cast<Shard&>(*this).AfterCommit([this, line = std::string(text)] {
+    for (const auto& [character, session] : sessions_) session->SendEvent(line);
+  });
+}
+
+void Shard::Kick(Ref<Mobile> character, std::string_view reason) const {
+  if (!IsOnline(character)) return;
+  const_cast<Shard&>(*this).AfterCommit([this, character, line = std::string(reason)] {
+    if (detail::PlayerSession* session = detail::PlayerSession::Of(*this, character))
+      session->SayAndClose(line);
+  });
+}
+
+std::vector<Ref<Mobile>> Shard::OnlineCharacters() const {
+  std::vector<Ref<Mobile>> characters;
+  for (const auto& [character, session] : sessions_) {
+    if (character) characters.push_back(character);
+  }
+  return characters;
+}
+
+Shard& ShardOf(const GameObject& object) {
+  auto* const shard = dynamic_cast<Shard*>(&object.GetDatabase());
+  if (shard == nullptr)
+    throw Error(std::string(object.TypeName()) + " needs a Shard, but is in a plain World");
+  return *shard;
+}
+
+}  // namespace shardkeep

@@ -1,0 +1,69 @@
+#include "players/world_setup.h"
+
+#include <shardkeep/world/imported.h>
+
+#include "base/concat.h"
+#include "base/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+struct PortCount {
+  std::uint64_t ported = 0;
+  std::uint64_t failed = 0;
+  std::string first_failure;
+};
+
+template <class Imported>
+void Port(const Game& game, Shard& shard, std::map<std::string, PortCount>& counts) {
+  if (Access::State(game).ports.empty()) return;
+  shard.ForEach<Imported>([&](const Imported& object) {
+    const auto port = Access::State(game).ports.find(object.RunuoType());
+    if (port == Access::State(game).ports.end() || object.Runuo() == nullptr ||
+        object.TypeName() != Access::Type<Imported>().name)
+      return;
+    PortCount& count = counts[port->first];
+    const std::uint64_t changes = shard.ChangeCount();
+    try {
+      port->second(shard, RefTo(object),
+                   runuo::Reader(object.Runuo()->subclass_bytes, [&](Serial serial) {
+                     // A serial that has been reused since the import must not lead to the
+                     // newcomer.
+                     const Ref<WorldObject> target = shard.Find<WorldObject>(serial);
+                     return target && !target->RunuoType().empty() ? target : nullptr;
+                   }));
+      ++count.ported;
+    } catch (const std::exception& error) {
+      if (shard.ChangeCount() != changes) throw;
+      if (count.failed++ == 0) count.first_failure = Concat(object.Id().serial, ": ", error.what());
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
+  std::vector<std::string> lines;
+  std::map<std::string, PortCount> counts;
+  Port<RunuoItem>(game, shard, counts);
+  Port<RunuoMobile>(game, shard, counts);
+  for (const auto& [type, count] : counts) {
+    if (count.ported > 0) lines.push_back(Concat("ported ", count.ported, " of ", type));
+    if (count.failed > 0)
+      lines.push_back(Concat("left ", count.failed, " of ", type, " unported; the first is ",
+                             count.first_failure));
+  }
+  std::uint64_t orphans = 0;
+  shard.ForEach<Item>([&](const Item& item) {
+    // As an Entity, the parent is looked up in the table and never fetched itself.
+    if (item.Parent().IsSet() && !item.Parent().As<Entity>()) ++orphans;
+  });
+  if (orphans > 0)
+    lines.push_back(Concat(
+        orphans,
+        " items have lost their parent; they are kept off-world, and savedump verify lists them"));
+  if (game.set_up) game.set_up(shard);
+  return lines;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,162 @@
+// shardkeep::Host in a loop of the test's own.
+#include <shardkeep/host/host.h>
+
+#include <atomic>
+#include <cmath>
+#include <filesystem>
+
+#include "support/programs.h"
+
+namespace shardkeep::test {
+namespace {
+
+struct Tally : Entity {
+  SHARDKEEP_PERSISTENT(Tally, "Tally");
+  void Serialize(GenericWriter& w) const override { w.Write(marks); }
+  int marks = 0;
+};
+
+struct Hosted {
+  void Start(const std::string& settings, HostOptions options = {}) {
+    WriteFile(dir / "c.toml", settings);
+    options.config = dir / "c.toml";
+    options.wake = [this] { ++wakes; };
+    host.emplace(world, std::move(options));
+  }
+
+  // As a loop that sleeps until it is woken, and whose next tick is far off.
+  void PollWhenWokenUntil(const std::function<bool()>& condition) {
+    WaitFor("a wake-up", [&] {
+      if (wakes.exchange(0) > 0) host->Poll();
+      return condition();
+    });
+  }
+
+  Ran Admin(Words words) {
+    words.insert(words.begin(), {"shardkeep", "admin", "--data", data});
+    Process admin(words);
+    PollWhenWokenUntil([&] { return !admin.IsRunning(); });
+    return admin.Wait();
+  }
+
+  TempDir dir;
+  std::string data = dir / "data";
+  std::atomic<int> wakes = 0;
+  Database world;
+  std::optional<Host> host;
+};
+
+TEST_CASE_FIXTURE(Hosted,
+                  "a host on a plain Database answers and commits when woken, with no tick") {
+  Ref<Tally> tally;
+  Start("", {.set_up = [&] { tally = world.Create<Tally>(); },
+             .on_shutdown = [&] { ++tally.Edit()->marks; }});
+  const std::string serial = ToString(tally);
+  CHECK(Admin({"set", serial, "marks", "4"}).status == 0);
+  CHECK_CONTAINS(Admin({"add", "Tally"}).out, "added Tally");
+  CHECK_CONTAINS(Admin({"restore", serial, "--from", "1"}).err, "needs a World");
+  CHECK_CONTAINS(Admin({"kick", "ann"}).err, "this server has no admin command kick");
+  CHECK(Json::parse(Admin({"status", "--json"}).out).at("players").is_null());
+
+  std::vector<int> on_disk;
+  const auto look = [&] { on_disk.push_back(Fields(data, serial).at("marks")); };
+  world.Transact({}, [&] {
+    ++tally.Edit()->marks;
+    world.WhenDurable([&](SnapshotNumber) { look(); });
+  });
+  PollWhenWokenUntil([&] { return on_disk.size() == 1; });
+  const auto confirm_and_fail = [&] {
+    host->WhenConfirmed(Confirmation::kDisk, look);
+    host->Poll();
+    host->WhenConfirmed(Confirmation::kReplica, look);
+  };
+  CHECK_ERROR(world.Transact({}, confirm_and_fail), "has no [replica] section");
+  world.Transact({}, [&] {
+    host->WhenConfirmed(Confirmation::kDisk, look);
+    ++tally.Edit()->marks;
+  });
+  PollWhenWokenUntil([&] { return on_disk.size() >= 2; });
+  CHECK(on_disk == std::vector{5, 6});
+
+  Process shutdown({"shardkeep", "admin", "--data", data, "shutdown"});
+  PollWhenWokenUntil([&] { return host->StopRequested(); });
+  CHECK_ERROR(world.Transact({}, [&] { host->Close(); }), "inside a transaction");
+  CHECK(host->Close().Saved());
+  CHECK(host->Close().Saved());
+  host->EndTick();
+  host.reset();
+  CHECK_CONTAINS(shutdown.Wait().out, "and stopped");
+  CHECK(Fields(data, serial).at("marks") == 7);
+}
+
+TEST_CASE("a host in a fixed-step loop saves on schedule, and leaves signals alone") {
+  const TempDir dir;
+  const auto handler_of_sigterm = [] {
+    struct sigaction action{};
+    ::sigaction(SIGTERM, nullptr, &action);
+    return action.sa_handler;
+  };
+  const auto before = handler_of_sigterm();
+  WriteFile(dir / "c.toml", "[snapshots]\nevery = '10ms'\n");
+  World world;
+  {
+    Host host(world, {.config = dir / "c.toml"});
+    CHECK((handler_of_sigterm() == before));
+    Process add({"shardkeep", "admin", "--config", dir / "c.toml", "add", "Item", "--at", "1,2,3"});
+    WaitFor("the item to be saved", [&] {
+      host.EndTick(std::chrono::milliseconds(10));
+      return !add.IsRunning() && world.Status().objects_written == 1;
+    });
+    world.RequestSnapshot();
+    host.EndTick();
+  }
+  // Its host has gone in the middle of a snapshot, and has let go of the directory.
+  world.EndTick();
+  CHECK_ERROR(world.SaveNow(), "cannot be saved");
+  World next;
+  CHECK(Host(next, {.config = dir / "c.toml"}).Close().Saved());
+  CHECK(next.Near(0, {1, 2, 3}, 0).size() == 1);
+}
+
+TEST_CASE("a game's settings have types and ranges, and its mistakes stop the start") {
+  bool pvp = false;
+  double rate = 1;
+  std::uint8_t level = 5;
+  std::chrono::milliseconds respawn{1000};
+  std::string motd = "hello";
+  const auto start = [&](const std::string& config, HostOptions options = {}) {
+    options.settings.insert(options.settings.end(), {{"pvp", pvp},
+                                                     {"rate", rate, 0, 2},
+                                                     {"level", level, 1, 1000},
+                                                     {"respawn", respawn},
+                                                     {"motd", motd}});
+    Hosted hosted;
+    std::string error = ErrorOf([&] { hosted.Start(config, options); });
+    CHECK(std::filesystem::exists(hosted.data) == error.empty());
+    return error;
+  };
+  const std::string faults =
+      start("[game]\npvp = 'yes'\nrate = nan\nlevel = 256\nrespawn = 5\nmotd = 1\n");
+  CHECK_CONTAINS(faults, ":2: pvp: must be true or false");
+  CHECK_CONTAINS(faults, ":3: rate: must be a number from 0 to 2");
+  CHECK_CONTAINS(faults, ":4: level: must be a whole number from 1 to 255");
+  CHECK_CONTAINS(faults, ":5: respawn: ");
+  CHECK_CONTAINS(faults, ":6: motd: must be text in quotes");
+  CHECK(start("[game]\npvp = true\nrate = 2\nrespawn = '2 min'\nmotd = ''\n").empty());
+  CHECK((pvp && rate == 2 && level == 5 && respawn == std::chrono::minutes(2) && motd.empty()));
+
+  CHECK_CONTAINS(start("", {.settings = {{"pvp", pvp}}}), "two settings named pvp");
+  CHECK_CONTAINS(start("", {.admin_commands = {{"Two words", "", nullptr}}}), "must be one word");
+  CHECK_CONTAINS(start("", {.metrics = {{"gold-held", "", nullptr}}}), "must be letters, digits");
+}
+
+TEST_CASE_FIXTURE(Hosted, "a metric that throws, or is not a number, spoils no other") {
+  Start("", {.metrics = {{"broken", "", []() -> double { throw Error("a bug"); }},
+                         {"ratio", "", [] { return std::nan(""); }},
+                         {"kills_total", "", [] { return 3; }}}});
+  CHECK(Json::parse(Admin({"status", "--json"}).out).at("game") ==
+        Json::parse(R"({"ratio":null,"kills_total":3})"));
+}
+
+}  // namespace
+}  // namespace shardkeep::test
