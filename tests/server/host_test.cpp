@@ -89,6 +89,47 @@ TEST_CASE_FIXTURE(Hosted,
   CHECK(Fields(data, serial).at("marks") == 7);
 }
 
+TEST_CASE_FIXTURE(Hosted, "a confirmed callback that fails undoes no other, even in a shutdown") {
+  Start("", {.set_up = [&] {
+          world.Conserve<Tally>("marks", [](const Tally& t) { return t.marks; });
+        }});
+  const auto confirm_three = [&] {
+    world.Create<Tally>();
+    host->WhenConfirmed(Confirmation::kDisk, [&] { world.Create<Tally>(); });
+    host->WhenConfirmed(Confirmation::kDisk, [&] { world.Create<Tally>()->marks = 1; });
+    host->WhenConfirmed(Confirmation::kDisk, [&] { world.Create<Tally>(); });
+  };
+  confirm_three();
+  PollWhenWokenUntil([&] { return world.Count(EntityKind::kSection) == 3; });
+  confirm_three();
+  CHECK(host->Close().Saved());
+  CHECK(JsonOutput({"savedump", "find", data, "--type", "Tally"}).size() == 6);
+}
+
+TEST_CASE("a restored bag is told of once, after the game has seen all that is in it") {
+  const TempDir dir;
+  World world;
+  std::vector<std::string> heard;
+  Host host(world, {.data = dir / "data",
+                    .after_admin_edit = [&](const Entity&) { heard.emplace_back("edit"); }});
+  const Ref<Item> chest = world.Create<Container>();
+  const Ref<Item> bag = world.Create<Container>();
+  REQUIRE(world.PutIn(bag, chest) == Outcome::kDone);
+  REQUIRE(world.PutIn(world.Create<Item>(), bag) == Outcome::kDone);
+  REQUIRE(world.SaveNow({.name = "full"}).Saved());
+  world.Delete(bag);
+  world.OnMove([&](const ObjectMove& move) {
+    heard.emplace_back(move.to.holder == chest ? "into the chest" : "elsewhere");
+  });
+  Process restore({"shardkeep", "admin", "--data", dir / "data", "restore", ToString(chest),
+                   "--from", "full", "--apply"});
+  WaitFor("the restore", [&] {
+    host.EndTick();
+    return !restore.IsRunning();
+  });
+  CHECK(heard == std::vector<std::string>{"edit", "edit", "into the chest"});
+}
+
 TEST_CASE("a host in a fixed-step loop saves on schedule, and leaves signals alone") {
   const TempDir dir;
   const auto handler_of_sigterm = [] {

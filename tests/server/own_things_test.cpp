@@ -67,6 +67,22 @@ TEST_CASE("a reply can come later, from another thread, and the player's next co
   CHECK(bank.server->Stop().status == 0);
 }
 
+TEST_CASE("the rest of a confirmed command is not undone when saving has begun to fail") {
+  Bank bank("[snapshots]\nconfirm = 'disk'\nevery = '50ms'\n");
+  const RunningServer& server = bank.Start();
+  const auto ann = bank.Join("register ann");
+  ann->Send("apply now\n");
+  WaitFor("the application",
+          [&] { return server.Status().at("game").at("bank_applications") == 1; });
+  server.LimitFileSize(1);
+  WaitFor("a failure", [&] { return !server.Status().at("save_error").is_null(); });
+  server.Admin({"run", "approve"});
+  WaitFor("the deposit",
+          [&] { return server.Status().at("conserved").at("gold").at("total") == 1; });
+  server.LimitFileSize(std::nullopt);
+  CHECK(ann->Reply() == "  received\nok 1\n");
+}
+
 TEST_CASE("a game can kick a player, unless that is undone, and can do without the text port") {
   Bank bank;
   const RunningServer& server = bank.Start();

@@ -101,5 +101,28 @@ TEST_CASE("a hook on moves is told where an object was and is, and can refuse by
   CHECK((moves[2].kind == ObjectMove::Kind::kDeleted && moves[2].object == ann));
 }
 
+TEST_CASE("a hook that is told of a deletion may delete more, and may take contents out") {
+  World world;
+  const Ref<Item> gate = world.Create<Container>();
+  const Ref<Item> other_gate = world.Create<Container>();
+  const Ref<Item> gem = world.Create<Item>();
+  const Ref<Item> dust = world.Create<Item>();
+  const Ref<Item> latecomer = world.Create<Item>();
+  REQUIRE(world.PutIn(gem, gate) == Outcome::kDone);
+  REQUIRE(world.PutIn(dust, gate) == Outcome::kDone);
+  int deletions = 0;
+  world.OnMove([&](const ObjectMove& move) {
+    if (move.kind != ObjectMove::Kind::kDeleted) return;
+    REQUIRE(++deletions <= 2);
+    world.Delete(move.object == gate ? other_gate : gate);
+    if (move.object != gate) return;
+    world.MoveTo(gem, 0, {});
+    REQUIRE(world.PutIn(latecomer, gate) == Outcome::kDone);
+  });
+  world.Delete(gate);
+  CHECK(deletions == 2);
+  CHECK((gem && world.Count(EntityKind::kItem) == 1));
+}
+
 }  // namespace
 }  // namespace shardkeep::test

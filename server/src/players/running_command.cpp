@@ -36,9 +36,10 @@ void RunningCommand::Run(const Step& step) {
   Command command{server_.shard, line_.character,         Split(line_.text),
                   line_.text,    std::move(reply_lines_), this};
   std::string answer;
-  const std::optional<ActionFailure> failure =
-      server_.ActConfirmed({line_.name, line_.character, line_.account, Action::Kind::kCommand},
-                           line_.level, [&] { answer = step(command); });
+  const std::optional<ActionFailure> failure = server_.ActConfirmed(
+      {line_.name, line_.character, line_.account, Action::Kind::kCommand}, line_.level,
+      [&] { answer = step(command); },
+      tickets_issued_ == 0 ? Server::Part::kFirst : Server::Part::kLater);
   reply_lines_ = std::move(command.lines);
   if (failure) awaited_ticket_.reset();
   const std::shared_ptr<PlayerSession> session = session_.lock();

@@ -135,7 +135,7 @@ void Server::PollHost() {
 }
 
 std::optional<ActionFailure> Server::ActConfirmed(const Action& action, Confirmation level,
-                                                  const std::function<void()>& body) {
+                                                  const std::function<void()>& body, Part part) {
   const AtScopeExit restore(
       [this, outer = std::exchange(action_level_, level)] { action_level_ = outer; });
   return host.actions.Run(action, [&] {
@@ -143,7 +143,7 @@ std::optional<ActionFailure> Server::ActConfirmed(const Action& action, Confirma
     const std::uint64_t splits = TransactionsOf(shard).SplitCount();
     body();
     // What came before a SaveNow cannot be undone any more, so then the reply waits instead.
-    const bool is_whole = TransactionsOf(shard).SplitCount() == splits;
+    const bool is_whole = part == Part::kFirst && TransactionsOf(shard).SplitCount() == splits;
     if (is_whole && shard.ChangeCount() != changes && host.confirmer.IsFailing(level))
       throw CannotConfirm();
   });

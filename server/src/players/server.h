@@ -29,9 +29,11 @@ class Server {
   int Run();
 
   // As ActionRunner::Run, for an action whose events must be confirmed at `level`. While that level
-  // cannot be reached, any change that it makes is undone.
+  // cannot be reached, any change that it makes is undone, unless it goes on from one that stands.
+  enum class Part : bool { kFirst, kLater };
   std::optional<ActionFailure> ActConfirmed(const Action& action, Confirmation level,
-                                            const std::function<void()>& body);
+                                            const std::function<void()>& body,
+                                            Part part = Part::kFirst);
 
   // For an event that is sent now.
   [[nodiscard]] Confirmation EventConfirmation() const {

@@ -25,19 +25,38 @@ void World::DoomContents(std::vector<Ref<Entity>>& doomed) {
 }
 
 // Each that is not within another goes off-world, so that the hooks see it leave with its contents.
-void World::TellOfDeletions(std::vector<Ref<Entity>>& doomed) {
-  if (indexes_->move_hooks.empty()) return;
-  for (std::size_t i = 0; i < doomed.size(); ++i) {
-    const Ref<WorldObject> object = doomed[i].As<WorldObject>();
+// Returns those that are still to be deleted then, which is all but what the hooks have taken out.
+std::vector<Ref<Entity>> World::TellOfDeletions(std::vector<Ref<Entity>>& doomed) {
+  std::vector<Ref<Entity>> outermost;
+  for (const Ref<Entity>& entity : doomed) {
+    const Ref<Item> item = entity.As<Item>();
+    if (entity != doomed.front() && item && indexes_->being_deleted.contains(item->parent_))
+      continue;
+    outermost.push_back(entity);
+    indexes_->being_deleted[entity] = Indexes::Hook::kMoveIsTold;
+  }
+  for (const Ref<Entity>& entity : outermost) {
+    const Ref<WorldObject> object = entity.As<WorldObject>();
     if (!object) continue;
     const ObjectMove::Place from = PlaceOf(*object);
-    if (i > 0 && indexes_->being_deleted.contains(from.holder)) continue;
     const Editor<WorldObject> edit = object.Edit();
     Unlink(*edit);
     edit->map_ = kOffWorld;
     TellOfMove(*edit, from, ObjectMove::Kind::kDeleted);
   }
-  DoomContents(doomed);
+  // The hooks may also have put things in, whose own OnDeleting may do so again.
+  std::vector<Ref<Entity>> going;
+  for (std::size_t known = 0; known != doomed.size();) {
+    known = doomed.size();
+    going = outermost;
+    for (std::size_t i = 0; i < going.size(); ++i) {
+      ForEachChild(going[i].As<WorldObject>(), [&](Ref<Item> child) {
+        going.emplace_back(child);
+        Doom(child, doomed);
+      });
+    }
+  }
+  return going;
 }
 
 void World::DeleteAlone(const Ref<Entity>& entity) {
@@ -54,7 +73,7 @@ void World::Delete(Ref<Entity> entity) {
   RefuseForeign(entity, "deleted");
   const auto earlier = indexes_->being_deleted.find(entity);
   const bool is_taken_on = earlier != indexes_->being_deleted.end();
-  if (is_taken_on && earlier->second == Indexes::Hook::kRunning) return;
+  if (is_taken_on && earlier->second != Indexes::Hook::kHasRun) return;
 
   // If an outer call has run its hook, the mark stays for that call to remove.
   std::vector<Ref<Entity>> doomed;
@@ -65,8 +84,9 @@ void World::Delete(Ref<Entity> entity) {
   });
   Doom(entity, doomed);
   DoomContents(doomed);
-  TellOfDeletions(doomed);
-  for (const Ref<Entity>& next : doomed) DeleteAlone(next);
+  const std::vector<Ref<Entity>> going =
+      indexes_->move_hooks.empty() ? doomed : TellOfDeletions(doomed);
+  for (const Ref<Entity>& next : going) DeleteAlone(next);
 }
 
 void World::DeleteContents(Ref<WorldObject> holder) {

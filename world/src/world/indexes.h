@@ -18,7 +18,7 @@ struct World::Indexes {
   std::list<std::function<void(const ObjectMove&)>> move_hooks;  // A hook may add another.
 
   // What the calls of Delete that are under way have taken on.
-  enum class Hook : bool { kRunning, kHasRun };
+  enum class Hook : std::uint8_t { kRunning, kHasRun, kMoveIsTold };
   std::unordered_map<Ref<Entity>, Hook> being_deleted;
 };
 

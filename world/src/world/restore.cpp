@@ -2,7 +2,9 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/serial_set.h"
 #include "base/words.h"
@@ -11,6 +13,7 @@
 #include "schema/value_text.h"
 #include "store/record_finder.h"
 #include "store/store_reader.h"
+#include "world/indexes.h"
 #include "world/saved_names.h"
 #include "world/title.h"
 
@@ -178,12 +181,14 @@ class Restorer {
         return;
       if (wearer->Backpack()) parent = wearer->Backpack();
     }
-    const ObjectMove::Place from = World::PlaceOf(*item);
     world_.Link(*item.Edit(), *parent.Edit());  // Even into one that would refuse it now.
-    world_.TellOfMove(*item, from);
   }
 
-  std::string Apply() {
+  // The hooks on moves hear nothing yet, since a holder's fields may already count its contents.
+  std::vector<Ref<Item>> ReviveAndPlace() {
+    auto& hooks = world_.indexes_->move_hooks;
+    auto set_aside = std::exchange(hooks, {});
+    const AtScopeExit put_back([&] { hooks.splice(hooks.begin(), set_aside); });
     std::vector<Ref<Item>> items;
     items.reserve(wanted_.size());
     for (const OldObject* old : wanted_)
@@ -199,9 +204,18 @@ class Restorer {
       record->from_snapshot = ToNumber(tree_.snapshot);
       report_ += Concat("restored       ", old.title, ", as ", items[i].Id().serial, "\n");
     }
+    return items;
+  }
+
+  std::string Apply() {
+    const std::vector<Ref<Item>> items = ReviveAndPlace();
     for (const Ref<Item>& item : items) {
       if (item && options_.on_restored) options_.on_restored(*item);
       if (item) RunAfterLoad(*item);
+    }
+    const std::unordered_set<Ref<WorldObject>> revived(items.begin(), items.end());
+    for (const Ref<Item>& item : items) {
+      if (item && !revived.contains(item->Parent())) world_.TellOfMove(*item, {});
     }
     return Concat(report_, "Restored ", items.size(), " objects from snapshot ", tree_.snapshot,
                   ".\n");

@@ -89,12 +89,15 @@ void AdminListener::Listen(const std::string& directory) {
   RunAndWait([&] { Bind(directory, EventLoop::IfTaken::kReplace); });
 }
 
-void AdminListener::ListenAgain(const std::string& directory, const Mailbox::Task& on_success) {
-  loop_.Post([this, directory, on_success] {
+void AdminListener::ListenAgain(const std::string& directory,
+                                const std::function<void(bool)>& done) {
+  loop_.Post([this, directory, done] {
+    bool has_worked = false;
     IfPossible([&] {
       Bind(directory, EventLoop::IfTaken::kFail);
-      game_.Post(on_success);
+      has_worked = true;
     });
+    game_.Post([done, has_worked] { done(has_worked); });
   });
 }
 

@@ -23,8 +23,9 @@ class AdminListener {
   // Takes the place of any socket that is there. Throws if it cannot listen.
   void Listen(const std::string& directory);
 
-  // For a socket that has been deleted. It does not wait, and posts `on_success` if it works.
-  void ListenAgain(const std::string& directory, const Mailbox::Task& on_success);
+  // For a socket that has been deleted. It does not wait, and posts whether it has worked to
+  // `done`.
+  void ListenAgain(const std::string& directory, const std::function<void(bool)>& done);
 
   // Returns once the socket is gone. Requests that have come can still be answered.
   void StopListening();

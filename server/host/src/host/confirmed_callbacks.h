@@ -6,19 +6,25 @@
 namespace shardkeep::detail {
 
 // What Host::WhenConfirmed has been given at one level, in order. The game thread's.
-class ConfirmedCallbacks final : private Confirmer::Listener {
+class ConfirmedCallbacks {
  public:
   ConfirmedCallbacks(Confirmation level, Confirmer& confirmer, ActionRunner& actions)
-      : level_(level), confirmer_(confirmer), actions_(actions) {
-    confirmer_.Listen(*this);
-  }
-  ConfirmedCallbacks(const ConfirmedCallbacks&) = delete;
-  ConfirmedCallbacks& operator=(const ConfirmedCallbacks&) = delete;
-  ~ConfirmedCallbacks() override { confirmer_.StopListening(*this); }
+      : level_(level), confirmer_(confirmer), actions_(actions) {}
 
   // For the world as it is now.
   void Add(std::function<void()> callback) {
     waiting_.push_back({confirmer_.Issue(level_), std::move(callback)});
+  }
+
+  [[nodiscard]] bool IsEmpty() const { return waiting_.empty(); }
+
+  // With no transaction open, so that each commits or is undone by itself.
+  void RunConfirmed() {
+    while (!waiting_.empty() && confirmer_.IsConfirmed(waiting_.front().ticket)) {
+      const std::function<void()> callback = std::move(waiting_.front().callback);
+      waiting_.pop_front();
+      actions_.Run({"WhenConfirmed"}, callback);
+    }
   }
 
  private:
@@ -26,14 +32,6 @@ class ConfirmedCallbacks final : private Confirmer::Listener {
     Confirmer::Ticket ticket;
     std::function<void()> callback;
   };
-
-  void OnConfirmed() override {
-    while (!waiting_.empty() && confirmer_.IsConfirmed(waiting_.front().ticket)) {
-      const std::function<void()> callback = std::move(waiting_.front().callback);
-      waiting_.pop_front();
-      actions_.Run({"WhenConfirmed"}, callback);
-    }
-  }
 
   Confirmation level_;
   Confirmer& confirmer_;

@@ -26,6 +26,13 @@ void HostCore::Poll() {
   if (last_save_) return;
   if (!TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   world.Poll();
+  RunConfirmedCallbacks();
+}
+
+void HostCore::RunConfirmedCallbacks() {
+  if (TransactionsOf(world).IsInMidChange()) return;
+  on_disk_.RunConfirmed();
+  in_replica_.RunConfirmed();
 }
 
 void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due) {
@@ -35,6 +42,7 @@ void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due)
   // Half a tick of slack keeps a snapshot from slipping to the next tick by a rounding.
   RunSchedules(due + elapsed / 2);
   world.EndTick(extras.maintenance ? 0ms : elapsed);
+  RunConfirmedCallbacks();
 
   const Clock::time_point now = counters_.last_tick = Clock::now();
   counters_.ticks.Add(now - due);
@@ -81,11 +89,12 @@ void HostCore::KeepAdminSocket() {
     bool is_gone = false;
     IfPossible([&] { is_gone = directory->Probe(path) == FileSystem::Entry::kAbsent; });
     return [this, is_gone, path] {
-      is_looking_for_socket_ = false;
-      if (!is_gone || is_stopping_) return;
-      listener_.ListenAgain(config.data, [this, path] {
-        log.Warning(path + " was deleted, and has been made again");
-      });
+      const auto finish = [this, path](bool is_made_again) {
+        is_looking_for_socket_ = false;
+        if (is_made_again) log.Warning(path + " was deleted, and has been made again");
+      };
+      if (!is_gone || is_stopping_) return finish(false);
+      listener_.ListenAgain(config.data, finish);
     };
   });
 }
@@ -184,10 +193,13 @@ void HostCore::RequestStop(Database::SnapshotCallback done) {
 // Lets the last changes be made.
 void HostCore::WindDown() {
   if (std::exchange(has_wound_down_, true)) return;
+  mailbox->RunPosted();
   if (extras.dismiss_players) extras.dismiss_players();
   if (options.on_shutdown) actions.Run({"shutdown"}, options.on_shutdown);
-  mailbox->RunPosted();
+  mailbox->RunPosted();  // The hook may have finished replies that were put off.
   confirmer.Stop();
+  if (!on_disk_.IsEmpty()) world.SaveNow();  // So that the last snapshot has what they change.
+  RunConfirmedCallbacks();
 }
 
 SnapshotResult HostCore::SaveForTheLastTime() {
@@ -223,7 +235,6 @@ SnapshotResult HostCore::Close() {
     throw Error(
         "a Host cannot be closed inside a transaction, or while an Editor is alive; call "
         "RequestStop");
-  const bool is_first_try = !last_save_;
   is_stopping_ = true;
   log.Info("stopping");
   TellServiceManager("STOPPING=1");
@@ -238,10 +249,15 @@ SnapshotResult HostCore::Close() {
   }
   LogLastSave(result);
   last_save_ = result;
-  if (!is_first_try) return result;
   replication.Finish(world.Status());
   backups_.TellOfUnfinished();
   confirmer.CheckReplica();
+  const std::uint64_t changes = world.ChangeCount();
+  if (result.Saved()) RunConfirmedCallbacks();
+  if (world.ChangeCount() != changes)
+    log.Warning(
+        "a callback of WhenConfirmed has changed the world after its last snapshot, and that is "
+        "not saved");
   for (const Database::SnapshotCallback& done : std::exchange(on_stopped_, {})) done(result);
   return result;
 }

@@ -101,6 +101,7 @@ class HostCore {
   void SetUpWorld();
   void HoldTimers();
   void SaveForTheFirstTime(const LoadReport& report);
+  void RunConfirmedCallbacks();
   void RunSchedules(Clock::time_point due);
   void Housekeep(Clock::time_point now);
   void WatchSaving();

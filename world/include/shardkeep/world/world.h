@@ -144,7 +144,7 @@ class World : public Database {
   void TellOfMove(const WorldObject& object, const ObjectMove::Place& from,
                   ObjectMove::Kind kind = ObjectMove::Kind::kMoved);
   void RunMoveHooks(const ObjectMove& move);
-  void TellOfDeletions(std::vector<Ref<Entity>>& doomed);
+  std::vector<Ref<Entity>> TellOfDeletions(std::vector<Ref<Entity>>& doomed);
 
   [[nodiscard]] bool IsForeign(const Ref<Entity>& entity) const;
   void RefuseForeign(const Ref<Entity>& entity, std::string_view done) const;
