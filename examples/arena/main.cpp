@@ -100,7 +100,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 class Program {
  public:
-  int Administer(int argc, char** argv) { return AdminMain(argc, argv, world_, Options("")); }
+  int RunTool(int argc, char** argv) { return ToolsMain(argc, argv, world_, Options("")); }
 
   int Serve(const std::string& config) {
     host_.emplace(world_, Options(config));
@@ -166,9 +166,11 @@ class Program {
 int main(int argc, char** argv) {
   try {
     arena::Program program;
-    if (argc > 1 && argv[1] == std::string_view("admin")) return program.Administer(argc, argv);
-    if (argc == 2 && argv[1][0] != '-') return program.Serve(argv[1]);
-    std::cerr << "usage: arena CONFIG\n       arena admin --help\n";
+    const std::string_view command = argc > 1 ? argv[1] : "";
+    if (command == "serve" && argc == 3) return program.Serve(argv[2]);
+    if (command == "admin" || command == "check" || command == "check-config")
+      return program.RunTool(argc, argv);
+    std::cerr << "usage: arena serve CONFIG\n       arena admin|check|check-config --help\n";
     return 2;
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';

@@ -11,6 +11,8 @@ shardkeep_add_library(host
   src/admin/restore_command.cpp
   src/admin/timer_commands.cpp
   src/cli/admin_grammar.cpp
+  src/cli/checks.cpp
+  src/cli/tools_main.cpp
   src/config/config.cpp
   src/config/config_values.cpp
   src/config/cron.cpp

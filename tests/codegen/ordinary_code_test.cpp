@@ -1,4 +1,6 @@
 // C++ as real code bases write it: overloads, aliases, macros, mixins, and less usual field types.
+#include <shardkeep/persist/detail/generated.h>
+
 #include <atomic>
 #include <filesystem>
 #include <map>

@@ -81,7 +81,7 @@ struct ClassText {
 
 class GameWriter {
  public:
-  explicit GameWriter(unsigned seed) : random_(seed), next_type_(seed * 11) {}
+  explicit GameWriter(unsigned seed) : random_(seed), next_type_(std::size_t{seed} * 11) {}
 
   // Returns the name of the last class of the chain.
   std::string Family(int number, Flaw flaw) {
@@ -107,7 +107,7 @@ class GameWriter {
   bool OneIn(unsigned count) { return Below(count) == 0; }
 
   std::string WriteOf(const FieldType& type, const std::string& member) {
-    const std::string plain = With("w.Write(@);", member);
+    std::string plain = With("w.Write(@);", member);
     const bool is_number = type.kind == FieldType::kNumber || type.kind == FieldType::kBitField;
     if (is_number && OneIn(3)) return With("w.WriteUnless(@, {});", member);
     if (type.kind == FieldType::kRange && OneIn(2))

@@ -13,7 +13,7 @@ namespace {
 class RunningArena : public Process {
  public:
   RunningArena(const std::string& program, const std::string& config)
-      : Process({program, config}), config_(config) {
+      : Process({program, "serve", config}), config_(config) {
     WaitFor("the arena",
             [&] { return Log().find("metrics at") != std::string::npos || !IsRunning(); });
     REQUIRE_MESSAGE(IsRunning(), Log());
@@ -119,6 +119,8 @@ TEST_CASE("drill: the arena example is scheduled, backed up, restored, killed an
                          "grant", "ann", "50"}),
                  "granted 50 gold to ann\nsaved snapshot");
 
+  CHECK_CONTAINS(Output({program, "check", "--config", dir / "one.toml"}), "pass their round trip");
+  CHECK_CONTAINS(Output({program, "check-config", dir / "one.toml"}), "potion_price = 30");
   arena.emplace(program, dir / "one.toml");
   CHECK(Gladiator(*arena, "bob").Ask(Gladiator::kLootVault) == Gladiator::kRefused);
   CHECK(ann.emplace(*arena, "ann").Ask(Gladiator::kBuy) == 7);

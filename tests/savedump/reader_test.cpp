@@ -67,6 +67,8 @@ TEST_CASE("a SaveReader finds objects and reads their fields by name") {
   CHECK(coffer["skills"][0]["value"].Integer() == 7);
   CHECK(coffer["skills"][0].ToJson() == R"({"value":7,"cap":0})");
   CHECK(coffer["name"].IsNull());
+  CHECK(coffer["timers"].Size() == 0);
+  CHECK(coffer["spot.y"].Integer() == 2);
   CHECK(then.Find(coffer["children"][0].Link())->TypeName() == "Item");
   CHECK_FALSE(then.Find({first.Id().serial, first.Id().generation + 1}));
   CHECK_ERROR(coffer["wieght"], "Coffer 0x40000000 has no field \"wieght\"; did you mean weight");
@@ -249,6 +251,7 @@ TEST_CASE("a consumer that is killed and resumed beside a compacting server ends
   });
   const Ran behind = Run(consumer.Command());
   CHECK((behind.status == 3 && behind.out.empty()));
+  CHECK(Run({"savedump", "export", data, "--follow", "--resume", ""}).status == 2);
   CHECK_CONTAINS(behind.err, "it has fallen behind the retention of");
   CHECK_CONTAINS(Run({"savedump", "export", data, "--follow", "--resume", "7"}).err,
                  "is not a position");

@@ -83,7 +83,8 @@ TEST_CASE_FIXTURE(Hosted,
   CHECK_ERROR(world.Transact({}, [&] { host->Close(); }), "inside a transaction");
   CHECK(host->Close().Saved());
   CHECK(host->Close().Saved());
-  host->EndTick();
+  host->EndTick({});
+  CHECK_ERROR(host->WhenConfirmed(Confirmation::kDisk, look), "has been closed");
   host.reset();
   CHECK_CONTAINS(shutdown.Wait().out, "and stopped");
   CHECK(Fields(data, serial).at("marks") == 7);
@@ -124,7 +125,7 @@ TEST_CASE("a restored bag is told of once, after the game has seen all that is i
   Process restore({"shardkeep", "admin", "--data", dir / "data", "restore", ToString(chest),
                    "--from", "full", "--apply"});
   WaitFor("the restore", [&] {
-    host.EndTick();
+    host.EndTick({});
     return !restore.IsRunning();
   });
   CHECK(heard == std::vector<std::string>{"edit", "edit", "into the chest"});
@@ -148,12 +149,14 @@ TEST_CASE("a host in a fixed-step loop saves on schedule, and leaves signals alo
       host.EndTick(std::chrono::milliseconds(10));
       return !add.IsRunning() && world.Status().objects_written == 1;
     });
+    CHECK_ERROR(world.EndTick(std::chrono::milliseconds(10)), "call the host's EndTick");
     world.RequestSnapshot();
-    host.EndTick();
+    host.EndTick({});
   }
   // Its host has gone in the middle of a snapshot, and has let go of the directory.
   world.EndTick();
   CHECK_ERROR(world.SaveNow(), "cannot be saved");
+  CHECK_ERROR(Host(world, {.config = dir / "c.toml"}), "make them in set_up");
   World next;
   CHECK(Host(next, {.config = dir / "c.toml"}).Close().Saved());
   CHECK(next.Near(0, {1, 2, 3}, 0).size() == 1);
@@ -187,8 +190,28 @@ TEST_CASE("a game's settings have types and ranges, and its mistakes stop the st
   CHECK((pvp && rate == 2 && level == 5 && respawn == std::chrono::minutes(2) && motd.empty()));
 
   CHECK_CONTAINS(start("", {.settings = {{"pvp", pvp}}}), "two settings named pvp");
+  CHECK_CONTAINS(start("", {.settings = {{"shop.open", pvp}}}), "must be named with letters");
+  CHECK_CONTAINS(start("", {.settings = {{"cap", level, 6, 9}}}),
+                 "the default 5, which is not from 6 to 9");
   CHECK_CONTAINS(start("", {.admin_commands = {{"Two words", "", nullptr}}}), "must be one word");
   CHECK_CONTAINS(start("", {.metrics = {{"gold-held", "", nullptr}}}), "must be letters, digits");
+}
+
+TEST_CASE_FIXTURE(Hosted, "a game's admin command gets its words as they were typed") {
+  Words got;
+  const auto echo = [&](const Words& words) {
+    got = words;
+    return "\x1b[2J";
+  };
+  Start("", {.admin_commands = {{"shutdown", "[FIRST OTHERS ...]", echo}}});
+  const Words typed = {"[GM]",   "[1,2]", "",   "-5",     "--",
+                       "--data", "-h",    "++", "status", "two words"};
+  Words command = {"run", "shutdown"};
+  CHECK(Admin(command).out == "\\x1b[2J\n");
+  command.insert(command.end(), typed.begin(), typed.end());
+  CHECK(Admin(command).status == 0);
+  CHECK(got == typed);
+  CHECK_FALSE(host->StopRequested());
 }
 
 TEST_CASE_FIXTURE(Hosted, "a metric that throws, or is not a number, spoils no other") {

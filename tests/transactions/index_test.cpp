@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "engine/transactions.h"
 #include "transactions/purse.h"
 
 namespace shardkeep::test {
@@ -94,6 +95,8 @@ TEST_CASE("a save with duplicates loads whole, and its objects can still be chan
   const auto by_note = ByNote(world);
   world.Open(OnDisk(disk));
   REQUIRE(by_note.Duplicates().size() == 1);
+  CHECK_CONTAINS(detail::TransactionsOf(world).DescribeDuplicateKeys().at(0),
+                 "1 objects have the same note as another");
   const Ref<Purse> twin = by_note.Duplicates().front();
   world.Transact({}, [&] {
     twin.Edit()->gold = 1;

@@ -14,7 +14,11 @@ int Follow(const Options& options) {
   if (options.format != "jsonl") throw UsageError("--follow prints JSON Lines only");
   if (KindOfSave(options.path) != SaveKind::kDirectory)
     throw UsageError(options.path + " is not a data directory, and so cannot be followed");
-  SaveFeed feed(options.path, {.resume = options.resume, .show_secrets = options.show_secrets});
+  if (options.resume && options.resume->empty())
+    throw UsageError(
+        "--resume has an empty position; to start afresh, empty your copy and leave it out");
+  SaveFeed feed(options.path,
+                {.resume = options.resume.value_or(""), .show_secrets = options.show_secrets});
   const auto print_change = [](Serial serial, const SavedObject* object) {
     Print(object != nullptr
               ? object->ToJson() + "\n"

@@ -164,8 +164,9 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         .Excludes("--at")
         .Excludes("--output");
     exporting
-        .Add("--resume", options_.resume,
-             "Follow on from a position that was printed; exits with 3 if that is no longer kept")
+        .AddCallback<std::string>(
+            "--resume", [this](const std::string& position) { options_.resume = position; },
+            "Follow on from a position that was printed; exits with 3 if that is no longer kept")
         .ValueName("POSITION")
         .Needs("--follow");
     Add("report", Report, kAt | kOutput, "One self-contained HTML page", "data -o report.html")

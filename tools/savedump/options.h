@@ -31,7 +31,7 @@ struct Options {
   std::string format = "jsonl";
   std::string output;
   bool follow = false;
-  std::string resume;
+  std::optional<std::string> resume;
   bool hex = false;
   bool all = false;
   std::optional<std::uint64_t> limit;

@@ -79,6 +79,8 @@ CliOption CliCommand::Find(const std::string& name) const {
 void CliCommand::SetFooter(const std::string& text) { app_->footer(text); }
 void CliCommand::RequireCommand() { app_->require_subcommand(1); }
 void CliCommand::AcceptOuterOptions() { app_->fallthrough(); }
+void CliCommand::LeaveRestUnparsed() { app_->prefix_command(); }
+std::vector<std::string> CliCommand::Rest() const { return app_->remaining(); }
 
 CommandLine::CommandLine(const std::string& program, const std::string& description,
                          const std::string& version)

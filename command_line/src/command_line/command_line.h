@@ -64,6 +64,11 @@ class CliCommand {
   // Lets the options of the command above come after this one's name.
   void AcceptOuterOptions();
 
+  // Has the parse stop at this command's first argument. That and all after it are the rest, as
+  // they were typed.
+  void LeaveRestUnparsed();
+  [[nodiscard]] std::vector<std::string> Rest() const;
+
  protected:
   explicit CliCommand(CLI::App* app) : app_(app) {}
 

@@ -216,6 +216,8 @@ void Database::Parts::Deliver(bool wait) {
 
 void Database::EndTick(std::chrono::milliseconds elapsed) {
   if (elapsed.count() < 0) throw Error("world time cannot go backwards");
+  if (elapsed.count() > 0 && state_->clock_is_reserved)
+    throw Error("this world has a Host, so call the host's EndTick in the place of the world's");
   state_->transactions.RunOutside([&] {
     state_->Deliver(false);
     RefuseLiveEditors(state_->table);

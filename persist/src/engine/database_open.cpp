@@ -170,6 +170,10 @@ std::shared_ptr<FileSystem> detail::DirectoryOf(Database& database) {
   return Access::State(database)->Writable().Directory();
 }
 
+void detail::ReserveClock(Database& database, bool is_reserved) {
+  Access::State(database)->clock_is_reserved = is_reserved;
+}
+
 void detail::AbandonDirectory(Database& database) { Access::State(database)->snapshotter.reset(); }
 
 }  // namespace shardkeep

@@ -37,6 +37,7 @@ struct Database::Parts {
   WorldTime now;
   std::uint64_t change_count = 0;
   bool opened = false;
+  bool clock_is_reserved = false;
   bool is_creating_unsaved = false;  // The innermost OnCreated that is running is such a one's.
   SnapshotStatus closed_status;      // What Status() gives with no snapshotter.
   std::optional<detail::Snapshotter>

@@ -1,3 +1,4 @@
+// What a host needs of a Database, beyond its public methods.
 #pragma once
 
 #include <shardkeep/persist/database.h>
@@ -12,5 +13,8 @@ std::shared_ptr<FileSystem> DirectoryOf(Database& database);
 // Stops its threads, drops its callbacks and lets go of that directory, with no last snapshot. Its
 // objects stay, but can never be saved. Does nothing unless it is open for writing.
 void AbandonDirectory(Database& database);
+
+// While it is reserved, an EndTick that would advance world time throws.
+void ReserveClock(Database& database, bool is_reserved);
 
 }  // namespace shardkeep::detail

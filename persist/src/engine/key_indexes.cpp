@@ -92,6 +92,20 @@ std::exception_ptr KeyIndexes::RefileFrom(std::size_t first) {
 // An object may be half changed just now, so a key that fails only leaves it out.
 void KeyIndexes::RefileNoted() { RefileFrom(refiled_); }
 
+std::vector<std::string> KeyIndexes::DescribeDuplicates() const {
+  std::vector<std::string> lines;
+  for (const std::shared_ptr<KeyIndex>& index : indexes_) {
+    if (!index->is_unique) continue;
+    const std::vector<Ref<Entity>> duplicates = index->Duplicates();
+    if (duplicates.empty()) continue;
+    lines.push_back(Concat(duplicates.size(), " objects have the same ", index->name,
+                           " as another, though that is to be unique; the first is ",
+                           Printable(duplicates.front()->TypeName()), " ",
+                           duplicates.front().Id().serial));
+  }
+  return lines;
+}
+
 void KeyIndexes::CheckAndClose(std::string_view action) {
   if (const std::exception_ptr failure = RefileFrom(0)) std::rethrow_exception(failure);
   const auto title_of = [&](ObjectId id) {

@@ -31,6 +31,9 @@ class KeyIndexes {
   // For a query.
   void RefileNoted();
 
+  // After that. A line for each unique index that has any.
+  [[nodiscard]] std::vector<std::string> DescribeDuplicates() const;
+
   // For the outermost transaction. Throws if `action` has made a duplicate key, or if a key cannot
   // be worked out. After that it must be undone.
   void Commit(std::string_view action) {

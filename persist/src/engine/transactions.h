@@ -87,6 +87,10 @@ class Transactions {
 
   void AddIndex(std::shared_ptr<KeyIndex> index);
   void BeforeIndexQuery();
+  std::vector<std::string> DescribeDuplicateKeys() {
+    BeforeIndexQuery();
+    return indexes_.DescribeDuplicates();
+  }
 
   // When every object has been loaded, and before any is changed.
   void AfterLoad(ReadPlans plans);

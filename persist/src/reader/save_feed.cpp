@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/concat.h"
+#include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "base/words.h"
 #include "reader/object_decoder.h"
@@ -25,8 +26,8 @@ SnapshotNumber NumberInPosition(std::string_view position) {
                           ? ParseInteger<std::uint64_t>(parts[0])
                           : std::nullopt;
   if (!number)
-    throw Error(Concat("\"", Printable(position),
-                       "\" is not a position; give one that the feed has printed"));
+    throw UsageError(Concat("\"", Printable(position),
+                            "\" is not a position; give one that the feed has printed"));
   return SnapshotNumber{*number};
 }
 

@@ -109,6 +109,7 @@ ObjectId SavedValue::Link() const {
 std::size_t SavedValue::Size() const {
   const Value& value = Visible();
   if (IsLoop(value)) return value.present ? value.items.size() : 0;
+  if (IsOfKind(value, {TypeKind::kOptional})) return 0;
   if (IsOfKind(value, {TypeKind::kMap})) return value.items.size() / 2;
   if (!IsOfKind(value, {TypeKind::kList, TypeKind::kSet, TypeKind::kArray, TypeKind::kTuple,
                         TypeKind::kBitset}))
@@ -156,6 +157,9 @@ std::vector<std::string> SavedValue::FieldNames() const {
 SavedValue SavedValue::operator[](std::string_view field) const {
   const std::vector<std::string> names = FieldNames();
   const auto found = std::ranges::find(names, field);
+  if (const std::size_t dot = field.rfind('.');
+      found == names.end() && dot != std::string_view::npos)
+    return (*this)[field.substr(0, dot)][field.substr(dot + 1)];
   if (found == names.end())
     Refuse(Concat("has no field \"", field, "\"", detail::Suggestion(field, names)));
   return Part(value_->items[static_cast<std::size_t>(found - names.begin())],

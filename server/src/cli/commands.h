@@ -4,6 +4,7 @@
 #include <shardkeep/server/game.h>
 
 #include "cli/admin_grammar.h"
+#include "cli/checks.h"
 #include "players/server.h"
 
 namespace shardkeep::detail {

@@ -1,7 +1,5 @@
 // The command line: its grammar and its help. The work is elsewhere.
 
-#include <iostream>
-
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
@@ -45,28 +43,15 @@ class Grammar {
     return app_.AddCommand(name, description, [this, action] { action_ = action; });
   }
 
-  CliOption AddData(CliCommand command, const std::string& help = "The data directory") {
-    return command.Add("--data", serve_.host.data, help).ValueName("DIR");
-  }
-
-  void AddConfigAndData(CliCommand command) {
-    command.Add("--config", serve_.host.config, "A TOML config file").ValueName("FILE");
-    AddData(command, "The data directory; the default is the config's, or ./data");
+  CliOption AddData(CliCommand command) {
+    return command.Add("--data", serve_.host.data, "The data directory").ValueName("DIR");
   }
 
   void AddWorldCommands() {
     CliCommand serve =
         Add("serve", "Run the world", [this] { return Server(game_, serve_).Run(); });
-    CliCommand check = Add("check", "Rehearse a start with this build's types, and write nothing",
-                           [this] { return RunCheck(game_, serve_.host); });
-    for (CliCommand command : {serve, check}) {
-      AddConfigAndData(command);
-      command
-          .Add("--from", serve_.host.from, std::string("Go back to a snapshot. ") + kSnapshotHelp)
-          .ValueName("SNAPSHOT");
-      command.AddFlag("--drop-newer-fields", serve_.host.drop_newer_fields,
-                      "Load a newer build's save, without the fields that this one lacks");
-    }
+    CliCommand check = Add("check", kCheckHelp, [this] { return RunCheck(game_, serve_.host); });
+    for (const CliCommand command : {serve, check}) AddLoadOptions(command, serve_.host);
     serve
         .AddCallback<int>(
             "--port", [this](int port) { serve_.port = static_cast<std::uint16_t>(port); },
@@ -103,13 +88,8 @@ class Grammar {
   }
 
   void AddTools() {
-    Add("check-config", "Print the effective settings and the next scheduled runs, or the errors",
-        [this] {
-          // With no settings of its own, this may be the stock program on another game's config.
-          const GameSettings* const settings = game_.settings.empty() ? nullptr : &game_.settings;
-          std::cout << DescribeConfig(LoadConfig(serve_.host.config, settings), WallNow());
-          return 0;
-        })
+    Add("check-config", kCheckConfigHelp,
+        [this] { return CheckConfigFile(serve_.host.config, game_.settings); })
         .Add("FILE", serve_.host.config)
         .Required();
 

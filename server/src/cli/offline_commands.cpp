@@ -44,11 +44,6 @@ void GeneratePlainWorld(Shard& shard, const GenerateOptions& options) {
   for (std::uint32_t i = 0; i < options.items; ++i) scatter(shard.Create<Item>());
 }
 
-void PrintList(std::string_view heading, const std::vector<std::string>& lines) {
-  if (!lines.empty()) std::cout << '\n' << heading << " (" << lines.size() << "):\n";
-  for (const std::string& line : lines) std::cout << "  " << Printable(line) << '\n';
-}
-
 std::vector<std::string> CountsByType(const runuo::Table& table) {
   std::map<std::string_view, std::uint64_t> counts;
   for (const runuo::Table::Entry& entry : table.entries) ++counts[table.TypeOf(entry)];
@@ -121,30 +116,14 @@ int RunImport(const Game& game, const std::string& saves_path, const std::string
 }
 
 int RunCheck(const Game& game, HostOptions options) {
-  options.settings = game.settings;
-  const Config config = LoadConfig(options);
-  ApplyGameSettings(config, game.settings);
   Shard shard;
-  OpenOptions open;
-  open.directory = config.data;
-  open.from = options.from;
-  open.drop_newer_fields = options.drop_newer_fields;
-  open.services = game.services;
-  open.read_only = true;
-  const LoadReport report = shard.Open(open);
-  std::cout << Concat("snapshot ", report.snapshot, " of ", FormatTime(report.saved_at),
-                      " loads: ", shard.Count(EntityKind::kItem), " items, ",
-                      shard.Count(EntityKind::kMobile), " mobiles, ",
-                      shard.Count(EntityKind::kSection), " sections\n");
-  for (const std::string& line : DescribeLoad(report)) std::cout << "  " << line << '\n';
-  for (const std::string& line : PrepareWorld(game, shard))
-    std::cout << "  " << Printable(line) << '\n';
-  const std::vector<std::string> failures = shard.Types().SelfTest();
-  PrintList("Types that fail their round trip", failures);
-  if (failures.empty())
-    std::cout << "all " << shard.Types().Names().size()
-              << " types pass their round trip; nothing was written\n";
-  return failures.empty() ? 0 : 1;
+  options.settings = game.settings;
+  options.services = game.services;
+  options.set_up = [&] {
+    for (const std::string& line : PrepareWorld(game, shard))
+      std::cout << "  " << Printable(line) << '\n';
+  };
+  return RehearseStart(shard, options);
 }
 
 }  // namespace shardkeep::detail

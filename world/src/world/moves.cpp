@@ -24,16 +24,17 @@ bool WouldBeLost(const Item& item, const WorldObject& destination) {
 }  // namespace
 
 std::string_view ToString(Outcome outcome) {
-  constexpr std::array<std::string_view, 10> kSentences = {"done",
-                                                           "that is gone",
-                                                           "a container cannot go inside itself",
-                                                           "that cannot hold it",
-                                                           "that cannot be worn",
-                                                           "something is worn there already",
-                                                           "those do not stack",
-                                                           "that would make too large a stack",
-                                                           "that is in another world",
-                                                           "that would be lost there"};
+  constexpr std::array<std::string_view, 10> kSentences = {
+      "done",
+      "that is gone",
+      "a container cannot go inside itself",
+      "that cannot hold it",
+      "that cannot be worn",
+      "something is worn there already",
+      "those do not stack",
+      "that would make too large a stack",
+      "that is in another world",
+      "that is temporary, and what you put there would be lost"};
   return kSentences.at(static_cast<std::size_t>(outcome));
 }
 

@@ -71,12 +71,9 @@ class Index {
 
   // Those that Find does not give for their own key. It looks at the whole index.
   [[nodiscard]] std::vector<Ref<T>> Duplicates() const {
+    detail::BringUpToDate(objects_.get());
     std::vector<Ref<T>> duplicates;
-    const Key* previous = nullptr;
-    for (const auto& [key, object] : Current()) {
-      if (previous != nullptr && *previous == key) duplicates.push_back(object.template As<T>());
-      previous = &key;
-    }
+    for (const Ref<Entity>& object : objects_->Duplicates()) duplicates.push_back(object.As<T>());
     return duplicates;
   }
 
@@ -89,7 +86,7 @@ class Index {
   }
 
   template <class Iterator>
-  static std::vector<Ref<T>> First(Iterator next, Iterator end, std::size_t limit) {
+  static std::vector<Ref<T>> First(Iterator next, const Iterator& end, std::size_t limit) {
     std::vector<Ref<T>> objects;
     for (; next != end && objects.size() < limit; ++next)
       objects.push_back(next->object.template As<T>());

@@ -29,12 +29,14 @@ class SavedValue {
   [[nodiscard]] std::string Text() const;      // Also an enum's name, or raw bytes.
   [[nodiscard]] ObjectId Link() const;         // All zeros if IsNull().
 
-  // For a list, a set, an array, a tuple, a bitset or a map. Of a map, [] gives the value.
+  // For a list, a set, an array, a tuple, a bitset or a map. Of a map, [] gives the value. An empty
+  // optional has no elements.
   [[nodiscard]] std::size_t Size() const;
   [[nodiscard]] SavedValue operator[](std::size_t index) const;
   [[nodiscard]] SavedValue Key(std::size_t index) const;
 
-  // For whatever has fields. Their names are as `savedump show` gives them.
+  // For whatever has fields. Their names are as `savedump show` gives them, and [] also takes a
+  // path such as "location.x".
   [[nodiscard]] std::vector<std::string> FieldNames() const;
   [[nodiscard]] SavedValue operator[](std::string_view field) const;
 

@@ -61,6 +61,7 @@ AdminListener::AdminListener(Mailbox& game, OnRequest on_request, OnSignal on_si
   });
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory, which nothing here could mend.
 AdminListener::~AdminListener() {
   loop_.Post([this] {
     loop_.StopListening();

@@ -126,7 +126,7 @@ std::string AdminShow(HostCore& host, const AdminRequest& request) {
     return target ? Concat(" (", Printable(target->TypeName()), ")") : " (gone)";
   };
   return Concat(TitleOf(entity), ", generation ", entity.Id().generation,
-                entity.IsDormant() ? ", dormant" : "", "\n",
+                entity.IsDormant() ? ", dormant" : "", entity.IsUnsaved() ? ", unsaved" : "", "\n",
                 ObjectText(object, {request.Has("show-secrets"), describe}));
 }
 

@@ -1,6 +1,5 @@
 #include "cli/admin_grammar.h"
 
-#include <filesystem>
 #include <iostream>
 
 #include "base/concat.h"
@@ -8,13 +7,12 @@
 #include "base/time_text.h"
 #include "base/usage_error.h"
 #include "base/words.h"
-#include "host/host_core.h"
+#include "config/config.h"
 #include "store/decode_check.h"
 #include "store/locked_directory.h"
 #include "store/store_reader.h"
 
-namespace shardkeep {
-namespace detail {
+namespace shardkeep::detail {
 namespace {
 
 constexpr const char* kSerialParameter = "serial In hex with 0x, or in decimal";
@@ -87,9 +85,15 @@ AdminGrammar::AdminGrammar(CliCommand program, HostOptions options, std::functio
       .Needs("--offline");
   AddSavingCommands();
   AddObjectCommands();
-  Add("run", "Run one of the game's own commands; with no name, list them")
-      .Add("words", request_.words,
-           "Its name and its arguments; put -- before any that starts with a dash");
+  run_.emplace(admin_.AddCommand(
+      "run", "Run one of the game's own commands; with no name, list them", [this] {
+        request_.command = "run";
+        request_.words = run_->Rest();
+      }));
+  run_->LeaveRestUnparsed();
+  run_->SetFooter(
+      "All that follows the name goes to the game as it is, so put --data before run:\n  admin "
+      "--data data run grant ann 50");
 }
 
 // Each parameter is "name", "--option=VALUE" or "--flag", then a space and its help.
@@ -190,23 +194,4 @@ int AdminGrammar::Run(const RunOffline& run_offline) {
   return reply.status;
 }
 
-}  // namespace detail
-
-int AdminMain(int argc, char** argv, Database& world, const HostOptions& options) {
-  return detail::RunProgram([&] {
-    detail::CommandLine program(std::filesystem::path(argv[0]).filename(), "",
-                                "Shardkeep " SHARDKEEP_VERSION);
-    program.RequireCommand();
-    detail::AdminGrammar admin(program, options, [] {});
-    if (const std::optional<int> status = program.Parse(argc, argv)) return *status;
-    return admin.Run(
-        [&](HostOptions chosen, const detail::AdminRequest& request, bool allows_dormant) {
-          chosen.wake = nullptr;  // The game's loop is not running.
-          chosen.from.clear();    // An edit must not also take the world back.
-          return detail::HostCore(world, std::move(chosen), {.offline = true})
-              .RunOffline(request, allows_dormant);
-        });
-  });
-}
-
-}  // namespace shardkeep
+}  // namespace shardkeep::detail

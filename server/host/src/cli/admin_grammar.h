@@ -10,7 +10,7 @@ namespace shardkeep::detail {
 inline constexpr const char* kSnapshotHelp =
     R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")";
 
-// The `admin` subcommand, for the stock server and for AdminMain.
+// The `admin` subcommand, for the stock server and for ToolsMain.
 class AdminGrammar {
  public:
   // As HostCore::RunOffline, for the program's own world.
@@ -36,6 +36,7 @@ class AdminGrammar {
 
   HostOptions options_;
   CliCommand admin_;
+  std::optional<CliCommand> run_;
   std::string config_;
   std::string data_;
   bool is_offline_ = false;

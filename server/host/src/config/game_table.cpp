@@ -41,11 +41,26 @@ SettingValue ReadSetting(const toml::node& node, const SettingState& setting) {
   return node.as_string()->get();
 }
 
+void CheckSetting(const SettingState& setting) {
+  const auto is_bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  const std::string subject = Concat("the game's setting \"", Printable(setting.key), "\" ");
+  if (setting.key.empty() || !std::ranges::all_of(setting.key, is_bare))
+    throw UsageError(subject + "must be named with letters, digits, '_' and '-'");
+  const bool is_number = std::holds_alternative<std::int64_t>(setting.usual) ||
+                         std::holds_alternative<double>(setting.usual);
+  if (is_number && !(setting.least <= setting.usual && setting.usual <= setting.most)) {
+    throw UsageError(Concat(subject, "has the default ", SettingText(setting.usual),
+                            ", which is not from ", SettingText(setting.least), " to ",
+                            SettingText(setting.most)));
+  }
+}
+
 }  // namespace
 
 void TakeGameDefaults(const GameSettings& settings, Config& config) {
   for (const GameSetting& setting : settings) {
     const SettingState& state = Access::State(setting);
+    CheckSetting(state);
     if (std::ranges::any_of(config.game,
                             [&](const auto& other) { return other.first == state.key; }))
       throw UsageError(Concat("the game has two settings named ", Printable(state.key)));

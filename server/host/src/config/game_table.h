@@ -7,7 +7,7 @@ namespace shardkeep::detail {
 
 class TableReader;
 
-// Gives `config` the default of each setting. Throws UsageError if two have one key.
+// Gives `config` the default of each setting. Throws UsageError if one is ill-made.
 void TakeGameDefaults(const GameSettings& settings, Config& config);
 
 // After that.

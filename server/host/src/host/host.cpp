@@ -1,6 +1,8 @@
 #include <shardkeep/host/host.h>
 
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
+#include "engine/directory_of.h"
 #include "host/host_core.h"
 
 namespace shardkeep {
@@ -12,11 +14,17 @@ Host::Host(Database& world, HostOptions options)
                        detail::Join(keys, ", "));
   core_->RefuseIfServed();
   core_->Start();
+  detail::ReserveClock(world, true);  // A loop that went round the host would run no schedule.
 }
 
-Host::~Host() = default;
+Host::~Host() {
+  detail::ReserveClock(core_->world, false);
+  core_->WarnUnlessClosed();
+}
 
 void Host::EndTick(std::chrono::milliseconds elapsed) {
+  detail::ReserveClock(core_->world, false);
+  const detail::AtScopeExit reserve([this] { detail::ReserveClock(core_->world, true); });
   core_->EndTick(elapsed, detail::HostCore::Clock::now());
 }
 void Host::Poll() { core_->Poll(); }

@@ -101,6 +101,7 @@ void HostCore::KeepAdminSocket() {
 
 void HostCore::WhenConfirmed(Confirmation level, std::function<void()> callback) {
   if (!callback) throw Error("WhenConfirmed was given an empty function");
+  if (last_save_) throw Error("nothing more can be confirmed, since the host has been closed");
   level = std::max(level, config.confirm);
   if (level == Confirmation::kReplica && !config.replica)
     throw Error("the replica is to confirm this, but the config has no [replica] section");
@@ -188,6 +189,14 @@ void HostCore::RequestStop(Database::SnapshotCallback done) {
   if (done) on_stopped_.push_back(std::move(done));
   is_stopping_ = true;
   mailbox->Wake();
+}
+
+void HostCore::WarnUnlessClosed() const noexcept {
+  if (last_save_) return;
+  log.Failure(
+      Concat("the Host is destroyed with no call of its Close(), so it takes no last snapshot; the "
+             "newest is ",
+             world.Status().durable));
 }
 
 // Lets the last changes be made.

@@ -66,6 +66,7 @@ class HostCore {
   void EndTick(std::chrono::milliseconds elapsed, Clock::time_point due);
   void WhenConfirmed(Confirmation level, std::function<void()> callback);
   SnapshotResult Close();
+  void WarnUnlessClosed() const noexcept;
 
   // `done` is told of the last snapshot. Without it, these two are for any thread.
   void RequestStop(Database::SnapshotCallback done = nullptr);

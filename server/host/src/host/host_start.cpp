@@ -4,6 +4,7 @@
 #include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "engine/directory_of.h"
+#include "engine/transactions.h"
 #include "host/host_core.h"
 #include "replica/standby.h"
 #include "store/store_reader.h"
@@ -16,6 +17,7 @@ namespace {
 void RefuseDormant(const LoadReport& report) {
   if (report.dormant.empty()) return;
   std::vector<std::string> types;
+  types.reserve(report.dormant.size());
   for (const auto& [type, count] : report.dormant) types.push_back(Printable(type));
   throw Error(Concat(
       "this program lacks types that the world has: ", Join(types, ", "),
@@ -53,6 +55,8 @@ HostCore::HostCore(Database& its_world, HostOptions its_options, HostExtras its_
             HandleAdminRequest(*this, request, respond);
           },
           SignalHandler()) {
+  if (world.ChangeCount() != 0)
+    throw Error("this world has had objects before its Host has loaded it; make them in set_up");
   CheckGameAdminCommands(options.admin_commands);
   ApplyGameSettings(config, options.settings);
 }
@@ -131,6 +135,7 @@ LoadReport HostCore::Load() {
 
 void HostCore::SetUpWorld() {
   if (options.set_up) options.set_up();
+  for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys()) log.Warning(line);
   HoldTimers();
   replication.AfterLoad(DirectoryOf(world),
                         [this] { mailbox->Post([this] { confirmer.CheckReplica(); }); });
@@ -167,7 +172,13 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
     throw Error(config.data +
                 " is a standby, and a change would part it from its primary\n  Nothing was "
                 "changed. Change the primary instead.");
-  const LoadReport report = Load();
+  LoadReport report;
+  try {
+    report = Load();
+  } catch (const SchemaError& error) {
+    throw SchemaError(
+        Concat(error.what(), "\n  Nothing was changed. --offline needs the game's own program."));
+  }
   if (!allows_dormant) RefuseDormant(report);
   SetUpWorld();
 

@@ -10,6 +10,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <vector>
 
 namespace shardkeep::detail {
 
@@ -39,6 +40,9 @@ class KeyIndex {
   // These are about the keys that objects have taken since ForgetChanges.
   [[nodiscard]] virtual std::optional<Clash> FindClash() const = 0;
   virtual void ForgetChanges() = 0;
+
+  // Those that have the key of an object with a lower ID.
+  [[nodiscard]] virtual std::vector<Ref<Entity>> Duplicates() const = 0;
 
   virtual void Clear() = 0;
 
@@ -100,6 +104,16 @@ class KeyedObjects final : public KeyIndex {
   }
 
   void ForgetChanges() override { before_changes_.clear(); }
+
+  [[nodiscard]] std::vector<Ref<Entity>> Duplicates() const override {
+    std::vector<Ref<Entity>> duplicates;
+    const Key* previous = nullptr;
+    for (const Entry& entry : entries_) {
+      if (previous != nullptr && *previous == entry.key) duplicates.push_back(entry.object);
+      previous = &entry.key;
+    }
+    return duplicates;
+  }
 
   void Clear() override {
     by_serial_.clear();

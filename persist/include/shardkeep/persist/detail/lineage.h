@@ -233,9 +233,7 @@ constexpr bool MayBePure() {
 template <class Hook, class T, class Owner>
 constexpr bool BringsHook() {
   using Declarer = DeclarerOf<Hook, Owner>;
-  if constexpr (std::is_void_v<Declarer>) {
-    return false;
-  } else if constexpr (std::is_base_of_v<Declarer, BaseOf<T>>) {
+  if constexpr (std::is_void_v<Declarer> || std::is_base_of_v<Declarer, BaseOf<T>>) {
     return false;
   } else {
     return !(std::is_abstract_v<T> && MayBePure<Hook, Owner>());

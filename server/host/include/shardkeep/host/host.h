@@ -47,7 +47,7 @@ struct HostOptions {
   std::function<void()> wake{};
 
   // Runs after the load and before the first snapshot. It makes what the world lacks, and declares
-  // indexes and what is conserved. If it throws, nothing starts.
+  // indexes, hooks and what is conserved. It is no transaction. If it throws, nothing starts.
   std::function<void()> set_up{};
 
   // Runs in Close, as a transaction, before the last snapshot.
@@ -68,8 +68,9 @@ struct HostOptions {
 // but the two for stopping are the game thread's.
 class Host {
  public:
-  // Opens `world`, which is a World or a plain Database and must outlive this, and saves it once.
-  // Throws, with the cause and the next step, if the config is bad or the world cannot be served.
+  // Opens `world`, which is an empty World or plain Database and must outlive this, and saves it
+  // once. Throws, with the cause and the next step, if the config is bad or the world cannot be
+  // served.
   explicit Host(Database& world, HostOptions options = {});
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
@@ -77,14 +78,15 @@ class Host {
 
   // Does what Poll does, then runs the schedules and publishes the metrics, and then ends the
   // world's tick. Call it in the place of the world's own, at least a few times a second.
-  void EndTick(std::chrono::milliseconds elapsed = {});
+  void EndTick(std::chrono::milliseconds elapsed);
 
   // Runs the admin commands that have come, and starts and delivers commits. Call it when `wake`
   // asks, with no change half done. Without a `wake`, those wait for EndTick.
   void Poll();
 
   // As Database::WhenDurable, at `level` or at that of `snapshots.confirm`, whichever is higher.
-  // Callbacks of one level run in order. Throws for kReplica if there is no replica.
+  // Callbacks of one level run in order. Throws after Close, and for kReplica if there is no
+  // replica.
   void WhenConfirmed(Confirmation level, std::function<void()> callback);
 
   // A stop is requested by `admin shutdown`, by a signal, or by the loss of the data directory.
@@ -99,8 +101,9 @@ class Host {
   std::unique_ptr<detail::HostCore> core_;
 };
 
-// Call this from main, in the place of making a Host, if argv[1] is "admin". It is `shardkeep
-// admin`, and with --offline it opens `world` with these options. Returns the exit status.
-int AdminMain(int argc, char** argv, Database& world, const HostOptions& options);
+// The subcommands of `shardkeep` that need a game's own types or settings: admin, check and
+// check-config. Call it from main, in the place of making a Host, when argv[1] names one. It may
+// open `world`, with these options. Returns the exit status.
+int ToolsMain(int argc, char** argv, Database& world, const HostOptions& options);
 
 }  // namespace shardkeep
