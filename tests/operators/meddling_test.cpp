@@ -1,8 +1,10 @@
 // What people do to the files of a running world, on the real file system.
 #include <filesystem>
 
+#include "base/envelope.h"
 #include "operators/kept_world.h"
 #include "store/base_writer.h"
+#include "store/block_format.h"
 #include "store/decode_check.h"
 
 namespace shardkeep::test {
@@ -99,7 +101,14 @@ TEST_CASE("a backup that takes the place of a running world's directory is not t
 TEST_CASE("another world's files are left alone and reported, even under names that are needed") {
   const TempDir dir;
   MakeAnotherWorld(dir / "other");
-  const std::string stranger = ReadFile(dir / "other/base-000001.skb");
+  std::string stranger = ReadFile(dir / "other/base-000001.skb");
+  SUBCASE("of this format") {}
+  SUBCASE("of a later format") {
+    constexpr std::size_t kChecked = detail::kFileHeaderBytes - sizeof(std::uint64_t);
+    ++stranger[8];
+    const std::uint64_t checksum = detail::Checksum(detail::AsBytes(stranger).first(kChecked));
+    std::memcpy(&stranger[kChecked], &checksum, sizeof checksum);
+  }
   KeptWorld world(dir / "data");
   Begin(world);
   const std::vector<std::string> paths = {dir / "data/base-000001.skb",

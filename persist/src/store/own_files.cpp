@@ -58,6 +58,8 @@ std::optional<FileHeader> PeekHeader(FileSystem& files, const std::string& path)
     return ParseFileHeader(AsBytes(bytes), path);
   } catch (const DamageError&) {
     return std::nullopt;
+  } catch (const Error&) {
+    return FileHeader();
   }
 }
 
@@ -91,7 +93,9 @@ OwnFiles::OwnFiles(FileSystem& files, std::string directory, const Manifest& man
   for (const std::string& name : files_.List(directory_)) {
     if (!ParseFileName(name) || keys_.contains(name)) continue;
     if (!is_new && IsForeign(files_, directory_, name, manifest.world)) continue;
-    const FileKey key = PeekHeader(files_, PathIn(directory_, name)).value_or(FileHeader()).key;
+    const std::optional<FileHeader> header = PeekHeader(files_, PathIn(directory_, name));
+    if (header == FileHeader()) continue;
+    const FileKey key = header.value_or(FileHeader()).key;
     if (is_new || !IsKeyOfBackup(key)) keys_[name] = key;
   }
 }

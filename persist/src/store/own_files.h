@@ -11,7 +11,8 @@
 
 namespace shardkeep::detail {
 
-// Nothing if the file is absent, or does not start as a base or a journal.
+// Nothing if the file is absent, or does not start as a base or a journal. One of a later format
+// gives an empty header, which is of no world.
 std::optional<FileHeader> PeekHeader(FileSystem& files, const std::string& path);
 
 // Whether the file is a base or a journal that no store of `world` can have put under that name.
