@@ -195,7 +195,9 @@ bool IsOmitted(const Value& field) {
 }
 
 const TypeShape& NumberShape(const TypeShape& type) {
-  return type.elements.empty() ? type : NumberShape(type.elements[0]);
+  const TypeShape* innermost = &type;
+  while (!innermost->elements.empty()) innermost = innermost->elements.data();
+  return *innermost;
 }
 
 std::optional<std::chrono::milliseconds> ToMilliseconds(const Value& value) {

@@ -156,6 +156,7 @@ template <class T>
 }  // namespace shardkeep
 
 template <class T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): a specialization for our own type.
 struct std::hash<shardkeep::Ref<T>> {
   std::size_t operator()(const shardkeep::Ref<T>& ref) const noexcept {
     return std::size_t{ref.Id().generation} << 32U | shardkeep::ToNumber(ref.Id().serial);
