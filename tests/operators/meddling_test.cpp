@@ -199,13 +199,15 @@ TEST_CASE("an unreadable base is replaced, and an unreadable manifest leads to a
   KeptWorld world("data", &disk);
   Begin(world);
   SUBCASE("the base") {
-    disk.unreadable = "data/base-000001.skb";
+    disk.Change([&] { disk.unreadable = "data/base-000001.skb"; });
     CHECK(world->Close().error == "");
     CHECK((world.Stored() == world.InMemory()));
   }
   SUBCASE("the manifest, on a disk that is too full for the rescue") {
-    disk.unreadable = "data/manifest";
-    disk.full_directory = "./data.rescue-";
+    disk.Change([&] {
+      disk.unreadable = "data/manifest";
+      disk.full_directory = "./data.rescue-";
+    });
     const std::string rescue = world->Close().rescued_to;
     CHECK(rescue == (fs::temp_directory_path() / "data.rescue-1").string());
     CHECK((PursesIn(rescue, &disk) == world.InMemory()));

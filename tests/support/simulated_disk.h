@@ -37,7 +37,13 @@ class SimulatedDisk final : public FileSystem {
   void SetCapacity(std::uint64_t bytes);
   [[nodiscard]] std::uint64_t BytesUsed() const;
 
-  // Set these only while no thread is using the disk.
+  // Keeps other threads off the disk while `change` runs.
+  void Change(const std::function<void()>& change) {
+    const std::lock_guard lock(mutex_);
+    change();
+  }
+
+  // Set these only while no thread is using the disk, or inside Change.
   std::function<void(const std::string& path)> before_write;  // May block.
   std::function<void(const std::string& path)> before_call;   // May use the disk itself.
   std::pair<std::string, std::uint64_t> bad_sector;           // A byte that no read can get past.
