@@ -183,13 +183,15 @@ TEST_CASE("a record that does not decode is named, and is neither verified nor r
 }
 
 TEST_CASE("a restore of 99,000 objects, each inside the last, is reported as what it is") {
+  // That is 99,000 in a release build. Under a sanitizer, so many would take minutes.
+  constexpr std::size_t kBags = kDeepChain > 99'000 ? 99'000 : 9'000;
   Bank bank;
   {
     World world;
     world.Open({.directory = bank.data});
     const Ref<Item> chest = world.Create<Container>();
     std::vector<Ref<Item>> bags;
-    while (bags.size() < 99'000) bags.push_back(world.Create<Container>());
+    while (bags.size() < kBags) bags.push_back(world.Create<Container>());
     for (std::size_t i = bags.size() - 1; i > 0; --i)
       static_cast<void>(world.PutIn(bags[i], bags[i - 1]));
     static_cast<void>(world.PutIn(bags[0], chest));
@@ -198,11 +200,12 @@ TEST_CASE("a restore of 99,000 objects, each inside the last, is reported as wha
     world.Close();
   }
   const RunningServer& server = bank.Start();
-  CHECK_CONTAINS(server.Admin({"restore", "0x40000000", "--from", "before", "--apply"}), "99000");
-  CHECK(server.Status().at("items") == 99'001);
+  CHECK_CONTAINS(server.Admin({"restore", "0x40000000", "--from", "before", "--apply"}),
+                 std::to_string(kBags));
+  CHECK(server.Status().at("items") == kBags + 1);
   // Now it must say where each one is.
   const std::string dry_run = server.Admin({"restore", "0x40000000", "--from", "before"});
-  CHECK(std::ranges::count(dry_run, '\n') == 99'001);
+  CHECK(std::ranges::count(dry_run, '\n') == kBags + 1);
 }
 
 TEST_CASE("SIGTERM stops a server whose log is a pipe that nobody reads") {
