@@ -59,7 +59,13 @@ TEST_CASE_FIXTURE(Hosted,
   CHECK(Json::parse(Admin({"status", "--json"}).out).at("players").is_null());
 
   std::vector<int> on_disk;
-  const auto look = [&] { on_disk.push_back(Fields(data, serial).at("marks")); };
+  SnapshotNumber seen = world.Status().durable;
+  const auto look = [&] {
+    // Starting savedump takes longer than a commit, so it alone would miss a call that came early.
+    CHECK(world.Status().durable > seen);
+    seen = world.Status().durable;
+    on_disk.push_back(Fields(data, serial).at("marks"));
+  };
   world.Transact({}, [&] {
     ++tally.Edit()->marks;
     world.WhenDurable([&](SnapshotNumber) { look(); });
