@@ -3,6 +3,7 @@
 
 #include "replica/remote_history.h"
 #include "replica/s3_server.h"
+#include "store/route.h"
 
 namespace shardkeep::test {
 namespace {

@@ -72,14 +72,14 @@ AdminReply AuditReply(const SnapshotResult& result) {
 
 void Dispatch(HostCore& host, const AdminRequest& request, const Respond& respond) {
   ImmediateCommands immediate = host.extras.admin_commands;
-  for (const auto& [name, run] : {std::pair("add", &AdminAdd),
-                                  {"show", &AdminShow},
-                                  {"set", &AdminSet},
-                                  {"delete", &AdminDelete},
-                                  {"timers", &AdminTimers},
-                                  {"run", &AdminRun}})
-    immediate.emplace(name,
-                      [&host, run = run](const AdminRequest& asked) { return run(host, asked); });
+  for (const auto& [name, handler] : {std::pair("add", &AdminAdd),
+                                      {"show", &AdminShow},
+                                      {"set", &AdminSet},
+                                      {"delete", &AdminDelete},
+                                      {"timers", &AdminTimers},
+                                      {"run", &AdminRun}})
+    immediate.emplace(
+        name, [&host, run = handler](const AdminRequest& asked) { return run(host, asked); });
   const std::string& command = request.command;
   if (const auto found = immediate.find(command); found != immediate.end()) {
     const std::uint64_t changes = host.world.ChangeCount();
