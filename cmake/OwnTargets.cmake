@@ -24,6 +24,9 @@ function(shardkeep_configure target)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
       # g++ 12 reports an impossible overlap in "literal" + std::string (GCC bug 105329).
       target_compile_options(${target} PRIVATE -Wno-restrict)
+    elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT SHARDKEEP_USES_LIBCXX)
+      # clang 19 blames us for a deprecated call inside libstdc++ 12's own std::stable_sort.
+      target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
     endif()
   endif()
 endfunction()
