@@ -12,6 +12,8 @@ template <class T>
 void AppendText(std::string& text, const T& part) {
   if constexpr (std::is_same_v<T, Serial>) {
     text += ToString(part);
+  } else if constexpr (std::is_same_v<T, ObjectId>) {  // As ParseObjectId reads it.
+    text += ToString(part.serial) + ":" + std::to_string(part.generation);
   } else if constexpr (std::is_same_v<T, SnapshotNumber>) {
     text += std::to_string(ToNumber(part));
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, char>) {
@@ -21,7 +23,8 @@ void AppendText(std::string& text, const T& part) {
   }
 }
 
-// Joins strings, integers, serials and snapshot numbers. It spares the core a formatting library.
+// Joins strings, integers, serials, IDs and snapshot numbers. It spares the core a formatting
+// library.
 template <class... Parts>
 std::string Concat(const Parts&... parts) {
   std::string text;

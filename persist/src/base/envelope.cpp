@@ -25,9 +25,9 @@ std::uint64_t RandomToken() {
   return std::uint64_t{device()} << 32U | device();
 }
 
-void BeginEnvelope(Encoder& out, std::string_view magic) {
+void BeginEnvelope(Encoder& out, std::string_view magic, Format format) {
   out.Raw(AsBytes(magic));
-  out.Fixed(kFormatVersion);
+  out.Fixed(format);
 }
 
 std::uint64_t EndEnvelope(Encoder& out) {
@@ -36,8 +36,9 @@ std::uint64_t EndEnvelope(Encoder& out) {
   return checksum;
 }
 
-Decoder OpenEnvelope(ByteSpan bytes, std::string_view magic, std::string_view subject) {
-  if (bytes.size() < magic.size() + sizeof kFormatVersion + 8)
+Decoder OpenEnvelope(ByteSpan bytes, std::string_view magic, std::string_view subject,
+                     Format* format) {
+  if (bytes.size() < magic.size() + sizeof(Format) + 8)
     throw DamageError(Concat(subject, " is cut short"));
   if (!AsText(bytes).starts_with(magic))
     throw DamageError(Concat(subject, " does not start as Shardkeep writes it"));
@@ -46,10 +47,13 @@ Decoder OpenEnvelope(ByteSpan bytes, std::string_view magic, std::string_view su
     throw DamageError(Concat(subject, " fails its checksum"));
   }
   Decoder in(covered.subspan(magic.size()));
-  if (const auto version = in.Fixed<std::uint32_t>(); version != kFormatVersion) {
-    throw Error(Concat(subject, " is in format ", version, ", but this release reads format ",
-                       kFormatVersion, "; open it with the release that wrote it"));
+  const auto found = in.Fixed<std::uint32_t>();
+  const auto latest = static_cast<std::uint32_t>(format != nullptr ? Format::kLatest : Format::k1);
+  if (found == 0 || found > latest) {
+    throw Error(Concat(subject, " is in format ", found, ", but this release reads up to format ",
+                       latest, "; open it with the release that wrote it"));
   }
+  if (format != nullptr) *format = Format{found};
   return in;
 }
 

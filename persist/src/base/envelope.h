@@ -6,8 +6,9 @@
 
 namespace shardkeep::detail {
 
-// The engine's format. It has nothing to do with the versions of a game's classes.
-inline constexpr std::uint32_t kFormatVersion = 1;
+// The engine's formats. They have nothing to do with the versions of a game's classes. Format 2
+// adds the ledger to manifests, bases and journals. Every other file is still written in format 1.
+enum class Format : std::uint32_t { k1 = 1, k2 = 2, kLatest = k2 };
 
 // XXH3, 64 bits.
 std::uint64_t Checksum(ByteSpan bytes, std::uint64_t seed = 0);
@@ -15,10 +16,12 @@ std::uint64_t Checksum(ByteSpan bytes, std::uint64_t seed = 0);
 std::uint64_t RandomToken();
 
 // `out` must start empty. EndEnvelope returns the checksum.
-void BeginEnvelope(Encoder& out, std::string_view magic);
+void BeginEnvelope(Encoder& out, std::string_view magic, Format format = Format::k1);
 std::uint64_t EndEnvelope(Encoder& out);
 
 // A decoder over the contents. Throws DamageError, or Error for a later format, naming `subject`.
-Decoder OpenEnvelope(ByteSpan bytes, std::string_view magic, std::string_view subject);
+// A caller that can read more than format 1 passes `format`.
+Decoder OpenEnvelope(ByteSpan bytes, std::string_view magic, std::string_view subject,
+                     Format* format = nullptr);
 
 }  // namespace shardkeep::detail

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdio>
 
+#include "base/concat.h"
+#include "base/usage_error.h"
 #include "base/words.h"
 
 namespace shardkeep {
@@ -25,6 +27,15 @@ std::optional<ObjectId> ParseObjectId(std::string_view text) {
       colon == std::string_view::npos ? "0" : text.substr(colon + 1));
   if (!serial || *serial == 0 || !generation) return std::nullopt;
   return ObjectId{Serial{*serial}, *generation};
+}
+
+ObjectId detail::RequireObjectId(std::string_view text) {
+  const std::optional<ObjectId> id = ParseObjectId(Trim(text));
+  if (!id) {
+    throw UsageError(
+        Concat("\"", Printable(text), "\" is not a serial; write it as 0x40000001, or in decimal"));
+  }
+  return *id;
 }
 
 }  // namespace shardkeep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shardkeep/persist/error.h>
+#include <shardkeep/persist/id.h>
 
 #include <string>
 
@@ -11,6 +12,9 @@ class UsageError : public Error {
  public:
   using Error::Error;
 };
+
+// As ParseObjectId, for an argument that must be one.
+ObjectId RequireObjectId(std::string_view text);
 
 // Runs `check`, and makes any Error of it a UsageError that starts with `subject`.
 template <class Check>

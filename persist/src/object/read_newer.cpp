@@ -17,7 +17,7 @@ class NewerActor {
     }
   }
 
-  bool Bit() { return r_.Flag(); }
+  bool Bit(const void* /*site*/) { return r_.Flag(); }
 
   std::uint64_t Field(const Step& step) {
     const Decoder before = state_.in;

@@ -39,7 +39,7 @@ class Sampler {
     --depth_;
   }
 
-  bool Bit() {
+  bool Bit(const void* /*site*/ = nullptr) {
     const bool bit = depth_ <= kDeepestSample && (round_ == 0 || random_() % 3 != 0);
     out_.Bit(bit);
     return bit;

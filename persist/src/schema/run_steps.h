@@ -1,6 +1,6 @@
 // The one interpreter of a layer's steps. What it does at a field is up to an actor, which has:
 //
-//   bool Bit();                               a flag
+//   bool Bit(const void* site);               a flag, which is that step or that expression
 //   std::uint64_t Field(const Step&);         a field; returns its bits if it is a number
 //   void Loop(const Step&, const Turn& turn); calls turn(actor) for each element
 #pragma once
@@ -20,7 +20,7 @@ std::uint64_t Evaluate(const Expression& e, std::span<const std::uint64_t> slots
   const auto operand = [&](std::size_t i) { return Evaluate(e.operands[i], slots, actor); };
   switch (e.op) {
     case Operator::kFlag:
-      return actor.Bit() ? 1 : 0;
+      return actor.Bit(&e) ? 1 : 0;
     case Operator::kConstant:
       return e.value;
     case Operator::kSlot:
@@ -49,7 +49,8 @@ std::optional<StepKind> RunSteps(const std::vector<Step>& steps, std::span<std::
     switch (step.kind) {
       case StepKind::kField:
       case StepKind::kFlag: {
-        const std::uint64_t bits = step.kind == StepKind::kField ? actor.Field(step) : actor.Bit();
+        const std::uint64_t bits =
+            step.kind == StepKind::kField ? actor.Field(step) : actor.Bit(&step);
         if (step.slot != 0) slots[step.slot] = bits;
         break;
       }

@@ -39,7 +39,7 @@ Expression Fold(const Expression& original, int version) {
   }
   if (!std::all_of(e.operands.begin(), e.operands.end(), IsConstant)) return e;
   struct {
-    static bool Bit() { return false; }
+    static bool Bit(const void* /*site*/) { return false; }
   } no_flags;
   return MakeLeaf(Operator::kConstant, e.domain, Evaluate(e, {}, no_flags));
 }

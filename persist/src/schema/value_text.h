@@ -12,6 +12,9 @@ struct TextOptions {
   std::function<std::string(ObjectId)> describe_target;
 };
 
+// ":3", for `describe_target`.
+inline std::string GenerationSuffix(ObjectId id) { return ":" + std::to_string(id.generation); }
+
 // One value on one line, safe for a terminal.
 std::string ValueText(const Value& value, const TextOptions& options);
 

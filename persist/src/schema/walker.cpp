@@ -65,7 +65,7 @@ class Walker::Actor {
   Actor(Walker& walker, Value* fields, const char* wanted, bool outermost)
       : walker_(walker), fields_(fields), wanted_(wanted), outermost_(outermost) {}
 
-  bool Bit() { return walker_.Bit(); }
+  bool Bit(const void* /*site*/) { return walker_.Bit(); }
 
   std::uint64_t Field(const Step& step) {
     if (outermost_) walker_.outermost_field_ = &step;
@@ -77,10 +77,14 @@ class Walker::Actor {
 
   template <class Turn>
   void Loop(const Step& step, const Turn& turn) {
+    LoopInto(Target(step), step, turn);
+  }
+
+  template <class Turn>
+  void LoopInto(Value* out, const Step& step, const Turn& turn) {
     const Descent descent(walker_.recursion_);
     if (outermost_) walker_.outermost_field_ = &step;
     const std::byte* const start = walker_.in_->Position();
-    Value* const out = Target(step);
     if (out != nullptr) {
       out->field = &step;
       out->type = nullptr;
@@ -119,6 +123,7 @@ const Layout& Walker::ReadObject(Value* out, const char* wanted) {
   const Layout& layout = *layouts_[number];
   if (listeners.tape != nullptr)
     listeners.tape->LayoutNumber(layouts_[number], depth_ - first_depth_);
+  if (listeners.copy != nullptr) listeners.copy->Varint(number);
   if (listeners.layout_uses != nullptr) ++(*listeners.layout_uses)[number];
   if (out != nullptr) {
     out->layout = &layout;
@@ -142,7 +147,15 @@ void Walker::ReadLayer(const Layer& layer, Value* fields, const char* wanted) {
   RunLayer(layer, actor);
 }
 
+void Walker::ReadLoop(const Step& loop, std::span<std::uint64_t> slots, Value* out) {
+  Actor(*this, nullptr, nullptr, true).LoopInto(out, loop, [&](Actor& of_element) {
+    RunSteps(loop.body, slots, of_element);
+  });
+}
+
 std::uint64_t Walker::ReadField(const Step& field, Value* out) {
+  if (listeners.has_met_secret != nullptr && field.role == FieldRole::kSecret)
+    *listeners.has_met_secret = true;
   const std::byte* const start = in_->Position();
   std::uint64_t bits = 0;
   if (field.usual && !Bit()) {
@@ -179,7 +192,11 @@ std::uint64_t Walker::ReadValue(const TypeShape& type, Value* out) {
     }
     case TypeKind::kRef: {
       const ObjectId id = in_->Id();
-      Keep(start);
+      if (listeners.relink != nullptr) {
+        listeners.copy->Id((*listeners.relink)(id));
+      } else {
+        Keep(start);
+      }
       if (out != nullptr) out->id = id;
       if (listeners.references != nullptr && id.serial != Serial{}) {
         listeners.references->push_back({outermost_field_, id});
@@ -235,6 +252,7 @@ std::uint64_t Walker::ReadValue(const TypeShape& type, Value* out) {
 bool Walker::Bit() {
   const bool bit = in_->Bit();
   if (listeners.tape != nullptr) listeners.tape->Bit(bit);
+  if (listeners.copy != nullptr) listeners.copy->Bit(bit);
   return bit;
 }
 
@@ -265,9 +283,20 @@ std::size_t Walker::Count(bool of_loop) {
 
 void Walker::Keep(const std::byte* since) const {
   if (listeners.tape != nullptr) listeners.tape->Raw({since, in_->Position()});
+  if (listeners.copy != nullptr) listeners.copy->Raw({since, in_->Position()});
+}
+
+// A container's list of children can be long, and the ledger walks it for every move.
+void Walker::SkipLinks(std::uint64_t count) {
+  const std::byte* const start = in_->Position();
+  for (; count > 0; --count) in_->Id();
+  Keep(start);
 }
 
 void Walker::ReadElements(const TypeShape& type, std::uint64_t count, Value* out) {
+  const bool are_links = type.elements.size() == 1 && type.elements[0].kind == TypeKind::kRef;
+  if (are_links && out == nullptr && listeners.references == nullptr && listeners.relink == nullptr)
+    return SkipLinks(count);
   const Descent descent(recursion_);
   for (; count > 0; --count) {
     for (const TypeShape& element : type.elements) ReadValue(element, AddItem(out));

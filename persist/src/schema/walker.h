@@ -74,6 +74,9 @@ class Walker {
     Tape* tape = nullptr;
     std::vector<Reference>* references = nullptr;
     std::vector<std::uint64_t>* layout_uses = nullptr;  // Counts, by layout number.
+    Encoder* copy = nullptr;                            // Gets the same values, packed afresh.
+    const std::function<ObjectId(ObjectId)>* relink = nullptr;  // Changes the copy's links.
+    bool* has_met_secret = nullptr;
     // Each field of the outermost object, with a decoder that stands before it.
     std::function<void(const Step&, const Decoder&)> on_field;
   };
@@ -90,6 +93,9 @@ class Walker {
   std::uint64_t ReadField(const Step& field, Value* out);
   std::uint64_t ReadValue(const TypeShape& type, Value* out);
 
+  // `slots` are those of the loop's layer.
+  void ReadLoop(const Step& loop, std::span<std::uint64_t> slots, Value* out);
+
   // For a walk that starts below an object: the field that its references are in.
   void SetOutermostField(const Step& field) { outermost_field_ = &field; }
 
@@ -102,6 +108,7 @@ class Walker {
   std::uint64_t Number(const TypeShape& type);
   std::size_t Count(bool of_loop);
   void Keep(const std::byte* since) const;
+  void SkipLinks(std::uint64_t count);
   void ReadElements(const TypeShape& type, std::uint64_t count, Value* out);
   Value* AddItem(Value* out);
 

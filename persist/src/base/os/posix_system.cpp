@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
+#include <pwd.h>
 #include <sched.h>
 #include <shardkeep/persist/error.h>
 #include <sys/mman.h>
@@ -142,6 +143,14 @@ void WriteToStandardError(std::string_view text, const std::function<bool()>& sh
     if (written < 0 && errno != EINTR && errno != EAGAIN) return;
     if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
   }
+}
+
+std::string NameOfUser() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> strings{};
+  ::getpwuid_r(::geteuid(), &entry, strings.data(), strings.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(::geteuid());
 }
 
 bool IsTerminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }

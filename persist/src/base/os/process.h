@@ -26,6 +26,9 @@ void WriteToStandardError(std::string_view text, const std::function<bool()>& sh
 
 bool IsTerminal(std::FILE* stream);
 
+// The user that this process runs as, or its number if it has no name.
+std::string NameOfUser();
+
 // Makes an empty file. Returns false if the name is taken, and throws IoError for any other cause.
 enum class Readers : bool { kAsUsual, kOwnerOnly };
 bool CreateFileIfAbsent(const std::string& path, Readers readers);
