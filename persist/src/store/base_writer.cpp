@@ -2,28 +2,34 @@
 
 #include "base/whole_file.h"
 #include "store/frame_writer.h"
+#include "store/ledger_archive.h"
 #include "store/locked_directory.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
 namespace {
 
-std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Counts counts,
-                        SnapshotNumber next_number) {
+std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, LedgerView& ledger,
+                        Counts counts, SnapshotNumber next_number) {
   const SnapshotInfo& info = view.Info();
   Manifest manifest;
+  manifest.format = info.format;
+  manifest.ledger_retention = ledger.RetentionOfStore();
   manifest.world = view.World();
   manifest.timeline = info.timeline;
   manifest.next_number = std::max(next_number, info.number + 1);
   Catalog catalog(directory, directory.Path(), manifest);
   MarkUnfinished(directory, directory.Path());
   BeginStore(catalog);
-  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true));
+  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true), info.format);
   WriteBase(catalog, base, view, counts);
+  CopyLedger(ledger, view, catalog);
   base.Publish([&](Manifest& next) { next.tip = info.number; });
   catalog.RemoveUnlisted();
   MarkFinished(directory, directory.Path());
-  return base.entry.size;
+  std::uint64_t size = 0;
+  for (const FileEntry& file : catalog.Copy().files) size += file.size;
+  return size;
 }
 
 }  // namespace
@@ -40,6 +46,11 @@ void MarkFinished(FileSystem& files, const std::string& directory) {
 // The marker goes last.
 void RemoveUnfinishedStore(FileSystem& files, LockedDirectory& directory) {
   if (ClassifyDirectory(directory, directory.Path()) == DirectoryState::kWorld) return;
+  for (const std::string& name : directory.List(directory.Path())) {
+    const auto parsed = ParseFileName(name);
+    if (parsed && parsed->first == FileKind::kLedger)
+      directory.Remove(PathIn(directory.Path(), name));
+  }
   for (const std::string_view name :
        {kNewManifestName, kManifestName, kUnfinishedName, kLockName}) {
     const std::string path = PathIn(directory.Path(), name);
@@ -91,7 +102,7 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
 }
 
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
-                         Counts counts, SnapshotNumber next_number) {
+                         LedgerView& ledger, Counts counts, SnapshotNumber next_number) {
   const auto refuse_world = [&] {
     if (ClassifyDirectory(files, directory) == DirectoryState::kNoWorld) return;
     throw Error(directory + " holds a world already; give an absent or empty directory");
@@ -102,7 +113,7 @@ std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const 
   const std::shared_ptr<LockedDirectory> locked = LockDirectory(files, directory);
   refuse_world();
   try {
-    return FillStore(*locked, view, counts, next_number);
+    return FillStore(*locked, view, ledger, counts, next_number);
   } catch (const std::exception&) {
     if (is_made_here) IfPossible([&] { RemoveUnfinishedStore(files, *locked); });
     throw;

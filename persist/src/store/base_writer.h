@@ -3,6 +3,7 @@
 
 #include <stop_token>
 
+#include "store/ledger_view.h"
 #include "store/locked_directory.h"
 #include "store/new_file.h"
 #include "store/snapshot_view.h"
@@ -16,11 +17,12 @@ enum class Counts : std::uint8_t { kMustMatch, kRecount };
 bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
                const std::stop_token& stop = {});
 
-// Makes `directory`, which must be absent or empty, a store that holds just that snapshot. If it
-// throws or is killed, it leaves nothing that a server would start on. Returns the size of the
-// base.
+// Makes `directory`, which must be absent or empty, a store that holds just that snapshot, in its
+// own format, with what can be read of its ledger. If it throws or is killed, it leaves nothing
+// that a server would start on. Returns the size of the copy.
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
-                         Counts counts = Counts::kMustMatch, SnapshotNumber next_number = {});
+                         LedgerView& ledger, Counts counts = Counts::kMustMatch,
+                         SnapshotNumber next_number = {});
 
 // While a store is being filled from another, it has a marker, and a start refuses to take it for a
 // new world. The marker means nothing once there is a snapshot.

@@ -5,8 +5,17 @@
 namespace shardkeep::detail {
 namespace {
 
-constexpr std::string_view kBaseMagic = "SKBASE \n";
-constexpr std::string_view kJournalMagic = "SKJOURN\n";
+// By FileKind.
+constexpr std::array<std::string_view, 3> kFileMagics = {"SKBASE \n", "SKJOURN\n", "SKLEDGR\n"};
+
+std::string_view MagicOf(FileKind kind) { return kFileMagics.at(static_cast<std::size_t>(kind)); }
+
+std::optional<FileKind> KindByMagic(ByteSpan bytes) {
+  for (const FileKind kind : {FileKind::kBase, FileKind::kJournal, FileKind::kLedger}) {
+    if (AsText(bytes).starts_with(MagicOf(kind))) return kind;
+  }
+  return std::nullopt;
+}
 
 // The top three bytes of a commit's token, and of a backup's key. A reader that does not know of
 // these sees only a random number.
@@ -32,7 +41,7 @@ FileHeader HeaderOf(const WorldId& world, const FileEntry& entry) {
 
 std::string FormatFileHeader(const FileHeader& header) {
   OwningEncoder out;
-  BeginEnvelope(out, header.kind == FileKind::kBase ? kBaseMagic : kJournalMagic);
+  BeginEnvelope(out, MagicOf(header.kind), header.format);
   out.Fixed(header.world);
   out.Fixed(header.timeline);
   out.Fixed(header.first);
@@ -42,16 +51,18 @@ std::string FormatFileHeader(const FileHeader& header) {
 }
 
 FileHeader ParseFileHeader(ByteSpan bytes, const std::string& path) {
-  const bool is_base = AsText(bytes).starts_with(kBaseMagic);
-  Decoder in = OpenEnvelope(bytes, is_base ? kBaseMagic : kJournalMagic, path + ": its header");
-  return {is_base ? FileKind::kBase : FileKind::kJournal, in.Fixed<WorldId>(),
-          in.Fixed<std::uint32_t>(), in.Fixed<SnapshotNumber>(), in.Fixed<FileKey>()};
+  const FileKind kind = KindByMagic(bytes).value_or(FileKind::kBase);
+  Format format{};
+  Decoder in = OpenEnvelope(bytes, MagicOf(kind), path + ": its header", &format);
+  return {kind,
+          in.Fixed<WorldId>(),
+          in.Fixed<std::uint32_t>(),
+          in.Fixed<SnapshotNumber>(),
+          in.Fixed<FileKey>(),
+          format};
 }
 
-bool LooksLikeStoreFile(ByteSpan first_bytes) {
-  return AsText(first_bytes).starts_with(kBaseMagic) ||
-         AsText(first_bytes).starts_with(kJournalMagic);
-}
+bool LooksLikeStoreFile(ByteSpan first_bytes) { return KindByMagic(first_bytes).has_value(); }
 
 std::uint64_t BlockSeed(const FileHeader& header) {
   const std::string bytes = FormatFileHeader(header);
@@ -84,9 +95,17 @@ void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {
   for (const std::uint64_t count : info.alive) out.Varint(count);
   out.Varint(info.records);
   out.Varint(info.deletions);
+  if (info.format == Format::k1) return;
+  out.Varint(info.ledger.next);
+  out.Varint(info.ledger.next - info.ledger.newest);
+  out.Varint(info.totals.size());
+  for (const auto& [quantity, total] : info.totals) {
+    out.Text(quantity);
+    out.Varint(ZigZag(total));
+  }
 }
 
-SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number) {
+SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format format) {
   Decoder in(bytes);
   SnapshotInfo info;
   info.number = number;
@@ -100,6 +119,16 @@ SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number) {
   for (std::uint64_t& count : info.alive) count = in.Varint32();
   info.records = in.Varint32();
   info.deletions = in.Varint32();
+  info.format = format;
+  if (format >= Format::k2) {
+    info.ledger.next = in.VarintUpTo(std::uint64_t{1} << 60U);
+    info.ledger.newest = info.ledger.next - in.VarintUpTo(info.ledger.next);
+    if (info.ledger.newest == info.ledger.next) ThrowMalformed("an entry that has no ID yet");
+    for (std::size_t n = in.Count(); n > 0; --n) {
+      const std::string_view quantity = in.Text();
+      info.totals.emplace_back(quantity, UnZigZag(in.Varint()));
+    }
+  }
   in.ExpectEnd();
   return info;
 }

@@ -1,4 +1,4 @@
-// The fixed parts of base and journal files. See docs/format.md.
+// The fixed parts of a store's files. See docs/format.md.
 #pragma once
 
 #include "store/manifest.h"
@@ -14,8 +14,13 @@ struct FileHeader {
   std::uint32_t timeline = 0;
   SnapshotNumber first{};
   FileKey key{};
+  Format format = Format::kLatest;
 
-  friend bool operator==(const FileHeader&, const FileHeader&) = default;
+  // Whether they are of one file. No manifest says which format a file has.
+  friend bool operator==(const FileHeader& a, const FileHeader& b) {
+    return a.kind == b.kind && a.world == b.world && a.timeline == b.timeline &&
+           a.first == b.first && a.key == b.key;
+  }
 };
 
 FileHeader HeaderOf(const WorldId& world, const FileEntry& entry);
@@ -26,7 +31,13 @@ bool LooksLikeStoreFile(ByteSpan first_bytes);
 // Seeds the checksums of a file's block headers, which binds each block to its world and its file.
 std::uint64_t BlockSeed(const FileHeader& header);
 
-enum class BlockKind : std::uint8_t { kRecords = 1, kLayouts = 2, kCommit = 3 };
+enum class BlockKind : std::uint8_t {
+  kRecords = 1,
+  kLayouts = 2,
+  kCommit = 3,
+  kLedgerChunk = 4,
+  kLedgerIndex = 5,  // Of the chunk that follows it. Only a ledger file has these.
+};
 
 // Stored as it lies in memory.
 struct BlockHeader {
@@ -48,6 +59,12 @@ struct BlockHeader {
 };
 static_assert(sizeof(BlockHeader) == 56 && std::has_unique_object_representations_v<BlockHeader>);
 
+// Where a snapshot stands in its world's ledger.
+struct LedgerPosition {
+  std::uint64_t newest = 0;  // The ID of its timeline's latest entry; 0 if there is none.
+  std::uint64_t next = 1;    // No timeline has an entry with this ID, or a higher one.
+};
+
 // The payload of a commit block, which ends a frame and so completes a snapshot.
 struct SnapshotInfo {
   SnapshotNumber number{};
@@ -61,6 +78,10 @@ struct SnapshotInfo {
   std::array<std::uint64_t, kEntityKinds> alive{};
   std::uint64_t records = 0;  // In this frame.
   std::uint64_t deletions = 0;
+
+  Format format = Format::kLatest;  // Of its file. Format 1 has none of what follows.
+  LedgerPosition ledger;
+  std::vector<std::pair<std::string, std::int64_t>> totals;  // Of each conserved quantity.
 
   // Whether it was taken only to confirm transactions. There may be thousands of those a second, so
   // lists leave them out. The token says so: see NewToken.
@@ -76,7 +97,7 @@ FileKey NewFileKey(bool is_of_backup);
 bool IsKeyOfBackup(FileKey key);
 
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info);
-SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number);
+SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format format);
 
 // One object's bytes. In a journal, generation 0 with no bytes is a deletion.
 struct Record {

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/concat.h"
+#include "base/words.h"
 #include "schema/record_check.h"
 #include "store/base_writer.h"
 
@@ -105,10 +106,17 @@ std::optional<SnapshotNumber> NewestThatLoads(
   return std::nullopt;
 }
 
-std::uint64_t WriteBackup(FileSystem& files, const std::string& directory,
-                          const SnapshotView& view) {
+std::string Backup::Describe() const {
+  return Concat(FormatBytes(size), ", verified", ledger_gaps.empty() ? "" : "; but ",
+                Join(ledger_gaps, "; "));
+}
+
+Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader& source,
+                   const SnapshotView& view) {
+  LedgerView ledger(source, view.Info());
   DecodeSnapshot(view);
-  return WriteStore(files, directory, view);
+  const std::uint64_t size = WriteStore(files, directory, view, ledger);
+  return {size, ledger.Gaps()};
 }
 
 }  // namespace shardkeep::detail

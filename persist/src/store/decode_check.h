@@ -18,8 +18,16 @@ std::optional<SnapshotNumber> NewestThatLoads(
     StoreReader& reader, const Survey& survey,
     const std::function<void(const SnapshotView&)>& try_load);
 
-// Decodes the snapshot, and then does WriteStore. Returns the size of the copy.
-std::uint64_t WriteBackup(FileSystem& files, const std::string& directory,
-                          const SnapshotView& view);
+struct Backup {
+  std::uint64_t size = 0;
+  std::vector<std::string> ledger_gaps;  // Damage to the ledger does not stop the world's backup.
+
+  // "35.1 MB, verified", with what it lacks.
+  [[nodiscard]] std::string Describe() const;
+};
+
+// Decodes a snapshot of `source`, and then does WriteStore.
+Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader& source,
+                   const SnapshotView& view);
 
 }  // namespace shardkeep::detail

@@ -7,6 +7,29 @@
 namespace shardkeep::detail {
 namespace {
 
+BlockPlace RequireBlock(const StoreFile& file, std::uint64_t offset) {
+  const std::optional<BlockPlace> block = file.BlockAt(offset);
+  if (!block) {
+    file.Fail(offset, offset + sizeof(BlockHeader) > file.Size()
+                          ? "is cut off by the end of the file"
+                          : "has a header that fails its checksum");
+  }
+  if (block->End() > file.Size()) file.Fail(offset, "is cut off by the end of the file");
+  return *block;
+}
+
+// Throws unless whole blocks run from `begin` to `end`.
+void CheckLedgerBlocks(const StoreFile& file, std::uint64_t begin, std::uint64_t end,
+                       ScanDepth depth) {
+  BlockBuffer buffer;
+  while (begin < end) {
+    const BlockPlace block = RequireBlock(file, begin);
+    if (block.End() > end) file.Fail(begin, "ends later than the manifest says");
+    if (depth >= ScanDepth::kPayloads) file.ReadPayload(block, buffer);
+    begin = block.End();
+  }
+}
+
 Frame ReadFrame(const std::shared_ptr<const StoreFile>& file, std::uint64_t begin,
                 SnapshotNumber number) {
   Frame frame;
@@ -14,37 +37,36 @@ Frame ReadFrame(const std::shared_ptr<const StoreFile>& file, std::uint64_t begi
   frame.begin = frame.end = begin;
   std::uint64_t count = 0;
   for (;;) {
-    const std::optional<BlockPlace> block = file->BlockAt(frame.end);
-    if (!block) {
-      file->Fail(frame.end, frame.end + sizeof(BlockHeader) > file->Size()
-                                ? "is cut off by the end of the file"
-                                : "has a header that fails its checksum");
-    }
-    if (block->End() > file->Size()) file->Fail(block->offset, "is cut off by the end of the file");
-    if (block->header.snapshot != number) file->Fail(block->offset, "belongs to another snapshot");
-    frame.end = block->End();
-    if (block->header.kind == BlockKind::kCommit) {
-      frame.info = file->ReadCommit(*block);
+    const BlockPlace block = RequireBlock(*file, frame.end);
+    if (block.header.snapshot != number) file->Fail(block.offset, "belongs to another snapshot");
+    frame.end = block.End();
+    if (block.header.kind == BlockKind::kCommit) {
+      frame.info = file->ReadCommit(block);
       if (frame.info.records + frame.info.deletions != count)
-        file->Fail(block->offset, "counts other records than precede it");
+        file->Fail(block.offset, "counts other records than precede it");
       return frame;
     }
-    if (block->header.kind == BlockKind::kLayouts) {
-      frame.layouts.push_back(*block);
+    if (block.header.kind == BlockKind::kLayouts) {
+      frame.layouts.push_back(block);
       continue;
     }
-    if (block->header.first > block->header.last ||
-        (!frame.records.empty() && frame.records.back().header.last >= block->header.first)) {
-      file->Fail(block->offset, "is out of order");
+    if (block.header.kind == BlockKind::kLedgerChunk) {
+      frame.ledger.push_back(block);
+      continue;
     }
-    count += block->header.count;
-    frame.records.push_back(*block);
+    if (block.header.kind != BlockKind::kRecords || block.header.first > block.header.last ||
+        (!frame.records.empty() && frame.records.back().header.last >= block.header.first)) {
+      file->Fail(block.offset, "is out of order");
+    }
+    count += block.header.count;
+    frame.records.push_back(block);
   }
 }
 
 void VerifyPayloads(const Frame& frame, BlockBuffer& buffer) {
   std::vector<Record> records;
   for (const BlockPlace& block : frame.layouts) frame.file->ReadPayload(block, buffer);
+  for (const BlockPlace& block : frame.ledger) frame.file->ReadPayload(block, buffer);
   for (const BlockPlace& block : frame.records) frame.file->ReadRecords(block, buffer, records);
 }
 
@@ -63,6 +85,14 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
   const std::uint64_t size = scan.file->Size();
   if (depth == ScanDepth::kFileHeader) {
     if (size < entry.size) scan.damage = scan.file->Path() + ": it has been cut short";
+    return scan;
+  }
+  if (entry.kind == FileKind::kLedger) {
+    try {
+      CheckLedgerBlocks(*scan.file, kFileHeaderBytes, entry.size, depth);
+    } catch (const DamageError& error) {
+      scan.damage = error.what();
+    }
     return scan;
   }
   const auto next_number = [&] { return entry.first + scan.frames.size(); };
@@ -117,6 +147,8 @@ void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& w
   if (file->Header() != HeaderOf(world, now))
     throw DamageError(file->Path() + ": it is not the file that the manifest lists");
   std::uint64_t end = std::max<std::uint64_t>(before.size, kFileHeaderBytes);
+  if (now.kind == FileKind::kLedger)
+    return CheckLedgerBlocks(*file, end, now.size, ScanDepth::kPayloads);
   BlockBuffer buffer;
   for (SnapshotNumber next = std::max(before.last + 1, now.first); next <= now.last;
        next = next + 1) {
@@ -128,6 +160,32 @@ void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& w
     throw DamageError(file->Path() + ": it holds other snapshots than the manifest says");
 }
 
+void ForEachSurvivingBlock(const StoreFile& file, std::uint64_t end,
+                           const std::function<void(const BlockPlace&)>& visit,
+                           const std::function<void()>& gap) {
+  std::uint64_t offset = kFileHeaderBytes;
+  const auto search = [&]() -> std::optional<BlockPlace> {
+    constexpr std::uint64_t kSector = 4096;
+    for (std::uint64_t from = offset; from < end; from = (from / kSector + 1) * kSector) {
+      try {
+        return file.SearchForBlock(from);
+      } catch (const UnreadableError&) {
+        continue;
+      }
+    }
+    return std::nullopt;
+  };
+  for (auto block = search(); block && block->offset < end; block = search()) {
+    if (block->offset != offset) gap();
+    try {
+      visit(*block);
+    } catch (const DamageError&) {
+      if (block->header.kind == BlockKind::kRecords) gap();
+    }
+    offset = block->End();
+  }
+}
+
 FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
   FileEntry entry;
   entry.kind = file->Header().kind;
@@ -135,7 +193,7 @@ FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
   entry.key = file->Header().key;
   entry.first = file->Header().first;
   entry.size = file->Size();
-  if (entry.kind == FileKind::kBase) entry.last = entry.first;
+  if (entry.kind != FileKind::kJournal) entry.last = entry.first;
   const FileScan scan = ScanFile(file, entry, ScanDepth::kHeaders);
   if (scan.frames.empty()) return entry;
   entry.last_time = scan.frames.back().info.time;

@@ -11,6 +11,7 @@ struct Frame {
   SnapshotInfo info;
   std::vector<BlockPlace> layouts;
   std::vector<BlockPlace> records;  // In order of serial.
+  std::vector<BlockPlace> ledger;
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 };
@@ -33,7 +34,8 @@ enum class ScanDepth : std::uint8_t {
   kDisk,  // The payloads, as the disk has them and not as the system remembers them.
 };
 
-// Scans the file that `entry` describes. A fault is a torn tail, and so no damage, only if:
+// Scans the file that `entry` describes. A ledger file has no frames. A fault is a torn tail, and
+// so no damage, only if:
 //   - the journal is open, and the fault lies beyond what the manifest knows to be durable; and
 //   - no block of a later snapshot follows, since a frame is begun only once the last is synced.
 FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId& world,
@@ -46,6 +48,12 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
 // `before` ended. With an empty `before`, that is the whole of it.
 void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& world,
                   const FileEntry& before, const FileEntry& now);
+
+// Calls `visit` with each block before `end` whose header survives, and `gap` where bytes had to be
+// passed over, or where `visit` threw DamageError for a block of records.
+void ForEachSurvivingBlock(const StoreFile& file, std::uint64_t end,
+                           const std::function<void(const BlockPlace&)>& visit,
+                           const std::function<void()>& gap);
 
 // An entry for a file that no manifest describes, from the frames that can be found in it.
 FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file);

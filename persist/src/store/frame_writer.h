@@ -1,9 +1,7 @@
 #pragma once
 
-#include <shardkeep/persist/file_system.h>
-
 #include "object/write_object.h"
-#include "store/block_format.h"
+#include "store/block_writer.h"
 
 namespace shardkeep::detail {
 
@@ -34,10 +32,17 @@ class FrameWriter {
       FlushRecords();
   }
 
+  // Has `take` called with the record of each of these serials, which are in rising order. It may
+  // be called while the game thread waits, so it should only copy. `serials` must outlive the
+  // records.
+  void Tap(std::span<const Serial> serials, std::function<void(const Record&)> take);
+
+  void AddLedgerChunk(ByteSpan chunk) { WriteBlock({.kind = BlockKind::kLedgerChunk}, chunk); }
+
   // Writes the commit block, after filling in the number and the counts of this frame.
   void Finish(SnapshotInfo& info);
 
-  [[nodiscard]] std::uint64_t End() const { return offset_ + pending_.Size(); }
+  [[nodiscard]] std::uint64_t End() const { return blocks_.End(); }
   [[nodiscard]] std::size_t LayoutsStored() const { return layouts_stored_; }
 
  private:
@@ -47,6 +52,8 @@ class FrameWriter {
     const std::uint32_t serial = ToNumber(id.serial);
     if (serial <= last_serial_ || size > kMaxRecordBytes) [[unlikely]]
       RefuseRecord(id, size);
+    if (serial >= next_tapped_) [[unlikely]]
+      PassToTap(id, size);
     if (in_block_++ == 0) {
       first_serial_ = serial;
       last_serial_ = serial - 1;
@@ -72,22 +79,21 @@ class FrameWriter {
   [[noreturn]] static void RefuseRecord(ObjectId id, std::size_t size);
   void FlushRecords();
   void WriteLayouts(std::size_t first);
-  std::size_t Compress(BlockKind kind, ByteSpan payload, std::byte* into);
   void WriteBlock(BlockHeader header, ByteSpan payload);
-  void WritePending();
+  [[gnu::noinline]] void PassToTap(ObjectId id, std::size_t size);
 
-  File& file_;
+  BlockWriter blocks_;
   FileKind kind_;
-  std::uint64_t seed_;
-  std::uint64_t offset_;
+  Format format_;
   SnapshotNumber number_;
   LayoutTable& layouts_;
   std::size_t layouts_stored_;
 
   OwningWriter block_;
   OwningEncoder index_;
-  OwningEncoder pending_;  // Finished blocks, gathered so that a small frame is one write.
-  int blocks_to_leave_raw_ = 0;
+  std::span<const Serial> tapped_;  // Those still to come.
+  std::uint64_t next_tapped_ = UINT64_MAX;
+  std::function<void(const Record&)> tap_;
   std::uint32_t in_block_ = 0;
   std::uint32_t first_serial_ = 0;
   std::uint32_t last_serial_ = 0;

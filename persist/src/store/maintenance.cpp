@@ -2,7 +2,7 @@
 // then publishes a manifest without the files that nothing needs, and only after that removes them.
 // The writer goes on meanwhile, so each plan is made on a copy of the manifest, and made again at
 // the moment of publishing. No file goes until all that the newest snapshot stands on has been read
-// back from the disk.
+// back from the disk, nor until its ledger entries have been archived.
 #include "store/maintenance.h"
 
 #include <algorithm>
@@ -24,6 +24,7 @@ Maintenance::Outcome Maintenance::Run(const Policy& policy, const std::stop_toke
     }
   };
   attempt([&] { CompactOne(policy, stop, outcome); });
+  attempt([&] { ArchiveLedger(policy, stop); });
   attempt([&] { PruneFiles(policy, outcome); });
   attempt([&] { IfPossible([&] { catalog_.KeepReserve(); }); });
   return outcome;
@@ -37,7 +38,8 @@ void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, 
     try {
       const SnapshotView view =
           OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world, *route);
-      NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target);
+      NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target, NewFileKey(false),
+                   view.Info().format);
       if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return;
       base.Publish([](Manifest&) {});
       verified_.insert(base.entry.key);
@@ -53,6 +55,34 @@ void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, 
     }
     ++outcome.compactions;
     return;
+  }
+}
+
+// It waits until it has to, so that a ledger file grows in few, large steps.
+void Maintenance::ArchiveLedger(const Policy& policy, const std::stop_token& stop) {
+  const Manifest manifest = catalog_.Copy();
+  const std::vector<FileEntry> waiting = FilesToArchive(manifest);
+  if (waiting.empty()) return;
+  Manifest pruned = manifest;
+  Prune(pruned, policy);
+  const auto last_doomed = std::find_if(waiting.rbegin(), waiting.rend(),
+                                        [&](const auto& file) { return !pruned.Lists(file.key); });
+  if (last_doomed == waiting.rend() && !SlowsQueries(waiting)) return;
+  try {
+    archive_.Add(waiting, stop);
+  } catch (const IoError& error) {
+    // A budget is the operator's way to free a full disk, and the world's own saving comes first.
+    std::uint64_t size = 0;
+    for (const FileEntry& file : manifest.files)
+      size += file.kind == FileKind::kLedger ? 0 : file.size;
+    const std::uint64_t budget = policy.retention.disk_budget;
+    if (!IsLackOfSpace(error) || budget == 0 || size <= budget || last_doomed == waiting.rend())
+      throw;
+    catalog_.Note([last = last_doomed->last](Manifest& next) { next.archived = last; });
+    catalog_.Tell(
+        Concat("the disk is full and over its budget, so the ledger loses the entries of "
+               "snapshots ",
+               waiting.front().first, " to ", last_doomed->last));
   }
 }
 
@@ -74,7 +104,7 @@ void Maintenance::ReadBackTip(const Manifest& manifest) {
 void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
   const Manifest before = catalog_.Copy();
   Manifest after = before;
-  Prune(after, policy);
+  Prune(after, policy, before.Archived());
   const bool drops_files = after.files.size() != before.files.size();
   try {
     if (drops_files) ReadBackTip(before);
@@ -88,11 +118,11 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
     const Catalog::Change prune = [&](Manifest& manifest) {
       const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
       const std::vector<FileEntry> files = manifest.files;
-      dropped = Prune(manifest, policy);
+      dropped = Prune(manifest, policy, manifest.Archived());
       if (!drops_files || tip.empty() ||
           !std::ranges::all_of(tip, [&](const FileEntry& file) { return IsVerified(file); })) {
         manifest.files = files;
-        dropped.history_is_cut_short = false;
+        dropped.history_is_cut_short = dropped.ledger_is_cut_short = false;
       }
       SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
                       "pruning keeps the newest snapshot");
@@ -105,6 +135,7 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
     TellOf(dropped, policy.retention);
     std::erase_if(verified_, [&](FileKey key) { return !before.Lists(key); });
   }
+  archive_.LetGoIfPruned();
   catalog_.RemoveUnlisted();
 }
 
@@ -118,8 +149,12 @@ void Maintenance::TellOf(const Dropped& dropped, const Retention& retention) {
     catalog_.Tell(
         Concat(budget, " has dropped these restore points: ", DescribePoints(dropped.over_budget)));
   }
-  // This goes on with every journal, so it is not said each time.
+  // These go on with every file, so they are not said each time.
   const auto now = std::chrono::steady_clock::now();
+  if (dropped.ledger_is_cut_short && now >= next_word_of_ledger_) {
+    next_word_of_ledger_ = now + std::chrono::hours(1);
+    catalog_.Tell("ledger.disk_budget is dropping entries that are younger than ledger.keep");
+  }
   if (!dropped.history_is_cut_short || now < next_word_of_budget_) return;
   next_word_of_budget_ = now + std::chrono::hours(1);
   std::vector<RestorePoint> slots = catalog_.Points();

@@ -3,12 +3,13 @@
 #include <stop_token>
 
 #include "store/catalog.h"
+#include "store/ledger_archive.h"
 #include "store/retention_plan.h"
 
 namespace shardkeep::detail {
 
-// Compacts and prunes a store, beside its writer. It works on files alone. For one thread, and only
-// while the writer allows it.
+// Compacts, archives and prunes a store, beside its writer. It works on files alone. For one
+// thread, and only while the writer allows it.
 class Maintenance {
  public:
   struct Outcome {
@@ -19,7 +20,7 @@ class Maintenance {
     bool tip_is_damaged = false;
   };
 
-  explicit Maintenance(Catalog& catalog) : catalog_(catalog) {}
+  explicit Maintenance(Catalog& catalog) : catalog_(catalog), archive_(catalog) {}
 
   // Makes the most urgent base that is due, if any, and then prunes. It prunes even after a
   // failure: that may be what frees the disk that compaction found full.
@@ -27,15 +28,18 @@ class Maintenance {
 
  private:
   void CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome);
+  void ArchiveLedger(const Policy& policy, const std::stop_token& stop);
   void PruneFiles(const Policy& policy, Outcome& outcome);
   void ReadBackTip(const Manifest& manifest);
   void TellOf(const Dropped& dropped, const Retention& retention);
   [[nodiscard]] bool IsVerified(const FileEntry& file) const;
 
   Catalog& catalog_;
+  LedgerArchive archive_;
   std::set<FileKey> verified_;                // Read back since this process started.
   std::set<SnapshotNumber> damaged_targets_;  // Compacting these is not tried again.
   std::chrono::steady_clock::time_point next_word_of_budget_;
+  std::chrono::steady_clock::time_point next_word_of_ledger_;
 };
 
 }  // namespace shardkeep::detail

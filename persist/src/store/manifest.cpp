@@ -19,6 +19,7 @@ constexpr std::uint64_t kLargestNumber = std::uint64_t{1} << 60U;
 std::string FileName(FileKind kind, SnapshotNumber first) {
   std::string digits = Concat(first);
   if (digits.size() < 6) digits.insert(0, 6 - digits.size(), '0');
+  if (kind == FileKind::kLedger) return "ledger-" + digits + ".skl";
   return kind == FileKind::kBase ? "base-" + digits + ".skb" : "journal-" + digits + ".skj";
 }
 
@@ -28,9 +29,15 @@ WallTime GetTime(Decoder& in) {
 }
 SnapshotNumber GetNumber(Decoder& in) { return SnapshotNumber{in.VarintUpTo(kLargestNumber)}; }
 
+bool HasPossibleRange(const FileEntry& file) {
+  if (file.kind == FileKind::kJournal) return file.last < file.first + kMaxJournalFrames;
+  if (file.open) return false;
+  return file.kind == FileKind::kBase ? file.first == file.last : file.first <= file.last;
+}
+
 FileEntry GetFile(Decoder& in) {
   FileEntry file;
-  file.kind = static_cast<FileKind>(in.VarintUpTo(1));
+  file.kind = static_cast<FileKind>(in.VarintUpTo(static_cast<unsigned>(FileKind::kLedger)));
   file.timeline = in.Varint32();
   file.key = in.Fixed<FileKey>();
   file.first = GetNumber(in);
@@ -39,9 +46,7 @@ FileEntry GetFile(Decoder& in) {
   file.last_time = GetTime(in);
   file.size = in.VarintUpTo(kLargestNumber);
   file.open = in.VarintUpTo(1) != 0;
-  const bool fits = file.kind == FileKind::kBase ? file.first == file.last && !file.open
-                                                 : file.last < file.first + kMaxJournalFrames;
-  if (!fits || file.predecessor >= file.first)
+  if (!HasPossibleRange(file) || file.predecessor >= file.first)
     ThrowMalformed("a file's snapshots are out of order");
   return file;
 }
@@ -56,7 +61,7 @@ std::string FileEntry::Name() const { return FileName(kind, first); }
 std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name) {
   const std::vector<std::string_view> parts = Split(name, "-.");
   const auto number = ParseInteger<std::uint64_t>(parts.size() == 3 ? parts[1] : "");
-  for (const FileKind kind : {FileKind::kBase, FileKind::kJournal}) {
+  for (const FileKind kind : {FileKind::kBase, FileKind::kJournal, FileKind::kLedger}) {
     if (number && *number <= kLargestNumber && FileName(kind, SnapshotNumber{*number}) == name) {
       return std::pair(kind, SnapshotNumber{*number});
     }
@@ -89,9 +94,18 @@ WallTime Manifest::TipTime() const {
   return {};
 }
 
+SnapshotNumber Manifest::Archived() const {
+  if (format == Format::k1) return tip;
+  SnapshotNumber newest = archived;
+  for (const FileEntry& file : files) {
+    if (file.kind == FileKind::kLedger) newest = std::max(newest, file.last);
+  }
+  return newest;
+}
+
 std::string FormatManifest(const Manifest& manifest) {
   OwningEncoder out;
-  BeginEnvelope(out, kMagic);
+  BeginEnvelope(out, kMagic, manifest.format);
   out.Fixed(manifest.world);
   out.Varint(manifest.timeline);
   out.Varint(ToNumber(manifest.tip));
@@ -117,13 +131,18 @@ std::string FormatManifest(const Manifest& manifest) {
     out.Varint(ToNumber(point.number));
     PutTime(out, point.time);
   }
+  if (manifest.format >= Format::k2) {
+    out.Varint(ToNumber(manifest.archived));
+    out.Varint(static_cast<std::uint64_t>(manifest.ledger_retention.keep.count()));
+    out.Varint(manifest.ledger_retention.disk_budget);
+  }
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
 
 Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
-  Decoder in = OpenEnvelope(bytes, kMagic, path);
   Manifest manifest;
+  Decoder in = OpenEnvelope(bytes, kMagic, path, &manifest.format);
   manifest.world = in.Fixed<WorldId>();
   manifest.timeline = in.Varint32();
   manifest.tip = GetNumber(in);
@@ -135,6 +154,11 @@ Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
     const auto kind = static_cast<RestorePoint::Kind>(
         in.VarintUpTo(static_cast<std::uint64_t>(RestorePoint::Kind::kMonthly)));
     manifest.points.push_back({kind, std::string(in.Text()), GetNumber(in), GetTime(in)});
+  }
+  if (manifest.format >= Format::k2) {
+    manifest.archived = GetNumber(in);
+    manifest.ledger_retention = {std::chrono::milliseconds(in.VarintUpTo(kLargestNumber)),
+                                 in.Varint()};
   }
   in.ExpectEnd();
   return manifest;

@@ -8,6 +8,8 @@
 #include <functional>
 #include <optional>
 
+#include "base/envelope.h"
+
 namespace shardkeep::detail {
 
 inline constexpr std::string_view kManifestName = "manifest";
@@ -34,7 +36,7 @@ std::string ToString(const WorldId& world);
 // Random, and never 0. Names one run of one server that may write a replica.
 enum class WriterId : std::uint64_t {};
 
-enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1 };
+enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1, kLedger = 2 };
 
 // Identifies one file for ever, whatever its name. Names can repeat: two servers may each make a
 // base of one snapshot. It is random, and is the nonce in the file's header, so no other file can
@@ -46,7 +48,8 @@ struct FileEntry {
   std::uint32_t timeline = 0;
   FileKey key{};
 
-  // It holds the snapshots from `first` to `last`. `last` is 0 while a journal has none.
+  // It holds the snapshots from `first` to `last`, or for a ledger file, their entries. `last` is 0
+  // while a journal has none.
   SnapshotNumber first{};
   SnapshotNumber last{};
   SnapshotNumber predecessor{};  // The snapshot that a journal's first frame applies to.
@@ -72,6 +75,7 @@ struct FileEntry {
 std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name);
 
 struct Manifest {
+  Format format = Format::kLatest;
   WorldId world{};
   std::uint32_t timeline = 1;
   SnapshotNumber tip{};  // 0 until the world's first snapshot is complete.
@@ -80,6 +84,13 @@ struct Manifest {
   WriterId pulled_from{};  // Set while the directory is a standby: only `pull` has written it.
   std::vector<FileEntry> files;
   std::vector<RestorePoint> points;  // Oldest first.
+
+  LedgerRetention ledger_retention;
+  SnapshotNumber archived{};  // Read it through Archived().
+
+  // The ledger's entries up to this snapshot are in ledger files, or have been pruned. Those of
+  // later ones are only in the frames of bases and journals, so those files must stay.
+  [[nodiscard]] SnapshotNumber Archived() const;
 
   [[nodiscard]] const FileEntry* Find(std::string_view name) const;
   [[nodiscard]] bool Lists(FileKey key) const;

@@ -5,17 +5,18 @@
 
 namespace shardkeep::detail {
 
-// A base or a journal on its way into the store. If it is destroyed unlisted, it is removed.
+// A file on its way into the store. If it is destroyed unlisted, it is removed.
 class NewFile {
  public:
   NewFile(Catalog& catalog, FileKind kind, std::uint32_t timeline, SnapshotNumber first,
-          FileKey key = NewFileKey(false))
+          FileKey key = NewFileKey(false), Format format = Format::kLatest)
       : catalog_(catalog) {
     entry.kind = kind;
     entry.timeline = timeline;
     entry.key = key;
     entry.first = first;
     header = HeaderOf(catalog.Copy().world, entry);
+    header.format = format;
     try {
       file = catalog.Create(entry);
     } catch (...) {

@@ -1,6 +1,7 @@
 #include "store/retention_plan.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/concat.h"
 #include "base/time_text.h"
@@ -53,7 +54,7 @@ FileSet NeededByHistory(const Manifest& manifest, SnapshotNumber start) {
   FileSet needed;
   needed.AddNeededBy(manifest, manifest.tip);
   for (const FileEntry& file : manifest.files) {
-    if (!file.open && file.last < start) continue;
+    if (file.kind == FileKind::kLedger || (!file.open && file.last < start)) continue;
     needed.Add(file);
     needed.AddNeededBy(manifest, file.first);
   }
@@ -80,7 +81,7 @@ bool GiveUpOldest(Manifest& manifest, SnapshotNumber& history_start, Dropped& dr
   });
   std::optional<SnapshotNumber> oldest_file;
   for (const FileEntry& file : manifest.files) {
-    if (!file.open && file.last >= history_start)
+    if (file.kind != FileKind::kLedger && !file.open && file.last >= history_start)
       oldest_file = std::min(file.last, oldest_file.value_or(file.last));
   }
   if (point != manifest.points.end() && (!oldest_file || point->number <= *oldest_file)) {
@@ -151,6 +152,48 @@ std::vector<RestorePoint> DropBeyondCounts(Manifest& manifest, const Retention& 
   return dropped;
 }
 
+// How long before the newest snapshot each ledger file ends. It is summed from one dated snapshot
+// to the next, and a step counts for at most two days. So neither downtime nor a leap of the clock
+// empties the ledger.
+std::map<SnapshotNumber, std::chrono::milliseconds> LedgerAges(const Manifest& manifest) {
+  constexpr std::chrono::milliseconds kLongestStep = std::chrono::days(2);
+  std::map<SnapshotNumber, WallTime, std::greater<>> times;
+  for (const RestorePoint& point : manifest.points) times[point.number] = point.time;
+  for (const FileEntry& file : manifest.files) {
+    if (file.first <= file.last) times[file.last] = file.last_time;
+  }
+  std::map<SnapshotNumber, std::chrono::milliseconds> ages;
+  std::chrono::milliseconds age{};
+  WallTime later = manifest.TipTime();
+  for (const auto& [number, time] : times) {
+    ages[number] = age += std::clamp(std::exchange(later, time) - time, {}, kLongestStep);
+  }
+  return ages;
+}
+
+// Returns whether the budget has dropped any.
+bool PruneLedger(Manifest& manifest) {
+  const auto [keep, budget] = manifest.ledger_retention;
+  std::vector<FileEntry> files = manifest.files;
+  std::erase_if(files, [](const FileEntry& file) { return file.kind != FileKind::kLedger; });
+  if (files.empty()) return false;
+  std::ranges::sort(files, std::greater(), &FileEntry::first);
+  const std::map<SnapshotNumber, std::chrono::milliseconds> ages = LedgerAges(manifest);
+  FileSet doomed;
+  std::uint64_t size = 0;
+  bool is_cut_short = false;
+  for (const FileEntry& file : files) {
+    size += file.size;
+    const bool is_too_old = ages.at(file.last) > keep;
+    const bool is_over_budget = budget != 0 && size > budget;
+    if (is_too_old || is_over_budget) doomed.Add(file);
+    is_cut_short = is_cut_short || (is_over_budget && !is_too_old);
+  }
+  manifest.archived = manifest.Archived();
+  std::erase_if(manifest.files, [&](const FileEntry& file) { return doomed.Contains(file); });
+  return is_cut_short;
+}
+
 std::string_view LabelOf(const RestorePoint& point) {
   if (point.kind == Kind::kHourly) return "hourly";
   if (point.kind == Kind::kDaily) return "daily";
@@ -160,7 +203,7 @@ std::string_view LabelOf(const RestorePoint& point) {
 
 }  // namespace
 
-Dropped Prune(Manifest& manifest, const Policy& policy) {
+Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived) {
   const Retention& retention = policy.retention;
   Dropped dropped;
   dropped.beyond_count = DropBeyondCounts(manifest, retention);
@@ -180,8 +223,10 @@ Dropped Prune(Manifest& manifest, const Policy& policy) {
       return before.kind == point.kind && before.number == point.number;
     });
   });
+  dropped.ledger_is_cut_short = PruneLedger(manifest);
   std::erase_if(manifest.files, [&](const FileEntry& file) {
-    if (needed.Contains(file)) return false;
+    if (needed.Contains(file) || file.kind == FileKind::kLedger || file.last > archived)
+      return false;
     if (file.last >= policy.history_start) dropped.history_is_cut_short = true;
     return true;
   });

@@ -9,6 +9,9 @@ namespace shardkeep::detail {
 inline constexpr std::string_view kBeforeUpgrade = "before-upgrade-";
 inline constexpr std::string_view kBeforeRestore = "before-restore-";
 
+// The slot that keeps a store's last snapshot in format 1.
+inline constexpr std::string_view kBeforeFormat2 = "before-format-2";
+
 struct Policy {
   Retention retention;
   SnapshotNumber history_start{};  // From HistoryWindow.
@@ -19,11 +22,14 @@ struct Dropped {
   std::vector<RestorePoint> beyond_count;
   std::vector<RestorePoint> over_budget;
   bool history_is_cut_short = false;  // By the budget.
+  bool ledger_is_cut_short = false;   // By its own.
 };
 
 // Makes the newest snapshot an hourly, daily or monthly point if its period has none yet. Then
-// drops the restore points that have aged out, and the files that no remaining one needs.
-Dropped Prune(Manifest& manifest, const Policy& policy);
+// drops the restore points that have aged out, and the files that no remaining one needs, but for
+// those that go beyond `archived`. Ledger files go by the manifest's own ledger retention.
+Dropped Prune(Manifest& manifest, const Policy& policy,
+              SnapshotNumber archived = SnapshotNumber{UINT64_MAX});
 
 // Raises each count of `retention` as far as it takes to drop none of the store's points.
 void CoverPoints(Retention& retention, const Manifest& manifest);

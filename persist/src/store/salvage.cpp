@@ -39,7 +39,8 @@ Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& 
       if (!stated && found.files.empty()) found.world = file->Header().world;
       if (file->Header().first != parsed->second)
         throw DamageError(file->Path() + ": it has another file's name");
-      const FileEntry entry = DescribeFile(file);
+      FileEntry entry = DescribeFile(file);
+      if (entry.kind == FileKind::kLedger && !stated) DescribeLedgerFile(*file, entry);
       // Beside a good manifest, an unlisted base that is incomplete is an interrupted write.
       if (!stated || entry.kind == FileKind::kJournal || entry.last_time != WallTime())
         found.files.push_back(entry);
@@ -48,32 +49,6 @@ Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& 
     }
   }
   return found;
-}
-
-// Calls `visit` with each block whose header survives, and `gap` where bytes had to be passed over.
-template <class Visit, class Gap>
-void ForEachSurvivingBlock(const StoreFile& file, const Visit& visit, const Gap& gap) {
-  std::uint64_t offset = kFileHeaderBytes;
-  const auto search = [&]() -> std::optional<BlockPlace> {
-    constexpr std::uint64_t kSector = 4096;
-    for (std::uint64_t from = offset; from < file.Size(); from = (from / kSector + 1) * kSector) {
-      try {
-        return file.SearchForBlock(from);
-      } catch (const UnreadableError&) {
-        continue;
-      }
-    }
-    return std::nullopt;
-  };
-  for (auto block = search(); block; block = search()) {
-    if (block->offset != offset) gap();
-    try {
-      visit(*block);
-    } catch (const DamageError&) {
-      if (block->header.kind == BlockKind::kRecords) gap();
-    }
-    offset = block->End();
-  }
 }
 
 struct PatchedBase {
@@ -106,7 +81,7 @@ PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
     if (block.header.kind == BlockKind::kCommit) {
       info = file->ReadCommit(block);
       base.has_commit = true;
-    } else if (block.header.first >= next_serial) {
+    } else if (block.header.kind == BlockKind::kRecords && block.header.first >= next_serial) {
       file->ReadRecords(block, buffer, records);
       // Without the commit's counter, leave a wide margin above every generation in sight.
       for (const Record& record : records)
@@ -116,7 +91,7 @@ PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
       base.frame.records.push_back(block);
     }
   };
-  ForEachSurvivingBlock(*file, visit, [&] { in_gap = true; });
+  ForEachSurvivingBlock(*file, file->Size(), visit, [&] { in_gap = true; });
   in_gap = in_gap || !base.has_commit;
   close_gap(SerialRange().end);
   return base;
@@ -163,6 +138,7 @@ void ListLostSnapshots(const StoreReader& reader, SalvageReport& report) {
   BlockBuffer buffer;
   std::vector<Record> records;
   for (const FileEntry& entry : reader.Contents().files) {
+    if (entry.kind == FileKind::kLedger) continue;
     for (auto number = std::max(entry.first, report.rescued.number + 1); number <= entry.last;
          number = number + 1)
       lost.insert(number);
@@ -176,7 +152,7 @@ void ListLostSnapshots(const StoreReader& reader, SalvageReport& report) {
       file->ReadRecords(block, buffer, records);
       for (const Record& record : records) changed.Insert(record.id.serial);
     };
-    ForEachSurvivingBlock(*file, visit, [] {});
+    ForEachSurvivingBlock(*file, file->Size(), visit, [] {});
   }
   report.snapshots_lost.assign(lost.begin(), lost.end());
   changed.ForEach([&](Serial serial) { report.changes_lost.push_back(serial); });
@@ -214,8 +190,10 @@ SalvageReport Salvage(FileSystem& files, const std::string& source,
     if (const auto parsed = ParseFileName(name))
       next_number = std::max(next_number, parsed->second + kMaxJournalFrames);
   }
-  WriteStore(files, destination, view, is_whole ? Counts::kMustMatch : Counts::kRecount,
+  LedgerView ledger(reader, view.Info());
+  WriteStore(files, destination, view, ledger, is_whole ? Counts::kMustMatch : Counts::kRecount,
              next_number);
+  report.ledger_gaps = ledger.Gaps();
   StoreReader result(files, destination);
   report.rescued = result.Open(route->target).Info();
   if (report.objects_lost) report.objects_lost = Total(view.Info()) - Total(report.rescued);

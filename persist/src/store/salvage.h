@@ -21,6 +21,8 @@ struct SalvageReport {
   std::vector<SnapshotNumber> snapshots_lost;
   std::vector<Serial> changes_lost;
 
+  std::vector<std::string> ledger_gaps;  // The entries that could not be carried over.
+
   std::optional<SnapshotNumber> older_intact;  // With holes: a whole, but older, alternative.
 };
 

@@ -19,6 +19,7 @@ bool StandsOn(const Manifest& manifest, SnapshotNumber number, const FileEntry& 
 }
 
 std::string WhatStandsOn(const Manifest& manifest, const FileEntry& file) {
+  if (file.kind == FileKind::kLedger) return "; only the ledger needs it";
   std::vector<RestorePoint> points = manifest.points;
   std::erase_if(points,
                 [&](const RestorePoint& point) { return !StandsOn(manifest, point.number, file); });

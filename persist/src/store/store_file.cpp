@@ -18,7 +18,7 @@ bool IsPlausible(const BlockHeader& header) {
                                ? header.raw_size == header.stored_size
                                : header.compressed == 1 && header.stored_size < header.raw_size &&
                                      header.raw_size <= header.stored_size * kMaxLz4Ratio;
-  return header.kind >= BlockKind::kRecords && header.kind <= BlockKind::kCommit &&
+  return header.kind >= BlockKind::kRecords && header.kind <= BlockKind::kLedgerIndex &&
          header.reserved == 0 && sizes_agree && header.raw_size <= kMaxPayloadBytes &&
          header.index_size <= header.raw_size;
 }
@@ -39,15 +39,6 @@ StoreFile::StoreFile(std::unique_ptr<File> file, std::string path)
 
 void StoreFile::Fail(std::uint64_t offset, std::string_view cause) const {
   throw DamageError(Concat(path_, ": block at byte ", offset, " ", cause));
-}
-
-template <class Parse>
-auto StoreFile::Naming(const BlockPlace& block, const Parse& parse) const {
-  try {
-    return parse();
-  } catch (const DamageError& error) {
-    Fail(block.offset, Concat("holds ", error.what()));
-  }
 }
 
 std::size_t StoreFile::Read(std::uint64_t offset, std::span<std::byte> into) const {
@@ -163,7 +154,8 @@ void StoreFile::ReadLayouts(const BlockPlace& block, Layouts& layouts) const {
 SnapshotInfo StoreFile::ReadCommit(const BlockPlace& block) const {
   BlockBuffer buffer;
   const ByteSpan payload = ReadPayload(block, buffer);
-  return Naming(block, [&] { return GetSnapshotInfo(payload, block.header.snapshot); });
+  return Naming(block,
+                [&] { return GetSnapshotInfo(payload, block.header.snapshot, header_.format); });
 }
 
 }  // namespace shardkeep::detail

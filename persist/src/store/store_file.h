@@ -1,4 +1,4 @@
-// Reads the blocks of one base or journal file. Nothing is decoded before its checksum has passed.
+// Reads the blocks of one of a store's files. Nothing is decoded before its checksum has passed.
 #pragma once
 
 #include <shardkeep/persist/file_system.h>
@@ -56,6 +56,16 @@ class StoreFile {
 
   [[noreturn]] void Fail(std::uint64_t offset, std::string_view cause) const;
 
+  // Runs `parse`, and has any DamageError of it name this file and that block.
+  template <class Parse>
+  auto Naming(const BlockPlace& block, const Parse& parse) const {
+    try {
+      return parse();
+    } catch (const DamageError& error) {
+      Fail(block.offset, std::string("holds ") + error.what());
+    }
+  }
+
   [[nodiscard]] const File& Bytes() const { return *file_; }
   [[nodiscard]] const std::string& Path() const { return path_; }
   [[nodiscard]] const FileHeader& Header() const { return header_; }
@@ -63,9 +73,6 @@ class StoreFile {
 
  private:
   std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const;
-
-  template <class Parse>
-  auto Naming(const BlockPlace& block, const Parse& parse) const;
 
   std::string path_;
   std::unique_ptr<File> file_;

@@ -139,10 +139,13 @@ StoreReader::StoreReader(FileSystem& files, std::string path)
   }
   single_file_ = std::make_shared<const StoreFile>(files_, path_);
   if (single_file_->Header().kind != FileKind::kBase) {
-    throw Error(path_ + " is a journal, which holds only changes; give its directory instead");
+    const bool is_journal = single_file_->Header().kind == FileKind::kJournal;
+    throw Error(Concat(path_, is_journal ? " is a journal" : " is a ledger file",
+                       ", which holds only changes; give its directory instead"));
   }
   fixed_manifest_ = true;
   manifest_.files = {DescribeFile(single_file_)};
+  manifest_.format = single_file_->Header().format;
   manifest_.world = single_file_->Header().world;
   manifest_.timeline = single_file_->Header().timeline;
   manifest_.tip = single_file_->Header().first;
@@ -265,6 +268,7 @@ SnapshotView StoreReader::OpenVerified(SnapshotNumber number) {
 void StoreReader::ForEachSnapshot(
     const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit) {
   for (const FileEntry& entry : manifest_.files) {
+    if (entry.kind == FileKind::kLedger) continue;
     const bool from_start = FindRoute(manifest_, entry.first).has_value();
     for (const Frame& frame : Scan(entry, ScanDepth::kHeaders).frames) {
       const SnapshotNumber number = frame.info.number;

@@ -81,9 +81,10 @@ class StoreReader {
   [[nodiscard]] FileScan Scan(const FileEntry& entry, ScanDepth depth) const;
   [[nodiscard]] Survey SurveyFiles();
 
- private:
-  // Returns whether the manifest has changed.
+  // Reads the manifest again, and returns whether it has changed.
   bool Refresh();
+
+ private:
   void ForEachSnapshot(const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit);
   bool ReadManifestIfChanged();
   void ScanOpenJournal();

@@ -89,6 +89,19 @@ void RemoveUnfinishedBases(Catalog& catalog) {
   }
 }
 
+// No file is rewritten: the manifest and the files that follow have the new format.
+void MoveToLatestFormat(StoreStart& start) {
+  start.manifest.archived = start.manifest.Archived();
+  start.manifest.format = Format::kLatest;
+  ApplyPointChange(start.manifest, {std::string(kBeforeFormat2)}, start.previous.number,
+                   start.previous.time);
+  start.notes.push_back(
+      Concat("this world is saved in format 2 from now on, which release 1.0 cannot read; what "
+             "1.0 left is kept as the restore point ",
+             kBeforeFormat2, ". For a copy that 1.0 can serve: admin backup NEW_DIRECTORY --at ",
+             kBeforeFormat2));
+}
+
 bool IsWritable(FileSystem& files, const std::string& path) {
   try {
     files.Open(path, FileSystem::Mode::kUpdate);
@@ -126,6 +139,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
   start.layouts_stored = view.Schema().size();
   start.new_timeline = go_back;
   start.needs_base = go_back;
+  if (start.manifest.format == Format::k1) MoveToLatestFormat(start);
   const std::optional<FileScan>& scan = reader.OpenJournal();
   if (!scan) return start;
 
@@ -174,6 +188,7 @@ StoreStart StoreWriter::StartElsewhere() const {
   start.manifest.world = start_.manifest.world;
   start.manifest.timeline = timeline_;
   start.manifest.next_number = next_number_;
+  start.manifest.ledger_retention = catalog_.Copy().ledger_retention;
   start.previous = start_.previous;
   start.needs_base = true;
   return start;

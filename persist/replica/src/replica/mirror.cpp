@@ -166,6 +166,7 @@ void Mirror::ListWhatIsHere(const RemoteManifest& remote) {
   };
   keep_until_replaced(next.tip);
   for (const RestorePoint& point : next.points) keep_until_replaced(point.number);
+  KeepLedgerUntilReplaced(remote.contents, next);
   bool has_new_files = false;
   for (FileEntry& file : next.files) {
     file = verified_.at(file.Name());
@@ -178,6 +179,22 @@ void Mirror::ListWhatIsHere(const RemoteManifest& remote) {
   if (!is_listed || FormatManifest(next) != FormatManifest(local_)) Publish(next, remote.contents);
 }
 
+// While the ledger's files here are behind, they stay as they are, with the frames that go on from
+// them.
+void Mirror::KeepLedgerUntilReplaced(const Manifest& remote, Manifest& next) const {
+  const auto is_behind = [&](const FileEntry& file) {
+    return file.kind == FileKind::kLedger && !Has(file);
+  };
+  if (std::ranges::none_of(remote.files, is_behind)) return;
+  next.archived = std::min(next.archived, local_.Archived());
+  for (const auto& [name, file] : verified_) {
+    const bool is_wanted = file.kind == FileKind::kLedger
+                               ? remote.Find(name) != nullptr
+                               : file.last > next.archived && file.last <= remote.Archived();
+    if (is_wanted && next.Find(name) == nullptr) next.files.push_back(file);
+  }
+}
+
 void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
   Manifest next = remote.contents;
   next.tip = Select(remote, Trim(selector));
@@ -186,7 +203,15 @@ void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
     throw Error(Concat(bucket_.Location().Text(), " has no snapshot ", next.tip, "; the newest is ",
                        remote.contents.tip));
   Begin(remote);
-  next.files = route->Files();
+  // The ledger up to that snapshot is in its own files, and in the frames that follow them.
+  FileSet on_route;
+  on_route.Add(route->Files());
+  next.archived = remote.contents.Archived();
+  std::erase_if(next.files, [&](const FileEntry& file) {
+    if (file.kind == FileKind::kLedger) return file.first > next.tip;
+    return on_route.Contains(file) || file.last <= next.archived || file.last > next.tip;
+  });
+  for (const FileEntry& file : route->Files()) next.files.push_back(file);
   FetchAll(remote, next.files);
   const SnapshotView view = OpenRoute(files_, directory_, next.world, *route);
   if (!view.Journal().empty())

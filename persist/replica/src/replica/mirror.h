@@ -58,6 +58,7 @@ class Mirror {
   void ForgetWhatHasGone();
   void FetchTip(const RemoteManifest& remote);
   void ListWhatIsHere(const RemoteManifest& remote);
+  void KeepLedgerUntilReplaced(const Manifest& remote, Manifest& next) const;
   void Publish(const Manifest& next, const Manifest& wanted);
 
   FileSystem& files_;

@@ -80,8 +80,11 @@ std::vector<FileEntry> InUploadOrder(const Manifest& local) {
   FileSet of_points;
   for (const RestorePoint& point : local.points) of_points.AddNeededBy(local, point.number);
   std::vector<FileEntry> files(local.files.rbegin(), local.files.rend());
-  std::stable_partition(files.begin(), files.end(),
-                        [&](const FileEntry& file) { return of_points.Contains(file); });
+  const auto rest = std::stable_partition(
+      files.begin(), files.end(), [&](const FileEntry& file) { return of_points.Contains(file); });
+  const auto history = std::stable_partition(
+      rest, files.end(), [](const FileEntry& file) { return file.kind == FileKind::kLedger; });
+  std::ranges::sort(rest, history, {}, &FileEntry::first);
   return files;
 }
 
@@ -102,11 +105,27 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
   for (const RestorePoint& point : contents.points) need(point.number);
   // What an earlier writer stored may never have been pulled, so it stays until it ages out.
   for (const FileEntry& file : current.contents.files) {
+    const bool is_ledger = file.kind == FileKind::kLedger;
     if (current.pieces.at(file.key).front().term == current.term || local.Lists(file.key) ||
-        file.last_time < local.TipTime() - local.history)
+        file.last_time <
+            local.TipTime() - (is_ledger ? local.ledger_retention.keep : local.history))
       continue;
-    need(file.first);
-    need(file.last);
+    if (is_ledger) {
+      needed.Add(file);
+    } else {
+      need(file.first);
+      need(file.last);
+    }
+  }
+  // Frames that have been archived locally stay until the ledger's files have caught up.
+  const bool has_ledger = std::ranges::all_of(local.files, [&](const FileEntry& file) {
+    return file.kind != FileKind::kLedger || StoredSize(stored, file) >= file.size;
+  });
+  contents.archived = std::min(local.Archived(), has_ledger ? tip : current.contents.Archived());
+  for (const FileEntry& file : current.contents.files) {
+    if (file.kind != FileKind::kLedger && file.last > contents.archived &&
+        file.last <= local.Archived())
+      needed.Add(file);
   }
   for (const FileEntry& file : readable.files) {
     if (!needed.Contains(file) && !(local.Lists(file.key) && file.last <= tip)) continue;

@@ -16,8 +16,9 @@ std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file);
 // that compaction has since replaced, and otherwise from the tip's own.
 std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored);
 
-// All local files, in the order in which to catch up on them: those that restore points need, and
-// then the rest of history. Each group is newest first.
+// All local files, in the order in which to catch up on them: those that restore points need, the
+// ledger, and then the rest of history. The ledger goes oldest first, so that it has no gaps, and
+// the others newest first.
 std::vector<FileEntry> InUploadOrder(const Manifest& local);
 
 // What the replica should list next, in the same term. It is `current` if that would be a step

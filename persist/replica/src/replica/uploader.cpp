@@ -54,6 +54,7 @@ std::optional<Manifest> DurablePart(FileSystem& files, const std::string& direct
     if (file.last > durable) return std::nullopt;
   }
   local.tip = durable;
+  local.archived = std::min(local.archived, durable);
   return local;
 }
 
@@ -285,8 +286,12 @@ void Uploader::StartChore(const Manifest& local, const Route& route) {
   if (!StartDeleting()) chore_error_.clear();
 }
 
+// A ledger file goes on from what is stored. Any other goes up whole, to be in one piece.
 void Uploader::StartUpload(const FileEntry& file) {
-  Start([this, file, piece = NewPiece(file)] { return Upload(chore_bucket_, file, {}, piece); });
+  const bool has_grown =
+      file.kind == FileKind::kLedger && IsBehind(file) && stored_.contains(file.key);
+  Start([this, file, before = has_grown ? stored_.at(file.key) : RemoteFile(),
+         piece = NewPiece(file)] { return Upload(chore_bucket_, file, before, piece); });
   chore_file_ = file.key;
 }
 
