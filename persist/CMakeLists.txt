@@ -10,6 +10,8 @@ shardkeep_add_library(persist
   src/engine/database_open.cpp
   src/engine/entity_table.cpp
   src/engine/key_indexes.cpp
+  src/engine/ledger_recorder.cpp
+  src/engine/ledger_scribe.cpp
   src/engine/loader.cpp
   src/engine/reviver.cpp
   src/engine/maintenance_thread.cpp
@@ -21,6 +23,8 @@ shardkeep_add_library(persist
   src/engine/transactions.cpp
   src/engine/type_index.cpp
   src/engine/undo_log.cpp
+  src/ledger/chunk.cpp
+  src/ledger/entry.cpp
   src/object/any_object.cpp
   src/engine/bytes.cpp
   src/object/layout_table.cpp
@@ -37,6 +41,7 @@ shardkeep_add_library(persist
   src/reader/saved_object.cpp
   src/reader/saved_value.cpp
   src/reader/world_copy.cpp
+  src/schema/cells.cpp
   src/schema/condition.cpp
   src/schema/doubts.cpp
   src/schema/layer_builder.cpp
@@ -52,6 +57,7 @@ shardkeep_add_library(persist
   src/schema/walker.cpp
   src/store/base_writer.cpp
   src/store/block_format.cpp
+  src/store/block_writer.cpp
   src/store/catalog.cpp
   src/base/envelope.cpp
   src/store/file_scan.cpp
@@ -59,6 +65,9 @@ shardkeep_add_library(persist
   src/store/decode_check.cpp
   src/store/history_window.cpp
   src/store/time_choice.cpp
+  src/store/ledger_archive.cpp
+  src/store/ledger_query.cpp
+  src/store/ledger_view.cpp
   src/store/locked_directory.cpp
   src/store/maintenance.cpp
   src/store/own_files.cpp
@@ -78,7 +87,7 @@ shardkeep_add_library(persist
   src/base/invariant.cpp
   src/base/time_text.cpp
   src/base/words.cpp)
-shardkeep_compile_apart(shardkeep_persist "schema|object" "store|reader" engine)
+shardkeep_compile_apart(shardkeep_persist "schema|object|ledger" "store|reader" engine)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 
 # shardkeep_generate() links this into an executable, for the check of its types and its schema.lock.

@@ -4,22 +4,23 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "base/wrapping.h"
 
 namespace shardkeep::detail {
-namespace {
-
-// Sums wrap rather than overflow, so one that passes the range on its way still comes out right.
-std::int64_t Plus(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-}
-std::int64_t Minus(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) - static_cast<std::uint64_t>(b));
-}
-
-}  // namespace
 
 std::int64_t Books::Balance::Unexplained() const {
-  return Minus(change, Minus(declared.minted, declared.burned));
+  return WrappingMinus(change, WrappingMinus(declared.minted, declared.burned));
+}
+
+ConservedTotal::Flow Books::Balance::WithUnexplained() const {
+  const std::int64_t unexplained = Unexplained();
+  return {WrappingPlus(declared.minted, std::max<std::int64_t>(unexplained, 0)),
+          WrappingMinus(declared.burned, std::min<std::int64_t>(unexplained, 0))};
+}
+
+bool Books::Counts(const Entity& entity) const {
+  return std::ranges::any_of(
+      measures_, [&](const Measure& measure) { return TypeOf(entity).IsA(*measure.type); });
 }
 
 std::int64_t Books::AmountOf(const Entity& entity, const Measure& measure) const {
@@ -37,7 +38,7 @@ std::int64_t Books::Count(const Measure& measure) const {
   for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
     table_.ForEach(kind, [&](Entity& entity) {
       if (!TypeOf(entity).IsA(*measure.type)) return;
-      sum = Plus(sum, AmountOf(entity, measure));
+      sum = WrappingPlus(sum, AmountOf(entity, measure));
       Access::State(entity).edit_mark |= kWatched;
     });
   }
@@ -58,7 +59,7 @@ void Books::Add(std::string_view name, const TypeInfo& type, Amount amount) {
   if (is_new) totals_.emplace_back().name = name;
   Measure measure{quantity, &type, std::move(amount)};
   try {
-    totals_[quantity].total = Plus(totals_[quantity].total, Count(measure));
+    totals_[quantity].total = WrappingPlus(totals_[quantity].total, Count(measure));
   } catch (...) {
     if (is_new) totals_.pop_back();
     throw;
@@ -69,7 +70,7 @@ void Books::Add(std::string_view name, const TypeInfo& type, Amount amount) {
 void Books::Recount() {
   for (ConservedTotal& total : totals_) total.total = 0;
   for (const Measure& measure : measures_)
-    totals_[measure.quantity].total = Plus(totals_[measure.quantity].total, Count(measure));
+    totals_[measure.quantity].total = WrappingPlus(totals_[measure.quantity].total, Count(measure));
 }
 
 void Books::OpenAccounts(Entity& entity, bool is_new) {
@@ -112,18 +113,22 @@ void Books::StrikeOutSince(Position position) {
   declarations_.resize(position.declarations);
 }
 
-std::vector<Books::Balance> Books::Balances() const {
-  std::vector<Balance> balances(totals_.size());
+void Books::FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shifts) const {
+  balances.assign(totals_.size(), {});
   for (const Account& account : accounts_) {
     const Measure& measure = measures_[account.measure];
-    std::int64_t& change = balances[measure.quantity].change;
-    change = Plus(change, Minus(AmountOf(*account.entity, measure), account.before));
+    const std::int64_t shift = WrappingMinus(AmountOf(*account.entity, measure), account.before);
+    if (shift == 0) continue;
+    shifts.push_back({account.entity->Id(), shift});
+    Balance& balance = balances[measure.quantity];
+    balance.change = WrappingPlus(balance.change, shift);
+    if (shift > 0) balance.gains = WrappingPlus(balance.gains, shift);
   }
   for (const auto& [quantity, flow] : declarations_) {
     ConservedTotal::Flow& declared = balances[quantity].declared;
-    declared = {Plus(declared.minted, flow.minted), Plus(declared.burned, flow.burned)};
+    declared = {WrappingPlus(declared.minted, flow.minted),
+                WrappingPlus(declared.burned, flow.burned)};
   }
-  return balances;
 }
 
 void Books::Refuse(std::string_view action, std::size_t quantity, const Balance& balance) const {
@@ -146,34 +151,40 @@ void Books::Refuse(std::string_view action, std::size_t quantity, const Balance&
   const std::int64_t unexplained = balance.Unexplained();
   const bool is_gain = unexplained > 0;
   throw Error(Concat(Printable(action), is_gain ? " would make " : " would lose ",
-                     is_gain ? unexplained : Minus(0, unexplained), " ", totals_[quantity].name,
-                     " that it does not ", is_gain ? "mint" : "burn", ": ", Join(changes, ", "),
-                     "; it minted ", balance.declared.minted, " and burned ",
+                     is_gain ? unexplained : WrappingMinus(0, unexplained), " ",
+                     totals_[quantity].name, " that it does not ", is_gain ? "mint" : "burn", ": ",
+                     Join(changes, ", "), "; it minted ", balance.declared.minted, " and burned ",
                      balance.declared.burned));
 }
 
 void Books::Enter(std::string_view action, const Balance& balance, ConservedTotal& total) {
   constexpr std::size_t kMostActions = 200;  // A game may build names from its objects'.
-  total.total = Plus(total.total, balance.change);
-  const std::int64_t unexplained = balance.Unexplained();
-  const std::int64_t minted = Plus(balance.declared.minted, std::max<std::int64_t>(unexplained, 0));
-  const std::int64_t burned =
-      Minus(balance.declared.burned, std::min<std::int64_t>(unexplained, 0));
+  total.total = WrappingPlus(total.total, balance.change);
+  const auto [minted, burned] = balance.WithUnexplained();
   if (minted == 0 && burned == 0) return;
   if (total.by_action.size() >= kMostActions && !total.by_action.contains(action))
     action = "(other actions)";
   ConservedTotal::Flow& flow = total.by_action[std::string(action)];
-  flow = {Plus(flow.minted, minted), Plus(flow.burned, burned)};
+  flow = {WrappingPlus(flow.minted, minted), WrappingPlus(flow.burned, burned)};
 }
 
-void Books::CloseAccounts(std::string_view action, Difference difference) {
-  const std::vector<Balance> balances = Balances();
-  for (std::size_t quantity = 0; quantity < balances.size(); ++quantity) {
-    if (difference == Difference::kIsRefused && balances[quantity].Unexplained() != 0)
-      Refuse(action, quantity, balances[quantity]);
+void Books::AuditAccounts(std::string_view action, Difference difference) {
+  FindBalances(balances_, shifts_);
+  for (std::size_t quantity = 0; quantity < balances_.size(); ++quantity) {
+    const Balance& balance = balances_[quantity];
+    if (difference == Difference::kIsRefused && balance.Unexplained() != 0)
+      Refuse(action, quantity, balance);
+    const auto [minted, burned] = balance.WithUnexplained();
+    if (minted == 0 && burned == 0 && balance.gains == 0) continue;
+    movements_.push_back({quantity, minted, burned,
+                          std::max<std::int64_t>(WrappingMinus(balance.gains, minted), 0),
+                          WrappingPlus(totals_[quantity].total, balance.change)});
   }
-  for (std::size_t quantity = 0; quantity < balances.size(); ++quantity)
-    Enter(action, balances[quantity], totals_[quantity]);
+}
+
+void Books::CloseAccounts(std::string_view action) {
+  for (std::size_t quantity = 0; quantity < balances_.size(); ++quantity)
+    Enter(action, balances_[quantity], totals_[quantity]);
   // So that each one's next Edit() opens its account again.
   for (const Account& account : accounts_)
     Access::State(*account.entity).edit_mark = table_.Epoch() | kWatched;
@@ -182,7 +193,9 @@ void Books::CloseAccounts(std::string_view action, Difference difference) {
 
 std::vector<ConservedTotal> Books::TotalsIfClosed(std::string_view action) const {
   std::vector<ConservedTotal> totals = totals_;
-  const std::vector<Balance> balances = Balances();
+  std::vector<Balance> balances;
+  std::vector<Shift> shifts;
+  FindBalances(balances, shifts);
   for (std::size_t quantity = 0; quantity < balances.size(); ++quantity)
     Enter(action, balances[quantity], totals[quantity]);
   return totals;

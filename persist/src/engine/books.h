@@ -25,6 +25,19 @@ class Books {
     std::size_t declarations = 0;
   };
 
+  // For the ledger: by how much one object's amount changed, and what became of one quantity.
+  struct Shift {
+    ObjectId id;
+    std::int64_t by;
+  };
+  struct Movement {
+    std::size_t quantity;  // Its index in Totals().
+    std::int64_t minted;
+    std::int64_t burned;
+    std::int64_t moved;
+    std::int64_t total;
+  };
+
   explicit Books(EntityTable& table) : table_(table) {}
 
   // Only while the books are closed. Recount is for after a load.
@@ -44,10 +57,22 @@ class Books {
 
   enum class Difference : bool { kIsRefused, kIsDeclared };
 
-  // If it throws, the books are as they were.
-  void Close(std::string_view action, Difference difference) {
-    if (!accounts_.empty() || !declarations_.empty()) CloseAccounts(action, difference);
+  // Closing takes two steps. The first measures, and if it throws, the books are as they were. The
+  // second enters what that found, and nothing may change in between.
+  void Audit(std::string_view action, Difference difference) {
+    shifts_.clear();
+    movements_.clear();
+    if (!IsClosed()) AuditAccounts(action, difference);
   }
+  void Close(std::string_view action) {
+    if (!IsClosed()) CloseAccounts(action);
+  }
+  [[nodiscard]] bool IsClosed() const { return accounts_.empty() && declarations_.empty(); }
+
+  // What the latest Audit found. Neither lists what did not change.
+  [[nodiscard]] const std::vector<Shift>& Shifts() const { return shifts_; }
+  [[nodiscard]] const std::vector<Movement>& Movements() const { return movements_; }
+  [[nodiscard]] bool Counts(const Entity& entity) const;
 
   // As of the last closing.
   [[nodiscard]] const std::vector<ConservedTotal>& Totals() const { return totals_; }
@@ -73,16 +98,19 @@ class Books {
   };
   struct Balance {
     std::int64_t change = 0;
+    std::int64_t gains = 0;  // The part of `change` that is of objects which gained.
     ConservedTotal::Flow declared;
 
     [[nodiscard]] std::int64_t Unexplained() const;
+    [[nodiscard]] ConservedTotal::Flow WithUnexplained() const;
   };
 
   void OpenAccounts(Entity& entity, bool is_new);
-  void CloseAccounts(std::string_view action, Difference difference);
+  void AuditAccounts(std::string_view action, Difference difference);
+  void CloseAccounts(std::string_view action);
   [[nodiscard]] std::int64_t AmountOf(const Entity& entity, const Measure& measure) const;
   [[nodiscard]] std::int64_t Count(const Measure& measure) const;
-  [[nodiscard]] std::vector<Balance> Balances() const;
+  void FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shifts) const;
   [[noreturn]] void Refuse(std::string_view action, std::size_t quantity,
                            const Balance& balance) const;
   static void Enter(std::string_view action, const Balance& balance, ConservedTotal& total);
@@ -92,6 +120,9 @@ class Books {
   std::vector<Measure> measures_;
   std::vector<Account> accounts_;
   std::vector<Declaration> declarations_;
+  std::vector<Balance> balances_;  // By quantity.
+  std::vector<Shift> shifts_;
+  std::vector<Movement> movements_;
 };
 
 }  // namespace shardkeep::detail

@@ -193,6 +193,18 @@ void Database::Burn(std::string_view name, std::int64_t amount) {
 }
 std::vector<ConservedTotal> Database::Totals() const { return state_->transactions.Totals(); }
 
+void Database::SetLedgerFilter(std::function<bool(const TransactionInfo&, bool)> filter) {
+  if (state_->transactions.IsOpen())
+    throw Error("SetLedgerFilter cannot be called inside a transaction; call it at start-up");
+  state_->transactions.Ledger().filter = std::move(filter);
+}
+
+void Database::SetLedgerRetention(const LedgerRetention& retention) {
+  if (retention.keep.count() <= 0 || retention.keep > std::chrono::years(1000))
+    throw Error("the ledger must be kept for more than no time, and for at most 1,000 years");
+  state_->Writable().StateLedgerRetention(retention);
+}
+
 // A callback may do anything, even close the Database, so nothing is held across one.
 void Database::Parts::Deliver(bool wait) {
   if (!snapshotter) return;

@@ -125,10 +125,11 @@ LoadReport Database::Open(const OpenOptions& options) {
         if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
           with_hooks.push_back(entity.Id());
       });
-      // No ID of the timeline that is left behind may be given out again.
+      // No ID of the timeline that is left behind may be given out again, nor any of its entries'.
       for (const detail::SnapshotInfo& other :
            start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {
         if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
+        start.previous.ledger.next = std::max(start.previous.ledger.next, other.ledger.next);
       }
       detail::CheckCounts(view.Info(), table.Counts());
       state_->transactions.AfterLoad(std::move(plans));
@@ -159,8 +160,8 @@ LoadReport Database::Open(const OpenOptions& options) {
       is_stated || report.is_new
           ? options.retention
           : detail::InheritedRetention(*lock, options.directory, stored, report.notes);
-  detail::Snapshotter& snapshotter =
-      state_->snapshotter.emplace(table, options, rescue_places, std::move(lock), std::move(start));
+  detail::Snapshotter& snapshotter = state_->snapshotter.emplace(
+      table, state_->transactions, options, rescue_places, std::move(lock), std::move(start));
   snapshotter.InheritRetention(retention);
   if (is_stated) snapshotter.StateRetention(retention);
   return report;

@@ -6,6 +6,7 @@
 //   kInTransaction | depth    It is dirty in this epoch, and that transaction can undo it.
 //
 // Any of them may also have kFiled: the indexes have its keys, and must hear of the next Edit().
+// The second may also have kAwaited: the ledger must see the entity before its next change.
 //
 // The table's mark is its epoch, or else that of the innermost transaction. Marks of the third kind
 // exist only while their transaction does, so a cut never meets one.
@@ -16,10 +17,11 @@
 
 namespace shardkeep::detail {
 
+inline constexpr std::uint32_t kAwaited = 1U << 28U;
 inline constexpr std::uint32_t kFiled = 1U << 29U;
 inline constexpr std::uint32_t kWatched = 1U << 30U;
 inline constexpr std::uint32_t kInTransaction = 1U << 31U;
-inline constexpr std::uint32_t kLastEpoch = kFiled - 1;
+inline constexpr std::uint32_t kLastEpoch = kAwaited - 1;
 
 // As the table's mark, it has every Edit() take the slow path.
 inline constexpr std::uint32_t kMarkOfNoEntity = ~0U;

@@ -68,8 +68,9 @@ void ReferenceTable::BeforeRearranging(const Entity& entity) const {
   auto& rearranged = const_cast<Entity&>(entity);
   std::uint32_t& mark = Access::State(rearranged).edit_mark;
   if (IsInTransaction(mark) || EpochOf(mark) == table.Epoch()) return;
+  const std::uint32_t awaited = table.StillAwaited(mark);
   table.MarkDirty(rearranged);
-  mark |= kWatched;  // The books have not seen it, so its next Edit() is still a first change.
+  mark |= kWatched | awaited;  // Nobody has seen it, so its next Edit() is still a first change.
 }
 
 void ReferenceTable::ForgetOlderEditor(const LiveEditor* editor) const {
@@ -335,7 +336,7 @@ void EntityTable::RestartEpochs() {
       if (EpochOf(mark) <= durable_epoch_) {
         mark = 0;
       } else {
-        mark = EpochOf(mark) == epoch_ ? kCurrent : kOfFailedCuts;
+        mark = (EpochOf(mark) == epoch_ ? kCurrent : kOfFailedCuts) | (mark & kAwaited);
       }
     }
   }

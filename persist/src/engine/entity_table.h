@@ -56,6 +56,8 @@ class EntityTable : public ReferenceTable {
   // That of the object in the slot, or of the one that has just left it.
   [[nodiscard]] Saving SavingAt(Serial serial) const;
 
+  [[nodiscard]] bool HasHadUnsaved() const { return has_had_unsaved_; }
+
   // For an entity that has been edited in this epoch. It stops being saved only by an undo.
   void SetSaving(const Entity& entity, Saving saving);
 
@@ -88,6 +90,11 @@ class EntityTable : public ReferenceTable {
   // The barrier, for an entity that no transaction has marked. It leaves it marked with the epoch.
   void MarkDirty(Entity& entity);
   [[nodiscard]] std::uint32_t Epoch() const { return epoch_; }
+
+  // kAwaited if `mark` has it and no durable snapshot has shown the ledger that entity since; or 0.
+  [[nodiscard]] std::uint32_t StillAwaited(std::uint32_t mark) const {
+    return EpochOf(mark) > durable_epoch_ ? mark & kAwaited : 0;
+  }
 
   // Moves on to a later epoch, as that many snapshots of an idle world would. For tests.
   void SkipToEpoch(std::uint32_t epoch);

@@ -30,4 +30,8 @@ inline void RunAfterLoad(const Entity& entity) {
   RunLayerHooks(entity, &TypeInfo::after_load, "finish loading");
 }
 
+inline void RunAfterUndo(const Entity& entity) {
+  RunLayerHooks(entity, &TypeInfo::after_undo, "finish undoing the change to");
+}
+
 }  // namespace shardkeep::detail

@@ -1,8 +1,14 @@
 #include "engine/reviver.h"
 
 #include "engine/database_parts.h"
+#include "schema/walker.h"
 
 namespace shardkeep::detail {
+
+Reviver::Reviver(Database& database, Layouts layouts, const Services& services)
+    : database_(database),
+      plans_(std::move(layouts), database.Types(), services, false),
+      scratch_(&database.state_->table.layouts) {}
 
 const TypeInfo& Reviver::TypeIn(ByteSpan record) const {
   Decoder in(record);
@@ -26,6 +32,7 @@ void Reviver::Read(ByteSpan record, void* object) const {
 void Reviver::Check(ByteSpan record) const {
   AnyObject trial(TypeIn(record));
   trial.Adopt(trial.Type()->construct(trial.Memory()));
+  const ForbidFollowingRefs forbidden(kReadingOnTrial);
   Read(record, trial.Object());
 }
 
@@ -43,6 +50,32 @@ void Reviver::Fill(Ref<Entity> entity, ByteSpan record, const std::function<void
   Read(record, TypeOf(*edit).from_entity(&*edit));
   mend(*edit);
   database_.OnAttached(*edit);
+}
+
+void Reviver::ReadOver(const Entity& entity, ByteSpan record) {
+  const Editor<Entity> edit(entity);
+  database_.OnDetaching(*edit);
+  database_.state_->transactions.Overwrite(*edit, record, this);
+  database_.OnAttached(*edit);
+}
+
+void Reviver::Relink(Ref<Entity> entity) { ReadOver(*entity, RecordOf(*entity)); }
+
+void Reviver::Overwrite(Ref<Entity> entity, ByteSpan record) {
+  const std::string& name = plans_.Stored()[LayoutNumberOf(plans_.Stored(), record)]->Name();
+  if (name != entity->TypeName() && &TypeIn(record) != &TypeOf(*entity))
+    database_.ReplaceWith(*entity, TypeIn(record));
+  ReadOver(*entity, record);
+}
+
+ByteSpan Reviver::RecordOf(const Entity& entity) {
+  Out(scratch_).Clear();
+  WriteEntity(scratch_, entity);
+  return Out(scratch_).Bytes();
+}
+
+std::size_t Reviver::LayoutsOfWorld() const {
+  return database_.state_->table.layouts.From(0).size();
 }
 
 ObjectId Reviver::Find(ObjectId old) const {

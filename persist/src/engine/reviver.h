@@ -2,16 +2,18 @@
 
 #include <shardkeep/persist/database.h>
 
+#include <unordered_map>
+
 #include "object/read_plan.h"
 
 namespace shardkeep::detail {
 
 // Brings records of an older snapshot into a live world, as new objects. Call Check on them all,
-// then Create, then Fill, so that references among them lead to the new objects.
+// then Create, then Fill, so that references among them lead to the new objects. Any thread may
+// make one, and call Check. The rest is for the game thread.
 class Reviver : public NewIds {
  public:
-  Reviver(Database& database, Layouts layouts, const Services& services)
-      : database_(database), plans_(std::move(layouts), database.Types(), services, false) {}
+  Reviver(Database& database, Layouts layouts, const Services& services);
 
   // Reads the record into a throwaway object. Throws if this build cannot.
   void Check(ByteSpan record) const;
@@ -25,15 +27,35 @@ class Reviver : public NewIds {
   // `mend` runs after the read, and before the world indexes the object again.
   void Fill(Ref<Entity> entity, ByteSpan record, const std::function<void(Entity&)>& mend);
 
+  // Has an object's links to old IDs lead to the new objects.
+  void Relink(Ref<Entity> entity);
+
+  // The same, with the fields of a record whose layouts are the world's own. If that is of another
+  // class, the object is replaced.
+  void Overwrite(Ref<Entity> entity, ByteSpan record);
+
+  // What the object would be saved as now. It is good until the next call.
+  ByteSpan RecordOf(const Entity& entity);
+  [[nodiscard]] std::size_t LayoutsOfWorld() const;
+
   [[nodiscard]] ObjectId Find(ObjectId old) const override;
 
  private:
   [[nodiscard]] const TypeInfo& TypeIn(ByteSpan record) const;
   void Read(ByteSpan record, void* object) const;
 
+  void ReadOver(const Entity& entity, ByteSpan record);
+
+  struct HashOfId {
+    std::size_t operator()(ObjectId id) const noexcept {
+      return std::size_t{id.generation} << 32U | ToNumber(id.serial);
+    }
+  };
+
   Database& database_;
   ReadPlans plans_;
-  std::map<ObjectId, ObjectId> new_ids_;
+  std::unordered_map<ObjectId, ObjectId, HashOfId> new_ids_;
+  OwningWriter scratch_;
 };
 
 }  // namespace shardkeep::detail

@@ -18,9 +18,11 @@
 
 namespace shardkeep::detail {
 
-SnapshotThread::SnapshotThread(EntityTable& table, std::unique_ptr<RunningStore> store,
-                               RescuePlaces rescue_places, std::function<void()> wake)
+SnapshotThread::SnapshotThread(EntityTable& table, const LedgerTerms* terms,
+                               std::unique_ptr<RunningStore> store, RescuePlaces rescue_places,
+                               std::function<void()> wake)
     : table_(table),
+      scribe_(table.layouts, terms),
       store_(std::move(store)),
       rescue_places_(std::move(rescue_places)),
       wake_host_(std::move(wake)),
@@ -167,9 +169,17 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
     plan.audit = audit_.get();
   }
   const auto pace = job.has_commits ? StoreWriter::Pace::kCommits : StoreWriter::Pace::kSnapshots;
-  Sweep(table_, plan, writer.Begin(job.full, job.retention, pace));
+  if (job.ledger_retention) {
+    store_->Contents().Note([stated = *job.ledger_retention](Manifest& manifest) {
+      manifest.ledger_retention = stated;
+    });
+  }
+  FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
+  scribe_.Prepare(job.ledger, frame);
+  Sweep(table_, plan, frame);
   if (whole_audit) job.result.missed_changes = whole_audit->Findings();
   swept = true;
+  scribe_.Write(job.ledger, frame, job.info);
   job.result.bytes = writer.Commit(job.info, job.point_changes, job.is_commit);
   job.result.number = job.info.number;
   job.result.objects = job.info.records;

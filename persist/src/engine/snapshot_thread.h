@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/os/doorbell.h"
+#include "engine/ledger_scribe.h"
 #include "engine/rescue.h"
 #include "engine/running_store.h"
 #include "engine/sweep.h"
@@ -31,6 +32,8 @@ struct SnapshotJob {
   SnapshotInfo info;
   Retention retention;
   bool retention_is_stated = false;
+  LedgerBatch ledger;
+  std::optional<LedgerRetention> ledger_retention;
   std::chrono::steady_clock::time_point cut_time;
 
   SnapshotResult result;
@@ -48,7 +51,7 @@ struct SnapshotJob {
 // no lock.
 class SnapshotThread {
  public:
-  SnapshotThread(EntityTable& table, std::unique_ptr<RunningStore> store,
+  SnapshotThread(EntityTable& table, const LedgerTerms* terms, std::unique_ptr<RunningStore> store,
                  RescuePlaces rescue_places, std::function<void()> wake);
 
   // One at a time.
@@ -77,6 +80,7 @@ class SnapshotThread {
   SnapshotView OpenStoredWorld();
 
   EntityTable& table_;
+  LedgerScribe scribe_;
   std::unique_ptr<RunningStore> store_;
   RescuePlaces rescue_places_;
   std::string loss_;            // How the data directory was lost, if it was.

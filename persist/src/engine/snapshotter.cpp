@@ -17,11 +17,20 @@ SnapshotStatus StatusAt(const SnapshotInfo& loaded) {
   return status;
 }
 
+LedgerRecorder& StartLedger(Transactions& transactions, const StoreStart& start,
+                            const OpenOptions& options) {
+  transactions.Ledger().Start(start.previous.ledger, options.wall_clock);
+  return transactions.Ledger();
+}
+
 }  // namespace
 
-Snapshotter::Snapshotter(EntityTable& table, const OpenOptions& options, RescuePlaces rescue_places,
-                         std::shared_ptr<LockedDirectory> directory, StoreStart start)
+Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions, const OpenOptions& options,
+                         RescuePlaces rescue_places, std::shared_ptr<LockedDirectory> directory,
+                         StoreStart start)
     : table_(table),
+      books_(transactions.Accounts()),
+      ledger_(StartLedger(transactions, start, options)),
       directory_(std::move(directory)),
       wall_clock_(options.wall_clock ? options.wall_clock : WallNow),
       on_notice_(options.on_notice ? options.on_notice : [](const std::string&) {}),
@@ -29,7 +38,7 @@ Snapshotter::Snapshotter(EntityTable& table, const OpenOptions& options, RescueP
       points_(start.manifest.points),
       must_be_full_(start.needs_base),
       wake_host_(options.wake),
-      thread_(table,
+      thread_(table, ledger_.terms,
               std::make_unique<RunningStore>(directory_, table.layouts, std::move(start),
                                              wall_clock_()),
               std::move(rescue_places), options.wake) {}
@@ -76,15 +85,19 @@ void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCall
 
 // What was loaded may be only in the page cache, until this process has saved once.
 bool Snapshotter::IsAllDurable() const {
-  return table_.DirtyCount() == 0 && !status_.in_flight && status_.snapshots > 0 &&
+  return !HasChangedSinceCut() && !status_.in_flight && status_.snapshots > 0 &&
          status_.last_error.empty() && !must_be_full_;
+}
+
+bool Snapshotter::HasChangedSinceCut() const {
+  return table_.DirtyCount() > 0 || !ledger_.IsEmpty();
 }
 
 void Snapshotter::AwaitDurability(std::vector<DurableCallback> callbacks) {
   if (callbacks.empty()) return;
   has_commits_ = true;
   // If nothing has changed since the latest cut, that one will do.
-  const bool needs_cut = table_.DirtyCount() > 0 || !durable_with_next_.empty();
+  const bool needs_cut = HasChangedSinceCut() || !durable_with_next_.empty();
   for (DurableCallback& callback : callbacks) {
     if (!needs_cut && status_.in_flight) {
       durable_with_current_.push_back(std::move(callback));
@@ -108,7 +121,7 @@ void Snapshotter::WakeIfAnyIsDue() const {
 }
 
 bool Snapshotter::WantsCommit() const {
-  return !durable_with_next_.empty() &&
+  return (!durable_with_next_.empty() || ledger_.WantsCut()) &&
          (status_.last_error.empty() || std::chrono::steady_clock::now() >= next_retry_);
 }
 
@@ -148,6 +161,10 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.info.world_time = now;
   job.info.generation = table_.Generation();
   job.info.alive = table_.SavedCounts();
+  for (const ConservedTotal& total : books_.Totals())
+    job.info.totals.emplace_back(total.name, total.total);
+  job.ledger = ledger_.TakeBatch();
+  job.ledger_retention = ledger_retention_;
   waiting_for_current_.swap(waiting_for_next_);
   durable_with_current_.swap(durable_with_next_);
   status_.in_flight = true;
@@ -163,6 +180,10 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   result.cut_at = job.info.time;
   result.cut_time = last_cut_time_;
   table_.EndSnapshot(job.IsWritten());
+  const bool has_entries = job.info.ledger.newest != job.ledger.position.newest;
+  std::string loss = ledger_.EndBatch(
+      std::move(job.ledger), job.IsWritten() ? std::optional(job.info.ledger) : std::nullopt);
+  if (!loss.empty()) job.notices.push_back(std::move(loss));
   must_be_full_ = job.next_must_be_full || (must_be_full_ && !job.IsWritten());
   // Memory now has the only whole copy, so this does not wait to be asked. A full snapshot that
   // has failed does, or it would be tried again at every tick.
@@ -191,7 +212,8 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
     return;
   }
   // The first of a run differs at least in who wrote it.
-  const bool is_idle = result.objects + result.deletions == 0 && job.point_changes.empty();
+  const bool is_idle =
+      result.objects + result.deletions == 0 && job.point_changes.empty() && !has_entries;
   if (!is_idle || status_.snapshots == 0) status_.last_change = result.number;
   if (job.full && !damage_to_mend_.empty()) {
     job.notices.push_back(Concat("the whole world has been saved afresh from memory, as snapshot ",

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "engine/snapshot_thread.h"
+#include "engine/transactions.h"
 
 namespace shardkeep::detail {
 
@@ -20,8 +21,12 @@ class Snapshotter {
     SnapshotNumber number;
   };
 
-  Snapshotter(EntityTable& table, const OpenOptions& options, RescuePlaces rescue_places,
-              std::shared_ptr<LockedDirectory> directory, StoreStart start);
+  Snapshotter(EntityTable& table, Transactions& transactions, const OpenOptions& options,
+              RescuePlaces rescue_places, std::shared_ptr<LockedDirectory> directory,
+              StoreStart start);
+  Snapshotter(const Snapshotter&) = delete;
+  Snapshotter& operator=(const Snapshotter&) = delete;
+  ~Snapshotter() { ledger_.Stop(); }
 
   // In a world that has commits, an audit is spread over many snapshots, so that it holds none up.
   void Request(const SnapshotRequest& request, Database::SnapshotCallback done);
@@ -55,6 +60,7 @@ class Snapshotter {
   void Close();
 
   void StateRetention(const Retention& retention);
+  void StateLedgerRetention(const LedgerRetention& retention) { ledger_retention_ = retention; }
   void InheritRetention(const Retention& retention) { retention_ = retention; }
 
   [[nodiscard]] const std::shared_ptr<LockedDirectory>& Directory() const { return directory_; }
@@ -73,12 +79,16 @@ class Snapshotter {
 
   SnapshotJob& Wanted(Database::SnapshotCallback done);
   [[nodiscard]] bool IsAllDurable() const;
+  [[nodiscard]] bool HasChangedSinceCut() const;
   [[nodiscard]] bool WantsCommit() const;
   [[nodiscard]] bool WantsAuditStep() const;
   SerialRange PlanAuditStep(SnapshotJob& job);
   void NoteResult(SnapshotJob& job);
 
   EntityTable& table_;
+  const Books& books_;
+  LedgerRecorder& ledger_;
+  std::optional<LedgerRetention> ledger_retention_;
   std::shared_ptr<LockedDirectory> directory_;
   std::function<WallTime()> wall_clock_;
   std::function<void(const std::string&)> on_notice_;

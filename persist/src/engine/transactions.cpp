@@ -36,13 +36,22 @@ void BeginTransaction(Transactions& all, const TransactionInfo& info, Transactio
 void CommitTransaction(Transactions& all) { all.Commit(); }
 void UndoTransaction(Transactions& all) { all.Undo(); }
 
+void SetLedgerTerms(Database& database, const LedgerTerms& terms) {
+  TransactionsOf(database).Ledger().terms = &terms;
+}
+void NoteForLedger(Database& database) { TransactionsOf(database).NoteForLedger(); }
+void NoteReverted(Database& database, std::vector<EntryId> entries) {
+  TransactionsOf(database).NoteReverted(std::move(entries));
+}
+
 void ReferenceTable::FirstChange(Entity& entity) const {
   TransactionsOf(*database).BeforeFirstChange(entity);
 }
 
 void Transactions::RefuseDuringUndo() const {
   if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
-    throw Error("OnAttached or OnDetaching changes the world during an undo");
+    throw Error(
+        "OnAttached or OnDetaching changes the world during an undo, or the ledger's filter does");
 }
 
 void Transactions::BeforeFirstChange(Entity& entity) {
@@ -55,9 +64,11 @@ void Transactions::BeforeFirstChange(Entity& entity) {
   }
   std::uint32_t mark_afterwards = mark;
   if (!IsInTransaction(mark)) {
+    const std::uint32_t awaited = table_.StillAwaited(mark);
     books_.Open(entity, false);
     table_.MarkDirty(entity);
-    mark_afterwards = mark | kWatched;
+    mark_afterwards = mark | kWatched | awaited;
+    if (awaited != 0 && levels_.empty()) ledger_.NoteSighting(entity);
   }
   if (levels_.empty()) return;
   log_.NoteChange(entity, mark_afterwards);
@@ -109,7 +120,11 @@ void Transactions::RefuseIfUndoHasFailed() const {
 void Transactions::Settle() {
   SHARDKEEP_CHECK(levels_.empty(), "no snapshot holds part of a transaction");
   RefuseIfUndoHasFailed();
-  books_.Close(kNoTransaction, Books::Difference::kIsDeclared);
+  if (!books_.IsClosed()) {
+    books_.Audit(kNoTransaction, Books::Difference::kIsDeclared);
+    books_.Close(kNoTransaction);
+    ledger_.RecordFlows(kNoTransaction, books_);
+  }
   indexes_.Settle();
 }
 
@@ -125,19 +140,44 @@ void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
   }
 }
 
-// The indexes come first, since closing the books cannot be undone.
+void Transactions::NoteReverted(std::vector<EntryId> entries) {
+  SHARDKEEP_CHECK(IsOpen() && claims_.reverts.empty(), "a revert is one transaction");
+  std::ranges::sort(entries);
+  claims_.reverts = std::move(entries);
+  depth_of_revert_ = levels_.size();
+  NoteForLedger();
+}
+
+// Closing the books comes last, since it cannot be undone.
 void Transactions::CheckOutermost() {
   RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
   const Level& outermost = levels_.front();
   indexes_.Commit(NameOf(outermost.info));
-  books_.Close(NameOf(outermost.info), outermost.rules.may_change_totals
+  books_.Audit(NameOf(outermost.info), outermost.rules.may_change_totals
                                            ? Books::Difference::kIsDeclared
                                            : Books::Difference::kIsRefused);
+  claims_.staff = outermost.rules.staff;
+  claims_.is_noted = std::ranges::any_of(levels_, &Level::is_noted);
+  is_for_ledger_ = AskLedger(outermost.info);
+  books_.Close(NameOf(outermost.info));
+}
+
+// The game's filter runs after the checks, so it must change nothing.
+bool Transactions::AskLedger(const TransactionInfo& info) {
+  const AtScopeExit thaw(
+      [this, mark = std::exchange(table_.edit_mark, kMarkOfNoEntity)] { table_.edit_mark = mark; });
+  return ledger_.Takes(info, claims_, log_, books_);
 }
 
 // Once the books are closed, and every level is off the stack.
-void Transactions::MakeFinal() {
-  log_.Commit();
+void Transactions::MakeFinal(const TransactionInfo& info) {
+  if (is_for_ledger_) {
+    ledger_.Record({NameOf(info), info.actor}, claims_, log_, books_);
+  } else {
+    ledger_.PassOver(log_);
+  }
+  claims_.reverts.clear();
+  log_.Commit(is_for_ledger_ ? kAwaited : 0);
   for (DurableCallback& callback : when_durable_) committed_durable_.push_back(std::move(callback));
   if (!when_durable_.empty() && on_commit_wanted) on_commit_wanted();
   when_durable_.clear();
@@ -147,7 +187,10 @@ void Transactions::MakeFinal() {
 void Transactions::Commit() {
   if (levels_.size() > 1) {
     const UndoLog::Position start = levels_.back().log;
+    const bool is_noted = levels_.back().is_noted;
     Pop();
+    if (is_noted) NoteForLedger();
+    depth_of_revert_ = std::min(depth_of_revert_, levels_.size());
     log_.MergeSince(start, table_.edit_mark);
     return;
   }
@@ -159,7 +202,7 @@ void Transactions::Commit() {
   }
   const TransactionInfo info = levels_.back().info;
   Pop();
-  MakeFinal();
+  MakeFinal(info);
   if (!after_commit_.empty()) RunAfterCommit(info);
 }
 
@@ -170,6 +213,7 @@ void Transactions::Undo() {
   after_commit_.resize(level.after_commit);
   when_durable_.resize(level.when_durable);
   books_.StrikeOutSince(level.books);
+  if (depth_of_revert_ >= levels_.size()) claims_.reverts.clear();
   table_.edit_mark = kMarkOfNoEntity;
   try {
     log_.UndoSince(level.log);
@@ -194,7 +238,7 @@ void Transactions::RunAfterUndo(const std::vector<Entity*>& entities) {
   for (const Entity* entity : entities) {
     if (entity->IsDormant() || !table_.Holds(*entity)) continue;
     try {
-      RunLayerHooks(*entity, &TypeInfo::after_undo, "finish undoing the change to");
+      detail::RunAfterUndo(*entity);
     } catch (...) {
       if (failure == nullptr) failure = std::current_exception();
     }
@@ -218,7 +262,7 @@ void Transactions::RunOutside(const std::function<void()>& work) {
   for (std::size_t depth = suspended.size() - 1; depth > 0; --depth)
     log_.MergeSince(suspended[depth].log, MarkOfDepth(depth));
   table_.edit_mark = table_.Epoch();
-  MakeFinal();
+  MakeFinal(suspended.front().info);
   const AtScopeExit resume([&] {
     try {
       Settle();
@@ -298,7 +342,8 @@ void Transactions::AddIndex(std::shared_ptr<KeyIndex> index) {
 
 void Transactions::BeforeIndexQuery() {
   if (table_.edit_mark == kMarkOfNoEntity)
-    throw Error("OnAttached or OnDetaching asks an Index during an undo");
+    throw Error(
+        "OnAttached or OnDetaching asks an Index during an undo, or the ledger's filter does");
   indexes_.RefileNoted();
   WatchLiveEditors();  // Their objects are noted again, for the next query.
 }

@@ -3,11 +3,12 @@
 // Edit() finds its way here whenever an entity's mark is not the table's: see edit_mark.h. Each
 // change then goes past the write barrier, into the books, and into the undo log. All of that is
 // done between two cuts, so the snapshot thread sees only that some objects are dirty, and an undo
-// needs no further barrier.
+// needs no further barrier. The ledger hears of a transaction only when it is final.
 #pragma once
 
 #include "engine/books.h"
 #include "engine/key_indexes.h"
+#include "engine/ledger_recorder.h"
 #include "engine/undo_log.h"
 
 namespace shardkeep::detail {
@@ -17,7 +18,12 @@ class Transactions {
   using DurableCallback = std::function<void(SnapshotNumber)>;
 
   Transactions(Database& database, EntityTable& table)
-      : database_(database), table_(table), books_(table), indexes_(table), log_(database, table) {}
+      : database_(database),
+        table_(table),
+        books_(table),
+        indexes_(table),
+        log_(database, table),
+        ledger_(table) {}
 
   // --- Changes, inside a transaction or not ---
 
@@ -83,6 +89,21 @@ class Transactions {
   }
   [[nodiscard]] std::vector<ConservedTotal> Totals() const;
 
+  [[nodiscard]] const Books& Accounts() const { return books_; }
+
+  // --- The ledger ---
+
+  LedgerRecorder& Ledger() { return ledger_; }
+  void NoteForLedger() {
+    if (IsOpen()) levels_.back().is_noted = true;
+  }
+  void NoteReverted(std::vector<EntryId> entries);
+
+  // As UndoLog's, for an entity that is being edited.
+  void Overwrite(Entity& entity, ByteSpan record, const NewIds* new_ids) {
+    log_.Overwrite(entity, record, new_ids);
+  }
+
   // --- Indexes ---
 
   void AddIndex(std::shared_ptr<KeyIndex> index);
@@ -104,13 +125,15 @@ class Transactions {
     std::size_t after_commit;
     std::size_t when_durable;
     bool was_split = false;
+    bool is_noted = false;  // For the ledger.
   };
 
   void Push(const TransactionInfo& info, TransactionRules rules);
   void Pop();
   void WatchLiveEditors();
   void CheckOutermost();
-  void MakeFinal();
+  bool AskLedger(const TransactionInfo& info);
+  void MakeFinal(const TransactionInfo& info);
   void RunAfterCommit(const TransactionInfo& info);
   void RunAfterUndo(const std::vector<Entity*>& entities);
   void RefuseIfUndoHasFailed() const;
@@ -120,6 +143,10 @@ class Transactions {
   Books books_;
   KeyIndexes indexes_;
   UndoLog log_;
+  LedgerRecorder ledger_;
+  LedgerRecorder::Claims claims_;  // The outermost transaction's.
+  std::size_t depth_of_revert_ = 0;
+  bool is_for_ledger_ = false;  // As the latest CheckOutermost found.
   std::vector<Level> levels_;
   std::vector<std::function<void()>> after_commit_;
   std::vector<DurableCallback> when_durable_;

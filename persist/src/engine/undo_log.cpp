@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/at_scope_exit.h"
+#include "base/invariant.h"
 #include "object/read_object.h"
 
 namespace shardkeep::detail {
@@ -44,11 +45,12 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
   CutBackTo(kept);
 }
 
-void UndoLog::Commit() {
+void UndoLog::Commit(std::uint32_t awaited) {
   constexpr std::size_t kMostBytesKept = std::size_t{1} << 20U;
   for (const Entry& entry : entries_) {
     if (entry.kind == Kind::kDetached) table_.Discard(*entry.entity);
-    if (entry.IsFirstOfItsObject()) Access::State(*entry.entity).edit_mark = entry.mark;
+    if (entry.IsFirstOfItsObject())
+      Access::State(*entry.entity).edit_mark = (entry.mark & ~kAwaited) | awaited;
   }
   if (size_ > kMostBytesKept) [[unlikely]] {  // One bulk change must not hold its memory for good.
     *Out(records_).Memory() = {};
@@ -109,24 +111,32 @@ bool UndoLog::StillWrites(const Entity& entity, ByteSpan record) {
   return AsText(Out(now).Bytes()) == AsText(record);
 }
 
+void UndoLog::Overwrite(Entity& entity, ByteSpan record, const NewIds* new_ids) {
+  if (!plans_) plans_.emplace(Layouts(), database_.Types(), Services(), false);
+  plans_->Append(table_.layouts.From(plans_->Stored().size()));
+  GenericReader r;
+  ReaderState& state = Access::State(r);
+  state.in = Decoder(record);
+  state.plans = &*plans_;
+  state.table = &table_;
+  state.new_ids = new_ids;
+  state.overwrites = true;
+  const ReadPlan& plan = plans_->Next(state.in);
+  const TypeInfo& type = TypeOf(entity);
+  SHARDKEEP_CHECK(plan.type == nullptr || plan.type == type.lineage[type.depth],
+                  "a record is read over an object of its own class");
+  // A dormant object's unknown layers never change, so it keeps those that it has.
+  ReadLayers(r, plan, type.from_entity(&entity));
+  state.in.ExpectEnd();
+}
+
 void UndoLog::RestoreFields(const Entry& entry) {
   Entity& entity = *entry.entity;
   try {
     if (entry.size == 0) throw Error("its Serialize threw before the change, so there is no copy");
     const ByteSpan record = Out(records_).Bytes().subspan(entry.offset, entry.size);
     // Reading rebuilds its containers, which code outside the transaction may be in the middle of.
-    if (StillWrites(entity, record)) return;
-    if (!plans_) plans_.emplace(Layouts(), database_.Types(), Services(), false);
-    plans_->Append(table_.layouts.From(plans_->Stored().size()));
-    GenericReader r;
-    ReaderState& state = Access::State(r);
-    state.in = Decoder(record);
-    state.plans = &*plans_;
-    state.table = &table_;
-    state.overwrites = true;
-    // A dormant object's unknown layers never change, so it keeps those that it has.
-    ReadLayers(r, plans_->Next(state.in), TypeOf(entity).from_entity(&entity));
-    state.in.ExpectEnd();
+    if (!StillWrites(entity, record)) Overwrite(entity, record, nullptr);
   } catch (...) {
     RethrowNaming(entity, "undo the change to");
   }

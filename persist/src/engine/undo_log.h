@@ -22,38 +22,6 @@ class UndoLog {
     std::size_t bytes = 0;
   };
 
-  UndoLog(Database& database, EntityTable& table) : database_(database), table_(table) {}
-
-  // Takes over a load's plans, so that the first undo need not make them all again.
-  void Adopt(ReadPlans plans) { plans_.emplace(std::move(plans)); }
-
-  // `mark` is the edit mark that the entity gets back when the transaction ends.
-  void NoteChange(Entity& entity, std::uint32_t mark);
-  void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
-  void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
-  void NoteStartedSaving(Entity& entity) { Note(Kind::kStartedSaving, entity, 0); }
-
-  [[nodiscard]] Position End() const { return {entries_.size(), size_}; }
-
-  // Hands an inner transaction's entries to the one around it, whose edit mark is `outer_mark`.
-  void MergeSince(Position start, std::uint32_t outer_mark);
-
-  // Makes all of it final.
-  void Commit();
-
-  // Those that existed at `start`, and have been edited or deleted since.
-  [[nodiscard]] std::vector<Entity*> ChangedSince(Position start) const;
-
-  // Those too that have been created since. One may come twice.
-  template <class Visit>
-  void ForEachSince(Position start, const Visit& visit) const {
-    for (const Entry& entry : std::span(entries_).subspan(start.entries)) visit(*entry.entity);
-  }
-
-  // If this throws, the world is in no state that can be trusted. The entries are gone either way.
-  void UndoSince(Position start);
-
- private:
   enum class Kind : std::uint8_t {
     kChanged,
     kCreated,
@@ -73,6 +41,51 @@ class UndoLog {
     }
   };
 
+  UndoLog(Database& database, EntityTable& table) : database_(database), table_(table) {}
+
+  // Takes over a load's plans, so that the first undo need not make them all again.
+  void Adopt(ReadPlans plans) { plans_.emplace(std::move(plans)); }
+
+  // `mark` is the edit mark that the entity gets back when the transaction ends.
+  void NoteChange(Entity& entity, std::uint32_t mark);
+  void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
+  void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
+  void NoteStartedSaving(Entity& entity) { Note(Kind::kStartedSaving, entity, 0); }
+
+  [[nodiscard]] Position End() const { return {entries_.size(), size_}; }
+
+  [[nodiscard]] std::span<const Entry> Entries() const { return entries_; }
+  [[nodiscard]] ByteSpan Records() const { return Access::State(records_).out.Bytes(); }
+
+  // Whether any entry is of another kind than kChanged.
+  [[nodiscard]] bool HasComingsOrGoings() const {
+    return std::ranges::any_of(entries_,
+                               [](const Entry& entry) { return entry.kind != Kind::kChanged; });
+  }
+
+  // Hands an inner transaction's entries to the one around it, whose edit mark is `outer_mark`.
+  void MergeSince(Position start, std::uint32_t outer_mark);
+
+  // Makes all of it final. `awaited` is kAwaited if the ledger has taken it, and otherwise 0.
+  void Commit(std::uint32_t awaited);
+
+  // Those that existed at `start`, and have been edited or deleted since.
+  [[nodiscard]] std::vector<Entity*> ChangedSince(Position start) const;
+
+  // Those too that have been created since. One may come twice.
+  template <class Visit>
+  void ForEachSince(Position start, const Visit& visit) const {
+    for (const Entry& entry : std::span(entries_).subspan(start.entries)) visit(*entry.entity);
+  }
+
+  // If this throws, the world is in no state that can be trusted. The entries are gone either way.
+  void UndoSince(Position start);
+
+  // Reads a record of this world's over an entity of its class, with links changed by `new_ids`
+  // unless that is null. It passes no barrier, and tells no index.
+  void Overwrite(Entity& entity, ByteSpan record, const NewIds* new_ids);
+
+ private:
   void Note(Kind kind, Entity& entity, std::uint32_t mark) {
     entries_.push_back({&entity, mark, 0, 0, kind, table_.SavingAt(entity.Id().serial)});
   }

@@ -197,6 +197,16 @@ class Database {
   // Without what an unfinished transaction has done.
   [[nodiscard]] std::vector<ConservedTotal> Totals() const;
 
+  // --- The ledger. See docs/ledger.md. ---
+
+  // `filter` decides which transactions the ledger takes. `by_default` is true for one that
+  // creates, deletes or moves an item, or changes a conserved amount. It is asked as each outermost
+  // one ends, and may not change the world. What staff do is always taken.
+  void SetLedgerFilter(std::function<bool(const TransactionInfo&, bool by_default)> filter);
+
+  // A store keeps what it was last given.
+  void SetLedgerRetention(const LedgerRetention& retention);
+
   // --- Time ---
 
   [[nodiscard]] WorldTime Now() const;

@@ -101,6 +101,14 @@ struct Retention {
   friend bool operator==(const Retention&, const Retention&) = default;
 };
 
+// How much of the ledger stays. Its oldest files go first.
+struct LedgerRetention {
+  std::chrono::milliseconds keep = std::chrono::days(30);
+  std::uint64_t disk_budget = 0;  // In bytes; 0 for none.
+
+  friend bool operator==(const LedgerRetention&, const LedgerRetention&) = default;
+};
+
 struct RestorePoint {
   enum class Kind : std::uint8_t { kSlot = 0, kSeries = 1, kHourly = 2, kDaily = 3, kMonthly = 4 };
 

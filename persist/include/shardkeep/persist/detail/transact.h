@@ -8,6 +8,7 @@
 namespace shardkeep::detail {
 
 class Transactions;
+struct StaffMember;
 
 // What a host may allow the transactions that it starts on behalf of game code.
 struct TransactionRules {
@@ -16,6 +17,9 @@ struct TransactionRules {
 
   // Whatever the body does to a conserved total counts as minted or burned.
   bool may_change_totals = false;
+
+  // Who has asked for it, if it is an admin command. It must outlive the call.
+  const StaffMember* staff = nullptr;
 };
 
 Transactions& TransactionsOf(Database& database);

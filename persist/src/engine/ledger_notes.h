@@ -1,0 +1,37 @@
+// What the world and the host tell the ledger, beyond Database's public methods.
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+#include "ledger/entry.h"
+
+namespace shardkeep::detail {
+
+// The engine knows nothing of containers and maps, so a World says where its objects keep those.
+struct LedgerTerms {
+  struct Field {
+    std::string_view layer;
+    std::string_view name;
+  };
+
+  Field children;
+  Field parent;
+  Field location;
+  Field map;
+  bool (*is_real_map)(std::int64_t) = nullptr;
+
+  // Where the outermost holder of an object is. It runs on the game thread.
+  std::optional<Place> (*place_of)(const Entity&) = nullptr;
+};
+
+// Before the Database is opened. `terms` must outlive it.
+void SetLedgerTerms(Database& database, const LedgerTerms& terms);
+
+// Has the ledger take the open transaction by default, if there is one, as it does any that creates
+// or deletes. For staff, it then does so even if nothing changes.
+void NoteForLedger(Database& database);
+
+// Says which entries the open transaction takes back.
+void NoteReverted(Database& database, std::vector<EntryId> entries);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,244 @@
+#include "engine/ledger_recorder.h"
+
+#include <set>
+
+#include "base/concat.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// A page is begun with room for this much, so that noting a usual transaction never allocates.
+constexpr std::size_t kPageBytes = std::size_t{192} << 10U;
+constexpr std::size_t kPageTouches = 4096;
+
+constexpr std::size_t kBytesThatWantACut = std::size_t{32} << 20U;
+
+// While saving fails, this is all the memory that the ledger gets.
+constexpr std::size_t kMostBytesWaiting = std::size_t{256} << 20U;
+
+template <class List>
+std::uint32_t EndOf(const List& list) {
+  return static_cast<std::uint32_t>(list.size());
+}
+
+// Returns where they start.
+std::uint32_t CopyInto(LedgerPage& page, ByteSpan bytes) {
+  const auto offset = static_cast<std::uint32_t>(page.bytes.Size());
+  page.bytes.Raw(bytes);
+  return offset;
+}
+
+}  // namespace
+
+void LedgerPage::Clear() {
+  transactions.clear();
+  touches.clear();
+  shifts.clear();
+  flows.clear();
+  rarities.clear();
+  bytes.Clear();
+}
+
+std::size_t LedgerPage::Size() const {
+  return bytes.Size() + touches.size() * sizeof(Touch) + transactions.size() * sizeof(Transaction);
+}
+
+void LedgerRecorder::Start(LedgerPosition position, std::function<WallTime()> clock) {
+  is_started_ = true;
+  position_ = position;
+  clock_ = std::move(clock);
+}
+
+LedgerPage& LedgerRecorder::PageWithRoom() {
+  if (pages_.empty() || pages_.back()->Size() >= kPageBytes) [[unlikely]]
+    StartPage();
+  return *pages_.back();
+}
+
+void LedgerRecorder::StartPage() {
+  if (!pages_.empty()) full_pages_size_ += pages_.back()->Size();
+  if (spare_pages_.empty()) {
+    LedgerPage& page = *pages_.emplace_back(std::make_unique<LedgerPage>());
+    page.bytes.Room(kPageBytes);
+    page.touches.reserve(kPageTouches);
+    page.transactions.reserve(kPageTouches / 4);
+  } else {
+    pages_.push_back(std::move(spare_pages_.back()));
+    spare_pages_.pop_back();
+  }
+  while (full_pages_size_ > kMostBytesWaiting) DropOldestPage();
+}
+
+// No later transaction needs anything of an earlier one, so the rest still make whole entries.
+void LedgerRecorder::DropOldestPage() {
+  full_pages_size_ -= pages_.front()->Size();
+  lost_ += std::max<std::size_t>(pages_.front()->transactions.size(), 1);
+  pages_.erase(pages_.begin());
+}
+
+bool LedgerRecorder::Takes(const TransactionInfo& info, const Claims& claims, const UndoLog& log,
+                           const Books& books) const {
+  const bool moves_amounts = !books.Movements().empty();
+  if (!is_started_ || (log.Entries().empty() && !claims.is_noted && !moves_amounts)) return false;
+  if (claims.staff != nullptr || !claims.reverts.empty()) return true;
+  const bool by_default = claims.is_noted || log.HasComingsOrGoings() || moves_amounts;
+  return filter ? filter(info, by_default) : by_default;
+}
+
+void LedgerRecorder::NoteTouches(const UndoLog& log, LedgerPage& page) {
+  using Kind = LedgerPage::Touch::Kind;
+  const std::uint32_t start = CopyInto(page, log.Records());
+  if (!log.HasComingsOrGoings()) {
+    for (const UndoLog::Entry& entry : log.Entries()) {
+      if (table_.SavingAt(entry.entity->Id().serial) == Saving::kSaved)
+        page.touches.push_back(
+            {entry.entity->Id(), start + entry.offset, entry.size, Kind::kChanged});
+    }
+    return;
+  }
+  std::set<const Entity*> newly_saved;
+  for (const UndoLog::Entry& entry : log.Entries()) {
+    if (entry.kind == UndoLog::Kind::kStartedSaving) newly_saved.insert(entry.entity);
+  }
+  for (const UndoLog::Entry& entry : log.Entries()) {
+    const ObjectId id = entry.entity->Id();
+    if (!entry.IsFirstOfItsObject() || table_.SavingAt(id.serial) == Saving::kUnsaved) continue;
+    const bool was_there =
+        entry.kind == UndoLog::Kind::kChanged && !newly_saved.contains(entry.entity);
+    const bool is_there = table_.Holds(*entry.entity);
+    if (was_there) {
+      page.touches.push_back(
+          {id, start + entry.offset, entry.size, is_there ? Kind::kChanged : Kind::kRemoved});
+    } else if (is_there) {
+      page.touches.push_back({id, 0, 0, Kind::kAdded});
+    }
+  }
+}
+
+void LedgerRecorder::Record(const TransactionInfo& info, const Claims& claims, const UndoLog& log,
+                            const Books& books) {
+  LedgerPage& page = PageWithRoom();
+  NoteTouches(log, page);
+
+  // Following links costs the game thread, so only staff's transactions have it done for each
+  // object. The scribe adds the places of those that lie on the ground.
+  std::optional<Place> place;
+  std::vector<Place> more_places;
+  for (const UndoLog::Entry& entry : terms != nullptr ? log.Entries() : log.Entries().first(0)) {
+    if (!entry.IsFirstOfItsObject() || !table_.Holds(*entry.entity)) continue;
+    const std::optional<Place> found = terms->place_of(*entry.entity);
+    if (!found || found == place) continue;
+    if (place) more_places.push_back(*place);
+    place = found;
+    if (claims.staff == nullptr) break;
+  }
+  if (claims.staff != nullptr || !claims.reverts.empty()) [[unlikely]] {
+    page.rarities.push_back({claims.staff != nullptr ? std::optional(*claims.staff) : std::nullopt,
+                             claims.reverts, std::move(more_places)});
+  }
+  page.shifts.insert(page.shifts.end(), books.Shifts().begin(), books.Shifts().end());
+  EndTransaction(info, books, page);
+  LedgerPage::Transaction& noted = page.transactions.back();
+  noted.place = place;
+  noted.is_kept_if_empty = !claims.reverts.empty() || (claims.staff != nullptr && claims.is_noted);
+  noted.is_partial = table_.HasHadUnsaved() && MovesUnsavedAmounts(log, books);
+}
+
+// Taking such a transaction back in the saved objects alone would change a total.
+bool LedgerRecorder::MovesUnsavedAmounts(const UndoLog& log, const Books& books) const {
+  std::set<ObjectId> shifted;
+  for (const Books::Shift& shift : books.Shifts()) shifted.insert(shift.id);
+  return std::ranges::any_of(log.Entries(), [&](const UndoLog::Entry& entry) {
+    const ObjectId id = entry.entity->Id();
+    if (entry.kind == UndoLog::Kind::kStartedSaving) return books.Counts(*entry.entity);
+    return table_.SavingAt(id.serial) == Saving::kUnsaved && shifted.contains(id);
+  });
+}
+
+void LedgerRecorder::EndTransaction(const TransactionInfo& info, const Books& books,
+                                    LedgerPage& page) {
+  page.flows.insert(page.flows.end(), books.Movements().begin(), books.Movements().end());
+  page.transactions.push_back({.time = clock_ ? clock_() : WallNow(),
+                               .actor = info.actor.Id(),
+                               .place = std::nullopt,
+                               .action_offset = CopyInto(page, AsBytes(info.action)),
+                               .action_size = EndOf(info.action),
+                               .touches_end = EndOf(page.touches),
+                               .shifts_end = EndOf(page.shifts),
+                               .flows_end = EndOf(page.flows),
+                               .rarities_end = EndOf(page.rarities),
+                               .is_kept_if_empty = false,
+                               .is_partial = false});
+}
+
+void LedgerRecorder::RecordFlows(std::string_view action, const Books& books) {
+  const auto changes_total = [](const Books::Movement& flow) {
+    return flow.minted != 0 || flow.burned != 0;
+  };
+  if (!is_started_ || std::ranges::none_of(books.Movements(), changes_total)) return;
+  LedgerPage& page = PageWithRoom();
+  EndTransaction({.action = action}, books, page);
+  page.transactions.back().is_partial = true;
+}
+
+void LedgerRecorder::PassOver(const UndoLog& log) {
+  for (const UndoLog::Entry& entry : log.Entries()) {
+    if ((entry.mark & kAwaited) == 0 || entry.kind != UndoLog::Kind::kChanged || !is_started_)
+      continue;
+    LedgerPage& page = PageWithRoom();
+    page.touches.push_back({entry.entity->Id(),
+                            CopyInto(page, log.Records().subspan(entry.offset, entry.size)),
+                            entry.size, LedgerPage::Touch::Kind::kSighting});
+  }
+}
+
+void LedgerRecorder::NoteSighting(const Entity& entity) {
+  if (!is_started_) return;
+  Out(scratch_).Clear();
+  try {
+    WriteEntity(scratch_, entity);
+  } catch (...) {
+    Out(scratch_).Clear();  // It must still be open to the edit that mends it.
+  }
+  LedgerPage& page = PageWithRoom();
+  page.touches.push_back({entity.Id(), CopyInto(page, Out(scratch_).Bytes()),
+                          EndOf(Out(scratch_).Bytes()), LedgerPage::Touch::Kind::kSighting});
+}
+
+bool LedgerRecorder::WantsCut() const { return full_pages_size_ >= kBytesThatWantACut; }
+
+// Lost entries keep their IDs, and so readers find the gap.
+LedgerBatch LedgerRecorder::TakeBatch() {
+  if (lost_ > 0) {
+    position_.next += lost_;
+    position_.newest = position_.next - 1;
+    lost_untold_ += std::exchange(lost_, 0);
+  }
+  full_pages_size_ = 0;
+  return {std::exchange(pages_, {}), position_};
+}
+
+std::string LedgerRecorder::EndBatch(LedgerBatch batch, std::optional<LedgerPosition> saved_at) {
+  constexpr std::size_t kMostSparePages = 64;
+  if (!saved_at) {
+    // If pages have been dropped meanwhile, these may have lost the sightings that they need.
+    const std::size_t orphans = lost_ > 0 ? batch.pages.size() : 0;
+    pages_.insert(pages_.begin(), std::make_move_iterator(batch.pages.begin()),
+                  std::make_move_iterator(batch.pages.end()));
+    full_pages_size_ = 0;
+    for (std::size_t i = 0; i + 1 < pages_.size(); ++i) full_pages_size_ += pages_[i]->Size();
+    for (std::size_t i = 0; i < orphans; ++i) DropOldestPage();
+    return "";
+  }
+  position_ = *saved_at;
+  for (std::unique_ptr<LedgerPage>& page : batch.pages) {
+    if (spare_pages_.size() == kMostSparePages || page->Size() > 2 * kPageBytes) continue;
+    page->Clear();
+    spare_pages_.push_back(std::move(page));
+  }
+  if (lost_untold_ == 0) return "";
+  return Concat("the ledger has lost up to ", std::exchange(lost_untold_, 0),
+                " entries, since over 256 MiB of them were waiting to be saved");
+}
+
+}  // namespace shardkeep::detail

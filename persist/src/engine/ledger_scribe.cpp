@@ -1,0 +1,191 @@
+#include "engine/ledger_scribe.h"
+
+#include <unordered_map>
+
+#include "base/wrapping.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using Touch = LedgerPage::Touch;
+
+// The part of one of a page's lists that belongs to a transaction.
+template <class T>
+std::span<const T> ShareOf(const LedgerPage& page, std::size_t index, const std::vector<T>& list,
+                           std::uint32_t LedgerPage::Transaction::* end) {
+  const std::uint32_t begin = index == 0 ? 0 : page.transactions[index - 1].*end;
+  return std::span(list).subspan(begin, page.transactions[index].*end - begin);
+}
+
+}  // namespace
+
+void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
+  outcomes_.clear();
+  swept_.clear();
+  std::unordered_map<Serial, std::size_t> open;
+  for (const std::unique_ptr<LedgerPage>& page : batch.pages) {
+    for (const Touch& touch : page->touches) {
+      if (const auto earlier = open.find(touch.id.serial); earlier != open.end()) {
+        outcomes_[earlier->second] = {page->bytes.Bytes().data(), touch.offset, touch.size};
+        open.erase(earlier);
+      }
+      if (touch.kind == Touch::Kind::kChanged || touch.kind == Touch::Kind::kAdded)
+        open.emplace(touch.id.serial, outcomes_.size());
+      outcomes_.emplace_back();
+    }
+  }
+  std::vector<std::pair<Serial, std::size_t>> sorted(open.begin(), open.end());
+  std::ranges::sort(sorted);
+  awaited_.clear();
+  awaiting_.clear();
+  for (const auto& [serial, touch] : sorted) {
+    awaited_.push_back(serial);
+    awaiting_.push_back(touch);
+  }
+  frame.Tap(awaited_, [this, next = std::size_t{0}](const Record& record) mutable {
+    while (awaited_[next] != record.id.serial) ++next;
+    outcomes_[awaiting_[next]] = {nullptr, swept_.size(), record.bytes.size()};
+    swept_.insert(swept_.end(), record.bytes.begin(), record.bytes.end());
+  });
+}
+
+void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotInfo& info) {
+  info.ledger = batch.position;
+  if (batch.pages.empty()) return;
+  codec_.Append(layouts_.From(codec_.Schema().size()));
+  ChunkWriter chunk;
+  std::span<const Outcome> outcomes = outcomes_;
+  for (const std::unique_ptr<LedgerPage>& page : batch.pages) {
+    for (std::size_t index = 0; index < page->transactions.size(); ++index) {
+      Describe(*page, index, outcomes, info);
+      if (entry_.changes.empty() && entry_.flows.empty() &&
+          !page->transactions[index].is_kept_if_empty)
+        continue;
+      entry_.previous = info.ledger.newest;
+      entry_.id = info.ledger.newest = info.ledger.next++;
+      if (!chunk.CanTake(entry_)) frame.AddLedgerChunk(AsBytes(chunk.Finish()));
+      chunk.Add(entry_);
+    }
+    outcomes = outcomes.subspan(page->touches.size());
+  }
+  if (!chunk.IsEmpty()) frame.AddLedgerChunk(AsBytes(chunk.Finish()));
+
+  constexpr std::size_t kMostTouchesKept = std::size_t{1} << 16U;
+  if (outcomes_.size() > kMostTouchesKept) {  // One bulk change must not hold its memory for good.
+    outcomes_ = std::vector<Outcome>();
+    swept_ = std::vector<std::byte>();
+    entry_ = LedgerEntry();
+  }
+}
+
+void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
+                            std::span<const Outcome> outcomes, const SnapshotInfo& info) {
+  using Transaction = LedgerPage::Transaction;
+  const Transaction& noted = page.transactions[index];
+  entry_.time = noted.time;
+  entry_.action = AsText(page.bytes.Bytes().subspan(noted.action_offset, noted.action_size));
+  entry_.actor = noted.actor;
+  entry_.is_partial = noted.is_partial;
+  entry_.staff.reset();
+  entry_.reverts.clear();
+  entry_.places.clear();
+  for (const auto& rarities : ShareOf(page, index, page.rarities, &Transaction::rarities_end)) {
+    entry_.staff = rarities.staff;
+    entry_.reverts = rarities.reverts;
+    entry_.places = rarities.places;
+  }
+  if (noted.place) entry_.places.push_back(*noted.place);
+  entry_.flows.clear();
+  for (const Books::Movement& flow : ShareOf(page, index, page.flows, &Transaction::flows_end)) {
+    entry_.flows.push_back(
+        {info.totals.at(flow.quantity).first, flow.minted, flow.burned, flow.moved, flow.total});
+  }
+
+  entry_.changes.clear();
+  for (const Touch& touch : ShareOf(page, index, page.touches, &Transaction::touches_end)) {
+    if (touch.kind == Touch::Kind::kSighting) continue;
+    const Outcome& outcome = outcomes[static_cast<std::size_t>(&touch - page.touches.data())];
+    const ByteSpan before = page.bytes.Bytes().subspan(touch.offset, touch.size);
+    const ByteSpan after(
+        (outcome.in_page != nullptr ? outcome.in_page : swept_.data()) + outcome.offset,
+        outcome.size);
+    if ((before.empty() && touch.kind != Touch::Kind::kAdded) ||
+        (after.empty() && touch.kind != Touch::Kind::kRemoved)) {
+      entry_.is_partial = true;
+    } else if (touch.kind == Touch::Kind::kAdded) {
+      AddChange(touch.id, ObjectChange::Kind::kAdded, {}, after);
+    } else if (touch.kind == Touch::Kind::kRemoved) {
+      AddChange(touch.id, ObjectChange::Kind::kRemoved, before, {});
+    } else if (AsText(before) != AsText(after)) {
+      AddChange(touch.id, ObjectChange::Kind::kChanged, before, after);
+    }
+  }
+  MarkAmounts(ShareOf(page, index, page.shifts, &Transaction::shifts_end));
+  std::ranges::sort(entry_.places);
+  entry_.places.erase(std::unique(entry_.places.begin(), entry_.places.end()), entry_.places.end());
+}
+
+void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan before,
+                             ByteSpan after) {
+  ObjectChange change{id, kind};
+  // A record that does not fit its own layout is a fault of its class's, which verify reports. It
+  // must not keep the world from being saved.
+  try {
+    for (const auto& [record, cells] : {std::pair(before, &before_), std::pair(after, &after_)}) {
+      if (record.empty()) continue;
+      change.layout = codec_.Split(record, *cells);
+      AddPlace(change.layout, *cells);
+    }
+  } catch (const DamageError&) {
+    entry_.is_partial = true;
+    return;
+  }
+  const Cells none;
+  CompareCells(before.empty() ? none : before_, after.empty() ? none : after_,
+               KnownIn(change.layout).children, change);
+  entry_.changes.push_back(std::move(change));
+}
+
+void LedgerScribe::MarkAmounts(std::span<const Books::Shift> shifts) {
+  if (shifts.empty()) return;
+  std::vector<Books::Shift> sorted(shifts.begin(), shifts.end());
+  std::ranges::sort(sorted, {}, &Books::Shift::id);
+  for (ObjectChange& change : entry_.changes) {
+    if (change.kind != ObjectChange::Kind::kChanged) continue;
+    const CellMap& map = codec_.MapOf(change.layout);
+    for (const Books::Shift& shift :
+         std::ranges::equal_range(sorted, change.id, {}, &Books::Shift::id)) {
+      for (CellChange& cell : change.cells) {
+        const auto before = IntegerIn(map.All()[cell.cell], cell.before);
+        const auto after = IntegerIn(map.All()[cell.cell], cell.after);
+        if (before && after && !cell.before.is_secret && WrappingMinus(*after, *before) == shift.by)
+          cell.is_amount = true;
+      }
+    }
+  }
+}
+
+void LedgerScribe::AddPlace(std::uint32_t layout, const Cells& cells) {
+  const KnownCells& known = KnownIn(layout);
+  if (!known.location || !known.map || (known.parent && cells[*known.parent].is_present)) return;
+  const std::vector<CellMap::Cell>& all = codec_.MapOf(layout).All();
+  const std::int64_t map = IntegerIn(all[*known.map], cells[*known.map]).value_or(0);
+  if (!terms_->is_real_map(map)) return;
+  const Value location = codec_.Decode(all[*known.location], cells[*known.location]);
+  entry_.places.push_back({map, static_cast<std::int64_t>(location.items.at(0).bits),
+                           static_cast<std::int64_t>(location.items.at(1).bits)});
+}
+
+const LedgerScribe::KnownCells& LedgerScribe::KnownIn(std::uint32_t layout) {
+  if (layout >= known_.size()) known_.resize(layout + 1);
+  std::optional<KnownCells>& known = known_[layout];
+  if (known) return *known;
+  if (terms_ == nullptr) return known.emplace();
+  const auto find = [&](const LedgerTerms::Field& field) {
+    return codec_.MapOf(layout).Find(field.layer, field.name);
+  };
+  return known.emplace(KnownCells{find(terms_->children), find(terms_->parent),
+                                  find(terms_->location), find(terms_->map)});
+}
+
+}  // namespace shardkeep::detail
