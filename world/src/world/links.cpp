@@ -10,6 +10,7 @@
 // A salvaged save can break the first, with a child or a parent that is gone. So a link that
 // reads as null, or that is missing at one end, is tolerated here.
 #include "base/invariant.h"
+#include "engine/ledger_notes.h"
 #include "world/indexes.h"
 
 namespace shardkeep {
@@ -25,6 +26,7 @@ bool LiesDirectlyIn(const WorldObject& object, const Item& container) {
 void World::Unlink(WorldObject& object) {
   if (As<Item>(&object) == nullptr) return indexes_->space.Remove(object);
   auto& item = static_cast<Item&>(object);
+  detail::NoteForLedger(*this);  // Every move of an item starts here.
   if (const Ref<WorldObject> parent = item.parent_) {
     const Editor<WorldObject> holder = parent.Edit();
     holder->children_.Remove(RefTo(item));

@@ -3,13 +3,12 @@
 #include <limits>
 
 #include "world/indexes.h"
+#include "world/saved_names.h"
 
 namespace shardkeep {
 namespace {
 
-// A worn item has no use for a location. If its layer is changed, the one that it is still worn on
-// is kept there, under this z, so that it is saved and undone with no field of its own.
-constexpr std::int32_t kLayerIsInX = std::numeric_limits<std::int32_t>::min();
+using detail::saved::kLayerIsInX;
 
 // Leaves the transaction of a MoveContents, to undo it.
 struct ContentsRefused : std::exception {

@@ -1,6 +1,7 @@
 #include "world/restore.h"
 
 #include <deque>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -14,31 +15,36 @@
 #include "store/record_finder.h"
 #include "store/store_reader.h"
 #include "world/indexes.h"
+#include "world/restored_object.h"
 #include "world/saved_names.h"
 #include "world/title.h"
 
 namespace shardkeep::detail {
-
-// At "restored/SERIAL:GENERATION", for each object that has been brought back.
-// Not in an unnamed namespace, so that a program and its shared libraries have one such class.
-struct RestoredObject : Section {
-  SHARDKEEP_PERSISTENT(RestoredObject, "RestoredObject");
-
-  void Serialize(GenericWriter& w) const override {
-    Section::Serialize(w);
-    w.Write(replacement);
-    w.Write(from_snapshot);
-  }
-
-  Ref<Item> replacement;
-  std::uint64_t from_snapshot = 0;
-};
-
 namespace {
 
 constexpr std::size_t kMostObjects = 100'000;
 
-std::string RecordPath(ObjectId id) { return Concat("restored/", id.serial, ":", id.generation); }
+constexpr std::size_t kObjectsPerStep = 1000;
+
+// A step cannot link to what a later one will bring back, so that one mends the link.
+void FindForwardLinks(OldTree& tree) {
+  std::map<ObjectId, std::size_t> places;
+  for (const OldObject& old : tree.objects) places.emplace(old.id, places.size());
+  std::vector<Walker::Reference> links;
+  for (std::size_t place = 0; place < tree.objects.size(); ++place) {
+    const ObjectId id = tree.objects[place].id;
+    Decoder in(AsBytes(tree.objects[place].record));
+    Walker walker(tree.layouts, in);
+    walker.listeners.references = &links;
+    walker.ReadObject(nullptr);
+    for (const Walker::Reference& link : std::exchange(links, {})) {
+      const auto target = places.find(link.id);
+      if (target != places.end() && link.field->name != saved::kChildren.name &&
+          target->second / kObjectsPerStep > place / kObjectsPerStep)
+        tree.objects[target->second].linked_from.push_back(id);
+    }
+  }
+}
 
 }  // namespace
 
@@ -68,48 +74,67 @@ OldTree ReadOldTree(const std::string& directory, const std::string& selector, O
     tree.objects.push_back(
         {record->id, field(saved::kParent).id,
          Printable(Concat(
-             value.layout->Name(), " ", record->id.serial, name ? Concat(" \"", *name, "\"") : "",
+             value.layout->Name(), " ", record->id, name ? Concat(" \"", *name, "\"") : "",
              is_stack ? Concat(" x", static_cast<std::int64_t>(field(saved::kAmount).bits)) : "")),
          is_stack, static_cast<MapId>(field(saved::kMap).bits),
          std::string(AsText(record->bytes))});
     for (const Value& child : field(saved::kChildren).items) queue.push_back(child.id);
   }
+  FindForwardLinks(tree);
   return tree;
 }
 
 class Restorer {
  public:
-  Restorer(World& world, const OldTree& tree, const RestoreOptions& options)
+  Restorer(World& world, std::shared_ptr<const OldTree> tree, RestoreOptions options)
       : world_(world),
-        options_(options),
-        tree_(tree),
-        reviver_(world, tree.layouts, options.services) {}
-
-  std::string Run() {
-    const OldObject& root = tree_.objects.front();
+        options_(std::move(options)),
+        tree_(std::move(tree)),
+        reviver_(world, tree_->layouts, options_.services) {
+    const OldObject& root = tree_->objects.front();
     home_ = options_.to.IsSet() ? options_.to.As<WorldObject>() : Present(root.id);
     if (!home_ && (options_.to.IsSet() || KindOf(root.id.serial) == EntityKind::kMobile)) {
       throw Error(Concat(
           root.title, " is gone, or cannot hold things; say who gets its things with --to SERIAL"));
     }
-    if (!tree_.gap_note.empty()) report_ = Concat("Note: ", tree_.gap_note, ".\n");
-    for (const OldObject& old : tree_.objects) {
-      if (&old != &root || (KindOf(root.id.serial) == EntityKind::kItem && !Present(root.id)))
+    if (!tree_->gap_note.empty()) report_ = Concat("Note: ", tree_->gap_note, ".\n");
+  }
+
+  std::optional<std::string> Step() {
+    if (home_.IsSet() && !home_) {
+      throw Error(Concat(home_.Id(), " has been deleted meanwhile, after ", count_,
+                         " objects had been restored into it"));
+    }
+    const std::span<const OldObject> rest = std::span(tree_->objects).subspan(next_);
+    const std::span<const OldObject> step = rest.first(std::min(rest.size(), kObjectsPerStep));
+    wanted_.clear();
+    owners_.clear();
+    towards_home_.clear();
+    for (const OldObject& old : step) {
+      if (next_++ > 0 || (KindOf(old.id.serial) == EntityKind::kItem && !Present(old.id)))
         Judge(old);
     }
-    if (options_.apply) return Apply();
-    for (const OldObject* old : wanted_) report_ += Concat("would restore  ", old->title, "\n");
-    return Concat(report_, "Dry run from snapshot ", tree_.snapshot, ": ", wanted_.size(),
-                  " objects would come back. Nothing was changed",
-                  wanted_.empty() ? "" : "; to do it, add --apply", ".\n");
+    count_ += wanted_.size();
+    if (options_.apply) {
+      Apply(step);
+    } else {
+      for (const OldObject* old : wanted_) report_ += Concat("would restore  ", old->title, "\n");
+    }
+    if (next_ < tree_->objects.size()) return std::nullopt;
+    if (options_.apply) {
+      report_ += Concat("Restored ", count_, " objects from snapshot ", tree_->snapshot, ".\n");
+    } else {
+      report_ += Concat("Dry run from snapshot ", tree_->snapshot, ": ", count_,
+                        " objects would come back. Nothing was changed",
+                        count_ == 0 ? "" : "; to do it, add --apply", ".\n");
+    }
+    return std::move(report_);
   }
 
  private:
   // The object itself, or else what was brought back in its place.
   [[nodiscard]] Ref<WorldObject> Present(ObjectId id) const {
-    if (const Ref<WorldObject> same = world_.Find<WorldObject>(id)) return same;
-    const Ref<RestoredObject> restored = world_.FindSection<RestoredObject>(RecordPath(id));
-    return restored && restored->replacement ? restored->replacement : nullptr;
+    return world_.Find<WorldObject>(LatestIdOf(world_, id));
   }
 
   static Ref<WorldObject> ParentOf(Ref<WorldObject> object) {
@@ -141,12 +166,12 @@ class Restorer {
   }
 
   void Judge(const OldObject& old) {
-    const Ref<WorldObject> present = Present(old.id);
-    if (const Ref<RestoredObject> earlier =
-            world_.FindSection<RestoredObject>(RecordPath(old.id))) {
-      reviver_.Redirect(old.id, earlier->replacement.Id());
-      report_ += Concat("restored once  ", old.title, ", as ", earlier->replacement.Id().serial,
-                        ", now ", present ? Whereabouts(present) : "gone", "\n");
+    const ObjectId latest = LatestIdOf(world_, old.id);
+    const Ref<WorldObject> present = world_.Find<WorldObject>(latest);
+    if (latest != old.id) {
+      reviver_.Redirect(old.id, latest);
+      report_ += Concat("restored once  ", old.title, ", as ", latest, ", now ",
+                        present ? Whereabouts(present) : "gone", "\n");
     } else if (present) {
       report_ += Concat("still exists   ", old.title, ", ", Whereabouts(present), "\n");
     } else if (old.is_stack && !options_.stacks) {
@@ -198,17 +223,26 @@ class Restorer {
       reviver_.Fill(items[i], AsBytes(old.record),
                     [](Entity& entity) { World::ForgetLinks(static_cast<Item&>(entity)); });
       Place(old, items[i]);
-      const Editor<RestoredObject> record =
-          world_.SectionAt<RestoredObject>(RecordPath(old.id)).Edit();
-      record->replacement = items[i];
-      record->from_snapshot = ToNumber(tree_.snapshot);
-      report_ += Concat("restored       ", old.title, ", as ", items[i].Id().serial, "\n");
+      NoteRestored(world_, old.id, items[i], tree_->snapshot);
+      report_ += Concat("restored       ", old.title, ", as ", items[i].Id(), "\n");
+      revived_.emplace(old.id, items[i]);
     }
     return items;
   }
 
-  std::string Apply() {
+  void MendLinksTo(std::span<const OldObject> step) {
+    std::set<ObjectId> holders;
+    for (const OldObject& old : step)
+      holders.insert(old.linked_from.begin(), old.linked_from.end());
+    for (const ObjectId holder : holders) {
+      const auto revived = revived_.find(holder);
+      if (revived != revived_.end() && revived->second) reviver_.Relink(revived->second);
+    }
+  }
+
+  void Apply(std::span<const OldObject> step) {
     const std::vector<Ref<Item>> items = ReviveAndPlace();
+    MendLinksTo(step);
     for (const Ref<Item>& item : items) {
       if (item && options_.on_restored) options_.on_restored(*item);
       if (item) RunAfterLoad(*item);
@@ -217,23 +251,28 @@ class Restorer {
     for (const Ref<Item>& item : items) {
       if (item && !revived.contains(item->Parent())) world_.TellOfMove(*item, {});
     }
-    return Concat(report_, "Restored ", items.size(), " objects from snapshot ", tree_.snapshot,
-                  ".\n");
   }
 
   World& world_;
-  const RestoreOptions& options_;
-  const OldTree& tree_;
+  RestoreOptions options_;
+  std::shared_ptr<const OldTree> tree_;
   Reviver reviver_;
   Ref<WorldObject> home_;
-  std::vector<const OldObject*> wanted_;
+  std::size_t next_ = 0;   // Of the tree's objects.
+  std::size_t count_ = 0;  // Of those that come back.
+  std::map<ObjectId, Ref<Item>> revived_;
   std::string report_;
+
+  // Of the step in hand.
+  std::vector<const OldObject*> wanted_;
   Ancestors owners_;
   Ancestors towards_home_;
 };
 
-std::string Restore(World& world, const OldTree& tree, const RestoreOptions& options) {
-  return Restorer(world, tree, options).Run();
-}
+Restoration::Restoration(World& world, std::shared_ptr<const OldTree> tree, RestoreOptions options)
+    : restorer_(std::make_unique<Restorer>(world, std::move(tree), std::move(options))) {}
+Restoration::~Restoration() = default;
+
+std::optional<std::string> Restoration::Step() { return restorer_->Step(); }
 
 }  // namespace shardkeep::detail

@@ -1,5 +1,6 @@
 // Gives back what a character or a container held in an older snapshot, and has since been
-// destroyed. The snapshot is read on any thread; the decisions are made on the game thread.
+// destroyed. The snapshot is read on any thread. The decisions are made on the game thread, in
+// steps that are each short.
 #pragma once
 
 #include <shardkeep/world/world.h>
@@ -16,6 +17,7 @@ struct OldObject {
   bool is_stack = false;
   MapId map = kOffWorld;
   std::string record;
+  std::vector<ObjectId> linked_from{};  // Earlier objects of the tree, other than its parent.
 };
 
 struct OldTree {
@@ -36,7 +38,20 @@ struct RestoreOptions {
   std::function<void(const Entity&)> on_restored;
 };
 
-// Returns a report, with a line for each object.
-std::string Restore(World& world, const OldTree& tree, const RestoreOptions& options);
+// One restore. The world may change between its steps. Each leaves every link whole, so one that is
+// cut short can simply be run again.
+class Restoration {
+ public:
+  Restoration(World& world, std::shared_ptr<const OldTree> tree, RestoreOptions options);
+  Restoration(const Restoration&) = delete;
+  Restoration& operator=(const Restoration&) = delete;
+  ~Restoration();
+
+  // Takes the next thousand objects. After the last, returns a report with a line for each.
+  std::optional<std::string> Step();
+
+ private:
+  std::unique_ptr<Restorer> restorer_;
+};
 
 }  // namespace shardkeep::detail

@@ -31,11 +31,17 @@ inline constexpr SavedField kLayer{"Item", "layer"};
 inline constexpr SavedField kAmount{"Item", "amount"};
 inline constexpr SavedField kStackable{"Item", "stackable"};
 inline constexpr SavedField kParent{"Item", "parent"};
+inline constexpr SavedField kLastMoved{"Item", "last_moved"};
 inline constexpr SavedField kBackpack{"Mobile", "backpack"};
+inline constexpr SavedField kReplacement{"RestoredObject", "replacement"};
 
 // Paths into kLocation.
 inline constexpr const char* kLocationX = "location.x";
 inline constexpr const char* kLocationY = "location.y";
+
+// A worn item has no use for a location. If its layer is changed, the one that it is still worn on
+// is kept there as x, under this z, so that it is saved and undone with no field of its own.
+inline constexpr std::int32_t kLayerIsInX = INT32_MIN;
 
 // The values of kMap that are kOffWorld and kNoMap.
 inline constexpr std::uint8_t kOffWorldMap = 127;

@@ -1,10 +1,42 @@
 // The life of objects in a World: creating and indexing them.
+#include "engine/ledger_notes.h"
 #include "world/indexes.h"
+#include "world/saved_names.h"
 
 namespace shardkeep {
+namespace {
 
-World::World(const Registry& registry)
-    : Database(registry), indexes_(std::make_unique<Indexes>()) {}
+// It gives up on a chain of holders that is longer than any game's.
+std::optional<detail::Place> PlaceForLedger(const Entity& entity) {
+  constexpr int kMostHolders = 32;
+  const WorldObject* object = As<WorldObject>(&entity);
+  for (int holders = 0; object != nullptr && holders <= kMostHolders; ++holders) {
+    const Item* const item = As<Item>(object);
+    if (item != nullptr && item->Parent().IsSet()) {
+      object = item->Parent().Get();
+    } else if (detail::saved::IsARealMap(object->Map())) {
+      return detail::Place{object->Map(), object->Location().x, object->Location().y};
+    } else {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+constexpr detail::LedgerTerms::Field TermFor(const detail::SavedField& field) {
+  return {field.layer, field.name};
+}
+
+constexpr detail::LedgerTerms kLedgerTerms{
+    TermFor(detail::saved::kChildren), TermFor(detail::saved::kParent),
+    TermFor(detail::saved::kLocation), TermFor(detail::saved::kMap),
+    detail::saved::IsARealMap,         PlaceForLedger};
+
+}  // namespace
+
+World::World(const Registry& registry) : Database(registry), indexes_(std::make_unique<Indexes>()) {
+  detail::SetLedgerTerms(*this, kLedgerTerms);
+}
 World::~World() = default;
 
 void World::OnAttached(const Entity& entity) {

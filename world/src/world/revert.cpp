@@ -1,0 +1,227 @@
+// The game thread's part of a revert. It writes records, as an undo does, and so runs no hook of
+// creating, deleting or moving: what those did at the time is in the ledger, and is taken back too.
+#include "world/revert.h"
+
+#include <unordered_set>
+
+#include "engine/layer_hooks.h"
+#include "engine/ledger_notes.h"
+#include "world/restored_object.h"
+#include "world/take_back_fields.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Leaves the transaction, to undo it.
+struct PlanIsOutOfDate : std::exception {};
+
+std::string Counted(std::size_t count, std::string_view noun) {
+  return Concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string BlockedText(const RevertPlan& plan) {
+  if (plan.blocked == 0) return "";
+  return Concat(" ", plan.blocked, plan.blocked == 1 ? " is blocked" : " are blocked",
+                plan.may_cascade ? "; --cascade also takes back what is in the way." : ".");
+}
+
+std::string Reclaim(World& world, const RevertPlan& plan, const RevertHooks& hooks, bool applies) {
+  std::string report;
+  for (const auto& [section_id, mobile_id] : plan.displaced) {
+    const Ref<Entity> section = world.Find(section_id);
+    if (!section || !hooks.reclaim) continue;
+    report += hooks.reclaim(section, applies ? world.Find(plan.reviver->Find(mobile_id)) : nullptr);
+  }
+  return report;
+}
+
+class Reverter {
+ public:
+  Reverter(World& world, RevertPlan& plan)
+      : world_(world), plan_(plan), reviver_(*plan.reviver), codec_(plan.layouts) {}
+
+  // Brings each step up to what its object has become since the snapshot. Returns false if that
+  // cannot be done.
+  bool CatchUp() {
+    if (reviver_.LayoutsOfWorld() != plan_.layouts.size()) return false;
+    return std::ranges::all_of(plan_.removals, [&](auto& step) { return CatchUp(step); }) &&
+           std::ranges::all_of(plan_.alterations, [&](auto& step) { return CatchUp(step); });
+  }
+
+  // Throws PlanIsOutOfDate.
+  void Apply() {
+    for (const RevertPlan::Step& step : plan_.removals)
+      world_.Database::Delete(world_.Find(step.id));
+    std::vector<Ref<Entity>> revived;
+    revived.reserve(plan_.revivals.size());
+    for (const RevertPlan::Step& step : plan_.revivals) {
+      revived.push_back(reviver_.Create(step.id, AsBytes(step.wanted)));
+      NoteComingBack(step.id, revived.back());
+    }
+    for (std::size_t i = 0; i < revived.size(); ++i)
+      reviver_.Fill(revived[i], AsBytes(plan_.revivals[i].wanted),
+                    [&](Entity& entity) { RequireFreePath(entity); });
+    std::vector<Ref<Entity>> altered;
+    for (const RevertPlan::Step& step : plan_.alterations) {
+      altered.push_back(world_.Find(step.id));
+      reviver_.Overwrite(altered.back(), AsBytes(step.wanted));
+    }
+    for (const ObjectId id : plan_.referrers) {
+      if (!world_.Find(id)) continue;
+      altered.push_back(world_.Find(id));
+      reviver_.Relink(altered.back());
+    }
+    RequireNoneWithinItself(revived);
+    RequireNoneWithinItself(altered);
+    DeclareFlows();
+    NoteReverted(world_, plan_.entries);
+    for (const Ref<Entity>& entity : altered) {
+      if (entity && !entity->IsDormant()) RunAfterUndo(*entity);
+    }
+    for (const Ref<Entity>& entity : revived) {
+      if (entity) RunAfterLoad(*entity);
+    }
+  }
+
+ private:
+  bool CatchUp(RevertPlan::Step& step) {
+    const Ref<Entity> entity = world_.Find(step.id);
+    if (!entity) return false;
+    const std::string_view now = AsText(reviver_.RecordOf(*entity));
+    if (now == step.planned_from) return true;
+    if (reviver_.LayoutsOfWorld() != plan_.layouts.size()) return false;
+    DraftObject present;
+    DraftObject planned_from;
+    present.layout = codec_.Split(AsBytes(now), present.cells);
+    planned_from.layout = codec_.Split(AsBytes(step.planned_from), planned_from.cells);
+    step.planned_from = now;
+    if (present.layout != planned_from.layout) return false;
+    return step.wanted.empty() ? MayStillGo(planned_from, present)
+                               : Merge(step, planned_from, present);
+  }
+
+  bool MayStillGo(const DraftObject& planned_from, const DraftObject& present) {
+    const std::vector<CellMap::Cell>& cells = codec_.MapOf(present.layout).All();
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (IsPlaceOrAmount(cells[i]) && present.cells[i] != planned_from.cells[i]) return false;
+    }
+    return true;
+  }
+
+  // The step is taken for one change, from what is wanted to what was there, and that is taken
+  // back.
+  bool Merge(RevertPlan::Step& step, const DraftObject& planned_from, DraftObject& present) {
+    Cells wanted;
+    if (codec_.Split(AsBytes(step.wanted), wanted) != present.layout) return false;
+    const CellMap& map = codec_.MapOf(present.layout);
+    ObjectChange change{step.id, ObjectChange::Kind::kChanged, present.layout};
+    CompareCells(wanted, planned_from.cells,
+                 map.Find(saved::kChildren.layer, saved::kChildren.name), change);
+    // What a mobile has put on meanwhile may be on a layer that the plan took for free.
+    if (change.children && KindOf(step.id.serial) == EntityKind::kMobile &&
+        present.cells[change.children->cell] != planned_from.cells[change.children->cell])
+      return false;
+    for (CellChange& cell : change.cells)
+      cell.is_amount = plan_.amounts.contains({step.id, map.All()[cell.cell].key});
+    std::vector<Obstacle> obstacles;
+    FieldReverter(codec_, world_.Types(), [](ObjectId id) {
+      return id;
+    }).TakeBack(change, step.id, present, obstacles);
+    if (!obstacles.empty()) return false;
+    try {
+      step.wanted = codec_.Join(present.layout, present.cells);
+    } catch (const Error&) {
+      return false;
+    }
+    return true;
+  }
+
+  void NoteComingBack(ObjectId id, Ref<Entity> replacement) {
+    if (world_.FindSection(RestoredPath(id))) throw PlanIsOutOfDate();  // By `admin restore`.
+    NoteRestored(world_, id, replacement, SnapshotNumber{});
+  }
+
+  void RequireFreePath(const Entity& entity) const {
+    const Section* const section = As<Section>(&entity);
+    if (section != nullptr && world_.FindSection(section->Path())) throw PlanIsOutOfDate();
+  }
+
+  // The plan has seen to this, but the game may have moved other containers since.
+  void RequireNoneWithinItself(const std::vector<Ref<Entity>>& entities) {
+    for (const Ref<Entity>& entity : entities) {
+      Ref<Item> item = entity.As<Item>();
+      if (!item || item->Children().empty()) continue;
+      std::vector<Serial> chain;
+      for (; item && !rooted_.contains(item.Id().serial); item = item->Parent().As<Item>()) {
+        chain.push_back(item.Id().serial);
+        if (chain.size() > world_.Count(EntityKind::kItem)) throw PlanIsOutOfDate();
+      }
+      rooted_.insert(chain.begin(), chain.end());
+    }
+  }
+
+  void DeclareFlows() {
+    for (const ConservedTotal& total : world_.Totals()) {
+      const auto flow = plan_.flows.find(total.name);
+      if (flow == plan_.flows.end()) continue;
+      world_.Mint(total.name, flow->second.minted);
+      world_.Burn(total.name, flow->second.burned);
+    }
+  }
+
+  World& world_;
+  RevertPlan& plan_;
+  Reviver& reviver_;
+  CellCodec codec_;
+  std::unordered_set<Serial> rooted_;
+};
+
+void RunBeforeHook(World& world, const RevertPlan& plan, const RevertHooks& hooks) {
+  const auto run = [&](ObjectId id) {
+    if (const Ref<Entity> entity = world.Find(id); entity && hooks.before) hooks.before(entity);
+  };
+  for (const RevertPlan::Step& step : plan.removals) {
+    if (KindOf(step.id.serial) != EntityKind::kItem) run(step.id);
+  }
+  for (const RevertPlan::Step& step : plan.alterations) {
+    if (KindOf(step.id.serial) == EntityKind::kSection) run(step.id);
+  }
+  for (const auto& [section, mobile] : plan.displaced) run(section);
+}
+
+std::string RevivalsText(const RevertPlan& plan, bool applies) {
+  std::string text;
+  for (const auto& [id, description] : plan.named_revivals) {
+    text +=
+        Concat(applies ? "revived       " : "would revive  ", description,
+               applies && id != ObjectId() ? Concat(", as ", plan.reviver->Find(id)) : "", "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string DescribeDryRun(World& world, const RevertPlan& plan, const RevertHooks& hooks) {
+  return Concat(RevivalsText(plan, false), Reclaim(world, plan, hooks, false),
+                "Dry run: ", Counted(plan.entries.size(), "transaction"), " would be reverted.",
+                BlockedText(plan), " Nothing was changed",
+                plan.entries.empty() ? "" : "; to do it, add --apply", ".\n");
+}
+
+std::optional<std::string> CarryOut(World& world, RevertPlan& plan, const RevertHooks& hooks) {
+  if (plan.entries.empty()) return Concat("Reverted 0 transactions.", BlockedText(plan), "\n");
+  Reverter reverter(world, plan);
+  if (!reverter.CatchUp()) return std::nullopt;
+  const std::uint64_t changes = world.ChangeCount();
+  RunBeforeHook(world, plan, hooks);
+  if (world.ChangeCount() != changes && !reverter.CatchUp()) return std::nullopt;
+  try {
+    world.Transact({.action = "revert"}, [&] { reverter.Apply(); });
+  } catch (const PlanIsOutOfDate&) {
+    return std::nullopt;
+  }
+  return Concat(RevivalsText(plan, true), Reclaim(world, plan, hooks, true), "Reverted ",
+                Counted(plan.entries.size(), "transaction"), ".", BlockedText(plan), "\n");
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,72 @@
+// Takes back transactions that the ledger has recorded. See docs/ledger.md.
+//
+// All the reading and the deciding is done from a snapshot, on any thread, and gives a plan: for
+// each object, only the state that it is to end in. The game thread checks that the world has not
+// moved on in a way that matters, and carries the plan out as one transaction.
+#pragma once
+
+#include <shardkeep/world/world.h>
+
+#include "engine/reviver.h"
+#include "store/ledger_query.h"
+
+namespace shardkeep::detail {
+
+struct RevertRequest {
+  LedgerFilters filters;
+  bool cascades = false;
+  bool applies = false;  // For the wording of the report.
+  Services services{};   // For Upgrade hooks.
+};
+
+struct RevertPlan {
+  // Of one object. A record is empty where the object is not there.
+  struct Step {
+    ObjectId id;
+    std::string planned_from;
+    std::string wanted;
+  };
+
+  std::vector<EntryId> entries;
+  std::vector<Step> removals;
+  std::vector<Step> revivals;
+  std::vector<Step> alterations;
+  std::set<std::pair<ObjectId, std::string>> amounts;  // Fields that go back by their difference.
+  std::vector<ObjectId> referrers;  // Other objects that have links to those that come back.
+
+  // Each is a section that pointed at a mobile which comes back, and was then pointed elsewhere.
+  std::vector<std::pair<ObjectId, ObjectId>> displaced;
+
+  std::map<std::string, ConservedTotal::Flow> flows;  // As the revert mints and burns.
+  std::unique_ptr<Reviver> reviver;
+  Layouts layouts;
+
+  std::string report;  // A line for each transaction, and for what goes.
+  std::vector<std::pair<ObjectId, std::string>> named_revivals;  // The outermost, described.
+  std::size_t blocked = 0;
+  bool may_cascade = false;  // Some are blocked by transactions that a cascade would take.
+};
+
+// It only keeps a reference to `world`, and reads its types. Throws UsageError for a filter that is
+// mistyped, or that could mean several objects.
+RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
+                      const RevertRequest& request);
+
+// What a server does for its accounts. Each may be empty.
+struct RevertHooks {
+  // Before any change: for each mobile and section that is to go, and each section that is to
+  // change.
+  std::function<void(Ref<Entity>)> before{};
+
+  // For each of RevertPlan::displaced. `revived` is null in a dry run. Returns a line for the
+  // report, or nothing.
+  std::function<std::string(Ref<Entity> section, Ref<Entity> revived)> reclaim{};
+};
+
+// These return the rest of the report. The second must be the only change of an outermost
+// transaction that keeps the conserved totals. It gives nothing, and changes nothing, if the plan
+// is out of date.
+std::string DescribeDryRun(World& world, const RevertPlan& plan, const RevertHooks& hooks = {});
+std::optional<std::string> CarryOut(World& world, RevertPlan& plan, const RevertHooks& hooks = {});
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,148 @@
+#include "world/take_back_fields.h"
+
+#include <shardkeep/persist/error.h>
+
+#include "base/concat.h"
+#include "base/words.h"
+#include "base/wrapping.h"
+#include "schema/layer_text.h"
+#include "schema/value_text.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using Cause = Obstacle::Cause;
+
+std::string FieldPhrase(const CellMap::Cell& cell) {
+  return cell.field == nullptr ? "it" : "its " + Printable(cell.key);
+}
+
+// Returns false if this is no amount, or is not there to be counted.
+bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, ObjectId id,
+                    CellValue& value, std::vector<Obstacle>& obstacles) {
+  const std::optional<std::int64_t> before = IntegerIn(cell, changed.before);
+  const std::optional<std::int64_t> after = IntegerIn(cell, changed.after);
+  const std::optional<std::int64_t> now = IntegerIn(cell, value);
+  if (!(changed.is_amount || IsField(cell, saved::kAmount)) || !before || !after || !now)
+    return false;
+  const std::int64_t gained = WrappingMinus(*after, *before);
+  const std::int64_t result = WrappingMinus(*now, gained);
+  if (gained > 0 && result < 0) {
+    obstacles.push_back({Cause::kLowered, id,
+                         Concat(FieldPhrase(cell), " is ", *now, ", which is less than the ",
+                                gained, " to take back"),
+                         cell.key, WrappingMinus(0, result)});
+    return true;
+  }
+  try {
+    OwningEncoder out;
+    EncodeText(Concat(result), cell.field->type, nullptr, out);
+    value.bytes = AsText(out.Bytes());
+  } catch (const Error&) {
+    obstacles.push_back({Cause::kChanged, id,
+                         Concat(FieldPhrase(cell), " cannot be as much as ", result), cell.key});
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::size_t> FieldReverter::SameCell(const CellMap& then, std::size_t cell,
+                                                   const CellMap& now) const {
+  if (&then == &now) return cell;
+  const CellMap::Cell& old = then.All().at(cell);
+  const auto is_flag_of_its_layer = [&](const CellMap::Cell& other) {
+    return other.field == nullptr && other.layer->name == old.layer->name &&
+           other.layer->version == old.layer->version;
+  };
+  if (old.field == nullptr) {  // A layer's flags lie together.
+    const auto first_then = std::ranges::find_if(then.All(), is_flag_of_its_layer);
+    const auto first_now = std::ranges::find_if(now.All(), is_flag_of_its_layer);
+    if (first_now == now.All().end()) return std::nullopt;
+    return cell - static_cast<std::size_t>(first_then - then.All().begin()) +
+           static_cast<std::size_t>(first_now - now.All().begin());
+  }
+  const std::optional<std::size_t> found = now.Find(old.layer->name, old.field->name);
+  if (!found || now.All()[*found].layer->version == old.layer->version) return found;
+  // An Upgrade may have given the same number another meaning.
+  const Step& field = *now.All()[*found].field;
+  const TypeInfo* const type = FindType(types_, old.layer->name);
+  const bool is_alike = old.field->kind == StepKind::kField && field.kind == StepKind::kField &&
+                        SameType(old.field->type, field.type, types_);
+  return is_alike && type != nullptr && type->upgrade == nullptr ? found : std::nullopt;
+}
+
+bool FieldReverter::IsSameValue(const CellMap::Cell& cell, const CellValue& a, const CellValue& b) {
+  return a == b || codec_.Relinked(cell, a, follow_) == codec_.Relinked(cell, b, follow_);
+}
+
+void FieldReverter::TakeBackChildren(const ChildrenChange& change, const CellMap::Cell& cell,
+                                     CellValue& value) {
+  ChildrenChange followed = change;
+  for (ChildrenChange::Leaver& leaver : followed.left) leaver.id = follow_(leaver.id);
+  for (ObjectId& id : followed.came) id = follow_(id);
+  value = CellOfLinks(cell, detail::TakeBack(followed, LinksIn(value)));
+}
+
+void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, DraftObject& object,
+                             std::vector<Obstacle>& obstacles) {
+  const CellMap& then = codec_.MapOf(change.layout);
+  const CellMap& now = codec_.MapOf(object.layout);
+  const auto find_cell = [&](std::size_t cell) {
+    const std::optional<std::size_t> found = SameCell(then, cell, now);
+    if (!found) {
+      obstacles.push_back({Cause::kOther, id,
+                           Concat(FieldPhrase(then.All()[cell]),
+                                  " was recorded under another class, or another version of it")});
+    }
+    return found;
+  };
+  for (const CellChange& changed : change.cells) {
+    const std::optional<std::size_t> index = find_cell(changed.cell);
+    if (!index) continue;
+    const CellMap::Cell& cell = now.All()[*index];
+    CellValue& value = object.cells[*index];
+    if (changed.before.is_secret || changed.after.is_secret) {
+      obstacles.push_back(
+          {Cause::kOther, id, FieldPhrase(cell) + " is secret, so the ledger does not have it"});
+    } else if (IsSameValue(cell, value, changed.after)) {
+      value = changed.before;
+    } else if (!IsField(cell, saved::kLastMoved) &&
+               !TakeBackAmount(changed, cell, id, value, obstacles)) {
+      obstacles.push_back(
+          {Cause::kChanged, id, FieldPhrase(cell) + " has changed since", cell.key});
+    }
+  }
+  if (!change.children) return;
+  if (const std::optional<std::size_t> index = find_cell(change.children->cell))
+    TakeBackChildren(*change.children, now.All()[*index], object.cells[*index]);
+}
+
+std::vector<const CellMap::Cell*> FieldReverter::FieldsChangedSince(const ObjectChange& change,
+                                                                    const DraftObject& object) {
+  const CellMap& then = codec_.MapOf(change.layout);
+  const CellMap& now = codec_.MapOf(object.layout);
+  Cells made(then.All().size());
+  for (const CellChange& cell : change.cells) made.at(cell.cell) = cell.after;
+  const auto children_in = [&](const CellValue& value) {
+    std::vector<ObjectId> children = LinksIn(value);
+    for (ObjectId& child : children) child = follow_(child);
+    std::ranges::sort(children);
+    return children;
+  };
+  std::vector<const CellMap::Cell*> changed;
+  for (std::size_t old = 0; old < then.Of().field_count; ++old) {
+    const std::optional<std::size_t> index = SameCell(then, old, now);
+    if (!index) continue;
+    const CellMap::Cell& cell = now.All()[*index];
+    const CellValue& value = object.cells[*index];
+    if (IsField(cell, saved::kLastMoved) || value == made[old]) continue;
+    const bool is_same = IsField(cell, saved::kChildren)
+                             ? children_in(value) == children_in(made[old])
+                             : !made[old].is_secret && IsSameValue(cell, value, made[old]);
+    if (!is_same) changed.push_back(&cell);
+  }
+  return changed;
+}
+
+}  // namespace shardkeep::detail
