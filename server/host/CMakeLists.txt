@@ -9,6 +9,7 @@ shardkeep_add_library(host
   src/admin/game_commands.cpp
   src/admin/object_commands.cpp
   src/admin/restore_command.cpp
+  src/admin/revert_command.cpp
   src/admin/timer_commands.cpp
   src/cli/admin_grammar.cpp
   src/cli/checks.cpp

@@ -27,7 +27,7 @@ void MakeAnotherWorld(const std::string& directory) {
 
 void BackUp(FileSystem& files, const std::string& directory, const std::string& destination) {
   detail::StoreReader reader(files, directory);
-  detail::WriteBackup(files, destination, reader.Open(reader.Select("")));
+  detail::WriteBackup(files, destination, reader, reader.Open(reader.Select("")));
 }
 
 TEST_CASE("a snapshot that would stand on a deleted or cut file fails, and the next has it all") {
@@ -254,8 +254,9 @@ TEST_CASE("a backup that fails or is killed at any call never serves as a new wo
       store.Save(Second(1));
       detail::StoreReader reader(disk, "data");
       const detail::SnapshotView view = reader.Open(reader.Select(""));
+      detail::LedgerView ledger(reader, view.Info());
       disk.FailCalls(call, last_call);
-      has_failed = !ErrorOf([&] { detail::WriteStore(disk, "copy", view); }).empty();
+      has_failed = !ErrorOf([&] { detail::WriteStore(disk, "copy", view, ledger); }).empty();
       disk.StopFailing();
       if (disk.Probe("copy") == FileSystem::Entry::kAbsent) continue;
       if (detail::ClassifyDirectory(disk, "copy") == detail::DirectoryState::kWorld) {

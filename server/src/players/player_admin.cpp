@@ -28,6 +28,7 @@ std::string Kick(Shard& shard, const AdminRequest& request) {
   const Ref<Account> account = FindAccount(shard, request.Get("account"));
   if (!DismissPlayer(shard, account->character, "an administrator has disconnected you"))
     throw Error(Printable(account->name) + " is not logged in");
+  NoteForLedger(shard);
   return Concat("kicked ", Printable(account->name), "\n");
 }
 
@@ -45,7 +46,22 @@ std::string Attach(Shard& shard, const AdminRequest& request) {
   DismissPlayer(shard, former, "your account has a new character; log in again");
   account.Edit()->character = character;
   return Concat(Printable(account->name), " now plays ", TitleOf(*character),
-                former ? Concat("; ", former.Id().serial, " stays in the world") : "", "\n");
+                former ? Concat("; ", former.Id(), " stays in the world") : "", "\n");
+}
+
+// The character that a mobile is, or that an account plays.
+Ref<Mobile> CharacterOf(Ref<Entity> entity) {
+  return entity.As<Account>() ? entity.As<Account>()->character : entity.As<Mobile>();
+}
+
+// For an account that got a new character when its own had been deleted.
+std::string ReclaimCharacter(Ref<Account> account, Ref<Mobile> revived) {
+  if (!account || (revived && account->character == revived)) return "";
+  const Ref<Mobile> newer = account->character;
+  if (revived) account.Edit()->character = revived;
+  return Concat("              ", Printable(account->name), revived ? " plays" : " would play",
+                " that character again",
+                newer ? Concat("; ", newer.Id(), " stays in the world") : "", "\n");
 }
 
 }  // namespace
@@ -58,13 +74,20 @@ void AddPlayerAdmin(Shard& shard, HostExtras& extras) {
     return Attach(shard, request);
   };
   extras.admin_commands["broadcast"] = [&shard](const AdminRequest& request) {
+    NoteForLedger(shard);
     shard.TellAll(request.Get("text"));
     return Concat("told ", shard.OnlineCount(), " players\n");
   };
   extras.before_admin_delete = [&shard](Ref<Entity> entity) {
-    const Ref<Mobile> character =
-        entity.As<Account>() ? entity.As<Account>()->character : entity.As<Mobile>();
-    DismissPlayer(shard, character, "an administrator has deleted your character or account");
+    DismissPlayer(shard, CharacterOf(entity),
+                  "an administrator has deleted your character or account");
+  };
+  extras.before_revert = [&shard](Ref<Entity> entity) {
+    DismissPlayer(shard, CharacterOf(entity),
+                  "an administrator has changed your account; log in again");
+  };
+  extras.reclaim_character = [](Ref<Entity> section, Ref<Entity> revived) {
+    return ReclaimCharacter(section.As<Account>(), revived.As<Mobile>());
   };
 }
 

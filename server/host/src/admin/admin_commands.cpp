@@ -5,6 +5,7 @@
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "engine/ledger_notes.h"
 #include "store/retention_plan.h"
 
 namespace shardkeep::detail {
@@ -54,6 +55,10 @@ void RemoveSave(HostCore& host, const AdminRequest& request, const Respond& resp
     throw Error(Concat(name, " names ", doomed.size(), " restore points: ", DescribePoints(doomed),
                        "\n  Nothing was removed. Give the number of one, or add --all."));
   }
+  if (request.Has("dry-run") && !doomed.empty())
+    return respond(
+        {0, Concat("would remove these restore points: ", DescribePoints(doomed), "\n")});
+  NoteForLedger(host.world);
   host.world.RemoveRestorePoint(name, [=](const SnapshotResult& result) {
     // On a full disk they go, although the snapshot fails.
     if (!result.Saved() && !matching().empty()) return respond({1, "", result.error});
@@ -75,6 +80,7 @@ void Dispatch(HostCore& host, const AdminRequest& request, const Respond& respon
   for (const auto& [name, handler] : {std::pair("add", &AdminAdd),
                                       {"show", &AdminShow},
                                       {"set", &AdminSet},
+                                      {"move", &AdminMove},
                                       {"delete", &AdminDelete},
                                       {"timers", &AdminTimers},
                                       {"run", &AdminRun}})
@@ -93,10 +99,14 @@ void Dispatch(HostCore& host, const AdminRequest& request, const Respond& respon
     return respond(
         {0, request.Has("json") ? StatusJson(host.Status()) : StatusText(host.Status())});
   }
-  if (command == "reload") return respond({0, host.Reload() + "\n"});
+  if (command == "reload") {
+    NoteForLedger(host.world);
+    return respond({0, host.Reload() + "\n"});
+  }
   if (command == "save") return Save(host, request, respond);
   if (command == "audit") return host.Save({.audit = true}, WhenSaved(respond, AuditReply));
   if (command == "restore") return AdminRestore(host, request, respond);
+  if (command == "revert") return AdminRevert(host, request, respond);
   if (command == "remove-save") return RemoveSave(host, request, respond);
   if (command != "shutdown")
     throw UsageError("this server has no admin command " + Printable(command));
@@ -112,15 +122,18 @@ void RunAdminCommand(HostCore& host, const AdminRequest& request, const Respond&
   if (host.IsStopping()) return respond({1, "", "the server is stopping"});
   int status = 1;
   const std::string& name = request.words.empty() ? request.command : request.words.front();
-  const std::optional<ActionFailure> failure =
-      host.actions.Run({.name = "admin " + Printable(name), .kind = Action::Kind::kAdmin}, [&] {
-        try {
-          command();
-        } catch (const UsageError&) {
-          status = 2;
-          throw;
-        }
-      });
+  const Action action{.name = "admin " + Printable(name),
+                      .kind = Action::Kind::kAdmin,
+                      .staff = &request.staff,
+                      .may_change_totals = request.command != "revert"};
+  const std::optional<ActionFailure> failure = host.actions.Run(action, [&] {
+    try {
+      command();
+    } catch (const UsageError&) {
+      status = 2;
+      throw;
+    }
+  });
   if (failure) respond({status, "", failure->refusal});
 }
 
@@ -130,6 +143,17 @@ void RespondWhenSaved(HostCore& host, const Respond& respond, const std::string&
       if (result.Saved()) return respond({0, output});
       respond({1, output, "that is done, but not saved yet: " + result.error});
     });
+  });
+}
+
+void RunOffTheGameThread(HostCore& host, const Respond& respond, BackgroundWorker::Job work) {
+  host.admin_worker.Submit([respond, work = std::move(work)]() -> Mailbox::Task {
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      const int status = dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+      return [respond, status, cause = std::string(error.what())] { respond({status, "", cause}); };
+    }
   });
 }
 

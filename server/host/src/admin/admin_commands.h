@@ -16,15 +16,20 @@ void RunAdminCommand(HostCore& host, const AdminRequest& request, const Respond&
 // Responds with `output` once the change that has just been made is on disk.
 void RespondWhenSaved(HostCore& host, const Respond& respond, const std::string& output);
 
+// Runs `work` on a worker's thread, and then what it returns on the game thread. If it throws,
+// responds with the cause.
+void RunOffTheGameThread(HostCore& host, const Respond& respond, BackgroundWorker::Job work);
+
 // The commands on single objects. Each returns its output.
 std::string AdminAdd(HostCore& host, const AdminRequest& request);
 std::string AdminShow(HostCore& host, const AdminRequest& request);
 std::string AdminSet(HostCore& host, const AdminRequest& request);
+std::string AdminMove(HostCore& host, const AdminRequest& request);
 std::string AdminDelete(HostCore& host, const AdminRequest& request);
 
 void AdminRestore(HostCore& host, const AdminRequest& request, const Respond& respond);
+void AdminRevert(HostCore& host, const AdminRequest& request, const Respond& respond);
 
-ObjectId ParseSerialArgument(const std::string& text);
 Ref<Entity> FindObject(const Database& world, const std::string& serial_text);
 
 }  // namespace shardkeep::detail

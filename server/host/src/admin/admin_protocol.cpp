@@ -44,7 +44,9 @@ std::string FormatAdminRequest(const AdminRequest& request) {
   try {
     return Json{{"command", request.command},
                 {"arguments", request.arguments},
-                {"words", request.words}}
+                {"words", request.words},
+                {"user", request.staff.user},
+                {"sudo_user", request.staff.sudo_user}}
                .dump() +
            "\n";
   } catch (const Json::exception&) {
@@ -60,8 +62,10 @@ std::string FormatAdminReply(const AdminReply& reply) {
 
 AdminRequest ParseAdminRequest(std::string_view line) {
   return Parse(line, [](const Json& object) {
-    return AdminRequest{object.at("command"), object.at("arguments"),
-                        object.value("words", std::vector<std::string>())};
+    return AdminRequest{object.at("command"),
+                        object.at("arguments"),
+                        object.value("words", std::vector<std::string>()),
+                        {object.value("user", "(unknown)"), object.value("sudo_user", "")}};
   });
 }
 

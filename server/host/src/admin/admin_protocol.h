@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ledger/entry.h"
 #include "net/event_loop.h"
 
 namespace shardkeep::detail {
@@ -18,6 +19,7 @@ struct AdminRequest {
   std::string command;
   std::map<std::string, std::string> arguments;  // A flag that was given has an empty value.
   std::vector<std::string> words{};  // For `run`: the game's command, and its arguments.
+  StaffMember staff{};               // As the command says; whoever can send it can edit the files.
 
   [[nodiscard]] bool Has(const std::string& name) const { return arguments.contains(name); }
   [[nodiscard]] std::string Get(const std::string& name) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/usage_error.h"
+#include "engine/ledger_notes.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -73,6 +74,7 @@ std::string AdminRun(HostCore& host, const AdminRequest& request) {
   }
   const std::vector<std::string> arguments(request.words.begin() + 1, request.words.end());
   if (!FitsUsage(arguments.size(), command->usage)) throw UsageError("usage: " + UsageOf(*command));
+  NoteForLedger(host.world);  // It may act outside the world.
   return SafeLines(command->run(arguments));
 }
 

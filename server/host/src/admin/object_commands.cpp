@@ -1,4 +1,4 @@
-// admin add, show, set and delete. They go by the schema, so they work on any game's classes.
+// admin add, show, set, move and delete. They go by the schema, so they work on any game's classes.
 #include "admin/admin_commands.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
@@ -73,64 +73,30 @@ std::string AddToPlainDatabase(HostCore& host, const AdminRequest& request) {
   return Concat("added ", TitleOf(*entity), "\n");
 }
 
-}  // namespace
-
-ObjectId ParseSerialArgument(const std::string& text) {
-  const std::optional<ObjectId> id = ParseObjectId(text);
-  if (!id)
-    throw UsageError(
-        Concat("\"", Printable(text), "\" is not a serial; write it as 0x40000001, or in decimal"));
-  return *id;
+// The container that is named, or the backpack of the mobile that is.
+Ref<Item> FindContainer(const World& world, const std::string& serial_text, const Item& item) {
+  const Ref<Entity> holder = FindObject(world, serial_text);
+  const Ref<Item> container =
+      holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : holder.As<Item>();
+  if (!container || !container->CanHold(item))
+    throw Error(TitleOf(*holder) + " is not a container, and wears no backpack");
+  return container;
 }
 
-Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
-  const Ref<Entity> object = world.Find(ParseSerialArgument(serial_text));
-  if (!object) throw Error("there is no object " + serial_text);
-  return object;
-}
-
-std::string AdminAdd(HostCore& host, const AdminRequest& request) {
-  const bool has_place = request.Has("in") || request.Has("at");
-  if (!host.IsWorld() && !has_place) return AddToPlainDatabase(host, request);
-  World& world = host.RequireWorld("a place for a new object");
-  const TypeInfo* const type = FindType(world.Types(), request.Get("type"));
-  if (type != nullptr && !type->IsA(Access::Type<WorldObject>()))
-    throw Error(Concat(type->name, " is neither an item nor a mobile"));
-  Ref<Item> container;
-  if (request.Has("in")) {
-    const Ref<Entity> holder = FindObject(world, request.Get("in"));
-    container = holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : holder.As<Item>();
-    if (!container || !container->CanHold(Item()))
-      throw Error(TitleOf(*holder) + " is not a container, and wears no backpack");
-    if (type != nullptr && type->kind != EntityKind::kItem)
-      throw Error("only an item can go in a container");
+// `in Bag 0x40000002:1, held by Player 0x00000004:1 "ann"`, or "at 10,20 on map 0".
+std::string WhereaboutsOf(const World& world, Ref<WorldObject> object) {
+  const Ref<WorldObject> parent = object.As<Item>() ? object.As<Item>()->Parent() : nullptr;
+  if (!parent && !saved::IsARealMap(object->Map())) return "off-world";
+  if (!parent) {
+    return Concat("at ", object->Location().x, ",", object->Location().y, " on map ",
+                  int{object->Map()});
   }
-  const auto location = ParseAs<Point3D>(world, request.Has("at") ? request.Get("at") : "0,0,0");
-  const auto map = ParseAs<MapId>(world, request.Has("map") ? request.Get("map") : "0");
-  const Ref<WorldObject> object = world.CreateByName(request.Get("type")).As<WorldObject>();
-  const bool put = container && world.PutIn(object.As<Item>(), container) == Outcome::kDone;
-  if (request.Has("at")) world.MoveTo(object, map, location);
-  CallIfSet(host.options.after_admin_edit, *object);
-  return Concat("added ", TitleOf(*object), put || request.Has("at") ? "" : ", off-world", "\n");
+  const Ref<WorldObject> owner = world.RootOf(object);
+  return Concat(parent.As<Mobile>() ? "on " : "in ", TitleOf(*parent),
+                owner == parent ? "" : ", held by " + TitleOf(*owner));
 }
 
-std::string AdminShow(HostCore& host, const AdminRequest& request) {
-  const Entity& entity = *FindObject(host.world, request.Get("serial"));
-  const std::vector<std::byte> bytes =
-      ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
-  const ValueFile file = ParseValueFile(bytes);
-  Value object;
-  DecodeRecord(file.layouts, file.record, object);
-  const auto describe = [&](ObjectId id) {
-    const Ref<Entity> target = host.world.Find(id);
-    return target ? Concat(" (", Printable(target->TypeName()), ")") : " (gone)";
-  };
-  return Concat(TitleOf(entity), ", generation ", entity.Id().generation,
-                entity.IsDormant() ? ", dormant" : "", entity.IsUnsaved() ? ", unsaved" : "", "\n",
-                ObjectText(object, {request.Has("show-secrets"), describe}));
-}
-
-std::string AdminSet(HostCore& host, const AdminRequest& request) {
+std::string SetField(HostCore& host, const AdminRequest& request) {
   const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
   const TypeInfo& type = TypeOfEntity(*entity);
   if (type.lineage[0] == nullptr)
@@ -181,13 +147,119 @@ std::string AdminSet(HostCore& host, const AdminRequest& request) {
   return done;
 }
 
+// Runs `command`, and with --dry-run undoes it.
+std::string RunOrTry(HostCore& host, const AdminRequest& request,
+                     const std::function<std::string(bool is_dry)>& command) {
+  if (!request.Has("dry-run")) return command(false);
+  struct Tried : std::exception {};
+  std::string output;
+  try {
+    host.world.Transact({.action = "dry run"}, [&] {
+      output = command(true);
+      throw Tried();
+    });
+  } catch (const Tried&) {  // NOLINT(bugprone-empty-catch): it is thrown only to undo.
+  }
+  return output;
+}
+
+}  // namespace
+
+Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
+  const ObjectId id = RequireObjectId(serial_text);
+  if (const Ref<Entity> object = world.Find(id)) return object;
+  const Ref<Entity> other = world.Find(id.serial);
+  throw Error(Concat("there is no object ", serial_text,
+                     other ? "; that serial now belongs to " + TitleOf(*other) : ""));
+}
+
+std::string AdminAdd(HostCore& host, const AdminRequest& request) {
+  const bool has_place = request.Has("in") || request.Has("at");
+  if (!host.IsWorld() && !has_place) return AddToPlainDatabase(host, request);
+  World& world = host.RequireWorld("a place for a new object");
+  const TypeInfo* const type = FindType(world.Types(), request.Get("type"));
+  if (type != nullptr && !type->IsA(Access::Type<WorldObject>()))
+    throw Error(Concat(type->name, " is neither an item nor a mobile"));
+  Ref<Item> container;
+  if (request.Has("in")) {
+    container = FindContainer(world, request.Get("in"), Item());
+    if (type != nullptr && type->kind != EntityKind::kItem)
+      throw Error("only an item can go in a container");
+  }
+  const auto location = ParseAs<Point3D>(world, request.Has("at") ? request.Get("at") : "0,0,0");
+  const auto map = ParseAs<MapId>(world, request.Has("map") ? request.Get("map") : "0");
+  const Ref<WorldObject> object = world.CreateByName(request.Get("type")).As<WorldObject>();
+  const bool put = container && world.PutIn(object.As<Item>(), container) == Outcome::kDone;
+  if (request.Has("at")) world.MoveTo(object, map, location);
+  CallIfSet(host.options.after_admin_edit, *object);
+  return Concat("added ", TitleOf(*object), put || request.Has("at") ? "" : ", off-world", "\n");
+}
+
+std::string AdminShow(HostCore& host, const AdminRequest& request) {
+  const Entity& entity = *FindObject(host.world, request.Get("serial"));
+  const std::vector<std::byte> bytes =
+      ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
+  const ValueFile file = ParseValueFile(bytes);
+  Value object;
+  DecodeRecord(file.layouts, file.record, object);
+  const auto describe = [&](ObjectId id) {
+    const Ref<Entity> target = host.world.Find(id);
+    return Concat(GenerationSuffix(id), " (", target ? Printable(target->TypeName()) : "gone", ")");
+  };
+  return Concat(TitleOf(entity), ", generation ", entity.Id().generation,
+                entity.IsDormant() ? ", dormant" : "", entity.IsUnsaved() ? ", unsaved" : "", "\n",
+                ObjectText(object, {request.Has("show-secrets"), describe}));
+}
+
+std::string AdminSet(HostCore& host, const AdminRequest& request) {
+  return RunOrTry(host, request,
+                  [&](bool is_dry) { return (is_dry ? "would " : "") + SetField(host, request); });
+}
+
+std::string AdminMove(HostCore& host, const AdminRequest& request) {
+  World& world = host.RequireWorld("admin move");
+  const Ref<Entity> entity = FindObject(world, request.Get("serial"));
+  const Ref<WorldObject> object = entity.As<WorldObject>();
+  if (!object) throw Error(TitleOf(*entity) + " is neither an item nor a mobile");
+  const std::string holder = request.Get(request.Has("in") ? "in" : "to");
+  if (!request.Has("at") && !request.Has("in") && !request.Has("to"))
+    throw UsageError("say where it goes, with --to SERIAL or --at X,Y,Z");
+  return RunOrTry(host, request, [&](bool is_dry) {
+    const std::string from = WhereaboutsOf(world, object);
+    CallIfSet(host.options.before_admin_edit, *object);
+    if (request.Has("at")) {
+      const MapId own_map = world.RootOf(object)->Map();
+      const MapId usual_map = saved::IsARealMap(own_map) ? own_map : MapId{0};
+      world.MoveTo(object,
+                   request.Has("map") ? ParseAs<MapId>(world, request.Get("map")) : usual_map,
+                   ParseAs<Point3D>(world, request.Get("at")));
+    } else if (const Ref<Item> item = object.As<Item>()) {
+      const Outcome outcome = world.PutIn(item, FindContainer(world, holder, *item));
+      if (outcome != Outcome::kDone) throw Error(std::string(ToString(outcome)));
+    } else {
+      throw Error("only an item can go in a container");
+    }
+    if (!object) return std::string("the game's hook on moves has deleted it\n");
+    CallIfSet(host.options.after_admin_edit, *object);
+    return Concat(is_dry ? "would move " : "moved ", TitleOf(*object), "\n  from: ", from,
+                  "\n  to:   ", WhereaboutsOf(world, object), "\n");
+  });
+}
+
 std::string AdminDelete(HostCore& host, const AdminRequest& request) {
   const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
-  const std::string title = TitleOf(*entity);
+  const bool is_dry = request.Has("dry-run");
+  std::string output = Concat(is_dry ? "would delete " : "deleted ", TitleOf(*entity));
+  if (const Ref<WorldObject> object = entity.As<WorldObject>(); object && host.IsWorld()) {
+    if (!object->Children().empty())
+      output += is_dry ? ", and all that it holds" : ", and all that it held";
+    output += Concat(is_dry ? "; it is " : "; it was ",
+                     WhereaboutsOf(host.RequireWorld("its place"), object));
+  }
+  if (is_dry) return output + "\n";
   if (host.extras.before_admin_delete) host.extras.before_admin_delete(entity);
-  const bool held_any = entity.As<WorldObject>() && !entity.As<WorldObject>()->Children().empty();
   host.world.Delete(entity);
-  return Concat("deleted ", title, held_any ? ", and all that it held" : "", "\n");
+  return output + "\n";
 }
 
 }  // namespace shardkeep::detail

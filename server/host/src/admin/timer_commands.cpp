@@ -3,6 +3,7 @@
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "engine/ledger_notes.h"
 #include "schema/value_json.h"
 #include "world/timer_control.h"
 
@@ -11,15 +12,19 @@ namespace {
 
 constexpr std::size_t kMostListed = 1000;
 
-std::string HeldAsText(const std::vector<HeldTimer>& timers) {
-  if (timers.empty()) return "no timer is held\n";
+std::string ListTimers(const std::vector<HeldTimer>& timers) {
   std::string text;
   for (const HeldTimer& timer : std::span(timers).first(std::min(timers.size(), kMostListed)))
     text += Concat(TitleOf(*timer.owner), "  ", Printable(timer.name), "  ", Printable(timer.cause),
                    "\n");
   if (timers.size() > kMostListed)
     text += Concat("and ", timers.size() - kMostListed, " more; --json lists all\n");
-  return text + "To go on, give --retry or --drop a serial, a type, or all.\n";
+  return text;
+}
+
+std::string HeldAsText(const std::vector<HeldTimer>& timers) {
+  if (timers.empty()) return "no timer is held\n";
+  return ListTimers(timers) + "To go on, give --retry or --drop a serial, a type, or all.\n";
 }
 
 std::string HeldAsJson(const std::vector<HeldTimer>& timers) {
@@ -70,6 +75,10 @@ std::string AdminTimers(HostCore& host, const AdminRequest& request) {
   const TimerOwners owners(host.world, request.Get(drops ? "drop" : "retry"));
   std::erase_if(timers, [&](const HeldTimer& timer) { return !owners.Contains(*timer.owner); });
   if (timers.empty()) throw Error("no such timer is held; to list them: admin timers");
+  if (drops && request.Has("dry-run"))
+    return Concat(ListTimers(timers), "would drop ", timers.size(), " timers\n");
+  NoteForLedger(host.world);
+  const std::string list = ListTimers(timers);
   for (const HeldTimer& timer : timers) {
     if (drops) {
       timer.owner.Edit()->StopTimer(timer.name);
@@ -77,7 +86,7 @@ std::string AdminTimers(HostCore& host, const AdminRequest& request) {
       control.Release(timer);
     }
   }
-  if (drops) return Concat("dropped ", timers.size(), " timers\n");
+  if (drops) return Concat(list, "dropped ", timers.size(), " timers\n");
   return Concat("released ", timers.size(), " timers; ",
                 host.extras.maintenance
                     ? "none fires in maintenance"

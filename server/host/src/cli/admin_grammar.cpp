@@ -9,13 +9,26 @@
 #include "base/words.h"
 #include "config/config.h"
 #include "store/decode_check.h"
+#include "store/ledger_query.h"
 #include "store/locked_directory.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
 namespace {
 
-constexpr const char* kSerialParameter = "serial In hex with 0x, or in decimal";
+constexpr const char* kSerialParameter =
+    "serial As SERIAL:GENERATION. Serials are reused, so without the generation it may be another "
+    "object";
+constexpr const char* kDryRunParameter = "--dry-run Only say what it would do";
+constexpr const char* kApplyParameter = "--apply Do it; without this, only show what would be done";
+
+// After sudo, the user who typed the command is known too.
+StaffMember WhoIsAsking() {
+  const char* const sudo_user = std::getenv("SUDO_USER");  // NOLINT(concurrency-mt-unsafe)
+  StaffMember staff{Printable(NameOfUser()), Printable(sudo_user != nullptr ? sudo_user : "")};
+  if (staff.sudo_user == staff.user) staff.sudo_user.clear();
+  return staff;
+}
 
 // The newest snapshot that a running server has synced, after asking it for one more. Its journal
 // may already show a later one.
@@ -29,14 +42,16 @@ SnapshotNumber SaveForBackup(const std::string& directory) {
 }
 
 // The copy is made here, from the files, so it costs a server nothing.
-AdminReply BackUpTo(const std::string& destination, const std::string& directory, bool is_offline) {
+AdminReply BackUpTo(const std::string& destination, const std::string& directory,
+                    const std::string& at, bool is_offline) {
   RefuseWorld(destination);
   const SnapshotNumber synced = is_offline ? SnapshotNumber{UINT64_MAX} : SaveForBackup(directory);
   StoreReader reader(FileSystem::Real(), directory);
-  const SnapshotView view = reader.Open(std::min(reader.Select(""), synced));
-  const std::uint64_t size = WriteBackup(FileSystem::Real(), destination, view);
+  const SnapshotView view =
+      reader.Open(at.empty() ? std::min(reader.Select(""), synced) : reader.Select(at));
+  const Backup backup = WriteBackup(FileSystem::Real(), destination, reader, view);
   return {0, Concat("backed up snapshot ", view.Info().number, " of ", FormatTime(view.Info().time),
-                    " to ", destination, ": ", FormatBytes(size), ", verified\n")};
+                    " to ", destination, ": ", backup.Describe(), "\n")};
 }
 
 void RefuseUnlessOfflineFits(const std::string& command, const std::string& directory) {
@@ -85,6 +100,7 @@ AdminGrammar::AdminGrammar(CliCommand program, HostOptions options, std::functio
       .Needs("--offline");
   AddSavingCommands();
   AddObjectCommands();
+  AddMendingCommands();
   run_.emplace(admin_.AddCommand(
       "run", "Run one of the game's own commands; with no name, list them", [this] {
         request_.command = "run";
@@ -92,16 +108,19 @@ AdminGrammar::AdminGrammar(CliCommand program, HostOptions options, std::functio
       }));
   run_->LeaveRestUnparsed();
   run_->SetFooter(
-      "All that follows the name goes to the game as it is, so put --data before run:\n  admin "
-      "--data data run grant ann 50");
+      "All that follows the name goes to the game as it is, so put --data before run.\n\n"
+      "Example:\n  shardkeep admin --data data run grant ann 50");
 }
 
 // Each parameter is "name", "--option=VALUE" or "--flag", then a space and its help.
 CliCommand AdminGrammar::Add(const std::string& name, const std::string& description,
+                             const std::string& example,
                              const std::vector<std::string>& parameters) {
   CliCommand command =
       admin_.AddCommand(name, description, [this, name] { request_.command = name; });
   command.AcceptOuterOptions();
+  command.SetFooter(Concat("Example:\n  shardkeep admin --data data ", name,
+                           example.empty() ? "" : " ", example));
   for (const std::string& parameter : parameters) {
     const std::string spelling = parameter.substr(0, parameter.find_first_of(" ="));
     const std::string key = spelling.substr(spelling.find_first_not_of('-'));
@@ -123,52 +142,77 @@ CliCommand AdminGrammar::Add(const std::string& name, const std::string& descrip
 }
 
 void AdminGrammar::AddSavingCommands() {
-  Add("status", "Show the last durable snapshot, the counts and the tick times",
+  Add("status", "Show the last durable snapshot, the counts and the tick times", "--json",
       {"--json Print JSON"});
-  Add("save", "Take a snapshot, and return once it is durable",
+  Add("save", "Take a snapshot, and return once it is durable", "--name before-patch",
       {"--full Serialize every object",
        "--name=NAME Keep it as a restore point until it is removed"});
-  Add("remove-save", "Forget a restore point",
-      {"name Its name, or the number of its snapshot", "--all Remove every save of a schedule"});
-  Add("backup", "Make a verified, self-contained copy of the world",
-      {"destination An absent or empty directory"});
-  Add("audit", "Look for changes that went round Edit()");
-  Add("reload", "Read the config again, as SIGHUP does");
-  Add("shutdown", "Save and stop");
+  Add("remove-save", "Forget a restore point", "before-patch",
+      {"name Its name, or the number of its snapshot", "--all Remove every save of a schedule",
+       kDryRunParameter});
+  Add("backup", "Make a verified, self-contained copy of the world", "/backups/friday",
+      {"destination An absent or empty directory",
+       std::string("--at=SNAPSHOT An older snapshot. ") + kSnapshotHelp});
+  Add("audit", "Look for changes that went round Edit()", "");
+  Add("reload", "Read the config again, as SIGHUP does", "");
+  Add("shutdown", "Save and stop", "");
 }
 
 void AdminGrammar::AddObjectCommands() {
   CliCommand add =
-      Add("add", "Create an item or a mobile",
+      Add("add", "Create an item or a mobile", "Gold --in 0x4:1",
           {"type Its saved name", "--in=SERIAL A container, or a mobile for its backpack",
            "--at=X,Y,Z A place in the world", "--map=N The map for --at; the default is 0"});
   add.Find("--in").Excludes("--at");
   add.Find("--map").Needs("--at");
-  Add("show", "Show an object's fields",
+  Add("show", "Show an object's fields", "0x40000012:3",
       {kSerialParameter, "--show-secrets Also show secret fields"});
-  Add("set", "Change one field",
+  Add("set", "Change one field", "0x40000012:3 hue 33",
       {kSerialParameter, "field As show names it",
-       "value A number, a word, a serial, null, or X,Y,Z"});
-  Add("delete", "Delete an object and all that it holds", {kSerialParameter});
+       "value A number, a word, a serial, null, or X,Y,Z", kDryRunParameter});
+  CliCommand move =
+      Add("move", "Put an object somewhere else", "0x40000012:3 --to 0x4:1",
+          {kSerialParameter, "--to=SERIAL A container, or a mobile for its backpack",
+           "--in=SERIAL The same as --to", "--at=X,Y,Z A place in the world",
+           "--map=N The map for --at; the default is the one that it is on", kDryRunParameter});
+  move.Find("--to").Excludes("--in").Excludes("--at");
+  move.Find("--in").Excludes("--at");
+  move.Find("--map").Needs("--at");
+  Add("delete", "Delete an object and all that it holds", "0x40000012:3 --dry-run",
+      {kSerialParameter, kDryRunParameter});
+}
+
+void AdminGrammar::AddMendingCommands() {
+  std::vector<std::string> parameters;
+  parameters.reserve(kLedgerOptions.size() + 2);
+  for (const LedgerOption& option : kLedgerOptions)
+    parameters.push_back(Concat("--", option.name, "=", option.value_name, " ", option.help));
+  parameters.insert(
+      parameters.end(),
+      {"--cascade Also take back the later transactions that are in the way", kApplyParameter});
+  Add("revert", "Take back the transactions that savedump log lists with the same filters",
+      "--actor 0x7:1 --since \"1h ago\" --apply", parameters);
   Add("restore", "Give back what a character or container held then, and has since been destroyed",
-      {kSerialParameter, std::string("--from=SNAPSHOT ") + kSnapshotHelp,
-       "--apply Do it; without this, only show what would be done",
+      "0x4:1 --from \"1h ago\" --apply",
+      {kSerialParameter, std::string("--from=SNAPSHOT ") + kSnapshotHelp, kApplyParameter,
        "--stacks Also restore stacks, which may have been merged into others",
        "--to=SERIAL Give the things to another"})
       .Find("--from")
       .Required();
   CliCommand timers =
-      Add("timers", "List the timers that are held, or retry or drop them",
+      Add("timers", "List the timers that are held, or retry or drop them", "--retry 0x40000012:3",
           {"--retry=WHOSE Let those of a serial, of a type, or of all, fire",
            "--drop=WHOSE Stop them for good", "--name=NAME Only timers of this name",
-           "--json Print the list as JSON"});
+           "--json Print the list as JSON", kDryRunParameter});
+  timers.Find("--dry-run").Needs("--drop");
   timers.Find("--retry").Excludes("--drop");
 }
 
 void AdminGrammar::AddPlayerCommands() {
-  Add("attach", "Have an account play a mobile", {"account The account's name", kSerialParameter});
-  Add("kick", "Disconnect a player", {"account The account's name"});
-  Add("broadcast", "Tell every player")
+  Add("attach", "Have an account play a mobile", "ann 0x4:1",
+      {"account The account's name", kSerialParameter});
+  Add("kick", "Disconnect a player", "ann", {"account The account's name"});
+  Add("broadcast", "Tell every player", "The server restarts in five minutes.")
       .AddCallback<std::vector<std::string>>(
           "text", [this](const auto& words) { request_.arguments["text"] = Join(words, " "); })
       .Required();
@@ -181,9 +225,10 @@ int AdminGrammar::Run(const RunOffline& run_offline) {
   if (directory.empty())
     directory = (options_.config.empty() ? Config() : LoadConfig(options_.config)).data;
   if (is_offline_) RefuseUnlessOfflineFits(request_.command, directory);
+  request_.staff = WhoIsAsking();
   AdminReply reply;
   if (request_.command == "backup") {
-    reply = BackUpTo(request_.Get("destination"), directory, is_offline_);
+    reply = BackUpTo(request_.Get("destination"), directory, request_.Get("at"), is_offline_);
   } else if (is_offline_) {
     reply = run_offline(options_, request_, allows_dormant_);
   } else {

@@ -30,9 +30,10 @@ class AdminGrammar {
 
  private:
   CliCommand Add(const std::string& name, const std::string& description,
-                 const std::vector<std::string>& parameters = {});
+                 const std::string& example, const std::vector<std::string>& parameters = {});
   void AddSavingCommands();
   void AddObjectCommands();
+  void AddMendingCommands();
 
   HostOptions options_;
   CliCommand admin_;

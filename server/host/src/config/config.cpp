@@ -112,6 +112,12 @@ void ReadRetention(TableReader& table, Retention& retention) {
   });
 }
 
+void ReadLedger(TableReader& table, LedgerRetention& retention) {
+  table.Key("keep", Duration(retention.keep));
+  table.Key("disk_budget",
+            [&](const toml::node& node) { retention.disk_budget = ParseByteSize(TextOf(node)); });
+}
+
 void ReadServer(TableReader& table, Config& config) {
   table.Key("listen", [&](const toml::node& node) { config.listen = ParseAddress(TextOf(node)); });
   table.Key("tick", [&](const toml::node& node) {
@@ -170,20 +176,33 @@ std::string PathSetting(std::string_view key, const std::string& path) {
                 "\n");
 }
 
+std::string BudgetSetting(std::uint64_t bytes) {
+  return bytes == 0 ? "" : Concat("disk_budget = \"", bytes, " B\"  # ", FormatBytes(bytes), "\n");
+}
+
+// `text` is the table as it would be in a new world.
+std::string Unstated(std::string_view what, const std::string& text) {
+  return Concat("# No ", what,
+                " is stated, so the world keeps the one that it has. A new world gets:\n# ",
+                Join(Split(text, "\n"), "\n# "), "\n");
+}
+
+std::string DescribeLedger(const std::optional<LedgerRetention>& stated) {
+  const LedgerRetention retention = stated.value_or(LedgerRetention());
+  const std::string text =
+      Concat("[ledger]\n", Setting("keep", retention.keep), BudgetSetting(retention.disk_budget));
+  return stated ? text : Unstated("limit for the ledger", text);
+}
+
 std::string DescribeRetention(const std::optional<Retention>& stated) {
   const Retention retention = stated.value_or(Retention());
-  std::string text =
+  const std::string text =
       Concat("[retention]\n", Setting("history", retention.history), "hourly = ", retention.hourly,
              "\ndaily = ", retention.daily, "\nmonthly = ", retention.monthly,
              "\nupgrades = ", retention.upgrades,
-             "\njournal_multiple = ", ShortestDecimal(retention.journal_multiple), "\n");
-  if (retention.disk_budget != 0)
-    text += Concat("disk_budget = \"", retention.disk_budget, " B\"  # ",
-                   FormatBytes(retention.disk_budget), "\n");
-  if (stated) return text;
-  return Concat(
-      "# No retention is stated, so the world keeps the one that it has. A new world gets:\n# ",
-      Join(Split(text, "\n"), "\n# "), "\n");
+             "\njournal_multiple = ", ShortestDecimal(retention.journal_multiple), "\n",
+             BudgetSetting(retention.disk_budget));
+  return stated ? text : Unstated("retention", text);
 }
 
 }  // namespace
@@ -213,6 +232,7 @@ Config ParseConfig(std::string_view text, const std::string& path, const GameSet
   reader.Table("server", [&](TableReader& table) { ReadServer(table, config); });
   reader.Table("retention",
                [&](TableReader& table) { ReadRetention(table, config.retention.emplace()); });
+  reader.Table("ledger", [&](TableReader& table) { ReadLedger(table, config.ledger.emplace()); });
   reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
   reader.Table("replica", [&](TableReader& table) { ReadReplica(table, config); });
   reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
@@ -276,7 +296,7 @@ std::string DescribeConfig(const Config& config, WallTime now) {
     for (int i = 0; i < kRunsShown; ++i)
       text += "# next run: " + cron.Format(run = cron.Next(run)) + "\n";
   }
-  text += "\n" + DescribeRetention(config.retention);
+  text += Concat("\n", DescribeRetention(config.retention), "\n", DescribeLedger(config.ledger));
   if (config.metrics)
     text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
   if (const auto& replica = config.replica) {

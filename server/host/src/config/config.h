@@ -41,7 +41,8 @@ struct Config {
   std::optional<std::chrono::milliseconds> audit_every;
   Confirmation confirm = Confirmation::kNone;
   std::vector<Schedule> schedules;
-  std::optional<Retention> retention;  // Without one, the store keeps its own.
+  std::optional<Retention> retention;     // Without one, the store keeps its own.
+  std::optional<LedgerRetention> ledger;  // Likewise.
 
   std::optional<Address> metrics;
   std::optional<ReplicaLocation> replica;

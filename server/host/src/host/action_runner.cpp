@@ -52,7 +52,8 @@ std::optional<ActionFailure> ActionRunner::Run(const Action& action,
       body();
     } else {
       const TransactionRules rules{.may_be_split = true,
-                                   .may_change_totals = action.kind == Action::Kind::kAdmin};
+                                   .may_change_totals = action.may_change_totals,
+                                   .staff = action.staff};
       Transact(world_, {action.name, action.actor}, rules, body);
     }
     return std::nullopt;

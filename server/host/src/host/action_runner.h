@@ -10,8 +10,8 @@ struct Action {
   enum class Kind : std::uint8_t {
     kOrdinary,
     kCommand,
-    kTimer,  // If it fails, its timer is held.
-    kAdmin,  // It may change conserved totals, and any failure's cause is given as its refusal.
+    kTimer,        // If it fails, its timer is held.
+    kAdmin,        // Any failure's cause is given as its refusal.
     kWithoutUndo,  // It is no transaction.
   };
 
@@ -19,6 +19,8 @@ struct Action {
   Ref<Entity> actor{};
   std::string_view player{};  // The account's name, if it is a player's.
   Kind kind = Kind::kOrdinary;
+  const StaffMember* staff = nullptr;
+  bool may_change_totals = false;
 };
 
 struct ActionFailure {

@@ -178,6 +178,7 @@ std::string HostCore::Reload() {
   config = std::move(fresh);
   ApplyGameSettings(config, options.settings);
   if (!is_stopping_ && config.retention) world.SetRetention(*config.retention);
+  if (!is_stopping_ && config.ledger) world.SetLedgerRetention(*config.ledger);
   schedule_->Reconfigure(config, WallNow(), Clock::now());
   return Concat("reloaded ", options.config,
                 needs_restart

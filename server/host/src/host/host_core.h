@@ -35,6 +35,8 @@ struct HostExtras {
 
   ImmediateCommands admin_commands{};
   std::function<void(Ref<Entity>)> before_admin_delete{};
+  std::function<void(Ref<Entity>)> before_revert{};  // These two are as in RevertHooks.
+  std::function<std::string(Ref<Entity>, Ref<Entity>)> reclaim_character{};
   std::function<PlayerCounts()> count_players{};
   std::function<void()> dismiss_players{};  // Before the game's own shutdown hook.
 };
@@ -94,6 +96,7 @@ class HostCore {
   ActionRunner actions{world, config, log};
   GameMetrics game_metrics{options.metrics, log};
   BackgroundWorker admin_worker{*mailbox};
+  std::uint64_t reverts_carried_out = 0;
 
  private:
   [[nodiscard]] Config ReadConfig() const;

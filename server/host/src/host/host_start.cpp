@@ -126,6 +126,7 @@ LoadReport HostCore::Load() {
   LoadReport report = world.Open(open);
   has_opened_world_ = true;
   if (config.retention) world.SetRetention(*config.retention);
+  if (config.ledger) world.SetLedgerRetention(*config.ledger);
   log.Info(report.is_new
                ? "starting a new world in " + config.data
                : Concat("loaded snapshot ", report.snapshot, ": ", report.objects, " objects"));
@@ -191,7 +192,8 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   AdminReply answer = reply->value();
-  const bool has_changed = answer.status == 0 && world.ChangeCount() != changes;
+  const bool has_changed =
+      answer.status == 0 && world.ChangeCount() != changes && !request.Has("dry-run");
   if (!has_changed && world.Status().snapshots == 0) return answer;
   const SnapshotResult result = SaveForTheLastTime();
   if (!result.Saved()) return {1, "", "the world could not be saved: " + result.error};

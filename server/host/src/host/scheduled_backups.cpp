@@ -27,7 +27,8 @@ std::optional<WallTime> TimeOfOwnBackup(FileSystem& files, const Schedule& sched
     const auto is_of_a_backup = [&](const std::string& file) {
       return file == kManifestName || file == kLockName || manifest.Find(file) != nullptr;
     };
-    if (manifest.world == world && manifest.files.size() == 1 &&
+    const auto has_snapshots = [](const FileEntry& file) { return file.kind != FileKind::kLedger; };
+    if (manifest.world == world && std::ranges::count_if(manifest.files, has_snapshots) == 1 &&
         name == BackupName(schedule, manifest.TipTime(), manifest.tip) &&
         std::ranges::all_of(files.List(directory), is_of_a_backup))
       return manifest.TipTime();
@@ -55,9 +56,10 @@ std::string BackUp(FileSystem& data, const std::string& data_directory, const Sc
   // It is never made here, or a disk that is not mounted would go unnoticed.
   if (files.Probe(schedule.backup_to) != FileSystem::Entry::kDirectory)
     throw Error(schedule.backup_to + " is not a directory; make it, or mount its disk");
-  const SnapshotView view = StoreReader(data, data_directory).Open(number);
+  StoreReader store(data, data_directory);
+  const SnapshotView view = store.Open(number);
   const std::string newest = BackupName(schedule, view.Info().time, number);
-  const std::uint64_t size = WriteBackup(files, PathIn(schedule.backup_to, newest), view);
+  const Backup backup = WriteBackup(files, PathIn(schedule.backup_to, newest), store, view);
 
   std::multimap<WallTime, std::string> older;
   for (const std::string& name : files.List(schedule.backup_to)) {
@@ -71,8 +73,7 @@ std::string BackUp(FileSystem& data, const std::string& data_directory, const Sc
     removed.push_back(older.begin()->second);
   }
   return Concat("backed up snapshot ", number, " to ", PathIn(schedule.backup_to, newest), ": ",
-                FormatBytes(size), ", verified", removed.empty() ? "" : "; removed ",
-                Join(removed, ", "));
+                backup.Describe(), removed.empty() ? "" : "; removed ", Join(removed, ", "));
 }
 
 }  // namespace
