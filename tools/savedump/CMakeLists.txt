@@ -2,6 +2,7 @@ find_package(SQLite3 REQUIRED)
 
 shardkeep_add_program(shardkeep_savedump savedump
   diff.cpp
+  economy.cpp
   export.cpp
   find.cpp
   follow.cpp
@@ -9,6 +10,8 @@ shardkeep_add_program(shardkeep_savedump savedump
   history.cpp
   html.cpp
   integrity.cpp
+  lineage.cpp
+  log.cpp
   main.cpp
   memory_snapshot.cpp
   one_object.cpp
@@ -17,8 +20,10 @@ shardkeep_add_program(shardkeep_savedump savedump
   report.cpp
   runuo_snapshot.cpp
   save.cpp
+  saved_ledger.cpp
   scalar.cpp
   scan.cpp
+  sightings.cpp
   verify.cpp)
 shardkeep_use_persist_internals(shardkeep_savedump)
 target_link_libraries(shardkeep_savedump PRIVATE shardkeep::persist shardkeep::runuo shardkeep_command_line SQLite::SQLite3)

@@ -2,6 +2,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "find.h"
 #include "scan.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
@@ -54,7 +55,7 @@ std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& recor
     const detail::Value& value = object.items[i];
     if (detail::IsOmitted(value)) continue;
     FieldState& field = fields[keys[i]];
-    field.shown = {detail::ValueText(value, {show_secrets, nullptr}), ""};
+    field.shown = {detail::ValueText(value, {show_secrets, detail::GenerationSuffix}), ""};
     detail::AppendJson(field.shown.json, value, {show_secrets, nullptr});
     std::string generations;
     detail::AppendJson(field.exact, value, {true, [&](ObjectId id) {
@@ -66,10 +67,44 @@ std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& recor
   return fields;
 }
 
+// The objects that pass find's filters on one side. An owner counts among its own things.
+class Selection {
+ public:
+  Selection(const Save& save, const Options& options)
+      : takes_all_(options.type.empty() && options.area.empty() && options.owner.empty() &&
+                   !options.map) {
+    if (takes_all_) return;
+    try {
+      serials_ = SerialsThatMatch(save, options);
+      if (!options.owner.empty() && options.type.empty())
+        serials_.Insert(detail::RequireObjectId(options.owner).serial);
+    } catch (const DamageError&) {
+      throw;
+    } catch (const Error&) {
+      refusal = std::current_exception();
+    }
+  }
+
+  [[nodiscard]] bool Has(const Record& record) const {
+    return takes_all_ || serials_.Contains(record.id.serial);
+  }
+
+  std::exception_ptr refusal;  // This side may lack the type or the owner that the other has.
+
+ private:
+  bool takes_all_;
+  detail::SerialSet serials_;
+};
+
 class Differ {
  public:
   Differ(const Save& before, const Save& after, const Options& options)
-      : before_(before), after_(after), options_(options) {
+      : before_(before),
+        after_(after),
+        options_(options),
+        were_(before, options),
+        are_(after, options) {
+    if (were_.refusal && are_.refusal) std::rethrow_exception(are_.refusal);
     const auto same = [](const detail::LayoutPtr& a, const detail::LayoutPtr& b) {
       return a->bytes == b->bytes;
     };
@@ -88,10 +123,10 @@ class Differ {
       const bool takes_old = old != nullptr && (now == nullptr || old->id.serial <= now->id.serial);
       const bool takes_new = now != nullptr && (old == nullptr || now->id.serial <= old->id.serial);
       if (takes_old && takes_new && old->id == now->id) {
-        Compare(*old, *now);
+        if (were_.Has(*old) || are_.Has(*now)) Compare(*old, *now);
       } else {
-        if (takes_old) Emit("removed", before_, *old, {}, removed_);
-        if (takes_new) Emit("added", after_, *now, {}, added_);
+        if (takes_old && were_.Has(*old)) Emit("removed", before_, *old, {}, removed_);
+        if (takes_new && are_.Has(*now)) Emit("added", after_, *now, {}, added_);
       }
       if (takes_old) old = old_cursor.Next();
       if (takes_new) now = new_cursor.Next();
@@ -142,6 +177,8 @@ class Differ {
   const Save& before_;
   const Save& after_;
   const Options& options_;
+  Selection were_;
+  Selection are_;
   bool layouts_agree_;  // Then equal bytes mean equal objects.
   std::uint64_t added_ = 0;
   std::uint64_t removed_ = 0;

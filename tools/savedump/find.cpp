@@ -14,10 +14,17 @@ namespace {
 
 using detail::Concat;
 
+struct Row {
+  Serial serial;
+  Scalar sort_key{};
+  std::vector<Cell> cells{};
+};
+
 // One thread's share of the answer.
 struct Partial {
   Groups groups;
-  std::vector<std::pair<Serial, std::vector<Cell>>> rows;
+  std::vector<Row> rows;
+  std::optional<Row> last_that_counts;  // With a limit: no row that comes after it can be listed.
   std::set<std::string, std::less<>> runuo_types;
   bool type_seen = false;
 };
@@ -30,20 +37,27 @@ bool NamesType(std::string_view type, std::string_view asked) {
 
 class Query {
  public:
-  Query(const Save& save, const Options& options) : save_(save), options_(options) {
+  enum class Wanted : bool { kTable, kSerials };
+
+  Query(const Save& save, const Options& options, Wanted wanted) : save_(save), options_(options) {
     for (const std::string& text : options.where) where_.emplace_back(text);
     if (!options.name.empty()) where_.emplace_back("name~" + options.name);
     for (const Comparison& comparison : where_) where_fields_.push_back(Need(comparison.Field()));
     if (!options.sum.empty()) sum_ = Need(options.sum);
     if (!options.group_by.empty()) group_ = Need(options.group_by);
     lists_ = !options.count && !sum_ && !group_;
-    if (lists_) {
+    if (!options.sort.empty()) sort_ = Need(options.sort);
+    if (lists_ && wanted == Wanted::kTable) {
+      limit_ = options.limit;
       table_.columns = {"serial", "type"};
+      if (options.json && options.fields.empty()) table_.columns.emplace_back("generation");
       const std::vector<std::string> usual = {
           saved::kName.name, saved::kAmount.name, saved::kParent.name, "owner",
           saved::kMap.name,  saved::kLocationX,   saved::kLocationY};
       for (const std::string& field : options.fields.empty() ? usual : options.fields)
         table_.columns.push_back(field);
+      const bool is_shown = std::ranges::count(table_.columns, options.sort) > 0;
+      if (sort_ && !is_shown && options.fields.empty()) table_.columns.push_back(options.sort);
       for (const std::string& column : table_.columns)
         listed_.push_back(Need(column, !options.fields.empty()));
     }
@@ -62,6 +76,14 @@ class Query {
   }
 
   Table Run() {
+    Partial all = Gather();
+    if (!lists_) return Totals(all);
+    SortAndTrim(all.rows);
+    for (Row& row : all.rows) table_.rows.push_back(std::move(row.cells));
+    return std::move(table_);
+  }
+
+  Partial Gather() {
     Partial all;
     const auto skips = [&](std::uint32_t layout) {
       return !layout_matches_[layout] && !has_imported_;
@@ -75,16 +97,21 @@ class Query {
       all.type_seen = all.type_seen || part.type_seen;
     }
     CheckType(all);
-    if (!lists_) return Totals(all);
-    Trim(all);
-    for (auto& [serial, row] : all.rows) table_.rows.push_back(std::move(row));
-    return std::move(table_);
+    return all;
   }
 
  private:
   // A field, or one of the things that every object has.
   struct Source {
-    enum class Kind : std::uint8_t { kSerial, kType, kKind, kOwner, kBytes, kField } kind;
+    enum class Kind : std::uint8_t {
+      kSerial,
+      kType,
+      kKind,
+      kOwner,
+      kBytes,
+      kGeneration,
+      kField
+    } kind;
     std::size_t path = 0;
   };
 
@@ -95,31 +122,22 @@ class Query {
   Source Need(const std::string& name, bool must_exist = true) {
     constexpr std::array<std::string_view, 5> kBuiltIn = {"serial", "type", "kind", "owner",
                                                           "bytes"};
-    const auto kind = static_cast<Source::Kind>(std::find(kBuiltIn.begin(), kBuiltIn.end(), name) -
-                                                kBuiltIn.begin());
-    needs_owners_ = needs_owners_ || kind == Source::Kind::kOwner;
-    if (kind != Source::Kind::kField) return {kind};
+    // A game may have a field of this name, which is what a user who types it means.
+    if (name == "generation" && !must_exist) return {Source::Kind::kGeneration};
+    if (const auto* const found = std::ranges::find(kBuiltIn, name); found != kBuiltIn.end()) {
+      const auto kind = static_cast<Source::Kind>(found - kBuiltIn.begin());
+      needs_owners_ = needs_owners_ || kind == Source::Kind::kOwner;
+      return {kind};
+    }
     // "fields.owner" is a game's own field of that name.
     const std::string path = name.starts_with("fields.") ? name.substr(7) : name;
     if (must_exist) FieldPaths::Check(save_.Layouts(), path);
     paths_.push_back(path);
-    return {kind, paths_.size() - 1};
+    return {Source::Kind::kField, paths_.size() - 1};
   }
 
   void FindOwners() {
-    std::array<std::int64_t, 4> box = {INT64_MIN, INT64_MIN, INT64_MAX, INT64_MAX};
-    if (!options_.area.empty()) {
-      const std::vector<std::string_view> corners = detail::Split(options_.area, ", ");
-      for (std::size_t i = 0; i < box.size(); ++i) {
-        const auto number = corners.size() == box.size()
-                                ? detail::ParseInteger<std::int64_t>(corners[i])
-                                : std::nullopt;
-        if (!number) throw UsageError("--area takes two corners: X1,Y1,X2,Y2");
-        box.at(i) = *number;
-      }
-      box = {std::min(box[0], box[2]), std::min(box[1], box[3]), std::max(box[0], box[2]),
-             std::max(box[1], box[3])};
-    }
+    const auto area = options_.area.empty() ? detail::Area() : detail::Area::Parse(options_.area);
     by_place_ = !options_.area.empty() || options_.map;
     std::vector<std::string> fields = {saved::kParent.name, saved::kLocationX, saved::kLocationY,
                                        saved::kMap.name};
@@ -131,8 +149,7 @@ class Query {
       const std::int64_t y = IntegerOf(object.Field(2));
       const std::int64_t map = IntegerOf(object.Field(3));
       const bool on_map = options_.map ? map == *options_.map : saved::IsARealMap(map);
-      in_area_[object.record.id.serial] =
-          on_map && x >= box[0] && y >= box[1] && x <= box[2] && y <= box[3];
+      in_area_[object.record.id.serial] = on_map && area.Contains(x, y);
     });
     tree_.FindOwners();
   }
@@ -154,9 +171,24 @@ class Query {
         return Scalar::Of(tree_.OwnerOf(serial));
       case Source::Kind::kBytes:
         return {Scalar::Kind::kNumber, static_cast<long double>(object.record.bytes.size())};
+      case Source::Kind::kGeneration:
+        return {Scalar::Kind::kNumber, static_cast<long double>(object.record.id.generation)};
       default:
         return Scalar::Of(object.Field(source.path), options_.show_secrets);
     }
+  }
+
+  // A serial is shown with its generation, since staff copy it from here.
+  [[nodiscard]] Cell Show(const Object& object, Source source) const {
+    if (source.kind == Source::Kind::kSerial) return Cell::Of(object.record.id);
+    const Scalar value = Read(object, source);
+    if (value.kind != Scalar::Kind::kSerial) return value.ToCell();
+    if (source.kind == Source::Kind::kOwner) {
+      const Serial owner = tree_.OwnerOf(object.record.id.serial);
+      return Cell::Of(ObjectId{owner, tree_.nodes.Get(owner).generation});
+    }
+    const ObjectId link = object.Link(source.path);
+    return link.serial != Serial{} ? Cell::Of(link) : value.ToCell();
   }
 
   bool Matches(const Object& object, Partial& partial) const {
@@ -184,16 +216,28 @@ class Query {
       return;
     }
     // A thread's parts come in order of serial, so its first rows are its lowest.
-    if (partial.rows.size() == options_.limit) return;
-    std::vector<Cell>& row =
-        partial.rows.emplace_back(object.record.id.serial, std::vector<Cell>()).second;
-    for (const Source source : listed_) row.push_back(Read(object, source).ToCell());
+    if (!sort_ && partial.rows.size() == limit_) return;
+    Row row{object.record.id.serial, sort_ ? Read(object, *sort_) : Scalar()};
+    if (partial.last_that_counts && !ComesBefore(row, *partial.last_that_counts)) return;
+    for (const Source source : listed_) row.cells.push_back(Show(object, source));
+    partial.rows.push_back(std::move(row));
+    if (!limit_ || partial.rows.size() / 2 <= *limit_) return;
+    SortAndTrim(partial.rows);
+    if (!partial.rows.empty()) partial.last_that_counts = partial.rows.back();
   }
 
-  void Trim(Partial& all) const {
-    std::sort(all.rows.begin(), all.rows.end(),
-              [](const auto& a, const auto& b) { return a.first < b.first; });
-    all.rows.resize(std::min<std::size_t>(all.rows.size(), options_.limit.value_or(SIZE_MAX)));
+  // An object that lacks the field comes last, in either direction.
+  [[nodiscard]] bool ComesBefore(const Row& a, const Row& b) const {
+    const auto is_lacking = [](const Row& row) { return row.sort_key.kind <= Scalar::Kind::kNull; };
+    if (is_lacking(a) != is_lacking(b)) return is_lacking(b);
+    if (a.sort_key < b.sort_key) return !options_.descending;
+    if (b.sort_key < a.sort_key) return options_.descending;
+    return a.serial < b.serial;
+  }
+
+  void SortAndTrim(std::vector<Row>& rows) const {
+    std::ranges::sort(rows, [&](const Row& a, const Row& b) { return ComesBefore(a, b); });
+    rows.resize(std::min<std::size_t>(rows.size(), limit_.value_or(SIZE_MAX)));
   }
 
   void CheckType(const Partial& all) const {
@@ -232,6 +276,7 @@ class Query {
                                 ? finder->Find({Serial{static_cast<std::uint32_t>(key.number)}})
                                 : std::nullopt;
         const Identity object = record ? Identity::Of(save_.Layouts(), *record) : Identity();
+        if (record) row.back() = Cell::Of(record->id);
         row.insert(row.end(), {record ? Cell::Text(object.type) : Cell::Null(),
                                Cell::Text(object.name), Cell::Text(object.place)});
       }
@@ -249,6 +294,8 @@ class Query {
   std::vector<Source> listed_;
   std::optional<Source> sum_;
   std::optional<Source> group_;
+  std::optional<Source> sort_;
+  std::optional<std::uint64_t> limit_;
   std::optional<Source> runuo_type_;
   std::optional<Serial> owner_;
   std::vector<bool> layout_matches_;
@@ -264,7 +311,16 @@ class Query {
 
 }  // namespace
 
-Table RunQuery(const Save& save, const Options& options) { return Query(save, options).Run(); }
+Table RunQuery(const Save& save, const Options& options) {
+  return Query(save, options, Query::Wanted::kTable).Run();
+}
+
+detail::SerialSet SerialsThatMatch(const Save& save, const Options& options) {
+  detail::SerialSet serials;
+  for (const Row& row : Query(save, options, Query::Wanted::kSerials).Gather().rows)
+    serials.Insert(row.serial);
+  return serials;
+}
 
 int Find(const Options& options) {
   RunQuery(Save(options.path, options.at), options).Print(options.json);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/serial_set.h"
 #include "output.h"
 #include "save.h"
 
@@ -7,5 +8,8 @@ namespace shardkeep::savedump {
 
 // The answer to find's options.
 Table RunQuery(const Save& save, const Options& options);
+
+// The objects that pass its filters.
+detail::SerialSet SerialsThatMatch(const Save& save, const Options& options);
 
 }  // namespace shardkeep::savedump

@@ -1,138 +1,34 @@
-#include <map>
-
-#include "base/concat.h"
-#include "base/serial_set.h"
-#include "base/words.h"
-#include "scan.h"
+// An object's story comes from two sources. The ledger knows who did each thing, but only what it
+// recorded, and not who held the bag. The snapshots know where the object was, but only now and
+// then. So each entry makes a row, and a snapshot either completes the last of those before it, or
+// makes a row of its own.
+#include "lineage.h"
+#include "sightings.h"
 
 namespace shardkeep::savedump {
 namespace {
 
 using detail::Concat;
+using detail::LedgerEntry;
+using detail::ObjectChange;
 
-// An object as one snapshot has it.
-struct Sighting {
-  std::optional<Identity> object;
-  Identity owner;  // The outermost holder.
-  std::uint64_t content = 0;
-};
-
-struct Moment {
-  Cell label;
+struct Event {
+  Cell snapshot = Cell::Null();  // The first that is kept, and shows it.
   WallTime time;
-  std::shared_ptr<const Sighting> sighting;
+  std::string what;
+  Identity object;
+  std::optional<Identity> owner{};  // Where a snapshot gives it. It may be the object itself.
+  std::shared_ptr<const LedgerEntry> entry{};
+  std::vector<std::string> fields{};
+  std::vector<ObjectId> from{};  // Other stacks.
+  std::vector<ObjectId> to{};
 };
-
-// Follows one serial through a view's frames. It looks again only after a frame that has touched
-// the object or something that holds it.
-class Watcher {
- public:
-  Watcher(const detail::SnapshotView& view, ObjectId id) : view_(view), id_(id) {}
-
-  // After the base and the first `frames` frames. Ask in rising order, with none left out.
-  std::shared_ptr<const Sighting> At(std::size_t frames) {
-    bool changed = frames == 0;
-    for (auto& [serial, object] : frames == 0 ? none_ : watched_) {
-      if (const auto record = FindInFrame(view_.Journal()[frames - 1], serial, buffer_)) {
-        object = Read(record);
-        changed = true;
-      }
-    }
-    if (changed) Look(frames);
-    return latest_;
-  }
-
- private:
-  using Known = std::optional<std::pair<Identity, std::uint64_t>>;
-
-  [[nodiscard]] Known Read(const std::optional<detail::Record>& record) const {
-    if (!record || record->IsDeletion()) return std::nullopt;
-    Identity identity = Identity::Of(view_.Schema(), *record);
-    identity.children.clear();
-    return std::pair(std::move(identity),
-                     std::hash<std::string_view>()(detail::AsText(record->bytes)));
-  }
-
-  Known Lookup(Serial serial, std::size_t frames) {
-    if (const auto known = watched_.find(serial); known != watched_.end()) return known->second;
-    for (; frames > 0; --frames) {
-      if (const auto record = FindInFrame(view_.Journal()[frames - 1], serial, buffer_))
-        return Read(record);
-    }
-    return Read(FindInFrame(view_.Base(), serial, buffer_));
-  }
-
-  void Look(std::size_t frames) {
-    constexpr std::size_t kMostHolders = 200;  // Each costs a block's read in every frame.
-    std::map<Serial, Known> chain;
-    auto sighting = std::make_shared<Sighting>();
-    for (ObjectId next = id_;
-         next.serial != Serial{} && !chain.contains(next.serial) && chain.size() < kMostHolders;) {
-      const Known& known = chain[next.serial] = Lookup(next.serial, frames);
-      if (!known || (next.generation != 0 && known->first.id != next)) break;
-      if (!sighting->object) std::tie(sighting->object, sighting->content) = *known;
-      sighting->owner = known->first;
-      next = known->first.parent;
-    }
-    watched_ = std::move(chain);
-    latest_ = std::move(sighting);
-  }
-
-  const detail::SnapshotView& view_;
-  ObjectId id_;
-  std::map<Serial, Known> watched_;
-  std::map<Serial, Known> none_;
-  std::shared_ptr<const Sighting> latest_;
-  detail::BlockBuffer buffer_;
-};
-
-std::vector<Moment> MomentsInStore(const std::string& path, ObjectId id) {
-  detail::StoreReader reader(FileSystem::Real(), path);
-  const std::vector<detail::SnapshotInfo> all = reader.ListSnapshots();
-  std::map<SnapshotNumber, Moment> moments;
-  for (auto newest = all.rbegin(); newest != all.rend(); ++newest) {
-    if (moments.contains(newest->number)) continue;
-    try {
-      const detail::SnapshotView view = reader.Open(newest->number);
-      Watcher watcher(view, id);
-      std::shared_ptr<const Sighting> previous;
-      for (std::size_t frames = 0; frames <= view.Journal().size(); ++frames) {
-        const detail::SnapshotInfo& info =
-            frames == 0 ? view.Base().info : view.Journal()[frames - 1].info;
-        const std::shared_ptr<const Sighting> sighting = watcher.At(frames);
-        // Of the commits, which may be millions, only those that touch the object are kept.
-        const bool is_news = std::exchange(previous, sighting) != sighting;
-        if (is_news || !info.IsCommit() ||
-            std::ranges::binary_search(all, info.number, {}, &detail::SnapshotInfo::number))
-          moments.try_emplace(info.number,
-                              Moment{Cell::Count(ToNumber(info.number)), info.time, sighting});
-      }
-    } catch (const Error&) {
-      if (FindRoute(reader.Contents(), newest->number))
-        throw;  // Otherwise a running server has just pruned it.
-    }
-  }
-  std::vector<Moment> ordered;
-  ordered.reserve(moments.size());
-  for (const auto& [number, moment] : moments) ordered.push_back(moment);
-  return ordered;
-}
-
-std::vector<Moment> MomentsInBackups(const std::string& path, ObjectId id) {
-  std::vector<Moment> moments;
-  for (const std::string& folder : RunuoSavesInOrder(path)) {
-    const Save save(folder, "");
-    moments.push_back({Cell::Text(folder), save.view.Info().time, Watcher(save.view, id).At(0)});
-  }
-  return moments;
-}
 
 // Null if nothing worth a line has happened.
 const char* EventBetween(const Sighting* before, const Sighting& now, bool all) {
   if (!now.object) return before != nullptr && before->object ? "vanished" : nullptr;
   if (before == nullptr) return "present";
   if (!before->object) return "appeared";
-  if (before->object->id != now.object->id) return "serial reused";
   if (before->object->type != now.object->type) return "changed type";
   if (before->owner.id != now.owner.id) return "changed hands";
   if (before->object->parent != now.object->parent) return "moved";
@@ -143,40 +39,229 @@ const char* EventBetween(const Sighting* before, const Sighting& now, bool all) 
   return all && before->content != now.content ? "changed" : nullptr;
 }
 
-}  // namespace
+const char* EventIn(SavedLedger& ledger, const ObjectChange& change) {
+  if (change.kind == ObjectChange::Kind::kAdded) return "appeared";
+  if (change.kind == ObjectChange::Kind::kRemoved) return "vanished";
+  for (const detail::SavedField& field : {saved::kParent, saved::kLocation, saved::kMap}) {
+    if (FindCellChange(ledger.codec, change, field) != nullptr) return "moved";
+  }
+  return AmountGained(ledger, change) != 0 ? "amount changed" : "changed";
+}
 
-int History(const Options& options) {
-  const ObjectId id = ParseSerial(options.serial);
-  const SaveKind kind = KindOfSave(options.path);
-  if (kind == SaveKind::kValue)
-    throw UsageError(options.path + " is one value, and has no history");
-  const std::vector<Moment> moments = kind == SaveKind::kRunuo ? MomentsInBackups(options.path, id)
-                                                               : MomentsInStore(options.path, id);
-  Table table{{"snapshot", "time", "event", "type", "name", "generation", "amount", "parent",
-               "owner", "owner_name", "place"}};
+Event EventOf(SavedLedger& ledger, const Lineage::Step& step) {
+  const ObjectChange& change = step.entry->changes[step.change];
+  Event event{.time = step.entry->time,
+              .what = EventIn(ledger, change),
+              .object = ledger.Identify(change),
+              .entry = step.entry,
+              .from = SourcesOf(ledger, *step.entry, change),
+              .to = TakersOf(ledger, *step.entry, change)};
+  if (change.kind != ObjectChange::Kind::kChanged) return event;
+  for (const std::vector<Cell>& row : ledger.FieldsOf(change).rows)
+    event.fields.push_back(row[0].text);
+  return event;
+}
+
+// The entries that moved anything which has held the object, with what they moved.
+using HolderMoves = std::vector<std::pair<std::shared_ptr<const LedgerEntry>, ObjectId>>;
+
+HolderMoves MovesOfHolders(SavedLedger& ledger, const std::vector<Moment>& moments) {
+  std::set<ObjectId> holders;
+  for (const Moment& moment : moments)
+    holders.insert(moment.sighting->holders.begin(), moment.sighting->holders.end());
+  HolderMoves moves;
+  if (holders.empty()) return moves;
+  detail::LedgerView::Sieve sieve;
+  for (const ObjectId holder : holders) sieve.keys.push_back(holder.serial);
+  ledger.view.ForEach(sieve, [&](const LedgerEntry& entry) {
+    std::shared_ptr<const LedgerEntry> kept;
+    for (const ObjectChange& change : entry.changes) {
+      if (!holders.contains(change.id) ||
+          FindCellChange(ledger.codec, change, saved::kParent) == nullptr)
+        continue;
+      if (kept == nullptr) kept = std::make_shared<const LedgerEntry>(entry);
+      moves.emplace_back(kept, change.id);
+    }
+  });
+  return moves;
+}
+
+// `told` has the ledger's events, oldest first.
+std::vector<Event> Weave(ObjectId id, const std::vector<Moment>& moments, std::vector<Event> told,
+                         const HolderMoves& holder_moves, bool all) {
+  std::vector<Event> events;
+  auto next_told = told.begin();
+  auto next_move = holder_moves.begin();
   const Sighting* before = nullptr;
   for (const Moment& moment : moments) {
     const Sighting& now = *moment.sighting;
-    if (const char* event = EventBetween(before, now, options.all)) {
-      const Sighting& shown =
-          now.object ? now : *before;  // For one that has vanished, where it last was.
-      const Identity object = shown.object.value_or(Identity());
-      const bool held = shown.owner.id != object.id;
-      table.rows.push_back(
-          {moment.label, Cell::Of(moment.time), Cell::Text(event), Cell::Text(object.type),
-           Cell::Text(object.name), Cell::Count(object.id.generation),
-           object.amount ? Cell::Number(static_cast<long double>(*object.amount)) : Cell::Null(),
-           Cell::Of(object.parent.serial), Cell::Of(held ? shown.owner.id.serial : Serial{}),
-           held ? Cell::Text(shown.owner.name.value_or(shown.owner.type)) : Cell::Null(),
-           Cell::Text(shown.owner.place)});
+    std::optional<std::size_t> own;
+    for (; next_told != told.end() && next_told->entry->id <= moment.newest_entry; ++next_told) {
+      if (next_told->object.id == id) own = events.size();
+      events.push_back(std::move(*next_told));
+      events.back().snapshot = moment.label;
+    }
+    std::shared_ptr<const LedgerEntry> holder_move;
+    for (; next_move != holder_moves.end() && next_move->first->id <= moment.newest_entry;
+         ++next_move) {
+      if (std::ranges::count(now.holders, next_move->second) > 0) holder_move = next_move->first;
+    }
+    const char* const what = EventBetween(before, now, all);
+    const bool changes_hands = what != nullptr && std::string_view(what) == "changed hands";
+    const bool is_by_holder =
+        changes_hands && holder_move && (!own || events[*own].entry->id < holder_move->id);
+    // For one that has vanished, the row says where it last was.
+    const Sighting* const shown = now.object ? &now : before;
+    if (own && !is_by_holder) {
+      Event& event = events[*own];
+      if (now.object || (what != nullptr && event.object.parent == shown->object->parent)) {
+        event.object = *shown->object;
+        event.owner = shown->owner;
+      }
+      if (changes_hands && event.what == "moved") event.what = what;
+    } else if (what != nullptr) {
+      events.push_back({moment.label, is_by_holder ? holder_move->time : moment.time, what,
+                        *shown->object, shown->owner, is_by_holder ? holder_move : nullptr});
     }
     before = &now;
   }
-  if (table.rows.empty())
+  std::move(next_told, told.end(), std::back_inserter(events));
+  return events;
+}
+
+// The last object that has had the serial. The others are named on standard error.
+ObjectId LatestWithSerial(Serial serial, const std::vector<Moment>& moments, SavedLedger* ledger) {
+  std::map<ObjectId, std::string> types;
+  for (const Moment& moment : moments) {
+    if (const auto& object = moment.sighting->object) types[object->id] = object->type;
+  }
+  if (ledger != nullptr) {
+    ledger->view.ForEach({.keys = {serial}}, [&](const LedgerEntry& entry) {
+      for (const ObjectChange& change : entry.changes) {
+        if (change.id.serial == serial)
+          types.try_emplace(change.id, ledger->codec.MapOf(change.layout).Of().Name());
+      }
+    });
+  }
+  if (types.empty()) return {serial, 0};
+  // After a --from, the object that is there now may be older than others.
+  const bool is_there = moments.back().sighting->object.has_value();
+  const ObjectId latest = is_there ? moments.back().sighting->object->id : types.rbegin()->first;
+  types.erase(latest);
+  std::vector<std::string> others;
+  others.reserve(types.size());
+  for (const auto& [id, type] : types) others.push_back(Concat(detail::Printable(type), " ", id));
+  if (!others.empty()) {
+    PrintNote(Concat("note: this is the history of ", latest,
+                     ". Other objects have had that serial: ", detail::Join(others, ", ")));
+  }
+  return latest;
+}
+
+void KeepSightingsOf(ObjectId id, std::vector<Moment>& moments) {
+  const auto nothing = std::make_shared<const Sighting>();
+  for (Moment& moment : moments) {
+    if (moment.sighting->object && moment.sighting->object->id != id) moment.sighting = nothing;
+  }
+}
+
+Cell StacksCell(const std::vector<ObjectId>& stacks) {
+  Table table{{"serial", "generation"}};
+  for (const ObjectId id : stacks) table.rows.push_back({Cell::Of(id), Cell::Count(id.generation)});
+  return {detail::Join(stacks, ", "), table.Json()};
+}
+
+std::string DoerText(SavedLedger& ledger, const LedgerEntry& entry) {
+  if (entry.staff) return "staff " + StaffText(*entry.staff);
+  if (entry.actor.serial == Serial{}) return "-";
+  const Identity* const actor = ledger.Present(entry.actor);
+  return detail::Printable(
+      Concat(actor != nullptr ? actor->name.value_or(actor->type) + " " : "", entry.actor));
+}
+
+std::string DetailsOf(const Event& event) {
+  std::vector<std::string> details;
+  if (!event.fields.empty()) details.push_back(detail::Join(event.fields, ", "));
+  if (!event.from.empty()) details.push_back("from " + StacksCell(event.from).text);
+  if (!event.to.empty()) details.push_back("to " + StacksCell(event.to).text);
+  for (const detail::QuantityFlow& flow :
+       event.entry ? event.entry->flows : std::vector<detail::QuantityFlow>()) {
+    if (flow.minted != 0) details.push_back(Concat("minted ", flow.minted, " ", flow.quantity));
+    if (flow.burned != 0) details.push_back(Concat("burned ", flow.burned, " ", flow.quantity));
+  }
+  return detail::Printable(detail::Join(details, "; "));
+}
+
+// Text has the same facts as JSON, in fewer columns.
+Facts RowOf(SavedLedger* ledger, const Event& event, bool is_json) {
+  const Identity& object = event.object;
+  const bool is_held = event.owner && event.owner->id != object.id;
+  Facts facts = {{"snapshot", event.snapshot},
+                 {"time", Cell::Of(event.time)},
+                 {"event", Cell::Text(event.what)},
+                 {"serial", Cell::Of(object.id)},
+                 {"type", Cell::Text(object.type)},
+                 {"name", Cell::Text(object.name)},
+                 {"amount", object.amount ? Cell::Integer(*object.amount) : Cell::Null()},
+                 {"parent", Cell::Of(object.parent)},
+                 {"owner", is_held ? Cell::Of(event.owner->id) : Cell::Null()},
+                 {"owner_name", is_held ? Cell::Text(event.owner->name.value_or(event.owner->type))
+                                        : Cell::Null()},
+                 {"place", event.owner ? Cell::Text(event.owner->place) : Cell::Null()},
+                 {"id", event.entry ? Cell::Count(event.entry->id) : Cell::Null()},
+                 {"action", event.entry ? Cell::Text(event.entry->action) : Cell::Null()}};
+  if (!is_json) {
+    facts.emplace_back("by", Cell{event.entry ? DoerText(*ledger, *event.entry) : "-", ""});
+    facts.emplace_back("details", Cell{DetailsOf(event), ""});
+    return facts;
+  }
+  std::ranges::move(WhoFacts(event.entry ? *event.entry : LedgerEntry()),
+                    std::back_inserter(facts));
+  facts.insert(facts.end(), {{"generation", Cell::Count(object.id.generation)},
+                             {"fields", Cell::List(event.fields)},
+                             {"from", StacksCell(event.from)},
+                             {"to", StacksCell(event.to)}});
+  return facts;
+}
+
+}  // namespace
+
+int History(const Options& options) {
+  ObjectId id = detail::RequireObjectId(options.serial);
+  const SaveKind kind = KindOfSave(options.path);
+  if (kind == SaveKind::kValue)
+    throw UsageError(options.path + " is one value, and has no history");
+  std::vector<Moment> moments = kind == SaveKind::kRunuo ? MomentsInBackups(options.path, id)
+                                                         : MomentsInStore(options.path, id);
+  // Of the last snapshot that was looked at, since a running server may have saved more.
+  std::unique_ptr<SavedLedger> ledger;
+  if (kind != SaveKind::kRunuo && !moments.empty()) {
+    Options at_last = options;
+    at_last.at = moments.back().label.json;
+    ledger = std::make_unique<SavedLedger>(at_last);
+  }
+  if (id.generation == 0) id = LatestWithSerial(id.serial, moments, ledger.get());
+  KeepSightingsOf(id, moments);
+
+  std::vector<Event> told;
+  HolderMoves holder_moves;
+  if (ledger != nullptr) {
+    const Lineage lineage = TraceBack(*ledger, id);
+    for (const Lineage::Step& step : lineage.steps) told.push_back(EventOf(*ledger, step));
+    if (lineage.is_cut_short)
+      PrintNote(
+          "note: it has had very many sources; ask for the history of one to go further back");
+    holder_moves = MovesOfHolders(*ledger, moments);
+  }
+  Table table;
+  for (const Event& event : Weave(id, moments, std::move(told), holder_moves, options.all))
+    table.Add(RowOf(ledger.get(), event, options.json));
+  if (table.rows.empty()) {
     throw Error(Concat(options.serial, " is in none of the ", moments.size(), " snapshots of ",
-                       options.path));
+                       options.path, ledger != nullptr ? ", nor in its ledger" : ""));
+  }
   table.Print(options.json);
-  return 0;
+  return ledger != nullptr ? ledger->ReportDamage() : 0;
 }
 
 }  // namespace shardkeep::savedump

@@ -32,6 +32,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     AddOverviews();
     AddQueries();
     AddFind();
+    AddLedger();
     AddOutputs();
   }
 
@@ -89,9 +90,9 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
 
   void AddOverviews() {
     Add("info", Info, kAt | kJson, "What this is", "data");
-    Add("snapshots", Snapshots, kJson, "Its restore points", "data")
+    Add("snapshots", Snapshots, kJson, "Its restore points, the named ones first", "data")
         .AddFlag("--all", options_.all,
-                 "Also commits, and the older snapshots that have not been pruned yet");
+                 "List each snapshot, with commits and those that have not been pruned yet");
     Add("stats", Stats, kAt | kJson | kLimit, "Count and bytes by type, and what has grown",
         "data --since \"1h ago\"")
         .Add("--since", options_.since, "An earlier snapshot, or another save")
@@ -112,16 +113,50 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     Add("refs", Refs, kSerial | kAt | kJson | kSecrets, "Who points at an object",
         "data 0x40000001");
     Add("history", History, kSerial | kJson,
-        "When an object changed hands or vanished, across all snapshots or RunUO backups",
-        "data 0x40000001")
-        .AddFlag("--all", options_.all, "List a change of any field");
-    Add("diff", Diff, kAt | kJson | kSecrets | kLimit,
-        "Added, removed and changed objects, field by field",
-        "backup data\n  savedump diff data@before-patch data\n  savedump diff data 410 437")
-        .Add("OTHER", options_.others,
+        "What happened to an object, who did it, and where a stack came from", "data 0x40000001:3")
+        .AddFlag("--all", options_.all, "Also list changes that the ledger did not record");
+    CliCommand diff = Add("diff", Diff, kAt | kJson | kSecrets | kLimit,
+                          "Added, removed and changed objects, field by field",
+                          "backup data\n  savedump diff data@before-patch data\n  savedump diff "
+                          "data 410 437 --owner 0x4");
+    diff.Add("OTHER", options_.others,
              "A later save, as PATH[@SNAPSHOT]; or one or two snapshots of PATH")
         .Required()
         .TakesValues(1, 2);
+    AddObjectFilters(diff);
+  }
+
+  void AddObjectFilters(CliCommand command) {
+    command.Add("--type", options_.type, "This type or a subclass");
+    command.Add("--area", options_.area, "It, or its top-level owner, lies within these corners")
+        .ValueName("X1,Y1,X2,Y2");
+    command.AddCallback<std::int64_t>(
+        "--map", [this](std::int64_t map) { options_.map = map; },
+        "It, or its top-level owner, is on this map");
+    command.Add("--owner", options_.owner, "This is its top-level owner").ValueName("SERIAL");
+  }
+
+  void AddLedger() {
+    CliCommand log =
+        Add("log", Log, kAt | kJson, "Who did what: the ledger's entries, oldest first",
+            "data --actor 0x4 --since \"1h ago\"");
+    AddCount(log, "--limit", options_.limit, "List only the latest so many");
+    log.AddFlag("--all", options_.all, "List every object of a large entry");
+    CliCommand economy =
+        Add("economy", Economy, kAt | kJson | kLimit,
+            "Each conserved total over time, with its sources and sinks", "data --every 1h");
+    economy
+        .Add("--every", options_.every, "The length of a row's period; the default fits a screen")
+        .ValueName("DURATION");
+    for (CliCommand command : {log, economy}) {
+      for (const detail::LedgerOption& option : detail::kLedgerOptions) {
+        const auto take = [this, filter = option.filter](const std::string& value) {
+          options_.ledger.*filter = value;
+        };
+        command.AddCallback<std::string>(std::string("--") + option.name, take, option.help)
+            .ValueName(option.value_name);
+      }
+    }
   }
 
   void AddFind() {
@@ -131,17 +166,11 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
                           "Gold --sum amount --group-by owner --limit 10\n"
                           "A FIELD is a name as show gives it, a path such as location.x, or "
                           "serial, type, kind, owner or bytes.");
-    find.Add("--type", options_.type, "This type or a subclass");
+    AddObjectFilters(find);
     find.Add("--name", options_.name, "Its name contains this, in any case");
     find.Add("--where", options_.where,
              "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated")
         .OneValuePerUse();
-    find.Add("--area", options_.area, "It, or its top-level owner, lies within these corners")
-        .ValueName("X1,Y1,X2,Y2");
-    find.AddCallback<std::int64_t>(
-        "--map", [this](std::int64_t map) { options_.map = map; },
-        "It, or its top-level owner, is on this map");
-    find.Add("--owner", options_.owner, "This is its top-level owner").ValueName("SERIAL");
     find.Add("--fields", options_.fields, "The columns to list")
         .SplitAtCommas()
         .OneValuePerUse()
@@ -151,6 +180,12 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     find.Add("--group-by", options_.group_by,
              "Count or sum for each value of this, the largest first")
         .ValueName("FIELD");
+    find.Add("--sort", options_.sort, "List in order of this, and not of serial")
+        .ValueName("FIELD")
+        .Excludes("--count")
+        .Excludes("--sum")
+        .Excludes("--group-by");
+    find.AddFlag("--desc", options_.descending, "The largest first").Needs("--sort");
   }
 
   void AddOutputs() {

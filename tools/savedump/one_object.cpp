@@ -68,10 +68,10 @@ int Show(const Options& options) {
   }
   const auto describe = [&](ObjectId id) -> std::string {
     const std::optional<detail::Record> found = save.snapshot.lookup->Find(id);
-    if (!found || found->id != id) return has_world ? " (gone)" : "";
+    if (!found || found->id != id) return Concat(":", id.generation, has_world ? " (gone)" : "");
     const Identity target = Identity::Of(save.Layouts(), *found);
-    return detail::Printable(
-        Concat(" (", target.type, target.name ? " \"" + *target.name + "\"" : "", ")"));
+    return detail::Printable(Concat(":", id.generation, " (", target.type,
+                                    target.name ? " \"" + *target.name + "\"" : "", ")"));
   };
   const Identity identity = Identity::Of(save.Layouts(), record);
   Print(Concat(has_world ? Concat(identity.Title(), ", generation ", record.id.generation)
@@ -104,6 +104,7 @@ int Tree(const Options& options) {
       Print((first ? "[" : ",\n") +
             FactsJson(
                 {{"serial", Cell::Of(id.serial)},
+                 {"generation", Cell::Count(id.generation)},
                  {"depth", Cell::Count(depth)},
                  {"parent", Cell::Of(holder)},
                  {"type", record ? Cell::Text(object.type) : Cell::Null()},
@@ -114,7 +115,7 @@ int Tree(const Options& options) {
     } else {
       Print(Concat(std::string(2 * std::min(depth, kDeepestIndent), ' '),
                    depth > kDeepestIndent ? Concat("[", depth, "] ") : "",
-                   record ? object.Title() : ToString(id.serial),
+                   record ? object.Title() : Concat(id),
                    object.amount.value_or(1) != 1 ? Concat(" x", object.amount.value_or(1)) : "",
                    note ? Concat(" (", *note, ")") : "", "\n"));
     }
@@ -128,7 +129,7 @@ int Tree(const Options& options) {
 
 int Refs(const Options& options) {
   const Save save(options);
-  ObjectId target = ParseSerial(options.serial);
+  ObjectId target = detail::RequireObjectId(options.serial);
   detail::BlockBuffer buffer;
   // With no generation given, a live object means that one; a serial that is free, any it has had.
   if (const auto live = save.view.Find(target.serial, buffer); live && target.generation == 0)
@@ -139,7 +140,7 @@ int Refs(const Options& options) {
       if (id.serial != target.serial || (target.generation != 0 && id != target)) continue;
       if (field->role == detail::FieldRole::kSecret && !options.show_secrets) continue;
       const Identity source = Identity::Of(save.Layouts(), object.record);
-      rows.push_back({Cell::Of(source.id.serial), Cell::Text(source.type), Cell::Text(source.name),
+      rows.push_back({Cell::Of(source.id), Cell::Text(source.type), Cell::Text(source.name),
                       Cell::Text(field->name)});
     }
   };

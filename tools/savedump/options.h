@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/usage_error.h"
+#include "store/ledger_query.h"
 #include "world/saved_names.h"
 
 namespace shardkeep::savedump {
@@ -47,6 +48,11 @@ struct Options {
   bool count = false;
   std::string sum;
   std::string group_by;
+  std::string sort;
+  bool descending = false;
+
+  detail::LedgerFilters ledger;
+  std::string every;
 };
 
 // Each prints its answer and returns the exit status, or throws.
@@ -59,6 +65,8 @@ int Tree(const Options& options);
 int Refs(const Options& options);
 int Find(const Options& options);
 int History(const Options& options);
+int Log(const Options& options);
+int Economy(const Options& options);
 int Diff(const Options& options);
 int Verify(const Options& options);
 int Salvage(const Options& options);

@@ -56,6 +56,8 @@ void FlushOutput() {
   if (std::fflush(stdout) != 0) FailToWrite();
 }
 
+void PrintNote(const std::string& line) { std::fputs((line + "\n").c_str(), stderr); }
+
 Cell Cell::Text(std::optional<std::string_view> text) {
   if (!text) return Null();
   Cell cell{detail::Printable(*text), ""};
@@ -76,6 +78,9 @@ Cell Cell::Number(long double number) {
 Cell Cell::Bytes(std::uint64_t bytes) { return {detail::FormatBytes(bytes), Concat(bytes), true}; }
 Cell Cell::Of(Serial serial) {
   return serial == Serial{} ? Null() : Cell{ToString(serial), Concat(ToNumber(serial))};
+}
+Cell Cell::Of(ObjectId id) {
+  return id.serial == Serial{} ? Null() : Cell{Concat(id), Concat(ToNumber(id.serial))};
 }
 Cell Cell::Of(WallTime time) { return Text(detail::FormatTime(time)); }
 
@@ -100,6 +105,14 @@ std::string FactsJson(const Facts& facts) {
   for (const auto& [name, cell] : facts)
     json += Concat(json.size() > 1 ? "," : "", Cell::Text(name).json, ":", cell.json);
   return json + "}";
+}
+
+void Table::Add(const Facts& row) {
+  std::vector<Cell>& cells = rows.emplace_back();
+  for (const auto& [name, cell] : row) {
+    if (rows.size() == 1) columns.push_back(name);
+    cells.push_back(cell);
+  }
 }
 
 std::string Table::Json() const {

@@ -15,15 +15,20 @@ namespace shardkeep::savedump {
 void Print(std::string_view text);
 void FlushOutput();
 
+// A line on standard error.
+void PrintNote(const std::string& line);
+
 // One value in both forms. Players' text must come in through Text, which makes it safe in each.
 struct Cell {
   static Cell Null(std::string shown = "-") { return {std::move(shown), "null"}; }
   static Cell Text(std::optional<std::string_view> text);
   static Cell Number(long double number);
   static Cell Count(std::uint64_t count) { return Number(static_cast<long double>(count)); }
+  static Cell Integer(std::int64_t number) { return Number(static_cast<long double>(number)); }
   static Cell Bytes(std::uint64_t bytes);
   static Cell Bool(bool value) { return {value ? "yes" : "no", value ? "true" : "false"}; }
   static Cell Of(Serial serial);  // Null for 0.
+  static Cell Of(ObjectId id);    // In JSON it is the serial; a person also sees the generation.
   static Cell Of(WallTime time);
   static Cell List(const std::vector<std::string>& texts);
 
@@ -43,7 +48,10 @@ struct Table {
   [[nodiscard]] std::string Json() const;
   void Print(bool json) const { savedump::Print(json ? Json() + "\n" : Text()); }
 
-  std::vector<std::string> columns;
+  // The first row that is added in this way names the columns.
+  void Add(const Facts& row);
+
+  std::vector<std::string> columns{};
   std::vector<std::vector<Cell>> rows{};
 };
 

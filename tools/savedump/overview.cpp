@@ -23,14 +23,16 @@ Cell Signed(std::int64_t change, bool is_bytes) {
 Facts StoreFacts(const Save& save, const detail::Manifest& manifest) {
   const detail::SnapshotInfo& info = save.view.Info();
   std::uint64_t on_disk = 0;
+  std::uint64_t ledger = 0;
   bool open = false;
   for (const detail::FileEntry& file : manifest.files) {
     on_disk += file.size;
+    if (file.kind == detail::FileKind::kLedger) ledger += file.size;
     open = open || file.open;
   }
   std::uint64_t journal = 0;
   for (const detail::Frame& frame : save.view.Journal()) journal += frame.end - frame.begin;
-  return {{"format", Cell::Count(detail::kFormatVersion)},
+  return {{"format", Cell::Count(static_cast<std::uint32_t>(manifest.format))},
           {"world", Cell::Text(detail::ToString(manifest.world))},
           {"timeline", Cell::Count(info.timeline)},
           {"snapshot", Cell::Count(ToNumber(info.number))},
@@ -43,6 +45,8 @@ Facts StoreFacts(const Save& save, const detail::Manifest& manifest) {
           {"bytes_on_disk", Cell::Bytes(on_disk)},
           {"base_bytes", Cell::Bytes(save.view.Base().end)},
           {"journal_bytes", Cell::Bytes(journal)},
+          {"ledger_file_bytes", Cell::Bytes(ledger)},
+          {"newest_entry", Cell::Count(info.ledger.newest)},
           {"restore_points", Cell::Count(manifest.points.size())}};
 }
 
@@ -54,6 +58,37 @@ std::vector<std::string> KeptAs(const detail::Manifest& manifest, SnapshotNumber
       names.push_back(point.name + kPeriods.at(static_cast<std::size_t>(point.kind)));
   }
   return names;
+}
+
+// For a person: the points that have names, then the other kept ones, and a line for the rest.
+// `all` has a row for each snapshot, oldest first.
+std::string SummaryOf(const Table& all, const std::vector<SnapshotNumber>& numbers,
+                      const detail::Manifest& manifest) {
+  Table named{all.columns};
+  std::vector<std::vector<Cell>> periodic;
+  std::vector<const std::vector<Cell>*> others;
+  for (std::size_t i = 0; i < all.rows.size(); ++i) {
+    const bool has_name = std::ranges::any_of(manifest.points, [&](const RestorePoint& point) {
+      return point.number == numbers[i] && !point.name.empty();
+    });
+    if (has_name) {
+      named.rows.push_back(all.rows[i]);
+    } else if (!KeptAs(manifest, numbers[i]).empty()) {
+      periodic.push_back(all.rows[i]);
+    } else {
+      others.push_back(&all.rows[i]);
+    }
+  }
+  named.rows.insert(named.rows.end(), periodic.begin(), periodic.end());
+  std::string text = named.rows.empty() ? "" : named.Text();
+  if (others.empty()) return text;
+  const auto label = [](const std::vector<Cell>& row) {
+    return Concat(row[0].text, " (", row[1].text, ")");
+  };
+  if (others.size() == 1)
+    return Concat(text, "Recent history has snapshot ", label(*others.front()), ".\n");
+  return Concat(text, "Recent history has ", others.size(), " snapshots, from ",
+                label(*others.front()), " to ", label(*others.back()), "; --all lists them.\n");
 }
 
 Table RunuoBackups(const std::string& path) {
@@ -150,6 +185,7 @@ int Snapshots(const Options& options) {
   detail::StoreReader reader(FileSystem::Real(), options.path);
   const detail::Manifest& manifest = reader.Contents();
   Table table{{"snapshot", "time", "timeline", "objects", "written", "deleted", "kept_as"}};
+  std::vector<SnapshotNumber> numbers;
   using Commits = detail::StoreReader::Commits;
   const WallTime start_of_history = manifest.TipTime() - manifest.history;
   for (const detail::SnapshotInfo& info :
@@ -161,8 +197,13 @@ int Snapshots(const Options& options) {
         {Cell::Count(ToNumber(info.number)), Cell::Of(info.time), Cell::Count(info.timeline),
          Cell::Count(info.alive[0] + info.alive[1] + info.alive[2]), Cell::Count(info.records),
          Cell::Count(info.deletions), Cell::List(names)});
+    numbers.push_back(info.number);
   }
-  table.Print(options.json);
+  if (options.json || options.all) {
+    table.Print(options.json);
+  } else {
+    Print(SummaryOf(table, numbers, manifest));
+  }
   return 0;
 }
 

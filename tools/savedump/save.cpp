@@ -5,6 +5,7 @@
 #include "base/whole_file.h"
 #include "memory_snapshot.h"
 #include "object/value_file.h"
+#include "output.h"
 
 namespace shardkeep::savedump {
 
@@ -31,14 +32,6 @@ SaveKind KindOfSave(const std::string& path) {
               "world or a RunUO save, give its directory.");
 }
 
-ObjectId ParseSerial(const std::string& text) {
-  const std::optional<ObjectId> id = ParseObjectId(text);
-  if (!id)
-    throw UsageError(Concat("\"", detail::Printable(text),
-                            "\" is not a serial; write it as 0x40000001, or in decimal"));
-  return *id;
-}
-
 Save::Save(const std::string& its_path, const std::string& selector, RunuoDepth depth,
            std::vector<std::string>* faults, bool show_secrets)
     : path(its_path),
@@ -55,8 +48,7 @@ detail::SnapshotView Save::Open(const std::string& selector, RunuoDepth depth,
     detail::StoreReader& opened = store.emplace(files, path);
     try {
       const SnapshotNumber number = opened.Select(selector);
-      if (!opened.GapNote().empty())
-        std::fputs(Concat("note: ", opened.GapNote(), "\n").c_str(), stderr);
+      if (!opened.GapNote().empty()) PrintNote("note: " + opened.GapNote());
       return opened.Open(number);
     } catch (const DamageError& error) {
       throw DamageError(Concat(error.what(), "\n  To see what is intact: savedump verify ",
@@ -92,7 +84,8 @@ std::uint64_t Save::ObjectCount() const {
 detail::Record Save::Require(const std::string& serial_text, detail::BlockBuffer& buffer) const {
   if (serial_text.empty() && kind != SaveKind::kValue)
     throw UsageError("SERIAL is required; see --help");
-  const ObjectId id = serial_text.empty() ? ObjectId{kValueSerial} : ParseSerial(serial_text);
+  const ObjectId id =
+      serial_text.empty() ? ObjectId{kValueSerial} : detail::RequireObjectId(serial_text);
   const std::optional<detail::Record> record = view.Find(id.serial, buffer);
   if (record && (id.generation == 0 || record->id == id)) return *record;
   throw Error(

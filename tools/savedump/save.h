@@ -43,6 +43,4 @@ struct Save {
                             std::vector<std::string>* faults);
 };
 
-ObjectId ParseSerial(const std::string& text);
-
 }  // namespace shardkeep::savedump

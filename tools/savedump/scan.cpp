@@ -181,7 +181,7 @@ Identity Identity::Of(const detail::Layouts& layouts, const detail::Record& reco
       location->items.size() >= 2) {
     const std::int64_t map = IntegerOf(field(saved::kMap.name));
     identity.place = map == saved::kOffWorldMap
-                         ? "off-world"
+                         ? std::string(kOffWorldPlace)
                          : Concat(IntegerOf(location->items.data()), ",",
                                   IntegerOf(&location->items[1]), " on map ", map);
   }
@@ -189,7 +189,7 @@ Identity Identity::Of(const detail::Layouts& layouts, const detail::Record& reco
 }
 
 std::string Identity::Title() const {
-  return detail::Printable(Concat(type, " ", id.serial, name ? " \"" + *name + "\"" : ""));
+  return detail::Printable(Concat(type, " ", id, name ? " \"" + *name + "\"" : ""));
 }
 
 }  // namespace shardkeep::savedump

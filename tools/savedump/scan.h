@@ -95,11 +95,13 @@ std::int64_t IntegerOf(const detail::Value* field);
 // An imported object goes by its .NET class until that is ported. `runuo_type` is its field.
 std::string_view TypeShown(const detail::Layout& layout, const detail::Value* runuo_type);
 
+inline constexpr std::string_view kOffWorldPlace = "off-world";
+
 // Who an object is, for a row of a table.
 struct Identity {
   static Identity Of(const detail::Layouts& layouts, const detail::Record& record);
 
-  // `Gold 0x40000001 "its name"`, safe for a terminal.
+  // `Gold 0x40000001:1 "its name"`, safe for a terminal.
   [[nodiscard]] std::string Title() const;
 
   ObjectId id;

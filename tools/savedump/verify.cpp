@@ -65,6 +65,33 @@ void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems
   }
 }
 
+// Decodes each entry of the snapshot's timeline, and returns how many there are. The survey has
+// checked the checksums of those of other timelines.
+std::uint64_t VerifyLedger(Save& save, std::vector<std::string>& problems,
+                           std::vector<std::string>& notes) {
+  detail::LedgerView ledger(save.store.value(), save.view.Info());
+  detail::CellCodec codec(save.Layouts());
+  std::uint64_t count = 0;
+  std::uint64_t failed = 0;
+  ledger.ForEach({}, [&](const detail::LedgerEntry& entry) {
+    ++count;
+    try {
+      CheckEntry(entry, codec);
+    } catch (const DamageError& error) {
+      if (failed++ == 0)
+        problems.push_back(Concat("entry ", entry.id, " of the ledger holds ", error.what()));
+    }
+  });
+  if (failed > 1) problems.push_back(Concat(failed - 1, " later entries do not decode either"));
+  for (const std::string& damage : ledger.Damage()) {
+    const std::string_view file = std::string_view(damage).substr(0, damage.find(": "));
+    const auto names_it = [&](const std::string& problem) { return problem.starts_with(file); };
+    if (std::ranges::none_of(problems, names_it)) problems.push_back(damage);
+  }
+  std::ranges::move(ledger.Gaps(), std::back_inserter(notes));
+  return count - failed;
+}
+
 // "3, 7 to 12"
 template <class T>
 std::vector<std::string> Runs(const std::vector<T>& sorted) {
@@ -101,7 +128,7 @@ int Verify(const Options& options) {
       VerifyFiles(reader, problems, notes);
       facts.emplace_back("files", Cell::Count(reader.Contents().files.size()));
     }
-    const Save save(options.path, options.at, RunuoDepth::kFields, &problems);
+    Save save(options.path, options.at, RunuoDepth::kFields, &problems);
     const Integrity integrity(save);
     problems.insert(problems.end(), integrity.problems.begin(), integrity.problems.end());
     unlisted = integrity.problem_count - integrity.problems.size();
@@ -110,6 +137,8 @@ int Verify(const Options& options) {
                  {{"objects", Cell::Count(save.ObjectCount())},
                   {"references", Cell::Count(integrity.references)},
                   {"references_to_deleted", Cell::Count(integrity.references_to_deleted)}});
+    if (save.store)
+      facts.emplace_back("ledger_entries", Cell::Count(VerifyLedger(save, problems, notes)));
   } catch (const DamageError& error) {
     const std::string_view cause = error.what();
     if (problems.empty() || !problems.front().starts_with(options.path) ||
@@ -155,7 +184,9 @@ int Salvage(const Options& options) {
        report.objects_lost ? Cell::Count(*report.objects_lost) : Cell::Null("unknown")},
       {"lost_among_serials", {ranges.empty() ? "none" : detail::Join(ranges, ", "), holes.Json()}},
       {"later_snapshots_lost", RunsCell(report.snapshots_lost)},
-      {"changes_lost_to", RunsCell(report.changes_lost)}};
+      {"changes_lost_to", RunsCell(report.changes_lost)},
+      {"ledger_gaps", Cell::List(report.ledger_gaps)}};
+  if (report.ledger_gaps.empty()) facts.back().second.text = "none";
   if (report.older_intact)
     facts.emplace_back("older_intact_snapshot", Cell::Count(ToNumber(*report.older_intact)));
   facts.emplace_back("note", Cell::Text("earlier snapshots and named saves are not carried over; "

@@ -1,0 +1,117 @@
+#include "saved_ledger.h"
+
+#include "schema/value_json.h"
+
+namespace shardkeep::savedump {
+namespace {
+
+using detail::Concat;
+
+const Options& RequireStore(const Options& options) {
+  const SaveKind kind = KindOfSave(options.path);
+  if (kind == SaveKind::kValue || kind == SaveKind::kRunuo)
+    throw UsageError(options.path + " has no ledger; give a data directory or a backup");
+  return options;
+}
+
+Cell LinksCell(const std::vector<ObjectId>& links) {
+  std::vector<std::uint32_t> serials;
+  serials.reserve(links.size());
+  for (const ObjectId link : links) serials.push_back(ToNumber(link.serial));
+  return {"[" + detail::Join(links, ", ") + "]", "[" + detail::Join(serials, ",") + "]"};
+}
+
+}  // namespace
+
+SavedLedger::SavedLedger(const Options& options)
+    : save(RequireStore(options)),
+      query(options.ledger, save.store.value()),
+      view(save.store.value(), save.view.Info(), query.Start()),
+      codec(save.Layouts()) {}
+
+const Identity* SavedLedger::Present(ObjectId id) {
+  constexpr std::size_t kMostRemembered = 100'000;
+  if (present_.size() == kMostRemembered) present_.clear();
+  const auto [known, is_new] = present_.try_emplace(id);
+  if (is_new && id.serial != Serial{}) {
+    if (const auto record = save.snapshot.lookup->Find(id); record && record->id == id) {
+      known->second = Identity::Of(save.Layouts(), *record);
+      known->second->children = {};
+    }
+  }
+  return known->second ? &*known->second : nullptr;
+}
+
+std::string SavedLedger::TitleOf(ObjectId id) {
+  const Identity* const object = Present(id);
+  return object != nullptr ? object->Title() : Concat(id, " (gone)");
+}
+
+Identity SavedLedger::Identify(const detail::ObjectChange& change) {
+  const detail::CellMap& map = codec.MapOf(change.layout);
+  Identity object;
+  object.id = change.id;
+  object.type = map.Of().Name();
+  object.name = NameIn(codec, change);
+  if (const Identity* const now = Present(change.id)) {
+    if (!object.name) object.name = now->name;
+    if (object.type.starts_with("Runuo")) object.type = now->type;
+  }
+  const auto latest = [&](const detail::CellChange& cell) -> const detail::CellValue& {
+    return change.kind == detail::ObjectChange::Kind::kRemoved ? cell.before : cell.after;
+  };
+  if (const auto* amount = FindCellChange(codec, change, saved::kAmount))
+    object.amount = IntegerIn(map.All()[amount->cell], latest(*amount));
+  if (const auto* parent = FindCellChange(codec, change, saved::kParent))
+    object.parent = LinkIn(latest(*parent));
+  return object;
+}
+
+Cell SavedLedger::CellOf(const detail::CellMap::Cell& cell, const detail::CellValue& value) const {
+  if (value.is_secret) return {"<secret>", "\"<secret>\""};
+  const detail::Value decoded = codec.Decode(cell, value);
+  if (detail::IsOmitted(decoded)) return Cell::Null("(none)");
+  Cell shown{detail::ValueText(decoded, {false, detail::GenerationSuffix}), ""};
+  detail::AppendJson(shown.json, decoded, {});
+  return shown;
+}
+
+Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
+  using Kind = detail::ObjectChange::Kind;
+  const std::vector<detail::CellMap::Cell>& cells = codec.MapOf(change.layout).All();
+  Table fields{{"field", "before", "after"}};
+  for (const detail::CellChange& changed : change.cells) {
+    const detail::CellMap::Cell& cell = cells.at(changed.cell);
+    if (cell.field == nullptr) continue;
+    fields.rows.push_back(
+        {Cell::Text(cell.key),
+         change.kind == Kind::kAdded ? Cell::Null("(none)") : CellOf(cell, changed.before),
+         change.kind == Kind::kRemoved ? Cell::Null("(none)") : CellOf(cell, changed.after)});
+  }
+  if (change.children) {
+    std::vector<ObjectId> left;
+    left.reserve(change.children->left.size());
+    for (const auto& leaver : change.children->left) left.push_back(leaver.id);
+    fields.rows.push_back({Cell::Text(cells.at(change.children->cell).key), LinksCell(left),
+                           LinksCell(change.children->came)});
+  }
+  return fields;
+}
+
+int SavedLedger::ReportDamage() const {
+  FlushOutput();
+  for (const std::string& damage : view.Damage()) PrintNote("error: " + damage);
+  for (const std::string& gap : view.Gaps()) PrintNote("warning: " + gap);
+  return view.Damage().empty() ? 0 : 1;
+}
+
+Facts WhoFacts(const detail::LedgerEntry& entry) {
+  const bool has_actor = entry.actor.serial != Serial{};
+  const bool has_sudo = entry.staff && !entry.staff->sudo_user.empty();
+  return {{"actor", Cell::Of(entry.actor)},
+          {"actor_generation", has_actor ? Cell::Count(entry.actor.generation) : Cell::Null()},
+          {"staff", entry.staff ? Cell::Text(entry.staff->user) : Cell::Null()},
+          {"sudo_user", has_sudo ? Cell::Text(entry.staff->sudo_user) : Cell::Null()}};
+}
+
+}  // namespace shardkeep::savedump
