@@ -40,10 +40,11 @@ shardkeep_add_tests(world
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
+  ledger/random_revert_test.cpp ledger/recording_test.cpp ledger/revert_test.cpp
   transactions/commit_test.cpp transactions/index_test.cpp transactions/purse.h
   transactions/random_undo_test.cpp transactions/random_unsaved_test.cpp transactions/transact_test.cpp
   transactions/undo_fixtures.h
-  LIBRARIES shardkeep::world)
+  LIBRARIES shardkeep_world_admin)
 
 shardkeep_add_tests(operator
   operators/meddling_test.cpp operators/random_meddling_test.cpp operators/restore_points_test.cpp
@@ -98,7 +99,8 @@ shardkeep_generate(bank NO_LOCK)
 
 shardkeep_add_tests(server
   server/config_test.cpp server/confirm_test.cpp server/durability_test.cpp server/host_test.cpp
-  server/operator_test.cpp server/own_things_test.cpp server/play_test.cpp server/undo_test.cpp
+  server/operator_test.cpp server/own_things_test.cpp server/play_test.cpp server/tickets_test.cpp
+  server/undo_test.cpp
   LIBRARIES program_support shardkeep::server shardkeep_replica)
 target_include_directories(server_tests PRIVATE ../server/host/src)
 add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)

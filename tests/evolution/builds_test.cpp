@@ -34,7 +34,7 @@ TEST_CASE("a world goes through three real builds of a game, and back one") {
   CHECK_CONTAINS(Output({Build(3), "check", "--data", data, "--from", "first"}),
                  "1 objects are upgraded");
   CHECK_CONTAINS(RunningServer(data, {}, Build(3)).Admin({"show", quiver}),
-                 "Quiver 0x40000000, generation 1\n");
+                 "Quiver 0x40000000:1, generation 1\n");
   CHECK(Fields(data, wand).at("charges") == 7.5);
   const Json back = Fields(data, quiver);
   CHECK(Json{back.at("arrows"), back.at("hue"), back.at("children")} == Json{12, 3, {0x40000001}});
@@ -46,6 +46,38 @@ TEST_CASE("a world goes through three real builds of a game, and back one") {
   CHECK_CONTAINS(rolled_back.Log(), "are dropped: Staff.charges");
   CHECK_CONTAINS(rolled_back.Log(), "kept as the restore point before-upgrade-");
   CHECK(Json{Fields(data, wand).at("charges"), Fields(data, wand).at("aura")} == Json{20, "kDark"});
+}
+
+TEST_CASE(
+    "a later build reads the ledger of an earlier one, and reverts what still means the same") {
+  const TempDir dir;
+  const std::string data = dir / "data";
+  const std::string kept = "0x40000000";
+  const std::string deleted = "0x40000001";
+  {
+    const RunningServer server(data, {}, Build(1));
+    for (const Words& words : {Words{"add", "Wand"},
+                               {"add", "Wand"},
+                               {"set", kept, "hue", "3"},
+                               {"set", kept, "charges", "7"},
+                               {"set", deleted, "charges", "9"},
+                               {"delete", deleted}}) {
+      server.Admin(words);
+    }
+  }
+  const RunningServer server(data, {}, Build(3));
+  const Json log = JsonOutput({"savedump", "log", data, "--action", "admin"});
+  CHECK(log.at(3).at("changes").at(0).at("fields") ==
+        Json::parse(R"([{"field": "charges", "before": 20, "after": 7}])"));
+  const auto revert = [&](std::size_t index) {
+    return server.TryAdmin({"revert", "--id", log.at(index).at("id").dump(), "--apply"}).out;
+  };
+  revert(2);
+  CHECK(Fields(data, kept).at("hue") == 0);
+  CHECK_CONTAINS(revert(3), "its charges was recorded under another class, or another version");
+  CHECK(Fields(data, kept).at("charges") == 7.5);
+  const std::string report = revert(5);
+  CHECK(Fields(data, SerialOf(report.substr(report.find(", as ")), "as")).at("charges") == 9.5);
 }
 
 TEST_CASE(

@@ -101,5 +101,28 @@ TEST_CASE("a golden world of format 1 keeps its restore points, its passwords an
   CHECK_CONTAINS(Client(server.port).Ask("login ann secret"), "ok you are ann 0x0000000C");
 }
 
+TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps a way back to 1.0") {
+  const TempDir dir;
+  const std::string data = dir / "data";
+  std::filesystem::copy(Golden("played"), data);
+  CHECK(JsonOutput({"savedump", "log", data}).empty());
+  {
+    const RunningServer server(data);
+    CHECK_CONTAINS(server.Log(), "format 2 from now on, which release 1.0 cannot read");
+    server.Admin({"add", "Gold"});
+    server.Admin({"backup", dir / "old", "--at", "before-format-2"});
+  }
+  CHECK(JsonOutput({"savedump", "log", data, "--action", "admin add"}).size() == 1);
+  CheckExport({data, "--at", "before-format-2"}, "played.jsonl");
+  for (const std::string name : {"/base-000069.skb", "/journal-000070.skj"})
+    CHECK((ReadFile(data + name) == ReadFile(Golden("played") + name)));
+  CHECK(RunningServer(data).Log().find("format 2") == std::string::npos);
+
+  constexpr std::size_t kFormatOffset = 8;
+  CheckExport({dir / "old"}, "played.jsonl");
+  CHECK(ReadFile(dir / "old/manifest").at(kFormatOffset) == 1);
+  CHECK(ReadFile(dir / "old/base-000076.skb").at(kFormatOffset) == 1);
+}
+
 }  // namespace
 }  // namespace shardkeep::test

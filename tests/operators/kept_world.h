@@ -74,6 +74,7 @@ class KeptWorld {
   Purses InMemory() { return PursesOf(world_.value()); }
   Purses Stored(const std::string& from = "") { return PursesIn(directory, files_, from); }
   Database* operator->() { return &world_.value(); }
+  FileSystem& Disk() { return files_ != nullptr ? *files_ : FileSystem::Real(); }
 
   const std::string directory;
   WallTime now = Second(0);

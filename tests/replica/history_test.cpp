@@ -21,6 +21,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   Bucket bucket(s3.Access("one"));
   SimulatedDisk disk;
   Primary primary(disk, s3.Access("one"));
+  primary.store.keeps_ledger = true;
   primary.Play("a", false, {{"first"}});
   primary.CatchUp();
   const std::string folder = detail::ObjectFolder(primary.uploader.Listed().world);
@@ -45,6 +46,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
     REQUIRE(ToNumber(standby.Contents().tip) <= ToNumber(told));
     REQUIRE((ReadRawWorld(standby_disk, "data") == primary.worlds.at(standby.Contents().tip)));
     REQUIRE((ReadRawWorld(standby_disk, "data", "first") == primary.worlds.begin()->second));
+    REQUIRE((ReplayRawLedger(standby_disk, "data") == ReadRawWorld(standby_disk, "data")));
   }
 
   // Once it has caught up, it holds what the directory holds, and only the strangers beside.
@@ -61,6 +63,11 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK((PulledWorld(bucket, detail::FormatTime(Second(static_cast<std::int64_t>(
                                  ToNumber(earlier))))) == primary.worlds.at(earlier)));
   CHECK((PulledWorld(bucket, "first") == primary.worlds.begin()->second));
+  standby.CopyAll(listed);
+  CHECK((ReplayRawLedger(standby_disk, "data") == primary.store.world));
+  SimulatedDisk one_snapshot;
+  MirrorOn(one_snapshot, bucket).CopyOne(listed, detail::Concat(earlier));
+  CHECK((ReplayRawLedger(one_snapshot, "data") == primary.worlds.at(earlier)));
   CHECK_ERROR(PulledWorld(bucket, "frist"), "did you mean first?");
 
   const detail::FileEntry oldest = listed.contents.files.front();

@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Story, "info, snapshots, stats and schema describe a save") {
 TEST_CASE_FIXTURE(Story, "show, tree, refs, history and diff follow one object") {
   const std::string shown = Output(On("show", {"0x40000001", "--at", "1", "--hex"}));
   for (const char* part :
-       {"  Sword, version 0\n", "kMithril", "0x00000001 (Mobile \"ann\")", "<secret>", "?? ??"})
+       {"  Sword, version 0\n", "kMithril", "0x00000001:1 (Mobile \"ann\")", "<secret>", "?? ??"})
     CHECK_CONTAINS(shown, part);
   CHECK(shown.find_first_of("\x1b\xFF") == std::string::npos);
   const Json fields =
@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(Story, "show, tree, refs, history and diff follow one object")
   CHECK(Column(On("history", {"0x40000001"}), "owner_name") == Json{"ann", "bob", "bob"});
   const Ran diff = Run(On("diff", {"1", "2"}));
   CHECK(diff.status == 1);
-  CHECK_CONTAINS(diff.out, "parent: 0x40000000 -> 0x40000003");
+  CHECK_CONTAINS(diff.out, "parent: 0x40000000:1 -> 0x40000003:1");
   CHECK(Json::parse(Run({"savedump", "diff", data + "@start", data, "--json"}).out).at("removed") ==
         1);
   CHECK(Run(On("diff", {data})).status == 0);
@@ -142,6 +142,27 @@ TEST_CASE_FIXTURE(Story, "find filters, sums and groups, and suggests a spelling
   CHECK(Column(On("find", {"--at", "1", "--where", "true_name~Glam"}), "serial").empty());
   CHECK_CONTAINS(Run(On("find", {"--type", "Swrod"})).err, "did you mean Sword?");
   CHECK_CONTAINS(Run(On("find", {"--where", "locaton.x>1"})).err, "did you mean location.x?");
+}
+
+TEST_CASE_FIXTURE(Story, "find sorts, and diff filters by type, area and owner") {
+  const auto amounts = [&](Words more) {
+    more.insert(more.end(), {"--type", "Gold", "--sort", "amount"});
+    return Column(On("find", more), "amount");
+  };
+  CHECK(amounts({}) == Json{5, 30});
+  CHECK(amounts({"--desc"}) == Json{30, 5});
+  CHECK(amounts({"--limit", "1"}) == Json{5});
+
+  const auto changed = [&](Words more) {
+    more.insert(more.end(), {"1", "2", "--json"});
+    return Json::parse(Run(On("diff", more)).out).at("changed");
+  };
+  CHECK(changed({}) == 3);
+  CHECK(changed({"--type", "Sword"}) == 1);
+  CHECK(changed({"--type", "Gold"}) == 0);
+  CHECK(changed({"--owner", "2"}) == 2);  // Bob's bag, and the sword that came into it.
+  CHECK(changed({"--area", "0,0,20,20"}) == 2);
+  CHECK(changed({"--area", "100,0,200,20"}) == 0);
 }
 
 TEST_CASE_FIXTURE(Story, "players' text stays text in JSON, SQL and HTML, and secrets stay out") {

@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(Town,
   Server().Admin({"delete", SerialOf(held, "Gold x")});
 
   const std::string plan = Server().Admin({"restore", me, "--from", "then"});
-  CHECK_CONTAINS(plan, "\"a dagger\", held by Player 0x00000005 \"bob\"");
+  CHECK_CONTAINS(plan, "\"a dagger\", held by Player 0x00000005:1 \"bob\"");
   CHECK_CONTAINS(plan, "x100: it may have been merged");
   CHECK_CONTAINS(plan, "2 objects would come back. Nothing was changed");
   CHECK(ann->Ask("inventory").find("Bag") == std::string::npos);

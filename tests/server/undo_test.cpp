@@ -45,9 +45,10 @@ TEST_CASE(
   }
   const Ran stopped = server.Stop();
   CHECK(stopped.status == 0);
-  CHECK_CONTAINS(stopped.err,
-                 "undid dupe, by ann as Customer 0x00000001 \"ann\": dupe would make 50 gold that "
-                 "it does not mint: Customer 0x00000001 went from 1 to 51");
+  CHECK_CONTAINS(
+      stopped.err,
+      "undid dupe, by ann as Customer 0x00000001:1 \"ann\": dupe would make 50 gold that "
+      "it does not mint: Customer 0x00000001 went from 1 to 51");
   CHECK(Occurrences(stopped.err, "undid dupe") <= 6);
 }
 
@@ -111,11 +112,11 @@ TEST_CASE(
     ann->Ask("ping");
     CHECK(ann->events == "");
   }
-  server->WaitForLog("undid timer one of Fuse 0x40000000: a null Ref was followed");
+  server->WaitForLog("undid timer one of Fuse 0x40000000:1: a null Ref was followed");
   server->Stop();
   server = &bank.Start();
   wait_until_held(2);
-  CHECK_CONTAINS(server->Admin({"timers"}), "Fuse 0x40000001  two  a null Ref was followed");
+  CHECK_CONTAINS(server->Admin({"timers"}), "Fuse 0x40000001:1  two  a null Ref was followed");
   CHECK(Json::parse(server->Admin({"timers", "--json", "--name", "one"})).at(0).at("serial") ==
         "0x40000000");
   CHECK_CONTAINS(server->TryAdmin({"timers", "--retry", "Fuze"}).err, "did you mean Fuse?");

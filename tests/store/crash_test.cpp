@@ -1,6 +1,7 @@
 // Fails every file call in turn, and cuts the power at every one, through a life that has
-// snapshots, compaction, pruning, kills, going back, and recovery. In a second kind of life, the
-// writer and maintenance also interrupt each other between any two calls, as their threads do.
+// snapshots, a ledger, compaction, pruning, kills, going back, and recovery. In a second kind of
+// life, the writer and maintenance also interrupt each other between any two calls, as their
+// threads do.
 #include "base/at_scope_exit.h"
 #include "base/whole_file.h"
 #include "store/raw_store.h"
@@ -82,6 +83,7 @@ class Life {
     }
     if (from.empty()) CheckLoaded(store->loaded, store->world);
     store->retention = {std::chrono::milliseconds(1500), 1, 0, 0, 0, 0.05};
+    store->keeps_ledger = true;
     bool has_saved = false;
     const auto maintain = [&] {
       if (has_saved && maintains) compactions += store->Maintain().compactions;
@@ -110,6 +112,8 @@ class Life {
       detail::StoreReader reader(disk, "data");
       const detail::SnapshotView view = reader.Open(reader.Select(""));
       CheckLoaded(view.Info(), ReadRawWorld(view));
+      if (ReplayRawLedger(disk, "data") != ReadRawWorld(view))
+        throw Violation("the ledger disagrees with the world");
       if (named_ && ReadRawWorld(disk, "data", "slot") != attempts_.at(*named_))
         throw Violation("the named save has changed");
       for (const auto& [name, state] : reader.SurveyFiles().files) {
@@ -252,9 +256,9 @@ TEST_CASE(
 TEST_CASE("every sync is needed, so the crash test fails without any one of them") {
   Life life(1);
   life.Live();
-  const std::set<std::string> expected = {"first .tmp", "first .skb",          "first .skj",
-                                          "later .skj", "recovered .skj",      "a new name",
-                                          "a rename",   "the parent directory"};
+  const std::set<std::string> expected = {
+      "first .tmp", "first .skb", "first .skj", "later .skj", "recovered .skj",
+      "first .skl", "later .skl", "a new name", "a rename",   "the parent directory"};
   REQUIRE(life.disk.syncs_seen == expected);
   for (const std::string& sync : expected) {
     bool caught = false;

@@ -29,6 +29,20 @@ inline RawWorld ReadRawWorld(FileSystem& files, const std::string& directory,
   return ReadRawWorld(reader.Open(reader.Select(selector)));
 }
 
+// What the ledger of a RawStore that keeps one says the world is. Throws if it lacks entries.
+inline RawWorld ReplayRawLedger(FileSystem& files, const std::string& directory,
+                                const std::string& selector = "") {
+  detail::StoreReader reader(files, directory);
+  detail::LedgerView ledger(reader, reader.Open(reader.Select(selector)).Info());
+  RawWorld world;
+  ledger.ForEach({}, [&](const detail::LedgerEntry& entry) {
+    world[entry.actor.serial] = entry.action;
+    if (entry.action.empty()) world.erase(entry.actor.serial);
+  });
+  if (ledger.LacksOlder() || !ledger.Gaps().empty()) throw Error("the ledger lacks entries");
+  return world;
+}
+
 // One process's use of a store. Destroying it without Close is a kill.
 class RawStore {
  public:
@@ -44,6 +58,7 @@ class RawStore {
         start.Pin("before-restore-", reader.Contents().tip, reader.Contents().TipTime());
       world = ReadRawWorld(view);
       loaded = view.Info();
+      position_ = {loaded.ledger.newest, reader.Open(reader.Select("")).Info().ledger.next};
     }
     catalog.emplace(*lock_, directory, start.manifest, start.stored_manifest);
     history_.emplace(start.manifest, loaded.time);
@@ -55,6 +70,7 @@ class RawStore {
   // An empty value deletes.
   void Set(std::uint32_t serial, const std::string& value) {
     unsaved_.insert(Serial{serial});
+    if (keeps_ledger) unsaved_entries_.emplace_back(Serial{serial}, value);
     world[Serial{serial}] = value;
     if (value.empty()) world.erase(Serial{serial});
   }
@@ -79,8 +95,11 @@ class RawStore {
       info.world_time = WorldTime(std::chrono::milliseconds(stamp));
       info.generation = 1;
       info.alive[0] = world.size();
+      WriteEntries(frame, info);
       writer_->Commit(info, points);
+      position_ = info.ledger;
       unsaved_.clear();
+      unsaved_entries_.clear();
       started_ = started_.value_or(time);
       history_->Note(info.number, time - *started_);  // A test's clock serves as the steady one.
       return info.number;
@@ -104,8 +123,25 @@ class RawStore {
   detail::SnapshotInfo loaded;
   Retention retention;
   std::optional<detail::Catalog> catalog;
+  bool keeps_ledger = false;  // Each Set is then an entry, with the value as its action.
 
  private:
+  void WriteEntries(detail::FrameWriter& frame, detail::SnapshotInfo& info) const {
+    info.ledger = position_;
+    detail::ChunkWriter chunk;
+    for (const auto& [serial, value] : unsaved_entries_) {
+      detail::LedgerEntry entry;
+      entry.previous = info.ledger.newest;
+      entry.id = info.ledger.newest = info.ledger.next++;
+      entry.time = info.time;
+      entry.actor = {serial, 1};
+      entry.action = value;
+      if (!chunk.CanTake(entry)) frame.AddLedgerChunk(detail::AsBytes(chunk.Finish()));
+      chunk.Add(entry);
+    }
+    if (!chunk.IsEmpty()) frame.AddLedgerChunk(detail::AsBytes(chunk.Finish()));
+  }
+
   std::shared_ptr<detail::LockedDirectory> lock_;
   std::optional<detail::HistoryWindow> history_;
   std::optional<WallTime> started_;
@@ -113,6 +149,8 @@ class RawStore {
   std::optional<detail::StoreWriter> writer_;
   std::optional<detail::Maintenance> maintenance_;
   std::set<Serial> unsaved_;
+  std::vector<std::pair<Serial, std::string>> unsaved_entries_;
+  detail::LedgerPosition position_;
 };
 
 inline constexpr std::size_t kFilesBesideTheListed = 3;  // The manifest, the lock and the reserve.

@@ -7,6 +7,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   containers.cpp
   game_loop.cpp
   growth.cpp
+  ledger.cpp
   main.cpp
   memory.cpp
   results.cpp

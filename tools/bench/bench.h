@@ -123,6 +123,7 @@ double GenerateInto(const std::string& directory, const GenerateOptions& options
 double LoadedMib(const std::string& directory);
 
 void MeasureContainers(Results& results);
+void MeasureLedger(const std::string& work, int times, Results& results);
 void MeasureMemory(const std::string& directory, Results& results);
 void MeasureSaving(const std::string& work, int times, Results& results);
 void MeasureTransactions(GameLoop& loop, int times, Results& results);

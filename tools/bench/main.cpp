@@ -15,6 +15,7 @@ struct Options {
   int snapshots = 20;
   bool json = false;
   bool growth = false;
+  bool ledger = false;
   std::string directory = ".";
   std::string runuo;
   std::string chart;
@@ -23,6 +24,10 @@ struct Options {
 Results Measure(const Options& options, const std::string& work) {
   constexpr int kLoads = 11;
   Results results;
+  if (options.ledger) {
+    MeasureLedger(work, options.snapshots, results);
+    return results;
+  }
   const std::string world = work + "/world";
   const std::string archive = work + "/cereal.bin";
   std::cerr << "generating the world\n";
@@ -80,6 +85,8 @@ int Main(int argc, char** argv) {
   app.Add("--chart", options.chart, "Also write an SVG of tick times to this file");
   app.AddFlag("--growth", options.growth,
               "Instead, compare this world with one ten times as large");
+  app.AddFlag("--ledger", options.ledger, "Instead, measure the ledger and a revert")
+      .Excludes("--growth");
   app.AddFlag("--json", options.json, "Print JSON");
   if (const std::optional<int> status = app.Parse(argc, argv)) return *status;
   return Run(options);

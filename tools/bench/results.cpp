@@ -18,6 +18,9 @@ std::string Target(const std::string& ratio) {
                                                       {"cereal_over_load", ">= 2.5"},
                                                       {"edit_over_read", "<= 1.2"},
                                                       {"transaction_over_serialize", "<= 6"},
+                                                      {"recorded_over_plain_move", "<= 1.25"},
+                                                      {"recorded_over_plain_pay", "<= 1.25"},
+                                                      {"scan_over_actors_hour", "> 50"},
                                                       {"show_over_load", "< 0.1"},
                                                       {"stats_over_load", "< 2"},
                                                       {"find_over_load", "< 2"},
@@ -25,7 +28,7 @@ std::string Target(const std::string& ratio) {
                                                       {"import_over_load", "< 10"}};
   if (ratio.ends_with("_growth"))
     return ratio.starts_with("savedump") || ratio == "cut_growth" ? "<= 1" : "<= 1.5";
-  return targets.at(ratio);
+  return targets.contains(ratio) ? targets.at(ratio) : "none";
 }
 
 std::string JsonObject(const std::vector<std::pair<std::string, double>>& values) {

@@ -193,12 +193,13 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
         (parent != nullptr && all.contains(LinkIn(*parent))) || ++count > kMostLinesOfAKind)
       continue;
     const CellValue* const children = draft.FieldOf(object, saved::kChildren);
-    const bool lacks_secrets =
-        !step.wanted.empty() && std::ranges::any_of(object.cells, &CellValue::is_secret);
-    named.emplace_back(
-        step.id, Concat(draft.TitleOf(step.id),
-                        children != nullptr && children->is_present ? ", with what it holds" : "",
-                        lacks_secrets ? ", without its secret fields" : ""));
+    std::string description = draft.TitleOf(step.id);
+    if (children != nullptr && children->is_present) description += ", with what it holds";
+    if (std::ranges::any_of(object.cells, &CellValue::is_secret)) {
+      description += step.wanted.empty() ? ", with secret fields that no revert can bring back"
+                                         : ", without its secret fields";
+    }
+    named.emplace_back(step.id, std::move(description));
   }
   if (count > kMostLinesOfAKind)
     named.emplace_back(ObjectId(), Concat(count - kMostLinesOfAKind, " more"));

@@ -34,6 +34,7 @@ inline constexpr SavedField kParent{"Item", "parent"};
 inline constexpr SavedField kLastMoved{"Item", "last_moved"};
 inline constexpr SavedField kBackpack{"Mobile", "backpack"};
 inline constexpr SavedField kReplacement{"RestoredObject", "replacement"};
+inline constexpr SavedField kOutlines{"ChartOutlines", "by_id"};
 
 // Paths into kLocation.
 inline constexpr const char* kLocationX = "location.x";

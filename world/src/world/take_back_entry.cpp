@@ -17,6 +17,10 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
   revived_sections_.clear();
   std::set<ObjectId> added;
   for (auto change = entry.changes.rbegin(); change != entry.changes.rend(); ++change) {
+    // The first to use a state chart records its outline, and all who use it later need that.
+    if (change->kind != ObjectChange::Kind::kRemoved &&
+        draft_.codec.MapOf(change->layout).Of().HasLayer(saved::kOutlines.layer))
+      continue;
     try {
       if (change->kind == ObjectChange::Kind::kChanged) {
         UndoChange(*change);
