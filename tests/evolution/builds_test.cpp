@@ -61,7 +61,8 @@ TEST_CASE(
                                {"set", kept, "hue", "3"},
                                {"set", kept, "charges", "7"},
                                {"set", deleted, "charges", "9"},
-                               {"delete", deleted}}) {
+                               {"delete", deleted},
+                               {"save"}}) {
       server.Admin(words);
     }
   }

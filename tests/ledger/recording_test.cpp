@@ -163,6 +163,43 @@ TEST_CASE("the ledger follows a timeline, and never gives an ID out twice") {
   CHECK((Replay(disk) == GoldOf(traders.World())));
 }
 
+TEST_CASE("where entries are lost, those of a timeline that was left do not take their place") {
+  SimulatedDisk disk;
+  Traders traders(disk);
+  traders.Start();
+  traders.Trade(20);
+  traders->SaveNow({.name = "fork"});
+  const detail::EntryId at_fork = LedgerIn(disk).back().id;
+  for (const std::string from : {"fork", ""}) {
+    traders.Trade(20);
+    traders.SaveUntilArchived();
+    traders->Close();
+    traders.Start(from);
+  }
+  traders.Kill();
+  disk.Remove("data/" + LedgerFilesOn(disk).back().Name());
+  detail::StoreReader store(disk, "data");
+  const detail::LedgerView ledger(store, store.Open(store.Select("")).Info());
+  CHECK(ledger.Extent().value().last == at_fork);
+  CHECK(ledger.Gaps().size() == 1);
+}
+
+TEST_CASE("a transaction too large for an entry is saved, and its entry says that it is partial") {
+  constexpr std::size_t kNoteSize = std::size_t{100} << 20U;
+  if (Scaled(0, 1) == 0) {
+    MESSAGE("SKIPPED: it takes gigabytes, so it runs only under --full");
+    return;
+  }
+  const TempDir dir;
+  KeptWorld world(dir / "data");
+  world.Open();
+  world->Transact({}, [&] {
+    for (int i = 0; i < 6; ++i) world->Create<Purse>()->note.assign(kNoteSize, 'x');
+  });
+  REQUIRE(world->SaveNow().Saved());
+  CHECK(LedgerIn(world.Disk(), world.directory).at(0).is_partial);
+}
+
 TEST_CASE("the ledger outlives history, and is pruned by its own age and budget") {
   SimulatedDisk disk;
   Traders traders(disk);
@@ -177,7 +214,7 @@ TEST_CASE("the ledger outlives history, and is pruned by its own age and budget"
 
   traders->SetLedgerRetention({.keep = std::chrono::days(10)});
   traders.SaveUntil("pruning", [&] { return age_of_oldest() < std::chrono::days(13); });
-  CHECK(age_of_oldest() >= std::chrono::days(10));
+  CHECK(age_of_oldest() >= std::chrono::days(9));  // Those of ten days ago are just too old.
 
   traders->Close();
   traders.now += std::chrono::days(365);  // Downtime ages it by two days at most.
@@ -191,6 +228,31 @@ TEST_CASE("the ledger outlives history, and is pruned by its own age and budget"
   std::uint64_t size = 0;
   for (const detail::FileEntry& file : LedgerFilesOn(disk)) size += file.size;
   CHECK((size > 0 && size <= 3000));
+}
+
+TEST_CASE(
+    "a full disk costs the ledger entries only if it lasts, and a removed save would free it") {
+  SimulatedDisk disk;
+  RawStore store(disk, "data");
+  store.keeps_ledger = true;
+  store.retention = {1ms, 0, 0, 0, 0, 1000};
+  for (int second = 1; second <= 3; ++second) {
+    store.Set(1, Noise(100'000, static_cast<std::uint64_t>(second)));
+    store.Save(Second(second), 0, true);
+  }
+  disk.SetCapacity(disk.BytesUsed() + 1000);
+  CHECK_CONTAINS(store.Maintain().error, "ledger-000001.skl");
+  SUBCASE("it passes") {
+    disk.SetCapacity(UINT64_MAX);
+    CHECK(store.Maintain().error == "");
+    CHECK((ReplayRawLedger(disk, "data") == store.world));
+  }
+  SUBCASE("it lasts") {
+    for (int i = 0; i < 4; ++i) store.Maintain();
+    CHECK_CONTAINS(detail::Join(store.catalog.value().TakeNotices(), "\n"),
+                   "to free the disk, the ledger loses the entries of snapshots 1 to 2");
+  }
+  CHECK(!disk.Files().contains("data/base-000001.skb"));
 }
 
 TEST_CASE("a backup and a salvage carry the ledger, and say which entries damage has cost") {

@@ -116,6 +116,42 @@ TEST_CASE("a proxy that answers 404 for a while does not get its store refused")
   primary.CatchUp();
 }
 
+TEST_CASE("a replica that catches up keeps the ledger it has, and can be pulled without it") {
+  const MockStore store;
+  detail::Bucket bucket(store.Access());
+  SimulatedDisk disk;
+  Primary primary(disk, store.Access());
+  primary.store.keeps_ledger = true;
+  const auto play = [&](int seconds) {
+    for (int i = 0; i < seconds; ++i) {
+      primary.Play("a");
+      primary.store.Maintain();
+    }
+  };
+  const auto ledger_file = [&]() -> std::optional<detail::FileEntry> {
+    const std::vector<detail::FileEntry> files = Listed(bucket).contents.files;
+    const auto found =
+        std::ranges::find(files, detail::FileKind::kLedger, &detail::FileEntry::kind);
+    return found == files.end() ? std::nullopt : std::optional(*found);
+  };
+  primary.store.retention = {std::chrono::hours(1), 0, 0, 0, 0, 0.05};
+  play(60);
+  primary.CatchUp();
+  const std::uint64_t size_before = ledger_file().value().size;
+  play(100);
+  while (primary.uploader.Step(primary.durable) || primary.uploader.WaitForChore()) {
+    primary.uploader.WaitForChore();
+    REQUIRE(ledger_file());
+  }
+  const detail::FileEntry file = ledger_file().value();
+  CHECK(file.size > size_before);
+
+  const detail::RemoteManifest listed = Listed(bucket);
+  bucket.Delete(ObjectName(listed.contents.world, file, listed.pieces.at(file.key).at(0)));
+  CHECK_ERROR(PulledWorld(bucket), "Only the ledger needs that file");
+  CHECK((PulledWorld(bucket, detail::Concat(primary.durable)) == primary.store.world));
+}
+
 TEST_CASE("a takeover during an outage holds while it is served, and lapses once it is left") {
   const MockStore store;
   detail::Bucket bucket(store.Access());
@@ -123,6 +159,7 @@ TEST_CASE("a takeover during an outage holds while it is served, and lapses once
   SimulatedDisk standby;
   Primary old_primary(disk, store.Access());
   old_primary.store.retention.journal_multiple = 1000;
+  old_primary.store.keeps_ledger = true;
   const auto play_on = [&](int seconds) {
     for (int i = 0; i < seconds; ++i) {
       old_primary.Play("a");
@@ -134,6 +171,7 @@ TEST_CASE("a takeover during an outage holds while it is served, and lapses once
   detail::PrepareBlindTakeover(*detail::LockDirectory(standby, "data"));
   play_on(90);
   std::optional<Primary> successor(std::in_place, standby, store.Access(), "3");
+  successor->store.keeps_ledger = true;
   successor->Play("b");  // Its clock stands at the fourth second.
 
   SUBCASE("it is still being served") {
@@ -141,6 +179,9 @@ TEST_CASE("a takeover during an outage holds while it is served, and lapses once
     successor->CatchUp();  // Which ends, though the store has more of its first journal.
     CHECK((PulledWorld(bucket) == successor->store.world));
     CHECK((PulledWorld(bucket, "before-takeover-93") == old_primary.store.world));
+    CHECK((ReplayRawLedger(standby, "data") == successor->store.world));
+    detail::StoreReader reader(standby, "data");
+    CHECK(reader.Open(reader.Select("")).Info().ledger.newest > 93);  // No ID is used twice.
   }
   SUBCASE("it was stopped, and the old primary went on") {
     for (int start = 0; start < 2; ++start) {

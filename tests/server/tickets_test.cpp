@@ -178,7 +178,7 @@ TEST_CASE_FIXTURE(Helpdesk, "commands that destroy name what they hit, and have 
     CHECK_CONTAINS(server.Admin(words), "Goods " + hat + ":1 \"a hat\"");
   server.Admin({"remove-save", "kept", "--dry-run"});
   server.Admin({"save"});
-  CHECK(JsonOutput({"savedump", "log", server.data, "--action", "admin"}).size() == 1);
+  CHECK(JsonOutput({"savedump", "log", server.data, "--action", "admin"}).empty());
   CHECK(Fields(server.data, hat).at("hue") == 0);
   CHECK_CONTAINS(Output({"savedump", "snapshots", server.data}), "kept");
   CHECK(server.TryAdmin({"delete", hat + ":2"}).status != 0);

@@ -125,7 +125,9 @@ TEST_CASE(
   server->Admin({"set", "0x40000000", "target", "1"});
   CHECK_CONTAINS(server->Admin({"timers", "--retry", "all"}), "released 2 timers");
   wait_until_held(1);
-  CHECK(server->Admin({"timers", "--drop", "0x40000001"}) == "dropped 1 timers\n");
+  const std::string dropped = server->Admin({"timers", "--drop", "0x40000001"});
+  CHECK(
+      (dropped.starts_with("Fuse 0x40000001:1  two") && dropped.ends_with("\ndropped 1 timers\n")));
   CHECK(server->Admin({"timers"}) == "no timer is held\n");
   server->Stop();
   CHECK(Fields(bank.data, "0x40000000").at("hue") == 1);

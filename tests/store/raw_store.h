@@ -58,7 +58,8 @@ class RawStore {
         start.Pin("before-restore-", reader.Contents().tip, reader.Contents().TipTime());
       world = ReadRawWorld(view);
       loaded = view.Info();
-      position_ = {loaded.ledger.newest, reader.Open(reader.Select("")).Info().ledger.next};
+      position_ = start.previous.ledger;
+      if (!from.empty()) position_.SkipTo(reader.ListSnapshots().back().ledger.next);
     }
     catalog.emplace(*lock_, directory, start.manifest, start.stored_manifest);
     history_.emplace(start.manifest, loaded.time);

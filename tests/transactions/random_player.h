@@ -71,7 +71,9 @@ class Player {
   void Play(unsigned seed) {
     random_.seed(seed);
     known_.clear();
-    world_.ForEach([&](const Entity& entity) { known_.push_back(RefTo(entity)); });
+    world_.ForEach([&](const Entity& entity) {
+      if (entity.TypeName() != "RestoredObject") known_.push_back(RefTo(entity));
+    });
     world_.Transact({.action = "play"}, [&] { Steps(6, 0); });
   }
 

@@ -119,7 +119,10 @@ struct Gadget : Container {
     if (key % 3 == 0) GetWorld().Delete(RefTo(*this));
     if (key % 3 == 1) StartTimer(name, std::chrono::milliseconds(300));
   }
-  void AfterLoad() const { ++hooks_run; }
+  void AfterLoad() const {
+    ++hooks_run;
+    cached_length = text.size();
+  }
   void AfterUndo() const { cached_length = text.size(); }
 
   void SetText(std::string its_text) {

@@ -37,6 +37,7 @@ std::string EntryJson(SavedLedger& ledger, const LedgerEntry& entry) {
   std::ranges::move(WhoFacts(entry), std::back_inserter(facts));
   facts.insert(facts.end(), {{"changes", {"", changes.Json()}},
                              {"totals", {"", totals.Json()}},
+                             {"partial", {"", entry.is_partial ? "true" : "false"}},
                              {"reverts", {"", "[" + detail::Join(entry.reverts, ",") + "]"}}});
   return FactsJson(facts);
 }
@@ -90,6 +91,7 @@ std::string EntryText(SavedLedger& ledger, const LedgerEntry& entry, bool all) {
     }
   }
   if (left_out > 0) text += Concat("  and ", left_out, " more objects; --all lists them\n");
+  if (entry.is_partial) text += "  and changes that the ledger does not hold\n";
   for (const detail::QuantityFlow& flow : entry.flows) {
     const std::string quantity = detail::Printable(flow.quantity);
     if (flow.minted != 0) text += Concat("  minted   ", flow.minted, " ", quantity, "\n");

@@ -21,8 +21,9 @@ std::string PinWhatIsLeft(StoreStart& start, const LoadReport& report) {
   if (start.new_timeline) {
     // The newest that any file claims, which after damage is later than the tip that can be read.
     const detail::FileEntry newest =
-        *std::max_element(start.manifest.files.begin(), start.manifest.files.end(),
-                          [](const auto& a, const auto& b) { return a.last < b.last; });
+        std::ranges::max(start.manifest.files, {}, [](const detail::FileEntry& file) {
+          return file.kind == detail::FileKind::kLedger ? SnapshotNumber{} : file.last;
+        });
     name = start.Pin(detail::kBeforeRestore, newest.last, newest.last_time);
   }
   if (report.upgraded > 0)
@@ -126,11 +127,13 @@ LoadReport Database::Open(const OpenOptions& options) {
           with_hooks.push_back(entity.Id());
       });
       // No ID of the timeline that is left behind may be given out again, nor any of its entries'.
+      std::uint64_t next_entry = 0;
       for (const detail::SnapshotInfo& other :
            start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {
         if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
-        start.previous.ledger.next = std::max(start.previous.ledger.next, other.ledger.next);
+        next_entry = std::max(next_entry, other.ledger.next);
       }
+      start.previous.ledger.SkipTo(next_entry);
       detail::CheckCounts(view.Info(), table.Counts());
       state_->transactions.AfterLoad(std::move(plans));
       report.snapshot = state_->closed_status.durable = number;

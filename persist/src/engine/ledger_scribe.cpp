@@ -17,6 +17,18 @@ std::span<const T> ShareOf(const LedgerPage& page, std::size_t index, const std:
   return std::span(list).subspan(begin, page.transactions[index].*end - begin);
 }
 
+// No less than it takes in a chunk.
+std::size_t MemoryOf(const ObjectChange& change) {
+  std::size_t memory = sizeof change;
+  for (const CellChange& cell : change.cells)
+    memory += sizeof cell + cell.before.bytes.size() + cell.after.bytes.size();
+  if (change.children) {
+    memory += 2 * sizeof(ChildrenChange::Leaver) *
+              (change.children->left.size() + change.children->came.size());
+  }
+  return memory;
+}
+
 }  // namespace
 
 void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
@@ -102,6 +114,7 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
   }
 
   entry_.changes.clear();
+  entry_memory_ = 0;
   for (const Touch& touch : ShareOf(page, index, page.touches, &Transaction::touches_end)) {
     if (touch.kind == Touch::Kind::kSighting) continue;
     const Outcome& outcome = outcomes[static_cast<std::size_t>(&touch - page.touches.data())];
@@ -127,6 +140,9 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
 
 void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan before,
                              ByteSpan after) {
+  // Cells take much more memory than records do, and an entry must fit in one block.
+  constexpr std::size_t kMostMemory = std::size_t{384} << 20U;
+  if (entry_memory_ > kMostMemory) return;
   ObjectChange change{id, kind};
   // A record that does not fit its own layout is a fault of its class's, which verify reports. It
   // must not keep the world from being saved.
@@ -143,6 +159,12 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan befo
   const Cells none;
   CompareCells(before.empty() ? none : before_, after.empty() ? none : after_,
                KnownIn(change.layout).children, change);
+  entry_memory_ += MemoryOf(change);
+  if (entry_memory_ > kMostMemory) {
+    entry_.is_partial = true;
+    return;
+  }
+  change.cells.shrink_to_fit();
   entry_.changes.push_back(std::move(change));
 }
 

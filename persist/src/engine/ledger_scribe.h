@@ -53,6 +53,7 @@ class LedgerScribe {
   std::vector<std::byte> swept_;
 
   LedgerEntry entry_;
+  std::size_t entry_memory_ = 0;
   Cells before_;
   Cells after_;
 };

@@ -80,8 +80,8 @@ struct LedgerEntry {
   std::vector<QuantityFlow> flows;
   std::vector<EntryId> reverts;  // What it took back, in rising order.
 
-  // It also changed what the ledger cannot hold: the amount of an unsaved object, or an object
-  // whose Serialize threw. So it cannot be taken back.
+  // It also changed what the ledger cannot hold: the amount of an unsaved object, an object whose
+  // Serialize threw, or more than fits in an entry. So it cannot be taken back.
   bool is_partial = false;
 };
 

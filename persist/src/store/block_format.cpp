@@ -84,6 +84,21 @@ bool IsKeyOfBackup(FileKey key) {
   return static_cast<std::uint64_t>(key) >> kTagShift == kBackupTag;
 }
 
+void LedgerPosition::SkipTo(std::uint64_t id) {
+  constexpr std::size_t kMostKept = 16;  // Every commit has them.
+  if (id <= next) return;
+  if (skipped.size() >= kMostKept) skipped.erase(skipped.begin());
+  skipped.emplace_back(next, id - 1);
+  next = id;
+}
+
+std::uint64_t LedgerPosition::OwnAtOrBelow(std::uint64_t id) const {
+  for (auto run = skipped.rbegin(); run != skipped.rend(); ++run) {
+    if (id >= run->first && id <= run->second) id = run->first - 1;
+  }
+  return id;
+}
+
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {
   out.Varint(ToNumber(info.predecessor));
   out.Fixed(info.token);
@@ -98,6 +113,11 @@ void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {
   if (info.format == Format::k1) return;
   out.Varint(info.ledger.next);
   out.Varint(info.ledger.next - info.ledger.newest);
+  out.Varint(info.ledger.skipped.size());
+  for (const auto& [first, last] : info.ledger.skipped) {
+    out.Varint(first);
+    out.Varint(last);
+  }
   out.Varint(info.totals.size());
   for (const auto& [quantity, total] : info.totals) {
     out.Text(quantity);
@@ -124,6 +144,11 @@ SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format forma
     info.ledger.next = in.VarintUpTo(std::uint64_t{1} << 60U);
     info.ledger.newest = info.ledger.next - in.VarintUpTo(info.ledger.next);
     if (info.ledger.newest == info.ledger.next) ThrowMalformed("an entry that has no ID yet");
+    for (std::size_t n = in.Count(); n > 0; --n) {
+      const std::uint64_t first = in.VarintUpTo(info.ledger.next);
+      if (first == 0) ThrowMalformed("an entry with the ID 0");
+      info.ledger.skipped.emplace_back(first, in.VarintUpTo(info.ledger.next));
+    }
     for (std::size_t n = in.Count(); n > 0; --n) {
       const std::string_view quantity = in.Text();
       info.totals.emplace_back(quantity, UnZigZag(in.Varint()));

@@ -63,6 +63,16 @@ static_assert(sizeof(BlockHeader) == 56 && std::has_unique_object_representation
 struct LedgerPosition {
   std::uint64_t newest = 0;  // The ID of its timeline's latest entry; 0 if there is none.
   std::uint64_t next = 1;    // No timeline has an entry with this ID, or a higher one.
+
+  // The first and the last of each of the latest runs of IDs that belong to other timelines. The
+  // chain of chunks says the same, but a reader needs these where that is broken.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> skipped{};
+
+  // Leaves the IDs below `id` to other timelines, if they have not been given out on this one.
+  void SkipTo(std::uint64_t id);
+
+  // `id`, or else the highest below it that has not been skipped.
+  [[nodiscard]] std::uint64_t OwnAtOrBelow(std::uint64_t id) const;
 };
 
 // The payload of a commit block, which ends a frame and so completes a snapshot.

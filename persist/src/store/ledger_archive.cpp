@@ -42,6 +42,7 @@ void LedgerArchive::Add(const std::vector<FileEntry>& files, const std::stop_tok
   try {
     for (const FileEntry& source : files) {
       if (newest != nullptr && source.last <= newest->last) continue;
+      source_first_ = source.first;
       AddEntriesOf(source, world);
       newest = &source;
       if (stop.stop_requested()) break;
@@ -57,9 +58,15 @@ void LedgerArchive::Add(const std::vector<FileEntry>& files, const std::stop_tok
 }
 
 void LedgerArchive::AddEntriesOf(const FileEntry& source, const WorldId& world) {
-  ChunksOfFile found = ListChunks(
-      ScanFile(catalog_.Files(), catalog_.Directory(), world, source, ScanDepth::kFileHeader),
-      source);
+  FileScan scan;
+  try {
+    scan = ScanFile(catalog_.Files(), catalog_.Directory(), world, source, ScanDepth::kFileHeader);
+  } catch (const IoError&) {
+    throw;  // It may pass.
+  } catch (const Error& error) {
+    scan.damage = error.what();  // A file of a later format has been put in its place.
+  }
+  ChunksOfFile found = ListChunks(scan, source);
   std::vector<LedgerEntry> entries;
   for (const StoredChunk& chunk : found.chunks) {
     entries.clear();
@@ -73,7 +80,7 @@ void LedgerArchive::AddEntriesOf(const FileEntry& source, const WorldId& world) 
       snapshot_ = chunk.block.header.snapshot;
     }
   }
-  if (!found.damage.empty() && source.kind == FileKind::kJournal)
+  if (!found.damage.empty())
     catalog_.Tell(found.damage + "; the ledger may lack some of its entries");
 }
 
@@ -91,7 +98,8 @@ bool LedgerArchive::IsFileFull(WallTime now) const {
 void LedgerArchive::Add(const LedgerEntry& entry) {
   if (!file_) {
     const Manifest manifest = catalog_.Copy();
-    file_.emplace(catalog_, FileKind::kLedger, manifest.timeline, manifest.Archived() + 1,
+    file_.emplace(catalog_, FileKind::kLedger, manifest.timeline,
+                  std::max(manifest.Archived() + 1, source_first_),
                   NewFileKey(owner_ == Owner::kBackup));
     blocks_.emplace(*file_->file, file_->header, 0);
     file_began_ = entry.time;
@@ -155,7 +163,7 @@ void CopyLedger(LedgerView& ledger, const SnapshotView& view, Catalog& catalog) 
     try {
       CheckEntry(entry, codec);
     } catch (const DamageError& error) {
-      throw DamageError(Concat("entry ", entry.id, " of the ledger holds ", error.what()));
+      return ledger.NoteUnusable(entry.id, error.what());
     }
     archive.Add(entry);
   };

@@ -52,12 +52,13 @@ class LedgerArchive {
   std::optional<NewFile> file_;
   std::optional<BlockWriter> blocks_;
   WallTime file_began_;
-  SnapshotNumber snapshot_{};  // That of the latest entry, for a salvage with no manifest.
+  SnapshotNumber source_first_{};  // Of the file that is being archived.
+  SnapshotNumber snapshot_{};      // That of the latest entry, for a salvage with no manifest.
   ChunkWriter chunk_;
 };
 
 // Fills a store that is being made from `view` with that snapshot's ledger, and decodes each entry
-// on the way.
+// on the way. One that does not decode is left out, and `ledger` then lists it among its gaps.
 void CopyLedger(LedgerView& ledger, const SnapshotView& view, Catalog& catalog);
 
 }  // namespace shardkeep::detail

@@ -47,7 +47,7 @@ void DescribeLedgerFile(const StoreFile& file, FileEntry& entry) {
 }
 
 LedgerView::LedgerView(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start)
-    : newest_(snapshot.ledger.newest) {
+    : position_(snapshot.ledger) {
   while (!Find(store, snapshot, start)) {
   }
   std::ranges::reverse(parts_);
@@ -100,9 +100,9 @@ void LedgerView::Follow(const StoredChunk& chunk, std::size_t file, EntryId& wan
   };
   if (part.chunk.index && !read_head(*part.chunk.index)) part.chunk.index.reset();
   if (!part.chunk.index && !read_head(chunk.block)) return;
-  if (part.head.first > wanted) return;
+  part.head.last = position_.OwnAtOrBelow(std::min(part.head.last, wanted));
+  if (part.head.last < part.head.first) return;
   if (part.head.last < wanted) missing_[part.head.last + 1] = wanted;
-  part.head.last = std::min(part.head.last, wanted);
   wanted = part.head.previous;
   parts_.push_back(std::move(part));
 }
@@ -114,6 +114,11 @@ ByteSpan LedgerView::Read(const StoredChunk& chunk, const BlockPlace& block) {
 
 void LedgerView::NoteDamage(const std::string& damage) {
   if (std::ranges::find(damage_, damage) == damage_.end()) damage_.push_back(damage);
+}
+
+void LedgerView::NoteUnusable(EntryId id, const std::string& cause) {
+  NoteDamage(Concat("entry ", id, " of the ledger holds ", cause));
+  missing_[id] = id;
 }
 
 bool LedgerView::MayPass(const Part& part, const Sieve& sieve) {
@@ -171,8 +176,8 @@ std::optional<ChunkHead> LedgerView::Extent() const {
 }
 
 std::string LedgerView::WhyNothingMatches() const {
-  if (newest_ == 0) return "the ledger has no entries yet";
-  std::string text = Concat("no entry of the ledger matches; its newest is #", newest_);
+  if (position_.newest == 0) return "the ledger has no entries yet";
+  std::string text = Concat("no entry of the ledger matches; its newest is #", position_.newest);
   if (!lacks_older_) return text;
   if (parts_.empty()) return text + ", and that is no longer kept";
   return Concat(text, ", and the oldest that is kept is #", parts_.front().head.first, " of ",

@@ -61,6 +61,9 @@ class LedgerView {
   // The same for all entries, with a call of `end_file` after the last of each file.
   void ForEachByFile(const Visit& visit, const std::function<void(const FileEntry&)>& end_file);
 
+  // For a visitor that cannot decode an entry's values: it counts as missing.
+  void NoteUnusable(EntryId id, const std::string& cause);
+
   // Of all its entries together. Nothing if it has none.
   [[nodiscard]] std::optional<ChunkHead> Extent() const;
 
@@ -95,7 +98,7 @@ class LedgerView {
   std::vector<Part> parts_;             // Oldest first.
   std::map<EntryId, EntryId> missing_;  // The first and the last of each run.
   std::vector<std::string> damage_;
-  EntryId newest_ = 0;
+  LedgerPosition position_;
   bool lacks_older_ = false;
   LedgerRetention retention_;
   BlockBuffer buffer_;

@@ -14,6 +14,19 @@
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
+namespace {
+
+constexpr int kFailuresThatLast = 5;  // With the pauses between them, that is four seconds.
+
+bool IsOverBudget(const Manifest& manifest, const Retention& retention) {
+  std::uint64_t size = 0;
+  for (const FileEntry& file : manifest.files)
+    size += file.kind == FileKind::kLedger ? 0 : file.size;
+  return retention.disk_budget != 0 && size > retention.disk_budget;
+}
+
+}  // namespace
+
 Maintenance::Outcome Maintenance::Run(const Policy& policy, const std::stop_token& stop) {
   Outcome outcome;
   const auto attempt = [&](const auto& work) {
@@ -70,19 +83,24 @@ void Maintenance::ArchiveLedger(const Policy& policy, const std::stop_token& sto
   if (last_doomed == waiting.rend() && !SlowsQueries(waiting)) return;
   try {
     archive_.Add(waiting, stop);
-  } catch (const IoError& error) {
-    // A budget is the operator's way to free a full disk, and the world's own saving comes first.
-    std::uint64_t size = 0;
-    for (const FileEntry& file : manifest.files)
-      size += file.kind == FileKind::kLedger ? 0 : file.size;
-    const std::uint64_t budget = policy.retention.disk_budget;
-    if (!IsLackOfSpace(error) || budget == 0 || size <= budget || last_doomed == waiting.rend())
-      throw;
+    archive_failures_ = 0;
+  } catch (const Error& error) {
+    // The world's own saving comes first. A budget and remove-save are how an operator frees a
+    // disk.
+    const auto* const failure = dynamic_cast<const IoError*>(&error);
+    const bool would_free_a_base = std::ranges::any_of(waiting, [&](const FileEntry& file) {
+      return file.kind == FileKind::kBase && !pruned.Lists(file.key);
+    });
+    const bool is_full = failure != nullptr && IsLackOfSpace(*failure);
+    const bool lasts = ++archive_failures_ >= kFailuresThatLast;
+    const bool is_pressing = IsOverBudget(manifest, policy.retention)
+                                 ? is_full || lasts
+                                 : is_full && lasts && would_free_a_base;
+    if (!is_pressing || last_doomed == waiting.rend()) throw;
     catalog_.Note([last = last_doomed->last](Manifest& next) { next.archived = last; });
-    catalog_.Tell(
-        Concat("the disk is full and over its budget, so the ledger loses the entries of "
-               "snapshots ",
-               waiting.front().first, " to ", last_doomed->last));
+    catalog_.Tell(Concat("to free the disk, the ledger loses the entries of snapshots ",
+                         waiting.front().first, " to ", last_doomed->last,
+                         ", which could not be archived: ", error.what()));
   }
 }
 

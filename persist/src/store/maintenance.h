@@ -36,6 +36,7 @@ class Maintenance {
 
   Catalog& catalog_;
   LedgerArchive archive_;
+  int archive_failures_ = 0;                  // In a row.
   std::set<FileKey> verified_;                // Read back since this process started.
   std::set<SnapshotNumber> damaged_targets_;  // Compacting these is not tried again.
   std::chrono::steady_clock::time_point next_word_of_budget_;

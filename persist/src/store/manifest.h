@@ -74,6 +74,9 @@ struct FileEntry {
 // The kind and first snapshot of the file `name`, if that is how a store names its files.
 std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name);
 
+// A takeover that cannot see the replica moves `next_number` on by about this much.
+inline constexpr std::uint64_t kBlindTakeoverLeap = 1'000'000'000;
+
 struct Manifest {
   Format format = Format::kLatest;
   WorldId world{};

@@ -194,6 +194,9 @@ SalvageReport Salvage(FileSystem& files, const std::string& source,
   WriteStore(files, destination, view, ledger, is_whole ? Counts::kMustMatch : Counts::kRecount,
              next_number);
   report.ledger_gaps = ledger.Gaps();
+  const auto is_ledger = [](const FileEntry& file) { return file.kind == FileKind::kLedger; };
+  if (view.Info().ledger.newest == 0 && std::ranges::any_of(reader.Contents().files, is_ledger))
+    report.ledger_gaps.emplace_back("the ledger is left out, since this snapshot names no entry");
   StoreReader result(files, destination);
   report.rescued = result.Open(route->target).Info();
   if (report.objects_lost) report.objects_lost = Total(view.Info()) - Total(report.rescued);

@@ -102,6 +102,14 @@ void MoveToLatestFormat(StoreStart& start) {
              kBeforeFormat2));
 }
 
+// A standby that takes over blindly leaps past the snapshots that its primary may have made, and
+// the IDs of its entries must leap too.
+void SkipEntriesOfOthers(StoreStart& start) {
+  const std::uint64_t leap = ToNumber(start.manifest.next_number) - ToNumber(start.manifest.tip);
+  if (leap >= kBlindTakeoverLeap / 4)
+    start.previous.ledger.SkipTo(start.previous.ledger.next + kBlindTakeoverLeap);
+}
+
 bool IsWritable(FileSystem& files, const std::string& path) {
   try {
     files.Open(path, FileSystem::Mode::kUpdate);
@@ -140,6 +148,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
   start.new_timeline = go_back;
   start.needs_base = go_back;
   if (start.manifest.format == Format::k1) MoveToLatestFormat(start);
+  SkipEntriesOfOthers(start);
   const std::optional<FileScan>& scan = reader.OpenJournal();
   if (!scan) return start;
 

@@ -10,7 +10,8 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
   if (entry.is_partial) {
     return {{Obstacle::Cause::kOther,
              {},
-             "it also changed what the ledger cannot hold, such as an unsaved object"}};
+             "it also changed what the ledger cannot hold, such as an unsaved object or too many "
+             "at once"}};
   }
   outcomes_.clear();
   relinked_.clear();

@@ -17,6 +17,7 @@ namespace shardkeep::detail {
 namespace {
 
 std::string WayRound(const Manifest& remote, const FileEntry& damaged) {
+  if (damaged.kind == FileKind::kLedger) return "\n  Only the ledger needs that file.";
   SnapshotNumber newest{};
   for (const FileEntry& file : remote.files) {
     if (file.last <= newest || !FindRoute(remote, file.last)) continue;
@@ -211,14 +212,32 @@ void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
     if (file.kind == FileKind::kLedger) return file.first > next.tip;
     return on_route.Contains(file) || file.last <= next.archived || file.last > next.tip;
   });
+  FetchAll(remote, route->Files());
+  std::erase_if(next.files, [&](const FileEntry& file) { return !FetchForLedger(remote, file); });
   for (const FileEntry& file : route->Files()) next.files.push_back(file);
-  FetchAll(remote, next.files);
   const SnapshotView view = OpenRoute(files_, directory_, next.world, *route);
   if (!view.Journal().empty())
     next.files.back().EndWith(next.tip, view.Info().time, view.Journal().back().end);
   next.timeline = view.Info().timeline;
   std::erase_if(next.points, [&](const RestorePoint& point) { return point.number != next.tip; });
   Publish(next, next);
+}
+
+// Returns false if it is damaged or lost, which must not keep the world from being pulled.
+bool Mirror::FetchForLedger(const RemoteManifest& remote, const FileEntry& file) {
+  try {
+    FetchAll(remote, {file});
+    return true;
+  } catch (const DamageError& error) {
+    if (const auto* const vanished = dynamic_cast<const VanishedError*>(&error)) {
+      const std::optional<RemoteHistory> now = RemoteHistory::Read(bucket_);
+      if (now && !ListsObject(now->manifest, vanished->object)) throw;  // It was only pruned.
+    }
+    const std::string_view cause = error.what();
+    report_(
+        Concat("warning: ", cause.substr(0, cause.find('\n')), "; the ledger may lack entries"));
+    return false;
+  }
 }
 
 SnapshotNumber Mirror::Select(const RemoteManifest& remote, std::string_view selector) {

@@ -56,6 +56,7 @@ class Mirror {
                 const FileEntry& verified, std::uint64_t from);
   [[nodiscard]] bool Has(const FileEntry& file) const;
   void ForgetWhatHasGone();
+  bool FetchForLedger(const RemoteManifest& remote, const FileEntry& file);
   void FetchTip(const RemoteManifest& remote);
   void ListWhatIsHere(const RemoteManifest& remote);
   void KeepLedgerUntilReplaced(const Manifest& remote, Manifest& next) const;

@@ -60,7 +60,7 @@ std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::strin
 }
 
 SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory) {
-  constexpr std::uint64_t kLeap = 1'000'000'000;
+  constexpr std::uint64_t kLeap = kBlindTakeoverLeap;
   Catalog catalog(directory, directory.Path(), ReadStandby(directory, directory.Path()).value());
   const std::uint64_t next = ToNumber(catalog.Copy().next_number);
   const SnapshotNumber first{(next + kLeap / 2) / kLeap * kLeap + kLeap};

@@ -119,7 +119,8 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
   }
   // Frames that have been archived locally stay until the ledger's files have caught up.
   const bool has_ledger = std::ranges::all_of(local.files, [&](const FileEntry& file) {
-    return file.kind != FileKind::kLedger || StoredSize(stored, file) >= file.size;
+    return file.kind != FileKind::kLedger ||
+           (file.last <= tip && StoredSize(stored, file) >= file.size);
   });
   contents.archived = std::min(local.Archived(), has_ledger ? tip : current.contents.Archived());
   for (const FileEntry& file : current.contents.files) {

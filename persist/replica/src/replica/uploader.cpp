@@ -116,6 +116,7 @@ bool Uploader::Step(SnapshotNumber durable) {
     ReconcileIfDue();
     const std::optional<Route> route = RouteToUpload(*local, stored_);
     if (!route) return false;
+    FinishJournalsLeft(*local, *route);
     const bool has_more = UploadJournal(*route);
     NoteDamage(*local);
     List(*local);
@@ -182,15 +183,29 @@ bool Uploader::UploadJournal(const Route& route) {
   const auto next = std::find_if(route.journals.begin(), route.journals.end(),
                                  [&](const FileEntry& file) { return IsDue(file); });
   if (next == route.journals.end()) return false;
-  const auto before = stored_.find(next->key);
-  try {
-    NoteStored(Upload(bucket_, *next, before == stored_.end() ? RemoteFile() : before->second,
-                      NewPiece(*next)));
-  } catch (const DamageError& error) {
-    SetAside(next->key, error);
-  }
+  UploadRestOf(*next);
   return std::any_of(next + 1, route.journals.end(),
                      [&](const FileEntry& file) { return IsBehind(file); });
+}
+
+// After a full snapshot the world no longer needs the end of the journal before it, but the ledger
+// does.
+void Uploader::FinishJournalsLeft(const Manifest& local, const Route& route) {
+  for (const FileEntry& file : local.files) {
+    if (file.kind == FileKind::kJournal && file.last < route.base.first &&
+        file.last > local.Archived() && stored_.contains(file.key) && IsDue(file))
+      UploadRestOf(file);
+  }
+}
+
+void Uploader::UploadRestOf(const FileEntry& journal) {
+  const auto before = stored_.find(journal.key);
+  try {
+    NoteStored(Upload(bucket_, journal, before == stored_.end() ? RemoteFile() : before->second,
+                      NewPiece(journal)));
+  } catch (const DamageError& error) {
+    SetAside(journal.key, error);
+  }
 }
 
 void Uploader::List(const Manifest& local) {
@@ -276,7 +291,9 @@ void Uploader::StartChore(const Manifest& local, const Route& route) {
   if (!deleting_has_failed && StartDeleting()) return;
   for (const FileEntry& file : InUploadOrder(local)) {
     const bool may_grow = file.kind == FileKind::kJournal && file.last == local.tip;
-    if (may_grow || IsSetAside(file)) continue;
+    // It could not be listed, and what the replica has of it would go too.
+    const bool is_ahead = file.kind == FileKind::kLedger && file.last > Listed().tip;
+    if (may_grow || is_ahead || IsSetAside(file)) continue;
     if (IsBehind(file)) return StartUpload(file);
     // After a takeover, the store may have more of a journal than this directory ever had.
     const RemoteFile& stored = stored_.at(file.key);

@@ -60,6 +60,8 @@ class Uploader {
   void NoteDamage(const Manifest& local);
   void TakeClaim(const WorldId& world);
   bool UploadJournal(const Route& route);
+  void FinishJournalsLeft(const Manifest& local, const Route& route);
+  void UploadRestOf(const FileEntry& journal);
   void List(const Manifest& local);
   void Forget(const Manifest& local, const Route& route);
   void ReconcileIfDue();
