@@ -22,14 +22,14 @@ struct Coins : Item {
 };
 
 // Players who each have a pack with coins and a few things in it, and hand those to each other. Its
-// clock runs by the transaction.
+// clock runs by the transaction, or with no time between those, is the system's.
 class Bazaar {
  public:
   Bazaar(std::string its_directory, std::chrono::milliseconds between_transactions)
       : directory(std::move(its_directory)), pace_(between_transactions) {
     world.Conserve<Coins>("coins", [](const Coins& coins) { return coins.Amount(); });
     world.Open({.directory = directory, .retention = {1ms, 0, 0, 0}, .wall_clock = [this] {
-                  return now;
+                  return pace_ == 0ms ? WallNow() : now;
                 }});
     for (std::size_t i = 0; i < kPlayers; ++i) AddPlayer();
     Save();
@@ -38,8 +38,10 @@ class Bazaar {
   void Move() {
     const Player& player = AnyPlayer();
     const Ref<Item> item = items_[random_() % items_.size()];
-    world.Transact({.action = "get", .actor = player.body},
-                   [&] { static_cast<void>(world.PutIn(item, player.pack, AnySpot(150))); });
+    world.Transact({.action = "get", .actor = player.body}, [&] {
+      RequireInPlay(player);
+      static_cast<void>(world.PutIn(item, player.pack, AnySpot(150)));
+    });
     now += pace_;
   }
 
@@ -47,6 +49,8 @@ class Bazaar {
     const Player& from = AnyPlayer();
     const Player& to = AnyPlayer();
     world.Transact({.action = "pay", .actor = from.body}, [&] {
+      RequireInPlay(from);
+      RequireInPlay(to);
       from.coins.Edit()->SetAmount(from.coins->Amount() - 1);
       to.coins.Edit()->SetAmount(to.coins->Amount() + 1);
     });
@@ -105,6 +109,11 @@ class Bazaar {
       static_cast<void>(world.PutIn(items_.emplace_back(world.Create<Item>()), player.pack));
   }
 
+  // The least that any command checks.
+  static void RequireInPlay(const Player& player) {
+    if (player.body->Map() != 0) throw Error("a player has left the map");
+  }
+
   const Player& AnyPlayer() { return players_[random_() % players_.size()]; }
   Point3D AnySpot(unsigned extent) {
     return {static_cast<int>(random_() % extent), static_cast<int>(random_() % extent), 0};
@@ -121,7 +130,8 @@ class Bazaar {
 
 // Only the game thread is timed. Each sample is saved before the next begins.
 void MeasureRecording(const std::string& work, int times, Results& results) {
-  Bazaar bazaar(work + "/recording", 1ms);
+  Bazaar bazaar(work + "/recording", 0ms);
+  bazaar.world.SetRetention({.journal_multiple = 1000});  // So that no compaction runs beside it.
   const auto timed = [&](void (Bazaar::*transaction)(), bool is_recorded) {
     return [&bazaar, transaction, is_recorded] {
       bazaar.world.SetLedgerFilter([=](const TransactionInfo&, bool) { return is_recorded; });
@@ -183,7 +193,8 @@ void MeasureRevert(const std::string& work, Results& results) {
   Samples planning;
   Samples carrying_out;
   for (int i = 0; i < kSlowSamples; ++i) {
-    const detail::RevertRequest request{{.since = detail::Concat(bazaar.Save())}};
+    bazaar.now += 1s;
+    const detail::RevertRequest request{{.since = detail::FormatTime(bazaar.now)}};
     bazaar.MoveAndSave(kMoves);
     detail::StoreReader store(FileSystem::Real(), bazaar.directory);
     detail::RevertPlan plan;

@@ -28,6 +28,37 @@ std::uint32_t CopyInto(LedgerPage& page, ByteSpan bytes) {
   return offset;
 }
 
+void AddTouch(LedgerPage& page, ObjectId id, std::uint32_t offset, std::uint32_t size,
+              LedgerPage::Touch::Kind kind) {
+  LedgerPage::Touch& touch = page.touches.emplace_back();
+  touch.id = id;
+  touch.offset = offset;
+  touch.size = size;
+  touch.kind = kind;
+}
+
+// `end` and what follows it need not be valid memory.
+void PrefetchToWrite(const void* end, std::size_t lines) {
+  constexpr std::size_t kLine = 64;
+  for (std::size_t line = 1; line <= lines; ++line) {
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(end) + line * kLine;
+#ifdef __x86_64__  // For which the builtin gives only a prefetch to read, unless -march says more.
+    asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+  }
+}
+
+// The snapshot thread was the last to read a page, so each new line of it would be a miss.
+void PrefetchRoomIn(const LedgerPage& page) {
+  PrefetchToWrite(std::to_address(page.bytes.Bytes().end()), 4);
+  PrefetchToWrite(std::to_address(page.transactions.end()), 2);
+  PrefetchToWrite(std::to_address(page.touches.end()), 2);
+  PrefetchToWrite(std::to_address(page.shifts.end()), 1);
+  PrefetchToWrite(std::to_address(page.flows.end()), 1);
+}
+
 }  // namespace
 
 void LedgerPage::Clear() {
@@ -90,9 +121,8 @@ void LedgerRecorder::NoteTouches(const UndoLog& log, LedgerPage& page) {
   const std::uint32_t start = CopyInto(page, log.Records());
   if (!log.HasComingsOrGoings()) {
     for (const UndoLog::Entry& entry : log.Entries()) {
-      if (table_.SavingAt(entry.entity->Id().serial) == Saving::kSaved)
-        page.touches.push_back(
-            {entry.entity->Id(), start + entry.offset, entry.size, Kind::kChanged});
+      if (entry.saving != Saving::kSaved) continue;
+      AddTouch(page, entry.entity->Id(), start + entry.offset, entry.size, Kind::kChanged);
     }
     return;
   }
@@ -107,34 +137,23 @@ void LedgerRecorder::NoteTouches(const UndoLog& log, LedgerPage& page) {
         entry.kind == UndoLog::Kind::kChanged && !newly_saved.contains(entry.entity);
     const bool is_there = table_.Holds(*entry.entity);
     if (was_there) {
-      page.touches.push_back(
-          {id, start + entry.offset, entry.size, is_there ? Kind::kChanged : Kind::kRemoved});
+      AddTouch(page, id, start + entry.offset, entry.size,
+               is_there ? Kind::kChanged : Kind::kRemoved);
     } else if (is_there) {
-      page.touches.push_back({id, 0, 0, Kind::kAdded});
+      AddTouch(page, id, 0, 0, Kind::kAdded);
     }
   }
 }
 
 void LedgerRecorder::Record(const TransactionInfo& info, const Claims& claims, const UndoLog& log,
                             const Books& books) {
+  const std::optional<Place> place = OnePlaceOf(info, log);
   LedgerPage& page = PageWithRoom();
   NoteTouches(log, page);
 
-  // Following links costs the game thread, so only staff's transactions have it done for each
-  // object. The scribe adds the places of those that lie on the ground.
-  std::optional<Place> place;
-  std::vector<Place> more_places;
-  for (const UndoLog::Entry& entry : terms != nullptr ? log.Entries() : log.Entries().first(0)) {
-    if (!entry.IsFirstOfItsObject() || !table_.Holds(*entry.entity)) continue;
-    const std::optional<Place> found = terms->place_of(*entry.entity);
-    if (!found || found == place) continue;
-    if (place) more_places.push_back(*place);
-    place = found;
-    if (claims.staff == nullptr) break;
-  }
   if (claims.staff != nullptr || !claims.reverts.empty()) [[unlikely]] {
     page.rarities.push_back({claims.staff != nullptr ? std::optional(*claims.staff) : std::nullopt,
-                             claims.reverts, std::move(more_places)});
+                             claims.reverts, AllPlacesOf(log)});
   }
   page.shifts.insert(page.shifts.end(), books.Shifts().begin(), books.Shifts().end());
   EndTransaction(info, books, page);
@@ -142,6 +161,32 @@ void LedgerRecorder::Record(const TransactionInfo& info, const Claims& claims, c
   noted.place = place;
   noted.is_kept_if_empty = !claims.reverts.empty() || (claims.staff != nullptr && claims.is_noted);
   noted.is_partial = table_.HasHadUnsaved() && MovesUnsavedAmounts(log, books);
+  PrefetchRoomIn(page);
+}
+
+// Following links costs the game thread, so a player's transaction has only this place, and those
+// that the scribe finds for objects on the ground.
+std::optional<Place> LedgerRecorder::OnePlaceOf(const TransactionInfo& info,
+                                                const UndoLog& log) const {
+  if (terms == nullptr) return std::nullopt;
+  if (const Entity* const actor = info.actor.Get()) {
+    if (const std::optional<Place> place = terms->place_of(*actor)) return place;
+  }
+  for (const UndoLog::Entry& entry : log.Entries()) {
+    if (!table_.Holds(*entry.entity)) continue;
+    if (const std::optional<Place> place = terms->place_of(*entry.entity)) return place;
+  }
+  return std::nullopt;
+}
+
+std::vector<Place> LedgerRecorder::AllPlacesOf(const UndoLog& log) const {
+  std::vector<Place> places;
+  for (const UndoLog::Entry& entry : log.Entries()) {
+    if (terms == nullptr || !entry.IsFirstOfItsObject() || !table_.Holds(*entry.entity)) continue;
+    const std::optional<Place> place = terms->place_of(*entry.entity);
+    if (place && (places.empty() || places.back() != *place)) places.push_back(*place);
+  }
+  return places;
 }
 
 // Taking such a transaction back in the saved objects alone would change a total.
@@ -158,17 +203,16 @@ bool LedgerRecorder::MovesUnsavedAmounts(const UndoLog& log, const Books& books)
 void LedgerRecorder::EndTransaction(const TransactionInfo& info, const Books& books,
                                     LedgerPage& page) {
   page.flows.insert(page.flows.end(), books.Movements().begin(), books.Movements().end());
-  page.transactions.push_back({.time = clock_ ? clock_() : WallNow(),
-                               .actor = info.actor.Id(),
-                               .place = std::nullopt,
-                               .action_offset = CopyInto(page, AsBytes(info.action)),
-                               .action_size = EndOf(info.action),
-                               .touches_end = EndOf(page.touches),
-                               .shifts_end = EndOf(page.shifts),
-                               .flows_end = EndOf(page.flows),
-                               .rarities_end = EndOf(page.rarities),
-                               .is_kept_if_empty = false,
-                               .is_partial = false});
+  // Field by field, here and in AddTouch: copying a struct that has just been built stalls.
+  LedgerPage::Transaction& noted = page.transactions.emplace_back();
+  noted.time = clock_ ? clock_() : WallNow();
+  noted.actor = info.actor.Id();
+  noted.action_offset = CopyInto(page, AsBytes(info.action));
+  noted.action_size = EndOf(info.action);
+  noted.touches_end = EndOf(page.touches);
+  noted.shifts_end = EndOf(page.shifts);
+  noted.flows_end = EndOf(page.flows);
+  noted.rarities_end = EndOf(page.rarities);
 }
 
 void LedgerRecorder::RecordFlows(std::string_view action, const Books& books) {
@@ -186,9 +230,9 @@ void LedgerRecorder::PassOver(const UndoLog& log) {
     if ((entry.mark & kAwaited) == 0 || entry.kind != UndoLog::Kind::kChanged || !is_started_)
       continue;
     LedgerPage& page = PageWithRoom();
-    page.touches.push_back({entry.entity->Id(),
-                            CopyInto(page, log.Records().subspan(entry.offset, entry.size)),
-                            entry.size, LedgerPage::Touch::Kind::kSighting});
+    AddTouch(page, entry.entity->Id(),
+             CopyInto(page, log.Records().subspan(entry.offset, entry.size)), entry.size,
+             LedgerPage::Touch::Kind::kSighting);
   }
 }
 
@@ -201,8 +245,8 @@ void LedgerRecorder::NoteSighting(const Entity& entity) {
     Out(scratch_).Clear();  // It must still be open to the edit that mends it.
   }
   LedgerPage& page = PageWithRoom();
-  page.touches.push_back({entity.Id(), CopyInto(page, Out(scratch_).Bytes()),
-                          EndOf(Out(scratch_).Bytes()), LedgerPage::Touch::Kind::kSighting});
+  AddTouch(page, entity.Id(), CopyInto(page, Out(scratch_).Bytes()), EndOf(Out(scratch_).Bytes()),
+           LedgerPage::Touch::Kind::kSighting);
 }
 
 bool LedgerRecorder::WantsCut() const { return full_pages_size_ >= kBytesThatWantACut; }

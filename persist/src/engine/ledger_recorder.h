@@ -117,6 +117,9 @@ class LedgerRecorder {
   LedgerPage& PageWithRoom();
   void StartPage();
   void NoteTouches(const UndoLog& log, LedgerPage& page);
+  [[nodiscard]] std::optional<Place> OnePlaceOf(const TransactionInfo& info,
+                                                const UndoLog& log) const;
+  [[nodiscard]] std::vector<Place> AllPlacesOf(const UndoLog& log) const;
   void EndTransaction(const TransactionInfo& info, const Books& books, LedgerPage& page);
   [[nodiscard]] bool MovesUnsavedAmounts(const UndoLog& log, const Books& books) const;
   void DropOldestPage();
