@@ -79,6 +79,7 @@ shardkeep_add_library(persist
   src/store/retention_plan.cpp
   src/store/route.cpp
   src/store/salvage.cpp
+  src/store/parcel.cpp
   src/store/snapshot_view.cpp
   src/store/store_file.cpp
   src/store/store_reader.cpp

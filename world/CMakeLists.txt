@@ -16,6 +16,7 @@ shardkeep_add_library(world
   src/world/links.cpp
   src/world/move_hooks.cpp
   src/world/moves.cpp
+  src/world/parcels.cpp
   src/world/quest.cpp
   src/world/sections.cpp
   src/world/spatial_index.cpp
@@ -32,13 +33,15 @@ shardkeep_generate(shardkeep_world STRICT)
 shardkeep_add_library(world_admin
   src/world/draft_world.cpp
   src/world/importer.cpp
+  src/world/referrers.cpp
   src/world/restore.cpp
   src/world/restored_object.h
   src/world/revert.cpp
   src/world/revert_plan.cpp
   src/world/revert_selection.cpp
   src/world/take_back_entry.cpp
-  src/world/take_back_fields.cpp)
+  src/world/take_back_fields.cpp
+  src/world/transfer_record.h)
 shardkeep_use_persist_internals(shardkeep_world_admin)
 shardkeep_optimize_less(shardkeep_world_admin 1)
 target_link_libraries(shardkeep_world_admin PUBLIC shardkeep::world)

@@ -108,6 +108,17 @@ void Books::Declare(std::string_view name, Direction direction, std::int64_t amo
   declarations_.push_back(declaration);
 }
 
+// Making a debt is as good as destroying that much.
+void Books::DeclareAmountsOf(const Entity& entity, Direction direction) {
+  for (const Measure& measure : measures_) {
+    const std::int64_t amount = TypeOf(entity).IsA(*measure.type) ? AmountOf(entity, measure) : 0;
+    if (amount == 0) continue;
+    const std::int64_t size = amount > 0 ? amount : WrappingMinus(0, amount);
+    const bool is_made = (amount > 0) == (direction == Direction::kMinted);
+    declarations_.push_back({measure.quantity, {is_made ? size : 0, is_made ? 0 : size}});
+  }
+}
+
 void Books::StrikeOutSince(Position position) {
   accounts_.resize(position.accounts);
   declarations_.resize(position.declarations);

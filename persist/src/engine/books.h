@@ -51,6 +51,7 @@ class Books {
 
   enum class Direction : bool { kMinted, kBurned };
   void Declare(std::string_view name, Direction direction, std::int64_t amount);
+  void DeclareAmountsOf(const Entity& entity, Direction direction);
 
   [[nodiscard]] Position Now() const { return {accounts_.size(), declarations_.size()}; }
   void StrikeOutSince(Position position);

@@ -174,6 +174,18 @@ std::shared_ptr<FileSystem> detail::DirectoryOf(Database& database) {
   return Access::State(database)->Writable().Directory();
 }
 
+detail::WorldId detail::WorldIdOf(const Database& database) {
+  return Access::State(database)->identity;
+}
+
+std::uint32_t detail::NextGenerationOf(const Database& database) {
+  return Access::State(database)->table.Generation();
+}
+
+void detail::SkipGenerations(Database& database, std::uint32_t used) {
+  if (used >= NextGenerationOf(database)) Access::State(database)->table.ResumeAfter(used);
+}
+
 void detail::ReserveClock(Database& database, bool is_reserved) {
   Access::State(database)->clock_is_reserved = is_reserved;
 }

@@ -3,6 +3,8 @@
 
 #include <shardkeep/persist/database.h>
 
+#include "store/manifest.h"
+
 namespace shardkeep::detail {
 
 // The way to the data directory of a Database that is open for writing, for other parts of the
@@ -13,6 +15,14 @@ std::shared_ptr<FileSystem> DirectoryOf(Database& database);
 // Stops its threads, drops its callbacks and lets go of that directory, with no last snapshot. Its
 // objects stay, but can never be saved. Does nothing unless it is open for writing.
 void AbandonDirectory(Database& database);
+
+// That of its store, if it has one.
+WorldId WorldIdOf(const Database& database);
+
+// The generation that the next object will have, or more. The second raises it beyond `used`, for
+// IDs that another timeline has given out.
+std::uint32_t NextGenerationOf(const Database& database);
+void SkipGenerations(Database& database, std::uint32_t used);
 
 // While it is reserved, an EndTick that would advance world time throws.
 void ReserveClock(Database& database, bool is_reserved);

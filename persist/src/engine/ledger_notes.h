@@ -31,6 +31,10 @@ void SetLedgerTerms(Database& database, const LedgerTerms& terms);
 // or deletes. For staff, it then does so even if nothing changes.
 void NoteForLedger(Database& database);
 
+// These declare all that the object holds of each conserved quantity as made, or as destroyed.
+void MintAmountsOf(const Entity& entity);
+void BurnAmountsOf(const Entity& entity);
+
 // Says which entries the open transaction takes back.
 void NoteReverted(Database& database, std::vector<EntryId> entries);
 

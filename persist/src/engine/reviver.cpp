@@ -1,32 +1,39 @@
 #include "engine/reviver.h"
 
+#include "base/concat.h"
 #include "engine/database_parts.h"
+#include "object/read_object.h"
 #include "schema/walker.h"
 
 namespace shardkeep::detail {
 
-Reviver::Reviver(Database& database, Layouts layouts, const Services& services)
+Reviver::Reviver(Database& database, Layouts layouts, const Services& services,
+                 ReviverOptions options)
     : database_(database),
+      options_(options),
       plans_(std::move(layouts), database.Types(), services, false),
       scratch_(&database.state_->table.layouts) {}
 
 const TypeInfo& Reviver::TypeIn(ByteSpan record) const {
   Decoder in(record);
   const ReadPlan& plan = plans_.Next(in);
-  if (!plan.kept.empty() || plan.type == nullptr || plan.type->to_entity == nullptr)
+  if (!plan.problems.empty()) throw SchemaError(plan.problems.front());
+  if ((!plan.kept.empty() && !options_.keeps_dormant) || plan.type == nullptr ||
+      plan.type->to_entity == nullptr)
     throw SchemaError("this build lacks its type");
   return *plan.type;
 }
 
-void Reviver::Read(ByteSpan record, void* object) const {
+std::unique_ptr<Dormant> Reviver::Read(ByteSpan record, void* object) const {
   GenericReader r;
   ReaderState& state = Access::State(r);
   state.in = Decoder(record);
   state.plans = &plans_;
   state.table = &database_.state_->table;
   state.new_ids = this;
-  ReadObjectInto(r, TypeIn(record), object);
+  std::unique_ptr<Dormant> dormant = ReadLayers(r, plans_.Next(state.in), object);
   state.in.ExpectEnd();
+  return dormant;
 }
 
 void Reviver::Check(ByteSpan record) const {
@@ -38,6 +45,10 @@ void Reviver::Check(ByteSpan record) const {
 
 Ref<Entity> Reviver::Create(ObjectId old_id, ByteSpan record) {
   const TypeInfo& type = TypeIn(record);
+  if (type.kind != KindOf(old_id.serial)) {
+    throw SchemaError(Concat(type.name, " ", old_id, " was saved as ",
+                             ToString(KindOf(old_id.serial)), ", which it is not in this build"));
+  }
   Entity& entity = database_.Construct(type);
   database_.Attach(entity, type, Serial{}, false);
   Redirect(old_id, entity.Id());
@@ -47,7 +58,8 @@ Ref<Entity> Reviver::Create(ObjectId old_id, ByteSpan record) {
 void Reviver::Fill(Ref<Entity> entity, ByteSpan record, const std::function<void(Entity&)>& mend) {
   const Editor<Entity> edit = entity.Edit();
   database_.OnDetaching(*edit);
-  Read(record, TypeOf(*edit).from_entity(&*edit));
+  if (std::unique_ptr<Dormant> dormant = Read(record, TypeOf(*edit).from_entity(&*edit)))
+    Access::State(*edit).type = &dormant.release()->type;
   mend(*edit);
   database_.OnAttached(*edit);
 }
@@ -80,7 +92,9 @@ std::size_t Reviver::LayoutsOfWorld() const {
 
 ObjectId Reviver::Find(ObjectId old) const {
   const auto found = new_ids_.find(old);
-  return found == new_ids_.end() ? old : found->second;
+  if (found != new_ids_.end()) return found->second;
+  const bool is_cut = options_.cuts_other_links && old.serial != Serial{};
+  return is_cut ? ObjectId{old.serial, kDeadGeneration} : old;
 }
 
 }  // namespace shardkeep::detail

@@ -4,16 +4,24 @@
 
 #include <unordered_map>
 
+#include "object/dormant.h"
 #include "object/read_plan.h"
 
 namespace shardkeep::detail {
 
-// Brings records of an older snapshot into a live world, as new objects. Call Check on them all,
+struct ReviverOptions {
+  bool keeps_dormant = false;     // Otherwise a class that this build lacks is refused.
+  bool cuts_other_links = false;  // Those to anything that it has not made, as for another world's.
+};
+
+// Brings records of an older snapshot or a parcel into a live world, as new objects. It is the one
+// place where IDs are remapped. Call Check on them all,
 // then Create, then Fill, so that references among them lead to the new objects. Any thread may
 // make one, and call Check. The rest is for the game thread.
 class Reviver : public NewIds {
  public:
-  Reviver(Database& database, Layouts layouts, const Services& services);
+  Reviver(Database& database, Layouts layouts, const Services& services,
+          ReviverOptions options = {});
 
   // Reads the record into a throwaway object. Throws if this build cannot.
   void Check(ByteSpan record) const;
@@ -42,7 +50,7 @@ class Reviver : public NewIds {
 
  private:
   [[nodiscard]] const TypeInfo& TypeIn(ByteSpan record) const;
-  void Read(ByteSpan record, void* object) const;
+  std::unique_ptr<Dormant> Read(ByteSpan record, void* object) const;
 
   void ReadOver(const Entity& entity, ByteSpan record);
 
@@ -53,6 +61,7 @@ class Reviver : public NewIds {
   };
 
   Database& database_;
+  ReviverOptions options_;
   ReadPlans plans_;
   std::unordered_map<ObjectId, ObjectId, HashOfId> new_ids_;
   OwningWriter scratch_;

@@ -40,6 +40,12 @@ void SetLedgerTerms(Database& database, const LedgerTerms& terms) {
   TransactionsOf(database).Ledger().terms = &terms;
 }
 void NoteForLedger(Database& database) { TransactionsOf(database).NoteForLedger(); }
+void MintAmountsOf(const Entity& entity) {
+  TransactionsOf(entity.GetDatabase()).DeclareAmountsOf(entity, Books::Direction::kMinted);
+}
+void BurnAmountsOf(const Entity& entity) {
+  TransactionsOf(entity.GetDatabase()).DeclareAmountsOf(entity, Books::Direction::kBurned);
+}
 void NoteReverted(Database& database, std::vector<EntryId> entries) {
   TransactionsOf(database).NoteReverted(std::move(entries));
 }

@@ -84,6 +84,9 @@ class Transactions {
   // --- Conserved totals ---
 
   void Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount);
+  void DeclareAmountsOf(const Entity& entity, Books::Direction direction) {
+    books_.DeclareAmountsOf(entity, direction);
+  }
   void Declare(std::string_view name, Books::Direction direction, std::int64_t amount) {
     books_.Declare(name, direction, amount);
   }

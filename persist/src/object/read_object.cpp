@@ -114,6 +114,10 @@ std::unique_ptr<Dormant> KeepUnknownLayers(ReaderState& state, const ReadPlan& p
   dormant->layout = plan.dormant_layout;
   Walker walker = WalkerFor(state);
   walker.listeners.tape = &dormant->tape;
+  const std::function<ObjectId(ObjectId)> relink = [&](ObjectId id) {
+    return state.new_ids->Find(id);
+  };
+  if (state.new_ids != nullptr) walker.listeners.relink = &relink;
   for (const Layer* layer : plan.kept) walker.ReadLayer(*layer, nullptr);
   return dormant;
 }

@@ -177,7 +177,8 @@ LockCheck CheckSchemaLock(const Registry& registry, std::string_view lock_text,
     try {
       TypeChecker checker(registry, *FindType(registry, name), entries, lock_name);
       checker.CheckRecordedVersions(check.errors);
-      if (checker.RecordCurrentVersion())
+      // A type that a later release of the library adds must not fail a game's locked build.
+      if (checker.RecordCurrentVersion() && !name.starts_with("Shardkeep"))
         check.additions.push_back(Concat(name, " ", checker.Version()));
     } catch (const Error& error) {
       // A base's fault shows again in each subclass.

@@ -1,5 +1,7 @@
 #include "schema/walker.h"
 
+#include <cmath>
+
 #include "schema/run_steps.h"
 
 namespace shardkeep::detail {
@@ -123,7 +125,10 @@ const Layout& Walker::ReadObject(Value* out, const char* wanted) {
   const Layout& layout = *layouts_[number];
   if (listeners.tape != nullptr)
     listeners.tape->LayoutNumber(layouts_[number], depth_ - first_depth_);
-  if (listeners.copy != nullptr) listeners.copy->Varint(number);
+  if (listeners.copy != nullptr) {
+    const std::vector<std::uint32_t>* const renumbered = listeners.new_layout_numbers;
+    listeners.copy->Varint(renumbered != nullptr ? (*renumbered)[number] : number);
+  }
   if (listeners.layout_uses != nullptr) ++(*listeners.layout_uses)[number];
   if (out != nullptr) {
     out->layout = &layout;
@@ -193,7 +198,7 @@ std::uint64_t Walker::ReadValue(const TypeShape& type, Value* out) {
     case TypeKind::kRef: {
       const ObjectId id = in_->Id();
       if (listeners.relink != nullptr) {
-        listeners.copy->Id((*listeners.relink)(id));
+        KeepLink((*listeners.relink)(id));
       } else {
         Keep(start);
       }
@@ -257,6 +262,8 @@ bool Walker::Bit() {
 }
 
 std::uint64_t Walker::Number(const TypeShape& type) {
+  if (type.kind == TypeKind::kWorldTime && listeners.time_shift.count() != 0)
+    return ShiftedTime(type.elements[0]);
   if (!type.elements.empty()) return Number(type.elements[0]);
   if (type.kind == TypeKind::kBool) return Bit() ? 1 : 0;
   const std::byte* const start = in_->Position();
@@ -272,6 +279,34 @@ std::uint64_t Walker::Number(const TypeShape& type) {
   }
   Keep(start);
   return bits;
+}
+
+// Returns the time as it was, since the record's conditions were tested on that.
+std::uint64_t Walker::ShiftedTime(const TypeShape& duration) {
+  const TypeShape& count = duration.elements.empty() ? duration : duration.elements[0];
+  if (count.kind != TypeKind::kSigned || count.size == 1 || duration.size == 0)
+    return Number(duration);
+  Encoder* const copy = std::exchange(listeners.copy, nullptr);
+  const auto ticks = static_cast<std::int64_t>(Number(count));
+  listeners.copy = copy;
+  const long double shift = static_cast<long double>(listeners.time_shift.count()) *
+                            static_cast<long double>(duration.divisor) /
+                            (1000.0L * static_cast<long double>(duration.size));
+  // The upper half of the range is left alone, so that a time which means "for ever" goes on to.
+  const auto limit = static_cast<long double>(std::uint64_t{1} << (8 * count.size - 2));
+  const auto before = static_cast<long double>(ticks);
+  const bool moves = ticks != 0 && std::abs(before) < limit && std::abs(before + shift) < limit;
+  const std::int64_t shifted = moves ? ticks + static_cast<std::int64_t>(shift) : ticks;
+  copy->Varint(ZigZag(moves && shifted == 0 ? -1 : shifted));
+  return static_cast<std::uint64_t>(ticks);
+}
+
+void Walker::KeepLink(ObjectId id) const {
+  if (listeners.copy != nullptr) listeners.copy->Id(id);
+  if (listeners.tape == nullptr) return;
+  OwningEncoder link;
+  link.Id(id);
+  listeners.tape->Raw(link.Bytes());
 }
 
 std::size_t Walker::Count(bool of_loop) {

@@ -1,6 +1,7 @@
 // Decodes records from their stored schema alone.
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "schema/layout.h"
@@ -75,7 +76,12 @@ class Walker {
     std::vector<Reference>* references = nullptr;
     std::vector<std::uint64_t>* layout_uses = nullptr;  // Counts, by layout number.
     Encoder* copy = nullptr;                            // Gets the same values, packed afresh.
-    const std::function<ObjectId(ObjectId)>* relink = nullptr;  // Changes the copy's links.
+
+    // These change what the copy gets, and the first also what the tape gets.
+    const std::function<ObjectId(ObjectId)>* relink = nullptr;
+    const std::vector<std::uint32_t>* new_layout_numbers = nullptr;
+    std::chrono::milliseconds time_shift{};  // For each world time but 0, as far as it fits.
+
     bool* has_met_secret = nullptr;
     // Each field of the outermost object, with a decoder that stands before it.
     std::function<void(const Step&, const Decoder&)> on_field;
@@ -107,7 +113,9 @@ class Walker {
   bool Bit();
   std::uint64_t Number(const TypeShape& type);
   std::size_t Count(bool of_loop);
+  std::uint64_t ShiftedTime(const TypeShape& duration);
   void Keep(const std::byte* since) const;
+  void KeepLink(ObjectId id) const;
   void SkipLinks(std::uint64_t count);
   void ReadElements(const TypeShape& type, std::uint64_t count, Value* out);
   Value* AddItem(Value* out);

@@ -3,6 +3,7 @@
 #include <shardkeep/world/world.h>
 
 #include "base/concat.h"
+#include "world/chart_outlines.h"
 
 namespace shardkeep {
 namespace detail {
@@ -117,6 +118,21 @@ void RenameKey(Container& container, const std::string& from, const std::string&
 }
 
 }  // namespace
+
+std::vector<Ref<Section>> AllChartOutlines(const World& world) {
+  std::vector<Ref<Section>> all = world.SectionsUnder("charts");
+  std::erase_if(all, [](const Ref<Section>& section) { return !section.As<ChartOutlines>(); });
+  return all;
+}
+
+void MergeChartOutlines(Ref<Section> incoming, const std::string& path) {
+  World& world = incoming->GetWorld();
+  const Ref<ChartOutlines> own = world.SectionAt<ChartOutlines>(path);
+  for (const auto& [id, outline] : incoming.As<ChartOutlines>()->by_id) {
+    if (!own->by_id.contains(id)) own.Edit()->by_id[id] = outline;
+  }
+  world.Delete(incoming);
+}
 
 void ChartDefinition::RecordOutline(const GameObject& owner) const {
   const Ref<ChartOutlines> outlines = owner.GetWorld().SectionAt<ChartOutlines>("charts/" + name);

@@ -82,6 +82,15 @@ void World::ForgetLinks(Item& item) {
   item.map_ = kOffWorld;
 }
 
+void World::DetachRoot(WorldObject& root, UnpackReport& report) {
+  report.map = std::exchange(root.map_, kOffWorld);
+  if (As<Item>(&root) == nullptr) return;
+  auto& item = static_cast<Item&>(root);
+  if (item.parent_.IsSet()) report.map = kOffWorld;
+  if (item.WornLayer() != 0) item.location_ = {};
+  report.holder = std::exchange(item.parent_, nullptr);
+}
+
 void World::DropCopiedClaims(Entity& entity) {
   if (As<WorldObject>(&entity) != nullptr) static_cast<WorldObject&>(entity).children_.Clear();
   if (As<Mobile>(&entity) != nullptr) static_cast<Mobile&>(entity).backpack_ = nullptr;

@@ -1,28 +1,25 @@
 #include "world/restore.h"
 
-#include <deque>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
-#include "base/serial_set.h"
 #include "base/words.h"
 #include "engine/layer_hooks.h"
 #include "engine/reviver.h"
 #include "schema/value_text.h"
-#include "store/record_finder.h"
+#include "store/parcel.h"
 #include "store/store_reader.h"
 #include "world/indexes.h"
 #include "world/restored_object.h"
 #include "world/saved_names.h"
 #include "world/title.h"
+#include "world/transfer_record.h"
 
 namespace shardkeep::detail {
 namespace {
-
-constexpr std::size_t kMostObjects = 100'000;
 
 constexpr std::size_t kObjectsPerStep = 1000;
 
@@ -51,20 +48,11 @@ void FindForwardLinks(OldTree& tree) {
 OldTree ReadOldTree(const std::string& directory, const std::string& selector, ObjectId root) {
   StoreReader reader(FileSystem::Real(), directory);
   const SnapshotView view = reader.Open(reader.Select(selector));
-  OldTree tree{view.Info().number, view.Schema(), {}, reader.GapNote()};
-  RecordFinder finder(view);
-  if (!finder.Find(root) || KindOf(root.serial) == EntityKind::kSection) {
-    throw Error(Concat("snapshot ", tree.snapshot, " has no item or mobile ", root.serial));
-  }
-  SerialSet seen;
+  Parcel parcel = ParcelIn(view, root, saved::kChildren.name);
+  OldTree tree{view.Info().number, parcel.time, parcel.layouts, {}, reader.GapNote()};
   Value value;
-  for (std::deque<ObjectId> queue = {root}; !queue.empty(); queue.pop_front()) {
-    const std::optional<Record> record = finder.Find(queue.front());
-    if (!record || !seen.Insert(record->id.serial)) continue;
-    if (tree.objects.size() == kMostObjects)
-      throw Error(
-          Concat("it held over ", kMostObjects, " objects; restore one container at a time"));
-    DecodeRecord(tree.layouts, record->bytes, value);
+  for (Parcel::Object& object : parcel.objects) {
+    DecodeRecord(tree.layouts, AsBytes(object.record), value);
     const auto field = [&](const SavedField& wanted) {
       const Value* const found = FieldNamed(value, wanted.name);
       return found != nullptr && found->present ? *found : Value();
@@ -72,13 +60,11 @@ OldTree ReadOldTree(const std::string& directory, const std::string& selector, O
     const auto name = TextOf(FieldNamed(value, saved::kName.name));
     const bool is_stack = field(saved::kStackable).bits != 0;
     tree.objects.push_back(
-        {record->id, field(saved::kParent).id,
+        {object.id, field(saved::kParent).id,
          Printable(Concat(
-             value.layout->Name(), " ", record->id, name ? Concat(" \"", *name, "\"") : "",
+             value.layout->Name(), " ", object.id, name ? Concat(" \"", *name, "\"") : "",
              is_stack ? Concat(" x", static_cast<std::int64_t>(field(saved::kAmount).bits)) : "")),
-         is_stack, static_cast<MapId>(field(saved::kMap).bits),
-         std::string(AsText(record->bytes))});
-    for (const Value& child : field(saved::kChildren).items) queue.push_back(child.id);
+         is_stack, static_cast<MapId>(field(saved::kMap).bits), std::move(object.record)});
   }
   FindForwardLinks(tree);
   return tree;
@@ -90,7 +76,8 @@ class Restorer {
       : world_(world),
         options_(std::move(options)),
         tree_(std::move(tree)),
-        reviver_(world, tree_->layouts, options_.services) {
+        reviver_(world, tree_->layouts, options_.services),
+        departed_(DepartedSince(world, tree_->time)) {
     const OldObject& root = tree_->objects.front();
     home_ = options_.to.IsSet() ? options_.to.As<WorldObject>() : Present(root.id);
     if (!home_ && (options_.to.IsSet() || KindOf(root.id.serial) == EntityKind::kMobile)) {
@@ -174,6 +161,8 @@ class Restorer {
                         present ? Whereabouts(present) : "gone", "\n");
     } else if (present) {
       report_ += Concat("still exists   ", old.title, ", ", Whereabouts(present), "\n");
+    } else if (const auto went = departed_.find(old.id); went != departed_.end()) {
+      report_ += Concat("has left       ", old.title, ", for ", went->second, "\n");
     } else if (old.is_stack && !options_.stacks) {
       report_ +=
           Concat("stack          ", old.title,
@@ -257,6 +246,7 @@ class Restorer {
   RestoreOptions options_;
   std::shared_ptr<const OldTree> tree_;
   Reviver reviver_;
+  std::map<ObjectId, std::string> departed_;
   Ref<WorldObject> home_;
   std::size_t next_ = 0;   // Of the tree's objects.
   std::size_t count_ = 0;  // Of those that come back.

@@ -22,6 +22,7 @@ struct OldObject {
 
 struct OldTree {
   SnapshotNumber snapshot{};
+  WallTime time;
   Layouts layouts;
   std::vector<OldObject> objects;  // The root first, and each parent before its children.
   std::string gap_note;            // As StoreReader gives it.

@@ -1,7 +1,7 @@
 // From the verdicts and the draft to a plan, and its report.
 #include "base/wrapping.h"
-#include "schema/skimmer.h"
 #include "world/entry_text.h"
+#include "world/referrers.h"
 #include "world/revert.h"
 #include "world/revert_selection.h"
 
@@ -60,34 +60,13 @@ std::set<ObjectId> RevivedIn(const RevertPlan& plan) {
 }
 
 // Deleting an object leaves the links to it as they are, so the ledger does not know who has them.
-void FindReferrers(const SnapshotView& view, const DraftWorld& draft, RevertPlan& plan) {
-  const std::set<ObjectId> revived = RevivedIn(plan);
-  if (revived.empty()) return;
-  SerialSet serials;
-  for (const ObjectId id : revived) serials.Insert(id.serial);
+void ListReferrers(const SnapshotView& view, RevertPlan& plan) {
   std::set<ObjectId> settled;
   for (const auto* steps : {&plan.removals, &plan.alterations}) {
     for (const RevertPlan::Step& step : *steps) settled.insert(step.id);
   }
-  const Layouts& layouts = draft.codec.Schema();
-  std::vector<std::optional<Skimmer>> skimmers(layouts.size());
-  std::vector<Walker::Reference> links;
-  Value ignored;
-  RecordCursor cursor(view);
-  while (const Record* record = cursor.Next()) {
-    Decoder in(record->bytes, kRecordSlack);
-    const std::uint32_t number = ReadLayoutNumber(in, layouts.size());
-    const Layout& layout = *layouts[number];
-    if (!skimmers[number])
-      skimmers[number].emplace(layouts, layout, std::vector<char>(layout.field_count));
-    links.clear();
-    skimmers[number]->Read(in, ignored, &links);
-    const bool refers = std::ranges::any_of(links, [&](const Walker::Reference& link) {
-      return serials.Contains(link.id.serial) && revived.contains(link.id);
-    });
-    if (refers && !IsRecordOfRestoring(layout) && !settled.contains(record->id))
-      plan.referrers.push_back(record->id);
-  }
+  plan.referrers = FindReferrers(view, RevivedIn(plan));
+  std::erase_if(plan.referrers, [&](ObjectId id) { return settled.contains(id); });
 }
 
 // A player who logs in after their character was deleted gets a new one.
@@ -225,7 +204,7 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
       plan.may_cascade = plan.may_cascade || (!request.cascades && !reason.blockers.empty());
   }
   ListSteps(draft, plan);
-  FindReferrers(view, draft, plan);
+  ListReferrers(view, plan);
   FindDisplaced(ledger, draft, selection, plan);
 
   for (const std::string& gap : ledger.Gaps()) plan.report += Concat("Note: ", gap, ".\n");

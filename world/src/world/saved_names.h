@@ -35,6 +35,8 @@ inline constexpr SavedField kLastMoved{"Item", "last_moved"};
 inline constexpr SavedField kBackpack{"Mobile", "backpack"};
 inline constexpr SavedField kReplacement{"RestoredObject", "replacement"};
 inline constexpr SavedField kOutlines{"ChartOutlines", "by_id"};
+inline constexpr const char* kChartStateLayer = "ChartState";
+inline constexpr const char* kTransferLayer = "ShardkeepTransfer";
 
 // Paths into kLocation.
 inline constexpr const char* kLocationX = "location.x";

@@ -13,6 +13,14 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
              "it also changed what the ledger cannot hold, such as an unsaved object or too many "
              "at once"}};
   }
+  const auto is_of_transfer = [&](const ObjectChange& change) {
+    return draft_.codec.MapOf(change.layout).Of().HasLayer(saved::kTransferLayer);
+  };
+  if (std::ranges::any_of(entry.changes, is_of_transfer)) {
+    return {{Obstacle::Cause::kOther,
+             {},
+             "it is part of a move between worlds, which only another admin transfer can undo"}};
+  }
   outcomes_.clear();
   relinked_.clear();
   revived_sections_.clear();

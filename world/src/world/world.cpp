@@ -67,7 +67,10 @@ void World::OnDetaching(const Entity& entity) {
     for (const detail::Timer& timer : *object->timers_) indexes_->timers.Remove(entity.Id(), timer);
   }
   if (const auto* placed = As<WorldObject>(&entity)) indexes_->space.Remove(*placed);
-  if (const auto* section = As<Section>(&entity)) indexes_->sections.erase(section->Path());
+  // One that is undone because its path was taken must not take that path's owner out.
+  const auto* const section = As<Section>(&entity);
+  if (section != nullptr && LookUpSection(section->Path()).Id() == section->Id())
+    indexes_->sections.erase(section->Path());
 }
 
 bool World::IsForeign(const Ref<Entity>& entity) const {

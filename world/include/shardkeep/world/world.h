@@ -25,6 +25,20 @@ enum class Outcome : std::uint8_t {
 // A sentence for a player: "a container cannot go inside itself".
 std::string_view ToString(Outcome outcome);
 
+// What Unpack has done.
+struct UnpackReport {
+  // Each object's ID in the parcel, with what it has become. The root is the first.
+  std::vector<std::pair<ObjectId, Ref<Entity>>> objects;
+
+  // The fields whose links led out of the parcel, and are now null: "Player 0x00000004:1: its
+  // guild".
+  std::vector<std::string> cut_links;
+
+  // Where the root was. It keeps its location. It has a holder only in the world that packed it.
+  MapId map = kOffWorld;
+  Ref<WorldObject> holder;
+};
+
 // A Database of items, mobiles and sections, with their places and their timers.
 class World : public Database {
  public:
@@ -106,6 +120,20 @@ class World : public Database {
   // Every section below `path`, at any depth, in order of path.
   [[nodiscard]] std::vector<Ref<Section>> SectionsUnder(std::string_view path) const;
 
+  // --- Parcels. See docs/shards.md. ---
+
+  // A checksummed copy of `root` with all that it holds, and of `sections`, with their timers and
+  // their schema. It changes nothing. Throws beyond 100,000 objects or 32 MiB.
+  [[nodiscard]] std::vector<std::byte> Pack(Ref<WorldObject> root,
+                                            const std::vector<Ref<Section>>& sections = {}) const;
+
+  // Makes those objects under new IDs, as a load would, and returns the root, which is off-world.
+  // What they hold of a conserved quantity counts as minted. If it throws, nothing is changed:
+  // DamageError for bad bytes, SchemaError for a newer build's, and Error if a section's path is
+  // taken. `services` are for Upgrade hooks.
+  Ref<WorldObject> Unpack(std::span<const std::byte> bytes, UnpackReport* report = nullptr,
+                          const Services& services = {});
+
   // --- Timers ---
 
   // Fires the timers that are due, the longest overdue first. Call it once a tick. Those that it
@@ -135,6 +163,9 @@ class World : public Database {
   static void LinkCopy(Item& copy);
   static void ForgetLinks(Item& item);
 
+  // For the root of a parcel, before it is indexed: leaves it off-world, with its contents.
+  static void DetachRoot(WorldObject& root, UnpackReport& report);
+
   // For a new object, which may have been made from a copy of another.
   void DropCopiedClaims(Entity& entity);
 
@@ -156,6 +187,7 @@ class World : public Database {
 
   [[nodiscard]] Ref<Section> LookUpSection(std::string_view path) const;
   void CheckFreePath(std::string_view path) const;
+  void RefuseTakenPath(std::string_view path) const;
 
   std::unique_ptr<Indexes> indexes_;
 };

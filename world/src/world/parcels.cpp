@@ -1,0 +1,150 @@
+// Packing and unpacking. A parcel comes from outside, so the links that World keeps in step are
+// checked before anything relies on them.
+#include <unordered_set>
+
+#include "engine/directory_of.h"
+#include "engine/layer_hooks.h"
+#include "engine/ledger_notes.h"
+#include "engine/reviver.h"
+#include "store/parcel.h"
+#include "world/chart_outlines.h"
+#include "world/indexes.h"
+#include "world/saved_names.h"
+#include "world/title.h"
+#include "world/tree_of.h"
+
+namespace shardkeep {
+namespace {
+
+using detail::Parcel;
+
+bool IsChartOutlines(const Parcel& parcel, const Parcel::Object& object) {
+  const std::uint32_t layout = LayoutNumberOf(parcel.layouts, detail::AsBytes(object.record));
+  return parcel.layouts[layout]->HasLayer(detail::saved::kOutlines.layer);
+}
+
+// "Player 0x00000004:1: its guild", for each field that has a link to what is not in the parcel.
+std::vector<std::string> LinksThatLeave(const Parcel& parcel) {
+  std::set<ObjectId> inside;
+  for (const Parcel::Object& object : parcel.objects) inside.insert(object.id);
+  std::vector<std::string> found;
+  for (const Parcel::Object& object : parcel.objects) {
+    std::vector<detail::Walker::Reference> links;
+    detail::Decoder in(detail::AsBytes(object.record));
+    detail::Walker walker(parcel.layouts, in);
+    walker.listeners.references = &links;
+    const detail::Layout& layout = walker.ReadObject(nullptr);
+    for (const auto& [field, target] : links) {
+      if (inside.contains(target) || target.generation == detail::kDeadGeneration ||
+          field->name == detail::saved::kParent.name)
+        continue;
+      std::string text =
+          detail::Printable(detail::Concat(layout.Name(), " ", object.id, ": its ", field->name));
+      if (found.empty() || found.back() != text) found.push_back(std::move(text));
+    }
+  }
+  return found;
+}
+
+// All but the sections must be the root's tree, with each listed once by its own parent.
+void CheckTree(const UnpackReport& made) {
+  std::unordered_set<Ref<Entity>> unreached;
+  for (const auto& [old_id, object] : std::span(made.objects).subspan(1)) {
+    if (!object.As<Section>()) unreached.insert(object);
+  }
+  std::vector<Ref<WorldObject>> waiting = {made.objects.front().second.As<WorldObject>()};
+  bool is_sound = true;
+  while (is_sound && !waiting.empty()) {
+    const Ref<WorldObject> holder = waiting.back();
+    waiting.pop_back();
+    const Ref<Item> backpack = holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : nullptr;
+    is_sound = !backpack || backpack->Parent() == holder;
+    for (const Ref<Item>& child : holder->Children()) {
+      if (!child) continue;
+      is_sound = is_sound && child->Parent() == holder && unreached.erase(child) == 1;
+      waiting.emplace_back(child);
+    }
+  }
+  if (!is_sound || !unreached.empty())
+    throw DamageError("the parcel's objects are not one item or mobile with what it holds");
+}
+
+}  // namespace
+
+std::vector<std::byte> World::Pack(Ref<WorldObject> root,
+                                   const std::vector<Ref<Section>>& sections) const {
+  if (!root) throw Error("there is nothing to pack: the object is null");
+  Parcel parcel{detail::WorldIdOf(*this), Now(), WallNow()};
+  detail::LayoutTable layouts;
+  detail::OwningWriter w(&layouts);
+  std::set<ObjectId> packed;
+  const auto add = [&](Ref<Entity> entity) {
+    RefuseForeign(entity, "packed");
+    if (!entity || !packed.insert(entity.Id()).second) return;
+    Out(w).Clear();
+    WriteEntity(w, *entity);
+    parcel.objects.push_back({entity.Id(), std::string(detail::AsText(Out(w).Bytes()))});
+  };
+  for (const Ref<WorldObject>& object : detail::TreeOf(root, detail::kMostObjectsInParcel + 1))
+    add(object);
+  for (const Ref<Section>& section : sections) add(section);
+  parcel.layouts = layouts.From(0);
+  if (UsesLayer(parcel, detail::saved::kChartStateLayer)) {
+    for (const Ref<Section>& outlines : detail::AllChartOutlines(*this)) add(outlines);
+    parcel.layouts = layouts.From(0);
+  }
+  return FormatParcel(parcel);
+}
+
+Ref<WorldObject> World::Unpack(std::span<const std::byte> bytes, UnpackReport* report,
+                               const Services& services) {
+  Parcel parcel = detail::ParseParcel(bytes);
+  RetimeParcel(parcel, Now());
+  const bool is_own = parcel.world == detail::WorldIdOf(*this);
+  detail::Reviver reviver(*this, parcel.layouts, services,
+                          {.keeps_dormant = true, .cuts_other_links = !is_own});
+  for (const Parcel::Object& object : parcel.objects) reviver.Check(detail::AsBytes(object.record));
+
+  UnpackReport made;
+  if (!is_own) made.cut_links = LinksThatLeave(parcel);
+  Transact({.action = "unpack"}, [&] {
+    std::vector<Ref<Entity>> entities;
+    entities.reserve(parcel.objects.size());
+    for (const auto& [id, record] : parcel.objects)
+      entities.push_back(reviver.Create(id, detail::AsBytes(record)));
+    if (!entities.front().As<WorldObject>())
+      throw SchemaError(detail::TitleOf(*entities.front()) + " is neither an item nor a mobile");
+    for (std::size_t i = 0; i < entities.size(); ++i) {
+      const Parcel::Object& object = parcel.objects[i];
+      const bool is_outlines = IsChartOutlines(parcel, object);
+      std::string path;
+      reviver.Fill(entities[i], detail::AsBytes(object.record), [&](Entity& entity) {
+        if (i == 0) DetachRoot(static_cast<WorldObject&>(entity), made);
+        if (is_outlines) path = std::exchange(static_cast<Section&>(entity).path_, "");
+        if (const Section* section = As<Section>(&entity); section && !section->Path().empty())
+          RefuseTakenPath(section->Path());
+      });
+      if (is_outlines) {
+        detail::MergeChartOutlines(entities[i].As<Section>(), path);
+      } else {
+        made.objects.emplace_back(object.id, entities[i]);
+      }
+    }
+    CheckTree(made);
+    for (const auto& [old_id, entity] : made.objects) detail::MintAmountsOf(*entity);
+    for (const auto& [old_id, entity] : made.objects) {
+      if (entity && !entity->IsDormant()) detail::RunAfterLoad(*entity);
+    }
+  });
+  const Ref<WorldObject> root = made.objects.front().second.As<WorldObject>();
+  if (report != nullptr) *report = std::move(made);
+  return root;
+}
+
+void World::RefuseTakenPath(std::string_view path) const {
+  if (LookUpSection(path))
+    throw Error(detail::Concat("this world has \"", detail::Printable(path), "\" already"));
+  CheckFreePath(path);
+}
+
+}  // namespace shardkeep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <set>
+
+#include "store/snapshot_view.h"
+
+namespace shardkeep::detail {
+
+// The objects of a snapshot that have a link to one of `targets`, other than the records of what
+// has been brought back. It reads the whole snapshot, so it is not for the game thread.
+std::vector<ObjectId> FindReferrers(const SnapshotView& view, const std::set<ObjectId>& targets);
+
+}  // namespace shardkeep::detail

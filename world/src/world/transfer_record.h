@@ -1,0 +1,104 @@
+// What a world keeps of its dealings with others. server/host/src/exchange/ has the protocol. These
+// are here because a restore and a revert must not bring back what has left.
+#pragma once
+
+#include <shardkeep/world/world.h>
+
+namespace shardkeep::detail {
+
+// Random. It names one journey of one parcel, in both worlds.
+enum class TransferId : std::uint64_t {};
+
+enum class TransferStage : std::uint8_t {
+  kLeaving = 0,   // In the sender's outbox.
+  kLeft = 1,      // The sender has the receipt.
+  kReturned = 2,  // The sender has the refusal.
+  kArrived = 3,
+  kRefused = 4,
+};
+
+// IDs as plain numbers, so that nothing takes them for links, which are pointed elsewhere when
+// their targets come back.
+using IdNumbers = std::vector<std::uint64_t>;
+
+inline std::uint64_t NumberOfId(ObjectId id) {
+  return std::uint64_t{id.generation} << 32U | ToNumber(id.serial);
+}
+inline ObjectId IdOfNumber(std::uint64_t number) {
+  return {Serial{static_cast<std::uint32_t>(number)}, static_cast<std::uint32_t>(number >> 32U)};
+}
+
+// At "exchange/ID", for good: it is what keeps a parcel that comes twice from arriving twice.
+struct TransferRecord : Section {
+  SHARDKEEP_PERSISTENT(TransferRecord, "ShardkeepTransfer");
+
+  void Serialize(GenericWriter& w) const override {
+    Section::Serialize(w);
+    w.Write(id);
+    w.Write(stage);
+    w.Write(peer);
+    w.Write(title);
+    w.Write(since);
+    w.Write(objects);
+    w.Write(aliases);
+    w.Write(reason);
+    w.Write(turn);
+    w.Write(trouble);
+    w.Write(paths);
+    w.Write(map);
+    w.Write(holder);
+    w.Write(referrers);
+    w.WriteSecret(parcel);
+  }
+
+  TransferId id{};
+  TransferStage stage = TransferStage::kLeaving;
+  std::string peer;  // The other world.
+  std::string title;
+  WallTime since;
+
+  // In the parcel's order: what left this world, or else what the parcel has become in it.
+  IdNumbers objects;
+  IdNumbers aliases;  // The same objects' IDs on other timelines, a whole list after another.
+  std::string reason;
+
+  std::uint64_t turn = 0;  // Unless it is 0, this has yet to go into the log, in that order.
+  std::string trouble;     // Unless it is empty, the parcel is due here and cannot be unpacked.
+
+  // These are kept only while there is more to do.
+  std::vector<std::string> paths;  // Of the parcel's sections.
+  MapId map = kOffWorld;           // Where its root was,
+  std::uint64_t holder = 0;        // or in what.
+  IdNumbers referrers;             // What has links to it, if it is to return.
+  std::vector<std::byte> parcel;
+};
+
+// At "exchange".
+struct ExchangeRecord : Section {
+  SHARDKEEP_PERSISTENT(ExchangeRecord, "ShardkeepExchange");
+
+  void Serialize(GenericWriter& w) const override {
+    Section::Serialize(w);
+    w.Write(log_length);
+    w.Write(last_turn);
+  }
+
+  std::uint64_t log_length = 0;  // How much of its log this world has taken in.
+  std::uint64_t last_turn = 0;
+};
+
+// At least the objects that have left since then, each with the world that it went to.
+inline std::map<ObjectId, std::string> DepartedSince(const World& world, WallTime time) {
+  constexpr std::chrono::days kMostThatAClockIsOff{30};
+  std::map<ObjectId, std::string> departed;
+  world.ForEach<TransferRecord>([&](const TransferRecord& record) {
+    const bool has_left = record.stage <= TransferStage::kLeft || !record.trouble.empty();
+    if (record.since < time - kMostThatAClockIsOff || !has_left) return;
+    for (const IdNumbers* numbers : {&record.objects, &record.aliases}) {
+      for (const std::uint64_t number : *numbers) departed.emplace(IdOfNumber(number), record.peer);
+    }
+  });
+  return departed;
+}
+
+}  // namespace shardkeep::detail
