@@ -4,6 +4,7 @@ shardkeep_add_program(shardkeep_savedump savedump
   diff.cpp
   economy.cpp
   export.cpp
+  extract.cpp
   find.cpp
   follow.cpp
   groups.cpp

@@ -231,6 +231,8 @@ int History(const Options& options) {
   const SaveKind kind = KindOfSave(options.path);
   if (kind == SaveKind::kValue)
     throw UsageError(options.path + " is one value, and has no history");
+  if (kind == SaveKind::kParcel)
+    throw UsageError(options.path + " is a parcel, and has no history");
   std::vector<Moment> moments = kind == SaveKind::kRunuo ? MomentsInBackups(options.path, id)
                                                          : MomentsInStore(options.path, id);
   // Of the last snapshot that was looked at, since a running server may have saved more.

@@ -58,7 +58,8 @@ Integrity::Integrity(const Save& save) {
         links.others.push_back(target);
       }
     }
-    tree.Add(id, parent);
+    // A parcel's root has left its holder behind.
+    tree.Add(id, save.parcel && id == save.parcel->objects.front().id ? ObjectId() : parent);
   };
   const auto report = [&](const auto&... words) {
     if (++problem_count <= kMostListed) problems.push_back(Concat(words...));

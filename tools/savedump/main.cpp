@@ -21,8 +21,8 @@ class Grammar {
   Grammar() {
     app_.RequireCommand();
     app_.SetFooter(
-        R"(PATH is a data directory (even a running server's), a backup, a base file, a ToBytes file, or a
-RunUO Saves folder. It is never changed.
+        R"(PATH is a data directory (even a running server's), a backup, a base file, a parcel, a ToBytes
+file, or a RunUO Saves folder. It is never changed.
 
 Examples:
   savedump find data --type Gold --sum amount --group-by owner --limit 10
@@ -208,6 +208,12 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         .Add("--currency", options_.type,
              "The type whose amount makes an owner rich; the default is Gold")
         .ValueName("TYPE");
+    Add("extract", Extract, kSerial | kAt,
+        "Write an item or a mobile, with all that it holds, as a parcel for admin insert",
+        "backup 0x4:1 -o ann.skp")
+        .Add("-o,--output", options_.output, "A new file")
+        .ValueName("FILE")
+        .Required();
     Add("salvage", Salvage, kJson,
         "Rescue what it can from a damaged directory, and list what is lost", "data rescued")
         .Add("DEST", options_.destination, "An absent or empty directory")

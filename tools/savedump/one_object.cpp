@@ -56,7 +56,7 @@ int Show(const Options& options) {
   const Save save(options);
   detail::BlockBuffer buffer;
   const detail::Record record = save.Require(options.serial, buffer);
-  const bool has_world = save.kind != SaveKind::kValue;
+  const bool has_world = save.kind != SaveKind::kValue && save.kind != SaveKind::kParcel;
   detail::Value object;
   detail::DecodeRecord(save.Layouts(), record.bytes, object);
   const Table bytes = options.hex ? AnnotateBytes(record, object, options.show_secrets) : Table();

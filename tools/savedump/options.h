@@ -71,6 +71,7 @@ int Diff(const Options& options);
 int Verify(const Options& options);
 int Salvage(const Options& options);
 int Export(const Options& options);
+int Extract(const Options& options);
 int Follow(const Options& options);  // Returns only by throwing.
 int Report(const Options& options);
 

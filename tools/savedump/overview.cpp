@@ -161,6 +161,11 @@ int Info(const Options& options) {
              Cell::Count(save.runuo->items.empty_records + save.runuo->mobiles.empty_records)},
             {"other_files", Cell::List(save.runuo->other_files)}});
   }
+  if (save.parcel) {
+    append({{"world", Cell::Text(detail::ToString(save.parcel->world))},
+            {"saved_at", Cell::Of(save.parcel->time)},
+            {"root", Cell::Of(save.parcel->objects.front().id)}});
+  }
   if (save.kind == SaveKind::kValue) {
     detail::BlockBuffer buffer;
     append({{"type", Cell::Text(Identity::Of(save.Layouts(), save.Require("", buffer)).type)}});
@@ -178,6 +183,8 @@ int Snapshots(const Options& options) {
   const SaveKind kind = KindOfSave(options.path);
   if (kind == SaveKind::kValue)
     throw UsageError(options.path + " is one value, and has no snapshots");
+  if (kind == SaveKind::kParcel)
+    throw UsageError(options.path + " is a parcel, and has no snapshots");
   if (kind == SaveKind::kRunuo) {
     RunuoBackups(options.path).Print(options.json);
     return 0;

@@ -11,6 +11,28 @@ namespace shardkeep::savedump {
 
 using detail::Concat;
 
+namespace {
+
+detail::SnapshotView SnapshotOf(const detail::Parcel& parcel, const std::string& path) {
+  std::vector<detail::Record> records;
+  records.reserve(parcel.objects.size());
+  for (const auto& [id, record] : parcel.objects) records.push_back({id, detail::AsBytes(record)});
+  std::ranges::sort(records, {}, [](const detail::Record& record) { return record.id.serial; });
+  return MakeMemorySnapshot(
+      path, parcel.time,
+      [&](detail::LayoutTable& layouts, detail::FrameWriter& frame, detail::SnapshotInfo& info) {
+        layouts.Adopt(parcel.layouts);
+        info.world_time = parcel.world_time;
+        for (const detail::Record& record : records) {
+          frame.Add(record);
+          frame.FlushIfFull();
+          ++info.alive.at(static_cast<std::size_t>(KindOf(record.id.serial)));
+        }
+      });
+}
+
+}  // namespace
+
 SaveKind KindOfSave(const std::string& path) {
   FileSystem& files = FileSystem::Real();
   const FileSystem::Entry entry = files.Probe(path);
@@ -26,10 +48,12 @@ SaveKind KindOfSave(const std::string& path) {
   std::array<std::byte, 8> magic{};
   files.Open(path, FileSystem::Mode::kRead)->Read(0, magic);
   if (detail::LooksLikeValueFile(magic)) return SaveKind::kValue;
+  if (detail::LooksLikeParcel(magic)) return SaveKind::kParcel;
   if (detail::LooksLikeStoreFile(magic)) return SaveKind::kBaseFile;
-  throw Error(path +
-              " is not a base file or a ToBytes file, or its first bytes are damaged\n  For a "
-              "world or a RunUO save, give its directory.");
+  throw Error(
+      path +
+      " is not a base file, a parcel or a ToBytes file, or its first bytes are damaged\n  For a "
+      "world or a RunUO save, give its directory.");
 }
 
 Save::Save(const std::string& its_path, const std::string& selector, RunuoDepth depth,
@@ -37,7 +61,7 @@ Save::Save(const std::string& its_path, const std::string& selector, RunuoDepth 
     : path(its_path),
       kind(KindOfSave(its_path)),
       reader(detail::OpenSnapshot::Read(Open(selector, depth, faults), show_secrets,
-                                        kind == SaveKind::kValue
+                                        kind == SaveKind::kValue || kind == SaveKind::kParcel
                                             ? detail::OpenSnapshot::Links::kAreTakenAsAlive
                                             : detail::OpenSnapshot::Links::kAreChecked)) {}
 
@@ -65,6 +89,10 @@ detail::SnapshotView Save::Open(const std::string& selector, RunuoDepth depth,
                                detail::ShellWord(path)));
     }
     return ReadRunuoSnapshot(saves, depth, faults);
+  }
+  if (kind == SaveKind::kParcel) {
+    parcel = detail::ParseParcel(detail::AsBytes(detail::ReadParcelFile(path)), path);
+    return SnapshotOf(*parcel, path);
   }
   const std::string bytes = detail::ReadWholeFile(files, path, 2 * detail::kMaxRecordBytes);
   const detail::ValueFile value = detail::ParseValueFile(detail::AsBytes(bytes));

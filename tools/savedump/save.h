@@ -4,11 +4,12 @@
 #include "options.h"
 #include "reader/open_snapshot.h"
 #include "runuo_snapshot.h"
+#include "store/parcel.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::savedump {
 
-enum class SaveKind : std::uint8_t { kDirectory, kBaseFile, kValue, kRunuo };
+enum class SaveKind : std::uint8_t { kDirectory, kBaseFile, kValue, kParcel, kRunuo };
 SaveKind KindOfSave(const std::string& path);
 
 // The serial under which a ToBytes file's one value appears.
@@ -32,6 +33,7 @@ struct Save {
   SaveKind kind;
   std::optional<detail::StoreReader> store;  // For a directory or a base file.
   std::optional<runuo::SavesFolder> runuo;
+  std::optional<detail::Parcel> parcel;
   SaveReader reader;
 
   // The reader's own parts, for passes on all cores and for what needs a record's bytes.

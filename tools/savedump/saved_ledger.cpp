@@ -9,7 +9,7 @@ using detail::Concat;
 
 const Options& RequireStore(const Options& options) {
   const SaveKind kind = KindOfSave(options.path);
-  if (kind == SaveKind::kValue || kind == SaveKind::kRunuo)
+  if (kind != SaveKind::kDirectory && kind != SaveKind::kBaseFile)
     throw UsageError(options.path + " has no ledger; give a data directory or a backup");
   return options;
 }

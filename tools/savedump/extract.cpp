@@ -1,0 +1,39 @@
+#include "base/time_text.h"
+#include "new_output_file.h"
+#include "save.h"
+#include "scan.h"
+#include "store/parcel.h"
+
+namespace shardkeep::savedump {
+
+int Extract(const Options& options) {
+  if (options.output.empty() || options.output == "-")
+    throw UsageError("say which new file gets the parcel, with -o FILE");
+  const Save save(options);
+  if (save.kind == SaveKind::kValue || save.kind == SaveKind::kRunuo) {
+    throw UsageError(options.path +
+                     " is not a world; to take from a RunUO save, import it and extract from that");
+  }
+  detail::BlockBuffer buffer;
+  const detail::Record root = save.Require(options.serial, buffer);
+  detail::Parcel parcel = ParcelIn(save.view, root.id, saved::kChildren.name);
+  if (save.parcel) parcel.world = save.parcel->world;
+  const std::size_t held = parcel.objects.size() - 1;
+  AddSectionsTo(parcel, save.view, saved::kOutlines.layer, saved::kChartStateLayer);
+  const std::vector<std::byte> bytes = FormatParcel(parcel);
+
+  Options with_secrets = options;  // A parcel always has them.
+  with_secrets.show_secrets = true;
+  NewOutputFile output(with_secrets);
+  const std::unique_ptr<File> file =
+      FileSystem::Real().Open(options.output, FileSystem::Mode::kUpdate);
+  file->Write(0, bytes);
+  file->Sync();
+  output.Keep();
+  Print(detail::Concat("wrote ", options.output, ": ", Identity::Of(save.Layouts(), root).Title(),
+                       " and the ", held, " objects that it held at ",
+                       detail::FormatTime(parcel.time), "\n"));
+  return 0;
+}
+
+}  // namespace shardkeep::savedump
