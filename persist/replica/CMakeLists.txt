@@ -1,6 +1,7 @@
-# Replication to S3. It has no public headers: the host is its interface.
+# Replication to S3, and the stores that an exchange can be in. It has no public headers: the host is its interface.
 shardkeep_add_library(replica
-  src/replica/lineage.cpp src/replica/location.cpp src/replica/remote_manifest.cpp src/replica/standby.cpp)
+  src/replica/exchange_directory.cpp src/replica/lineage.cpp src/replica/location.cpp
+  src/replica/remote_manifest.cpp src/replica/standby.cpp)
 shardkeep_use_persist_internals(shardkeep_replica)
 shardkeep_optimize_less(shardkeep_replica 1)
 target_include_directories(shardkeep_replica INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
@@ -19,6 +20,7 @@ shardkeep_find_replica_libraries()
 target_sources(shardkeep_replica PRIVATE
   src/replica/bucket.cpp
   src/replica/credentials.cpp
+  src/replica/exchange_bucket.cpp
   src/replica/fetcher.cpp
   src/replica/mirror.cpp
   src/replica/pull.cpp

@@ -232,6 +232,11 @@ std::string Quests(Command& c) {
   return std::to_string(player->quests.Percent()) + "% done";
 }
 
+std::string Travel(Command& c) {
+  c.shard.Transfer(c.character, c.text);
+  return "you set out for " + std::string(c.text);
+}
+
 }  // namespace
 
 void AddCommands(shardkeep::Game& game) {
@@ -248,6 +253,7 @@ void AddCommands(shardkeep::Game& game) {
   game.AddCommand("attack", "MOBILE", Attack);
   game.AddCommand("say", "TEXT...", Say);
   game.AddCommand("quests", "", Quests);
+  game.AddCommand("travel", "WORLD", Travel);
 }
 
 }  // namespace sample

@@ -91,6 +91,16 @@ void SettleGold(Shard& shard, const shardkeep::Entity& entity, int sign) {
   Treasury::Deposit(shard, std::int64_t{sign} * gold->Amount());
 }
 
+void CheckDeparture(Shard& /*shard*/, shardkeep::Departure& departure) {
+  const Ref<Gold> gold = departure.root.As<Gold>();
+  if (gold && Treasury::Owns(*gold)) throw shardkeep::CommandError("the treasury stays here");
+}
+
+void Welcome(Shard& shard, const shardkeep::Arrival& arrival) {
+  if (arrival.kind != shardkeep::Arrival::Kind::kReturned)
+    shard.MoveTo(arrival.root, 0, kTownSquare);
+}
+
 void PortRunuoClasses(shardkeep::Game& game) {
   game.PortRunuoClass<Gold>("Server.Items.Gold", [](Gold& gold, shardkeep::runuo::Reader& in) {
     in.ReadIntBetween(0, 0, "Gold's version");
@@ -118,7 +128,7 @@ shardkeep::Game MakeGame() {
                         0;
     Treasury::Found(shard);
     if (is_new) BuildTown(shard);
-    // The treasury's piles count too, so no rule of this game mints or burns any.
+    // The treasury's piles count too, so only travel mints or burns any.
     shard.Conserve<Gold>("gold", [](const Gold& gold) { return gold.Amount(); });
   };
   game.create_character = CreateCharacter;
@@ -129,6 +139,8 @@ shardkeep::Game MakeGame() {
   game.after_admin_edit = [](Shard& shard, const shardkeep::Entity& entity) {
     SettleGold(shard, entity, -1);
   };
+  game.on_departure = CheckDeparture;
+  game.on_arrival = Welcome;
   game.generate = GenerateWorld;
   game.make_bot = MakeBot;
   game.AddSystem(WakeMonsters, {.name = "wake monsters"});

@@ -8,6 +8,7 @@ shardkeep_add_library(host
   src/admin/admin_protocol.cpp
   src/admin/game_commands.cpp
   src/admin/object_commands.cpp
+  src/admin/parcel_commands.cpp
   src/admin/restore_command.cpp
   src/admin/revert_command.cpp
   src/admin/timer_commands.cpp
@@ -18,6 +19,12 @@ shardkeep_add_library(host
   src/config/config_values.cpp
   src/config/cron.cpp
   src/config/game_table.cpp
+  src/exchange/catch_up.cpp
+  src/exchange/courier.cpp
+  src/exchange/exchange.cpp
+  src/exchange/letter.cpp
+  src/exchange/moving.cpp
+  src/exchange/transfer_office.cpp
   src/host/action_runner.cpp
   src/host/confirmer.cpp
   src/host/game_metrics.cpp

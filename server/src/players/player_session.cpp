@@ -210,7 +210,8 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   if (!character_.IsSet())
     return Reply("error", "log in first: login NAME PASSWORD, or register NAME PASSWORD");
   if (!character_) {
-    ReplyWhenConfirmed(server_.host.config.confirm, "error", "your character has been deleted");
+    ReplyWhenConfirmed(server_.host.config.confirm, "error",
+                       "your character has been deleted, or has left");
     return Close();
   }
   if (!FitsUsage(Split(text).size(), found->second.usage))
@@ -254,7 +255,8 @@ void PlayerSession::OffThread(Slow slow, Then then) {
 
 void PlayerSession::Register(const std::string& name, const std::string& password) {
   const auto is_taken = [this, name] {
-    const bool taken = server_.shard.FindSection(AccountPath(name)) != nullptr;
+    const bool taken = server_.shard.FindSection(AccountPath(name)) != nullptr ||
+                       server_.host.IsPathReserved(AccountPath(name));
     if (taken) ReplyWhenConfirmed(server_.host.config.confirm, "error", "that name is taken");
     return taken;
   };

@@ -29,6 +29,7 @@ std::function<Result(Arguments...)> OnShard(
 
 Server::Server(const Game& its_game, const ServeOptions& options)
     : game(its_game), host(shard, HostOptionsFrom(options.host), ExtrasFrom(options)) {
+  shard.server_ = this;
   if (options.port && !game.text_port)
     throw UsageError("this game opens no port for players, so --port does nothing");
 }
@@ -48,6 +49,8 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
   options.on_shutdown = OnShard(shard, game.on_shutdown);
   options.before_admin_edit = OnShard(shard, game.before_admin_edit);
   options.after_admin_edit = OnShard(shard, game.after_admin_edit);
+  options.on_departure = [this](Departure& departure) { SeeOff(departure); };
+  options.on_arrival = OnShard(shard, game.on_arrival);
   options.settings = game.settings;
   for (const GameTables::AdminCommandSpec& command : Access::State(game).admin_commands)
     options.admin_commands.push_back({command.name, command.usage, OnShard(shard, command.run)});
@@ -55,6 +58,23 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
     options.metrics.push_back({metric.name, metric.help, OnShard(shard, metric.read)});
   options.services = game.services;
   return options;
+}
+
+// The logout hook runs now, while there is a character. The connection closes after any reply.
+void Server::SeeOff(Departure& departure) {
+  const Ref<Mobile> character = departure.root.As<Mobile>();
+  if (character) {
+    shard.ForEach<Account>([&](const Account& account) {
+      if (account.character == character) departure.sections.emplace_back(RefTo(account));
+    });
+  }
+  if (game.on_departure) game.on_departure(shard, departure);
+  if (!shard.IsOnline(character)) return;
+  if (game.on_logout) game.on_logout(shard, character);
+  shard.AfterCommit(
+      [this, character, line = Concat("you are leaving for ", departure.to, "; log in there")] {
+        host.mailbox->Post([this, character, line] { shard.Kick(character, line); });
+      });
 }
 
 HostExtras Server::ExtrasFrom(const ServeOptions& options) {

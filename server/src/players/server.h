@@ -51,6 +51,7 @@ class Server {
  private:
   HostOptions HostOptionsFrom(HostOptions options);
   HostExtras ExtrasFrom(const ServeOptions& options);
+  void SeeOff(Departure& departure);
   void CheckConfirmations() const;
   Address BindPlayerPort();
   void ListenForPlayers(const Address& address);

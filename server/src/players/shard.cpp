@@ -25,6 +25,11 @@ void Shard::Kick(Ref<Mobile> character, std::string_view reason) const {
   });
 }
 
+void Shard::Transfer(Ref<WorldObject> root, std::string_view to) {
+  if (server_ == nullptr) throw Error("only a world that is being served can transfer anything");
+  server_->host.RequireExchange().Send(root, to);
+}
+
 std::vector<Ref<Mobile>> Shard::OnlineCharacters() const {
   std::vector<Ref<Mobile>> characters;
   for (const auto& [character, session] : sessions_) {

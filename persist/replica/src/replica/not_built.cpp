@@ -1,6 +1,7 @@
 // Stands in for replication where SHARDKEEP_BUILD_REPLICA is off.
 #include <shardkeep/persist/error.h>
 
+#include "replica/exchange_store.h"
 #include "replica/replica.h"
 
 namespace shardkeep::detail {
@@ -20,6 +21,10 @@ std::unique_ptr<Replicator> Replicator::Start(std::shared_ptr<FileSystem>, const
   Refuse();
 }
 // NOLINTEND(performance-unnecessary-value-param)
+std::unique_ptr<ExchangeStore> ExchangeStore::InBucket(const ReplicaLocation&,
+                                                       const std::function<bool()>&) {
+  throw Error("this build has no S3 client; build it with -DSHARDKEEP_BUILD_REPLICA=ON");
+}
 Manifest Pull(const PullOptions&) { Refuse(); }
 void CheckTakeover(const std::string&, const ReplicaLocation&) { Refuse(); }
 void PullTip(LockedDirectory&, const ReplicaLocation&) { Refuse(); }

@@ -107,6 +107,8 @@ void Dispatch(HostCore& host, const AdminRequest& request, const Respond& respon
   if (command == "audit") return host.Save({.audit = true}, WhenSaved(respond, AuditReply));
   if (command == "restore") return AdminRestore(host, request, respond);
   if (command == "revert") return AdminRevert(host, request, respond);
+  if (command == "insert") return AdminInsert(host, request, respond);
+  if (command == "transfer") return AdminTransfer(host, request, respond);
   if (command == "remove-save") return RemoveSave(host, request, respond);
   if (command != "shutdown")
     throw UsageError("this server has no admin command " + Printable(command));

@@ -30,6 +30,19 @@ std::string AdminDelete(HostCore& host, const AdminRequest& request);
 void AdminRestore(HostCore& host, const AdminRequest& request, const Respond& respond);
 void AdminRevert(HostCore& host, const AdminRequest& request, const Respond& respond);
 
+void AdminInsert(HostCore& host, const AdminRequest& request, const Respond& respond);
+void AdminTransfer(HostCore& host, const AdminRequest& request, const Respond& respond);
+
 Ref<Entity> FindObject(const Database& world, const std::string& serial_text);
+
+// Into the container that is named, or the backpack of the mobile that is. Throws if it cannot.
+void PutInto(World& world, Ref<WorldObject> object, const std::string& serial_text);
+
+// `in Bag 0x40000002:1, held by Player 0x00000004:1 "ann"`, or "at 10,20 on map 0".
+std::string WhereaboutsOf(const World& world, Ref<WorldObject> object);
+
+// Runs `command`, and in a dry run undoes it.
+std::string RunOrTry(HostCore& host, bool is_dry,
+                     const std::function<std::string(bool is_dry)>& command);
 
 }  // namespace shardkeep::detail

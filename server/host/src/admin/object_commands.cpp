@@ -83,19 +83,6 @@ Ref<Item> FindContainer(const World& world, const std::string& serial_text, cons
   return container;
 }
 
-// `in Bag 0x40000002:1, held by Player 0x00000004:1 "ann"`, or "at 10,20 on map 0".
-std::string WhereaboutsOf(const World& world, Ref<WorldObject> object) {
-  const Ref<WorldObject> parent = object.As<Item>() ? object.As<Item>()->Parent() : nullptr;
-  if (!parent && !saved::IsARealMap(object->Map())) return "off-world";
-  if (!parent) {
-    return Concat("at ", object->Location().x, ",", object->Location().y, " on map ",
-                  int{object->Map()});
-  }
-  const Ref<WorldObject> owner = world.RootOf(object);
-  return Concat(parent.As<Mobile>() ? "on " : "in ", TitleOf(*parent),
-                owner == parent ? "" : ", held by " + TitleOf(*owner));
-}
-
 std::string SetField(HostCore& host, const AdminRequest& request) {
   const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
   const TypeInfo& type = TypeOfEntity(*entity);
@@ -147,10 +134,38 @@ std::string SetField(HostCore& host, const AdminRequest& request) {
   return done;
 }
 
-// Runs `command`, and with --dry-run undoes it.
-std::string RunOrTry(HostCore& host, const AdminRequest& request,
+}  // namespace
+
+Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
+  const ObjectId id = RequireObjectId(serial_text);
+  if (const Ref<Entity> object = world.Find(id)) return object;
+  const Ref<Entity> other = world.Find(id.serial);
+  throw Error(Concat("there is no object ", serial_text,
+                     other ? "; that serial now belongs to " + TitleOf(*other) : ""));
+}
+
+void PutInto(World& world, Ref<WorldObject> object, const std::string& serial_text) {
+  const Ref<Item> item = object.As<Item>();
+  if (!item) throw Error("only an item can go in a container");
+  const Outcome outcome = world.PutIn(item, FindContainer(world, serial_text, *item));
+  if (outcome != Outcome::kDone) throw Error(std::string(ToString(outcome)));
+}
+
+std::string WhereaboutsOf(const World& world, Ref<WorldObject> object) {
+  const Ref<WorldObject> parent = object.As<Item>() ? object.As<Item>()->Parent() : nullptr;
+  if (!parent && !saved::IsARealMap(object->Map())) return "off-world";
+  if (!parent) {
+    return Concat("at ", object->Location().x, ",", object->Location().y, " on map ",
+                  int{object->Map()});
+  }
+  const Ref<WorldObject> owner = world.RootOf(object);
+  return Concat(parent.As<Mobile>() ? "on " : "in ", TitleOf(*parent),
+                owner == parent ? "" : ", held by " + TitleOf(*owner));
+}
+
+std::string RunOrTry(HostCore& host, bool is_dry,
                      const std::function<std::string(bool is_dry)>& command) {
-  if (!request.Has("dry-run")) return command(false);
+  if (!is_dry) return command(false);
   struct Tried : std::exception {};
   std::string output;
   try {
@@ -161,16 +176,6 @@ std::string RunOrTry(HostCore& host, const AdminRequest& request,
   } catch (const Tried&) {  // NOLINT(bugprone-empty-catch): it is thrown only to undo.
   }
   return output;
-}
-
-}  // namespace
-
-Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
-  const ObjectId id = RequireObjectId(serial_text);
-  if (const Ref<Entity> object = world.Find(id)) return object;
-  const Ref<Entity> other = world.Find(id.serial);
-  throw Error(Concat("there is no object ", serial_text,
-                     other ? "; that serial now belongs to " + TitleOf(*other) : ""));
 }
 
 std::string AdminAdd(HostCore& host, const AdminRequest& request) {
@@ -212,7 +217,7 @@ std::string AdminShow(HostCore& host, const AdminRequest& request) {
 }
 
 std::string AdminSet(HostCore& host, const AdminRequest& request) {
-  return RunOrTry(host, request,
+  return RunOrTry(host, request.Has("dry-run"),
                   [&](bool is_dry) { return (is_dry ? "would " : "") + SetField(host, request); });
 }
 
@@ -224,7 +229,7 @@ std::string AdminMove(HostCore& host, const AdminRequest& request) {
   const std::string holder = request.Get(request.Has("in") ? "in" : "to");
   if (!request.Has("at") && !request.Has("in") && !request.Has("to"))
     throw UsageError("say where it goes, with --to SERIAL or --at X,Y,Z");
-  return RunOrTry(host, request, [&](bool is_dry) {
+  return RunOrTry(host, request.Has("dry-run"), [&](bool is_dry) {
     const std::string from = WhereaboutsOf(world, object);
     CallIfSet(host.options.before_admin_edit, *object);
     if (request.Has("at")) {
@@ -233,11 +238,8 @@ std::string AdminMove(HostCore& host, const AdminRequest& request) {
       world.MoveTo(object,
                    request.Has("map") ? ParseAs<MapId>(world, request.Get("map")) : usual_map,
                    ParseAs<Point3D>(world, request.Get("at")));
-    } else if (const Ref<Item> item = object.As<Item>()) {
-      const Outcome outcome = world.PutIn(item, FindContainer(world, holder, *item));
-      if (outcome != Outcome::kDone) throw Error(std::string(ToString(outcome)));
     } else {
-      throw Error("only an item can go in a container");
+      PutInto(world, object, holder);
     }
     if (!object) return std::string("the game's hook on moves has deleted it\n");
     CallIfSet(host.options.after_admin_edit, *object);

@@ -1,5 +1,6 @@
 #include "cli/admin_grammar.h"
 
+#include <filesystem>
 #include <iostream>
 
 #include "base/concat.h"
@@ -56,7 +57,7 @@ AdminReply BackUpTo(const std::string& destination, const std::string& directory
 
 void RefuseUnlessOfflineFits(const std::string& command, const std::string& directory) {
   for (const std::string_view online :
-       {"status", "audit", "reload", "shutdown", "timers", "kick", "broadcast"}) {
+       {"status", "audit", "reload", "shutdown", "timers", "transfer", "kick", "broadcast"}) {
     if (command == online)
       throw UsageError(Concat("admin ", command, " is for a running server; leave out --offline"));
   }
@@ -180,6 +181,15 @@ void AdminGrammar::AddObjectCommands() {
   move.Find("--map").Needs("--at");
   Add("delete", "Delete an object and all that it holds", "0x40000012:3 --dry-run",
       {kSerialParameter, kDryRunParameter});
+  Add("insert", "Bring in a parcel that savedump extract has written",
+      "sword.skp --to 0x4:1 --apply",
+      {"file The parcel. The server's user must be able to read it",
+       "--to=SERIAL A container, or a mobile for its backpack; the default is where it was",
+       kApplyParameter});
+  Add("transfer", "Move an object, with all that it holds, to another world of the exchange",
+      "0x4:1 --to europe", {kSerialParameter, "--to=NAME The other world", kDryRunParameter})
+      .Find("--to")
+      .Required();
 }
 
 void AdminGrammar::AddMendingCommands() {
@@ -226,6 +236,8 @@ int AdminGrammar::Run(const RunOffline& run_offline) {
     directory = (options_.config.empty() ? Config() : LoadConfig(options_.config)).data;
   if (is_offline_) RefuseUnlessOfflineFits(request_.command, directory);
   request_.staff = WhoIsAsking();
+  if (request_.command == "insert")
+    request_.arguments["file"] = std::filesystem::absolute(request_.Get("file"));
   AdminReply reply;
   if (request_.command == "backup") {
     reply = BackUpTo(request_.Get("destination"), directory, request_.Get("at"), is_offline_);

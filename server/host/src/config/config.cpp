@@ -8,6 +8,7 @@
 #include "config/config_values.h"
 #include "config/game_table.h"
 #include "config/table_reader.h"
+#include "exchange/letter.h"
 #include "schema/value_json.h"
 #include "store/locked_directory.h"
 #include "store/manifest.h"
@@ -144,10 +145,7 @@ void ReadMetrics(TableReader& table, Config& config) {
   });
 }
 
-void ReadReplica(TableReader& table, Config& config) {
-  ReplicaLocation& replica = config.replica.emplace();
-  table.Require("endpoint", "\"https://s3.example.com\"");
-  table.Require("bucket", "\"saves\"");
+void ReadLocation(TableReader& table, ReplicaLocation& replica) {
   table.Key("endpoint",
             [&](const toml::node& node) { replica.endpoint = ParseEndpoint(TextOf(node)); });
   table.Key("region", [&](const toml::node& node) { replica.region = ParseRegion(TextOf(node)); });
@@ -157,7 +155,42 @@ void ReadReplica(TableReader& table, Config& config) {
   });
   table.Key("addressing",
             [&](const toml::node& node) { replica.addressing = ParseAddressing(TextOf(node)); });
+}
+
+void RequireLocation(TableReader& table) {
+  table.Require("endpoint", "\"https://s3.example.com\"");
+  table.Require("bucket", "\"saves\"");
+}
+
+void ReadReplica(TableReader& table, Config& config) {
+  RequireLocation(table);
+  ReadLocation(table, config.replica.emplace());
   table.Key("every", Duration(config.replica_every));
+}
+
+void ReadExchange(TableReader& table, ExchangeConfig& exchange) {
+  table.Require("name", "\"europe\"");
+  table.Key("name", [&](const toml::node& node) {
+    if (!IsWorldName(exchange.name = Lowercase(Trim(TextOf(node)))))
+      throw Error("must be up to 32 letters, digits, '-' and '_'");
+  });
+  table.Key("poll", Duration(exchange.poll));
+  ReplicaLocation location;
+  ReadLocation(table, location);
+  const bool has_location = location != ReplicaLocation();
+  bool has_directory = false;
+  table.Key("directory", [&](const toml::node& node) {
+    has_directory = true;
+    if (has_location) throw Error("cannot go with the keys of a bucket; keep one or the other");
+    Directory(exchange.directory)(node);
+  });
+  if (has_directory) return;
+  if (has_location) {
+    RequireLocation(table);
+    exchange.bucket = location;
+  } else {
+    table.Require("directory", "\"/srv/exchange\", or else endpoint and bucket");
+  }
 }
 
 std::string Quoted(std::string_view text) {
@@ -192,6 +225,13 @@ std::string DescribeLedger(const std::optional<LedgerRetention>& stated) {
   const std::string text =
       Concat("[ledger]\n", Setting("keep", retention.keep), BudgetSetting(retention.disk_budget));
   return stated ? text : Unstated("limit for the ledger", text);
+}
+
+std::string DescribeLocation(const ReplicaLocation& location) {
+  return Concat("endpoint = ", Quoted(location.endpoint), "\nregion = ", Quoted(location.region),
+                "\nbucket = ", Quoted(location.bucket), "\nprefix = ", Quoted(location.prefix),
+                "\naddressing = ", Quoted(ToString(location.addressing)), "  # ",
+                location.BucketUrl(), "\n");
 }
 
 std::string DescribeRetention(const std::optional<Retention>& stated) {
@@ -235,6 +275,8 @@ Config ParseConfig(std::string_view text, const std::string& path, const GameSet
   reader.Table("ledger", [&](TableReader& table) { ReadLedger(table, config.ledger.emplace()); });
   reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
   reader.Table("replica", [&](TableReader& table) { ReadReplica(table, config); });
+  reader.Table("exchange",
+               [&](TableReader& table) { ReadExchange(table, config.exchange.emplace()); });
   reader.Table("snapshots", [&](TableReader& table) { ReadSnapshots(table, config); });
   if (settings != nullptr) {
     TakeGameDefaults(*settings, config);
@@ -251,6 +293,7 @@ Config ParseConfig(std::string_view text, const std::string& path, const GameSet
   };
   start_at_config(config.data);
   start_at_config(config.rescue_in);
+  if (config.exchange) start_at_config(config.exchange->directory);
   for (Schedule& schedule : config.schedules) start_at_config(schedule.backup_to);
   return config;
 }
@@ -300,12 +343,14 @@ std::string DescribeConfig(const Config& config, WallTime now) {
   if (config.metrics)
     text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
   if (const auto& replica = config.replica) {
-    text += Concat("\n[replica]\nendpoint = ", Quoted(replica->endpoint),
-                   "\nregion = ", Quoted(replica->region), "\nbucket = ", Quoted(replica->bucket),
-                   "\nprefix = ", Quoted(replica->prefix),
-                   "\naddressing = ", Quoted(ToString(replica->addressing)), "  # ",
-                   replica->BucketUrl(), "\n");
+    text += "\n[replica]\n" + DescribeLocation(*replica);
     if (config.replica_every.count() != 0) text += Setting("every", config.replica_every);
+  }
+  if (const auto& exchange = config.exchange) {
+    text += Concat("\n[exchange]\nname = ", Quoted(exchange->name), "\n",
+                   exchange->bucket ? DescribeLocation(*exchange->bucket)
+                                    : PathSetting("directory", exchange->directory),
+                   Setting("poll", exchange->poll));
   }
   return text + DescribeGameTable(config);
 }

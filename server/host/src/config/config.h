@@ -19,6 +19,15 @@ struct Schedule {
   std::uint32_t backup_keep = 0;
 };
 
+struct ExchangeConfig {
+  std::string name;
+  std::string directory;  // Unless it is in a bucket.
+  std::optional<ReplicaLocation> bucket;
+  std::chrono::milliseconds poll = std::chrono::seconds(1);
+
+  friend bool operator==(const ExchangeConfig&, const ExchangeConfig&) = default;
+};
+
 // What follows when game code throws after it has changed the world.
 enum class OnError : bool { kUndo, kStop };
 
@@ -47,6 +56,7 @@ struct Config {
   std::optional<Address> metrics;
   std::optional<ReplicaLocation> replica;
   std::chrono::milliseconds replica_every{};  // 0 for after each snapshot.
+  std::optional<ExchangeConfig> exchange;
 
   std::vector<std::pair<std::string, SettingValue>> game;  // One for each of the game's settings.
   bool has_unchecked_game_table = false;

@@ -31,6 +31,9 @@ void Host::Poll() { core_->Poll(); }
 void Host::WhenConfirmed(Confirmation level, std::function<void()> callback) {
   core_->WhenConfirmed(level, std::move(callback));
 }
+void Host::Transfer(Ref<WorldObject> root, std::string_view to) {
+  core_->RequireExchange().Send(root, to);
+}
 bool Host::StopRequested() const { return core_->IsStopping(); }
 void Host::RequestStop() { core_->RequestStop(); }
 SnapshotResult Host::Close() { return core_->Close(); }

@@ -22,6 +22,12 @@ World& HostCore::RequireWorld(std::string_view for_what) const {
   return *as_world_;
 }
 
+Exchange& HostCore::RequireExchange() {
+  if (!config.exchange) throw CommandError("this world is in no exchange with others");
+  if (!exchange_ || last_save_) throw CommandError("nothing can leave this world just now");
+  return *exchange_;
+}
+
 void HostCore::Poll() {
   if (last_save_) return;
   if (!TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
@@ -39,6 +45,7 @@ void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due)
   if (!last_save_ && !TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   if (last_save_) return;
   if (counters_.ticks.ticks == 0) TellServiceManager("READY=1");
+  if (exchange_ && !TransactionsOf(world).IsInMidChange()) exchange_->Update();
   // Half a tick of slack keeps a snapshot from slipping to the next tick by a rounding.
   RunSchedules(due + elapsed / 2);
   world.EndTick(extras.maintenance ? 0ms : elapsed);
@@ -148,6 +155,7 @@ ServerStatus HostCore::Status() const {
   ServerStatus status = counters_;
   status.snapshots = world.Status();
   status.replica = replication.Status();
+  if (exchange_) status.exchange = exchange_->Status();
   for (std::size_t kind = 0; kind < kEntityKinds; ++kind)
     status.objects.at(kind) = world.Count(static_cast<EntityKind>(kind));
   if (extras.count_players) status.players = extras.count_players();
@@ -169,21 +177,23 @@ std::string HostCore::Reload() {
         "replica");
   const bool needs_restart = fresh.data != config.data || fresh.rescue_in != config.rescue_in ||
                              fresh.listen != config.listen || fresh.metrics != config.metrics ||
-                             fresh.replica != config.replica;
+                             fresh.replica != config.replica || fresh.exchange != config.exchange;
   fresh.data = config.data;
   fresh.rescue_in = config.rescue_in;
   fresh.listen = config.listen;
   fresh.metrics = config.metrics;
   fresh.replica = config.replica;
+  fresh.exchange = config.exchange;
   config = std::move(fresh);
   ApplyGameSettings(config, options.settings);
   if (!is_stopping_ && config.retention) world.SetRetention(*config.retention);
   if (!is_stopping_ && config.ledger) world.SetLedgerRetention(*config.ledger);
   schedule_->Reconfigure(config, WallNow(), Clock::now());
-  return Concat("reloaded ", options.config,
-                needs_restart
-                    ? "; a new data directory, address or replica takes effect at the next start"
-                    : "");
+  return Concat(
+      "reloaded ", options.config,
+      needs_restart
+          ? "; a new data directory, address, replica or exchange takes effect at the next start"
+          : "");
 }
 
 void HostCore::RequestStop(Database::SnapshotCallback done) {
@@ -204,6 +214,7 @@ void HostCore::WarnUnlessClosed() const noexcept {
 void HostCore::WindDown() {
   if (std::exchange(has_wound_down_, true)) return;
   mailbox->RunPosted();
+  if (exchange_) exchange_->Update();  // Answers those who wait for a receipt.
   if (extras.dismiss_players) extras.dismiss_players();
   if (options.on_shutdown) actions.Run({"shutdown"}, options.on_shutdown);
   mailbox->RunPosted();  // The hook may have finished replies that were put off.

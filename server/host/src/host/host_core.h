@@ -9,6 +9,7 @@
 
 #include "admin/admin_listener.h"
 #include "config/config.h"
+#include "exchange/exchange.h"
 #include "host/action_runner.h"
 #include "host/background_worker.h"
 #include "host/confirmed_callbacks.h"
@@ -85,6 +86,14 @@ class HostCore {
   [[nodiscard]] bool IsWorld() const { return as_world_ != nullptr; }
   World& RequireWorld(std::string_view for_what) const;  // NOLINT(modernize-use-nodiscard)
 
+  // Throws CommandError unless it is running.
+  Exchange& RequireExchange();
+
+  // Whether a section of that path is away in a parcel that may yet come back.
+  [[nodiscard]] bool IsPathReserved(std::string_view path) const {
+    return exchange_ && exchange_->IsReserved(path);
+  }
+
   Database& world;
   const HostOptions options;
   const HostExtras extras;
@@ -101,6 +110,7 @@ class HostCore {
  private:
   [[nodiscard]] Config ReadConfig() const;
   AdminListener::OnSignal SignalHandler();
+  std::unique_ptr<ExchangeStore> OpenExchangeStore();
   LoadReport Load();
   void SetUpWorld();
   void HoldTimers();
@@ -134,6 +144,7 @@ class HostCore {
   Clock::time_point last_complaint_;
   Clock::time_point next_housekeeping_;
   ScheduledBackups backups_{*mailbox, log};
+  std::optional<Exchange> exchange_;
   AdminListener listener_;
 };
 

@@ -63,6 +63,7 @@ HostCore::HostCore(Database& its_world, HostOptions its_options, HostExtras its_
 
 // The world outlives this, and its threads and callbacks lead here.
 HostCore::~HostCore() {
+  is_stopping_ = true;
   mailbox->Close();
   if (has_opened_world_) AbandonDirectory(world);
 }
@@ -101,9 +102,13 @@ void HostCore::RefuseIfServed() const {
 void HostCore::Start() {
   // The port is taken before the load, so that a busy one fails at once and writes nothing.
   if (config.metrics) metrics_.emplace(*config.metrics);
+  std::unique_ptr<ExchangeStore> exchange_store = OpenExchangeStore();
   const LoadReport report = Load();
+  const std::uint32_t first_new_generation = NextGenerationOf(world);
   SetUpWorld();
   SaveForTheFirstTime(report);
+  if (exchange_store != nullptr)
+    exchange_.emplace(*this, std::move(exchange_store), first_new_generation);
   // Only now, so that a takeover which fails after fencing the primary can be tried again.
   if (!options.takeover_file.empty())
     IfPossible([&] { FileSystem::Real().Remove(options.takeover_file); });
@@ -111,6 +116,16 @@ void HostCore::Start() {
                     WallNow(), Clock::now());
   listener_.Listen(config.data);
   if (metrics_) log.Info(Concat("metrics at http://", metrics_->Bound().Text(), "/metrics"));
+}
+
+// Null if none is to run.
+std::unique_ptr<ExchangeStore> HostCore::OpenExchangeStore() {
+  if (!config.exchange || extras.maintenance) return nullptr;
+  RequireWorld("an [exchange]");
+  const std::optional<ReplicaLocation>& bucket = config.exchange->bucket;
+  if (!bucket) return ExchangeStore::InDirectory(FileSystem::Real(), config.exchange->directory);
+  return AsUsage("",
+                 [&] { return ExchangeStore::InBucket(*bucket, [this] { return IsStopping(); }); });
 }
 
 LoadReport HostCore::Load() {
@@ -192,8 +207,9 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   AdminReply answer = reply->value();
-  const bool has_changed =
-      answer.status == 0 && world.ChangeCount() != changes && !request.Has("dry-run");
+  const bool is_dry =
+      request.Has("dry-run") || (request.command == "insert" && !request.Has("apply"));
+  const bool has_changed = answer.status == 0 && world.ChangeCount() != changes && !is_dry;
   if (!has_changed && world.Status().snapshots == 0) return answer;
   const SnapshotResult result = SaveForTheLastTime();
   if (!result.Saved()) return {1, "", "the world could not be saved: " + result.error};

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "exchange/exchange_status.h"
 #include "net/address.h"
 #include "replica/replica_status.h"
 
@@ -44,6 +45,7 @@ struct PlayerCounts {
 struct ServerStatus {
   SnapshotStatus snapshots;
   std::optional<ReplicaStatus> replica;
+  std::optional<ExchangeStatus> exchange;
   TickHistogram ticks;
   std::array<std::uint64_t, kEntityKinds> objects{};
   std::optional<PlayerCounts> players;  // Unknown if the game has its own loop.

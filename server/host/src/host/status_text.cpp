@@ -81,6 +81,52 @@ std::string ReplicaMetrics(const std::optional<ReplicaStatus>& replica) {
                 replica->error.empty() ? 0 : 1);
 }
 
+std::string ExchangeText(const ExchangeStatus& exchange) {
+  const std::string cause = Printable(exchange.error.substr(0, exchange.error.find('\n')));
+  std::string text = fmt::format(
+      "exchange     {}{}; as {}, with {}\ntransfers    {} in transit; since start {} left, {} "
+      "returned, {} arrived, {} refused\n",
+      cause.empty() ? "ok" : "FAILING: ", cause, exchange.name,
+      exchange.worlds.empty() ? "no other world" : Join(exchange.worlds, ", "), exchange.in_transit,
+      exchange.left, exchange.returned, exchange.arrived, exchange.refused);
+  for (const auto& [title, peer, age, trouble] : exchange.oldest) {
+    text +=
+        fmt::format("               {} {} {}, for {}{}\n", title, trouble.empty() ? "to" : "from",
+                    peer, FormatDuration(age), trouble.empty() ? "" : "; STUCK: " + trouble);
+  }
+  return text;
+}
+
+std::string ExchangeJson(const std::optional<ExchangeStatus>& exchange) {
+  if (!exchange) return "null";
+  std::vector<std::string> oldest;
+  for (const auto& [title, peer, age, trouble] : exchange->oldest) {
+    oldest.push_back(fmt::format(R"({{"title":{},"world":{},"age_seconds":{},"trouble":{}}})",
+                                 JsonOrNull(title), JsonOrNull(peer), Seconds(age),
+                                 JsonOrNull(trouble)));
+  }
+  return fmt::format(
+      R"({{"name":{},"worlds":{},"error":{},"in_transit":{},"oldest":[{}],"left":{},"returned":{},"arrived":{},"refused":{}}})",
+      JsonOrNull(exchange->name), JsonList(exchange->worlds), JsonOrNull(exchange->error),
+      exchange->in_transit, Join(oldest, ","), exchange->left, exchange->returned,
+      exchange->arrived, exchange->refused);
+}
+
+std::string ExchangeMetrics(const std::optional<ExchangeStatus>& exchange) {
+  if (!exchange) return "";
+  return Metric("exchange_failing", "1 if the exchange cannot be used.",
+                exchange->error.empty() ? 0 : 1) +
+         Metric("in_transit", "Parcels that have no receipt, or cannot be unpacked.",
+                exchange->in_transit) +
+         Metric("in_transit_oldest_seconds", "How long the oldest of those has been so.",
+                exchange->oldest.empty() ? 0 : Seconds(exchange->oldest.front().age)) +
+         Metric("parcels_left_total", "Parcels that another world has taken.", exchange->left) +
+         Metric("parcels_returned_total", "Parcels that another world has refused.",
+                exchange->returned) +
+         Metric("parcels_arrived_total", "Parcels that this world has taken.", exchange->arrived) +
+         Metric("parcels_refused_total", "Parcels that this world has refused.", exchange->refused);
+}
+
 std::string TotalsText(const std::vector<ConservedTotal>& totals) {
   std::string text;
   for (const ConservedTotal& total : totals) {
@@ -200,6 +246,7 @@ std::string StatusText(const ServerStatus& status) {
   if (!status.backup_error.empty())
     text += fmt::format("backup       FAILING: {}\n", Printable(status.backup_error));
   if (status.replica) text += ReplicaLine(*status.replica);
+  if (status.exchange) text += ExchangeText(*status.exchange);
   if (status.maintenance) text += "maintenance  on: no timers, systems or players\n";
   text += fmt::format("items        {}\nmobiles      {}\nsections     {}\n",
                       CountOf(status, EntityKind::kItem), CountOf(status, EntityKind::kMobile),
@@ -235,8 +282,8 @@ std::string StatusJson(const ServerStatus& status) {
              status.players ? Concat(status.players->logged_in) : "null",
              status.players ? Concat(status.players->connections) : "null", saves.dirty_objects,
              saves.snapshots, saves.failures, saves.objects_written, saves.bytes_written) +
-         fmt::format(R"("damage":{},"backup_error":{},)", JsonList(saves.damage),
-                     JsonOrNull(status.backup_error)) +
+         fmt::format(R"("damage":{},"backup_error":{},"exchange":{},)", JsonList(saves.damage),
+                     JsonOrNull(status.backup_error), ExchangeJson(status.exchange)) +
          fmt::format(R"("undone":{},"held_timers":{},"maintenance":{},"conserved":{},"game":{},)",
                      status.undone, status.held_timers, status.maintenance,
                      TotalsJson(status.totals), ReadingsJson(status.game)) +
@@ -296,7 +343,7 @@ std::string PrometheusText(const ServerStatus& status) {
          Metric("held_timers", "Timers that wait for admin timers --retry or --drop.",
                 status.held_timers) +
          TotalsMetrics(status.totals) + ReplicaMetrics(status.replica) +
-         ReadingsMetrics(status.game);
+         ExchangeMetrics(status.exchange) + ReadingsMetrics(status.game);
 }
 
 }  // namespace shardkeep::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <shardkeep/host/game_setting.h>
+#include <shardkeep/host/travel.h>
 #include <shardkeep/runuo/reader.h>
 #include <shardkeep/server/command.h>
 #include <shardkeep/server/shard.h>
@@ -146,6 +147,10 @@ struct Game {
   // Without it, the server opens no port for players: the game brings them in by a system of its
   // own.
   bool text_port = true;
+
+  // For objects that move between worlds. A character's account is among its sections already.
+  std::function<void(Shard&, Departure&)> on_departure;
+  std::function<void(Shard&, const Arrival&)> on_arrival;
 
  private:
   friend struct detail::Access;

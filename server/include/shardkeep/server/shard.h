@@ -8,7 +8,8 @@ namespace shardkeep {
 
 namespace detail {
 class PlayerSession;
-}
+class Server;
+}  // namespace detail
 
 // A World with players connected to it. Tools that run no server use one with none.
 class Shard : public World {
@@ -24,12 +25,18 @@ class Shard : public World {
   // it takes effect at the commit. `on_logout` runs once the connection has closed.
   void Kick(Ref<Mobile> character, std::string_view reason) const;
 
+  // As Host::Transfer. A character's account goes with it, and its player is logged out.
+  void Transfer(Ref<WorldObject> root, std::string_view to);
+
   [[nodiscard]] bool IsOnline(Ref<Mobile> character) const { return sessions_.contains(character); }
   [[nodiscard]] std::vector<Ref<Mobile>> OnlineCharacters() const;
   [[nodiscard]] std::size_t OnlineCount() const { return sessions_.size(); }
 
  private:
   friend class detail::PlayerSession;
+  friend class detail::Server;
+
+  detail::Server* server_ = nullptr;
 
   std::map<Ref<Mobile>, detail::PlayerSession*> sessions_;
 };

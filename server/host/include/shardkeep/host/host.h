@@ -4,6 +4,7 @@
 
 #include <shardkeep/host/game_setting.h>
 #include <shardkeep/host/replies.h>
+#include <shardkeep/host/travel.h>
 #include <shardkeep/world/world.h>
 
 namespace shardkeep {
@@ -62,6 +63,10 @@ struct HostOptions {
   std::vector<GameAdminCommand> admin_commands{};
   std::vector<GameMetric> metrics{};
   Services services{};  // For Upgrade hooks.
+
+  // For objects that move between worlds. Each runs in the transaction that moves them.
+  std::function<void(Departure&)> on_departure{};
+  std::function<void(const Arrival&)> on_arrival{};
 };
 
 // Runs one world's operations. It opens no port for players, and logs to stderr. All of its methods
@@ -88,6 +93,11 @@ class Host {
   // Callbacks of one level run in order. Throws after Close, and for kReplica if there is no
   // replica.
   void WhenConfirmed(Confirmation level, std::function<void()> callback);
+
+  // Sends an item or a mobile, with all that it holds, to another world of the config's [exchange].
+  // It is gone from this one at once, unless the transaction is undone. Throws CommandError if it
+  // cannot go now, with a cause that a player may be told.
+  void Transfer(Ref<WorldObject> root, std::string_view to);
 
   // A stop is requested by `admin shutdown`, by a signal, or by the loss of the data directory.
   [[nodiscard]] bool StopRequested() const;

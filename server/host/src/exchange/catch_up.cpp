@@ -1,0 +1,146 @@
+// Taking in the world's own log. Usually an entry is one that this timeline has just appended, and
+// only marks its record as logged. After going back, a restore from a backup or a takeover, there
+// are also entries that it lacks. Other worlds have acted on those, so they are done again.
+//
+// Such an entry names objects by the IDs of the timeline that wrote it. One that was there before
+// the two parted has the same ID here. One that came in a parcel has an *alias*: its place in that
+// parcel. Any other was made on that timeline, and is not here.
+#include "exchange/moving.h"
+#include "exchange/transfer_office.h"
+#include "world/restored_object.h"
+#include "world/title.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// For what went with a traveller, but is somebody else's at this time. Only the thing itself goes.
+// A stack stays, since its amount may have been anything by then.
+void TakeAwayStray(World& world, Ref<Item> item) {
+  if (item->IsStackable()) return;
+  const Ref<WorldObject> owner = world.RootOf(item);
+  if (world.MoveContents(item, item->Parent().As<Item>()) != Outcome::kDone)
+    world.MoveContents(item, owner->Map(), owner->Location());
+  world.MoveTo(item, kOffWorld, {});
+  if (item && !item->Parent()) TakeAway(item);
+}
+
+// The root is the first. Returns its title, or nothing if it is not here.
+std::string TakeAwayAll(World& world, const IdNumbers& numbers) {
+  std::string title;
+  for (const std::uint64_t number : numbers) {
+    const Ref<Entity> entity = number == 0 ? nullptr : world.Find(IdOfNumber(number));
+    const Ref<WorldObject> object = entity.As<WorldObject>();
+    if (!entity) continue;
+    if (!object) {
+      TakeAway(entity);
+    } else if (number == numbers.front()) {
+      title = TitleOf(*object);
+      world.MoveTo(object, kOffWorld, {});
+      if (object && world.RootOf(object) == object) TakeAway(object);
+    } else if (object.As<Item>()) {
+      TakeAwayStray(world, object.As<Item>());
+    }
+  }
+  return title;
+}
+
+}  // namespace
+
+void TransferOffice::TakeFromLog(const Letter& letter) {
+  const Ref<TransferRecord> record = Find(letter.id);
+  if (record && record->stage == letter.stage && record->objects == letter.objects) {
+    world_.Transact({.action = "exchange"}, [&] { record.Edit()->turn = 0; });
+  } else if (letter.stage == TransferStage::kLeaving) {
+    if (!record) RedoDeparture(letter);
+  } else if (letter.stage == TransferStage::kRefused) {
+    RedoRefusal(letter);
+  } else if (letter.stage != TransferStage::kLeft) {
+    RedoLanding(letter);
+  }
+}
+
+void TransferOffice::AddAliases(Ref<TransferRecord> record, const IdNumbers& numbers) {
+  const Editor<TransferRecord> edit = record.Edit();
+  edit->aliases.insert(edit->aliases.end(), numbers.begin(), numbers.end());
+  aliases_.reset();
+}
+
+// 0 if the object is not of this timeline.
+std::uint64_t TransferOffice::OwnNumberFor(std::uint64_t logged) {
+  if (!aliases_) {
+    Aliases& all = aliases_.emplace();
+    world_.ForEach<TransferRecord>([&](const TransferRecord& record) {
+      for (std::size_t i = 0; i < record.aliases.size() && !record.objects.empty(); ++i)
+        all[record.aliases[i]] = {RefTo(record), i % record.objects.size()};
+    });
+  }
+  if (const auto alias = aliases_->find(logged); alias != aliases_->end())
+    return alias->second.first->objects.at(alias->second.second);
+  return IdOfNumber(logged).generation < first_new_generation_ ? logged : 0;
+}
+
+// This timeline may have sent the same traveller off too, unknown to anyone. Or it may still be
+// trying to unpack them.
+void TransferOffice::CancelOthersWith(std::uint64_t root) {
+  for (const Ref<TransferRecord>& other : OpenRecords()) {
+    if (other->objects.empty() || other->objects.front() != root) continue;
+    if (other->stage == TransferStage::kLeaving && other->turn != 0) {
+      world_.Delete(other);
+    } else if (!other->trouble.empty()) {
+      other.Edit()->trouble.clear();
+      other.Edit()->parcel.clear();
+    }
+  }
+}
+
+void TransferOffice::RedoDeparture(const Letter& letter) {
+  Letter own = letter;
+  for (std::uint64_t& number : own.objects) number = OwnNumberFor(number);
+  own.holder = OwnNumberFor(letter.holder);
+  std::string taken;
+  const auto note = [&] {
+    if (!own.objects.empty()) CancelOthersWith(own.objects.front());
+    Open(own);
+  };
+  const std::string failure = Try("catch up", [&] {
+    taken = TakeAwayAll(world_, own.objects);
+    note();
+  });
+  if (!failure.empty()) {
+    world_.Transact({.action = "catch up"}, note);
+    hooks_.warn(Concat(letter.title, " has left for ", letter.peer,
+                       ", but is here too, and cannot be taken away: ", failure, "\nDelete it."));
+  } else if (!taken.empty()) {
+    hooks_.warn(Concat(taken, " has left for ", letter.peer,
+                       " since this world's snapshot, and is taken away again with what it holds"));
+  }
+}
+
+// For kArrived and kReturned.
+void TransferOffice::RedoLanding(const Letter& letter) {
+  Ref<TransferRecord> record = Find(letter.id);
+  if (record && record->stage == letter.stage && record->trouble.empty()) {
+    world_.Transact({.action = "catch up"}, [&] { AddAliases(record, letter.objects); });
+    return;
+  }
+  const bool is_return = letter.stage == TransferStage::kReturned;
+  Letter own = letter;
+  own.holder = OwnNumberFor(letter.holder);
+  world_.Transact({.action = "catch up"}, [&] {
+    record = Open(own);
+    record.Edit()->trouble = "it has not been unpacked yet";
+    AddAliases(record, letter.objects);
+  });
+  hooks_.warn(Concat(letter.title, is_return ? " has come back from " : " has come from ",
+                     letter.peer, " since this world's snapshot, and arrives again"));
+  LandOrHold(record, is_return ? Arrival::Kind::kReturned : Arrival::Kind::kRepeated);
+}
+
+void TransferOffice::RedoRefusal(const Letter& letter) {
+  world_.Transact({.action = "catch up"}, [&] {
+    if (const Ref<TransferRecord> record = Find(letter.id)) TakeAwayAll(world_, record->objects);
+    Open(letter);
+  });
+}
+
+}  // namespace shardkeep::detail

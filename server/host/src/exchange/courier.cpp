@@ -1,0 +1,176 @@
+#include "exchange/courier.h"
+
+#include "base/concat.h"
+#include "base/current_exception.h"
+#include "base/words.h"
+#include "store/parcel.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// The game thread takes a round's letters in at one go, so they are few.
+constexpr std::size_t kMostLettersInARound = 32;
+constexpr std::size_t kMostBytesInARound = std::size_t{4} << 20U;
+
+std::string NameInMail(std::string_view world, const MailName& name) {
+  return Concat("mail/", world, "/", name.Text());
+}
+
+// One that fails, as for a folder's permissions, must not hold up the others.
+void TryOneOfMany(Findings& found, const std::function<void()>& errand) {
+  try {
+    errand();
+  } catch (const UnavailableError&) {
+    throw;
+  } catch (const Error& error) {
+    found.error = error.what();
+  }
+}
+
+}  // namespace
+
+Findings Courier::Run(const Errands& errands) noexcept {
+  Findings found;
+  try {
+    if (!has_joined_) Join(found);
+    if (has_whole_log_) ExtendLog(errands, found);
+    if (!has_whole_log_) ReadLog(errands.log_length, found);
+    if (has_whole_log_) {
+      Post(errands, found);
+      FetchMail(errands, found);
+    }
+  } catch (...) {
+    found.error = CurrentExceptionText();
+  }
+  found.has_whole_log = has_whole_log_;
+  return found;
+}
+
+// The others hear of it by mail, so an idle world need list nothing but its own.
+void Courier::Join(Findings& found) {
+  const std::string claim = "worlds/" + name_;
+  if (!store_.Create(claim, world_) && Trim(store_.Get(claim).value_or("")) != world_) {
+    throw RefusedError(Concat("the name ", name_,
+                              " belongs to another world\n  Choose another, or if that world is "
+                              "gone for good, remove ",
+                              claim, " from the exchange."));
+  }
+  for (const std::string& world : store_.List("worlds")) {
+    if (world == name_ || !IsWorldName(world)) continue;
+    found.worlds.insert(world);
+    TryOneOfMany(
+        found, [&] { store_.Create(NameInMail(world, {MailName::Kind::kHello, {}, name_}), ""); });
+  }
+  has_joined_ = true;
+}
+
+std::string Courier::NameInLog(std::uint64_t number) const {
+  return Concat("log/", world_, "/", number);
+}
+
+void Courier::ExtendLog(const Errands& errands, Findings& found) {
+  for (const Letter& letter : errands.to_log) {
+    const std::string name = NameInLog(errands.log_length + found.log.size() + 1);
+    has_whole_log_ = store_.Create(name, FormatLetter(letter));
+    if (!has_whole_log_) return;
+    found.log.push_back(letter);
+  }
+}
+
+void Courier::ReadLog(std::uint64_t length, Findings& found) {
+  for (std::size_t size = 0;
+       found.log.size() < kMostLettersInARound && size < kMostBytesInARound;) {
+    const std::string name = NameInLog(length + found.log.size() + 1);
+    const std::optional<std::string> bytes = store_.Get(name);
+    has_whole_log_ = !bytes;
+    if (!bytes) return;
+    size += bytes->size();
+    Letter letter{.stage = TransferStage::kLeft};  // Which asks for nothing.
+    try {
+      if (!bytes->empty()) letter = ParseLetter(*bytes, name);
+    } catch (const DamageError& error) {
+      throw DamageError(
+          Concat(error.what(),
+                 "\n  Put a good copy there. To pass over it, at the risk of a lost or "
+                 "doubled traveller, make it empty."));
+    }
+    if (letter.stage == TransferStage::kReturned) {
+      IdNumbers departed;
+      for (const Parcel::Object& object : ParseParcel(letter.parcel, name).objects)
+        departed.push_back(NumberOfId(object.id));
+      letter.referrers = ReferrersOf(departed);
+    }
+    found.log.push_back(std::move(letter));
+  }
+}
+
+void Courier::Post(const Errands& errands, Findings& found) {
+  const auto remove = [&](const MailName& name) {
+    store_.Remove(NameInMail(name_, name));
+    found.removed.push_back(name);
+  };
+  for (const Errands::Posting& posting : errands.to_post) {
+    TryOneOfMany(found, [&] {
+      const Letter& letter = posting.letter;
+      const MailName name{posting.answers ? MailName::Kind::kReceipt : MailName::Kind::kParcel,
+                          letter.id, name_};
+      store_.Create(NameInMail(letter.peer, name), FormatLetter(letter));
+      found.posted.push_back(letter.id);
+      if (posting.answers) remove(*posting.answers);
+    });
+  }
+  for (const MailName& name : errands.to_remove) TryOneOfMany(found, [&] { remove(name); });
+}
+
+void Courier::FetchMail(const Errands& errands, Findings& found) {
+  std::size_t size = 0;
+  for (const std::string& text : store_.List("mail/" + name_)) {
+    if (found.mail.size() == kMostLettersInARound || size >= kMostBytesInARound) return;
+    const std::optional<MailName> name = MailName::Parse(text);
+    if (!name || errands.in_hand.contains(*name)) continue;
+    TryOneOfMany(found, [&] {
+      std::optional<Findings::Mail> mail = Fetch(*name);
+      if (!mail) return;
+      const auto outgoing = errands.outgoing.find(name->id);
+      if (mail->letter.stage == TransferStage::kRefused && outgoing != errands.outgoing.end())
+        mail->letter.referrers = ReferrersOf(outgoing->second);
+      size += mail->letter.parcel.size();
+      found.mail.push_back(std::move(*mail));
+    });
+  }
+}
+
+std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
+  Findings::Mail mail{name};
+  if (name.kind == MailName::Kind::kHello) return mail;
+  const bool is_parcel = name.kind == MailName::Kind::kParcel;
+  const std::string subject = is_parcel ? "the parcel" : "the receipt";
+  std::optional<std::string> bytes;
+  try {
+    bytes = store_.Get(NameInMail(name_, name));
+    if (!bytes) return std::nullopt;
+    Letter letter = ParseLetter(*bytes, subject);
+    const bool is_of_its_kind = is_parcel ? letter.stage == TransferStage::kLeaving
+                                          : letter.stage >= TransferStage::kArrived;
+    if (letter.id != name.id || letter.author != name.author || letter.peer != name_ ||
+        !is_of_its_kind)
+      throw DamageError(subject + " is not the one that its name says");
+    mail.letter = std::move(letter);
+  } catch (const DamageError& error) {
+    mail.fault = error.what();
+  } catch (const Error& error) {
+    if (!bytes) throw;
+    mail.fault = error.what();  // It is in a later format.
+  }
+  return mail;
+}
+
+IdNumbers Courier::ReferrersOf(const IdNumbers& objects) const {
+  std::set<ObjectId> targets;
+  for (const std::uint64_t number : objects) targets.insert(IdOfNumber(number));
+  IdNumbers referrers;
+  for (const ObjectId id : find_referrers_(targets)) referrers.push_back(NumberOfId(id));
+  return referrers;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,59 @@
+// Runs a host's TransferOffice and its Courier, round after round. letter.h has the protocol.
+#pragma once
+
+#include "exchange/transfer_office.h"
+#include "host/background_worker.h"
+
+namespace shardkeep::detail {
+
+class HostCore;
+
+// The game thread's.
+class Exchange {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // After the first snapshot. It waits until the world has caught up with its log, unless the store
+  // fails.
+  Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store,
+           std::uint32_t first_new_generation);
+
+  // As TransferOffice's.
+  TransferId Send(Ref<WorldObject> root, std::string_view to);
+  [[nodiscard]] bool IsReserved(std::string_view path) const { return office_.IsReserved(path); }
+  [[nodiscard]] ExchangeStatus Status() const { return office_.Status(); }
+
+  // Calls `done` once the parcel has its receipt, or after that long, or when the host stops.
+  using Settled = std::function<void(const TransferRecord&)>;
+  void WhenSettled(TransferId id, std::chrono::seconds patience, Settled done);
+
+  // At each tick, with no transaction open. Starts a round if one is due.
+  void Update();
+
+ private:
+  struct Waiter {
+    TransferId id;
+    Clock::time_point until;
+    Settled done;
+  };
+
+  void StartRound();
+  void EndRound(Findings found);
+  void LogTrouble(const std::string& error);
+  void TellWaiters();
+
+  HostCore& host_;
+  TransferOffice office_;
+  std::vector<Waiter> waiters_;
+  bool is_in_round_ = false;
+  Clock::time_point next_round_;
+  Clock::time_point next_insisting_;
+  std::string logged_error_;
+
+  // The worker's, during a round.
+  std::unique_ptr<ExchangeStore> store_;
+  Courier courier_;
+  BackgroundWorker worker_;
+};
+
+}  // namespace shardkeep::detail

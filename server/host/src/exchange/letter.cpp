@@ -1,0 +1,85 @@
+#include "exchange/letter.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "base/concat.h"
+#include "base/envelope.h"
+#include "base/words.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::string_view kLetterMagic = "SKLETTR\n";
+constexpr std::array<std::string_view, 3> kMailKinds = {"parcel", "receipt", "hello"};
+
+}  // namespace
+
+std::string FormatLetter(const Letter& letter) {
+  OwningEncoder out;
+  BeginEnvelope(out, kLetterMagic);
+  out.Fixed(letter.id);
+  out.Varint(static_cast<std::uint64_t>(letter.stage));
+  for (const std::string* text : {&letter.author, &letter.peer, &letter.title, &letter.reason})
+    out.Text(*text);
+  out.Varint(letter.objects.size());
+  for (const std::uint64_t number : letter.objects) out.Id(IdOfNumber(number));
+  out.Varint(letter.paths.size());
+  for (const std::string& path : letter.paths) out.Text(path);
+  out.Varint(letter.map);
+  out.Id(IdOfNumber(letter.holder));
+  out.Sized(letter.parcel);
+  EndEnvelope(out);
+  return std::string(AsText(out.Bytes()));
+}
+
+Letter ParseLetter(std::string_view bytes, std::string_view subject) {
+  Decoder in = OpenEnvelope(AsBytes(bytes), kLetterMagic, subject);
+  Letter letter;
+  letter.id = in.Fixed<TransferId>();
+  letter.stage = static_cast<TransferStage>(
+      in.VarintUpTo(static_cast<std::uint64_t>(TransferStage::kRefused)));
+  for (std::string* text : {&letter.author, &letter.peer, &letter.title, &letter.reason})
+    *text = Printable(in.Text());
+  for (std::size_t n = in.VarintUpTo(in.Remaining()); n > 0; --n)
+    letter.objects.push_back(NumberOfId(in.Id()));
+  for (std::size_t n = in.VarintUpTo(in.Remaining()); n > 0; --n)
+    letter.paths.emplace_back(in.Text());
+  letter.map = static_cast<MapId>(in.VarintUpTo(std::numeric_limits<MapId>::max()));
+  letter.holder = NumberOfId(in.Id());
+  const ByteSpan parcel = in.Sized();
+  letter.parcel.assign(parcel.begin(), parcel.end());
+  in.ExpectEnd();
+  if (!IsWorldName(letter.author) || !IsWorldName(letter.peer))
+    throw DamageError(Concat(subject, " names no world"));
+  return letter;
+}
+
+std::optional<MailName> MailName::Parse(std::string_view text) {
+  const std::vector<std::string_view> parts = Split(text, ".");
+  if (parts.size() != 3 || !IsWorldName(parts[2])) return std::nullopt;
+  const auto* const kind = std::ranges::find(kMailKinds, parts[0]);
+  if (kind == kMailKinds.end()) return std::nullopt;
+  std::uint64_t id = 0;
+  std::from_chars(parts[1].data(), parts[1].data() + parts[1].size(), id, 16);
+  MailName name{static_cast<Kind>(kind - kMailKinds.begin()), TransferId{id},
+                std::string(parts[2])};
+  return name.Text() == text ? std::optional(std::move(name)) : std::nullopt;
+}
+
+std::string MailName::Text() const {
+  return Concat(kMailKinds.at(static_cast<std::size_t>(kind)), ".", ToString(id), ".", author);
+}
+
+std::string ToString(TransferId id) {
+  return fmt::format("{:016x}", static_cast<std::uint64_t>(id));
+}
+
+bool IsWorldName(std::string_view name) {
+  constexpr std::size_t kLongest = 32;
+  return !name.empty() && name.size() <= kLongest &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string_view::npos;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,358 @@
+#include "exchange/transfer_office.h"
+
+#include <shardkeep/host/replies.h>
+
+#include "base/current_exception.h"
+#include "engine/directory_of.h"
+#include "engine/reviver.h"
+#include "engine/transactions.h"
+#include "exchange/moving.h"
+#include "world/restored_object.h"
+#include "world/title.h"
+#include "world/tree_of.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::string_view kExchangePath = "exchange";
+
+std::string PathOf(TransferId id) { return Concat(kExchangePath, "/", ToString(id)); }
+
+bool IsInTransit(const TransferRecord& record) {
+  return record.stage == TransferStage::kLeaving || !record.trouble.empty();
+}
+
+bool IsFinal(const TransferRecord& record) { return record.turn == 0 && !IsInTransit(record); }
+
+void DropWhatIsSpent(Ref<TransferRecord> record) {
+  if (!record || !IsFinal(*record)) return;
+  const Editor<TransferRecord> edit = record.Edit();
+  edit->paths = std::vector<std::string>();
+  edit->referrers = IdNumbers();
+  edit->parcel = std::vector<std::byte>();
+}
+
+// As after a revert: what had links to them has those again, and no restore brings them back twice.
+void TakeTheirPlaces(World& world, const UnpackReport& made, const IdNumbers& referrers) {
+  Reviver reviver(world, {}, {});
+  for (const auto& [old_id, entity] : made.objects) {
+    reviver.Redirect(old_id, entity.Id());
+    NoteRestored(world, old_id, entity, SnapshotNumber{});
+  }
+  for (const std::uint64_t number : referrers) {
+    if (const Ref<Entity> referrer = world.Find(IdOfNumber(number))) reviver.Relink(referrer);
+  }
+}
+
+}  // namespace
+
+TransferOffice::TransferOffice(World& world, std::string name, std::uint32_t first_new_generation,
+                               OfficeHooks hooks)
+    : world_(world),
+      name_(std::move(name)),
+      first_new_generation_(first_new_generation),
+      hooks_(std::move(hooks)) {
+  if (const Ref<Section> own = world.FindSection(kExchangePath); own && !own.As<ExchangeRecord>()) {
+    throw Error(Concat("an [exchange] needs the section path \"", kExchangePath,
+                       "\", and this world has a ", own->TypeName(), " there"));
+  }
+  world.ForEach<TransferRecord>([&](const TransferRecord& record) {
+    if (!IsFinal(record)) open_.insert(record.id);
+  });
+}
+
+Ref<TransferRecord> TransferOffice::Find(TransferId id) const {
+  return world_.FindSection<TransferRecord>(PathOf(id));
+}
+
+// Makes the record say what the letter does.
+Ref<TransferRecord> TransferOffice::Open(const Letter& letter) {
+  open_.insert(letter.id);
+  const Editor<TransferRecord> record = world_.SectionAt<TransferRecord>(PathOf(letter.id)).Edit();
+  record->id = letter.id;
+  record->stage = letter.stage;
+  record->peer = letter.peer;
+  record->title = letter.title;
+  record->since = WallNow();
+  record->reason = letter.reason;
+  record->objects = letter.objects;
+  record->paths = letter.paths;
+  record->map = letter.map;
+  record->holder = letter.holder;
+  record->referrers = letter.referrers;
+  record->parcel = letter.parcel;
+  record->turn = 0;
+  record->trouble.clear();
+  return record;
+}
+
+void TransferOffice::AwaitLog(Ref<TransferRecord> record) {
+  record.Edit()->turn = ++world_.SectionAt<ExchangeRecord>(kExchangePath).Edit()->last_turn;
+}
+
+// In the order in which they are to be logged.
+std::vector<Ref<TransferRecord>> TransferOffice::OpenRecords() const {
+  std::vector<Ref<TransferRecord>> records;
+  for (const TransferId id : open_) {
+    if (const Ref<TransferRecord> record = Find(id); record && !IsFinal(*record))
+      records.push_back(record);
+  }
+  std::ranges::stable_sort(records, {}, [](const auto& record) { return record->turn; });
+  return records;
+}
+
+Letter TransferOffice::LetterOf(const TransferRecord& record) const {
+  return {record.id,      record.stage, name_,      record.peer,   record.title, record.reason,
+          record.objects, record.paths, record.map, record.holder, record.parcel};
+}
+
+void TransferOffice::CheckDestination(std::string_view to) const {
+  if (to == name_) throw CommandError("this world is " + name_);
+  // Until then, whoever asks may be somebody who has left already.
+  if (!has_whole_log_) throw CommandError("the other worlds cannot be reached just now");
+  if (worlds_.contains(std::string(to))) return;
+  throw CommandError(Concat("there is no world \"", Printable(to.substr(0, 40)), "\"; ",
+                            worlds_.empty() ? "no other has joined" : "there is ",
+                            Join(worlds_, ", ")));
+}
+
+TransferId TransferOffice::Send(Ref<WorldObject> root, std::string_view to) {
+  if (!root || &root->GetDatabase() != &world_)
+    throw Error("only an item or a mobile of this world can be transferred");
+  CheckDestination(to);
+  return world_.Transact({.action = "transfer"}, [&] {
+    Departure departure{root, std::string(to)};
+    if (hooks_.on_departure) hooks_.on_departure(departure);
+    const Ref<WorldObject> holder = root.As<Item>() ? root.As<Item>()->Parent() : nullptr;
+    Letter letter{.id = TransferId{RandomToken()},
+                  .peer = std::string(to),
+                  .title = TitleOf(*root),
+                  .map = holder ? kOffWorld : root->Map(),
+                  .holder = NumberOfId(holder.Id())};
+    // The hooks on moves may change what it holds, so they come before it is packed.
+    world_.MoveTo(root, kOffWorld, root->Location());
+    if (!root || world_.RootOf(root) != root || root->Map() != kOffWorld)
+      throw Error("a hook on moves has kept " + letter.title + " from leaving");
+    std::vector<Ref<Section>> sections;
+    for (const Ref<Section>& section : departure.sections) {
+      if (section && std::ranges::count(sections, section) == 0) sections.push_back(section);
+    }
+    letter.parcel = world_.Pack(root, sections);
+    for (const Ref<WorldObject>& object : TreeOf(root))
+      letter.objects.push_back(NumberOfId(object.Id()));
+    TakeAway(root);
+    for (const Ref<Section>& section : sections) {
+      letter.objects.push_back(NumberOfId(section.Id()));
+      letter.paths.push_back(section->Path());
+      TakeAway(section);
+    }
+    AwaitLog(Open(letter));
+    return letter.id;
+  });
+}
+
+bool TransferOffice::IsReserved(std::string_view path) const {
+  return std::ranges::any_of(OpenRecords(), [&](const Ref<TransferRecord>& record) {
+    return IsInTransit(*record) && std::ranges::count(record->paths, path) > 0;
+  });
+}
+
+bool TransferOffice::HasErrands() const {
+  if (!error_.empty()) return false;
+  return has_news_ || !has_whole_log_ ||
+         std::ranges::any_of(OpenRecords(), [](const auto& record) { return record->turn != 0; });
+}
+
+Errands TransferOffice::Plan(bool is_insistent) {
+  if (is_insistent) posted_.clear();
+  for (const Ref<TransferRecord>& record : OpenRecords()) {
+    if (!is_insistent || !has_whole_log_ || record->trouble.empty()) continue;
+    LandOrHold(record, record->stage == TransferStage::kReturned ? Arrival::Kind::kReturned
+                                                                 : Arrival::Kind::kRepeated);
+  }
+  Errands errands;
+  if (const auto own = world_.FindSection<ExchangeRecord>(kExchangePath))
+    errands.log_length = own->log_length;
+  const std::vector<Ref<TransferRecord>> records = OpenRecords();
+  open_.clear();
+  for (const Ref<TransferRecord>& record : records) {
+    open_.insert(record->id);
+    const bool is_leaving = record->stage == TransferStage::kLeaving;
+    if (is_leaving) errands.outgoing[record->id] = record->objects;
+    // An earlier try may be in the log already, and another timeline's may cancel these.
+    if (!has_whole_log_) continue;
+    if (record->turn != 0) {
+      errands.to_log.push_back(LetterOf(*record));
+    } else if (is_leaving && !posted_.contains(record->id)) {
+      errands.to_post.push_back({LetterOf(*record)});
+    }
+  }
+  for (const MailName& name : in_hand_) {
+    const Ref<TransferRecord> record = Find(name.id);
+    if (name.kind != MailName::Kind::kParcel || !record ||
+        record->stage < TransferStage::kArrived) {
+      errands.to_remove.push_back(name);
+    } else if (record->turn == 0) {
+      errands.to_post.push_back(
+          {{record->id, record->stage, name_, record->peer, record->title, record->reason}, name});
+    }
+  }
+  errands.in_hand = in_hand_;
+  return errands;
+}
+
+void TransferOffice::Take(Findings found) {
+  error_ = std::move(found.error);
+  has_news_ = !found.log.empty() || !found.mail.empty();
+  worlds_.merge(found.worlds);
+  for (const Letter& letter : found.log) {
+    for (const std::uint64_t number : letter.objects)
+      SkipGenerations(world_, IdOfNumber(number).generation);
+  }
+  for (const Letter& letter : found.log) {
+    TakeFromLog(letter);
+    world_.Transact({.action = "exchange"}, [&] {
+      ++world_.SectionAt<ExchangeRecord>(kExchangePath).Edit()->log_length;
+      DropWhatIsSpent(Find(letter.id));
+    });
+  }
+  has_whole_log_ = found.has_whole_log;
+  if (has_whole_log_) aliases_.reset();
+  for (const TransferId id : found.posted) {
+    if (open_.contains(id)) posted_.insert(id);
+  }
+  for (const MailName& name : found.removed) in_hand_.erase(name);
+  for (const Findings::Mail& mail : found.mail) {
+    if (mail.name.kind == MailName::Kind::kParcel) TakeParcel(mail);
+    if (mail.name.kind == MailName::Kind::kReceipt) TakeReceipt(mail);
+    if (mail.name.author != name_) worlds_.insert(mail.name.author);
+    in_hand_.insert(mail.name);
+  }
+}
+
+// Runs `body` as a transaction. Returns the cause if that was undone, and otherwise nothing.
+std::string TransferOffice::Try(std::string_view action, const std::function<void()>& body) {
+  try {
+    world_.Transact({.action = action}, body);
+  } catch (const CallbackError& error) {
+    hooks_.warn(error.what());
+  } catch (...) {
+    if (TransactionsOf(world_).HasFailedToUndo()) throw;
+    const std::string cause = CurrentExceptionText();
+    return cause.empty() ? "no reason was given" : Printable(cause.substr(0, cause.find('\n')));
+  }
+  return "";
+}
+
+void TransferOffice::TakeParcel(const Findings::Mail& mail) {
+  if (Find(mail.name.id)) return;
+  Letter letter = mail.letter;
+  letter.id = mail.name.id;
+  letter.stage = TransferStage::kArrived;
+  letter.peer = mail.name.author;
+  letter.holder = 0;
+  std::string refusal = mail.fault;
+  for (const std::string& path : letter.paths) {
+    if (IsReserved(path)) refusal = Concat("this world has \"", Printable(path), "\" already");
+  }
+  if (refusal.empty()) refusal = Try("arrival", [&] { Land(Open(letter), Arrival::Kind::kNew); });
+  ++counts_[refusal.empty() ? TransferStage::kArrived : TransferStage::kRefused];
+  if (refusal.empty()) return;
+  const std::string title = letter.title.empty() ? "a parcel" : letter.title;
+  world_.Transact({.action = "refusal"}, [&] {
+    AwaitLog(Open({letter.id, TransferStage::kRefused, name_, letter.peer, title, refusal}));
+  });
+  hooks_.warn(Concat("refused ", title, " from ", letter.peer, ": ", refusal));
+}
+
+void TransferOffice::TakeReceipt(const Findings::Mail& mail) {
+  const Ref<TransferRecord> record = Find(mail.name.id);
+  if (!record || record->stage != TransferStage::kLeaving || record->peer != mail.name.author)
+    return;
+  if (!mail.fault.empty()) {
+    hooks_.warn(Concat(mail.fault, "; ", record->peer, " will be asked again for ", record->title));
+    return;
+  }
+  const bool is_refused = mail.letter.stage == TransferStage::kRefused;
+  ++counts_[is_refused ? TransferStage::kReturned : TransferStage::kLeft];
+  posted_.erase(record->id);
+  world_.Transact({.action = "receipt"}, [&] {
+    const Editor<TransferRecord> edit = record.Edit();
+    edit->stage = is_refused ? TransferStage::kReturned : TransferStage::kLeft;
+    edit->reason = mail.letter.reason;
+    edit->referrers = mail.letter.referrers;
+    if (is_refused) edit->trouble = "it has not been unpacked yet";
+    DropWhatIsSpent(record);
+  });
+  if (is_refused) return LandOrHold(record, Arrival::Kind::kReturned);
+  hooks_.tell(Concat(record->title, " has reached ", record->peer));
+}
+
+// Makes the record's objects, in the transaction that is open.
+void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
+  UnpackReport made;
+  const Ref<WorldObject> root = world_.Unpack(record->parcel, &made, hooks_.services);
+  if (!root) throw Error("its AfterLoad has deleted it");
+  if (kind == Arrival::Kind::kReturned) TakeTheirPlaces(world_, made, record->referrers);
+  Arrival arrival{kind, root, record->peer, {}, made.cut_links, record->reason};
+  const Editor<TransferRecord> edit = record.Edit();
+  edit->objects.clear();
+  for (const auto& [old_id, entity] : made.objects) {
+    edit->objects.push_back(NumberOfId(entity.Id()));
+    if (entity.As<Section>()) arrival.sections.push_back(entity.As<Section>());
+  }
+  edit->trouble.clear();
+  AwaitLog(record);
+  std::string line = kind == Arrival::Kind::kReturned
+                         ? Concat(TitleOf(*root), " is back, since ", record->peer,
+                                  " has refused it: ", record->reason)
+                         : Concat(TitleOf(*root), " has come from ", record->peer);
+  if (!made.cut_links.empty()) {
+    line += Concat("; ", made.cut_links.size(),
+                   " of its fields led to what has stayed there, first ", made.cut_links.front());
+  }
+  const Ref<WorldObject> holder =
+      record->holder == 0 ? nullptr : world_.Find<WorldObject>(IdOfNumber(record->holder));
+  PutBack(root, holder, record->map);
+  if (hooks_.on_arrival) hooks_.on_arrival(arrival);
+  world_.AfterCommit([this, line] { hooks_.tell(line); });
+}
+
+// For a parcel that has nowhere else to go.
+void TransferOffice::LandOrHold(Ref<TransferRecord> record, Arrival::Kind kind) {
+  const std::string cause =
+      Try(kind == Arrival::Kind::kReturned ? "return" : "arrival", [&] { Land(record, kind); });
+  if (cause.empty() || cause == record->trouble) return;
+  world_.Transact({.action = "exchange"}, [&] { record.Edit()->trouble = cause; });
+  hooks_.warn(Concat(record->title, " is due here from ", record->peer,
+                     ", but cannot be unpacked: ", cause,
+                     "\nIt is kept, and tried again every minute."));
+}
+
+ExchangeStatus TransferOffice::Status() const {
+  constexpr std::size_t kMostListed = 10;
+  const auto count = [&](TransferStage stage) {
+    return counts_.contains(stage) ? counts_.at(stage) : 0;
+  };
+  std::vector<Ref<TransferRecord>> records = OpenRecords();
+  std::erase_if(records, [](const auto& record) { return !IsInTransit(*record); });
+  std::ranges::sort(records, {}, [](const auto& record) { return record->since; });
+  ExchangeStatus status{.name = name_,
+                        .worlds = {worlds_.begin(), worlds_.end()},
+                        .error = error_,
+                        .in_transit = records.size(),
+                        .oldest = {},
+                        .left = count(TransferStage::kLeft),
+                        .returned = count(TransferStage::kReturned),
+                        .arrived = count(TransferStage::kArrived),
+                        .refused = count(TransferStage::kRefused)};
+  records.resize(std::min(records.size(), kMostListed));
+  for (const Ref<TransferRecord>& record : records) {
+    status.oldest.push_back({record->title, record->peer,
+                             std::max(WallNow() - record->since, std::chrono::milliseconds(0)),
+                             record->trouble});
+  }
+  return status;
+}
+
+}  // namespace shardkeep::detail
