@@ -41,7 +41,7 @@ shardkeep_add_tests(world
 
 shardkeep_add_tests(transaction
   ledger/random_revert_test.cpp ledger/recording_test.cpp ledger/revert_test.cpp
-  transactions/commit_test.cpp transactions/index_test.cpp transactions/purse.h
+  transactions/commit_test.cpp transactions/index_test.cpp transactions/parcel_test.cpp transactions/purse.h
   transactions/random_undo_test.cpp transactions/random_unsaved_test.cpp transactions/transact_test.cpp
   transactions/undo_fixtures.h
   LIBRARIES shardkeep_world_admin)
@@ -105,6 +105,11 @@ shardkeep_add_tests(server
 target_include_directories(server_tests PRIVATE ../server/host/src)
 add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)
 
+shardkeep_add_tests(exchange exchange/exactly_once_test.cpp exchange/shards_test.cpp exchange/three_worlds.h
+  LIBRARIES program_support shardkeep::host shardkeep_replica)
+target_include_directories(exchange_tests PRIVATE ../server/host/src)
+add_dependencies(exchange_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
+
 shardkeep_add_tests(golden golden/golden_test.cpp golden/specimens.h
   LIBRARIES program_support shardkeep_sample shardkeep_replica)
 add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
@@ -114,8 +119,9 @@ if(SHARDKEEP_BUILD_REPLICA)
   shardkeep_add_tests(replica
     replica/arena_test.cpp replica/bucket_test.cpp replica/confirm_test.cpp replica/drill_test.cpp
     replica/history_test.cpp replica/mock_store.cpp replica/running_test.cpp replica/s3_server.cpp replica/stores_test.cpp
-    replica/takeover_test.cpp
-    LIBRARIES program_support shardkeep_replica CURL::libcurl PkgConfig::shardkeep_httplib)
+    replica/takeover_test.cpp replica/travel_test.cpp
+    LIBRARIES program_support shardkeep::host shardkeep_replica CURL::libcurl PkgConfig::shardkeep_httplib)
+  target_include_directories(replica_tests PRIVATE ../server/host/src)
   add_dependencies(replica_tests bank shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 

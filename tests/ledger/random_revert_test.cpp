@@ -133,6 +133,26 @@ TEST_CASE("reverting everything since a moment gives the world of that moment, u
   CHECK(revived > 50);
 }
 
+TEST_CASE("reverting transactions one at a time, the newest first, is never blocked") {
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(4, 100)); ++seed) {
+    CAPTURE(seed);
+    PlayedWorld played(seed, PlayedWorld::Recording::kEverything);
+    played.Play(25);
+    const std::string moment = detail::Concat(played.world->SaveNow().number);
+    const Portrait then(*played.world);
+    played.Play(25);
+    played.world->SaveNow();
+    const Entries entries = LedgerIn(played.disk, "data", {.since = moment});
+    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+      const std::string report =
+          Revert(*played.world, played.disk, {.ids = detail::Concat(entry->id)});
+      REQUIRE_MESSAGE(report.find("blocked") == std::string::npos, report);
+    }
+    REQUIRE(Portrait(*played.world).DifferencesFrom(then) == "");
+    played.RequireWholeLinks();
+  }
+}
+
 TEST_CASE("any partial revert keeps links whole and totals conserved, while play goes on") {
   std::size_t reverted = 0;
   std::size_t blocked = 0;

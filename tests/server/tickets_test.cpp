@@ -86,7 +86,8 @@ TEST_CASE_FIXTURE(Helpdesk, "ticket: where did this gold come from, and undo the
   }
   CHECK(actions == Words{"admin set", "split", "give", "drop"});
   CHECK_CONTAINS(Admin({"revert", "--id", origin}), "1 is blocked; --cascade");
-  CHECK_CONTAINS(Admin({"revert", "--id", origin, "--cascade", "--apply"}), "Reverted 4");
+  CHECK_CONTAINS(Admin({"revert", "--id", origin, "--cascade", "--apply"}),
+                 "\"ann\": amount 600 -> 100\n");
   for (Client* player : {&ann, &bob}) CHECK_CONTAINS(player->Ask("inventory"), "Gold x100\n");
   CHECK(ann.Ask("look").find("Gold") == std::string::npos);
   CHECK(GoldIn(server.data) == all_gold);
@@ -195,10 +196,37 @@ TEST_CASE_FIXTURE(Helpdesk, "an account that a revert brings back has no passwor
   CHECK(Output({"savedump", "log", server.data, "--json"}).find("argon") == std::string::npos);
 }
 
+TEST_CASE_FIXTURE(Helpdesk, "no mix of restores and reverts brings one object back twice") {
+  const std::string owner = SerialOf(ann.Ask("look"), "you are");
+  const auto restore = [&](const std::string& from) {
+    server.Admin({"restore", owner, "--from", from, "--apply"});
+  };
+  const auto revert = [&](const std::string& action) {
+    return server.TryAdmin({"revert", "--action", action, "--apply"}).status;
+  };
+  server.Admin({"save", "--name", "start"});
+  const std::string dagger = SerialOf(ann.Ask("inventory"), "dagger") + ":1";
+  server.Admin({"delete", dagger});
+  restore("start");
+  CHECK_CONTAINS(server.TryAdmin({"show", dagger}).err, "it has been brought back as Goods");
+  CHECK_CONTAINS(Run({"savedump", "history", server.data, dagger}).err, "brought back, as 0x");
+  server.Admin({"save", "--name", "mid"});
+  REQUIRE(revert("admin restore") == 0);
+  SUBCASE("a revert first") { CHECK(revert("admin delete") == 0); }
+  SUBCASE("a restore first") {}
+  restore("mid");
+  restore("start");
+  CHECK(revert("admin delete") == 1);
+  CHECK(
+      JsonOutput({"savedump", "find", server.data, "--name", "dagger", "--owner", owner}).size() ==
+      1);
+}
+
 TEST_CASE("each admin command has an example of its own") {
-  for (const std::string command : {"status", "save", "remove-save", "backup", "audit", "reload",
-                                    "shutdown", "add", "show", "set", "move", "delete", "revert",
-                                    "restore", "timers", "run", "attach", "kick", "broadcast"}) {
+  for (const std::string command :
+       {"status", "save",   "remove-save", "backup", "audit",  "reload", "shutdown",
+        "add",    "show",   "set",         "move",   "delete", "revert", "restore",
+        "timers", "insert", "transfer",    "run",    "attach", "kick",   "broadcast"}) {
     CHECK_CONTAINS(Output({"shardkeep", "admin", command, "--help"}),
                    "Example:\n  shardkeep admin --data data " + command);
   }

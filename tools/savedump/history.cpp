@@ -4,6 +4,7 @@
 // makes a row of its own.
 #include "lineage.h"
 #include "sightings.h"
+#include "world/restored_ids.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -248,6 +249,10 @@ int History(const Options& options) {
   std::vector<Event> told;
   HolderMoves holder_moves;
   if (ledger != nullptr) {
+    for (const auto& [earlier, later] : RestoredIdsIn(ledger->save.view)) {
+      if (earlier == id) PrintNote(Concat("note: it has been brought back, as ", later));
+      if (later == id) PrintNote(Concat("note: it was brought back in the place of ", earlier));
+    }
     const Lineage lineage = TraceBack(*ledger, id);
     for (const Lineage::Step& step : lineage.steps) told.push_back(EventOf(*ledger, step));
     if (lineage.is_cut_short)

@@ -291,15 +291,15 @@ Value CellCodec::Decode(const CellMap::Cell& cell, const CellValue& value) const
 }
 
 CellValue CellCodec::Relinked(const CellMap::Cell& cell, const CellValue& value,
-                              const Relink& relink) {
+                              const Relink& relink) const {
   if (cell.field == nullptr || value.bytes.empty()) return value;
   Decoder in(AsBytes(value.bytes));
   Walker walker(layouts_, in);
-  scratch_.Clear();
-  walker.listeners.copy = &scratch_;
+  OwningEncoder out;  // Not the scratch, since `relink` may use this codec.
+  walker.listeners.copy = &out;
   walker.listeners.relink = &relink;
   WalkCell(walker, in, cell, nullptr);
-  return {true, value.is_secret, std::string(AsText(scratch_.Bytes()))};
+  return {true, value.is_secret, std::string(AsText(out.Bytes()))};
 }
 
 ObjectId LinkIn(const CellValue& value) {

@@ -73,7 +73,8 @@ class CellCodec {
   [[nodiscard]] Value Decode(const CellMap::Cell& cell, const CellValue& value) const;
 
   // The same cell, with each link in it changed.
-  CellValue Relinked(const CellMap::Cell& cell, const CellValue& value, const Relink& relink);
+  [[nodiscard]] CellValue Relinked(const CellMap::Cell& cell, const CellValue& value,
+                                   const Relink& relink) const;
 
  private:
   class Splitter;

@@ -13,6 +13,7 @@
 #include "store/parcel.h"
 #include "store/store_reader.h"
 #include "world/indexes.h"
+#include "world/restored_ids.h"
 #include "world/restored_object.h"
 #include "world/saved_names.h"
 #include "world/title.h"
@@ -67,6 +68,7 @@ OldTree ReadOldTree(const std::string& directory, const std::string& selector, O
          is_stack, static_cast<MapId>(field(saved::kMap).bits), std::move(object.record)});
   }
   FindForwardLinks(tree);
+  for (const auto& [earlier, later] : RestoredIdsIn(view)) tree.earlier_ids.emplace(later, earlier);
   return tree;
 }
 
@@ -119,9 +121,31 @@ class Restorer {
   }
 
  private:
+  // Its own ID first.
+  [[nodiscard]] std::vector<ObjectId> AliasesOf(ObjectId id) const {
+    std::vector<ObjectId> aliases = {id};
+    for (std::size_t i = 0; i < aliases.size() && i < kMostRestorations; ++i) {
+      const auto [first, last] = tree_->earlier_ids.equal_range(aliases[i]);
+      for (auto earlier = first; earlier != last; ++earlier) aliases.push_back(earlier->second);
+    }
+    return aliases;
+  }
+
+  // As LatestIdOf, by way of any ID that it has had.
+  [[nodiscard]] ObjectId LatestOf(ObjectId id) const {
+    const std::vector<ObjectId> aliases = AliasesOf(id);
+    for (const ObjectId alias : aliases) {
+      const ObjectId latest = LatestIdOf(world_, alias);
+      if (world_.Find(latest) || departed_.contains(latest) ||
+          std::ranges::count(aliases, latest) == 0)
+        return latest;
+    }
+    return id;
+  }
+
   // The object itself, or else what was brought back in its place.
   [[nodiscard]] Ref<WorldObject> Present(ObjectId id) const {
-    return world_.Find<WorldObject>(LatestIdOf(world_, id));
+    return world_.Find<WorldObject>(LatestOf(id));
   }
 
   static Ref<WorldObject> ParentOf(Ref<WorldObject> object) {
@@ -153,7 +177,7 @@ class Restorer {
   }
 
   void Judge(const OldObject& old) {
-    const ObjectId latest = LatestIdOf(world_, old.id);
+    const ObjectId latest = LatestOf(old.id);
     const Ref<WorldObject> present = world_.Find<WorldObject>(latest);
     if (latest != old.id) {
       reviver_.Redirect(old.id, latest);
@@ -212,7 +236,10 @@ class Restorer {
       reviver_.Fill(items[i], AsBytes(old.record),
                     [](Entity& entity) { World::ForgetLinks(static_cast<Item&>(entity)); });
       Place(old, items[i]);
-      NoteRestored(world_, old.id, items[i], tree_->snapshot);
+      for (const ObjectId alias : AliasesOf(old.id)) {
+        if (!world_.FindSection(RestoredPath(alias)))
+          NoteRestored(world_, alias, items[i], tree_->snapshot);
+      }
       report_ += Concat("restored       ", old.title, ", as ", items[i].Id(), "\n");
       revived_.emplace(old.id, items[i]);
     }

@@ -26,6 +26,10 @@ struct OldTree {
   Layouts layouts;
   std::vector<OldObject> objects;  // The root first, and each parent before its children.
   std::string gap_note;            // As StoreReader gives it.
+
+  // The IDs that each object had had before, if it had itself been brought back by then. The world
+  // may have forgotten that since, by a revert or by going back.
+  std::multimap<ObjectId, ObjectId> earlier_ids{};
 };
 
 // `root` and all that it held in the snapshot that `selector` names. It touches no world.

@@ -25,6 +25,14 @@ std::string BlockedText(const RevertPlan& plan) {
                 plan.may_cascade ? "; --cascade also takes back what is in the way." : ".");
 }
 
+// A filter that is too wide takes in the making of other people's characters.
+std::string MobilesText(const RevertPlan& plan) {
+  const auto count = std::ranges::count(plan.removals, EntityKind::kMobile,
+                                        [](const auto& step) { return KindOf(step.id.serial); });
+  if (count == 0) return "";
+  return Concat(" That would DELETE ", Counted(static_cast<std::size_t>(count), "mobile"), ".");
+}
+
 std::string Reclaim(World& world, const RevertPlan& plan, const RevertHooks& hooks, bool applies) {
   std::string report;
   for (const auto& [section_id, mobile_id] : plan.displaced) {
@@ -204,7 +212,7 @@ std::string RevivalsText(const RevertPlan& plan, bool applies) {
 std::string DescribeDryRun(World& world, const RevertPlan& plan, const RevertHooks& hooks) {
   return Concat(RevivalsText(plan, false), Reclaim(world, plan, hooks, false),
                 "Dry run: ", Counted(plan.entries.size(), "transaction"), " would be reverted.",
-                BlockedText(plan), " Nothing was changed",
+                MobilesText(plan), BlockedText(plan), " Nothing was changed",
                 plan.entries.empty() ? "" : "; to do it, add --apply", ".\n");
 }
 

@@ -173,6 +173,11 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
       continue;
     const CellValue* const children = draft.FieldOf(object, saved::kChildren);
     std::string description = draft.TitleOf(step.id);
+    const CellMap& map = draft.codec.MapOf(object.layout);
+    if (const std::optional<std::size_t> cell = FindCell(map, saved::kAmount)) {
+      const std::int64_t amount = IntegerIn(map.All()[*cell], object.cells[*cell]).value_or(1);
+      if (amount != 1) description += Concat(" x", amount);
+    }
     if (children != nullptr && children->is_present) description += ", with what it holds";
     if (std::ranges::any_of(object.cells, &CellValue::is_secret)) {
       description += step.wanted.empty() ? ", with secret fields that no revert can bring back"
@@ -183,6 +188,55 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
   if (count > kMostLinesOfAKind)
     named.emplace_back(ObjectId(), Concat(count - kMostLinesOfAKind, " more"));
   return named;
+}
+
+// "amount 2000 -> 100, moves into Bag 0x40000005:1", for what a game master would weigh.
+std::string DescribeAlteration(DraftWorld& draft, const RevertPlan::Step& step) {
+  DraftObject now;
+  DraftObject wanted;
+  now.layout = draft.codec.Split(AsBytes(step.planned_from), now.cells);
+  wanted.layout = draft.codec.Split(AsBytes(step.wanted), wanted.cells);
+  if (now.layout != wanted.layout) return "its class";
+  const CellMap& map = draft.codec.MapOf(now.layout);
+  const ObjectId parent = draft.ParentOf(wanted);
+  std::vector<std::string> parts;
+  if (parent != draft.ParentOf(now))
+    parts.push_back(parent == ObjectId() ? "out of its holder" : "into " + draft.TitleOf(parent));
+  for (std::size_t i = 0; i < map.Of().field_count; ++i) {
+    const CellMap::Cell& cell = map.All()[i];
+    if (now.cells[i] == wanted.cells[i] || IsField(cell, saved::kParent) ||
+        IsField(cell, saved::kChildren) || IsField(cell, saved::kLastMoved))
+      continue;
+    const std::optional<std::int64_t> before = IntegerIn(cell, now.cells[i]);
+    const std::optional<std::int64_t> after = IntegerIn(cell, wanted.cells[i]);
+    parts.push_back(Printable(cell.key) +
+                    (before && after ? Concat(" ", *before, " -> ", *after) : ""));
+  }
+  return Join(parts, ", ");
+}
+
+// ", held by Player 0x00000004:1", once the revert is done.
+std::string OwnerText(DraftWorld& draft, ObjectId id) {
+  constexpr int kMostHolders = 32;
+  ObjectId owner = id;
+  for (int i = 0; i < kMostHolders; ++i) {
+    const std::optional<DraftObject> object = draft.Find(owner);
+    if (!object || draft.ParentOf(*object) == ObjectId()) break;
+    owner = draft.ParentOf(*object);
+  }
+  return owner == id ? "" : ", held by " + draft.TitleOf(owner);
+}
+
+void ReportAlterations(DraftWorld& draft, bool applies, RevertPlan& plan) {
+  std::size_t count = 0;
+  for (const RevertPlan::Step& step : plan.alterations) {
+    const std::string what = DescribeAlteration(draft, step);
+    if (what.empty() || ++count > kMostLinesOfAKind) continue;
+    plan.report += Concat(applies ? "changed       " : "would change  ", draft.TitleOf(step.id),
+                          OwnerText(draft, step.id), ": ", what, "\n");
+  }
+  if (count > kMostLinesOfAKind)
+    plan.report += Concat("and ", count - kMostLinesOfAKind, " more objects\n");
 }
 
 }  // namespace
@@ -215,6 +269,7 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
       plan.report += Concat("Note: no entry #", id, " matches.\n");
   }
   ReportVerdicts(draft, verdicts, request.applies, plan);
+  ReportAlterations(draft, request.applies, plan);
   for (const auto& [id, description] : DescribeOutermost(draft, plan.removals))
     plan.report += Concat(request.applies ? "deleted       " : "would delete  ", description, "\n");
   plan.named_revivals = DescribeOutermost(draft, plan.revivals);

@@ -82,8 +82,7 @@ void EntryReverter::UndoAddition(const LedgerEntry& entry, const ObjectChange& c
   if (!object) return;
   for (const CellMap::Cell* cell : fields_.FieldsChangedSince(change, *object)) {
     if (!IsPlaceOrAmount(*cell) && !was_changed_(entry, id, cell->key)) continue;
-    obstacles_.push_back({Obstacle::Cause::kChanged, id,
-                          Concat("its ", Printable(cell->key), " has changed since"), cell->key});
+    obstacles_.push_back({Obstacle::Cause::kChanged, id, ChangedSinceText(*cell), cell->key});
   }
   outcomes_.push_back({id, std::nullopt});
 }
@@ -135,8 +134,10 @@ void EntryReverter::UndoRemoval(const ObjectChange& change, bool was_replaced) {
 void EntryReverter::CheckLinks() {
   for (const auto& [id, path] : revived_sections_) {
     if (const std::optional<ObjectId> other = draft_.SectionAt(path, id))
-      obstacles_.push_back(
-          {Obstacle::Cause::kAdded, *other, "it has the path of one that would come back"});
+      obstacles_.push_back({Obstacle::Cause::kAdded, *other,
+                            path.starts_with("restored/")
+                                ? "what it names has been brought back another way since"
+                                : "it has the path of one that would come back"});
   }
   std::set<ObjectId> sound;
   for (const ObjectId id : relinked_) {

@@ -17,6 +17,21 @@ std::string FieldPhrase(const CellMap::Cell& cell) {
   return cell.field == nullptr ? "it" : "its " + Printable(cell.key);
 }
 
+// Equal for equal values, whatever the order of a set or a map. That changes when its keys are
+// links, and their targets come back under new IDs.
+std::string CanonicalForm(const Value& value) {
+  if (value.field != nullptr && !value.present) return "-";
+  const auto is = [&](TypeKind kind) { return value.type != nullptr && value.type->kind == kind; };
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < value.items.size(); ++i) {
+    if (!is(TypeKind::kMap) || i % 2 == 0) items.emplace_back();
+    items.back() += CanonicalForm(value.items[i]);
+  }
+  if (is(TypeKind::kSet) || is(TypeKind::kMap)) std::ranges::sort(items);
+  return Concat("(", value.layout != nullptr ? value.layout->Name() : "", " ", value.bits, " ",
+                value.id, " ", value.text.size(), " ", value.text, Join(items, ""), ")");
+}
+
 // Returns false if this is no amount, or is not there to be counted.
 bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, ObjectId id,
                     CellValue& value, std::vector<Obstacle>& obstacles) {
@@ -47,6 +62,11 @@ bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, Object
 
 }  // namespace
 
+std::string ChangedSinceText(const CellMap::Cell& cell) {
+  if (cell.field == nullptr) return "it has changed since";
+  return Concat("its field ", Printable(cell.key), " has changed since");
+}
+
 std::optional<std::size_t> FieldReverter::SameCell(const CellMap& then, std::size_t cell,
                                                    const CellMap& now) const {
   if (&then == &now) return cell;
@@ -73,7 +93,13 @@ std::optional<std::size_t> FieldReverter::SameCell(const CellMap& then, std::siz
 }
 
 bool FieldReverter::IsSameValue(const CellMap::Cell& cell, const CellValue& a, const CellValue& b) {
-  return a == b || codec_.Relinked(cell, a, follow_) == codec_.Relinked(cell, b, follow_);
+  if (a == b) return true;
+  if (cell.field == nullptr || a.bytes.empty() || b.bytes.empty()) return false;
+  const CellValue followed_a = codec_.Relinked(cell, a, follow_);
+  const CellValue followed_b = codec_.Relinked(cell, b, follow_);
+  if (followed_a.bytes.size() != followed_b.bytes.size()) return false;
+  return CanonicalForm(codec_.Decode(cell, followed_a)) ==
+         CanonicalForm(codec_.Decode(cell, followed_b));
 }
 
 void FieldReverter::TakeBackChildren(const ChildrenChange& change, const CellMap::Cell& cell,
@@ -109,8 +135,7 @@ void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, DraftObjec
       value = changed.before;
     } else if (!IsField(cell, saved::kLastMoved) &&
                !TakeBackAmount(changed, cell, id, value, obstacles)) {
-      obstacles.push_back(
-          {Cause::kChanged, id, FieldPhrase(cell) + " has changed since", cell.key});
+      obstacles.push_back({Cause::kChanged, id, ChangedSinceText(cell), cell.key});
     }
   }
   if (!change.children) return;

@@ -56,6 +56,8 @@ class FieldReverter {
   CellCodec::Relink follow_;
 };
 
+std::string ChangedSinceText(const CellMap::Cell& cell);
+
 inline bool IsField(const CellMap::Cell& cell, const SavedField& field) {
   return cell.field != nullptr && field.Is(cell.layer->name, cell.field->name);
 }

@@ -94,7 +94,7 @@ AdminReply CallAdmin(const std::string& directory, const AdminRequest& request,
       throw Error(std::string(error.what()) +
                   "\n  Only the user who runs the server can administer it.");
     throw Error("no server is running on " + directory + ", or it is still loading (" +
-                error.what() + ")");
+                error.what() + ")\n  To change a stopped world, add --offline.");
   }
   if (patience) loop.At(EventLoop::Clock::now() + *patience, [&] { loop.Stop(); });
   loop.Run();

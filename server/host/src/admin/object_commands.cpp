@@ -8,6 +8,7 @@
 #include "schema/specialize.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
+#include "world/restored_object.h"
 #include "world/saved_names.h"
 
 namespace shardkeep::detail {
@@ -139,6 +140,11 @@ std::string SetField(HostCore& host, const AdminRequest& request) {
 Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
   const ObjectId id = RequireObjectId(serial_text);
   if (const Ref<Entity> object = world.Find(id)) return object;
+  const auto* const as_world = dynamic_cast<const World*>(&world);
+  if (const Ref<Entity> back = as_world ? world.Find(LatestIdOf(*as_world, id)) : nullptr) {
+    throw Error(Concat("there is no object ", serial_text, "; it has been brought back as ",
+                       TitleOf(*back)));
+  }
   const Ref<Entity> other = world.Find(id.serial);
   throw Error(Concat("there is no object ", serial_text,
                      other ? "; that serial now belongs to " + TitleOf(*other) : ""));

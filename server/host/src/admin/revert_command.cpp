@@ -77,9 +77,8 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
         host_.reverts_carried_out == reverts_before_ ? CarryOut(world_, plan, hooks) : std::nullopt;
     if (!rest && tries_ == kMostTries) {
       throw Error(
-          "nothing was reverted, since the game keeps changing the same objects\n  Kick the "
-          "players "
-          "who hold them, or revert less at a time.");
+          "nothing was reverted, since the game keeps changing the same objects\n"
+          "  Kick the players who hold them, or revert less at a time.");
     }
     if (!rest) return Start();
     if (plan.entries.empty()) return respond_({1, plan.report + *rest, "nothing was reverted"});
@@ -96,7 +95,8 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
         std::string last_line;
         try {
           const EntryId id = FindRevertOf(reverted, self->directory_, snapshot);
-          last_line = Concat("That is #", id, " in the ledger. To undo it: admin revert --id ", id,
+          last_line = Concat("That is #", id, " in the ledger. To undo it: admin ",
+                             self->host_.extras.offline ? "--offline " : "", "revert --id ", id,
                              " --apply\n");
         } catch (const std::exception& error) {
           last_line = Concat("That is saved, but its entry cannot be read: ", error.what(), "\n");

@@ -197,11 +197,13 @@ void AdminGrammar::AddMendingCommands() {
   parameters.reserve(kLedgerOptions.size() + 2);
   for (const LedgerOption& option : kLedgerOptions)
     parameters.push_back(Concat("--", option.name, "=", option.value_name, " ", option.help));
-  parameters.insert(
-      parameters.end(),
-      {"--cascade Also take back the later transactions that are in the way", kApplyParameter});
+  parameters.insert(parameters.end(),
+                    {"--cascade Also take back the later transactions that are in the way",
+                     kApplyParameter, "--dry-run Only say what it would do, which is the default"});
   Add("revert", "Take back the transactions that savedump log lists with the same filters",
-      "--actor 0x7:1 --since \"1h ago\" --apply", parameters);
+      "--actor 0x7:1 --since \"1h ago\" --apply", parameters)
+      .Find("--dry-run")
+      .Excludes("--apply");
   Add("restore", "Give back what a character or container held then, and has since been destroyed",
       "0x4:1 --from \"1h ago\" --apply",
       {kSerialParameter, std::string("--from=SNAPSHOT ") + kSnapshotHelp, kApplyParameter,

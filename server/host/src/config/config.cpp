@@ -114,7 +114,10 @@ void ReadRetention(TableReader& table, Retention& retention) {
 }
 
 void ReadLedger(TableReader& table, LedgerRetention& retention) {
-  table.Key("keep", Duration(retention.keep));
+  table.Key("keep", [&](const toml::node& node) {
+    if (node.is_number()) throw Error("needs a unit and quotes, as in \"30 days\"");
+    Duration(retention.keep)(node);
+  });
   table.Key("disk_budget",
             [&](const toml::node& node) { retention.disk_budget = ParseByteSize(TextOf(node)); });
 }

@@ -296,8 +296,12 @@ void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
   if (kind == Arrival::Kind::kReturned) TakeTheirPlaces(world_, made, record->referrers);
   Arrival arrival{kind, root, record->peer, {}, made.cut_links, record->reason};
   const Editor<TransferRecord> edit = record.Edit();
-  edit->objects.clear();
+  const IdNumbers earlier = std::exchange(edit->objects, {});
   for (const auto& [old_id, entity] : made.objects) {
+    // A restore from the timeline that was left must know them again.
+    const std::size_t place = edit->objects.size();
+    if (kind != Arrival::Kind::kNew && place < earlier.size() && earlier[place] != 0)
+      NoteRestored(world_, IdOfNumber(earlier[place]), entity, SnapshotNumber{});
     edit->objects.push_back(NumberOfId(entity.Id()));
     if (entity.As<Section>()) arrival.sections.push_back(entity.As<Section>());
   }
