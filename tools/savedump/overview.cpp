@@ -146,7 +146,8 @@ std::vector<std::pair<std::string, TypeStats>> StatsByType(const Save& save) {
 }
 
 int Info(const Options& options) {
-  constexpr std::array kKinds = {"data directory", "base file", "ToBytes value", "RunUO save"};
+  constexpr std::array kKinds = {"data directory", "base file", "ToBytes value", "parcel",
+                                 "RunUO save"};
   const Save save(options.path, options.at, RunuoDepth::kIndex);
   Facts facts = {{"kind", Cell::Text(kKinds.at(static_cast<std::size_t>(save.kind)))}};
   const auto append = [&](const Facts& more) {

@@ -62,7 +62,8 @@ void TransferOffice::TakeFromLog(const Letter& letter) {
 void TransferOffice::AddAliases(Ref<TransferRecord> record, const IdNumbers& numbers) {
   const Editor<TransferRecord> edit = record.Edit();
   edit->aliases.insert(edit->aliases.end(), numbers.begin(), numbers.end());
-  aliases_.reset();
+  for (std::size_t i = 0; aliases_ && i < numbers.size(); ++i)
+    (*aliases_)[numbers[i]] = {record, i};
 }
 
 // 0 if the object is not of this timeline.

@@ -171,8 +171,8 @@ Errands TransferOffice::Plan(bool is_insistent) {
                                                                  : Arrival::Kind::kRepeated);
   }
   Errands errands;
-  if (const auto own = world_.FindSection<ExchangeRecord>(kExchangePath))
-    errands.log_length = own->log_length;
+  const Ref<ExchangeRecord> own = world_.FindSection<ExchangeRecord>(kExchangePath);
+  errands.log_length = (own ? own->log_length : 0) + log_in_hand_.size();
   const std::vector<Ref<TransferRecord>> records = OpenRecords();
   open_.clear();
   for (const Ref<TransferRecord>& record : records) {
@@ -205,19 +205,9 @@ void TransferOffice::Take(Findings found) {
   error_ = std::move(found.error);
   has_news_ = !found.log.empty() || !found.mail.empty();
   worlds_.merge(found.worlds);
-  for (const Letter& letter : found.log) {
-    for (const std::uint64_t number : letter.objects)
-      SkipGenerations(world_, IdOfNumber(number).generation);
-  }
-  for (const Letter& letter : found.log) {
-    TakeFromLog(letter);
-    world_.Transact({.action = "exchange"}, [&] {
-      ++world_.SectionAt<ExchangeRecord>(kExchangePath).Edit()->log_length;
-      DropWhatIsSpent(Find(letter.id));
-    });
-  }
+  std::ranges::move(found.log, std::back_inserter(log_in_hand_));
   has_whole_log_ = found.has_whole_log;
-  if (has_whole_log_) aliases_.reset();
+  if (has_whole_log_) TakeLog();
   for (const TransferId id : found.posted) {
     if (open_.contains(id)) posted_.insert(id);
   }
@@ -228,6 +218,22 @@ void TransferOffice::Take(Findings found) {
     if (mail.name.author != name_) worlds_.insert(mail.name.author);
     in_hand_.insert(mail.name);
   }
+}
+
+// Only once all of it has been read, so that nothing which is made now gets an ID that it names.
+void TransferOffice::TakeLog() {
+  for (const Letter& letter : log_in_hand_) {
+    for (const std::uint64_t number : letter.objects)
+      SkipGenerations(world_, IdOfNumber(number).generation);
+  }
+  for (const Letter& letter : std::exchange(log_in_hand_, {})) {
+    TakeFromLog(letter);
+    world_.Transact({.action = "exchange"}, [&] {
+      ++world_.SectionAt<ExchangeRecord>(kExchangePath).Edit()->log_length;
+      DropWhatIsSpent(Find(letter.id));
+    });
+  }
+  aliases_.reset();
 }
 
 // Runs `body` as a transaction. Returns the cause if that was undone, and otherwise nothing.

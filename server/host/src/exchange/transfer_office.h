@@ -51,6 +51,7 @@ class TransferOffice {
   [[nodiscard]] std::vector<Ref<TransferRecord>> OpenRecords() const;
   [[nodiscard]] Letter LetterOf(const TransferRecord& record) const;
   void CheckDestination(std::string_view to) const;
+  void TakeLog();
   void TakeParcel(const Findings::Mail& mail);
   void TakeReceipt(const Findings::Mail& mail);
   void Land(Ref<TransferRecord> record, Arrival::Kind kind);
@@ -74,7 +75,8 @@ class TransferOffice {
 
   std::set<TransferId> open_;  // Has each whose record is not final, and perhaps others.
   std::set<TransferId> posted_;
-  std::set<MailName> in_hand_;  // Dealt with, and yet to be answered or removed.
+  std::set<MailName> in_hand_;       // Dealt with, and yet to be answered or removed.
+  std::vector<Letter> log_in_hand_;  // Read, and not yet taken in.
   std::set<std::string> worlds_;
   std::optional<Aliases> aliases_;  // Made when the log has what this timeline lacks.
   bool has_whole_log_ = false;
