@@ -143,6 +143,35 @@ TEST_CASE_FIXTURE(ThreeWorlds, "going back also takes away what a traveller had 
   CHECK((left.size() == 1 && left[0].As<Ducats>()));  // The sword has gone, but a stack stays.
 }
 
+TEST_CASE_FIXTURE(ThreeWorlds, "one who comes straight back is not refused for their own name") {
+  a.Send("ann", "b");
+  for (int i = 0; i < 2; ++i) a.Round();
+  for (int i = 0; i < 3; ++i) b.Round();
+  REQUIRE(b.Send("ann", "a"));
+  for (int i = 0; i < 2; ++i) b.Round();
+  Settle();
+  CHECK(WorldsOf("ann") == "a");
+}
+
+TEST_CASE_FIXTURE(ThreeWorlds,
+                  "one who is made after a restore is not taken for one who has left") {
+  const std::map<std::string, std::string> backup = a.Files();
+  a.StartOn(backup);
+  a.AddHero("gil", 1);
+  const ObjectId id = a.Hero("gil").Id();
+  Settle();
+  REQUIRE(a.Send("gil", "b"));
+  Settle();
+
+  a.StartOn(backup);
+  a.AddHero("hal", 1);
+  REQUIRE((a.Hero("hal").Id() == id));
+  a.Save();
+  a.Start();  // It has still not read its log.
+  Settle();
+  CHECK(WorldsOf("hal") + WorldsOf("gil") == "ab");
+}
+
 TEST_CASE_FIXTURE(ThreeWorlds, "a name belongs to one world, and a damaged log stops all travel") {
   Site impostor("a", around);
   impostor.Round();
@@ -152,12 +181,15 @@ TEST_CASE_FIXTURE(ThreeWorlds, "a name belongs to one world, and a damaged log s
   const std::string before = detail::Concat(a.snapshots.back());
   a.Send("ann", "b");
   Settle();
-  const std::string entry = "x/log/" + detail::ToString(detail::WorldIdOf(*a.world)) + "/1";
+  const std::string entry = "x/log/a." + detail::ToString(detail::WorldIdOf(*a.world)) + "/1";
   around.disk.SetFile(entry, "rot");
   a.Start(before);
   a.Round();
   CHECK_CONTAINS(a.office->Status().error, "Put a good copy there");
   CHECK(!a.has_caught_up);
+  around.disk.Remove(entry);
+  a.Round();
+  CHECK_CONTAINS(a.office->Status().error, "lacks the entries from 1 to 1");
   around.disk.SetFile(entry, "");
   a.Round();
   CHECK(a.has_caught_up);

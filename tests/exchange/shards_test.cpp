@@ -110,6 +110,26 @@ TEST_CASE_FIXTURE(TwoShards, "a clash of names is refused, and status shows who 
   CHECK(HasAccount(east, "ann"));
 }
 
+TEST_CASE_FIXTURE(TwoShards, "a copy of a world is a world of its own under another name") {
+  const RunningServer& east = Start("east");
+  const std::string chest = "0x40000001";
+  const std::string rat = SerialOf(east.Admin({"add", "Monster", "--at", "1,1,0"}), "added");
+  east.Admin({"set", rat, "target", "1"});
+  east.Admin({"backup", dir / "west"});
+  const RunningServer& west = Start("west");
+  WaitUntilAcquainted();
+  for (const std::string& serial : {chest, rat}) east.Admin({"transfer", serial, "--to", "west"});
+  CHECK_CONTAINS(west.Log(), "its target");
+  east.Admin({"save"});
+  const Json record =
+      JsonOutput({"savedump", "find", east.data, "--type", "ShardkeepTransfer"}).at(0).at("serial");
+  CHECK_CONTAINS(east.TryAdmin({"delete", record.dump()}).err, "is the exchange's");
+  for (const auto& [name, chests] : {std::pair("east", 0U), {"west", 2U}}) {
+    Start(name).Admin({"save"});
+    CHECK(JsonOutput({"savedump", "find", dir / name, "--name", "chest"}).size() == chests);
+  }
+}
+
 TEST_CASE_FIXTURE(TwoShards, "between builds a parcel upgrades, travels dormant, or goes home") {
   const RunningServer& older = Start("older", {}, SHARDKEEP_TEST_GAMES "/game_1");
   const RunningServer& newer = Start("newer", {}, SHARDKEEP_TEST_GAMES "/game_2");

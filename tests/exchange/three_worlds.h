@@ -62,9 +62,9 @@ class Site : public detail::ExchangeStore {
     world = std::make_unique<World>();
     world->Conserve<Ducats>("gold", [](const Ducats& ducats) { return ducats.Amount(); });
     world->Open({.directory = "data", .from = from, .file_system = &disk_});
-    const std::uint32_t first_new_generation = detail::NextGenerationOf(*world);
+    detail::NoteStartForExchange(*world, name, detail::NextGenerationOf(*world));
     snapshots.push_back(world->SaveNow().number);
-    office.emplace(*world, name, first_new_generation, Hooks());
+    office.emplace(*world, Hooks());
     courier_.emplace(*this, name, detail::WorldIdOf(*world), [this](const auto& targets) {
       detail::StoreReader reader(disk_, "data");
       return FindReferrers(reader.Open(reader.Select("")), targets);

@@ -100,6 +100,7 @@ class Portrait {
     if (value.field != nullptr && !value.present) return "";
     if (is(TypeKind::kRef)) return world_.Find(value.id) ? detail::Concat(FirstIdOf(value.id)) : "";
     std::vector<std::string> items;
+    items.reserve(value.items.size());
     for (const detail::Value& item : value.items)
       items.push_back((item.field != nullptr ? item.field->name + "=" : "") + TextOf(item));
     if (is(TypeKind::kSet)) {

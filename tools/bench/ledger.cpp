@@ -170,7 +170,7 @@ void MeasureQueries(const std::string& work, Results& results) {
   bazaar.MoveAndSave(kEntries);
   results.sizes.emplace_back("ledger_bytes_per_move", bazaar.Archive() / kEntries);
   bazaar.world.Close();
-  const auto timed = [&](bool has_actor, std::optional<std::string> since) {
+  const auto timed = [&](bool has_actor, const std::optional<std::string>& since) {
     return [&, has_actor, since] {
       const std::string actor = detail::Concat(bazaar.AnyActor());
       return TimeQuery(bazaar.directory,

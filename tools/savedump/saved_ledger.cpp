@@ -7,11 +7,11 @@ namespace {
 
 using detail::Concat;
 
-const Options& RequireStore(const Options& options) {
+Save OpenStore(const Options& options) {
   const SaveKind kind = KindOfSave(options.path);
   if (kind != SaveKind::kDirectory && kind != SaveKind::kBaseFile)
     throw UsageError(options.path + " has no ledger; give a data directory or a backup");
-  return options;
+  return Save(options);
 }
 
 Cell LinksCell(const std::vector<ObjectId>& links) {
@@ -24,7 +24,7 @@ Cell LinksCell(const std::vector<ObjectId>& links) {
 }  // namespace
 
 SavedLedger::SavedLedger(const Options& options)
-    : save(RequireStore(options)),
+    : save(OpenStore(options)),
       query(options.ledger, save.store.value()),
       view(save.store.value(), save.view.Info(), query.Start()),
       codec(save.Layouts()) {}

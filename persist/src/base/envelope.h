@@ -8,6 +8,7 @@ namespace shardkeep::detail {
 
 // The engine's formats. They have nothing to do with the versions of a game's classes. Format 2
 // adds the ledger to manifests, bases and journals. Every other file is still written in format 1.
+// NOLINTNEXTLINE(performance-enum-size): it is stored as it lies in memory.
 enum class Format : std::uint32_t { k1 = 1, k2 = 2, kLatest = k2 };
 
 // XXH3, 64 bits.

@@ -76,7 +76,7 @@ std::size_t LedgerPage::Size() const {
 
 void LedgerRecorder::Start(LedgerPosition position, std::function<WallTime()> clock) {
   is_started_ = true;
-  position_ = position;
+  position_ = std::move(position);
   clock_ = std::move(clock);
 }
 

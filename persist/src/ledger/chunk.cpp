@@ -6,7 +6,7 @@
 namespace shardkeep::detail {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{32} << 10U;
+constexpr std::size_t kFullChunkBytes = std::size_t{32} << 10U;
 constexpr std::uint64_t kLargestInChunk = std::uint64_t{1} << 60U;  // Keeps sums from overflowing.
 
 // A link to one of an entry's first few objects is stored as its place among them.
@@ -67,8 +67,8 @@ std::string_view EncodeLink(ObjectId id, LinkBytes& bytes) {
 }  // namespace
 
 bool ChunkWriter::CanTake(const LedgerEntry& entry) const {
-  return IsEmpty() ||
-         (entry.previous == head_.last && entry.id == head_.last + 1 && body_.Size() < kChunkBytes);
+  return IsEmpty() || (entry.previous == head_.last && entry.id == head_.last + 1 &&
+                       body_.Size() < kFullChunkBytes);
 }
 
 void ChunkWriter::Add(const LedgerEntry& entry) {

@@ -52,7 +52,7 @@ std::string FormatFileHeader(const FileHeader& header) {
 
 FileHeader ParseFileHeader(ByteSpan bytes, const std::string& path) {
   const FileKind kind = KindByMagic(bytes).value_or(FileKind::kBase);
-  Format format{};
+  Format format = Format::k1;
   Decoder in = OpenEnvelope(bytes, MagicOf(kind), path + ": its header", &format);
   return {kind,
           in.Fixed<WorldId>(),

@@ -127,7 +127,7 @@ std::vector<Ref<Section>> AllChartOutlines(const World& world) {
 
 void MergeChartOutlines(Ref<Section> incoming, const std::string& path) {
   World& world = incoming->GetWorld();
-  if (incoming->IsDormant()) return world.Delete(incoming);  // This world can run no chart.
+  if (!incoming.As<ChartOutlines>()) return world.Delete(incoming);  // This world runs no chart.
   const Ref<ChartOutlines> own = world.SectionAt<ChartOutlines>(path);
   for (const auto& [id, outline] : incoming.As<ChartOutlines>()->by_id) {
     if (!own->by_id.contains(id)) own.Edit()->by_id[id] = outline;

@@ -116,7 +116,7 @@ Ref<WorldObject> World::Unpack(std::span<const std::byte> bytes, UnpackReport* r
       throw SchemaError(detail::TitleOf(*entities.front()) + " is neither an item nor a mobile");
     for (std::size_t i = 0; i < entities.size(); ++i) {
       const Parcel::Object& object = parcel.objects[i];
-      const bool is_outlines = IsChartOutlines(parcel, object);
+      const bool is_outlines = entities[i].As<Section>() && IsChartOutlines(parcel, object);
       std::string path;
       reviver.Fill(entities[i], detail::AsBytes(object.record), [&](Entity& entity) {
         if (i == 0) DetachRoot(static_cast<WorldObject&>(entity), made);

@@ -79,12 +79,20 @@ struct ExchangeRecord : Section {
 
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
+    w.Write(name);
     w.Write(log_length);
     w.Write(last_turn);
+    w.Write(first_unchecked_generation);
   }
+
+  std::string name;
 
   std::uint64_t log_length = 0;  // How much of its log this world has taken in.
   std::uint64_t last_turn = 0;
+
+  // Unless it is 0, the log has not been read since a start that began with this generation. So
+  // objects from that on may have the IDs that another timeline has given to others.
+  std::uint32_t first_unchecked_generation = 0;
 };
 
 // At least the objects that have left since then, each with the world that it went to.

@@ -10,6 +10,7 @@
 #include "schema/value_text.h"
 #include "world/restored_object.h"
 #include "world/saved_names.h"
+#include "world/transfer_record.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -84,8 +85,15 @@ Ref<Item> FindContainer(const World& world, const std::string& serial_text, cons
   return container;
 }
 
+void RefuseRecordOfExchange(Ref<Entity> entity) {
+  if (entity.As<TransferRecord>() || entity.As<ExchangeRecord>())
+    throw Error(TitleOf(*entity) +
+                " is the exchange's; a change could lose a traveller, or double one");
+}
+
 std::string SetField(HostCore& host, const AdminRequest& request) {
   const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
+  RefuseRecordOfExchange(entity);
   const TypeInfo& type = TypeOfEntity(*entity);
   if (type.lineage[0] == nullptr)
     throw Error(TitleOf(*entity) + " is dormant, and this build knows none of its fields");
@@ -256,6 +264,7 @@ std::string AdminMove(HostCore& host, const AdminRequest& request) {
 
 std::string AdminDelete(HostCore& host, const AdminRequest& request) {
   const Ref<Entity> entity = FindObject(host.world, request.Get("serial"));
+  RefuseRecordOfExchange(entity);
   const bool is_dry = request.Has("dry-run");
   std::string output = Concat(is_dry ? "would delete " : "deleted ", TitleOf(*entity));
   if (const Ref<WorldObject> object = entity.As<WorldObject>(); object && host.IsWorld()) {

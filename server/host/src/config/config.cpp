@@ -174,8 +174,8 @@ void ReadReplica(TableReader& table, Config& config) {
 void ReadExchange(TableReader& table, ExchangeConfig& exchange) {
   table.Require("name", "\"europe\"");
   table.Key("name", [&](const toml::node& node) {
-    if (!IsWorldName(exchange.name = Lowercase(Trim(TextOf(node)))))
-      throw Error("must be up to 32 letters, digits, '-' and '_'");
+    exchange.name = Lowercase(Trim(TextOf(node)));
+    if (!IsWorldName(exchange.name)) throw Error("must be up to 32 letters, digits, '-' and '_'");
   });
   table.Key("poll", Duration(exchange.poll));
   ReplicaLocation location;

@@ -54,7 +54,9 @@ void TransferOffice::TakeFromLog(const Letter& letter) {
     if (!record) RedoDeparture(letter);
   } else if (letter.stage == TransferStage::kRefused) {
     RedoRefusal(letter);
-  } else if (letter.stage != TransferStage::kLeft) {
+  } else if (letter.stage == TransferStage::kLeft) {
+    RedoReceipt(letter);
+  } else {
     RedoLanding(letter);
   }
 }
@@ -66,32 +68,41 @@ void TransferOffice::AddAliases(Ref<TransferRecord> record, const IdNumbers& num
     (*aliases_)[numbers[i]] = {record, i};
 }
 
-// 0 if the object is not of this timeline.
-std::uint64_t TransferOffice::OwnNumberFor(std::uint64_t logged) {
-  if (!aliases_) {
-    Aliases& all = aliases_.emplace();
-    world_.ForEach<TransferRecord>([&](const TransferRecord& record) {
-      for (std::size_t i = 0; i < record.aliases.size() && !record.objects.empty(); ++i)
-        all[record.aliases[i]] = {RefTo(record), i % record.objects.size()};
-    });
-  }
-  if (const auto alias = aliases_->find(logged); alias != aliases_->end())
-    return alias->second.first->objects.at(alias->second.second);
-  return IdOfNumber(logged).generation < first_new_generation_ ? logged : 0;
+const TransferOffice::Aliases& TransferOffice::AllAliases() {
+  if (aliases_) return *aliases_;
+  Aliases& all = aliases_.emplace();
+  world_.ForEach<TransferRecord>([&](const TransferRecord& record) {
+    for (std::size_t i = 0; i < record.aliases.size() && !record.objects.empty(); ++i)
+      all[record.aliases[i]] = {RefTo(record), i % record.objects.size()};
+  });
+  return all;
 }
 
-// This timeline may have sent the same traveller off too, unknown to anyone. Or it may still be
-// trying to unpack them.
-void TransferOffice::CancelOthersWith(std::uint64_t root) {
+// 0 if the object is not of this timeline, or is yet to be unpacked.
+std::uint64_t TransferOffice::OwnNumberFor(std::uint64_t logged) {
+  const auto alias = AllAliases().find(logged);
+  if (alias == AllAliases().end())
+    return IdOfNumber(logged).generation < first_new_generation_ ? logged : 0;
+  const auto& [record, place] = alias->second;
+  return place < record->objects.size() ? record->objects[place] : 0;
+}
+
+// This timeline may have sent the same traveller off, unknown to anyone.
+void TransferOffice::CancelDepartureOf(std::uint64_t root) {
   for (const Ref<TransferRecord>& other : OpenRecords()) {
-    if (other->objects.empty() || other->objects.front() != root) continue;
-    if (other->stage == TransferStage::kLeaving && other->turn != 0) {
+    if (other->stage == TransferStage::kLeaving && other->turn != 0 && other->objects.at(0) == root)
       world_.Delete(other);
-    } else if (!other->trouble.empty()) {
-      other.Edit()->trouble.clear();
-      other.Edit()->parcel.clear();
-    }
   }
+}
+
+// Or it may still be trying to unpack one who has since moved on.
+void TransferOffice::CancelLandingOf(std::uint64_t logged_root) {
+  const auto alias = AllAliases().find(logged_root);
+  if (alias == AllAliases().end() || alias->second.second != 0) return;
+  const Ref<TransferRecord> record = alias->second.first;
+  if (record->trouble.empty()) return;
+  record.Edit()->trouble.clear();
+  record.Edit()->parcel.clear();
 }
 
 void TransferOffice::RedoDeparture(const Letter& letter) {
@@ -100,7 +111,8 @@ void TransferOffice::RedoDeparture(const Letter& letter) {
   own.holder = OwnNumberFor(letter.holder);
   std::string taken;
   const auto note = [&] {
-    if (!own.objects.empty()) CancelOthersWith(own.objects.front());
+    CancelLandingOf(letter.objects.at(0));
+    CancelDepartureOf(own.objects.at(0));
     Open(own);
   };
   const std::string failure = Try("catch up", [&] {
@@ -129,6 +141,7 @@ void TransferOffice::RedoLanding(const Letter& letter) {
   own.holder = OwnNumberFor(letter.holder);
   world_.Transact({.action = "catch up"}, [&] {
     record = Open(own);
+    record.Edit()->objects.assign(letter.objects.size(), 0);
     record.Edit()->trouble = "it has not been unpacked yet";
     AddAliases(record, letter.objects);
   });
@@ -137,11 +150,27 @@ void TransferOffice::RedoLanding(const Letter& letter) {
   LandOrHold(record, is_return ? Arrival::Kind::kReturned : Arrival::Kind::kRepeated);
 }
 
-void TransferOffice::RedoRefusal(const Letter& letter) {
+void TransferOffice::RedoReceipt(const Letter& letter) {
+  const Ref<TransferRecord> record = Find(letter.id);
+  if (!record || record->stage > TransferStage::kLeft) return;
   world_.Transact({.action = "catch up"}, [&] {
-    if (const Ref<TransferRecord> record = Find(letter.id)) TakeAwayAll(world_, record->objects);
+    record.Edit()->stage = TransferStage::kLeft;
+    record.Edit()->turn = 0;
+  });
+}
+
+// This timeline may have let the same parcel in, unknown to anyone.
+void TransferOffice::RedoRefusal(const Letter& letter) {
+  const Ref<TransferRecord> record = Find(letter.id);
+  const IdNumbers let_in = record ? record->objects : IdNumbers();
+  const std::string failure = Try("catch up", [&] { TakeAwayAll(world_, let_in); });
+  world_.Transact({.action = "catch up"}, [&] {
+    if (!let_in.empty()) CancelDepartureOf(let_in.front());
     Open(letter);
   });
+  if (failure.empty()) return;
+  hooks_.warn(Concat(letter.title, " has gone back to ", letter.peer,
+                     ", but is here too, and cannot be taken away: ", failure, "\nDelete it."));
 }
 
 }  // namespace shardkeep::detail

@@ -8,8 +8,6 @@
 namespace shardkeep::detail {
 namespace {
 
-// The game thread takes a round's letters in at one go, so they are few.
-constexpr std::size_t kMostLettersInARound = 32;
 constexpr std::size_t kMostBytesInARound = std::size_t{4} << 20U;
 
 std::string NameInMail(std::string_view world, const MailName& name) {
@@ -33,6 +31,8 @@ Findings Courier::Run(const Errands& errands) noexcept {
   Findings found;
   try {
     if (!has_joined_) Join(found);
+    if (has_whole_log_ && errands.checks_log)
+      has_whole_log_ = !store_.Get(NameInLog(errands.log_length + 1));
     if (has_whole_log_) ExtendLog(errands, found);
     if (!has_whole_log_) ReadLog(errands.log_length, found);
     if (has_whole_log_) {
@@ -49,7 +49,8 @@ Findings Courier::Run(const Errands& errands) noexcept {
 // The others hear of it by mail, so an idle world need list nothing but its own.
 void Courier::Join(Findings& found) {
   const std::string claim = "worlds/" + name_;
-  if (!store_.Create(claim, world_) && Trim(store_.Get(claim).value_or("")) != world_) {
+  const std::string id = ToString(world_);
+  if (!store_.Create(claim, id) && Trim(store_.Get(claim).value_or("")) != id) {
     throw RefusedError(Concat("the name ", name_,
                               " belongs to another world\n  Choose another, or if that world is "
                               "gone for good, remove ",
@@ -65,10 +66,16 @@ void Courier::Join(Findings& found) {
 }
 
 std::string Courier::NameInLog(std::uint64_t number) const {
-  return Concat("log/", world_, "/", number);
+  return Concat(log_folder_, "/", number);
 }
 
 void Courier::ExtendLog(const Errands& errands, Findings& found) {
+  // An entry that went under an empty mount point would leave a gap.
+  if (!errands.to_log.empty() && !store_.Get("worlds/" + name_)) {
+    throw UnavailableError(Concat("worlds/", name_,
+                                  " has gone from the exchange\n  Mount it again, or if it has "
+                                  "been emptied on purpose, restart."));
+  }
   for (const Letter& letter : errands.to_log) {
     const std::string name = NameInLog(errands.log_length + found.log.size() + 1);
     has_whole_log_ = store_.Create(name, FormatLetter(letter));
@@ -82,8 +89,11 @@ void Courier::ReadLog(std::uint64_t length, Findings& found) {
        found.log.size() < kMostLettersInARound && size < kMostBytesInARound;) {
     const std::string name = NameInLog(length + found.log.size() + 1);
     const std::optional<std::string> bytes = store_.Get(name);
-    has_whole_log_ = !bytes;
-    if (!bytes) return;
+    if (!bytes) {
+      RefuseGapAfter(length + found.log.size());
+      has_whole_log_ = true;
+      return;
+    }
     size += bytes->size();
     Letter letter{.stage = TransferStage::kLeft};  // Which asks for nothing.
     try {
@@ -102,6 +112,21 @@ void Courier::ReadLog(std::uint64_t length, Findings& found) {
     }
     found.log.push_back(std::move(letter));
   }
+}
+
+// An operator prunes a log from its start. So if the entry before is there, this is its end, and
+// the whole of it need not be listed.
+void Courier::RefuseGapAfter(std::uint64_t length) {
+  if (length > 0 && store_.Get(NameInLog(length))) return;
+  std::uint64_t next = UINT64_MAX;
+  for (const std::string& name : store_.List(log_folder_)) {
+    const std::uint64_t number = ParseInteger<std::uint64_t>(name).value_or(0);
+    if (number > length) next = std::min(next, number);
+  }
+  if (next == UINT64_MAX) return;
+  throw DamageError(Concat(log_folder_, " lacks the entries from ", length + 1, " to ", next - 1,
+                           ", which this world needs\n  Put them back. To pass over them, at the "
+                           "risk of lost or doubled travellers, make empty ones."));
 }
 
 void Courier::Post(const Errands& errands, Findings& found) {
@@ -123,21 +148,42 @@ void Courier::Post(const Errands& errands, Findings& found) {
 }
 
 void Courier::FetchMail(const Errands& errands, Findings& found) {
-  std::size_t size = 0;
+  std::vector<MailName> names;
   for (const std::string& text : store_.List("mail/" + name_)) {
-    if (found.mail.size() == kMostLettersInARound || size >= kMostBytesInARound) return;
     const std::optional<MailName> name = MailName::Parse(text);
-    if (!name || errands.in_hand.contains(*name)) continue;
+    if (name && !errands.in_hand.contains(*name)) names.push_back(*name);
+  }
+  // Parcels last: one who comes straight back must not find their name still kept for them.
+  std::ranges::stable_sort(names, std::greater(), &MailName::kind);
+  std::vector<Findings::Mail> fetched;
+  std::size_t size = 0;
+  for (const MailName& name : names) {
+    if (fetched.size() == kMostLettersInARound || size >= kMostBytesInARound) break;
     TryOneOfMany(found, [&] {
-      std::optional<Findings::Mail> mail = Fetch(*name);
+      std::optional<Findings::Mail> mail = Fetch(name);
       if (!mail) return;
-      const auto outgoing = errands.outgoing.find(name->id);
-      if (mail->letter.stage == TransferStage::kRefused && outgoing != errands.outgoing.end())
-        mail->letter.referrers = ReferrersOf(outgoing->second);
       size += mail->letter.parcel.size();
-      found.mail.push_back(std::move(*mail));
+      fetched.push_back(std::move(*mail));
     });
   }
+  AddReferrers(errands, fetched);
+  found.mail = std::move(fetched);
+}
+
+// It takes a pass over the world, so one serves all of the round's refusals.
+void Courier::AddReferrers(const Errands& errands, std::vector<Findings::Mail>& fetched) const {
+  std::vector<Letter*> refusals;
+  IdNumbers returning;
+  for (Findings::Mail& mail : fetched) {
+    const auto outgoing = errands.outgoing.find(mail.name.id);
+    if (mail.letter.stage != TransferStage::kRefused || outgoing == errands.outgoing.end())
+      continue;
+    refusals.push_back(&mail.letter);
+    returning.insert(returning.end(), outgoing->second.begin(), outgoing->second.end());
+  }
+  if (refusals.empty()) return;
+  const IdNumbers referrers = ReferrersOf(returning);
+  for (Letter* refusal : refusals) refusal->referrers = referrers;
 }
 
 std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
@@ -155,6 +201,12 @@ std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
     if (letter.id != name.id || letter.author != name.author || letter.peer != name_ ||
         !is_of_its_kind)
       throw DamageError(subject + " is not the one that its name says");
+    if (is_parcel) {
+      // Two worlds that began as copies of one have its ID, but the same serial means different
+      // things in them by now.
+      Parcel parcel = ParseParcel(letter.parcel);
+      if (std::exchange(parcel.world, {}) == world_) letter.parcel = FormatParcel(parcel);
+    }
     mail.letter = std::move(letter);
   } catch (const DamageError& error) {
     mail.fault = error.what();

@@ -9,6 +9,9 @@
 
 namespace shardkeep::detail {
 
+// The game thread copies a round's letters, or takes them in, at one go.
+inline constexpr std::size_t kMostLettersInARound = 32;
+
 // What the game thread wants done in one round. Any of it may safely be done twice.
 struct Errands {
   // For the other world, and then the mail that it answers, which is removed.
@@ -18,6 +21,7 @@ struct Errands {
   };
 
   std::uint64_t log_length = 0;
+  bool checks_log = false;     // For entries of a primary that this world has taken over from.
   std::vector<Letter> to_log;  // The world must be durable before these are.
   std::vector<Posting> to_post;
   std::vector<MailName> to_remove;
@@ -52,7 +56,8 @@ class Courier {
           FindReferrers find_referrers)
       : store_(store),
         name_(std::move(name)),
-        world_(ToString(world)),
+        world_(world),
+        log_folder_("log/" + name_ + "." + ToString(world)),
         find_referrers_(std::move(find_referrers)) {}
 
   Findings Run(const Errands& errands) noexcept;
@@ -61,15 +66,18 @@ class Courier {
   void Join(Findings& found);
   void ExtendLog(const Errands& errands, Findings& found);
   void ReadLog(std::uint64_t length, Findings& found);
+  void RefuseGapAfter(std::uint64_t length);
   void Post(const Errands& errands, Findings& found);
   void FetchMail(const Errands& errands, Findings& found);
   std::optional<Findings::Mail> Fetch(const MailName& name);
+  void AddReferrers(const Errands& errands, std::vector<Findings::Mail>& fetched) const;
   [[nodiscard]] IdNumbers ReferrersOf(const IdNumbers& objects) const;
   [[nodiscard]] std::string NameInLog(std::uint64_t number) const;
 
   ExchangeStore& store_;
   std::string name_;
-  std::string world_;
+  WorldId world_;
+  std::string log_folder_;
   FindReferrers find_referrers_;
   bool has_joined_ = false;
   bool has_whole_log_ = false;  // As far as it knows. If not, its next append finds out.

@@ -24,11 +24,9 @@ Courier::FindReferrers ReferrersIn(const std::string& directory) {
 
 }  // namespace
 
-Exchange::Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store,
-                   std::uint32_t first_new_generation)
+Exchange::Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store)
     : host_(host),
-      office_(host.RequireWorld("an [exchange]"), host.config.exchange.value().name,
-              first_new_generation, HooksOf(host)),
+      office_(host.RequireWorld("an [exchange]"), HooksOf(host)),
       store_(std::move(store)),
       courier_(*store_, host.config.exchange.value().name, WorldIdOf(host.world),
                ReferrersIn(host.config.data)),
@@ -43,9 +41,23 @@ Exchange::Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store,
 }
 
 TransferId Exchange::Send(Ref<WorldObject> root, std::string_view to) {
+  // They would be gone from here for as long as that lasts.
+  if (host_.confirmer.IsFailing(Durability()))
+    throw CommandError("the world cannot be saved safely just now, so nothing can leave it");
   const TransferId id = office_.Send(root, to);
   next_round_ = {};
   return id;
+}
+
+Confirmation Exchange::Durability() const {
+  return host_.config.replica ? Confirmation::kReplica : Confirmation::kDisk;
+}
+
+ExchangeStatus Exchange::Status() const {
+  ExchangeStatus status = office_.Status();
+  if (status.error.empty() && host_.confirmer.IsFailing(Durability()))
+    status.error = "it waits until saving, and any replication, works again";
+  return status;
 }
 
 void Exchange::WhenSettled(TransferId id, std::chrono::seconds patience, Settled done) {
@@ -85,7 +97,7 @@ void Exchange::StartRound() {
     });
   };
   if (errands->to_log.empty()) return run();
-  host_.WhenConfirmed(host_.config.replica ? Confirmation::kReplica : Confirmation::kDisk, run);
+  host_.WhenConfirmed(Durability(), run);
 }
 
 void Exchange::EndRound(Findings found) {

@@ -1,6 +1,8 @@
 // Runs a host's TransferOffice and its Courier, round after round. letter.h has the protocol.
 #pragma once
 
+#include <shardkeep/host/replies.h>
+
 #include "exchange/transfer_office.h"
 #include "host/background_worker.h"
 
@@ -15,13 +17,12 @@ class Exchange {
 
   // After the first snapshot. It waits until the world has caught up with its log, unless the store
   // fails.
-  Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store,
-           std::uint32_t first_new_generation);
+  Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store);
 
   // As TransferOffice's.
   TransferId Send(Ref<WorldObject> root, std::string_view to);
   [[nodiscard]] bool IsReserved(std::string_view path) const { return office_.IsReserved(path); }
-  [[nodiscard]] ExchangeStatus Status() const { return office_.Status(); }
+  [[nodiscard]] ExchangeStatus Status() const;
 
   // Calls `done` once the parcel has its receipt, or after that long, or when the host stops.
   using Settled = std::function<void(const TransferRecord&)>;
@@ -37,6 +38,7 @@ class Exchange {
     Settled done;
   };
 
+  [[nodiscard]] Confirmation Durability() const;
   void StartRound();
   void EndRound(Findings found);
   void LogTrouble(const std::string& error);

@@ -3,7 +3,7 @@
 // Worlds never talk to each other. They meet in an ExchangeStore:
 //
 //   worlds/NAME     the ID of the one world that has this name
-//   log/WORLD/N     all that the world has decided, in order, for good
+//   log/NAME.ID/N   all that the world has decided, in order, for good
 //   mail/NAME/...   parcels and receipts for it, until it has dealt with them
 //
 // Each side does the same three things. It *decides* in one transaction, which makes or changes a

@@ -46,16 +46,34 @@ void TakeTheirPlaces(World& world, const UnpackReport& made, const IdNumbers& re
 
 }  // namespace
 
-TransferOffice::TransferOffice(World& world, std::string name, std::uint32_t first_new_generation,
-                               OfficeHooks hooks)
-    : world_(world),
-      name_(std::move(name)),
-      first_new_generation_(first_new_generation),
-      hooks_(std::move(hooks)) {
-  if (const Ref<Section> own = world.FindSection(kExchangePath); own && !own.As<ExchangeRecord>()) {
+// Under a new name it has a new log. So a copy of a world can be a world of its own.
+void NoteStartForExchange(World& world, const std::string& name,
+                          std::uint32_t first_new_generation) {
+  const Ref<Section> present = world.FindSection(kExchangePath);
+  if (name.empty() && !present.As<ExchangeRecord>()) return;
+  if (present && !present.As<ExchangeRecord>()) {
     throw Error(Concat("an [exchange] needs the section path \"", kExchangePath,
-                       "\", and this world has a ", own->TypeName(), " there"));
+                       "\", and this world has a ", present->TypeName(), " there"));
   }
+  const Editor<ExchangeRecord> own = world.SectionAt<ExchangeRecord>(kExchangePath).Edit();
+  if (own->first_unchecked_generation == 0) own->first_unchecked_generation = first_new_generation;
+  if (name.empty() || name == own->name) return;
+  world.ForEach<TransferRecord>([&](const TransferRecord& record) {
+    if (IsFinal(record)) return;
+    throw Error(Concat("this world cannot become ", name, " while it has parcels in transit as ",
+                       own->name, "\n  Serve it as ", own->name,
+                       " until admin status shows none. For a copy, take a later one."));
+  });
+  own->name = name;
+  own->log_length = 0;
+}
+
+TransferOffice::TransferOffice(World& world, OfficeHooks hooks)
+    : world_(world),
+      own_(world.FindSection<ExchangeRecord>(kExchangePath)),
+      name_(own_->name),
+      first_new_generation_(own_->first_unchecked_generation),
+      hooks_(std::move(hooks)) {
   world.ForEach<TransferRecord>([&](const TransferRecord& record) {
     if (!IsFinal(record)) open_.insert(record.id);
   });
@@ -87,7 +105,7 @@ Ref<TransferRecord> TransferOffice::Open(const Letter& letter) {
 }
 
 void TransferOffice::AwaitLog(Ref<TransferRecord> record) {
-  record.Edit()->turn = ++world_.SectionAt<ExchangeRecord>(kExchangePath).Edit()->last_turn;
+  record.Edit()->turn = ++own_.Edit()->last_turn;
 }
 
 // In the order in which they are to be logged.
@@ -171,8 +189,8 @@ Errands TransferOffice::Plan(bool is_insistent) {
                                                                  : Arrival::Kind::kRepeated);
   }
   Errands errands;
-  const Ref<ExchangeRecord> own = world_.FindSection<ExchangeRecord>(kExchangePath);
-  errands.log_length = (own ? own->log_length : 0) + log_in_hand_.size();
+  errands.log_length = own_->log_length + log_in_hand_.size();
+  errands.checks_log = is_insistent;
   const std::vector<Ref<TransferRecord>> records = OpenRecords();
   open_.clear();
   for (const Ref<TransferRecord>& record : records) {
@@ -180,7 +198,8 @@ Errands TransferOffice::Plan(bool is_insistent) {
     const bool is_leaving = record->stage == TransferStage::kLeaving;
     if (is_leaving) errands.outgoing[record->id] = record->objects;
     // An earlier try may be in the log already, and another timeline's may cancel these.
-    if (!has_whole_log_) continue;
+    if (!has_whole_log_ || errands.to_log.size() + errands.to_post.size() == kMostLettersInARound)
+      continue;
     if (record->turn != 0) {
       errands.to_log.push_back(LetterOf(*record));
     } else if (is_leaving && !posted_.contains(record->id)) {
@@ -203,7 +222,7 @@ Errands TransferOffice::Plan(bool is_insistent) {
 
 void TransferOffice::Take(Findings found) {
   error_ = std::move(found.error);
-  has_news_ = !found.log.empty() || !found.mail.empty();
+  has_news_ = !found.log.empty() || !found.mail.empty() || !found.posted.empty();
   worlds_.merge(found.worlds);
   std::ranges::move(found.log, std::back_inserter(log_in_hand_));
   has_whole_log_ = found.has_whole_log;
@@ -229,11 +248,12 @@ void TransferOffice::TakeLog() {
   for (const Letter& letter : std::exchange(log_in_hand_, {})) {
     TakeFromLog(letter);
     world_.Transact({.action = "exchange"}, [&] {
-      ++world_.SectionAt<ExchangeRecord>(kExchangePath).Edit()->log_length;
+      ++own_.Edit()->log_length;
       DropWhatIsSpent(Find(letter.id));
     });
   }
   aliases_.reset();
+  if (own_->first_unchecked_generation != 0) own_.Edit()->first_unchecked_generation = 0;
 }
 
 // Runs `body` as a transaction. Returns the cause if that was undone, and otherwise nothing.
@@ -288,7 +308,9 @@ void TransferOffice::TakeReceipt(const Findings::Mail& mail) {
     edit->reason = mail.letter.reason;
     edit->referrers = mail.letter.referrers;
     if (is_refused) edit->trouble = "it has not been unpacked yet";
-    DropWhatIsSpent(record);
+    if (is_refused) return;
+    edit->parcel = std::vector<std::byte>();
+    AwaitLog(record);
   });
   if (is_refused) return LandOrHold(record, Arrival::Kind::kReturned);
   hooks_.tell(Concat(record->title, " has reached ", record->peer));
@@ -302,12 +324,13 @@ void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
   if (kind == Arrival::Kind::kReturned) TakeTheirPlaces(world_, made, record->referrers);
   Arrival arrival{kind, root, record->peer, {}, made.cut_links, record->reason};
   const Editor<TransferRecord> edit = record.Edit();
-  const IdNumbers earlier = std::exchange(edit->objects, {});
+  // A restore from a timeline that was left must know them again.
+  for (std::size_t i = 0; i < record->aliases.size(); ++i) {
+    NoteRestored(world_, IdOfNumber(record->aliases[i]),
+                 made.objects[i % made.objects.size()].second, SnapshotNumber{});
+  }
+  edit->objects.clear();
   for (const auto& [old_id, entity] : made.objects) {
-    // A restore from the timeline that was left must know them again.
-    const std::size_t place = edit->objects.size();
-    if (kind != Arrival::Kind::kNew && place < earlier.size() && earlier[place] != 0)
-      NoteRestored(world_, IdOfNumber(earlier[place]), entity, SnapshotNumber{});
     edit->objects.push_back(NumberOfId(entity.Id()));
     if (entity.As<Section>()) arrival.sections.push_back(entity.As<Section>());
   }

@@ -19,18 +19,23 @@ struct OfficeHooks {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
+// At each start of a world that is in an exchange or has ever been, before its first snapshot, even
+// if no office is to open. `name` is empty if the config has none. `first_new_generation` is what
+// NextGenerationOf gave just after the load.
+void NoteStartForExchange(World& world, const std::string& name,
+                          std::uint32_t first_new_generation);
+
 class TransferOffice {
  public:
-  // `first_new_generation` is what NextGenerationOf gave just after the load.
-  TransferOffice(World& world, std::string name, std::uint32_t first_new_generation,
-                 OfficeHooks hooks);
+  // After NoteStartForExchange, with a name.
+  TransferOffice(World& world, OfficeHooks hooks);
 
   // Swaps the objects for a record, as a transaction or a part of one. Throws CommandError if they
   // cannot go there now.
   TransferId Send(Ref<WorldObject> root, std::string_view to);
 
   // One round. No transaction may be open. With `is_insistent`, it also posts again each parcel
-  // that has no receipt, and tries again each that could not be unpacked.
+  // that has no receipt, tries again each that could not be unpacked, and looks at the log.
   Errands Plan(bool is_insistent);
   void Take(Findings found);
 
@@ -64,11 +69,15 @@ class TransferOffice {
   void RedoDeparture(const Letter& letter);
   void RedoLanding(const Letter& letter);
   void RedoRefusal(const Letter& letter);
-  void CancelOthersWith(std::uint64_t root);
+  void RedoReceipt(const Letter& letter);
+  void CancelDepartureOf(std::uint64_t root);
+  void CancelLandingOf(std::uint64_t logged_root);
+  const Aliases& AllAliases();
   void AddAliases(Ref<TransferRecord> record, const IdNumbers& numbers);
   [[nodiscard]] std::uint64_t OwnNumberFor(std::uint64_t logged);
 
   World& world_;
+  const Ref<ExchangeRecord> own_;
   const std::string name_;
   const std::uint32_t first_new_generation_;
   const OfficeHooks hooks_;

@@ -104,11 +104,9 @@ void HostCore::Start() {
   if (config.metrics) metrics_.emplace(*config.metrics);
   std::unique_ptr<ExchangeStore> exchange_store = OpenExchangeStore();
   const LoadReport report = Load();
-  const std::uint32_t first_new_generation = NextGenerationOf(world);
   SetUpWorld();
   SaveForTheFirstTime(report);
-  if (exchange_store != nullptr)
-    exchange_.emplace(*this, std::move(exchange_store), first_new_generation);
+  if (exchange_store != nullptr) exchange_.emplace(*this, std::move(exchange_store));
   // Only now, so that a takeover which fails after fencing the primary can be tried again.
   if (!options.takeover_file.empty())
     IfPossible([&] { FileSystem::Real().Remove(options.takeover_file); });
@@ -150,7 +148,12 @@ LoadReport HostCore::Load() {
 }
 
 void HostCore::SetUpWorld() {
+  const std::uint32_t first_new_generation = NextGenerationOf(world);
   if (options.set_up) options.set_up();
+  if (IsWorld()) {
+    NoteStartForExchange(*as_world_, config.exchange ? config.exchange->name : "",
+                         first_new_generation);
+  }
   for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys()) log.Warning(line);
   HoldTimers();
   replication.AfterLoad(DirectoryOf(world),
