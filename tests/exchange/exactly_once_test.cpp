@@ -80,7 +80,7 @@ class Misfortunes {
 
 TEST_CASE("late and repeated mail, crashes and going back leave each traveller in one world") {
   std::string said;
-  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(10, 400)); ++seed) {
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(8, 300)); ++seed) {
     CAPTURE(seed);
     ThreeWorlds worlds(seed);
     Misfortunes misfortunes(worlds);

@@ -38,6 +38,7 @@ GoldByPurse Replay(FileSystem& files, const std::string& directory = "data") {
       REQUIRE(gold.contains(change.id) == (change.kind != ObjectChange::Kind::kAdded));
       for (const detail::CellChange& changed : change.cells) {
         const detail::CellMap::Cell& cell = codec.MapOf(change.layout).All().at(changed.cell);
+        REQUIRE((cell.key == "gold" || change.kind != ObjectChange::Kind::kChanged));
         if (cell.key != "gold") continue;
         REQUIRE(gold[change.id] == IntegerIn(cell, changed.before).value_or(0));
         gold[change.id] = IntegerIn(cell, changed.after).value_or(0);
@@ -65,8 +66,11 @@ class Traders : public KeptWorld {
       now += 1s;
       ErrorOf([&] { (*this)->Transact({.action = "trade"}, [&] { TradeOnce(); }); });
       // What the ledger passes over must not show in what it takes.
-      if (const Ref<Purse> purse = Any(); purse && random() % 2 == 0)
-        purse.Edit()->note = Noise(40, random());
+      const auto scribble = [&] {
+        if (const Ref<Purse> purse = Any()) purse.Edit()->note = Noise(40, random());
+      };
+      if (random() % 2 == 0) scribble();
+      if (random() % 2 == 0) (*this)->Transact({.action = "scribble"}, scribble);
     }
   }
 

@@ -21,6 +21,10 @@ enum class TransferStage : std::uint8_t {
 // their targets come back.
 using IdNumbers = std::vector<std::uint64_t>;
 
+// Random, for one run of a server. After a restore from a backup, two timelines give out the same
+// IDs. An ID together with the run that made it is one object on all of them.
+enum class RunToken : std::uint64_t {};
+
 inline std::uint64_t NumberOfId(ObjectId id) {
   return std::uint64_t{id.generation} << 32U | ToNumber(id.serial);
 }
@@ -41,6 +45,7 @@ struct TransferRecord : Section {
     w.Write(since);
     w.Write(objects);
     w.Write(aliases);
+    w.Write(runs_of_aliases);
     w.Write(reason);
     w.Write(turn);
     w.Write(trouble);
@@ -60,6 +65,7 @@ struct TransferRecord : Section {
   // In the parcel's order: what left this world, or else what the parcel has become in it.
   IdNumbers objects;
   IdNumbers aliases;  // The same objects' IDs on other timelines, a whole list after another.
+  std::vector<RunToken> runs_of_aliases;
   std::string reason;
 
   std::uint64_t turn = 0;  // Unless it is 0, this has yet to go into the log, in that order.
@@ -82,7 +88,7 @@ struct ExchangeRecord : Section {
     w.Write(name);
     w.Write(log_length);
     w.Write(last_turn);
-    w.Write(first_unchecked_generation);
+    w.Write(runs);
   }
 
   std::string name;
@@ -90,9 +96,8 @@ struct ExchangeRecord : Section {
   std::uint64_t log_length = 0;  // How much of its log this world has taken in.
   std::uint64_t last_turn = 0;
 
-  // Unless it is 0, the log has not been read since a start that began with this generation. So
-  // objects from that on may have the IDs that another timeline has given to others.
-  std::uint32_t first_unchecked_generation = 0;
+  // For each start of this timeline, by the first generation that it gave out.
+  std::map<std::uint32_t, RunToken> runs;
 };
 
 // At least the objects that have left since then, each with the world that it went to.

@@ -2,9 +2,10 @@
 // only marks its record as logged. After going back, a restore from a backup or a takeover, there
 // are also entries that it lacks. Other worlds have acted on those, so they are done again.
 //
-// Such an entry names objects by the IDs of the timeline that wrote it. One that was there before
-// the two parted has the same ID here. One that came in a parcel has an *alias*: its place in that
-// parcel. Any other was made on that timeline, and is not here.
+// Such an entry names objects by the IDs of the timeline that wrote it, and the runs that made
+// them. One that was there before the two parted has the same ID and run here. One that came in a
+// parcel has an *alias*: its place in that parcel. Any other was made on that timeline, and is not
+// here.
 #include "exchange/moving.h"
 #include "exchange/transfer_office.h"
 #include "world/restored_object.h"
@@ -48,7 +49,9 @@ std::string TakeAwayAll(World& world, const IdNumbers& numbers) {
 
 void TransferOffice::TakeFromLog(const Letter& letter) {
   const Ref<TransferRecord> record = Find(letter.id);
-  if (record && record->stage == letter.stage && record->objects == letter.objects) {
+  const auto run_that_made = [this](std::uint64_t number) { return RunThatMade(number); };
+  if (record && record->stage == letter.stage && record->objects == letter.objects &&
+      std::ranges::equal(letter.objects, letter.runs, {}, run_that_made)) {
     world_.Transact({.action = "exchange"}, [&] { record.Edit()->turn = 0; });
   } else if (letter.stage == TransferStage::kLeaving) {
     if (!record) RedoDeparture(letter);
@@ -61,11 +64,19 @@ void TransferOffice::TakeFromLog(const Letter& letter) {
   }
 }
 
-void TransferOffice::AddAliases(Ref<TransferRecord> record, const IdNumbers& numbers) {
+void TransferOffice::AddAliases(Ref<TransferRecord> record, const Letter& letter) {
   const Editor<TransferRecord> edit = record.Edit();
-  edit->aliases.insert(edit->aliases.end(), numbers.begin(), numbers.end());
-  for (std::size_t i = 0; aliases_ && i < numbers.size(); ++i)
-    (*aliases_)[numbers[i]] = {record, i};
+  for (std::size_t i = 0; i < letter.objects.size(); ++i) {
+    edit->aliases.push_back(letter.objects[i]);
+    edit->runs_of_aliases.push_back(letter.runs.at(i));
+    if (aliases_) (*aliases_)[{letter.objects[i], letter.runs[i]}] = {record, i};
+  }
+}
+
+// 0 for what is older than this world's first exchange.
+RunToken TransferOffice::RunThatMade(std::uint64_t number) const {
+  const auto later = own_->runs.upper_bound(IdOfNumber(number).generation);
+  return later == own_->runs.begin() ? RunToken{} : std::prev(later)->second;
 }
 
 const TransferOffice::Aliases& TransferOffice::AllAliases() {
@@ -73,16 +84,17 @@ const TransferOffice::Aliases& TransferOffice::AllAliases() {
   Aliases& all = aliases_.emplace();
   world_.ForEach<TransferRecord>([&](const TransferRecord& record) {
     for (std::size_t i = 0; i < record.aliases.size() && !record.objects.empty(); ++i)
-      all[record.aliases[i]] = {RefTo(record), i % record.objects.size()};
+      all[{record.aliases[i], record.runs_of_aliases.at(i)}] = {RefTo(record),
+                                                                i % record.objects.size()};
   });
   return all;
 }
 
 // 0 if the object is not of this timeline, or is yet to be unpacked.
-std::uint64_t TransferOffice::OwnNumberFor(std::uint64_t logged) {
+std::uint64_t TransferOffice::OwnNumberFor(LoggedId logged) {
   const auto alias = AllAliases().find(logged);
   if (alias == AllAliases().end())
-    return IdOfNumber(logged).generation < first_new_generation_ ? logged : 0;
+    return RunThatMade(logged.first) == logged.second ? logged.first : 0;
   const auto& [record, place] = alias->second;
   return place < record->objects.size() ? record->objects[place] : 0;
 }
@@ -96,8 +108,8 @@ void TransferOffice::CancelDepartureOf(std::uint64_t root) {
 }
 
 // Or it may still be trying to unpack one who has since moved on.
-void TransferOffice::CancelLandingOf(std::uint64_t logged_root) {
-  const auto alias = AllAliases().find(logged_root);
+void TransferOffice::CancelLandingOf(LoggedId root) {
+  const auto alias = AllAliases().find(root);
   if (alias == AllAliases().end() || alias->second.second != 0) return;
   const Ref<TransferRecord> record = alias->second.first;
   if (record->trouble.empty()) return;
@@ -107,11 +119,12 @@ void TransferOffice::CancelLandingOf(std::uint64_t logged_root) {
 
 void TransferOffice::RedoDeparture(const Letter& letter) {
   Letter own = letter;
-  for (std::uint64_t& number : own.objects) number = OwnNumberFor(number);
-  own.holder = OwnNumberFor(letter.holder);
+  for (std::size_t i = 0; i < own.objects.size(); ++i)
+    own.objects[i] = OwnNumberFor({letter.objects[i], letter.runs.at(i)});
+  own.holder = OwnNumberFor({letter.holder, letter.run_of_holder});
   std::string taken;
   const auto note = [&] {
-    CancelLandingOf(letter.objects.at(0));
+    CancelLandingOf({letter.objects.at(0), letter.runs.at(0)});
     CancelDepartureOf(own.objects.at(0));
     Open(own);
   };
@@ -133,17 +146,17 @@ void TransferOffice::RedoDeparture(const Letter& letter) {
 void TransferOffice::RedoLanding(const Letter& letter) {
   Ref<TransferRecord> record = Find(letter.id);
   if (record && record->stage == letter.stage && record->trouble.empty()) {
-    world_.Transact({.action = "catch up"}, [&] { AddAliases(record, letter.objects); });
+    world_.Transact({.action = "catch up"}, [&] { AddAliases(record, letter); });
     return;
   }
   const bool is_return = letter.stage == TransferStage::kReturned;
   Letter own = letter;
-  own.holder = OwnNumberFor(letter.holder);
+  own.holder = OwnNumberFor({letter.holder, letter.run_of_holder});
   world_.Transact({.action = "catch up"}, [&] {
     record = Open(own);
     record.Edit()->objects.assign(letter.objects.size(), 0);
     record.Edit()->trouble = "it has not been unpacked yet";
-    AddAliases(record, letter.objects);
+    AddAliases(record, letter);
   });
   hooks_.warn(Concat(letter.title, is_return ? " has come back from " : " has come from ",
                      letter.peer, " since this world's snapshot, and arrives again"));

@@ -24,11 +24,15 @@ std::string FormatLetter(const Letter& letter) {
   for (const std::string* text : {&letter.author, &letter.peer, &letter.title, &letter.reason})
     out.Text(*text);
   out.Varint(letter.objects.size());
-  for (const std::uint64_t number : letter.objects) out.Id(IdOfNumber(number));
+  for (std::size_t i = 0; i < letter.objects.size(); ++i) {
+    out.Id(IdOfNumber(letter.objects[i]));
+    out.Fixed(letter.runs.at(i));
+  }
   out.Varint(letter.paths.size());
   for (const std::string& path : letter.paths) out.Text(path);
   out.Varint(letter.map);
   out.Id(IdOfNumber(letter.holder));
+  out.Fixed(letter.run_of_holder);
   out.Sized(letter.parcel);
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
@@ -42,12 +46,15 @@ Letter ParseLetter(std::string_view bytes, std::string_view subject) {
       in.VarintUpTo(static_cast<std::uint64_t>(TransferStage::kRefused)));
   for (std::string* text : {&letter.author, &letter.peer, &letter.title, &letter.reason})
     *text = Printable(in.Text());
-  for (std::size_t n = in.VarintUpTo(in.Remaining()); n > 0; --n)
+  for (std::size_t n = in.VarintUpTo(in.Remaining()); n > 0; --n) {
     letter.objects.push_back(NumberOfId(in.Id()));
+    letter.runs.push_back(in.Fixed<RunToken>());
+  }
   for (std::size_t n = in.VarintUpTo(in.Remaining()); n > 0; --n)
     letter.paths.emplace_back(in.Text());
   letter.map = static_cast<MapId>(in.VarintUpTo(std::numeric_limits<MapId>::max()));
   letter.holder = NumberOfId(in.Id());
+  letter.run_of_holder = in.Fixed<RunToken>();
   const ByteSpan parcel = in.Sized();
   letter.parcel.assign(parcel.begin(), parcel.end());
   in.ExpectEnd();

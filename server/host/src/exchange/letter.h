@@ -42,6 +42,9 @@ struct Letter {
   std::uint64_t holder = 0;
   std::vector<std::byte> parcel{};
 
+  std::vector<RunToken> runs{};  // That made each of the objects,
+  RunToken run_of_holder{};      // and the holder.
+
   IdNumbers referrers{};  // The reader finds these in its own world. They are not stored.
 };
 

@@ -56,7 +56,7 @@ void NoteStartForExchange(World& world, const std::string& name,
                        "\", and this world has a ", present->TypeName(), " there"));
   }
   const Editor<ExchangeRecord> own = world.SectionAt<ExchangeRecord>(kExchangePath).Edit();
-  if (own->first_unchecked_generation == 0) own->first_unchecked_generation = first_new_generation;
+  own->runs[first_new_generation] = RunToken{RandomToken()};
   if (name.empty() || name == own->name) return;
   world.ForEach<TransferRecord>([&](const TransferRecord& record) {
     if (IsFinal(record)) return;
@@ -72,7 +72,6 @@ TransferOffice::TransferOffice(World& world, OfficeHooks hooks)
     : world_(world),
       own_(world.FindSection<ExchangeRecord>(kExchangePath)),
       name_(own_->name),
-      first_new_generation_(own_->first_unchecked_generation),
       hooks_(std::move(hooks)) {
   world.ForEach<TransferRecord>([&](const TransferRecord& record) {
     if (!IsFinal(record)) open_.insert(record.id);
@@ -120,8 +119,12 @@ std::vector<Ref<TransferRecord>> TransferOffice::OpenRecords() const {
 }
 
 Letter TransferOffice::LetterOf(const TransferRecord& record) const {
-  return {record.id,      record.stage, name_,      record.peer,   record.title, record.reason,
-          record.objects, record.paths, record.map, record.holder, record.parcel};
+  Letter letter{record.id,    record.stage,  name_,          record.peer,
+                record.title, record.reason, record.objects, record.paths,
+                record.map,   record.holder, record.parcel};
+  for (const std::uint64_t number : letter.objects) letter.runs.push_back(RunThatMade(number));
+  letter.run_of_holder = RunThatMade(letter.holder);
+  return letter;
 }
 
 void TransferOffice::CheckDestination(std::string_view to) const {
@@ -253,7 +256,6 @@ void TransferOffice::TakeLog() {
     });
   }
   aliases_.reset();
-  if (own_->first_unchecked_generation != 0) own_.Edit()->first_unchecked_generation = 0;
 }
 
 // Runs `body` as a transaction. Returns the cause if that was undone, and otherwise nothing.

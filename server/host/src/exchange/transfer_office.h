@@ -64,22 +64,23 @@ class TransferOffice {
   std::string Try(std::string_view action, const std::function<void()>& body);
 
   // --- catch_up.cpp ---
-  using Aliases = std::map<std::uint64_t, std::pair<Ref<TransferRecord>, std::size_t>>;
+  using LoggedId = std::pair<std::uint64_t, RunToken>;
+  using Aliases = std::map<LoggedId, std::pair<Ref<TransferRecord>, std::size_t>>;
   void TakeFromLog(const Letter& letter);
   void RedoDeparture(const Letter& letter);
   void RedoLanding(const Letter& letter);
   void RedoRefusal(const Letter& letter);
   void RedoReceipt(const Letter& letter);
   void CancelDepartureOf(std::uint64_t root);
-  void CancelLandingOf(std::uint64_t logged_root);
+  void CancelLandingOf(LoggedId root);
   const Aliases& AllAliases();
-  void AddAliases(Ref<TransferRecord> record, const IdNumbers& numbers);
-  [[nodiscard]] std::uint64_t OwnNumberFor(std::uint64_t logged);
+  void AddAliases(Ref<TransferRecord> record, const Letter& letter);
+  [[nodiscard]] std::uint64_t OwnNumberFor(LoggedId logged);
+  [[nodiscard]] RunToken RunThatMade(std::uint64_t number) const;
 
   World& world_;
   const Ref<ExchangeRecord> own_;
   const std::string name_;
-  const std::uint32_t first_new_generation_;
   const OfficeHooks hooks_;
 
   std::set<TransferId> open_;  // Has each whose record is not final, and perhaps others.
