@@ -175,7 +175,7 @@ void ReadExchange(TableReader& table, ExchangeConfig& exchange) {
   table.Require("name", "\"europe\"");
   table.Key("name", [&](const toml::node& node) {
     exchange.name = Lowercase(Trim(TextOf(node)));
-    if (!IsWorldName(exchange.name)) throw Error("must be up to 32 letters, digits, '-' and '_'");
+    if (!IsWorldName(exchange.name)) throw Error("must be up to 32 of a to z, 0 to 9, '-' and '_'");
   });
   table.Key("poll", Duration(exchange.poll));
   ReplicaLocation location;
