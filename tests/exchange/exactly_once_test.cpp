@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(ThreeWorlds, "one who is refused is again what links at home l
   CHECK(!guild->hero);
   CHECK(a.office->IsReserved("accounts/ann"));
   Settle();
-  CHECK_CONTAINS(a.said, "since b has refused it: this world has \"accounts/ann\" already");
+  CHECK_CONTAINS(a.said, "since b has refused it: the name \"accounts/ann\" is taken");
   CHECK((guild->hero && guild->hero == a.Hero("ann")));
   CHECK(!a.office->IsReserved("accounts/ann"));
 }
@@ -133,12 +133,15 @@ TEST_CASE_FIXTURE(ThreeWorlds, "going back also takes away what a traveller had 
   const std::string before = detail::Concat(a.snapshots.back());
   for (const Ref<Item>& item : std::vector(a.Hero("bob")->Backpack()->Children()))
     REQUIRE(a.world->PutIn(item, a.Hero("ann")->Backpack()) == Outcome::kDone);
+  a.world->Delete(a.Hero("ann")->Backpack()->Children().at(1));
   a.Send("ann", "b");
   Settle();
   a.Start(before);
   CHECK_ERROR(a.office->Send(a.Hero("ann"), "c"), "cannot be reached");
   Settle();
   CHECK(WorldsOf("ann") == "b");
+  CHECK_CONTAINS(a.said, "1 objects had not left with it");
+  CHECK_CONTAINS(a.said, "\"ann's sword\"");
   const std::vector<Ref<Item>> left = a.Hero("bob")->Backpack()->Children();
   CHECK((left.size() == 1 && left[0].As<Ducats>()));  // The sword has gone, but a stack stays.
 }

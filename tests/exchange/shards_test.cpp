@@ -47,7 +47,7 @@ TEST_CASE_FIXTURE(TwoShards,
   const std::int64_t gold = GoldIn(east.data);
   CHECK(ann.Ask("travel north") == "error there is no world \"north\"; there is west\n");
   CHECK_CONTAINS(east.Admin({"transfer", self, "--to", "west", "--dry-run"}), "would send Player");
-  CHECK(ann.Ask("travel west") == "ok you set out for west\n");
+  CHECK(ann.Ask("travel West") == "ok you set out for West\n");
   CHECK(ann.Reply() == "");
   CHECK_CONTAINS(ann.events, "* you are leaving for west");
   east.WaitForLog("\"ann\" has reached west");
@@ -81,6 +81,11 @@ TEST_CASE_FIXTURE(TwoShards,
   CHECK(!HasAccount(gone_back, "ann"));
   CHECK_CONTAINS(Start("west", {"--from", "1"}).Log(), "\"ann\" has come from east since");
   CHECK(HasAccount(servers.at("west"), "ann"));
+
+  servers.at("west").Admin({"save"});
+  servers.clear();
+  std::filesystem::remove_all(dir / "x");
+  CHECK_CONTAINS(Start("west").Log(), "but this one does not know it");
 }
 
 TEST_CASE_FIXTURE(TwoShards, "a clash of names is refused, and status shows who is in transit") {
@@ -91,13 +96,14 @@ TEST_CASE_FIXTURE(TwoShards, "a clash of names is refused, and status shows who 
   const std::string self = SerialOf(Client(east.port).Ask("register ann pw"), "ok");
   const Ran refused = east.TryAdmin({"transfer", self, "--to", "west"});
   CHECK(refused.status == 1);
-  CHECK_CONTAINS(refused.err, "this world has \"accounts/ann\" already\n  It is back, as 0x");
+  CHECK_CONTAINS(refused.err, "the name \"accounts/ann\" is taken\n  It is back, as 0x");
 
   servers.erase("west");
   Client ann(east.port);
   ann.Ask("login ann pw");
   REQUIRE(ann.Ask("travel west").starts_with("ok"));
   CHECK(Client(east.port).Ask("register ann thief") == "error that name is taken\n");
+  CHECK_CONTAINS(Client(east.port).Ask("login ann pw"), "on its way to another world");
   CHECK_CONTAINS(east.Admin({"status"}), "\"ann\" to west, for ");
   CHECK(east.Status().at("exchange").at("in_transit") == 1);
   WaitFor("the metric", [&] {
@@ -118,6 +124,7 @@ TEST_CASE_FIXTURE(TwoShards, "a copy of a world is a world of its own under anot
   east.Admin({"backup", dir / "west"});
   const RunningServer& west = Start("west");
   WaitUntilAcquainted();
+  CHECK_CONTAINS(west.Log(), "this world was east in the exchange");
   for (const std::string& serial : {chest, rat}) east.Admin({"transfer", serial, "--to", "west"});
   CHECK_CONTAINS(west.Log(), "its target");
   east.Admin({"save"});

@@ -1,6 +1,7 @@
 // Pack and Unpack, between worlds and between builds.
 #include "store/parcel.h"
 
+#include "base/concat.h"
 #include "transactions/undo_fixtures.h"
 #include "world/saved_world.h"
 
@@ -108,7 +109,7 @@ TEST_CASE_FIXTURE(Traveller,
 TEST_CASE_FIXTURE(Traveller, "a parcel that is refused changes nothing") {
   const Ref<Club> club = world->SectionAt<Club>("club");
   const Ref<Section> theirs = abroad.SectionAt<Section>("club");
-  CHECK_ERROR(abroad.Unpack(world->Pack(sentry, {club})), "this world has \"club\" already");
+  CHECK_ERROR(abroad.Unpack(world->Pack(sentry, {club})), "the name \"club\" is taken");
   CHECK(abroad.FindSection("club") == theirs);
 
   const std::vector<std::byte> whole = world->Pack(sentry);

@@ -296,6 +296,8 @@ void PlayerSession::Login(const std::string& name, const std::string& password) 
   };
   if (is_barred()) return;
   const Ref<Account> account = server_.shard.FindSection<Account>(AccountPath(name));
+  if (!account && server_.host.IsPathReserved(AccountPath(name)))
+    return Reply("error", "that character is on its way to another world");
   if (!account) return RefuseLogin(connection_.PeerHost());
   OffThread([hash = account->password_hash, password] { return PasswordMatches(hash, password); },
             [this, account, key, is_barred](bool matches) {

@@ -143,7 +143,7 @@ Ref<WorldObject> World::Unpack(std::span<const std::byte> bytes, UnpackReport* r
 
 void World::RefuseTakenPath(std::string_view path) const {
   if (LookUpSection(path))
-    throw Error(detail::Concat("this world has \"", detail::Printable(path), "\" already"));
+    throw Error(detail::Concat("the name \"", detail::Printable(path), "\" is taken"));
   CheckFreePath(path);
 }
 

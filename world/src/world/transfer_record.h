@@ -86,12 +86,14 @@ struct ExchangeRecord : Section {
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
     w.Write(name);
+    w.Write(has_joined);
     w.Write(log_length);
     w.Write(last_turn);
     w.Write(runs);
   }
 
   std::string name;
+  bool has_joined = false;  // Under that name.
 
   std::uint64_t log_length = 0;  // How much of its log this world has taken in.
   std::uint64_t last_turn = 0;

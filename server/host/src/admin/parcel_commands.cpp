@@ -86,7 +86,9 @@ std::string Insert(HostCore& host, const AdminRequest& request, const ParcelFile
   if (!root) throw Error("one of the game's hooks has deleted it");
   report += LinesOf("now null: ", made.cut_links);
   if (dormant > 0) report += Concat("Note: this build lacks the types of ", dormant, " objects.\n");
-  const std::string what = is_dry ? Printable(root->TypeName()) : TitleOf(*root);
+  const std::string what =
+      is_dry ? Printable(Concat(root->TypeName(), " \"", root->Name().value_or(""), "\""))
+             : TitleOf(*root);
   return Concat(report, is_dry ? "would insert " : "inserted ", what, " and ",
                 made.objects.size() - 1, " more objects, ", WhereaboutsOf(world, root), "\n",
                 is_dry ? "Dry run: nothing was changed; to do it, add --apply.\n" : "");

@@ -8,8 +8,8 @@
 // here.
 #include "exchange/moving.h"
 #include "exchange/transfer_office.h"
-#include "world/restored_object.h"
 #include "world/title.h"
+#include "world/tree_of.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -23,6 +23,24 @@ void TakeAwayStray(World& world, Ref<Item> item) {
     world.MoveContents(item, owner->Map(), owner->Location());
   world.MoveTo(item, kOffWorld, {});
   if (item && !item->Parent()) TakeAway(item);
+}
+
+// What the root holds here and did not take along, so that staff can give it to its owner.
+std::string DescribeLeftovers(const World& world, const IdNumbers& numbers) {
+  constexpr std::size_t kMostNamed = 20;
+  const Ref<WorldObject> root =
+      numbers.at(0) == 0 ? nullptr : world.Find<WorldObject>(IdOfNumber(numbers[0]));
+  if (!root) return "";
+  const std::set<std::uint64_t> departed(numbers.begin(), numbers.end());
+  std::vector<std::string> titles;
+  std::size_t count = 0;
+  for (const Ref<WorldObject>& held : TreeOf(root)) {
+    if (!departed.contains(NumberOfId(held.Id())) && ++count <= kMostNamed)
+      titles.push_back(TitleOf(*held));
+  }
+  if (count == 0) return "";
+  return Concat("\nOf that, ", count, " objects had not left with it, and admin restore can ",
+                "bring them back: ", Join(titles, ", "));
 }
 
 // The root is the first. Returns its title, or nothing if it is not here.
@@ -53,7 +71,13 @@ void TransferOffice::TakeFromLog(const Letter& letter) {
   if (record && record->stage == letter.stage && record->objects == letter.objects &&
       std::ranges::equal(letter.objects, letter.runs, {}, run_that_made)) {
     world_.Transact({.action = "exchange"}, [&] { record.Edit()->turn = 0; });
-  } else if (letter.stage == TransferStage::kLeaving) {
+    return;
+  }
+  if (has_ever_had_it_) {
+    hooks_.warn(Concat("another server is running as ", name_,
+                       ", and has sent or taken a parcel; stop the one that is a copy"));
+  }
+  if (letter.stage == TransferStage::kLeaving) {
     if (!record) RedoDeparture(letter);
   } else if (letter.stage == TransferStage::kRefused) {
     RedoRefusal(letter);
@@ -122,6 +146,7 @@ void TransferOffice::RedoDeparture(const Letter& letter) {
   for (std::size_t i = 0; i < own.objects.size(); ++i)
     own.objects[i] = OwnNumberFor({letter.objects[i], letter.runs.at(i)});
   own.holder = OwnNumberFor({letter.holder, letter.run_of_holder});
+  const std::string leftovers = DescribeLeftovers(world_, own.objects);
   std::string taken;
   const auto note = [&] {
     CancelLandingOf({letter.objects.at(0), letter.runs.at(0)});
@@ -138,7 +163,8 @@ void TransferOffice::RedoDeparture(const Letter& letter) {
                        ", but is here too, and cannot be taken away: ", failure, "\nDelete it."));
   } else if (!taken.empty()) {
     hooks_.warn(Concat(taken, " has left for ", letter.peer,
-                       " since this world's snapshot, and is taken away again with what it holds"));
+                       " since this world's snapshot, and is taken away again with what it holds",
+                       leftovers));
   }
 }
 

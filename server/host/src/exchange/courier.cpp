@@ -50,7 +50,8 @@ Findings Courier::Run(const Errands& errands) noexcept {
 void Courier::Join(Findings& found) {
   const std::string claim = "worlds/" + name_;
   const std::string id = ToString(world_);
-  if (!store_.Create(claim, id) && Trim(store_.Get(claim).value_or("")) != id) {
+  found.has_taken_name = store_.Create(claim, id);
+  if (!found.has_taken_name && Trim(store_.Get(claim).value_or("")) != id) {
     throw RefusedError(Concat("the name ", name_,
                               " belongs to another world\n  Choose another, or if that world is "
                               "gone for good, remove ",

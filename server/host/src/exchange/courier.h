@@ -39,6 +39,7 @@ struct Findings {
 
   std::vector<Letter> log;  // What follows Errands::log_length, whoever wrote it.
   bool has_whole_log = false;
+  bool has_taken_name = false;  // The exchange did not know this world until now.
   std::vector<TransferId> posted;
   std::vector<MailName> removed;
   std::vector<Mail> mail;

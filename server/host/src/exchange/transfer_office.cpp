@@ -47,25 +47,35 @@ void TakeTheirPlaces(World& world, const UnpackReport& made, const IdNumbers& re
 }  // namespace
 
 // Under a new name it has a new log. So a copy of a world can be a world of its own.
-void NoteStartForExchange(World& world, const std::string& name,
-                          std::uint32_t first_new_generation) {
+std::string NoteStartForExchange(World& world, const std::string& name,
+                                 std::uint32_t first_new_generation) {
   const Ref<Section> present = world.FindSection(kExchangePath);
-  if (name.empty() && !present.As<ExchangeRecord>()) return;
+  if (name.empty() && !present.As<ExchangeRecord>()) return "";
   if (present && !present.As<ExchangeRecord>()) {
     throw Error(Concat("an [exchange] needs the section path \"", kExchangePath,
                        "\", and this world has a ", present->TypeName(), " there"));
   }
   const Editor<ExchangeRecord> own = world.SectionAt<ExchangeRecord>(kExchangePath).Edit();
   own->runs[first_new_generation] = RunToken{RandomToken()};
-  if (name.empty() || name == own->name) return;
+  if (name == own->name) return "";
+  if (name.empty()) {
+    return Concat("this world has been in an exchange as ", own->name,
+                  ", but is started without one; its parcels wait, and after going back it may "
+                  "have travellers who have left");
+  }
   world.ForEach<TransferRecord>([&](const TransferRecord& record) {
     if (IsFinal(record)) return;
-    throw Error(Concat("this world cannot become ", name, " while it has parcels in transit as ",
+    throw Error(Concat("this world cannot become ", name, " while it has unfinished transfers as ",
                        own->name, "\n  Serve it as ", own->name,
-                       " until admin status shows none. For a copy, take a later one."));
+                       " until admin status has shown none in transit for a few seconds."));
   });
-  own->name = name;
   own->log_length = 0;
+  own->has_joined = false;
+  const std::string former = std::exchange(own->name, name);
+  if (former.empty()) return "";
+  return Concat("this world was ", former, " in the exchange, and is now another one, ", name,
+                "\nIf that is a mistake, mend exchange.name and remove worlds/", name,
+                " from the exchange.");
 }
 
 TransferOffice::TransferOffice(World& world, OfficeHooks hooks)
@@ -130,23 +140,24 @@ Letter TransferOffice::LetterOf(const TransferRecord& record) const {
 void TransferOffice::CheckDestination(std::string_view to) const {
   if (to == name_) throw CommandError("this world is " + name_);
   // Until then, whoever asks may be somebody who has left already.
-  if (!has_whole_log_) throw CommandError("the other worlds cannot be reached just now");
+  if (!has_whole_log_) throw CommandError("the other worlds cannot be reached safely just now");
   if (worlds_.contains(std::string(to))) return;
   throw CommandError(Concat("there is no world \"", Printable(to.substr(0, 40)), "\"; ",
                             worlds_.empty() ? "no other has joined" : "there is ",
                             Join(worlds_, ", ")));
 }
 
-TransferId TransferOffice::Send(Ref<WorldObject> root, std::string_view to) {
+TransferId TransferOffice::Send(Ref<WorldObject> root, std::string_view destination) {
+  const std::string to = Lowercase(destination);
   if (!root || &root->GetDatabase() != &world_)
     throw Error("only an item or a mobile of this world can be transferred");
   CheckDestination(to);
   return world_.Transact({.action = "transfer"}, [&] {
-    Departure departure{root, std::string(to)};
+    Departure departure{root, to};
     if (hooks_.on_departure) hooks_.on_departure(departure);
     const Ref<WorldObject> holder = root.As<Item>() ? root.As<Item>()->Parent() : nullptr;
     Letter letter{.id = TransferId{RandomToken()},
-                  .peer = std::string(to),
+                  .peer = to,
                   .title = TitleOf(*root),
                   .map = holder ? kOffWorld : root->Map(),
                   .holder = NumberOfId(holder.Id())};
@@ -201,11 +212,11 @@ Errands TransferOffice::Plan(bool is_insistent) {
     const bool is_leaving = record->stage == TransferStage::kLeaving;
     if (is_leaving) errands.outgoing[record->id] = record->objects;
     // An earlier try may be in the log already, and another timeline's may cancel these.
-    if (!has_whole_log_ || errands.to_log.size() + errands.to_post.size() == kMostLettersInARound)
-      continue;
+    if (!has_whole_log_) continue;
     if (record->turn != 0) {
-      errands.to_log.push_back(LetterOf(*record));
-    } else if (is_leaving && !posted_.contains(record->id)) {
+      if (errands.to_log.size() < kMostLettersInARound) errands.to_log.push_back(LetterOf(*record));
+    } else if (is_leaving && !posted_.contains(record->id) &&
+               errands.to_post.size() < kMostLettersInARound) {
       errands.to_post.push_back({LetterOf(*record)});
     }
   }
@@ -227,6 +238,12 @@ void TransferOffice::Take(Findings found) {
   error_ = std::move(found.error);
   has_news_ = !found.log.empty() || !found.mail.empty() || !found.posted.empty();
   worlds_.merge(found.worlds);
+  if (found.has_taken_name && own_->has_joined) {
+    hooks_.warn(
+        "this world has been in an exchange before, but this one does not know it\nIt has been "
+        "emptied, or is not mounted, or is another. After going back, travellers may be doubled "
+        "or lost.");
+  }
   std::ranges::move(found.log, std::back_inserter(log_in_hand_));
   has_whole_log_ = found.has_whole_log;
   if (has_whole_log_) TakeLog();
@@ -256,6 +273,8 @@ void TransferOffice::TakeLog() {
     });
   }
   aliases_.reset();
+  has_ever_had_it_ = true;
+  if (!own_->has_joined) own_.Edit()->has_joined = true;
 }
 
 // Runs `body` as a transaction. Returns the cause if that was undone, and otherwise nothing.
@@ -281,7 +300,7 @@ void TransferOffice::TakeParcel(const Findings::Mail& mail) {
   letter.holder = 0;
   std::string refusal = mail.fault;
   for (const std::string& path : letter.paths) {
-    if (IsReserved(path)) refusal = Concat("this world has \"", Printable(path), "\" already");
+    if (IsReserved(path)) refusal = Concat("the name \"", Printable(path), "\" is taken");
   }
   if (refusal.empty()) refusal = Try("arrival", [&] { Land(Open(letter), Arrival::Kind::kNew); });
   ++counts_[refusal.empty() ? TransferStage::kArrived : TransferStage::kRefused];
@@ -309,10 +328,12 @@ void TransferOffice::TakeReceipt(const Findings::Mail& mail) {
     edit->stage = is_refused ? TransferStage::kReturned : TransferStage::kLeft;
     edit->reason = mail.letter.reason;
     edit->referrers = mail.letter.referrers;
-    if (is_refused) edit->trouble = "it has not been unpacked yet";
-    if (is_refused) return;
-    edit->parcel = std::vector<std::byte>();
-    AwaitLog(record);
+    if (is_refused) {
+      edit->trouble = "it has not been unpacked yet";
+    } else {
+      edit->parcel = std::vector<std::byte>();
+      AwaitLog(record);
+    }
   });
   if (is_refused) return LandOrHold(record, Arrival::Kind::kReturned);
   hooks_.tell(Concat(record->title, " has reached ", record->peer));

@@ -21,9 +21,9 @@ struct OfficeHooks {
 
 // At each start of a world that is in an exchange or has ever been, before its first snapshot, even
 // if no office is to open. `name` is empty if the config has none. `first_new_generation` is what
-// NextGenerationOf gave just after the load.
-void NoteStartForExchange(World& world, const std::string& name,
-                          std::uint32_t first_new_generation);
+// NextGenerationOf gave just after the load. Returns a warning for the operator, or nothing.
+std::string NoteStartForExchange(World& world, const std::string& name,
+                                 std::uint32_t first_new_generation);
 
 class TransferOffice {
  public:
@@ -90,6 +90,7 @@ class TransferOffice {
   std::set<std::string> worlds_;
   std::optional<Aliases> aliases_;  // Made when the log has what this timeline lacks.
   bool has_whole_log_ = false;
+  bool has_ever_had_it_ = false;
   bool has_news_ = false;
   std::string error_;
   std::map<TransferStage, std::uint64_t> counts_;

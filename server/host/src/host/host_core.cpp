@@ -24,6 +24,7 @@ World& HostCore::RequireWorld(std::string_view for_what) const {
 
 Exchange& HostCore::RequireExchange() {
   if (!config.exchange) throw CommandError("this world is in no exchange with others");
+  if (extras.maintenance) throw CommandError("nothing can leave a world that is in maintenance");
   if (!exchange_ || last_save_) throw CommandError("nothing can leave this world just now");
   return *exchange_;
 }

@@ -118,7 +118,12 @@ void HostCore::Start() {
 
 // Null if none is to run.
 std::unique_ptr<ExchangeStore> HostCore::OpenExchangeStore() {
-  if (!config.exchange || extras.maintenance) return nullptr;
+  if (!config.exchange) return nullptr;
+  if (extras.maintenance) {
+    log.Warning(
+        "the exchange is left alone, so transfers since this snapshot are not repeated yet");
+    return nullptr;
+  }
   RequireWorld("an [exchange]");
   const std::optional<ReplicaLocation>& bucket = config.exchange->bucket;
   if (!bucket) return ExchangeStore::InDirectory(FileSystem::Real(), config.exchange->directory);
@@ -151,8 +156,9 @@ void HostCore::SetUpWorld() {
   const std::uint32_t first_new_generation = NextGenerationOf(world);
   if (options.set_up) options.set_up();
   if (IsWorld()) {
-    NoteStartForExchange(*as_world_, config.exchange ? config.exchange->name : "",
-                         first_new_generation);
+    const std::string name = config.exchange ? config.exchange->name : "";
+    const std::string warning = NoteStartForExchange(*as_world_, name, first_new_generation);
+    if (!warning.empty() && !extras.offline) log.Warning(warning);
   }
   for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys()) log.Warning(line);
   HoldTimers();
