@@ -1,21 +1,33 @@
 find_package(SQLite3 REQUIRED)
 find_package(cereal REQUIRED)
+find_package(PkgConfig REQUIRED)
 
 shardkeep_add_program(shardkeep_bench shardkeep-bench
   cereal_baseline.cpp
   child_process.cpp
   containers.cpp
+  durability.cpp
   game_loop.cpp
   growth.cpp
   ledger.cpp
+  loading.cpp
   main.cpp
   memory.cpp
+  raw_baseline.cpp
   results.cpp
   saving.cpp
   sqlite_baseline.cpp
+  sustained.cpp
+  ticks.cpp
   tools.cpp
   transactions.cpp)
 shardkeep_use_persist_internals(shardkeep_bench)
 target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command_line SQLite::SQLite3 cereal::cereal fmt::fmt)
+pkg_check_modules(bench_peers QUIET rocksdb lmdb)
+if(bench_peers_FOUND)
+  target_sources(shardkeep_bench PRIVATE lmdb_baseline.cpp rocksdb_baseline.cpp)
+  target_compile_definitions(shardkeep_bench PRIVATE SHARDKEEP_BENCH_HAS_PEERS)
+  target_link_libraries(shardkeep_bench PRIVATE ${bench_peers_LINK_LIBRARIES})
+endif()
 shardkeep_generate(shardkeep_bench NO_CHECK)
 add_dependencies(shardkeep_bench shardkeep_program shardkeep_savedump)

@@ -36,6 +36,13 @@ std::vector<Samples> Alternate(int times, const std::vector<std::function<double
 
 double Median(Samples samples);
 
+inline void Require(const SnapshotResult& result) {
+  if (!result.Saved()) throw Error(result.error);
+}
+
+// With this, compaction and pruning run throughout.
+inline constexpr Retention kBriefRetention{std::chrono::seconds(1), 0, 0, 0};
+
 struct Results {
   // Notes the median and the maximum, and returns the median.
   double Add(const std::string& name, const Samples& milliseconds);
@@ -55,10 +62,13 @@ struct Results {
   std::vector<std::pair<std::string, Samples>> tick_traces;  // Around one save, for each method.
 };
 
-// The game: 2,000 random edits a tick, with ticks 10 ms apart.
+// The game: it edits objects that are spread over the whole world, with ticks 10 ms apart.
 class GameLoop {
  public:
-  static constexpr std::size_t kEditsPerTick = 2000;
+  struct Edits {
+    std::size_t per_tick = 2000;
+    bool is_hot = false;  // Each tick edits the same objects.
+  };
 
   explicit GameLoop(Shard& world);
 
@@ -76,6 +86,7 @@ class GameLoop {
 
   Shard& shard;
   std::vector<Ref<WorldObject>> objects;  // Shuffled.
+  Edits edits;
 
  private:
   std::size_t next_ = 0;
@@ -107,26 +118,47 @@ class CerealSaver {
   std::vector<std::byte> buffer_;
 };
 
+// A copy of the world as plain objects, with a writer and a loader that are written by hand.
+class RawWorld {
+ public:
+  explicit RawWorld(const Shard& shard);
+  explicit RawWorld(const std::string& path);  // Of a file that holds Everything().
+  ~RawWorld();
+  std::span<const std::byte> Everything();
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
 void WriteAndSync(const std::string& path, std::span<const std::byte> bytes);
 
 // Each gives milliseconds.
-Samples TimeSqlite(GameLoop& loop, const std::string& path, int times);
 double TimeCerealLoad(const std::string& path, std::uint64_t objects);
-double TimeProgram(std::vector<std::string> words);  // One of ours, found beside this one.
+double TimeProgram(const std::vector<std::string>& words);  // One of ours, found beside this one.
+
+// The memory that the sample server has, once it is serving that world.
+double ServerMib(const std::string& directory);
+
+// A figure from a process's status file, such as "VmRSS:".
+double StatusMib(const std::string& key, const std::string& process = "self");
 
 // The commands whose speed has a target.
 std::vector<std::vector<std::string>> SavedumpQueries(const std::string& world);
 
 // Writes the reference world, and returns the size of its base.
-double GenerateInto(const std::string& directory, const GenerateOptions& options,
-                    const std::function<void(const Shard&)>& also = nullptr);
+double GenerateInto(const std::string& directory, const GenerateOptions& options);
 double LoadedMib(const std::string& directory);
 
 void MeasureContainers(Results& results);
+void MeasureDurability(const std::string& work, int times, Results& results);
 void MeasureLedger(const std::string& work, int times, Results& results);
+void MeasureLoading(const std::string& work, Results& results);
 void MeasureMemory(const std::string& directory, Results& results);
 void MeasureSaving(const std::string& work, int times, Results& results);
-void MeasureTransactions(GameLoop& loop, int times, Results& results);
+void MeasureSustained(const std::string& work, const GenerateOptions& large_size, Results& results);
+void MeasureTicks(const std::string& work, int times, Results& results);
+void MeasureTransactions(const std::string& work, int times, Results& results);
 void MeasureTools(const std::string& work, const std::string& runuo_saves, Results& results);
 
 // Compares the world in `work` with one of `large_size`, which must be ten times its own.

@@ -41,15 +41,13 @@ double TimeLoad(const std::string& directory) {
   });
 }
 
-double GenerateInto(const std::string& directory, const GenerateOptions& options,
-                    const std::function<void(const Shard&)>& also) {
+double GenerateInto(const std::string& directory, const GenerateOptions& options) {
   return InChild([&] {
     Shard shard;
     sample::GenerateWorld(shard, options);
     shard.Open({.directory = directory});
     const SnapshotResult saved = shard.Close();
-    if (!saved.Saved()) throw Error(saved.error);
-    if (also) also(shard);
+    Require(saved);
     return static_cast<double>(saved.bytes);
   });
 }

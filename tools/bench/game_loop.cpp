@@ -24,7 +24,8 @@ double GameLoop::Tick(const std::function<void()>& also) {
   due_ = std::max(due_ + std::chrono::milliseconds(10), Clock::now());
   std::this_thread::sleep_until(due_);
   return Time([&] {
-    EditRandom(std::min(kEditsPerTick, objects.size()));
+    if (edits.is_hot) next_ = 0;
+    EditRandom(std::min(edits.per_tick, objects.size()));
     if (also) also();
     shard.EndTick(std::chrono::milliseconds(10));
   });
@@ -44,7 +45,7 @@ Samples GameLoop::TickThroughSnapshot(const SnapshotRequest& request, SnapshotRe
     done = true;
   };
   Samples ticks = TickUntil([&] { shard.RequestSnapshot(request, note); }, [&] { return done; });
-  if (!result.Saved()) throw Error(result.error);
+  Require(result);
   return ticks;
 }
 

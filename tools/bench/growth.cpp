@@ -28,11 +28,10 @@ SnapshotResult TakeSnapshot(GameLoop& loop, const SnapshotRequest& request) {
 
 void CompareSnapshots(const std::string& small_world, const std::string& large_world,
                       Results& results) {
-  const Retention retention{std::chrono::seconds(1), 0, 0, 0};
   Shard small_shard;
   Shard large_shard;
-  small_shard.Open({.directory = small_world, .retention = retention});
-  large_shard.Open({.directory = large_world, .retention = retention});
+  small_shard.Open({.directory = small_world, .retention = kBriefRetention});
+  large_shard.Open({.directory = large_world, .retention = kBriefRetention});
   GameLoop small(small_shard);
   GameLoop large(large_shard);
   Freezer freezer;

@@ -66,7 +66,7 @@ class Bazaar {
 
   SnapshotNumber Save(const SnapshotRequest& request = {}) {
     const SnapshotResult result = world.SaveNow(request);
-    if (!result.Saved()) throw Error(result.error);
+    Require(result);
     return result.number;
   }
 

@@ -16,41 +16,45 @@ struct Options {
   bool json = false;
   bool growth = false;
   bool ledger = false;
+  bool sustained = false;
+  std::string only;
   std::string directory = ".";
   std::string runuo;
   std::string chart;
 };
 
 Results Measure(const Options& options, const std::string& work) {
-  constexpr int kLoads = 11;
   Results results;
   if (options.ledger) {
     MeasureLedger(work, options.snapshots, results);
     return results;
   }
-  const std::string world = work + "/world";
-  const std::string archive = work + "/cereal.bin";
-  std::cerr << "generating the world\n";
-  results.sizes.emplace_back("base_bytes",
-                             GenerateInto(world, options.world, [&](const Shard& shard) {
-                               WriteAndSync(archive, CerealSaver(shard).Everything());
-                             }));
-  if (options.growth) {
-    MeasureGrowth(work, {10 * options.world.items, 10 * options.world.mobiles}, results);
+  const GenerateOptions large_size{10 * options.world.items, 10 * options.world.mobiles};
+  if (options.sustained) {
+    MeasureSustained(work, large_size, results);
     return results;
   }
-  std::cerr << "loading, and the tools\n";
-  const std::uint64_t objects = std::uint64_t{options.world.items} + options.world.mobiles;
-  const std::vector<Samples> loads = Alternate(
-      kLoads, {[&] { return TimeLoad(world); }, [&] { return TimeCerealLoad(archive, objects); }});
-  const double load = results.Add("load", loads[0]);
-  results.ratios.emplace_back("cereal_over_load", results.Add("cereal_load", loads[1]) / load);
-  MeasureTools(work, options.runuo, results);
-  std::cerr << "memory, and saving\n";
-  MeasureMemory(world, results);
-  MeasureSaving(work, options.snapshots, results);
-  std::cerr << "containers\n";
-  MeasureContainers(results);
+  const std::string world = work + "/world";
+  std::cerr << "generating the world\n";
+  results.sizes.emplace_back("base_bytes", GenerateInto(world, options.world));
+  if (options.growth) {
+    MeasureGrowth(work, large_size, results);
+    return results;
+  }
+  const auto wants = [&](std::string_view part) {
+    if (!options.only.empty() && options.only != part) return false;
+    std::cerr << part << '\n';
+    return true;
+  };
+  // Those that measure a child process come first, while this one is still small.
+  if (wants("loading")) MeasureLoading(work, results);
+  if (wants("tools")) MeasureTools(work, options.runuo, results);
+  if (wants("memory")) MeasureMemory(world, results);
+  if (wants("saving")) MeasureSaving(work, options.snapshots, results);
+  if (wants("ticks")) MeasureTicks(work, options.snapshots, results);
+  if (wants("durability")) MeasureDurability(work, options.snapshots, results);
+  if (wants("transactions")) MeasureTransactions(work, options.snapshots, results);
+  if (wants("containers")) MeasureContainers(results);
   return results;
 }
 
@@ -87,6 +91,16 @@ int Main(int argc, char** argv) {
               "Instead, compare this world with one ten times as large");
   app.AddFlag("--ledger", options.ledger, "Instead, measure the ledger and a revert")
       .Excludes("--growth");
+  app.AddFlag("--sustained", options.sustained,
+              "Instead, keep changing a world ten times as large, and see whether saving keeps up")
+      .Excludes("--growth")
+      .Excludes("--ledger");
+  app.Add("--only", options.only, "Measure just this part")
+      .OneOf({"loading", "tools", "memory", "saving", "ticks", "durability", "transactions",
+              "containers"})
+      .Excludes("--growth")
+      .Excludes("--ledger")
+      .Excludes("--sustained");
   app.AddFlag("--json", options.json, "Print JSON");
   if (const std::optional<int> status = app.Parse(argc, argv)) return *status;
   return Run(options);

@@ -8,15 +8,6 @@
 namespace shardkeep::bench {
 namespace {
 
-double StatusMib(const std::string& key) {
-  std::ifstream status("/proc/self/status");
-  double kib = 0;
-  for (std::string word; status >> word;) {
-    if (word == key) status >> kib;
-  }
-  return kib / 1024;
-}
-
 // The real file system, with all its writers together held to a rate.
 class SlowDisk final : public FileSystem {
  public:
@@ -87,6 +78,15 @@ double PeakGrowth(OpenOptions options) {
 
 }  // namespace
 
+double StatusMib(const std::string& key, const std::string& process) {
+  std::ifstream status("/proc/" + process + "/status");
+  double kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == key) status >> kib;
+  }
+  return kib / 1024;
+}
+
 double LoadedMib(const std::string& directory) {
   return InChild([&] {
     const double before = StatusMib("RssAnon:");
@@ -99,6 +99,7 @@ double LoadedMib(const std::string& directory) {
 void MeasureMemory(const std::string& directory, Results& results) {
   OpenOptions options{.directory = directory};
   results.sizes.emplace_back("loaded_mib", LoadedMib(directory));
+  results.sizes.emplace_back("server_mib", ServerMib(directory));
   results.sizes.emplace_back("saving_adds_percent", InChild([&] { return PeakGrowth(options); }));
   SlowDisk slow;
   options.file_system = &slow;

@@ -8,24 +8,35 @@ namespace shardkeep::bench {
 namespace {
 
 std::string Target(const std::string& ratio) {
-  const std::map<std::string, std::string> targets = {{"freeze_over_cut", ">= 1000"},
-                                                      {"freeze_over_stall_1pct", ">= 100"},
-                                                      {"freeze_over_stall_full", ">= 40"},
-                                                      {"fork_over_stall_1pct", ">= 30"},
-                                                      {"sqlite_over_durable_1pct", ">= 10"},
-                                                      {"floor_over_full", ">= 0.67"},
-                                                      {"cereal_over_serialize", ">= 4"},
-                                                      {"cereal_over_load", ">= 2.5"},
-                                                      {"edit_over_read", "<= 1.2"},
-                                                      {"transaction_over_serialize", "<= 6"},
-                                                      {"recorded_over_plain_move", "<= 1.25"},
-                                                      {"recorded_over_plain_pay", "<= 1.25"},
-                                                      {"scan_over_actors_hour", "> 50"},
-                                                      {"show_over_load", "< 0.1"},
-                                                      {"stats_over_load", "< 2"},
-                                                      {"find_over_load", "< 2"},
-                                                      {"verify_over_load", "< 2"},
-                                                      {"import_over_load", "< 10"}};
+  const std::map<std::string, std::string> targets = {
+      {"freeze_over_cut", ">= 1000"},
+      {"freeze_over_stall_1pct", ">= 100"},
+      {"freeze_over_stall_full", ">= 40"},
+      {"fork_over_stall_1pct", ">= 30"},
+      {"sqlite_over_durable_1pct", ">= 10"},
+      {"rocksdb_over_durable_1pct", ">= 15"},
+      {"transfers_over_rocksdb", ">= 3"},
+      {"floor_over_commit", ">= 0.67"},
+      {"rocksdb_over_commit", "> 1"},
+      {"floor_over_full", ">= 1"},
+      {"quiet_over_worst_tick", ">= 0.6"},
+      {"raw_over_serialize", ">= 0.8"},
+      {"raw_over_load", ">= 0.8"},
+      {"base_over_aged_load", ">= 0.75"},
+      {"journal_over_base_all_changing", "<= 4"},
+      {"journal_over_base_a_fifth_changing", "<= 4"},
+      {"cereal_over_serialize", ">= 4"},
+      {"cereal_over_load", ">= 2.5"},
+      {"edit_over_read", "<= 1.2"},
+      {"transaction_over_serialize", "<= 6"},
+      {"recorded_over_plain_move", "<= 1.25"},
+      {"recorded_over_plain_pay", "<= 1.25"},
+      {"scan_over_actors_hour", "> 50"},
+      {"show_over_load", "< 0.1"},
+      {"stats_over_load", "< 2"},
+      {"find_over_load", "< 2"},
+      {"verify_over_load", "< 2"},
+      {"import_over_load", "< 10"}};
   if (ratio.ends_with("_growth"))
     return ratio.starts_with("savedump") || ratio == "cut_growth" ? "<= 1" : "<= 1.5";
   return targets.contains(ratio) ? targets.at(ratio) : "none";

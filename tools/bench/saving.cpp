@@ -1,4 +1,4 @@
-// Stalls and times to disk: ours, and those of freezing, forking, SQLite and the bare disk.
+// Stalls and times to disk: ours, and those of freezing, forking and the bare disk.
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,41 +35,44 @@ class Saving {
       : loop_(shard), work_(std::move(work)), times_(times), results_(results) {}
 
   void Run() {
-    frozen_ = freezer_.Everything(loop_.shard);
+    TimeFreeze();  // Its buffer grows now.
     CerealSaver cereal_saver(loop_.shard);
+    RawWorld raw_world(loop_.shard);
     const std::vector<Samples> serializing =
-        Alternate(times_, {[&] { return Time([&] { freezer_.Everything(loop_.shard); }); },
-                           [&] { return Time([&] { cereal_saver.Everything(); }); }});
+        Alternate(times_, {[&] { return TimeFreeze(); },
+                           [&] { return Time([&] { cereal_saver.Everything(); }); },
+                           [&] { return Time([&] { raw_world.Everything(); }); }});
     const double freeze = results_.Add("freeze", serializing[0]);
     const double cereal = results_.Add("cereal_serialize", serializing[1]);
-    const double disk =
-        results_.Add("disk", Repeat(times_, [&] {
-                       std::filesystem::remove(work_ + "/plain");
-                       return Time([&] { WriteAndSync(work_ + "/plain", frozen_); });
-                     }));
-    Control();
+    const double raw = results_.Add("raw_serialize", serializing[2]);
+    const double noise = Control();
     const Ours one_percent = Measure("1pct", {}, [&] { DirtyOnePercent(); });
     results_.sizes.emplace_back("snapshot_1pct_bytes", static_cast<double>(one_percent.bytes));
     const Ours all_dirty = Measure("all_dirty", {}, [&] { loop_.EditAll(); });
-    const Ours full = Measure("full", {.full = true}, [] {});
+    Samples disks;
+    Samples floors;
+    const Ours full = Measure("full", {.full = true}, [&] {
+      std::filesystem::remove(work_ + "/plain");
+      disks.push_back(Time([&] { WriteAndSync(work_ + "/plain", frozen_); }));
+      floors.push_back(TimeFreeze() + disks.back());
+    });
+    results_.Add("disk", disks);
     const double edit = EditOverRead();
     RemainingStalls();
-    const double sqlite =
-        results_.Add("sqlite_durable_1pct", TimeSqlite(loop_, work_ + "/world.sqlite", times_));
     const double fork = Fork();  // Late, since it leaves the world's huge pages split.
     results_.tick_traces.emplace_back(
         "freeze", loop_.TickUntil([&] { freezer_.Everything(loop_.shard); }, [] { return true; }));
+    // A stall that is within the noise counts as the noise, which makes its ratios lower bounds.
+    const double small_stall = std::max(one_percent.stall, noise);
     results_.ratios.insert(results_.ratios.end(),
                            {{"freeze_over_cut", freeze / one_percent.cut},
-                            {"freeze_over_stall_1pct", freeze / one_percent.stall},
+                            {"freeze_over_stall_1pct", freeze / small_stall},
                             {"freeze_over_stall_full", freeze / all_dirty.stall},
-                            {"fork_over_stall_1pct", fork / one_percent.stall},
-                            {"sqlite_over_durable_1pct", sqlite / one_percent.durable},
-                            {"floor_over_full", (freeze + disk) / full.durable},
+                            {"fork_over_stall_1pct", fork / small_stall},
+                            {"floor_over_full", Median(floors) / full.durable},
+                            {"raw_over_serialize", raw / freeze},
                             {"cereal_over_serialize", cereal / freeze},
                             {"edit_over_read", edit}});
-    MeasureTransactions(loop_, times_,
-                        results_);  // Last, since commits change how files roll over.
   }
 
  private:
@@ -80,6 +83,10 @@ class Saving {
     std::uint64_t bytes;
   };
 
+  double TimeFreeze() {
+    return Time([&] { frozen_ = freezer_.Everything(loop_.shard); });
+  }
+
   // A stall is never counted as less than a microsecond, which keeps a ratio finite.
   [[nodiscard]] double Stall(const Samples& ticks) const {
     return std::max(Worst(ticks) - quiet_tick_, 0.001);
@@ -89,12 +96,13 @@ class Saving {
   void DirtyOnePercent() {
     loop_.shard.SaveNow();
     const std::size_t wanted = loop_.objects.size() / 100;
-    loop_.EditRandom(wanted % GameLoop::kEditsPerTick);
-    for (std::size_t tick = 1; tick < wanted / GameLoop::kEditsPerTick; ++tick) loop_.Tick();
+    loop_.EditRandom(wanted % loop_.edits.per_tick);
+    for (std::size_t tick = 1; tick < wanted / loop_.edits.per_tick; ++tick) loop_.Tick();
   }
 
-  // The same ticks with no snapshot, in windows as long as a small save and a large one.
-  void Control() {
+  // The same ticks with no snapshot, in windows as long as a small save and a large one. Returns
+  // the larger "stall", which is the least that can be told from noise.
+  double Control() {
     const auto window = [&](int length) { return Repeat(length, [&] { return loop_.Tick(); }); };
     Samples all;
     std::vector<Samples> windows;
@@ -104,13 +112,15 @@ class Saving {
       all.insert(all.end(), windows.back().begin(), windows.back().end());
     }
     quiet_tick_ = results_.Add("tick_without_snapshot", all);
+    double noise = 0;
     for (const std::size_t length : {2U, 10U}) {
       Samples stalls;
       for (const Samples& ticks : windows)
         stalls.push_back(
             Stall({ticks.begin(), ticks.begin() + static_cast<std::ptrdiff_t>(length)}));
-      results_.Add("control_stall_" + std::to_string(length) + "_ticks", stalls);
+      noise = results_.Add("control_stall_" + std::to_string(length) + "_ticks", stalls);
     }
+    return noise;
   }
 
   Ours Measure(const std::string& name, const SnapshotRequest& request,
@@ -216,12 +226,8 @@ class Saving {
 }  // namespace
 
 void MeasureSaving(const std::string& work, int times, Results& results) {
-  OpenOptions options;
-  options.directory = work + "/world";
-  options.retention = {
-      std::chrono::seconds(1), 0, 0, 0, 0, 4};  // Compaction and pruning run throughout.
   Shard shard;
-  shard.Open(options);
+  shard.Open({.directory = work + "/world", .retention = kBriefRetention});
   Saving(shard, work, times, results).Run();
   results.sizes.emplace_back("compactions_during_the_run",
                              static_cast<double>(shard.Status().compactions));

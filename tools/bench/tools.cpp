@@ -6,9 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
+#include "base/at_scope_exit.h"
 #include "bench.h"
 
 namespace shardkeep::bench {
@@ -52,9 +55,8 @@ void MeasureGenerator(const std::string& work, int classes_per_file, Results& re
   results.Add(fmt::format("generate_4000_classes_in_{}_files", files.size()), {total});
 }
 
-}  // namespace
-
-double TimeProgram(std::vector<std::string> words) {
+// Starts one of our programs, with what it prints thrown away.
+pid_t Spawn(std::vector<std::string> words) {
   words[0] = std::filesystem::read_symlink("/proc/self/exe").parent_path() / words[0];
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
@@ -63,15 +65,36 @@ double TimeProgram(std::vector<std::string> words) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  int status = 1;
-  const double time = Time([&] {
-    pid_t child = 0;
-    if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0)
-      ::waitpid(child, &status, 0);
-  });
+  pid_t child = 0;
+  const int failure = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw Error("cannot start " + words[0]);
+  return child;
+}
+
+}  // namespace
+
+double TimeProgram(const std::vector<std::string>& words) {
+  int status = 1;
+  const double time = Time([&] { ::waitpid(Spawn(words), &status, 0); });
   if (status != 0) throw Error(words[0] + " " + words[1] + " failed");
   return time;
+}
+
+// On a copy, since a server adds objects of its own.
+double ServerMib(const std::string& directory) {
+  const std::string copy = directory + "-served";
+  std::filesystem::copy(directory, copy);
+  const pid_t server = Spawn({"shardkeep", "serve", "--data", copy, "--port", "0"});
+  const detail::AtScopeExit stop([&] {
+    ::kill(server, SIGTERM);
+    ::waitpid(server, nullptr, 0);
+  });
+  const Clock::time_point deadline = Clock::now() + std::chrono::minutes(1);
+  while (!std::filesystem::exists(copy + "/admin.sock") && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  TimeProgram({"shardkeep", "admin", "--data", copy, "save"});
+  return StatusMib("VmRSS:", std::to_string(server));
 }
 
 std::vector<std::vector<std::string>> SavedumpQueries(const std::string& world) {
@@ -107,6 +130,12 @@ void MeasureTools(const std::string& work, const std::string& runuo_saves, Resul
   results.ratios.emplace_back(
       "import_over_load",
       import / results.Add("load_imported", Repeat(kTimes, [&] { return TimeLoad(imported); })));
+  const double objects = InChild([&] {
+    Shard shard;
+    return static_cast<double>(shard.Open({.directory = imported, .read_only = true}).objects);
+  });
+  results.sizes.emplace_back("memory_per_imported_object",
+                             LoadedMib(imported) * 1024 * 1024 / objects);
   results.sizes.emplace_back(
       "imported_bytes",
       static_cast<double>(std::filesystem::file_size(imported + "/base-000001.skb")));

@@ -1,4 +1,4 @@
-// What a transaction costs on the game thread, and how long a commit takes.
+// What a transaction costs on the game thread, and how long a commit takes beside other work.
 #include <thread>
 
 #include "bench.h"
@@ -62,7 +62,8 @@ Samples TimeCommits(Shard& shard, const std::vector<Ref<Item>>& items,
 
 void MeasureCommits(Shard& shard, const std::vector<Ref<Item>>& items, Results& results) {
   shard.SaveNow({.full = true});
-  results.Add("commit", TimeCommits(shard, items, [](std::size_t count) { return count == 2000; }));
+  results.Add("commit_undisturbed",
+              TimeCommits(shard, items, [](std::size_t count) { return count == 2000; }));
   for (const bool audit : {true, false}) {
     bool is_over = false;
     shard.RequestSnapshot({.full = !audit, .audit = audit},
@@ -79,15 +80,18 @@ void MeasureCommits(Shard& shard, const std::vector<Ref<Item>>& items, Results& 
 
 }  // namespace
 
-void MeasureTransactions(GameLoop& loop, int times, Results& results) {
-  loop.shard.Conserve<sample::Gold>("gold", [](const Item& gold) { return gold.Amount(); });
+void MeasureTransactions(const std::string& work, int times, Results& results) {
+  Shard shard;
+  shard.Open({.directory = work + "/world", .retention = kBriefRetention});
+  const GameLoop loop(shard);
+  shard.Conserve<sample::Gold>("gold", [](const Item& gold) { return gold.Amount(); });
   std::vector<Ref<Item>> items;
   for (const Ref<WorldObject>& object : loop.objects) {
     if (object.As<Item>()) items.push_back(object.As<Item>());
     if (items.size() > kHotItems) break;
   }
-  MeasureCost(loop.shard, items, times, results);
-  MeasureCommits(loop.shard, items, results);
+  MeasureCost(shard, items, times, results);
+  MeasureCommits(shard, items, results);
 }
 
 }  // namespace shardkeep::bench
