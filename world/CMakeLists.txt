@@ -18,6 +18,7 @@ shardkeep_add_library(world
   src/world/moves.cpp
   src/world/parcels.cpp
   src/world/quest.cpp
+  src/world/rare_fields.cpp
   src/world/sections.cpp
   src/world/spatial_index.cpp
   src/world/timer_control.cpp

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "object/read_object.h"
-#include "schema/specialize.h"
 #include "support/programs.h"
+#include "world/saved_member.h"
 #include "world/saved_names.h"
 
 namespace shardkeep::test {
@@ -212,21 +212,10 @@ TEST_CASE_FIXTURE(
   CHECK(Run({"savedump", "diff", data + "@2", dir / "rescued"}).status == 0);
 }
 
-// The member behind a saved field of the class `Layer`.
-template <class Member, class Layer>
-Member& MemberOf(Layer& object, const detail::SavedField& field) {
-  const detail::TypeInfo& type = detail::Access::Type<Layer>();
-  detail::FieldBinder binder;
-  type.bind(&object, binder);
-  const detail::LayoutPtr layout = CurrentLayout(type);
-  return *static_cast<Member*>(
-      binder.Find(FindField(layout->layers.back()->fields, field.name)->site.slot)->address);
-}
-
 // Goes round the World, which would refuse to make a cycle.
 void ForceInto(Ref<Item> item, Ref<WorldObject> parent) {
-  MemberOf<Ref<WorldObject>>(*item.Edit(), detail::saved::kParent) = parent;
-  MemberOf<std::vector<Ref<Item>>>(*parent.Edit(), detail::saved::kChildren).push_back(item);
+  SavedMember<Ref<WorldObject>>(*item.Edit(), detail::saved::kParent.name) = parent;
+  RareValuesOf(*parent.Edit()).MakeChildren().Append(item);
 }
 
 TEST_CASE("a cycle and a very deep chain neither hang nor crash it") {

@@ -1,7 +1,7 @@
 // Emptying containers, and what hooks see while objects come and go.
 #include <shardkeep/world/imported.h>
 
-#include "schema/specialize.h"
+#include "world/saved_member.h"
 #include "world/saved_world.h"
 
 namespace shardkeep::test {
@@ -175,20 +175,12 @@ TEST_CASE("a section has its path when its OnCreated runs") {
   CHECK(shrine->was_found);
 }
 
-template <class Member, class Layer>
-Member& SavedMember(Layer& object, std::string_view name) {
-  const detail::TypeInfo& type = detail::Access::Type<Layer>();
-  detail::FieldBinder binder;
-  type.bind(&object, binder);
-  const detail::LayoutPtr layout = CurrentLayout(type);
-  return *static_cast<Member*>(
-      binder.Find(FindField(layout->layers.back()->fields, name)->site.slot)->address);
-}
-
 Ref<Item> AsIfImported(World& world, const std::string& net_class) {
   const Editor<RunuoItem> item = world.Create<RunuoItem>();
-  SavedMember<Boxed<std::string>, WorldObject>(*item, "runuo_type") = net_class;
-  SavedMember<Boxed<runuo::ItemFields>, Item>(*item, "runuo").emplace().loot_type = 2;
+  runuo::ItemFields fields;
+  fields.loot_type = 2;
+  RareValuesOf(*item).SetRunuoType(net_class);
+  RareValuesOf(*item).SetRunuoFields(std::move(fields));
   item->SetStackable(true);
   item->SetAmount(10);
   return item;
@@ -211,6 +203,57 @@ TEST_CASE_FIXTURE(SavedWorld,
   Restart();
   CHECK(world->PutIn(Again(iron), Again(bag)) == Outcome::kDone);
   CHECK(world->PutIn(world->Create<Item>(), Again(iron)) == Outcome::kWillNotHold);
+}
+
+TEST_CASE_FIXTURE(SavedWorld, "equal imported values are kept once, and change for one object") {
+  const Ref<Item> bag = AsIfImported(*world, "Bag");
+  const Ref<Item> twin = AsIfImported(*world, "Bag");
+  Restart();
+  CHECK(Again(bag)->Runuo() == Again(twin)->Runuo());
+  CHECK(Again(bag)->RunuoType().data() == Again(twin)->RunuoType().data());
+  Again(bag).Edit()->SetLayer(kBackpackLayer);
+  world->Delete(PutNew(*world, Again(bag)));
+  CHECK((Again(bag)->Runuo()->state_bits & runuo::kWasEmptied) != 0);
+  CHECK((Again(twin)->Runuo()->state_bits & runuo::kWasEmptied) == 0);
+}
+
+TEST_CASE_FIXTURE(SavedWorld,
+                  "a name of any length is saved, undone, and spares the other fields") {
+  using Name = std::optional<std::string>;
+  const std::vector<Name> names = {std::nullopt, "", std::string(19, 'a'), std::string(20, 'b'),
+                                   std::string(255, 'c')};
+  for (const Name& before : names) {
+    for (const Name& after : names) {
+      const Ref<Item> item = world->Create<Item>();
+      item.Edit()->SetName(before);
+      const bool has_timer = after == names[3] || before == names[3];
+      if (has_timer) item.Edit()->StartTimer("rot", std::chrono::hours(1));
+      const auto rename_and_fail = [&] {
+        item.Edit()->SetName(after);
+        throw Error("undone");
+      };
+      CHECK_ERROR(world->Transact({}, rename_and_fail), "undone");
+      CHECK(item->Name() == before);
+      item.Edit()->SetName(after);
+      Restart();
+      CHECK(Again(item)->Name() == after);
+      CHECK(Again(item)->TimeLeft("rot").has_value() == has_timer);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(SavedWorld, "a reference to the children of an empty bag sees those that come") {
+  const Ref<Item> made = world->Create<Container>();
+  Restart();
+  for (const Ref<Item>& bag : {Again(made), Ref<Item>(world->Create<Container>())}) {
+    const Items& children = bag->Children();
+    const Ref<Item> first = PutNew(*world, bag);
+    CHECK(children == Items{first});
+    world->Delete(first);
+    bag.Edit()->SetName(std::nullopt);
+    const Ref<Item> second = PutNew(*world, bag);
+    CHECK(children == Items{second});
+  }
 }
 
 }  // namespace

@@ -155,12 +155,8 @@ const Entity* Database::Lookup(ObjectId id) const {
 const detail::ReferenceTable& Database::Table() const { return state_->table; }
 
 std::optional<std::vector<Serial>> Database::SerialsIfFew(const TypeInfo& type) const {
-  constexpr std::size_t kVisitsPerSortedSerial = 8;
-  const detail::EntityTable& table = state_->table;
-  const std::uint64_t all =
-      std::accumulate(table.Counts().begin(), table.Counts().end(), std::uint64_t{0});
-  if (table.ByType().Count(type) * kVisitsPerSortedSerial > all) return std::nullopt;
-  return table.ByType().Sorted(type);
+  detail::TypeIndex& by_type = state_->table.ByType();
+  return by_type.AreFew(type) ? std::optional(by_type.Sorted(type)) : std::nullopt;
 }
 
 std::uint64_t Database::Count(EntityKind kind) const {

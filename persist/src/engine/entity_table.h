@@ -69,8 +69,9 @@ class EntityTable : public ReferenceTable {
   void Destroy(Entity& entity, const TypeInfo& type);
 
   [[nodiscard]] const std::array<std::uint64_t, kEntityKinds>& Counts() const { return counts_; }
+  [[nodiscard]] std::uint64_t Count() const { return counts_[0] + counts_[1] + counts_[2]; }
   [[nodiscard]] std::array<std::uint64_t, kEntityKinds> SavedCounts() const;
-  [[nodiscard]] const TypeIndex& ByType() const { return by_type_; }
+  [[nodiscard]] TypeIndex& ByType() { return by_type_; }
   [[nodiscard]] std::uint32_t Generation() const { return generation_; }
 
   // --- Loading ---
@@ -128,7 +129,7 @@ class EntityTable : public ReferenceTable {
   std::array<std::uint64_t, kEntityKinds> counts_{};
   std::array<std::uint64_t, kEntityKinds> unsaved_counts_{};  // They are among `counts_`.
   bool has_had_unsaved_ = false;
-  TypeIndex by_type_;
+  TypeIndex by_type_{*this};
   std::uint32_t generation_ = 1;
   std::deque<Entity*> detached_;
 

@@ -30,15 +30,25 @@ void TypeIndex::Add(const Entity& entity) {
   if (type == nullptr) return;
   if (type->index >= by_index_.size()) by_index_.resize(type->index + 1);
   std::unique_ptr<List>& list = by_index_[type->index];
-  if (list == nullptr) list = std::make_unique<List>(List{type, {}});
-  PositionOf(entity.Id().serial) = static_cast<std::uint32_t>(list->serials.size());
-  list->serials.push_back(entity.Id().serial);
+  if (list == nullptr) list = std::make_unique<List>(List{.type = type, .is_listed = has_listed_});
+  ++count_;
+  ++list->count;
+  if (list->is_listed) Append(*list, entity.Id().serial);
+}
+
+void TypeIndex::Append(List& list, Serial serial) {
+  PositionOf(serial) = static_cast<std::uint32_t>(list.serials.size());
+  list.serials.push_back(serial);
 }
 
 void TypeIndex::Remove(const Entity& entity) {
   const TypeInfo* const type = KnownClassOf(entity);
   if (type == nullptr) return;
-  std::deque<Serial>& serials = by_index_[type->index]->serials;
+  List& list = *by_index_[type->index];
+  --count_;
+  --list.count;
+  if (!list.is_listed) return;
+  std::deque<Serial>& serials = list.serials;
   const std::uint32_t position = PositionOf(entity.Id().serial);
   SHARDKEEP_CHECK(position < serials.size() && serials[position] == entity.Id().serial,
                   "every object is listed under its class");
@@ -47,19 +57,43 @@ void TypeIndex::Remove(const Entity& entity) {
   serials.pop_back();
 }
 
-std::size_t TypeIndex::Count(const TypeInfo& type) const {
-  std::size_t count = 0;
-  for (const std::unique_ptr<List>& list : by_index_) {
-    if (list != nullptr && list->type->IsA(type)) count += list->serials.size();
-  }
-  return count;
+bool TypeIndex::IsFew(std::size_t count) const {
+  constexpr std::size_t kVisitsPerSortedSerial = 8;
+  return count * kVisitsPerSortedSerial <= count_;
 }
 
-std::vector<Serial> TypeIndex::Sorted(const TypeInfo& type) const {
+bool TypeIndex::AreFew(const TypeInfo& type) const {
+  std::size_t count = 0;
+  for (const std::unique_ptr<List>& list : by_index_) {
+    if (list != nullptr && list->type->IsA(type)) count += list->count;
+  }
+  return IsFew(count);
+}
+
+void TypeIndex::ListFewAnd(const TypeInfo& type) {
+  std::vector<List*> to_fill(by_index_.size());
+  for (const std::unique_ptr<List>& list : by_index_) {
+    if (list == nullptr || list->is_listed || !(IsFew(list->count) || list->type->IsA(type)))
+      continue;
+    list->is_listed = true;
+    to_fill[list->type->index] = list.get();
+  }
+  has_listed_ = true;
+  for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
+    table_.ForEach(kind, [&](const Entity& entity) {
+      const TypeInfo* const known = KnownClassOf(entity);
+      if (known != nullptr && to_fill[known->index] != nullptr)
+        Append(*to_fill[known->index], entity.Id().serial);
+    });
+  }
+}
+
+std::vector<Serial> TypeIndex::Sorted(const TypeInfo& type) {
   std::vector<Serial> serials;
   for (const std::unique_ptr<List>& list : by_index_) {
-    if (list != nullptr && list->type->IsA(type))
-      serials.insert(serials.end(), list->serials.begin(), list->serials.end());
+    if (list == nullptr || list->count == 0 || !list->type->IsA(type)) continue;
+    if (!list->is_listed) ListFewAnd(type);
+    serials.insert(serials.end(), list->serials.begin(), list->serials.end());
   }
   std::sort(serials.begin(), serials.end());
   return serials;

@@ -1,5 +1,6 @@
 // The serials of a world's objects, by class, so that ForEach need not visit the others. The game
-// thread's alone. It takes eight bytes for each object.
+// thread's alone. A class is only counted until its list is first needed, since a list takes up to
+// eight bytes for each object.
 #pragma once
 
 #include <shardkeep/persist/entity.h>
@@ -12,25 +13,40 @@ namespace shardkeep::detail {
 
 class TypeIndex {
  public:
+  explicit TypeIndex(const ReferenceTable& table) : table_(table) {}
+
   // A dormant object counts as its nearest known base. Each takes constant time.
   void Add(const Entity& entity);
   void Remove(const Entity& entity);
 
   // These take in the subclasses of `type`.
-  [[nodiscard]] std::size_t Count(const TypeInfo& type) const;
-  [[nodiscard]] std::vector<Serial> Sorted(const TypeInfo& type) const;
+  // Few means that sorting them is quicker than visiting all.
+  [[nodiscard]] bool AreFew(const TypeInfo& type) const;
+
+  // If any of them has no list yet, one pass over the world lists it, and every class of which
+  // there are few.
+  [[nodiscard]] std::vector<Serial> Sorted(const TypeInfo& type);
 
  private:
   // In no order. A deque, since it grows without a pause to copy.
   struct List {
     const TypeInfo* type;
-    std::deque<Serial> serials;
+    std::size_t count = 0;
+    bool is_listed = false;
+    std::deque<Serial> serials{};
   };
   using Positions = std::array<std::uint32_t, kPageSlots>;
+
+  [[nodiscard]] bool IsFew(std::size_t count) const;
+  void ListFewAnd(const TypeInfo& type);
+  void Append(List& list, Serial serial);
 
   // Where the object with that serial stands in its list.
   std::uint32_t& PositionOf(Serial serial);
 
+  const ReferenceTable& table_;
+  std::size_t count_ = 0;
+  bool has_listed_ = false;  // From then on, a class is listed from its first object.
   std::vector<std::unique_ptr<List>> by_index_;  // By TypeInfo::index; null until it has an object.
   std::array<std::vector<std::unique_ptr<Positions>>, kEntityKinds> positions_;  // By page.
 };

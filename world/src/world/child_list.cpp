@@ -57,6 +57,16 @@ void ChildList::Remove(const Ref<Item>& item) {
   }
 }
 
-void ChildList::Clear() { *this = ChildList(); }
+void ChildList::Clear() {
+  items_ = std::vector<Ref<Item>>();
+  is_turned_ = false;
+  left_from_front_ = 0;
+  is_watched_ = false;
+}
+
+const std::vector<Ref<Item>>& NoChildren() {
+  static const std::vector<Ref<Item>> kNone;
+  return kNone;
+}
 
 }  // namespace shardkeep::detail

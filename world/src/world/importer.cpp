@@ -10,7 +10,7 @@ namespace shardkeep::detail {
 
 void Importer::FillPlaced(WorldObject& object, runuo::Placed& record,
                           const std::string& type_name) {
-  object.runuo_type_ = type_name;
+  object.rare_.values.SetRunuoType(type_name);
   object.SetName(std::move(record.name));
   object.location_ = record.location;
   object.map_ = record.map;
@@ -27,7 +27,7 @@ void Importer::FillItem(Item& item, runuo::ItemRecord& record) {
   item.movable_ = (record.fields.state_bits & 2) != 0;
   item.stackable_ = (record.fields.state_bits & 8) != 0;
   item.last_moved_ = world_.Now() - std::chrono::minutes(record.minutes_since_moved);
-  item.runuo_ = std::move(record.fields);
+  item.rare_.values.SetRunuoFields(std::move(record.fields));
   if (record.parent == Serial{}) return;
   if (const Ref<WorldObject> parent = world_.Find<WorldObject>(record.parent)) {
     parents_.emplace(item.Id().serial, parent);

@@ -29,9 +29,9 @@ void World::Unlink(WorldObject& object) {
   detail::NoteForLedger(*this);  // Every move of an item starts here.
   if (const Ref<WorldObject> parent = item.parent_) {
     const Editor<WorldObject> holder = parent.Edit();
-    holder->children_.Remove(RefTo(item));
-    if (holder->children_.IsEmpty() && parent.As<Item>() && parent.As<Item>()->runuo_)
-      parent.As<Item>().Edit()->runuo_->state_bits |= runuo::kWasEmptied;
+    detail::RareValues& rare = holder->rare_.values;
+    rare.MakeChildren().Remove(RefTo(item));
+    if (!rare.HasChildren()) rare.NoteEmptied();
     if (const Ref<Mobile> wearer = parent.As<Mobile>(); wearer && wearer->backpack_ == RefTo(item))
       wearer.Edit()->backpack_ = nullptr;
   }
@@ -45,10 +45,10 @@ void World::Link(Item& item, WorldObject& parent) {
   Unlink(item);
   if (item.IsUnsaved() != parent.IsUnsaved())
     StartSaving(item.IsUnsaved() ? RefTo<Entity>(item) : RefTo<Entity>(parent));
-  SHARDKEEP_SLOW_CHECK(
-      parent.children_.IsEmpty() || parent.children_.InAnyOrder().back() != RefTo(item),
-      "an item is listed once by its parent");
-  parent.children_.Append(RefTo(item));
+  detail::ChildList& children = parent.rare_.values.MakeChildren();
+  SHARDKEEP_SLOW_CHECK(children.IsEmpty() || children.InAnyOrder().back() != RefTo(item),
+                       "an item is listed once by its parent");
+  children.Append(RefTo(item));
   item.parent_ = RefTo(parent);
 }
 
@@ -61,7 +61,8 @@ void World::StartSaving(Ref<Entity> entity) {
     const Ref<WorldObject> object = waiting.back();
     waiting.pop_back();
     Database::StartSaving(object);
-    const std::vector<Ref<Item>>& children = object->children_.InAnyOrder();
+    if (!object->rare_.values.HasChildren()) continue;
+    const std::vector<Ref<Item>>& children = object->rare_.values.Children()->InAnyOrder();
     waiting.insert(waiting.end(), children.begin(), children.end());
   }
 }
@@ -72,13 +73,13 @@ void World::Wear(Item& item, Mobile& wearer) {
 }
 
 void World::LinkCopy(Item& copy) {
-  copy.children_.Clear();
-  if (copy.parent_) copy.parent_.Edit()->children_.Append(RefTo(copy));
+  copy.rare_.values.ClearChildren();
+  if (copy.parent_) copy.parent_.Edit()->rare_.values.MakeChildren().Append(RefTo(copy));
 }
 
 void World::ForgetLinks(Item& item) {
   item.parent_ = nullptr;
-  item.children_.Clear();
+  item.rare_.values.ClearChildren();
   item.map_ = kOffWorld;
 }
 
@@ -92,7 +93,8 @@ void World::DetachRoot(WorldObject& root, UnpackReport& report) {
 }
 
 void World::DropCopiedClaims(Entity& entity) {
-  if (As<WorldObject>(&entity) != nullptr) static_cast<WorldObject&>(entity).children_.Clear();
+  if (As<WorldObject>(&entity) != nullptr)
+    static_cast<WorldObject&>(entity).rare_.values.ClearChildren();
   if (As<Mobile>(&entity) != nullptr) static_cast<Mobile&>(entity).backpack_ = nullptr;
   if (const Item* const item = As<Item>(&entity); item != nullptr && item->parent_.IsSet()) {
     indexes_->space.Remove(*item);

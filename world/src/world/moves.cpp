@@ -71,8 +71,8 @@ Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
   if (IsForeign(item) || IsForeign(container)) return Outcome::kOtherWorld;
   if (item == container) return Outcome::kInsideItself;
   // An empty item cannot enclose the container, which spares a deep chain a walk for each link.
-  for (const Item* outer = item->children_.IsEmpty() ? nullptr : container.Get(); outer != nullptr;
-       outer = As<Item>(outer->Parent().Get())) {
+  for (const Item* outer = item->rare_.values.HasChildren() ? container.Get() : nullptr;
+       outer != nullptr; outer = As<Item>(outer->Parent().Get())) {
     if (outer->Parent() == item) return Outcome::kInsideItself;
   }
   if (!container->CanHold(*item)) return Outcome::kWillNotHold;

@@ -56,9 +56,10 @@ void TimerControl::RunDue(WallTime wall_now, Deadline deadline, const Guard& gua
 
 const Timer* TimerControl::Find(const TimerKey& key) const {
   const GameObject* const owner = world_.Find<GameObject>(key.owner).Get();
-  if (owner == nullptr || !owner->timers_) return nullptr;
-  const auto timer = std::ranges::find(*owner->timers_, key.order, &Timer::order);
-  return timer == owner->timers_->end() ? nullptr : &*timer;
+  if (owner == nullptr) return nullptr;
+  const std::span<const Timer> timers = owner->rare_.values.Timers();
+  const auto timer = std::ranges::find(timers, key.order, &Timer::order);
+  return timer == timers.end() ? nullptr : &*timer;
 }
 
 void TimerControl::Fire(const TimerKey& key, const Guard& guard) {
@@ -76,15 +77,15 @@ void TimerControl::Fire(const TimerKey& key, const Guard& guard) {
 }
 
 std::size_t TimerControl::HoldAllOf(const GameObject& owner, const std::string& cause) {
-  if (!owner.timers_ || owner.IsDormant()) return 0;
-  for (const Timer& timer : *owner.timers_)
-    world_.indexes_->timers.SetHold(owner.Id(), timer, cause);
-  return owner.timers_->size();
+  if (owner.IsDormant()) return 0;
+  const std::span<const Timer> timers = owner.rare_.values.Timers();
+  for (const Timer& timer : timers) world_.indexes_->timers.SetHold(owner.Id(), timer, cause);
+  return timers.size();
 }
 
 void TimerControl::Release(const HeldTimer& held) {
-  if (!held.owner || !held.owner->timers_) return;
-  for (const Timer& timer : *held.owner->timers_) {
+  if (!held.owner) return;
+  for (const Timer& timer : held.owner->rare_.values.Timers()) {
     if (timer.name == held.name) world_.indexes_->timers.ClearHold(held.owner.Id(), timer);
   }
 }

@@ -23,23 +23,19 @@ void GameObject::Start(detail::Timer timer) {
   detail::TimerQueues& queues = GetWorld().indexes_->timers;
   timer.order = queues.next_order++;
   if (!IsDormant() && RefTo<Entity>(*this).Get() == this) queues.Add(Id(), timer);
-  if (!timers_) timers_.emplace();
-  timers_->push_back(std::move(timer));
+  rare_.values.AddTimer(std::move(timer));
 }
 
 void GameObject::StopTimer(std::string_view name) {
-  if (!timers_) return;
-  const auto timer = std::find_if(timers_->begin(), timers_->end(),
-                                  [&](const detail::Timer& t) { return t.name == name; });
-  if (timer == timers_->end()) return;
+  const std::span<const detail::Timer> timers = rare_.values.Timers();
+  const auto timer = std::ranges::find(timers, name, &detail::Timer::name);
+  if (timer == timers.end()) return;
   GetWorld().indexes_->timers.Remove(Id(), *timer);
-  timers_->erase(timer);
-  if (timers_->empty()) timers_.reset();
+  rare_.values.RemoveTimer(timer - timers.begin());
 }
 
 std::optional<std::chrono::milliseconds> GameObject::TimeLeft(std::string_view name) const {
-  if (!timers_) return std::nullopt;
-  for (const detail::Timer& timer : *timers_) {
+  for (const detail::Timer& timer : rare_.values.Timers()) {
     if (timer.name != name) continue;
     const auto* const wall = std::get_if<WallTime>(&timer.due);
     return wall != nullptr ? *wall - WallNow()

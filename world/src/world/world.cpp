@@ -42,14 +42,17 @@ World::~World() = default;
 void World::OnAttached(const Entity& entity) {
   const auto* const object = As<GameObject>(&entity);
   if (object == nullptr) return;
-  if (object->timers_) {
-    for (const detail::Timer& timer : *object->timers_) {
-      indexes_->timers.Add(entity.Id(), timer);
-      if (entity.IsDormant())
-        indexes_->timers.Remove(entity.Id(), timer);  // Its order stays taken.
-    }
+  for (const detail::Timer& timer : object->rare_.values.Timers()) {
+    indexes_->timers.Add(entity.Id(), timer);
+    if (entity.IsDormant()) indexes_->timers.Remove(entity.Id(), timer);  // Its order stays taken.
   }
-  if (const auto* placed = As<WorldObject>(object)) return indexes_->space.Insert(*placed);
+  if (const auto* placed = As<WorldObject>(object)) {
+    // So that a reference which Children() has given out sees those that come later. No snapshot
+    // is reading an object that is being attached.
+    if (!detail::Access::State(entity).type->is_leaf)
+      const_cast<WorldObject*>(placed)->rare_.values.MakeChildren();
+    return indexes_->space.Insert(*placed);
+  }
   const auto* const section = As<Section>(object);
   if (section != nullptr && !section->Path().empty())
     indexes_->sections.emplace(section->Path(), RefTo(*section));
@@ -63,8 +66,9 @@ void World::OnCreated(Entity& entity) {
 
 void World::OnDetaching(const Entity& entity) {
   const auto* const object = As<GameObject>(&entity);
-  if (object != nullptr && object->timers_) {
-    for (const detail::Timer& timer : *object->timers_) indexes_->timers.Remove(entity.Id(), timer);
+  if (object != nullptr) {
+    for (const detail::Timer& timer : object->rare_.values.Timers())
+      indexes_->timers.Remove(entity.Id(), timer);
   }
   if (const auto* placed = As<WorldObject>(&entity)) indexes_->space.Remove(*placed);
   // One that is undone because its path was taken must not take that path's owner out.

@@ -132,7 +132,8 @@ class Database {
   }
 
   // Calls `visit(const T&)` for each `T`, in order of serial. It may create and delete; a new
-  // object may or may not be visited. Takes time in proportion to the number of matches.
+  // object may or may not be visited. Takes time in proportion to the number of matches, but for
+  // one pass over the world when a rare class is first asked for.
   template <class T = Entity, class Visit>
   void ForEach(const Visit& visit) const {
     if constexpr (!std::is_same_v<T, Entity>) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shardkeep/persist/persist.h>
+#include <shardkeep/world/detail/rare_fields.h>
 
 namespace shardkeep {
 
@@ -8,23 +9,11 @@ class World;
 
 namespace detail {
 
+class Importer;
 class SpatialIndex;
 class TimerControl;
 
-struct Timer {
-  std::string name;
-  std::variant<WorldTime, WallTime> due;  // Absolute, so that a waiting timer never changes.
-  std::uint64_t order = 0;                // Of starting, which settles ties.
-};
-
 }  // namespace detail
-
-template <>
-struct Converter<detail::Timer> {
-  static constexpr auto kFields =
-      std::tuple(Field("name", &detail::Timer::name), Field("due", &detail::Timer::due),
-                 Field("order", &detail::Timer::order));
-};
 
 // What items, mobiles and sections have in common: a World, hooks and timers. A dormant object's
 // hooks do not run, and its timers wait for its class to come back.
@@ -33,7 +22,7 @@ class GameObject : public Entity {
 
  public:
   void Serialize(GenericWriter& w) const override {
-    if (w.Flag(timers_.has_value())) w.Write(timers_);
+    if (w.Flag(rare_.timers.IsSet())) w.Write(rare_.timers, "timers");
   }
 
   // Throws if it is in none.
@@ -59,7 +48,11 @@ class GameObject : public Entity {
   virtual void OnTimer(std::string_view /*name*/) {}
 
  private:
+  friend class Item;
+  friend class RunuoItem;
   friend class World;
+  friend class WorldObject;
+  friend class detail::Importer;
   friend class detail::SpatialIndex;
   friend class detail::TimerControl;
 
@@ -68,7 +61,7 @@ class GameObject : public Entity {
   // WorldObject has the other link of the spatial index. This one fills the padding after Entity,
   // which makes most items eight bytes smaller.
   mutable Serial previous_nearby_{};
-  Boxed<std::vector<detail::Timer>> timers_;
+  detail::RareFields rare_;  // WorldObject's and Item's too.
 };
 
 }  // namespace shardkeep

@@ -12,7 +12,7 @@ class RunuoItem : public Item {
  public:
   // The base block does not say whether a class is a container, so this goes by what it has shown.
   [[nodiscard]] bool CanHold(const Item& /*item*/) const override {
-    return !children_.IsEmpty() || Layer() == kBackpackLayer ||
+    return rare_.values.HasChildren() || Layer() == kBackpackLayer ||
            (Runuo() != nullptr && (Runuo()->state_bits & runuo::kWasEmptied) != 0);
   }
 

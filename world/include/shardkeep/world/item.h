@@ -27,7 +27,7 @@ class Item : public WorldObject {
     w.Write(stackable_);
     w.Write(last_moved_);
     if (w.Flag(parent_.IsSet())) w.Write(parent_);
-    if (w.Flag(runuo_.has_value())) w.Write(runuo_);
+    if (w.Flag(rare_.runuo.IsSet())) w.Write(rare_.runuo, "runuo");
   }
 
   // The container that it lies in, or the mobile that wears it.
@@ -59,7 +59,7 @@ class Item : public WorldObject {
   void SetLastMoved(WorldTime time) { last_moved_ = time; }
 
   // Null unless it was imported.
-  [[nodiscard]] const runuo::ItemFields* Runuo() const { return runuo_ ? &*runuo_ : nullptr; }
+  [[nodiscard]] const runuo::ItemFields* Runuo() const { return rare_.values.RunuoFields(); }
 
   // Whether World::PutIn may put `item` in this one.
   [[nodiscard]] virtual bool CanHold(const Item& /*item*/) const { return false; }
@@ -74,14 +74,19 @@ class Item : public WorldObject {
   friend class World;
   friend class detail::Importer;
 
+  // For TypeInfo: only a class with a CanHold of its own needs room for children.
+  template <class Class>
+  static constexpr bool kShardkeepIsLeaf =
+      requires { requires std::is_same_v<decltype(&Class::CanHold), decltype(&Item::CanHold)>; };
+
+  // In this order, only `stackable_` is beyond the padding after WorldObject.
+  LayerId layer_ = 0;
+  bool visible_ = true;
+  bool movable_ = true;
   std::int32_t graphic_ = 0;
   std::int32_t amount_ = 1;
   WorldTime last_moved_;
   Ref<WorldObject> parent_;
-  Boxed<runuo::ItemFields> runuo_;
-  LayerId layer_ = 0;
-  bool visible_ = true;
-  bool movable_ = true;
   bool stackable_ = false;
 };
 

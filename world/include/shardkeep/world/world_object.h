@@ -1,6 +1,5 @@
 #pragma once
 
-#include <shardkeep/world/detail/child_list.h>
 #include <shardkeep/world/game_object.h>
 
 namespace shardkeep {
@@ -23,19 +22,21 @@ class WorldObject : public GameObject {
  public:
   void Serialize(GenericWriter& w) const override {
     GameObject::Serialize(w);
-    w.Write(name_);
-    if (w.Flag(runuo_type_.has_value())) w.Write(runuo_type_);
+    w.Write(rare_.name, "name");
+    if (w.Flag(rare_.runuo_type.IsSet())) w.Write(rare_.runuo_type, "runuo_type");
     w.Write(location_);
     w.Write(map_);
     w.WriteUnless(hue_, 0);
-    if (w.Flag(!children_.IsEmpty())) w.Write(children_);
+    if (w.Flag(rare_.children.IsSet())) w.Write(rare_.children, "children");
   }
 
-  [[nodiscard]] std::optional<std::string_view> Name() const {
-    return name_ ? std::optional<std::string_view>(*name_) : std::nullopt;
-  }
+  [[nodiscard]] std::optional<std::string_view> Name() const { return rare_.values.Name(); }
   void SetName(std::optional<std::string> name) {
-    name_ = name ? Boxed<std::string>(std::move(*name)) : std::nullopt;
+    if (name) {
+      rare_.values.SetName(*name);
+    } else {
+      rare_.values.ClearName();
+    }
   }
 
   [[nodiscard]] std::int32_t Hue() const { return hue_; }
@@ -49,29 +50,29 @@ class WorldObject : public GameObject {
   // What it holds or wears, in the order they came. After a salvage, some may read as null.
   // Moving or deleting one changes the list, so a loop that does must be World::ForEachChild,
   // and a reference that is kept across the change may be out of order.
-  [[nodiscard]] const std::vector<Ref<Item>>& Children() const { return children_.InOrder(*this); }
+  [[nodiscard]] const std::vector<Ref<Item>>& Children() const {
+    const detail::ChildList* const children = rare_.values.Children();
+    return children != nullptr ? children->InOrder(*this) : detail::NoChildren();
+  }
 
   // The .NET class that it was imported from; empty if it was made here.
   [[nodiscard]] std::string_view RunuoType() const {
-    return runuo_type_ ? *runuo_type_ : std::string_view();
+    const std::string* const type = rare_.values.RunuoType();
+    return type != nullptr ? *type : std::string_view();
   }
 
  private:
   friend class Item;
-  friend class RunuoItem;
   friend class World;
   friend class detail::Importer;
   friend class detail::SpatialIndex;
 
-  Boxed<std::string> name_;
-  Boxed<std::string> runuo_type_;
-  [[no_unique_address]] detail::ChildList children_;  // The map goes in its padding.
-  MapId map_ = kOffWorld;
   Point3D location_;
   std::int32_t hue_ = 0;
 
   // Its successor in the spatial index. Not saved, and the game thread's alone.
   mutable Serial next_nearby_{};
+  MapId map_ = kOffWorld;
 };
 
 }  // namespace shardkeep

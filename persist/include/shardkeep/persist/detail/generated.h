@@ -81,6 +81,7 @@ constexpr TypeInfo MakeTypeInfo(TypeInfo type, BaseList<Bases...> /*direct_bases
     }
     if constexpr (std::is_base_of_v<Entity, T>) {
       type.kind = T::kKind;
+      type.is_leaf = Access::kIsLeaf<T>;
       type.to_entity = [](void* self) -> Entity* { return static_cast<T*>(self); };
       type.from_entity = [](const Entity* self) -> void* {
         return const_cast<T*>(static_cast<const T*>(self));

@@ -37,6 +37,7 @@ struct TypeInfo {
   std::size_t size = 0;
   std::size_t alignment = 0;
   EntityKind kind = EntityKind::kSection;
+  bool is_leaf = false;  // Its root class says that nothing is ever put in it.
 
   void* (*construct)(void* memory) = nullptr;  // Null if abstract.
   void (*destruct)(void*) = nullptr;
@@ -85,6 +86,9 @@ struct Access {
       requires { requires std::is_same_v<typename T::ShardkeepSelf, T>; };
   template <class T>
   static constexpr bool kConstructible = requires { ::new (static_cast<void*>(nullptr)) T(); };
+
+  template <class T>
+  static constexpr bool kIsLeaf = requires { requires T::template kShardkeepIsLeaf<T>; };
 
   // These share the friendship. They are in detail/lineage.h, which only generated code needs.
   struct Lineage;

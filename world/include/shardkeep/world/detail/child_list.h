@@ -50,6 +50,9 @@ class ChildList {
   mutable bool is_watched_ = false;           // Code that is built without NDEBUG has looked.
 };
 
+// For an object that has no list.
+const std::vector<Ref<Item>>& NoChildren();
+
 // The bytes of a std::vector<Ref<Item>>.
 template <>
 struct Codec<ChildList> {

@@ -1,0 +1,215 @@
+// The saved fields that most objects leave empty, behind one pointer: timers, a name, children, and
+// what an import keeps.
+#pragma once
+
+#include <shardkeep/runuo/fields.h>
+#include <shardkeep/world/detail/child_list.h>
+
+namespace shardkeep {
+namespace detail {
+
+struct Timer {
+  std::string name;
+  std::variant<WorldTime, WallTime> due;  // Absolute, so that a waiting timer never changes.
+  std::uint64_t order = 0;                // Of starting, which settles ties.
+};
+
+}  // namespace detail
+
+template <>
+struct Converter<detail::Timer> {
+  static constexpr auto kFields =
+      std::tuple(Field("name", &detail::Timer::name), Field("due", &detail::Timer::due),
+                 Field("order", &detail::Timer::order));
+};
+
+namespace detail {
+
+// Its methods that are not const are for an object that is being edited or read.
+class RareValues {
+ public:
+  [[nodiscard]] std::optional<std::string_view> Name() const {
+    if (!block_ || block_->name_size == kNoName) return std::nullopt;
+    if (block_->name_size == kLongName) return *block_->rarest->long_name;
+    return std::string_view(block_->short_name.data(), block_->name_size);
+  }
+  void SetName(std::string_view name);  // It may be a part of the present one.
+  void ClearName() {
+    if (block_) DropName();
+  }
+
+  [[nodiscard]] std::span<const Timer> Timers() const {
+    return HasRarest() ? FindRarest()->timers : std::span<const Timer>();
+  }
+  [[nodiscard]] const std::vector<Timer>* TimersIfAny() const {
+    const Rarest* const rarest = FindRarest();
+    return rarest != nullptr && !rarest->timers.empty() ? &rarest->timers : nullptr;
+  }
+  void AddTimer(Timer timer) { MakeRarest().timers.push_back(std::move(timer)); }
+  void RemoveTimer(std::ptrdiff_t index);
+  void SetTimers(std::vector<Timer> timers);
+
+  // Imported objects are much alike, so those with equal values share one copy.
+  [[nodiscard]] const std::string* RunuoType() const {
+    return FindRarest() != nullptr ? FindRarest()->runuo_type.get() : nullptr;
+  }
+  [[nodiscard]] const runuo::ItemFields* RunuoFields() const {
+    return FindRarest() != nullptr ? FindRarest()->runuo_fields.get() : nullptr;
+  }
+  void SetRunuoType(std::optional<std::string> type);
+  void SetRunuoFields(std::optional<runuo::ItemFields> fields);
+  void NoteEmptied();  // Sets runuo::kWasEmptied, if it has RunuoFields.
+
+  // Null until MakeChildren has been called. From then on the list stays where it is.
+  [[nodiscard]] const ChildList* Children() const {
+    return block_ && block_->is_holder ? &block_->children : nullptr;
+  }
+  [[nodiscard]] bool HasChildren() const { return block_ && !block_->children.IsEmpty(); }
+  ChildList& MakeChildren();
+  void ClearChildren() {
+    if (block_) block_->children.Clear();
+  }
+
+  [[nodiscard]] bool HasRarest() const { return FindRarest() != nullptr; }
+
+ private:
+  static constexpr std::uint8_t kNoName = 0xFF;
+  static constexpr std::uint8_t kLongName = 0xFE;
+
+  struct Rarest {
+    Boxed<std::string> long_name;
+    std::vector<Timer> timers;
+    std::shared_ptr<const std::string> runuo_type;
+    std::shared_ptr<const runuo::ItemFields> runuo_fields;
+  };
+  // With the allocator's own word, it takes 64 bytes.
+  struct Block {
+    Boxed<Rarest> rarest;
+    [[no_unique_address]] ChildList children;  // What follows begins in its padding.
+    bool is_holder = false;
+    std::uint8_t name_size = kNoName;
+    std::array<char, 19> short_name{};
+  };
+
+  [[nodiscard]] const Rarest* FindRarest() const {
+    return block_ ? block_->rarest.operator->() : nullptr;
+  }
+  Block& MakeBlock() { return block_ ? *block_ : block_.emplace(); }
+  Rarest& MakeRarest();
+  void DropName();
+  void FreeWhatIsEmpty();
+
+  Boxed<Block> block_;
+};
+
+enum class RarePart : std::uint8_t { kTimers, kName, kRunuoType, kRunuoFields, kChildren };
+
+// What Serialize writes in the place of one of those values. It exists only in RareFields, whose
+// members all have one address, and so it finds the values where it is itself.
+template <RarePart Part>
+class RareField {
+ public:
+  RareField() = default;
+  RareField(const RareField&) = delete;
+
+  // Generated code empties a member by assigning a new one.
+  RareField& operator=(const RareField& /*empty*/) {
+    Codec<RareField>::Clear(Values());
+    return *this;
+  }
+
+  [[nodiscard]] bool IsSet() const { return Codec<RareField>::IsSet(Values()); }
+  [[nodiscard]] const RareValues& Values() const;
+  [[nodiscard]] RareValues& Values();
+};
+
+union RareFields {
+  RareFields() : values() {}
+  RareFields(RareFields&& other) noexcept : values(std::move(other.values)) {}
+  ~RareFields() { values.~RareValues(); }
+
+  RareValues values;  // The one that is ever active.
+  RareField<RarePart::kTimers> timers;
+  RareField<RarePart::kName> name;
+  RareField<RarePart::kRunuoType> runuo_type;
+  RareField<RarePart::kRunuoFields> runuo;
+  RareField<RarePart::kChildren> children;
+};
+
+template <RarePart Part>
+const RareValues& RareField<Part>::Values() const {
+  return reinterpret_cast<const RareFields*>(this)->values;
+}
+template <RarePart Part>
+RareValues& RareField<Part>::Values() {
+  return reinterpret_cast<RareFields*>(this)->values;
+}
+
+// The bytes of a std::optional<T>. `Find` and `Set` are methods of RareValues.
+template <RarePart Part, class T, auto Find, auto Set>
+struct OptionalRareCodec {
+  static bool IsSet(const RareValues& values) { return (values.*Find)() != nullptr; }
+  static void Write(GenericWriter& w, const RareField<Part>& field) {
+    const T* const value = (field.Values().*Find)();
+    if (w.Flag(value != nullptr)) w.Write(*value);
+  }
+  static void Read(GenericReader& r, RareField<Part>& field) {
+    if (r.Flag()) {
+      (field.Values().*Set)(r.Read<T>());
+    } else {
+      Codec<RareField<Part>>::Clear(field.Values());
+    }
+  }
+  static void Clear(RareValues& values) {
+    if (values.HasRarest()) (values.*Set)({});
+  }
+  static TypeShape Shape() { return ShapeOf<std::optional<T>>(); }
+};
+
+template <>
+struct Codec<RareField<RarePart::kTimers>>
+    : OptionalRareCodec<RarePart::kTimers, std::vector<Timer>, &RareValues::TimersIfAny,
+                        &RareValues::SetTimers> {};
+template <>
+struct Codec<RareField<RarePart::kRunuoType>>
+    : OptionalRareCodec<RarePart::kRunuoType, std::string, &RareValues::RunuoType,
+                        &RareValues::SetRunuoType> {};
+template <>
+struct Codec<RareField<RarePart::kRunuoFields>>
+    : OptionalRareCodec<RarePart::kRunuoFields, runuo::ItemFields, &RareValues::RunuoFields,
+                        &RareValues::SetRunuoFields> {};
+
+// The bytes of a std::optional<std::string>.
+template <>
+struct Codec<RareField<RarePart::kName>> {
+  using Name = RareField<RarePart::kName>;
+  static void Clear(RareValues& values) { values.ClearName(); }
+  static void Write(GenericWriter& w, const Name& field) {
+    const std::optional<std::string_view> name = field.Values().Name();
+    if (w.Flag(name.has_value())) Out(w).Text(*name);
+  }
+  static void Read(GenericReader& r, Name& field) {
+    if (r.Flag()) {
+      field.Values().SetName(In(r).Text());
+    } else {
+      field.Values().ClearName();
+    }
+  }
+  static TypeShape Shape() { return ShapeOf<std::optional<std::string>>(); }
+};
+
+// It is written only if it is set.
+template <>
+struct Codec<RareField<RarePart::kChildren>> {
+  using Children = RareField<RarePart::kChildren>;
+  static bool IsSet(const RareValues& values) { return values.HasChildren(); }
+  static void Clear(RareValues& values) { values.ClearChildren(); }
+  static void Write(GenericWriter& w, const Children& field) {
+    w.Write(*field.Values().Children());
+  }
+  static void Read(GenericReader& r, Children& field) { r.Read(field.Values().MakeChildren()); }
+  static TypeShape Shape() { return ShapeOf<ChildList>(); }
+};
+
+}  // namespace detail
+}  // namespace shardkeep

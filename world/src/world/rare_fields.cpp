@@ -1,0 +1,113 @@
+#include <shardkeep/world/item.h>
+
+#include <unordered_map>
+
+namespace shardkeep::detail {
+namespace {
+
+// Each thread remembers the short values that it has been given lately, so that loaders share no
+// lock and no count. `key` is equal exactly for equal values.
+template <class T>
+std::shared_ptr<const T> SharedCopy(std::string_view key, T& value) {
+  constexpr std::size_t kLongestKey = 256;
+  constexpr std::size_t kMostRemembered = 4096;
+  thread_local std::unordered_map<std::string, std::shared_ptr<const T>> recent;
+  if (key.size() > kLongestKey) return std::make_shared<const T>(std::move(value));
+  if (recent.size() == kMostRemembered) recent.clear();
+  std::shared_ptr<const T>& shared = recent[std::string(key)];
+  if (shared == nullptr) shared = std::make_shared<const T>(std::move(value));
+  return shared;
+}
+
+// A link's bytes do not say which world it points into.
+bool HasLinks(const runuo::ItemFields& fields) {
+  return fields.bounce || fields.insured_for.IsSet() || fields.blessed_for.IsSet() ||
+         fields.held_by.IsSet();
+}
+
+runuo::ItemFields CopyOf(const runuo::ItemFields& fields) {
+  return {
+      fields.version,     fields.direction,    fields.light,
+      fields.loot_type,   fields.grid_slot,    fields.state_bits,
+      fields.saved_flags, fields.weight,       fields.bounce ? Boxed(*fields.bounce) : std::nullopt,
+      fields.insured_for, fields.blessed_for,  fields.held_by,
+      fields.house_bytes, fields.socket_bytes, fields.subclass_bytes};
+}
+
+}  // namespace
+
+RareValues::Rarest& RareValues::MakeRarest() {
+  Boxed<Rarest>& rarest = MakeBlock().rarest;
+  return rarest ? *rarest : rarest.emplace();
+}
+
+void RareValues::FreeWhatIsEmpty() {
+  Boxed<Rarest>& rarest = block_->rarest;
+  if (rarest && !rarest->long_name && rarest->timers.empty() && rarest->runuo_type == nullptr &&
+      rarest->runuo_fields == nullptr)
+    rarest.reset();
+  if (!rarest && block_->name_size == kNoName && !block_->is_holder) block_.reset();
+}
+
+void RareValues::SetName(std::string_view name) {
+  Block& block = MakeBlock();
+  if (name.size() > block.short_name.size()) {
+    MakeRarest().long_name = Boxed<std::string>(std::string(name));
+    block.name_size = kLongName;
+    return;
+  }
+  std::char_traits<char>::move(block.short_name.data(), name.data(), name.size());
+  if (std::exchange(block.name_size, static_cast<std::uint8_t>(name.size())) != kLongName) return;
+  block.rarest->long_name.reset();
+  FreeWhatIsEmpty();
+}
+
+void RareValues::DropName() {
+  if (std::exchange(block_->name_size, kNoName) == kLongName) block_->rarest->long_name.reset();
+  FreeWhatIsEmpty();
+}
+
+void RareValues::RemoveTimer(std::ptrdiff_t index) {
+  std::vector<Timer>& timers = block_->rarest->timers;
+  timers.erase(timers.begin() + index);
+  FreeWhatIsEmpty();
+}
+
+void RareValues::SetTimers(std::vector<Timer> timers) {
+  MakeRarest().timers = std::move(timers);
+  FreeWhatIsEmpty();
+}
+
+void RareValues::SetRunuoType(std::optional<std::string> type) {
+  MakeRarest().runuo_type = type ? SharedCopy(*type, *type) : nullptr;
+  FreeWhatIsEmpty();
+}
+
+void RareValues::SetRunuoFields(std::optional<runuo::ItemFields> fields) {
+  std::shared_ptr<const runuo::ItemFields>& held = MakeRarest().runuo_fields;
+  if (!fields) {
+    held = nullptr;
+  } else if (HasLinks(*fields)) {
+    held = std::make_shared<const runuo::ItemFields>(std::move(*fields));
+  } else {
+    OwningWriter key;
+    fields->Serialize(key);
+    held = SharedCopy(AsText(Out(key).Bytes()), *fields);
+  }
+  FreeWhatIsEmpty();
+}
+
+void RareValues::NoteEmptied() {
+  const runuo::ItemFields* const fields = RunuoFields();
+  if (fields == nullptr || (fields->state_bits & runuo::kWasEmptied) != 0) return;
+  runuo::ItemFields changed = CopyOf(*fields);
+  changed.state_bits |= runuo::kWasEmptied;
+  SetRunuoFields(std::move(changed));
+}
+
+ChildList& RareValues::MakeChildren() {
+  MakeBlock().is_holder = true;
+  return block_->children;
+}
+
+}  // namespace shardkeep::detail
