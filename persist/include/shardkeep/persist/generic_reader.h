@@ -47,7 +47,7 @@ struct ReaderState {
 class GenericReader {
  public:
   template <class T>
-  void Read(T& value) {
+  [[gnu::always_inline]] void Read(T& value) {
     detail::Codec<T>::Read(*this, value);
   }
 
@@ -58,7 +58,7 @@ class GenericReader {
     return value;
   }
 
-  bool Flag() { return state_.in.Bit(); }
+  [[gnu::always_inline]] bool Flag() { return state_.in.Bit(); }
 
  private:
   friend struct detail::Access;

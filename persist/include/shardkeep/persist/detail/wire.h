@@ -242,13 +242,13 @@ class Decoder {
   }
 
   template <class T>
-  T Fixed() {
+  [[gnu::always_inline]] T Fixed() {
     T value;
     std::memcpy(&value, Raw(sizeof value).data(), sizeof value);
     return value;
   }
 
-  ByteSpan Raw(std::uint64_t size) {
+  [[gnu::always_inline]] ByteSpan Raw(std::uint64_t size) {
     if (size > Remaining()) [[unlikely]]
       ThrowMalformed("it ends too early");
     position_ += size;
@@ -258,7 +258,7 @@ class Decoder {
   ByteSpan Sized() { return Raw(Varint()); }
   std::string_view Text() { return AsText(Sized()); }
 
-  ObjectId Id() {
+  [[gnu::always_inline]] ObjectId Id() {
     const Serial serial{std::rotr(Varint32(), 2)};
     return {serial, serial == Serial{} ? 0 : Varint32()};
   }
