@@ -3,6 +3,7 @@ shardkeep_find_core_libraries()
 
 shardkeep_add_library(persist
   src/base/arena.cpp
+  src/base/in_parallel.cpp
   src/engine/audit.cpp
   src/engine/barrier_log.cpp
   src/engine/books.cpp
@@ -75,11 +76,14 @@ shardkeep_add_library(persist
   src/store/stored_retention.cpp
   src/store/manifest.cpp
   src/base/os/posix_file_system.cpp
+  src/base/os/cpu_quota.cpp
   src/base/os/posix_system.cpp
   src/store/retention_plan.cpp
   src/store/route.cpp
   src/store/salvage.cpp
+  src/store/overlay.cpp
   src/store/parcel.cpp
+  src/store/record_packer.cpp
   src/store/snapshot_view.cpp
   src/store/store_file.cpp
   src/store/store_reader.cpp

@@ -81,7 +81,7 @@ class RawStore {
                       const std::vector<detail::PointChange>& points = {}) {
     try {
       full = full || writer_->NeedsFull();
-      detail::FrameWriter& frame = writer_->Begin(full, retention);
+      detail::FrameWriter& frame = writer_->Begin(full, retention, pace);
       if (full) {
         for (const auto& [serial, value] : world) unsaved_.insert(serial);
       }
@@ -114,7 +114,7 @@ class RawStore {
   detail::Maintenance::Outcome Maintain() {
     for (std::uint64_t compactions = 0;; ++compactions) {
       detail::Maintenance::Outcome outcome =
-          maintenance_->Run({retention, history_->Start(retention.history)});
+          maintenance_->Run({retention, history_->Start(retention.history), workers});
       if (std::exchange(outcome.compactions, compactions) == 0) return outcome;
     }
   }
@@ -123,6 +123,8 @@ class RawStore {
   RawWorld world;
   detail::SnapshotInfo loaded;
   Retention retention;
+  detail::StoreWriter::Pace pace = detail::StoreWriter::Pace::kSnapshots;
+  unsigned workers = 1;  // Of a compaction.
   std::optional<detail::Catalog> catalog;
   bool keeps_ledger = false;  // Each Set is then an entry, with the value as its action.
 

@@ -198,22 +198,6 @@ TEST_CASE("nothing is pruned while the newest base fails verification") {
   CHECK(disk.Files().size() == 1 + kFilesBesideTheListed);
 }
 
-TEST_CASE("a merge in little memory gives the same world") {
-  SimulatedDisk disk;
-  RawStore store(disk, "data");
-  std::mt19937 random(7);
-  for (int snapshot = 0; snapshot < 30; ++snapshot) {
-    for (int i = 0; i < 200; ++i)
-      store.Set(static_cast<std::uint32_t>(1 + random() % 2000),
-                Noise(random() % 4 * 100, random()));
-    store.Save(Second(snapshot));
-  }
-  StoreReader reader(disk, "data");
-  const detail::SnapshotView view = reader.Open(reader.Select(""));
-  CHECK(detail::Overlay(view, {}, 5000).Range().end < 200);
-  CHECK(ReadRawWorld(view, 5000) == store.world);
-}
-
 TEST_CASE("salvage lists exactly what is lost") {
   SimulatedDisk disk;
   RawWorld last;

@@ -3,21 +3,26 @@
 #include <shardkeep/persist/error.h>
 
 #include "base/invariant.h"
+#include "base/prefetch.h"
 
 namespace shardkeep::detail {
 namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{256} << 10U;
-constexpr int kChunksKept = 8;
 
 }  // namespace
+
+BarrierLog::~BarrierLog() {
+  FreeAfter(head_);
+  FreeAfter(kept_head_);
+}
 
 void BarrierLog::FreeAfter(Chunk& chunk) {
   while (chunk.next != nullptr) chunk.next = std::move(chunk.next->next);
 }
 
-void BarrierLog::NextChunk(std::size_t needed) {
-  Chunk& full = *write_.chunk;
+void BarrierLog::NextChunk(Place& end, std::size_t needed) {
+  Chunk& full = *end.chunk;
   if (full.next == nullptr || full.next->capacity < needed) {
     auto chunk = std::make_unique<Chunk>();
     chunk->capacity = std::max(needed, kChunkBytes);
@@ -25,22 +30,35 @@ void BarrierLog::NextChunk(std::size_t needed) {
     chunk->next = std::move(full.next);
     full.next = std::move(chunk);
   }
-  if (full.capacity > 0) std::memset(&full.bytes[write_.offset], 0, sizeof(Header));
-  write_ = {full.next.get()};
+  if (full.capacity > 0) std::memset(&full.bytes[end.offset], 0, sizeof(Header));
+  end = {full.next.get()};
 }
 
-void BarrierLog::Append(const Record& record) {
+const std::byte* BarrierLog::AppendAt(Place& end, const Record& record) {
   SHARDKEEP_CHECK(record.id.serial != Serial{}, "a copied object has a serial");
   const std::size_t needed =
       2 * sizeof(Header) + record.bytes.size();  // With room to end the chunk.
-  if (write_.chunk->capacity - write_.offset < needed) [[unlikely]]
-    NextChunk(needed);
+  if (end.chunk->capacity - end.offset < needed) [[unlikely]]
+    NextChunk(end, needed);
   const Header header{record.id, static_cast<std::uint32_t>(record.bytes.size())};
-  std::byte* const at = &write_.chunk->bytes[write_.offset];
+  std::byte* const at = &end.chunk->bytes[end.offset];
   std::memcpy(at, &header, sizeof header);
   std::memcpy(at + sizeof header, record.bytes.data(), record.bytes.size());
-  write_.offset += sizeof header + record.bytes.size();
+  end.offset += sizeof header + record.bytes.size();
+  return at;
+}
+
+BarrierLog::Header BarrierLog::HeaderAt(const std::byte* entry) {
+  Header header{};
+  std::memcpy(&header, entry, sizeof header);
+  return header;
+}
+
+void BarrierLog::Append(const Record& record) {
+  const std::byte* const entry = AppendAt(write_, record);
   published_.store(published_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  // The next claim waits for these stores, and the sweep was the last to read those lines.
+  PrefetchToWrite(entry + record.bytes.size(), 3);
 }
 
 void BarrierLog::Fail(std::string cause) noexcept {
@@ -49,44 +67,79 @@ void BarrierLog::Fail(std::string cause) noexcept {
   failed_.store(true, std::memory_order_release);
 }
 
-std::optional<Record> BarrierLog::Take(Serial serial) {
-  if (failed_.load(std::memory_order_acquire)) throw Error(failure_);
-  if (ahead_.empty() || ahead_.top().id.serial != serial) {
-    for (const std::uint64_t published = published_.load(std::memory_order_acquire);
-         taken_ < published;) {
-      Header header{};
-      if (read_.chunk->capacity > 0)
-        std::memcpy(&header, &read_.chunk->bytes[read_.offset], sizeof header);
-      if (header.id.serial == Serial{}) {
-        SHARDKEEP_CHECK(read_.chunk->next != nullptr, "a published copy is in the barrier's log");
-        read_ = {read_.chunk->next.get()};
-        continue;
-      }
-      ahead_.push({header.id, {&read_.chunk->bytes[read_.offset + sizeof header], header.size}});
-      read_.offset += sizeof header + header.size;
-      ++taken_;
-    }
-  }
-  if (ahead_.empty() || ahead_.top().id.serial > serial) return std::nullopt;
-  const Record record = ahead_.top();
-  SHARDKEEP_CHECK(record.id.serial == serial, "the sweep takes every copy that the barrier made");
-  ahead_.pop();
-  return record;
+void BarrierLog::Keep(const Record& record) {
+  by_page_[ToNumber(record.id.serial) >> kPageBits].push_back(AppendAt(kept_end_, record));
 }
 
-void BarrierLog::Reset() {
-  Chunk* last_kept = &head_;
+void BarrierLog::FilePublished() {
+  for (const std::uint64_t published = published_.load(std::memory_order_acquire);
+       filed_ < published;) {
+    const std::byte* const entry =
+        read_.chunk->capacity > 0 ? &read_.chunk->bytes[read_.offset] : nullptr;
+    const Header header = entry != nullptr ? HeaderAt(entry) : Header();
+    if (header.id.serial == Serial{}) {
+      SHARDKEEP_CHECK(read_.chunk->next != nullptr, "a published copy is in the barrier's log");
+      read_ = {read_.chunk->next.get()};
+      continue;
+    }
+    by_page_[ToNumber(header.id.serial) >> kPageBits].push_back(entry);
+    read_.offset += sizeof header + header.size;
+    ++filed_;
+  }
+}
+
+void BarrierLog::Reader::Refill() {
+  std::unique_lock lock(log_.readers_mutex_);
+  log_.FilePublished();
+  const auto filed = log_.by_page_.extract(page_);
+  lock.unlock();
+  if (filed.empty()) return;
+  entries_.resize(kPageSlots);
+  for (const std::byte* const entry : filed.mapped())
+    entries_[ToNumber(HeaderAt(entry).id.serial) % kPageSlots] = entry;
+  untaken_ += filed.mapped().size();
+}
+
+std::optional<Record> BarrierLog::Reader::Take(Serial serial) {
+  if (log_.failed_.load(std::memory_order_acquire)) throw Error(log_.failure_);
+  if (ToNumber(serial) >> kPageBits != page_) {
+    Finish();
+    page_ = ToNumber(serial) >> kPageBits;
+  }
+  const std::size_t slot = ToNumber(serial) % kPageSlots;
+  const auto is_here = [&] { return untaken_ > 0 && entries_[slot] != nullptr; };
+  if (!is_here()) Refill();
+  if (!is_here()) return std::nullopt;
+  --untaken_;
+  const std::byte* const entry = std::exchange(entries_[slot], nullptr);
+  const Header header = HeaderAt(entry);
+  return Record{header.id, {entry + sizeof header, header.size}};
+}
+
+void BarrierLog::Reader::Finish() const {
+  SHARDKEEP_CHECK(untaken_ == 0, "the sweep takes every copy that the barrier made");
+}
+
+void BarrierLog::Rewind(Chunk& head, int chunks_kept) {
+  Chunk* last_kept = &head;
   for (int i = 0;
-       i < kChunksKept && last_kept->next != nullptr && last_kept->next->capacity == kChunkBytes;
+       i < chunks_kept && last_kept->next != nullptr && last_kept->next->capacity == kChunkBytes;
        ++i) {
     last_kept = last_kept->next.get();
   }
   FreeAfter(*last_kept);
+}
+
+void BarrierLog::Reset() {
+  constexpr int kChunksKeptForTheGame = 8;
+  Rewind(head_, kChunksKeptForTheGame);
+  FreeAfter(kept_head_);
   write_ = read_ = {&head_};
+  kept_end_ = {&kept_head_};
   published_.store(0, std::memory_order_relaxed);
   failed_.store(false, std::memory_order_relaxed);
-  taken_ = 0;
-  ahead_ = {};
+  filed_ = 0;
+  if (!by_page_.empty()) by_page_.clear();
 }
 
 }  // namespace shardkeep::detail

@@ -1,37 +1,60 @@
 #pragma once
 
+#include <shardkeep/persist/detail/reference_table.h>
+
 #include <atomic>
-#include <memory>
-#include <queue>
+#include <mutex>
 #include <string>
+#include <unordered_map>
 
 #include "store/block_format.h"
 
 namespace shardkeep::detail {
 
-// Carries the records that the barrier made, from the game thread to the snapshot thread. Neither
-// side locks or waits. An entry is published before its slot is released, so a sweep that has seen
-// a slot captured finds the entry here.
+// Carries the records that the barrier made, from the game thread to the sweep. The game thread
+// neither locks nor waits. An entry is published before its slot is released, so a sweep that has
+// seen a slot captured finds the entry here.
 //
 // The log is a list of chunks, each holding headers and records back to back. The writer links the
 // next chunk before it ends a full one, and counts an entry in `published_` only once it is whole.
-// The reader never goes beyond that count. Entries come in the order of the game's edits, so the
-// reader keeps those that are ahead of the sweep in a heap.
+// The readers never go beyond that count. Entries come in the order of the game's edits, so the
+// readers file them by page of slots.
 class BarrierLog {
  public:
+  // One thread's way through the log.
+  class Reader {
+   public:
+    explicit Reader(BarrierLog& log) : log_(log) {}
+
+    // The record of `serial`, if the barrier made one; good until Reset. Ask in rising order, and
+    // for no page that another Reader does. Throws if a copy has failed.
+    std::optional<Record> Take(Serial serial);
+
+    // After the last serial.
+    void Finish() const;
+
+   private:
+    void Refill();
+
+    BarrierLog& log_;
+    std::uint32_t page_ = 0;
+    std::vector<const std::byte*> entries_;  // By slot of that page.
+    std::size_t untaken_ = 0;
+  };
+
   BarrierLog() = default;
   BarrierLog(const BarrierLog&) = delete;
   BarrierLog& operator=(const BarrierLog&) = delete;
-  ~BarrierLog() { FreeAfter(head_); }
+  ~BarrierLog();
 
   // --- The game thread ---
   void Append(const Record& record);
   void Fail(std::string cause) noexcept;
 
-  // --- The snapshot thread ---
+  // --- The snapshot thread, while there is no Reader ---
 
-  // The record of `serial`, if the barrier made one. Ask in rising order. Throws if one failed.
-  std::optional<Record> Take(Serial serial);
+  // Has the readers find a record that the snapshot thread has captured ahead of its turn.
+  void Keep(const Record& record);
 
   // Empties the log. Only once every waiting slot has been captured, so that no Append can come.
   void Reset();
@@ -50,12 +73,13 @@ class BarrierLog {
     Chunk* chunk;
     std::size_t offset = 0;
   };
-  struct Later {
-    bool operator()(const Record& a, const Record& b) const { return a.id.serial > b.id.serial; }
-  };
 
   static void FreeAfter(Chunk& chunk);
-  void NextChunk(std::size_t needed);
+  static void Rewind(Chunk& head, int chunks_kept);
+  static void NextChunk(Place& end, std::size_t needed);
+  static const std::byte* AppendAt(Place& end, const Record& record);
+  static Header HeaderAt(const std::byte* entry);
+  void FilePublished();
 
   Chunk head_;  // Holds no bytes.
   Place write_{&head_};
@@ -63,9 +87,12 @@ class BarrierLog {
   alignas(64) std::string failure_;  // Written once, before `failed_`.
   std::atomic<bool> failed_ = false;
 
-  alignas(64) Place read_{&head_};
-  std::uint64_t taken_ = 0;
-  std::priority_queue<Record, std::vector<Record>, Later> ahead_;  // Not yet reached by the sweep.
+  alignas(64) std::mutex readers_mutex_;  // For all below.
+  Place read_{&head_};
+  std::uint64_t filed_ = 0;
+  std::unordered_map<std::uint32_t, std::vector<const std::byte*>> by_page_;
+  Chunk kept_head_;
+  Place kept_end_{&kept_head_};
 };
 
 }  // namespace shardkeep::detail

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "engine/database_parts.h"
@@ -259,7 +257,7 @@ SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
   // Shared with the callback, which outlives this call if EndTick throws.
   const auto result = std::make_shared<std::optional<SnapshotResult>>();
   state_->transactions.RunOutside([&] {
-    state_->Writable().RequestInOneCut(
+    state_->Writable().RequestAndIdle(
         request, [result](const SnapshotResult& finished) { *result = finished; });
     while (!result->has_value()) {
       EndTick();

@@ -1,6 +1,4 @@
 // Database::Open: from a directory to a usable world.
-#include <numeric>
-
 #include "base/whole_file.h"
 #include "engine/database_parts.h"
 #include "engine/directory_of.h"
@@ -49,7 +47,7 @@ std::string Advice(Database& database, detail::StoreReader& reader, const OpenOp
                                   options.drop_newer_fields);
     detail::EntityTable scratch(database);
     LoadReport ignored;
-    detail::LoadObjects(scratch, view, plans, ignored,
+    detail::LoadObjects(scratch, view, plans, detail::CoresFor(options), ignored,
                         [&](const Entity& entity) { scratch.NotePlaced(entity); });
     detail::CheckCounts(view.Info(), scratch.Counts());
   };
@@ -120,7 +118,8 @@ LoadReport Database::Open(const OpenOptions& options) {
       state_->now = view.Info().world_time;
       const std::vector<char> has_hook = TypesWithAfterLoad(Types());
       detail::ReadPlans plans(view.Schema(), Types(), options.services, options.drop_newer_fields);
-      outdated = detail::LoadObjects(table, view, plans, report, [&](const Entity& entity) {
+      const unsigned cores = detail::CoresFor(options);
+      outdated = detail::LoadObjects(table, view, plans, cores, report, [&](const Entity& entity) {
         table.NotePlaced(entity);
         OnAttached(entity);
         if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
@@ -141,8 +140,7 @@ LoadReport Database::Open(const OpenOptions& options) {
     } catch (const DamageError& error) {
       throw DamageError(error.what() + Advice(*this, reader, options));
     }
-    report.objects =
-        std::accumulate(table.Counts().begin(), table.Counts().end(), std::uint64_t{0});
+    report.objects = table.Count();
     report.upgraded = outdated.size();
     report.notes = start.notes;
     if (!reader.GapNote().empty()) report.notes.push_back(reader.GapNote());

@@ -2,6 +2,7 @@
 
 #include <shardkeep/persist/id.h>
 
+#include <algorithm>
 #include <array>
 #include <forward_list>
 #include <span>
@@ -22,16 +23,28 @@ class DirtyList {
 
   template <class Visit>
   void ForEach(const Visit& visit) const {
-    std::size_t used = (size_ + kChunk - 1) % kChunk + 1;
+    ForEachOfFirst(size_, visit);
+  }
+
+  // Visits the `count` that were pushed first, or all if there are fewer, in no order.
+  template <class Visit>
+  void ForEachOfFirst(std::size_t count, const Visit& visit) const {
+    const std::size_t end = std::min(count, size_);
+    std::size_t begin = (size_ + kChunk - 1) / kChunk * kChunk;
     for (const Chunk& chunk : chunks_) {
-      for (const Serial serial : std::span(chunk.serials).first(used)) visit(serial);
-      used = kChunk;
+      begin -= kChunk;
+      if (begin >= end) continue;
+      for (const Serial serial : std::span(chunk.serials).first(std::min(kChunk, end - begin)))
+        visit(serial);
     }
   }
 
  private:
   static constexpr std::size_t kChunk = 2048;
   struct Chunk {
+    // Leaves it unwritten. A commit of one object would spend longer on that than on its record.
+    Chunk() {}  // NOLINT(modernize-use-equals-default)
+
     std::array<Serial, kChunk> serials;
   };
 

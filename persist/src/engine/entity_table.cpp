@@ -352,7 +352,8 @@ Cut EntityTable::BeginSnapshot(SerialRange all_waiting) {
   cut_epoch_ = epoch_++;
   edit_mark = epoch_;
   all_waiting_ = all_waiting;
-  return {cut_epoch_, all_waiting, std::exchange(changed_, {}), {ends[0], ends[1], ends[2]}};
+  return {
+      cut_epoch_, all_waiting, std::exchange(changed_, {}), {ends[0], ends[1], ends[2]}, Count()};
 }
 
 void EntityTable::EndSnapshot(bool saved) {

@@ -19,6 +19,7 @@ struct Cut {
   SerialRange all_waiting = kNoSerials;  // Here every object waits, and not only the changed ones.
   DirtyList changed;
   std::array<std::uint64_t, kEntityKinds> ends{};  // No serial of a kind is this high.
+  std::uint64_t objects = 0;                       // In the world.
 };
 
 enum class Saving : bool { kSaved, kUnsaved };

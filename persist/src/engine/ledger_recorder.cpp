@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/concat.h"
+#include "base/prefetch.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -35,19 +36,6 @@ void AddTouch(LedgerPage& page, ObjectId id, std::uint32_t offset, std::uint32_t
   touch.offset = offset;
   touch.size = size;
   touch.kind = kind;
-}
-
-// `end` and what follows it need not be valid memory.
-void PrefetchToWrite(const void* end, std::size_t lines) {
-  constexpr std::size_t kLine = 64;
-  for (std::size_t line = 1; line <= lines; ++line) {
-    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(end) + line * kLine;
-#ifdef __x86_64__  // For which the builtin gives only a prefetch to read, unless -march says more.
-    asm volatile("prefetchw (%0)" : : "r"(address));
-#else
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
-#endif
-  }
 }
 
 // The snapshot thread was the last to read a page, so each new line of it would be a miss.

@@ -54,11 +54,11 @@ void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
     awaited_.push_back(serial);
     awaiting_.push_back(touch);
   }
-  frame.Tap(awaited_, [this, next = std::size_t{0}](const Record& record) mutable {
-    while (awaited_[next] != record.id.serial) ++next;
-    outcomes_[awaiting_[next]] = {nullptr, swept_.size(), record.bytes.size()};
+  const auto take = [this](std::size_t place, const Record& record) {
+    outcomes_[awaiting_[place]] = {nullptr, swept_.size(), record.bytes.size()};
     swept_.insert(swept_.end(), record.bytes.begin(), record.bytes.end());
-  });
+  };
+  frame.SetTap({awaited_, take});
 }
 
 void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotInfo& info) {

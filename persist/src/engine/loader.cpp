@@ -134,31 +134,35 @@ class FinishedParts {
 
 }  // namespace
 
+unsigned CoresFor(const OpenOptions& options) {
+  constexpr unsigned kMostCores = 256;
+  return std::min(options.cores != 0 ? options.cores : UsableCores(), kMostCores);
+}
+
 void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenOptions& options) {
   const ReadPlans plans(view.Schema(), registry, options.services, options.drop_newer_fields);
   if (plans.HasDoubts()) static_cast<void>(plans.Judge(CountLayoutUses(view)));
 }
 
 std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
-                                 const ReadPlans& plans, LoadReport& report,
+                                 const ReadPlans& plans, unsigned cores, LoadReport& report,
                                  const std::function<void(const Entity&)>& on_loaded) {
   if (plans.HasDoubts()) report.dropped_fields = plans.Judge(CountLayoutUses(view));
   table.layouts.Adopt(view.Schema());
   const std::uint32_t last_generation = view.Info().generation;
   table.ResumeAfter(last_generation);
 
-  std::vector<Worker> workers(UsableCores());
+  std::vector<Worker> workers(cores);
   std::exception_ptr failure;
   try {
     FinishedParts finished;
-    ReadInParallel(
-        view, static_cast<unsigned>(workers.size()), [&](RecordCursor& cursor, unsigned worker) {
-          std::vector<const Entity*> entities;
-          while (const Record* record = cursor.Next())
-            entities.push_back(&workers[worker].Load(table, plans, *record, last_generation));
-          finished.Add(cursor.Range(), std::move(entities));
-          if (worker == 0) finished.Deliver(on_loaded);
-        });
+    ReadInParallel(view, cores, [&](RecordCursor& cursor, unsigned worker) {
+      std::vector<const Entity*> entities;
+      while (const Record* record = cursor.Next())
+        entities.push_back(&workers[worker].Load(table, plans, *record, last_generation));
+      finished.Add(cursor.Range(), std::move(entities));
+      if (worker == 0) finished.Deliver(on_loaded);
+    });
     finished.Deliver(on_loaded);
   } catch (...) {
     failure = std::current_exception();

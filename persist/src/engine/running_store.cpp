@@ -45,7 +45,7 @@ void RunningStore::Kick(const Attempt& attempt) {
   const bool is_first = !last_kicked_with_;
   const bool is_urgent = attempt.removes_points || attempt.retention != last_kicked_with_;
   // Each run lists the directory and plans afresh, which is too much for every commit.
-  if (attempt.is_commit && !is_urgent && now < next_kick_) return;
+  if (attempt.is_small_commit && !is_urgent && now < next_kick_) return;
   next_kick_ = now + std::chrono::seconds(1);
   last_kicked_with_ = attempt.retention;
   if (attempt.is_written) {
@@ -53,7 +53,11 @@ void RunningStore::Kick(const Attempt& attempt) {
   }
   const bool must_wait = is_first && IsInCrashLoop(catalog_.Copy());
   if (!maintenance_) maintenance_.emplace(catalog_, upkeep_);
-  maintenance_->Kick({attempt.retention, history_.Start(attempt.retention.history)}, is_urgent);
+  backlog_ = BacklogOf(catalog_.RouteTo(writer_.Last()), attempt.retention);
+  const unsigned spare_cores =
+      std::max(attempt.cores, 3U) - 2;  // The game and the sweep have one each.
+  maintenance_->Kick({attempt.retention, history_.Start(attempt.retention.history), spare_cores},
+                     is_urgent);
   if (must_wait) maintenance_->AwaitRun();
 }
 

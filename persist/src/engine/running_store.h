@@ -23,12 +23,16 @@ class RunningStore {
     Retention retention;
     bool retention_is_stated = false;
     bool is_written = false;
-    bool is_commit = false;
+    bool is_small_commit = false;
+    unsigned cores = 1;
     bool removes_points = false;
   };
 
   // Sets off the background work that follows each attempt at a snapshot.
   Upkeep FollowUp(const Attempt& attempt);
+
+  // As of the last FollowUp, but for up to a second's small commits.
+  [[nodiscard]] const Backlog& LatestBacklog() const { return backlog_; }
 
   // Stops the background work until the next snapshot, and seals the journal. Throws unless a start
   // would find the last snapshot.
@@ -47,6 +51,7 @@ class RunningStore {
   std::optional<Retention> last_kicked_with_;
   std::chrono::steady_clock::time_point next_kick_;
   Upkeep upkeep_;
+  Backlog backlog_;
   std::optional<MaintenanceThread> maintenance_;
 };
 

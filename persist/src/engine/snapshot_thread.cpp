@@ -47,13 +47,29 @@ void SnapshotThread::Finish() {
   store_->Finish();
 }
 
+// While commits come back to back, waking would be a large part of each. So then the thread stays
+// awake between them, and does not wait its turn for a core when the disk has answered.
 void SnapshotThread::Run(const std::stop_token& stop) {
+  constexpr std::chrono::microseconds kLongestSpin{100};
+  constexpr std::size_t kMostObjectsOfBriefCommit = 512;
   SetUpThread("sk-snapshot", ThreadRole::kBesideTheGame);
   const std::stop_callback on_stop(stop, [this] { started_.Ring(); });
+  bool is_prompt = false;
+  bool expects_commit = false;
   for (;;) {
+    const auto idle_since = std::chrono::steady_clock::now();
+    if (expects_commit) started_.Spin(kLongestSpin);
     while (stage_ != Stage::kStarted) {
       if (stop.stop_requested()) return;
       started_.Wait(std::chrono::hours(1));
+    }
+    const bool is_brief = job_->is_commit && job_->audit == AuditStep::kNone &&
+                          job_->cut.changed.Size() <= kMostObjectsOfBriefCommit;
+    expects_commit = is_brief && job_->cores > 1 && job_->cut_time - idle_since < kLongestSpin;
+    if (is_brief != is_prompt) {
+      is_prompt = is_brief;
+      SetThreadRole(is_prompt ? ThreadRole::kPrompt : ThreadRole::kBesideTheGame);
+      if (!is_prompt) std::this_thread::yield();  // It may have woken on the game's core.
     }
     Save(*job_);
     stage_ = Stage::kFinished;
@@ -63,13 +79,16 @@ void SnapshotThread::Run(const std::stop_token& stop) {
 }
 
 void SnapshotThread::Save(SnapshotJob& job) {
+  constexpr std::uint64_t kMostBytesOfSmallCommit = std::uint64_t{1} << 20U;
   job.cut.changed.ForEach([&](Serial serial) { unsaved_.Insert(serial); });
   if (coming_audit_.valid() || audit_ != nullptr)
     job.cut.changed.ForEach([&](Serial serial) { changed_during_audit_.Insert(serial); });
-  job.cut.changed = {};
-  const SweepPlan plan{job.cut, unsaved_, job.full};
+  const unsigned workers = job.is_awaited ? job.cores : std::max(job.cores - 1, 1U);
+  const SweepPlan plan{.cut = job.cut, .changed = unsaved_, .full = job.full, .workers = workers};
   bool swept = false;
   try {
+    const DirtyList in_order_of_change = std::exchange(job.cut.changed, {});
+    if (!job.is_awaited) CaptureBusiest(table_, plan, in_order_of_change);
     if (store_is_lost_) MoveToRescue();
     store_->Directory().RequireHeld();
     Write(job, plan, swept);
@@ -94,8 +113,10 @@ void SnapshotThread::Save(SnapshotJob& job) {
         {.retention = job.retention,
          .retention_is_stated = job.retention_is_stated,
          .is_written = job.IsWritten(),
-         .is_commit = job.is_commit,
+         .is_small_commit = job.is_commit && job.result.bytes < kMostBytesOfSmallCommit,
+         .cores = job.cores,
          .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove)});
+    job.backlog = store_->LatestBacklog();
   }
   job.next_must_be_full = job.next_must_be_full || store_is_lost_ || store_->Writer().NeedsFull() ||
                           job.upkeep.tip_is_damaged;

@@ -28,6 +28,8 @@ struct SnapshotJob {
   AuditStep audit = AuditStep::kNone;
   bool is_commit = false;    // Nobody asked for it as a point of history.
   bool has_commits = false;  // This world has such snapshots.
+  bool is_awaited = false;   // The game does nothing until it is done, so its core is free.
+  unsigned cores = 1;
   std::vector<PointChange> point_changes;
   SnapshotInfo info;
   Retention retention;
@@ -40,6 +42,7 @@ struct SnapshotJob {
   bool next_must_be_full = false;
   bool lost_directory = false;  // This very snapshot found it so.
   Upkeep upkeep;
+  Backlog backlog;
   std::vector<RestorePoint> points;
   std::vector<std::string> notices;
 

@@ -4,6 +4,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "engine/loader.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -36,6 +37,7 @@ Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions, const O
       on_notice_(options.on_notice ? options.on_notice : [](const std::string&) {}),
       status_(StatusAt(start.previous)),
       points_(start.manifest.points),
+      cores_(CoresFor(options)),
       must_be_full_(start.needs_base),
       wake_host_(options.wake),
       thread_(table, ledger_.terms,
@@ -67,6 +69,11 @@ void Snapshotter::RequestInOneCut(const SnapshotRequest& request, Database::Snap
   job.full = job.full || request.full;
   if (request.audit) job.audit = AuditStep::kWhole;
   if (!request.name.empty()) job.point_changes.push_back({request.name, request.keep});
+}
+
+void Snapshotter::RequestAndIdle(const SnapshotRequest& request, Database::SnapshotCallback done) {
+  RequestInOneCut(request, std::move(done));
+  wanted_->is_awaited = true;
 }
 
 void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCallback done) {
@@ -145,12 +152,20 @@ SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job) {
   return slice;
 }
 
+// A base needs more room than a frame, so it is not chosen while the disk is giving trouble.
+bool Snapshotter::PrefersBase() const {
+  return IsBaseDue(backlog_, table_.DirtyCount(), table_.Count()) &&
+         status_.maintenance_error.empty() &&
+         std::chrono::steady_clock::now() >= no_base_by_choice_until_;
+}
+
 void Snapshotter::CutIfWanted(WorldTime now) {
   if (status_.in_flight || (wanted_ == nullptr && !WantsCutAtOnce())) return;
   const auto start = std::chrono::steady_clock::now();
   const bool is_requested = wanted_ != nullptr;
   SnapshotJob& job = Wanted(nullptr);
-  job.full = job.full || must_be_full_;
+  job.full = job.full || must_be_full_ || PrefersBase();
+  job.cores = cores_;
   job.cut = table_.BeginSnapshot(PlanAuditStep(job));
   job.is_commit = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
   job.has_commits = has_commits_;
@@ -192,6 +207,7 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   if (job.next_must_be_full && !job.full)
     damage_to_mend_ = result.Saved() ? "damage to one of its files" : "this: " + result.error;
   points_ = std::move(job.points);
+  backlog_ = job.backlog;
   status_.in_flight = false;
   status_.last_error = result.error;
   status_.maintenance_error = job.upkeep.error;
@@ -209,6 +225,7 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   if (!result.Saved()) {
     ++status_.failures;
     next_retry_ = std::chrono::steady_clock::now() + kPauseAfterFailure;
+    no_base_by_choice_until_ = next_retry_ + std::chrono::minutes(1);
     return;
   }
   // The first of a run differs at least in who wrote it.

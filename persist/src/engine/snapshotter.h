@@ -30,7 +30,10 @@ class Snapshotter {
 
   // In a world that has commits, an audit is spread over many snapshots, so that it holds none up.
   void Request(const SnapshotRequest& request, Database::SnapshotCallback done);
-  void RequestInOneCut(const SnapshotRequest& request, Database::SnapshotCallback done);
+
+  // For a game that will do nothing else until it has the result.
+  void RequestAndIdle(const SnapshotRequest& request, Database::SnapshotCallback done);
+
   void RequestRemoval(const std::string& name, Database::SnapshotCallback done);
 
   // Each callback comes due, in order, once the world as it is now is durable.
@@ -78,6 +81,8 @@ class Snapshotter {
   };
 
   SnapshotJob& Wanted(Database::SnapshotCallback done);
+  void RequestInOneCut(const SnapshotRequest& request, Database::SnapshotCallback done);
+  [[nodiscard]] bool PrefersBase() const;
   [[nodiscard]] bool IsAllDurable() const;
   [[nodiscard]] bool HasChangedSinceCut() const;
   [[nodiscard]] bool WantsCommit() const;
@@ -96,6 +101,9 @@ class Snapshotter {
   bool retention_is_stated_ = false;
   SnapshotStatus status_;
   std::vector<RestorePoint> points_;
+  unsigned cores_;
+  Backlog backlog_;
+  std::chrono::steady_clock::time_point no_base_by_choice_until_;
   bool must_be_full_;
   std::string damage_to_mend_;  // What to give as the cause, once that has been done.
   std::unique_ptr<SnapshotJob> wanted_;

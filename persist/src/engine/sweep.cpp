@@ -6,12 +6,17 @@
 namespace shardkeep::detail {
 namespace {
 
+// One core sweeps this many in a few milliseconds.
+constexpr std::size_t kObjectsInAShortSweep = 32'768;
+
 template <class Visit>
-void ForEachSlot(const EntityTable& table, const Cut& cut, const Visit& visit) {
+void ForEachSlot(const EntityTable& table, const Cut& cut, SerialRange range, const Visit& visit) {
+  SHARDKEEP_CHECK(range.begin % kPageSlots == 0 && range.end % kPageSlots == 0,
+                  "whole pages of slots wait");
   for (std::size_t kind = 0; kind < kEntityKinds; ++kind) {
-    const std::uint64_t first = std::max<std::uint64_t>(
-        ToNumber(FirstSerial(static_cast<EntityKind>(kind))), cut.all_waiting.begin);
-    const std::uint64_t end = std::min(cut.ends[kind], cut.all_waiting.end);
+    const std::uint64_t first =
+        std::max<std::uint64_t>(ToNumber(FirstSerial(static_cast<EntityKind>(kind))), range.begin);
+    const std::uint64_t end = std::min(cut.ends[kind], range.end);
     for (std::uint64_t page = first / kPageSlots * kPageSlots; page < end; page += kPageSlots) {
       Slot* const slots = table.FindSlot(Serial{static_cast<std::uint32_t>(page)});
       for (std::uint32_t i = 0; slots != nullptr && i < kPageSlots; ++i) {
@@ -22,45 +27,62 @@ void ForEachSlot(const EntityTable& table, const Cut& cut, const Visit& visit) {
   }
 }
 
-// In batches, having first asked the cache for each slot and its entity.
-template <class Visit>
-void ForEachChanged(const EntityTable& table, const SerialSet& changed, SerialRange range,
-                    const Visit& visit) {
-  if (range.begin == range.end) return;
+// Visits the serials that `list` gives to its argument. It goes in batches, having first asked the
+// cache for each slot and its entity.
+template <class List, class Visit>
+void ForEachListed(const EntityTable& table, const List& list, const Visit& visit) {
   constexpr std::size_t kBatch = 512;
-  std::array<std::pair<Serial, Slot*>, kBatch> batch;
+  struct Listed {
+    Serial serial;
+    Slot* slot;
+  };
+  std::array<Listed, kBatch> batch;
   std::size_t count = 0;
   const auto flush = [&] {
     for (std::size_t i = 0; i < count + kPrefetchAhead; ++i) {
-      if (i < count) Prefetch(*batch[i].second);
+      if (i < count) Prefetch(*batch[i].slot);
       if (i >= kPrefetchAhead)
-        visit(batch[i - kPrefetchAhead].first, *batch[i - kPrefetchAhead].second);
+        visit(batch[i - kPrefetchAhead].serial, *batch[i - kPrefetchAhead].slot);
     }
     count = 0;
   };
-  changed.ForEach([&](Serial serial) {
-    if (!range.Contains(serial)) return;
+  list([&](Serial serial) {
     batch[count] = {serial, table.FindSlot(serial)};
-    __builtin_prefetch(batch[count].second);
+    __builtin_prefetch(batch[count].slot);
     if (++count == kBatch) flush();
   });
   flush();
 }
 
 template <class Visit>
-void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, const Visit& visit) {
+void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, SerialRange part,
+                    const Visit& visit) {
+  const auto visit_changed = [&](SerialRange range) {
+    if (range.IsEmpty()) return;
+    ForEachListed(table, [&](const auto& add) { plan.changed.ForEachIn(range, add); }, visit);
+  };
   const SerialRange all = plan.cut.all_waiting;
-  SHARDKEEP_CHECK(all.begin % kPageSlots == 0 && all.end % kPageSlots == 0,
-                  "whole pages of slots wait");
-  ForEachChanged(table, plan.changed, {.end = all.begin}, visit);
-  ForEachSlot(table, plan.cut, visit);
-  ForEachChanged(table, plan.changed, {.begin = all.end}, visit);
+  visit_changed(part.Within({.end = all.begin}));
+  ForEachSlot(table, plan.cut, part.Within(all), visit);
+  visit_changed(part.Within({.begin = all.end}));
 }
 
+// The record is good until `scratch` is next used.
+Record CopyOf(const Entity& entity, OwningWriter& scratch) {
+  try {
+    Out(scratch).Clear();
+    WriteEntity(scratch, entity);
+    return {entity.Id(), Out(scratch).Bytes()};
+  } catch (...) {
+    RethrowNaming(entity, "save");
+  }
+}
+
+// One thread's sweep of one part.
 class Sweeper {
  public:
-  Sweeper(EntityTable& table, const SweepPlan& plan, FrameWriter& frame)
-      : table_(table), plan_(plan), frame_(frame), scratch_(&table.layouts) {}
+  Sweeper(EntityTable& table, const SweepPlan& plan, RecordPacker& packer)
+      : plan_(plan), packer_(packer), copies_(table.barrier_log), scratch_(&table.layouts) {}
 
   [[gnu::flatten]] void Visit(Serial serial, Slot& slot) {
     std::optional<Record> record;
@@ -71,56 +93,97 @@ class Sweeper {
       const SlotClaim claim(slot, plan_.cut.epoch);
       mine = claim.IsMine();
       if (const Entity* entity = mine ? slot.entity.load(std::memory_order_relaxed) : nullptr) {
-        record = Serialize(*entity);
-        written = !record;
+        // Straight into the block, unless an audit has to look at the record first.
+        written = plan_.audit == nullptr;
+        if (written) {
+          Pack(*entity);
+        } else {
+          record = CopyOf(*entity, scratch_);
+        }
       }
     }
-    if (!mine) record = table_.barrier_log.Take(serial);
+    if (!mine) record = copies_.Take(serial);
     if (!written) Write(serial, record);
-    frame_.FlushIfFull();
+    packer_.FlushIfFull();
   }
 
+  void Finish() const { copies_.Finish(); }
+
  private:
-  // Straight into the frame, unless an audit has to look at the record first.
-  std::optional<Record> Serialize(const Entity& entity) {
+  void Pack(const Entity& entity) {
     try {
-      if (plan_.audit == nullptr) {
-        frame_.Add(entity);
-        return std::nullopt;
-      }
-      Out(scratch_).Clear();
-      WriteEntity(scratch_, entity);
-      return Record{entity.Id(), Out(scratch_).Bytes()};
+      packer_.Add(entity);
     } catch (...) {
       RethrowNaming(entity, "save");
     }
   }
 
   void Write(Serial serial, const std::optional<Record>& record) {
-    const bool changed = plan_.changed.Contains(serial);
     if (!record) {
-      if (changed && !plan_.full) frame_.Add({{serial, 0}, {}});
+      if (!plan_.full && plan_.changed.Contains(serial)) packer_.Add({{serial, 0}, {}});
       return;
     }
-    const bool in_store = !changed && plan_.audit != nullptr && plan_.audit->Matches(*record);
-    if (plan_.full || !in_store) frame_.Add(*record);
+    const bool in_store =
+        plan_.audit != nullptr && !plan_.changed.Contains(serial) && plan_.audit->Matches(*record);
+    if (plan_.full || !in_store) packer_.Add(*record);
   }
 
-  EntityTable& table_;
   const SweepPlan& plan_;
-  FrameWriter& frame_;
+  RecordPacker& packer_;
+  BarrierLog::Reader copies_;
   OwningWriter scratch_;
 };
 
+// An estimate, since some may have been deleted.
+std::uint64_t WaitingCount(const SweepPlan& plan) {
+  return plan.cut.all_waiting == SerialRange() ? plan.cut.objects : plan.changed.Size();
+}
+
+// Runs of whole pages, which are about equal in work if the changes are spread evenly.
+std::vector<SerialRange> PartsOfSweep(const EntityTable& table, const SweepPlan& plan) {
+  constexpr std::uint64_t kPagesIfAllWait = 4;
+  const std::uint64_t pages =
+      kPagesIfAllWait * std::max<std::uint64_t>(plan.cut.objects / WaitingCount(plan), 1);
+  std::vector<SerialRange> parts = {table.PagesFrom(0, pages)};
+  while (parts.back().end != SerialRange().end)
+    parts.push_back(table.PagesFrom(parts.back().end, pages));
+  return parts;
+}
+
 }  // namespace
 
+void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& changed) {
+  if (WaitingCount(plan) <= 2 * kObjectsInAShortSweep) return;
+  OwningWriter scratch(&table.layouts);
+  ForEachListed(
+      table, [&](const auto& add) { changed.ForEachOfFirst(kObjectsInAShortSweep, add); },
+      [&](Serial, Slot& slot) {
+        std::optional<Record> record;
+        if (const SlotClaim claim(slot, plan.cut.epoch); claim.IsMine()) {
+          if (const Entity* entity = slot.entity.load(std::memory_order_relaxed))
+            record = CopyOf(*entity, scratch);
+        }
+        if (record) table.barrier_log.Keep(*record);
+      });
+}
+
 void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame) {
-  Sweeper sweeper(table, plan, frame);
-  ForEachWaiting(table, plan, [&](Serial serial, Slot& slot) { sweeper.Visit(serial, slot); });
+  // An audit reads the store from front to back.
+  const bool is_shared = plan.audit == nullptr && WaitingCount(plan) > kObjectsInAShortSweep;
+  const unsigned workers = is_shared ? plan.workers : 1;
+  const std::vector<SerialRange> parts =
+      workers > 1 ? PartsOfSweep(table, plan) : std::vector<SerialRange>(1);
+  frame.AddParts(parts.size(), workers, [&](std::size_t part, RecordPacker& packer) {
+    Sweeper sweeper(table, plan, packer);
+    ForEachWaiting(table, plan, parts[part],
+                   [&](Serial serial, Slot& slot) { sweeper.Visit(serial, slot); });
+    sweeper.Finish();
+  });
+  frame.EndRecords();
 }
 
 void ReleaseWaiting(EntityTable& table, const SweepPlan& plan) {
-  ForEachWaiting(table, plan,
+  ForEachWaiting(table, plan, {},
                  [&](Serial, Slot& slot) { const SlotClaim claim(slot, plan.cut.epoch); });
 }
 

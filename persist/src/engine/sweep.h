@@ -13,7 +13,12 @@ struct SweepPlan {
   const SerialSet& changed;  // Since the last durable snapshot, failed attempts included.
   bool full = false;         // Write every object, and no deletions.
   Audit* audit = nullptr;
+  unsigned workers = 1;  // How many threads may sweep, if there is work for several.
 };
+
+// If the sweep will outlast a tick, captures the objects that `changed` has first. Those that the
+// game edits in every tick are among them, and it would otherwise have to copy them itself.
+void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& changed);
 
 // Writes the world as it stood at the cut into `frame`, in order of serial. A changed serial whose
 // slot was empty at the cut is a deletion.

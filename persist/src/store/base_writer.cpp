@@ -22,7 +22,7 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Le
   MarkUnfinished(directory, directory.Path());
   BeginStore(catalog);
   NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true), info.format);
-  WriteBase(catalog, base, view, counts);
+  WriteBase(catalog, base, view, counts, 1, [] { return false; });
   CopyLedger(ledger, view, catalog);
   base.Publish([&](Manifest& next) { next.tip = info.number; });
   catalog.RemoveUnlisted();
@@ -30,6 +30,17 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Le
   std::uint64_t size = 0;
   for (const FileEntry& file : catalog.Copy().files) size += file.size;
   return size;
+}
+
+// Returns how many there were of each kind.
+std::array<std::uint64_t, kEntityKinds> PackAll(RecordCursor cursor, RecordPacker& packer) {
+  std::array<std::uint64_t, kEntityKinds> counts{};
+  while (const Record* record = cursor.Next()) {
+    ++counts[static_cast<std::size_t>(KindOf(record->id.serial))];
+    packer.Add(*record);
+    packer.FlushIfFull();
+  }
+  return counts;
 }
 
 }  // namespace
@@ -76,18 +87,28 @@ void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEnti
 }
 
 bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
-               const std::stop_token& stop) {
+               unsigned workers, const std::function<bool()>& should_stop) {
   LayoutTable layouts;
   layouts.Adopt(view.Schema());
   SnapshotInfo info = view.Info();
   FrameWriter frame(*base.file, base.header, 0, info.number, layouts, 0);
   std::array<std::uint64_t, kEntityKinds> found{};
-  RecordCursor cursor(view);
-  while (const Record* record = cursor.Next()) {
-    if (stop.stop_requested()) return false;
-    ++found[static_cast<std::size_t>(KindOf(record->id.serial))];
-    frame.Add(*record);
-    frame.FlushIfFull();
+  std::mutex found_mutex;
+  std::atomic<bool> has_stopped = false;
+  for (SerialRange rest; !rest.IsEmpty();) {
+    const Overlay overlay(view.Journal(), rest, ModestBudget(view) * workers, workers);
+    const std::vector<SerialRange> parts = PartsOf(view, overlay);
+    frame.AddParts(parts.size(), workers, [&](std::size_t part, RecordPacker& packer) {
+      if (has_stopped || should_stop()) {
+        has_stopped = true;
+        return;
+      }
+      const auto in_part = PackAll(RecordCursor(view, overlay, parts[part]), packer);
+      const std::lock_guard lock(found_mutex);
+      for (std::size_t kind = 0; kind < kEntityKinds; ++kind) found[kind] += in_part[kind];
+    });
+    if (has_stopped) return false;
+    rest.begin = overlay.Range().end;
   }
   if (counts == Counts::kRecount) info.alive = found;
   CheckCounts(info, found);

@@ -1,8 +1,6 @@
 // Writes a snapshot out as one base, by merging bytes: for compaction, backups and salvage.
 #pragma once
 
-#include <stop_token>
-
 #include "store/ledger_view.h"
 #include "store/locked_directory.h"
 #include "store/new_file.h"
@@ -13,9 +11,9 @@ namespace shardkeep::detail {
 enum class Counts : std::uint8_t { kMustMatch, kRecount };
 
 // Fills `base` from `view`, makes it durable and reads it back. It is left for the caller to list.
-// Returns false if it was asked to stop.
+// Returns false if `should_stop`, which any of the threads may ask, has said so.
 bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
-               const std::stop_token& stop = {});
+               unsigned workers, const std::function<bool()>& should_stop);
 
 // Makes `directory`, which must be absent or empty, a store that holds just that snapshot, in its
 // own format, with what can be read of its ledger. If it throws or is killed, it leaves nothing

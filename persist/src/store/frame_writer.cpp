@@ -1,8 +1,49 @@
 #include "store/frame_writer.h"
 
-#include "base/concat.h"
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "base/in_parallel.h"
 
 namespace shardkeep::detail {
+namespace {
+
+// A packer gathers this much before it is written, or waits to be.
+constexpr std::size_t kMostBytesPacked = std::size_t{1} << 20U;
+
+}  // namespace
+
+// Lets one part at a time, in order, use the file. The earliest unfinished part never waits.
+class FrameWriter::Turns {
+ public:
+  // What Await throws once another part has failed.
+  struct GivenUp {};
+
+  void Await(std::size_t part) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return current_ == part || has_failed_; });
+    if (has_failed_) throw GivenUp();
+  }
+
+  void Pass() {
+    const std::lock_guard lock(mutex_);
+    ++current_;
+    changed_.notify_all();
+  }
+
+  void Fail() {
+    const std::lock_guard lock(mutex_);
+    has_failed_ = true;
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::size_t current_ = 0;
+  bool has_failed_ = false;
+};
 
 FrameWriter::FrameWriter(File& file, const FileHeader& header, std::uint64_t offset,
                          SnapshotNumber number, LayoutTable& layouts, std::size_t layouts_stored)
@@ -12,28 +53,74 @@ FrameWriter::FrameWriter(File& file, const FileHeader& header, std::uint64_t off
       number_(number),
       layouts_(layouts),
       layouts_stored_(layouts_stored),
-      block_(&layouts) {}
+      packer_(number, layouts, [this] {
+        if (packer_.output.blocks.Size() >= kMostBytesPacked) WriteRecords(packer_.output);
+      }) {}
 
-void FrameWriter::RefuseRecord(ObjectId id, std::size_t size) {
-  throw Error(
-      Concat("the record of ", id.serial,
-             size > kMaxRecordBytes ? " is over the limit of 256 MiB" : " is out of order"));
+void FrameWriter::AddParts(std::size_t parts, unsigned workers, const FillPart& fill) {
+  if (workers > 1 && parts > 1) return AddPartsInParallel(parts, workers, fill);
+  for (std::size_t part = 0; part < parts; ++part) fill(part, packer_);
 }
 
-void FrameWriter::FlushRecords() {
-  if (in_block_ == 0) return;
-  WriteLayouts(
-      layouts_stored_);  // Before their records, so a file that is cut short still decodes.
-  BlockHeader header;
-  header.count = in_block_;
-  header.first = first_serial_;
-  header.last = last_serial_;
-  header.index_size = static_cast<std::uint32_t>(index_.Size());
-  Out(block_).Raw(index_.Bytes());
-  WriteBlock(header, Out(block_).Bytes());
-  Out(block_).Clear();
-  index_.Clear();
-  in_block_ = 0;
+void FrameWriter::AddPartsInParallel(std::size_t parts, unsigned workers, const FillPart& fill) {
+  struct alignas(64) Hand {
+    std::size_t part = 0;
+    std::optional<RecordPacker> packer;
+  };
+  EndRecords();
+  Turns turns;
+  std::mutex tap_mutex;
+  const auto show_tap = [&](std::size_t place, const Record& record) {
+    const std::lock_guard lock(tap_mutex);
+    tap_.take(place, record);
+  };
+  const auto write_in_turn = [&](Hand& hand) {
+    turns.Await(hand.part);
+    WriteRecords(hand.packer->output);
+  };
+  std::deque<Hand> hands(workers);
+  for (Hand& hand : hands) {
+    hand.packer.emplace(number_, layouts_, [&write_in_turn, &hand] {
+      if (hand.packer->output.blocks.Size() >= kMostBytesPacked) write_in_turn(hand);
+    });
+    hand.packer->SetTap({tap_.serials, show_tap});
+  }
+  ForEachPart(parts, workers, [&](std::size_t part, unsigned worker) {
+    Hand& hand = hands[worker];
+    hand.part = part;
+    try {
+      fill(part, *hand.packer);
+      hand.packer->EndBlock();
+      write_in_turn(hand);
+      turns.Pass();
+    } catch (const Turns::GivenUp&) {
+      return;  // The part that failed says why.
+    } catch (...) {
+      turns.Fail();
+      throw;
+    }
+  });
+}
+
+void FrameWriter::SetTap(RecordPacker::Tap tap) {
+  tap_ = std::move(tap);
+  packer_.SetTap(tap_);
+}
+
+void FrameWriter::EndRecords() {
+  packer_.EndBlock();
+  WriteRecords(packer_.output);
+}
+
+void FrameWriter::WriteRecords(RecordPacker::Output& packed) {
+  if (packed.blocks.IsEmpty()) return;
+  if (packed.first_serial <= last_serial_)
+    RecordPacker::RefuseOutOfOrder(Serial{packed.first_serial});
+  last_serial_ = packed.last_serial;
+  records_ += std::exchange(packed.records, 0);
+  deletions_ += std::exchange(packed.deletions, 0);
+  WriteLayouts(layouts_stored_);  // First, so that a file that is cut short still decodes.
+  blocks_.Add(packed.blocks);
 }
 
 void FrameWriter::WriteLayouts(std::size_t first) {
@@ -54,21 +141,8 @@ void FrameWriter::WriteBlock(BlockHeader header, ByteSpan payload) {
   blocks_.Add(header, payload);
 }
 
-void FrameWriter::Tap(std::span<const Serial> serials, std::function<void(const Record&)> take) {
-  tapped_ = serials;
-  tap_ = std::move(take);
-  next_tapped_ = serials.empty() ? UINT64_MAX : ToNumber(serials.front());
-}
-
-void FrameWriter::PassToTap(ObjectId id, std::size_t size) {
-  for (; !tapped_.empty() && tapped_.front() <= id.serial; tapped_ = tapped_.subspan(1)) {
-    if (tapped_.front() == id.serial) tap_({id, Out(block_).Bytes().last(size)});
-  }
-  next_tapped_ = tapped_.empty() ? UINT64_MAX : ToNumber(tapped_.front());
-}
-
 void FrameWriter::Finish(SnapshotInfo& info) {
-  FlushRecords();
+  EndRecords();
   // Nothing decodes without the layouts, so a base has a second copy for salvage to fall back on.
   WriteLayouts(kind_ == FileKind::kBase ? 0 : layouts_stored_);
   info.format = format_;

@@ -1,8 +1,9 @@
 // Compaction merges a route into one base, and lists it beside the files that it came from. Pruning
 // then publishes a manifest without the files that nothing needs, and only after that removes them.
 // The writer goes on meanwhile, so each plan is made on a copy of the manifest, and made again at
-// the moment of publishing. No file goes until all that the newest snapshot stands on has been read
-// back from the disk, nor until its ledger entries have been archived.
+// the moment of publishing. A file goes only if a later snapshot, which was the newest when the
+// plan was begun, has been read back from the disk, and if its own ledger entries have been
+// archived.
 #include "store/maintenance.h"
 
 #include <algorithm>
@@ -53,7 +54,8 @@ void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, 
           OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world, *route);
       NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target, NewFileKey(false),
                    view.Info().format);
-      if (!WriteBase(catalog_, base, view, Counts::kMustMatch, stop)) return;
+      const auto should_stop = [&] { return stop.stop_requested() || IsOvertaken(target); };
+      if (!WriteBase(catalog_, base, view, Counts::kMustMatch, policy.workers, should_stop)) return;
       base.Publish([](Manifest&) {});
       verified_.insert(base.entry.key);
     } catch (const NameTakenError&) {
@@ -69,6 +71,14 @@ void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, 
     ++outcome.compactions;
     return;
   }
+}
+
+// Whether a full snapshot has since made a base of `target` pointless.
+bool Maintenance::IsOvertaken(SnapshotNumber target) const {
+  const Manifest manifest = catalog_.Copy();
+  const std::optional<Route> tip = FindRoute(manifest, manifest.tip);
+  return tip && tip->base.last > target &&
+         std::ranges::find(manifest.points, target, &RestorePoint::number) == manifest.points.end();
 }
 
 // It waits until it has to, so that a ledger file grows in few, large steps.
@@ -137,10 +147,16 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
       const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
       const std::vector<FileEntry> files = manifest.files;
       dropped = Prune(manifest, policy, manifest.Archived());
-      if (!drops_files || tip.empty() ||
-          !std::ranges::all_of(tip, [&](const FileEntry& file) { return IsVerified(file); })) {
+      if (!drops_files || tip.empty()) {
         manifest.files = files;
         dropped.history_is_cut_short = dropped.ledger_is_cut_short = false;
+      } else if (!std::ranges::all_of(tip, [&](const auto& file) { return IsVerified(file); })) {
+        // What was read back stays. But a writer that is always ahead must not stop all pruning.
+        std::vector<FileEntry> kept = files;
+        std::erase_if(kept, [&](const FileEntry& file) {
+          return before.Lists(file.key) && !after.Lists(file.key) && !manifest.Lists(file.key);
+        });
+        manifest.files = std::move(kept);
       }
       SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
                       "pruning keeps the newest snapshot");

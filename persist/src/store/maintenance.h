@@ -32,6 +32,7 @@ class Maintenance {
   void PruneFiles(const Policy& policy, Outcome& outcome);
   void ReadBackTip(const Manifest& manifest);
   void TellOf(const Dropped& dropped, const Retention& retention);
+  [[nodiscard]] bool IsOvertaken(SnapshotNumber target) const;
   [[nodiscard]] bool IsVerified(const FileEntry& file) const;
 
   Catalog& catalog_;

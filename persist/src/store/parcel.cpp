@@ -148,9 +148,7 @@ bool UsesLayer(const Parcel& parcel, std::string_view layer) {
 void AddSectionsTo(Parcel& parcel, const SnapshotView& view, std::string_view layer,
                    std::string_view if_used) {
   if (!UsesLayer(parcel, if_used)) return;
-  const SerialRange sections{.begin = ToNumber(FirstSerial(EntityKind::kSection))};
-  const Overlay overlay(view, sections);
-  RecordCursor cursor(view, overlay, sections);
+  RecordCursor cursor(view, kSectionSerials);
   while (const Record* record = cursor.Next()) {
     if (parcel.layouts[LayoutNumberOf(parcel.layouts, record->bytes)]->HasLayer(layer))
       parcel.objects.push_back({record->id, std::string(AsText(record->bytes))});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "store/snapshot_view.h"
 
@@ -11,7 +12,7 @@ namespace shardkeep::detail {
 class RecordFinder {
  public:
   explicit RecordFinder(const SnapshotView& view)
-      : base_(view.Base()), overlay_(view), blocks_(base_.records.size()) {}
+      : base_(view.Base()), overlay_(view.Journal()), blocks_(base_.records.size()) {}
 
   // With a generation of 0, whatever has that serial. The bytes live as long as the finder.
   std::optional<Record> Find(ObjectId id) {
@@ -29,10 +30,10 @@ class RecordFinder {
 
   std::optional<Record> FindSerial(Serial serial) {
     const auto is_before = [&](const auto& entry) { return entry.id.serial < serial; };
-    const auto newer =
-        std::partition_point(overlay_.Entries().begin(), overlay_.Entries().end(), is_before);
-    if (newer != overlay_.Entries().end() && newer->id.serial == serial)
-      return overlay_.RecordOf(*newer);
+    const auto [group, is_new] = groups_.try_emplace(Overlay::GroupOf(ToNumber(serial)));
+    if (is_new) overlay_.ReadGroup(group->first, group->second);
+    const auto newer = std::partition_point(group->second.begin(), group->second.end(), is_before);
+    if (newer != group->second.end() && newer->id.serial == serial) return *newer;
     const auto place = std::partition_point(
         base_.records.begin(), base_.records.end(),
         [&](const BlockPlace& block) { return block.header.last < ToNumber(serial); });
@@ -48,6 +49,7 @@ class RecordFinder {
 
   const Frame& base_;
   Overlay overlay_;
+  std::unordered_map<std::uint32_t, std::vector<Record>> groups_;  // Those read from `overlay_`.
   std::vector<Block> blocks_;
 };
 

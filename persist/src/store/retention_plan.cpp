@@ -6,7 +6,6 @@
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
-#include "store/route.h"
 #include "store/store_writer.h"
 
 namespace shardkeep::detail {
@@ -252,6 +251,23 @@ std::string DescribePoints(const std::vector<RestorePoint>& points) {
   if (points.size() > kMostNamed)
     parts.push_back(Concat("and ", points.size() - kMostNamed, " more"));
   return Join(parts, ", ");
+}
+
+Backlog BacklogOf(const std::optional<Route>& tip, const Retention& retention) {
+  if (!tip) return {};
+  return {tip->base.size, tip->JournalBytes(), JournalAllowance(tip->base, retention)};
+}
+
+bool IsBaseDue(const Backlog& backlog, std::uint64_t changed, std::uint64_t objects) {
+  // Compaction catches up with this much in a moment, and at no cost to the game.
+  constexpr double kLeastBytes = 16 << 20;
+  constexpr double kMostOfTheWorld = 0.75;
+  if (changed == 0 || objects == 0) return false;
+  const double share = std::min(1.0, static_cast<double>(changed) / static_cast<double>(objects));
+  const double frame_bytes = share * static_cast<double>(backlog.base_bytes);
+  if (share >= kMostOfTheWorld && frame_bytes >= kLeastBytes) return true;
+  return static_cast<double>(backlog.journal_bytes) + frame_bytes >
+         std::max(static_cast<double>(backlog.allowance), kLeastBytes);
 }
 
 std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy) {

@@ -1,7 +1,7 @@
 // What to keep and what to compact. These are pure functions of a manifest.
 #pragma once
 
-#include "store/manifest.h"
+#include "store/route.h"
 
 namespace shardkeep::detail {
 
@@ -15,6 +15,7 @@ inline constexpr std::string_view kBeforeFormat2 = "before-format-2";
 struct Policy {
   Retention retention;
   SnapshotNumber history_start{};  // From HistoryWindow.
+  unsigned workers = 1;            // For a compaction.
 };
 
 // What went other than by the usual turnover, in which each new point replaces the oldest.
@@ -36,6 +37,18 @@ void CoverPoints(Retention& retention, const Manifest& manifest);
 
 // The snapshots that should get a base of their own, the most urgent first.
 std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy);
+
+// What a start would have to read to load the newest snapshot.
+struct Backlog {
+  std::uint64_t base_bytes = 0;
+  std::uint64_t journal_bytes = 0;
+  std::uint64_t allowance = 0;  // For the journal.
+};
+Backlog BacklogOf(const std::optional<Route>& tip, const Retention& retention);
+
+// Whether the next snapshot had better be a full one, if that many of the world's objects have
+// changed: because it would take little longer, or because compaction has fallen behind.
+bool IsBaseDue(const Backlog& backlog, std::uint64_t changed, std::uint64_t objects);
 
 // "nightly (snapshot 41, 2026-03-01T04:00:00.000Z)", for the first few, and how many more.
 std::string DescribePoints(const std::vector<RestorePoint>& points);

@@ -1,8 +1,7 @@
 // One snapshot's records: a base, with the journal frames after it laid over it.
 #pragma once
 
-#include "base/serial_set.h"
-#include "store/file_scan.h"
+#include "store/overlay.h"
 
 namespace shardkeep::detail {
 
@@ -25,9 +24,6 @@ class SnapshotView {
   // Reads only the blocks that can hold it. The bytes live in `buffer`.
   std::optional<Record> Find(Serial serial, BlockBuffer& buffer) const;
 
-  // Cuts the serials into ranges of about `blocks` blocks of the base each, for parallel work.
-  [[nodiscard]] std::vector<SerialRange> Partition(std::size_t blocks) const;
-
  private:
   WorldId world_;
   Frame base_;
@@ -38,40 +34,17 @@ class SnapshotView {
 // What `frame` says of `serial`, if anything: a record or a deletion.
 std::optional<Record> FindInFrame(const Frame& frame, Serial serial, BlockBuffer& buffer);
 
-// The newest journal record, or deletion, of each serial in a range.
-class Overlay {
- public:
-  struct Entry {
-    ObjectId id;
-    std::size_t offset;
-    std::size_t size;
-  };
-
-  // Covers less than `wanted` if that is what it takes to stay near `memory_budget`.
-  explicit Overlay(const SnapshotView& view, SerialRange wanted = {},
-                   std::size_t memory_budget = SIZE_MAX);
-
-  [[nodiscard]] SerialRange Range() const { return range_; }
-  [[nodiscard]] const std::vector<Entry>& Entries() const { return entries_; }  // By serial.
-  [[nodiscard]] Record RecordOf(const Entry& entry) const {
-    return {entry.id, {bytes_.data() + entry.offset, entry.size}};
-  }
-
- private:
-  void Sort();
-  void DropUpperHalf();
-
-  SerialRange range_;
-  std::vector<Entry> entries_;
-  std::vector<std::byte> bytes_;
-};
+// How much memory an Overlay of `view` may take when that matters more than time. It is a share of
+// the base, so that the number of passes does not grow with the world.
+std::size_t ModestBudget(const SnapshotView& view);
 
 // Gives a snapshot's records in order of serial. A record is good until the next call.
 class RecordCursor {
  public:
-  // All of them, in bounded memory: a long journal is read in several passes.
-  explicit RecordCursor(const SnapshotView& view);
-  RecordCursor(const SnapshotView& view, std::size_t memory_budget);
+  // In bounded memory: a long journal is read in several passes.
+  explicit RecordCursor(const SnapshotView& view, SerialRange range = {})
+      : RecordCursor(view, ModestBudget(view), range) {}
+  RecordCursor(const SnapshotView& view, std::size_t memory_budget, SerialRange range = {});
 
   // Those in `range`, which `overlay` must cover.
   RecordCursor(const SnapshotView& view, const Overlay& overlay, SerialRange range);
@@ -79,24 +52,41 @@ class RecordCursor {
   [[nodiscard]] SerialRange Range() const { return range_; }
 
   // Null at the end.
-  const Record* Next();
+  const Record* Next() {
+    if (next_ == merged_.size() && !Merge()) [[unlikely]]
+      return nullptr;
+    return &merged_[next_++];
+  }
 
  private:
-  const Record* PeekBase();
-  bool NextOverlay();
+  void Seek();
+  bool Merge();
+  std::uint64_t FillFromBase();
+  std::uint64_t FillFromJournal();
 
   const SnapshotView& view_;
   SerialRange range_;
   std::size_t memory_budget_ = 0;
   std::optional<Overlay> own_overlay_;
   const Overlay* overlay_ = nullptr;
-  std::size_t next_entry_ = 0;
+  std::uint64_t position_ = 0;  // All below this serial has been merged.
+
+  // Of the base, and of the overlay: where to read on, what was read last, and its unmerged rest.
   std::size_t next_block_ = 0;
   BlockBuffer buffer_;
   std::vector<Record> block_;
-  std::size_t next_record_ = 0;
-  Record current_;
+  std::span<const Record> older_;
+  std::size_t next_group_ = 0;
+  std::vector<Record> group_;
+  std::span<const Record> newer_;
+
+  std::vector<Record> mixture_;
+  std::span<const Record> merged_;  // In `mixture_`, or else in `block_`.
+  std::size_t next_ = 0;
 };
+
+// Cuts the range of `overlay` into parts of a few thousand records each, for parallel work.
+std::vector<SerialRange> PartsOf(const SnapshotView& view, const Overlay& overlay);
 
 // Calls `visit(cursor, worker)` for each part of the snapshot, on `workers` threads at once, and
 // rethrows the first exception. Worker 0 is the calling thread.

@@ -6,9 +6,7 @@
 namespace shardkeep::detail {
 
 DraftWorld::DraftWorld(const SnapshotView& view) : codec(view.Schema()), finder_(view) {
-  const SerialRange sections{.begin = ToNumber(FirstSerial(EntityKind::kSection))};
-  const Overlay overlay(view, sections);
-  RecordCursor cursor(view, overlay, sections);
+  RecordCursor cursor(view, kSectionSerials);
   while (const Record* record = cursor.Next()) NoteSection(record->id, record->bytes);
 }
 

@@ -14,9 +14,7 @@ namespace shardkeep::detail {
 inline std::map<ObjectId, ObjectId> RestoredIdsIn(const SnapshotView& view) {
   constexpr std::string_view kFolder = "restored/";
   std::map<ObjectId, ObjectId> next_ids;
-  const SerialRange sections{.begin = ToNumber(FirstSerial(EntityKind::kSection))};
-  const Overlay overlay(view, sections);
-  RecordCursor cursor(view, overlay, sections);
+  RecordCursor cursor(view, kSectionSerials);
   Value section;
   while (const Record* record = cursor.Next()) {
     const Layout& layout = *view.Schema()[LayoutNumberOf(view.Schema(), record->bytes)];

@@ -52,6 +52,10 @@ struct OpenOptions {
 
   // Gives snapshots their times. The system's clock if null.
   std::function<WallTime()> wall_clock{};
+
+  // How many cores loading, saving and compaction may count on, the game's own included. If 0, as
+  // many as the process's affinity mask and its container's quota allow.
+  unsigned cores = 0;
 };
 
 struct LoadReport {

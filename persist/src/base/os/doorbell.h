@@ -6,8 +6,8 @@
 
 namespace shardkeep::detail {
 
-// Wakes one thread. Ringing takes no lock and one system call, so the game thread can afford it.
-// What was written before a ring is seen by the wait that it ends.
+// Wakes one thread. Ringing takes no lock and at most one system call, so the game thread can
+// afford it. What was written before a ring is seen by the wait that it ends.
 class Doorbell {
  public:
   void Ring();
@@ -15,8 +15,15 @@ class Doorbell {
   // Returns at once if it has rung since the last wait. It may also return for no reason.
   void Wait(std::chrono::seconds at_most);
 
+  // As Wait, but it keeps its core, and so spares the time that waking takes.
+  void Spin(std::chrono::microseconds at_most);
+
  private:
-  std::atomic<std::uint32_t> rung_ = 0;
+  static constexpr std::uint32_t kQuiet = 0;
+  static constexpr std::uint32_t kRung = 1;
+  static constexpr std::uint32_t kAwaited = 2;  // The thread sleeps, or is about to.
+
+  std::atomic<std::uint32_t> state_ = kQuiet;
 };
 
 }  // namespace shardkeep::detail

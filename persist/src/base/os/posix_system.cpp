@@ -24,6 +24,7 @@
 #include <utility>
 
 #include "base/os/c_library.h"
+#include "base/os/cpu_quota.h"
 #include "base/os/doorbell.h"
 #include "base/os/mapping.h"
 #include "base/os/process.h"
@@ -34,32 +35,47 @@ namespace shardkeep::detail {
 // --- threads.h ---
 
 void SetUpThread(const char* name, ThreadRole role) {
-  constexpr int kBackgroundNiceness = 10;
   pthread_setname_np(pthread_self(), name);
+  SetThreadRole(role);
+}
+
+void SetThreadRole(ThreadRole role) {
+  constexpr int kBackgroundNiceness = 10;
   const sched_param no_priority{};
-  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  pthread_setschedparam(pthread_self(), role == ThreadRole::kPrompt ? SCHED_OTHER : SCHED_BATCH,
+                        &no_priority);
   if (role == ThreadRole::kBackground)  // On Linux, each thread has a niceness of its own.
     setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kBackgroundNiceness);
 }
 
 unsigned UsableCores() {
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0)
-    return static_cast<unsigned>(CPU_COUNT(&cores));
-  return std::max(1U, std::thread::hardware_concurrency());
+  const unsigned allowed = sched_getaffinity(0, sizeof cores, &cores) == 0
+                               ? static_cast<unsigned>(CPU_COUNT(&cores))
+                               : std::max(1U, std::thread::hardware_concurrency());
+  return std::min(allowed, CoresOfQuota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(allowed));
 }
 
 // --- doorbell.h ---
 
 void Doorbell::Ring() {
-  rung_.exchange(1, std::memory_order_release);
-  ::syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
+  if (state_.exchange(kRung, std::memory_order_release) == kAwaited)
+    ::syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void Doorbell::Wait(std::chrono::seconds at_most) {
   const timespec patience{at_most.count(), 0};
-  ::syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0, &patience);
-  rung_.exchange(0, std::memory_order_acquire);
+  if (std::uint32_t seen = kQuiet; state_.compare_exchange_strong(seen, kAwaited))
+    ::syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, &patience);
+  state_.exchange(kQuiet, std::memory_order_acquire);
+}
+
+// It yields, so that any other thread that has work gets the core.
+void Doorbell::Spin(std::chrono::microseconds at_most) {
+  const auto end = std::chrono::steady_clock::now() + at_most;
+  while (state_.load(std::memory_order_relaxed) != kRung && std::chrono::steady_clock::now() < end)
+    std::this_thread::yield();
+  state_.exchange(kQuiet, std::memory_order_acquire);
 }
 
 // --- c_library.h ---

@@ -7,6 +7,9 @@
 namespace shardkeep::detail {
 
 enum class ThreadRole : std::uint8_t {
+  // When it wakes, it takes a core from another thread if it must. For brief work.
+  kPrompt,
+
   // The game waits for its results, so it has a full share of the processor. But it does not take
   // the core of the thread that wakes it, which is the game's.
   kBesideTheGame,
@@ -19,7 +22,11 @@ enum class ThreadRole : std::uint8_t {
 // inherit both.
 void SetUpThread(const char* name, ThreadRole role);
 
-// How many cores this process may run on. At least 1.
+// Changes that priority. There is no way back from kBackground.
+void SetThreadRole(ThreadRole role);
+
+// How many cores this process can keep busy, by its affinity mask and its container's quota. At
+// least 1. It reads a few files, so ask once for each large piece of work.
 unsigned UsableCores();
 
 }  // namespace shardkeep::detail

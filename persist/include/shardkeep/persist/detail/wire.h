@@ -51,6 +51,11 @@ inline std::byte* PutVarint(std::byte* at, std::uint64_t value) {
   return at + kMaxVarintBytes;
 }
 
+// As PutVarint, in fewer instructions.
+inline std::byte* PutVarint32(std::byte* at, std::uint32_t value) {
+  return PutTagged(at, std::uint64_t{value} * 2 + 1);
+}
+
 // As PutVarint(at, ZigZag(value)), in fewer instructions.
 inline std::byte* PutSigned32(std::byte* at, std::int32_t value) {
   const std::int64_t wide = value;

@@ -1,0 +1,119 @@
+#pragma once
+
+#include "object/write_object.h"
+#include "store/block_writer.h"
+
+namespace shardkeep::detail {
+
+// Makes blocks of records, in memory. Records must come in rising order of serial.
+class RecordPacker {
+ public:
+  // Some serials, in rising order, and what is to be shown their records. `take` is also given the
+  // serial's place in the list.
+  struct Tap {
+    std::span<const Serial> serials;
+    std::function<void(std::size_t place, const Record&)> take;
+  };
+
+  // What has been packed, and not yet taken away.
+  struct Output {
+    BlockPacker blocks;
+    std::uint32_t first_serial = 0;
+    std::uint32_t last_serial = 0;
+    std::uint64_t records = 0;
+    std::uint64_t deletions = 0;
+  };
+
+  // `on_block` is called after each block that fills up, and may take the output away.
+  RecordPacker(SnapshotNumber number, LayoutTable& layouts, std::function<void()> on_block)
+      : number_(number), on_block_(std::move(on_block)), block_(&layouts) {}
+
+  // Serializes an object straight into the block.
+  void Add(const Entity& entity) {
+    const std::size_t start = Out(block_).Size();
+    WriteEntity(block_, entity);
+    EndRecord(entity.Id(), Out(block_).Size() - start);
+  }
+  void Add(const Record& record) {
+    Out(block_).Raw(record.bytes);
+    EndRecord(record.id, record.bytes.size());
+  }
+
+  // It is apart from Add so that the caller can first let go of whatever the game thread may be
+  // waiting for.
+  void FlushIfFull() {
+    if (Out(block_).Size() + index_.Size() < kBlockBytes) [[likely]]
+      return;
+    EndBlock();
+    on_block_();
+  }
+
+  void EndBlock();
+
+  // Before any record. It is called as each block ends.
+  void SetTap(Tap tap);
+
+  [[noreturn]] static void RefuseOutOfOrder(Serial serial);
+
+  Output output;
+
+ private:
+  static constexpr std::size_t kBlockBytes = std::size_t{128} << 10U;
+
+  struct Tapped {
+    std::size_t place;
+    ObjectId id;
+    std::size_t offset;
+    std::size_t size;
+  };
+
+  [[gnu::always_inline]] void EndRecord(ObjectId id, std::size_t size) {
+    const std::uint32_t serial = ToNumber(id.serial);
+    if (serial <= last_serial_ || size > kMaxRecordBytes) [[unlikely]]
+      RefuseRecord(id, size);
+    if (serial >= next_tapped_) [[unlikely]]
+      NoteIfTapped(id, size);
+    if (in_block_++ == 0) {
+      first_serial_ = serial;
+      last_serial_ = serial - 1;
+      last_generation_ = 1;
+    }
+    const bool has_gap = serial != last_serial_ + 1;
+    const bool has_generation = id.generation != last_generation_;
+    std::byte* at = index_.Room(3 * kMaxVarintBytes);
+    const auto twice_size = static_cast<std::uint32_t>(size << 1U);
+    if (has_gap || has_generation) {
+      at = PutVarint32(at, twice_size | 1U);
+      at = PutVarint(at,
+                     std::uint64_t{serial - last_serial_ - 1} << 1U | (has_generation ? 1U : 0U));
+      if (has_generation) at = PutVarint32(at, id.generation);
+    } else {
+      at = PutVarint32(at, twice_size);
+    }
+    index_.Advance(at);
+    last_serial_ = serial;
+    last_generation_ = id.generation;
+    if (id.generation == 0) [[unlikely]]
+      ++deletions_in_block_;
+  }
+
+  [[noreturn]] static void RefuseRecord(ObjectId id, std::size_t size);
+  [[gnu::noinline]] void NoteIfTapped(ObjectId id, std::size_t size);
+
+  SnapshotNumber number_;
+  std::function<void()> on_block_;
+  OwningWriter block_;
+  OwningEncoder index_;
+  std::uint32_t in_block_ = 0;
+  std::uint32_t deletions_in_block_ = 0;
+  std::uint32_t first_serial_ = 0;
+  std::uint32_t last_serial_ = 0;
+  std::uint32_t last_generation_ = 0;
+
+  Tap tap_;
+  std::size_t next_place_ = 0;
+  std::uint64_t next_tapped_ = UINT64_MAX;  // The serial there.
+  std::vector<Tapped> tapped_;              // In this block.
+};
+
+}  // namespace shardkeep::detail

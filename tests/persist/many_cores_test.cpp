@@ -1,0 +1,157 @@
+// Saving on several threads, and under more change than compaction can follow.
+#include <set>
+
+#include "base/os/cpu_quota.h"
+#include "persist/cells.h"
+#include "store/raw_store.h"
+
+namespace shardkeep::test {
+namespace {
+
+constexpr std::size_t kEnoughToShare = 70'000;
+
+// Notes which threads have serialized one.
+struct Witness : Cell {
+  SHARDKEEP_PERSISTENT(Witness, "Witness");
+  void Serialize(GenericWriter& w) const override {
+    Cell::Serialize(w);
+    w.Flag(NoteThread());
+  }
+  [[nodiscard]] bool NoteThread() const {
+    serialized_on = std::this_thread::get_id();
+    while (awaited != nullptr && awaited->serialized_on.load() == std::thread::id())
+      std::this_thread::yield();
+    return false;
+  }
+
+  mutable std::atomic<std::thread::id> serialized_on;
+  mutable const Witness* awaited = nullptr;  // It holds its thread until that one has had its turn.
+};
+
+OpenOptions OnFourCores(SimulatedDisk& disk) {
+  OpenOptions options = On(disk);
+  options.cores = 4;
+  return options;
+}
+
+TEST_CASE("a sweep on several threads gives the world at its cut, also after failures") {
+  std::mt19937 random(1);
+  SimulatedDisk disk;
+  Database database;
+  database.Open(OnFourCores(disk));
+  std::vector<Ref<Cell>> cells(kEnoughToShare);
+  for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
+  REQUIRE(database.SaveNow().Saved());
+  for (int round = 0; round < Scaled(4, 40); ++round) {
+    CAPTURE(round);
+    for (const Ref<Cell>& cell : cells) ++cell.Edit()->value;
+    const bool fails = round % 4 == 1;
+    const Copy at_cut = fails ? Copy() : CopyOf(database);
+    if (fails) cells[random() % cells.size()].Edit()->value = -1;
+    std::optional<SnapshotResult> result;
+    database.RequestSnapshot({.full = round % 4 == 3}, [&](const auto& done) { result = done; });
+    for (database.EndTick(); !result; database.EndTick()) {
+      for (int i = 0; i < 100; ++i) Churn(database, cells, random);
+    }
+    if (fails) {
+      CHECK_CONTAINS(result->error, ": negative");
+    } else {
+      REQUIRE((Load(disk) == at_cut));
+    }
+  }
+  CHECK(database.Status().barrier_copies > 0);
+}
+
+TEST_CASE("a thread that is held up in the sweep stops no other, and the order is kept") {
+  SimulatedDisk disk;
+  Database database;
+  database.Open(OnFourCores(disk));
+  const Ref<Witness> first = database.Create<Witness>();
+  for (std::size_t i = 0; i < kEnoughToShare / 2; ++i) database.Create<Cell>();
+  const Ref<Witness> last = database.Create<Witness>();
+  first->awaited = last.Get();
+  REQUIRE(database.SaveNow().Saved());
+  CHECK(first->serialized_on.load() != last->serialized_on.load());
+  CHECK((Load(disk) == CopyOf(database)));
+}
+
+TEST_CASE("the ledger gets what each of the sweep's threads has serialized") {
+  SimulatedDisk disk;
+  Database database;
+  database.Open(OnFourCores(disk));
+  database.SetLedgerFilter([](const TransactionInfo&, bool) { return true; });
+  std::vector<Ref<Cell>> cells(kEnoughToShare);
+  for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
+  std::multiset<std::string> expected;
+  for (std::size_t i = 0; i < cells.size(); i += 1000) {
+    database.Transact({}, [&] { cells[i].Edit()->text = *expected.insert(std::to_string(i)); });
+  }
+  REQUIRE(database.SaveNow().Saved());
+  detail::StoreReader reader(disk, "data");
+  std::multiset<std::string> found;
+  detail::LedgerView(reader, reader.Open(reader.Select("")).Info())
+      .ForEach({}, [&](const detail::LedgerEntry& entry) {
+        const std::string& after = entry.changes.at(0).cells.at(0).after.bytes;
+        found.emplace(detail::Decoder(detail::AsBytes(after)).Text());
+      });
+  CHECK(found == expected);
+}
+
+TEST_CASE("a base is due when most of a large world has changed, or the journal is too long") {
+  constexpr std::uint64_t kMiB = 1U << 20U;
+  CHECK(IsBaseDue(detail::Backlog{100 * kMiB, 0, 400 * kMiB}, 80, 100));
+  CHECK(!IsBaseDue(detail::Backlog{100 * kMiB, 0, 400 * kMiB}, 70, 100));
+  CHECK(!IsBaseDue(detail::Backlog{100 * kMiB, 389 * kMiB, 400 * kMiB}, 10, 100));
+  CHECK(IsBaseDue(detail::Backlog{100 * kMiB, 391 * kMiB, 400 * kMiB}, 10, 100));
+  CHECK(!IsBaseDue(detail::Backlog{100 * kMiB, 500 * kMiB, 400 * kMiB}, 0, 100));
+  CHECK(!IsBaseDue(detail::Backlog{kMiB, 8 * kMiB, 4 * kMiB}, 100, 100));
+}
+
+TEST_CASE("a world that all changes is saved as a base, unless saving has just failed") {
+  const TempDir dir;
+  Database database;
+  database.Open({.directory = dir / "data"});
+  std::vector<Ref<Cell>> cells(20);
+  for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
+  const std::string noise = Noise(std::size_t{1} << 20U, 1);
+  for (const Ref<Cell>& cell : cells) cell.Edit()->text = noise;
+  const auto journals_after_changing = [&](std::size_t count) {
+    for (const Ref<Cell>& cell : std::span(cells).first(count)) cell.Edit()->value += 2;
+    const SnapshotResult result = database.SaveNow();
+    REQUIRE(result.Saved());
+    const detail::StoreReader reader(FileSystem::Real(), dir / "data");
+    return detail::FindRoute(reader.Contents(), result.number).value().journals.size();
+  };
+  CHECK(journals_after_changing(0) == 0);
+  CHECK(journals_after_changing(1) == 1);
+  CHECK(journals_after_changing(19) == 0);
+
+  for (const Ref<Cell>& cell : cells) cell.Edit()->value = -1;
+  REQUIRE(!database.SaveNow().Saved());
+  CHECK(journals_after_changing(20) == 1);
+}
+
+TEST_CASE("a container's quota of cores is the least of its own group's and those above") {
+  const TempDir dir;
+  const auto cores = [&](std::string_view membership) {
+    WriteFile(dir / "cgroup", membership);
+    return detail::CoresOfQuota(dir / "cgroup", dir / "fs").value_or(0);
+  };
+  WriteFile(dir / "fs/pod/cpu.max", "250000 100000\n");
+  WriteFile(dir / "fs/pod/game/cpu.max", "max 100000\n");
+  WriteFile(dir / "fs/pod/small/cpu.max", "50000 100000\n");
+  CHECK(cores("0::/pod/game\n") == 3);
+  CHECK(cores("0::/pod/small\n") == 1);
+  CHECK(cores("0::/\n") == 0);
+
+  WriteFile(dir / "fs/cpu/cpu.cfs_quota_us", "-1\n");
+  WriteFile(dir / "fs/cpu/cpu.cfs_period_us", "100000\n");
+  const std::string version_1 = "5:cpuset:/pod\n4:cpu,cpuacct:/docker/unseen\n";
+  CHECK(cores(version_1) == 0);
+  WriteFile(dir / "fs/cpu/cpu.cfs_quota_us", "400000\n");
+  CHECK(cores(version_1) == 4);
+  CHECK(!detail::CoresOfQuota(dir / "absent", dir / "fs"));
+}
+
+}  // namespace
+}  // namespace shardkeep::test

@@ -1,0 +1,140 @@
+// Laying a journal over a base: in parts, in passes, and on several threads.
+#include <mutex>
+
+#include "engine/dirty_list.h"
+#include "store/raw_store.h"
+#include "support/simulated_disk.h"
+#include "support/testing.h"
+
+namespace shardkeep::test {
+namespace {
+
+using detail::SerialRange;
+
+// A base of many blocks, and a journal of several MB that changes, deletes and goes beyond it.
+struct AgedStore {
+  AgedStore() {
+    store.retention.journal_multiple = 1;
+    for (int snapshot = 0; snapshot < 30; ++snapshot) {
+      const std::uint32_t serials = snapshot == 0 ? 1000 : 4000;
+      for (int i = 0; i < (snapshot == 0 ? 2000 : 200); ++i) {
+        store.Set(static_cast<std::uint32_t>(1 + random() % serials * 50),
+                  Noise(random() % 4 * 400, random()));
+      }
+      store.Save(Second(snapshot));
+    }
+  }
+
+  detail::SnapshotView View() {
+    detail::StoreReader reader(disk, "data");
+    return reader.Open(reader.Select(""));
+  }
+
+  SimulatedDisk disk;
+  RawStore store{disk, "data"};
+  std::mt19937 random{7};
+};
+
+TEST_CASE_FIXTURE(AgedStore, "a merge of any range, in little memory, gives the same records") {
+  const detail::SnapshotView view = View();
+  CHECK(detail::Overlay(view.Journal(), {}, 50'000).Range().end < 20'000);
+  CHECK(ReadRawWorld(view, 50'000) == store.world);
+  for (int i = 0; i < 20; ++i) {
+    const auto begin = static_cast<std::uint32_t>(random() % 100'000);
+    const auto end = static_cast<std::uint32_t>(begin + random() % 20'000);
+    RawWorld found;
+    detail::RecordCursor cursor(view, 50'000, SerialRange{begin, end});
+    while (const detail::Record* record = cursor.Next())
+      found[record->id.serial] = detail::AsText(record->bytes);
+    REQUIRE(found ==
+            RawWorld(store.world.lower_bound(Serial{begin}), store.world.lower_bound(Serial{end})));
+  }
+}
+
+TEST_CASE_FIXTURE(AgedStore, "threads share a read evenly, also beyond the base's last serial") {
+  std::mutex mutex;
+  RawWorld found;
+  std::size_t largest_part = 0;
+  detail::ReadInParallel(View(), 4, [&](detail::RecordCursor& cursor, unsigned /*worker*/) {
+    const std::lock_guard lock(mutex);
+    const std::size_t before = found.size();
+    while (const detail::Record* record = cursor.Next())
+      CHECK(found.emplace(record->id.serial, detail::AsText(record->bytes)).second);
+    largest_part = std::max(largest_part, found.size() - before);
+  });
+  CHECK(found == store.world);
+  CHECK(largest_part < found.size() / 4);
+}
+
+TEST_CASE_FIXTURE(AgedStore, "compaction on several threads gives the same world, or fails whole") {
+  store.workers = 4;
+  disk.SetCapacity(disk.BytesUsed() + 500'000);
+  CHECK_CONTAINS(store.Maintain().error, "simulated failure");
+  disk.SetCapacity(UINT64_MAX);
+  CHECK(store.Maintain().compactions == 1);
+  CHECK(View().Journal().size() < 5);
+  CHECK(ReadRawWorld(View()) == store.world);
+}
+
+TEST_CASE_FIXTURE(AgedStore, "a compaction that a full snapshot has overtaken is given up") {
+  disk.before_call = [&, has_saved = false](const std::string& path) mutable {
+    if (path.ends_with(".skj") && !std::exchange(has_saved, true)) store.Save(Second(99), 0, true);
+  };
+  const detail::Maintenance::Outcome outcome = store.Maintain();
+  CHECK(outcome.error == "");
+  CHECK(outcome.compactions == 0);
+}
+
+TEST_CASE("pruning goes on although each of its runs sees a new base appear") {
+  SimulatedDisk disk;
+  RawStore store(disk, "data");
+  store.retention = {std::chrono::milliseconds(1), 0, 0, 0, 0, 4};
+  store.Set(1, "a");
+  std::int64_t second = 0;
+  std::string read_back = "data/base-000002.skb";
+  const auto save = [&] { return store.Save(Second(++second), 0, true); };
+  save();
+  save();
+  disk.before_call = [&](const std::string& path) {
+    if (path != read_back) return;
+    read_back.clear();
+    save();
+  };
+  CHECK(store.Maintain().error == "");
+  REQUIRE(second == 3);
+  CHECK(!disk.Files().contains("data/base-000001.skb"));
+  CHECK(disk.Files().contains("data/base-000002.skb"));  // The third has not been read back.
+}
+
+TEST_CASE("a set of serials gives any range of itself, and is as new after Clear") {
+  std::mt19937 random(3);
+  detail::SerialSet set;
+  for (int round = 0; round < 20; ++round) {
+    std::set<Serial> model;
+    const auto any = [&] { return static_cast<std::uint32_t>(random() >> (round % 4 * 6)); };
+    for (int i = 0; i < 300; ++i) {
+      const Serial serial{any()};
+      REQUIRE(set.Insert(serial) == model.insert(serial).second);
+    }
+    const auto [begin, end] = std::minmax({any(), any()});
+    std::vector<Serial> found;
+    set.ForEachIn({begin, end}, [&](Serial serial) { found.push_back(serial); });
+    CHECK(found == std::vector(model.lower_bound(Serial{begin}), model.lower_bound(Serial{end})));
+    CHECK(set.Size() == model.size());
+    set.Clear();
+  }
+}
+
+TEST_CASE("a dirty list gives just those that were pushed first") {
+  detail::DirtyList list;
+  for (std::uint32_t serial = 1; serial <= 5000; ++serial) list.Push(Serial{serial});
+  for (const std::size_t count : {1U, 2048U, 2049U, 5000U, 9000U}) {
+    std::set<Serial> found;
+    list.ForEachOfFirst(count, [&](Serial serial) { found.insert(serial); });
+    CHECK(found.size() == std::min<std::size_t>(count, 5000));
+    CHECK(ToNumber(*found.rbegin()) == found.size());
+  }
+}
+
+}  // namespace
+}  // namespace shardkeep::test
