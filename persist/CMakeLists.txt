@@ -81,6 +81,7 @@ shardkeep_add_library(persist
   src/store/retention_plan.cpp
   src/store/route.cpp
   src/store/salvage.cpp
+  src/store/guarded_file.cpp
   src/store/overlay.cpp
   src/store/parcel.cpp
   src/store/record_packer.cpp

@@ -29,7 +29,7 @@ endfunction()
 # One of its classes breaks the rules of Serialize on purpose.
 shardkeep_add_tests(snapshot NO_CHECK persist/cells.h persist/many_cores_test.cpp persist/snapshot_test.cpp)
 shardkeep_add_tests(store
-  store/crash_test.cpp store/invariant_test.cpp store/merge_test.cpp store/store_test.cpp)
+  store/crash_test.cpp store/invariant_test.cpp store/merge_test.cpp store/room_test.cpp store/store_test.cpp)
 # A program of its own, since its classes share saved names.
 shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
   persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)

@@ -216,6 +216,23 @@ class Consumer {
   std::map<std::uint64_t, Json> rows_;
 };
 
+TEST_CASE("a feed sees each commit, though its journal's file does not grow") {
+  const TempDir dir;
+  World world;
+  world.Open({.directory = dir / "data"});
+  world.SaveNow();
+  SaveFeed feed(dir / "data");
+  const auto ignore = [](Serial, const SavedObject*) {};
+  REQUIRE(feed.Next(ignore));
+  for (int i = 0; i < 10; ++i) {
+    world.Create<Coffer>();
+    world.WhenDurable([](SnapshotNumber) {});
+    const SnapshotNumber number = world.SaveNow().number;
+    CHECK(feed.Next(ignore).value().snapshot == number);
+    CHECK(!feed.Next(ignore));
+  }
+}
+
 TEST_CASE("a consumer that is killed and resumed beside a compacting server ends equal to export") {
   const TempDir dir;
   const std::string data = dir / "data";

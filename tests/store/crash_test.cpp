@@ -84,6 +84,8 @@ class Life {
     if (from.empty()) CheckLoaded(store->loaded, store->world);
     store->retention = {std::chrono::milliseconds(1500), 1, 0, 0, 0, 0.05};
     store->keeps_ledger = true;
+    // So that the longest run has short journals, and the others have room in theirs.
+    if (!with_full) store->pace = detail::StoreWriter::Pace::kCommits;
     bool has_saved = false;
     const auto maintain = [&] {
       if (has_saved && maintains) compactions += store->Maintain().compactions;

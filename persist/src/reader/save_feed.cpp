@@ -95,7 +95,7 @@ class SaveFeed::Parts {
   struct Glance {
     std::string manifest;
     std::string open_journal;
-    std::uint64_t journal_size = 0;
+    std::uint64_t end_of_frames = 0;
   };
 
   void Resume(detail::StoreReader& store, const std::string& position) {
@@ -128,9 +128,8 @@ class SaveFeed::Parts {
     if (!seen_ || HasManifestChanged(seen_->manifest)) return true;
     if (seen_->open_journal.empty()) return false;
     try {
-      return files_.Open(seen_->open_journal, FileSystem::Mode::kRead)->Size() !=
-             seen_->journal_size;
-    } catch (const IoError&) {
+      return detail::StoreFile(files_, seen_->open_journal).Size() != seen_->end_of_frames;
+    } catch (const Error&) {
       return true;
     }
   }
@@ -156,7 +155,7 @@ class SaveFeed::Parts {
     Glance glance{store.ManifestBytes().value(), "", 0};
     if (const std::optional<detail::FileScan>& journal = store.OpenJournal()) {
       glance.open_journal = journal->file->Path();
-      glance.journal_size = journal->file->Size();
+      glance.end_of_frames = journal->End();
       // The server may not have synced its last frame yet, and a power cut must not take it back.
       detail::IfPossible(
           [&] { files_.Open(glance.open_journal, FileSystem::Mode::kRead)->Sync(); });

@@ -23,6 +23,10 @@ constexpr std::uint64_t kCommitTag = 0xC03317;
 constexpr std::uint64_t kBackupTag = 0xBAC0FF;
 constexpr unsigned kTagShift = 40;
 
+// It is the last byte of its frame even if the commit is compressed, as LZ4 ends in literals.
+constexpr char kEndOfCommit = '\n';
+static_assert(kEndOfCommit != kJournalFiller);
+
 std::uint64_t RandomWithTag(std::uint64_t tag, bool has_tag) {
   const std::uint64_t random = RandomToken();
   if (has_tag) return tag << kTagShift | random >> (64 - kTagShift);
@@ -123,6 +127,7 @@ void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {
     out.Text(quantity);
     out.Varint(ZigZag(total));
   }
+  out.Fixed(kEndOfCommit);
 }
 
 SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format format) {
@@ -153,6 +158,7 @@ SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format forma
       const std::string_view quantity = in.Text();
       info.totals.emplace_back(quantity, UnZigZag(in.Varint()));
     }
+    if (in.Fixed<char>() != kEndOfCommit) ThrowMalformed("a commit that does not end as one");
   }
   in.ExpectEnd();
   return info;

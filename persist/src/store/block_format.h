@@ -8,6 +8,11 @@ namespace shardkeep::detail {
 inline constexpr std::size_t kFileHeaderBytes = 56;
 inline constexpr std::uint32_t kBlockMagic = 0x4B4C4253;  // "SBLK"
 
+// From format 2 on, a journal may end in room for the frames to come, which is no part of its size.
+// No frame ends in this byte. It is not 0, since that is what lost writes and rot look like.
+inline constexpr char kJournalFiller = '~';
+inline constexpr std::uint64_t kMostJournalRoom = std::uint64_t{256} << 10U;
+
 struct FileHeader {
   FileKind kind = FileKind::kBase;
   WorldId world{};

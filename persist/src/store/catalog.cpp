@@ -170,7 +170,7 @@ bool Catalog::IsNeeded(const std::string& name) const {
          being_written_.contains(name);
 }
 
-std::unique_ptr<File> Catalog::Create(const FileEntry& entry) {
+std::unique_ptr<GuardedFile> Catalog::Create(const FileEntry& entry) {
   {
     const std::lock_guard turn(turn_to_publish_);
     const bool is_in_place = IsManifestInPlace();
@@ -188,7 +188,7 @@ std::unique_ptr<File> Catalog::Create(const FileEntry& entry) {
   if (!own_files_.MayReplace(entry.Name()))
     throw NameTakenError(path + " is in the way; it is not this store's, so it is left as it is");
   own_files_.Add(entry);
-  return GuardWrites(files_.Open(path, FileSystem::Mode::kCreate), path);
+  return std::make_unique<GuardedFile>(files_.Open(path, FileSystem::Mode::kCreate), path);
 }
 
 void Catalog::Release(const FileEntry& entry) {

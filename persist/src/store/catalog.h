@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "store/guarded_file.h"
 #include "store/own_files.h"
 #include "store/route.h"
 
@@ -55,7 +56,7 @@ class Catalog {
   void Note(Change change);
 
   // Creates the file for `entry`. Until Release, it is safe from RemoveUnlisted.
-  std::unique_ptr<File> Create(const FileEntry& entry);
+  std::unique_ptr<GuardedFile> Create(const FileEntry& entry);
 
   // Ends what Create began, and removes the file if no manifest can list it. Never throws IoError.
   void Release(const FileEntry& entry);

@@ -49,7 +49,7 @@ class NewFile {
 
   FileEntry entry;
   FileHeader header;
-  std::unique_ptr<File> file;
+  std::unique_ptr<GuardedFile> file;
 
  private:
   Catalog& catalog_;

@@ -1,55 +1,10 @@
 #include "store/own_files.h"
 
-#include "base/invariant.h"
 #include "base/whole_file.h"
 #include "store/file_scan.h"
+#include "store/guarded_file.h"
 
 namespace shardkeep::detail {
-namespace {
-
-std::string FirstBytes(const File& file) {
-  std::string bytes(kFileHeaderBytes, '\0');
-  bytes.resize(file.Read(0, std::as_writable_bytes(std::span(bytes))));
-  return bytes;
-}
-
-class GuardedFile final : public File {
- public:
-  GuardedFile(std::unique_ptr<File> file, std::string path)
-      : file_(std::move(file)), path_(std::move(path)) {}
-
-  [[nodiscard]] std::uint64_t Size() const override { return file_->Size(); }
-  std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const override {
-    return file_->Read(offset, into);
-  }
-  void Write(std::uint64_t offset, std::span<const std::byte> bytes) override {
-    SHARDKEEP_CHECK(offset > 0 || bytes.size() >= kFileHeaderBytes,
-                    "a file's first write has its whole header");
-    Require(file_->Size() == offset);
-    file_->Write(offset, bytes);
-    if (offset == 0) header_ = AsText(bytes.first(kFileHeaderBytes));
-  }
-  void Truncate(std::uint64_t size) override {
-    Require(!header_.empty() && file_->Size() >= size);
-    file_->Truncate(size);
-  }
-  void Sync() override { file_->Sync(); }
-  void StartWriteback(std::uint64_t offset, std::uint64_t size) override {
-    file_->StartWriteback(offset, size);
-  }
-
- private:
-  void Require(bool size_is_right) const {
-    if (!size_is_right || FirstBytes(*file_) != header_)
-      throw DamageError(path_ + ": another program has cut it short, or written over it");
-  }
-
-  std::unique_ptr<File> file_;
-  std::string path_;
-  std::string header_;
-};
-
-}  // namespace
 
 std::optional<FileHeader> PeekHeader(FileSystem& files, const std::string& path) {
   if (files.Probe(path) != FileSystem::Entry::kFile) return std::nullopt;
@@ -79,10 +34,6 @@ void CheckInPlace(FileSystem& files, const std::string& directory, const WorldId
     if (IsLackOfPermission(error)) throw DamageError(error.what());
     throw;
   }
-}
-
-std::unique_ptr<File> GuardWrites(std::unique_ptr<File> file, std::string path) {
-  return std::make_unique<GuardedFile>(std::move(file), std::move(path));
 }
 
 OwnFiles::OwnFiles(FileSystem& files, std::string directory, const Manifest& manifest)

@@ -24,10 +24,6 @@ bool IsForeign(FileSystem& files, const std::string& directory, const std::strin
 void CheckInPlace(FileSystem& files, const std::string& directory, const WorldId& world,
                   const FileEntry& entry);
 
-// Wraps a new, empty file that is written from front to back. Each write throws DamageError if
-// somebody else has cut the file or copied another over it.
-std::unique_ptr<File> GuardWrites(std::unique_ptr<File> file, std::string path);
-
 // Safe on many threads.
 class OwnFiles {
  public:

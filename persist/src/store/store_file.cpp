@@ -35,7 +35,25 @@ StoreFile::StoreFile(std::unique_ptr<File> file, std::string path)
       file_(std::move(file)),
       size_(file_->Size()),
       header_(ParseFileHeader(AsBytes(ReadRange(0, kFileHeaderBytes)), path_)),
-      seed_(BlockSeed(header_)) {}
+      seed_(BlockSeed(header_)) {
+  if (header_.kind == FileKind::kJournal && header_.format >= Format::k2) LeaveOutRoom();
+}
+
+// A writer may be filling the room meanwhile. It begins a frame only when the last is whole, so
+// whichever byte this finds, only the frame that has it can be unfinished.
+void StoreFile::LeaveOutRoom() {
+  const std::uint64_t least = size_ - std::min(size_ - kFileHeaderBytes, kMostJournalRoom);
+  try {
+    for (std::uint64_t window = 1; size_ > least; window = std::uint64_t{32} << 10U) {
+      const std::uint64_t begin = size_ - std::min(window, size_ - least);
+      const std::size_t last = ReadRange(begin, size_).find_last_not_of(kJournalFiller);
+      size_ = last == std::string::npos ? begin : begin + last + 1;
+      if (last != std::string::npos) return;
+    }
+  } catch (const UnreadableError&) {
+    return;  // A scan will come to that place, and say so.
+  }
+}
 
 void StoreFile::Fail(std::uint64_t offset, std::string_view cause) const {
   throw DamageError(Concat(path_, ": block at byte ", offset, " ", cause));

@@ -69,10 +69,13 @@ class StoreFile {
   [[nodiscard]] const File& Bytes() const { return *file_; }
   [[nodiscard]] const std::string& Path() const { return path_; }
   [[nodiscard]] const FileHeader& Header() const { return header_; }
-  [[nodiscard]] std::uint64_t Size() const { return size_; }  // When it was opened.
+
+  // When it was opened, and without any room. Nothing beyond is read, whatever a writer adds.
+  [[nodiscard]] std::uint64_t Size() const { return size_; }
 
  private:
   std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const;
+  void LeaveOutRoom();
 
   std::string path_;
   std::unique_ptr<File> file_;

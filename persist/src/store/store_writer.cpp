@@ -7,6 +7,8 @@
 //
 //   - A frame is begun only when the one before it is synced. So only the last can be torn.
 //   - Frames go only into a journal that a durable manifest lists.
+//   - Room is synced before a frame goes into it. So whatever else follows a frame shows that the
+//     frame was synced.
 //   - After any failure, the file is given up, since a second sync would prove nothing.
 //   - No snapshot number is used twice, even by an attempt that failed.
 //   - No snapshot is reported until the files that it stands on have been seen in their places.
@@ -253,12 +255,37 @@ bool StoreWriter::JournalIsFull(const Retention& retention, Pace pace) const {
 void StoreWriter::StartJournal(SnapshotNumber first) {
   NewFile& journal = journal_.emplace(catalog_, FileKind::kJournal, timeline_, first);
   journal_started_ = std::chrono::steady_clock::now();
+  last_frame_bytes_ = 0;
   journal.entry.predecessor = start_.previous.number;
   journal.entry.size = kFileHeaderBytes;
   journal.entry.open = true;
   journal.file->Write(0, AsBytes(FormatFileHeader(journal.header)));
   journal.MakeDurable();
   journal.Publish(SealJournal);
+}
+
+// Room is written twice, which pays only for small frames. It grows with the journal, so a world
+// that seldom commits has little.
+void StoreWriter::KeepRoom() {
+  constexpr std::uint64_t kLargestSmallFrame = std::uint64_t{16} << 10U;
+  constexpr std::uint64_t kLeastRoom = std::uint64_t{8} << 10U;
+  GuardedFile& file = *journal_->file;
+  const auto now = std::chrono::steady_clock::now();
+  if (last_frame_bytes_ > kLargestSmallFrame || file.Room() >= last_frame_bytes_ ||
+      now < no_room_until_)
+    return;
+  no_room_until_ = now + std::chrono::minutes(1);  // If it fails, a frame alone may still fit.
+  file.MakeRoom(std::clamp(2 * file.Size(), kLeastRoom, kMostJournalRoom));
+  no_room_until_ = {};
+}
+
+void StoreWriter::LeaveJournal() {
+  try {
+    if (journal_ && journal_->file->Room() > 0) journal_->file->Truncate(journal_->entry.size);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Room does no harm, and if the file has been cut, the next check of the tip finds that.
+  }
+  journal_.reset();
 }
 
 void StoreWriter::NoteHistory(std::chrono::milliseconds history) {
@@ -291,7 +318,7 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace
   if (!recovered_) Recover();
   recovered_ = true;
   // A journal's numbers have no gaps, so it ends where a full snapshot takes one.
-  if (full || (journal_ && JournalIsFull(retention, pace))) journal_.reset();
+  if (full || (journal_ && JournalIsFull(retention, pace))) LeaveJournal();
   const SnapshotNumber number = std::exchange(next_number_, next_number_ + 1);
   catalog_.Note([next = next_number_](Manifest& manifest) { manifest.next_number = next; });
   NoteHistory(retention.history);
@@ -302,6 +329,7 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace
   if (!journal_) StartJournal(number);
   SHARDKEEP_CHECK(number == std::max(journal_->entry.first, journal_->entry.last + 1),
                   "a journal's snapshot numbers have no gaps");
+  if (pace == Pace::kCommits) KeepRoom();
   return frame_.emplace(*journal_->file, journal_->header, journal_->entry.size, number, layouts_,
                         start_.layouts_stored);
 }
@@ -337,6 +365,7 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
   } else {
     journal_->file->Sync();
     journal_->EndsWith(info, frame_->End());
+    last_frame_bytes_ = bytes;
     catalog_.Note([journal = journal_->entry](Manifest& manifest) {
       FileEntry* const listed = manifest.OpenJournal();
       SHARDKEEP_CHECK(listed != nullptr && listed->key == journal.key,
@@ -359,7 +388,7 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
 }
 
 void StoreWriter::Abandon() {
-  const bool was_appending = frame_ && journal_;
+  const bool was_appending = journal_ && (frame_ || journal_->file->Room() > 0);
   frame_.reset();
   base_.reset();
   // This gives a full disk its space back. Nothing depends on it: the manifest will say where the
@@ -388,7 +417,7 @@ void StoreWriter::RemovePoints(const std::vector<PointChange>& points) {
 }
 
 void StoreWriter::Close() {
-  journal_.reset();
+  LeaveJournal();
   if (recovered_) catalog_.Publish(SealJournal);
 }
 

@@ -87,6 +87,8 @@ class StoreWriter {
  private:
   void Recover();
   void StartJournal(SnapshotNumber first);
+  void KeepRoom();
+  void LeaveJournal();
   void CheckTip(bool is_commit);
   void NoteHistory(std::chrono::milliseconds history);
   [[nodiscard]] bool JournalIsFull(const Retention& retention, Pace pace) const;
@@ -99,6 +101,8 @@ class StoreWriter {
   SnapshotNumber next_number_;
   std::optional<NewFile> journal_;
   std::chrono::steady_clock::time_point journal_started_;
+  std::uint64_t last_frame_bytes_ = 0;  // Of that journal.
+  std::chrono::steady_clock::time_point no_room_until_;
   std::chrono::steady_clock::time_point tip_check_due_;
   std::optional<std::chrono::milliseconds> history_;
   std::optional<NewFile> base_;
