@@ -30,7 +30,9 @@ std::uint64_t Decoder::SlowVarint() {
   if (first == 0) return Fixed<std::uint64_t>();
   const auto extra_bytes = static_cast<unsigned>(std::countr_zero(first));
   std::uint64_t rest = 0;
-  std::memcpy(&rest, Raw(extra_bytes).data(), extra_bytes);
+  const ByteSpan bytes = Raw(extra_bytes);
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
+    rest = rest << 8U | std::to_integer<std::uint64_t>(*byte);
   return (rest << 8U | first) >> (extra_bytes + 1);
 }
 

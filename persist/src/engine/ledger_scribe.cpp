@@ -1,6 +1,6 @@
 #include "engine/ledger_scribe.h"
 
-#include <unordered_map>
+#include <algorithm>
 
 #include "base/wrapping.h"
 
@@ -8,6 +8,13 @@ namespace shardkeep::detail {
 namespace {
 
 using Touch = LedgerPage::Touch;
+
+struct PlacedTouch {
+  Serial serial;
+  std::size_t index;  // In the whole batch.
+  const Touch* touch;
+  const std::byte* page_bytes;
+};
 
 // The part of one of a page's lists that belongs to a transaction.
 template <class T>
@@ -34,25 +41,24 @@ std::size_t MemoryOf(const ObjectChange& change) {
 void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
   outcomes_.clear();
   swept_.clear();
-  std::unordered_map<Serial, std::size_t> open;
+  std::vector<PlacedTouch> touches;
   for (const std::unique_ptr<LedgerPage>& page : batch.pages) {
-    for (const Touch& touch : page->touches) {
-      if (const auto earlier = open.find(touch.id.serial); earlier != open.end()) {
-        outcomes_[earlier->second] = {page->bytes.Bytes().data(), touch.offset, touch.size};
-        open.erase(earlier);
-      }
-      if (touch.kind == Touch::Kind::kChanged || touch.kind == Touch::Kind::kAdded)
-        open.emplace(touch.id.serial, outcomes_.size());
-      outcomes_.emplace_back();
-    }
+    for (const Touch& touch : page->touches)
+      touches.push_back({touch.id.serial, touches.size(), &touch, page->bytes.Bytes().data()});
   }
-  std::vector<std::pair<Serial, std::size_t>> sorted(open.begin(), open.end());
-  std::ranges::sort(sorted);
+  std::ranges::sort(touches, {}, [](const PlacedTouch& t) { return std::pair(t.serial, t.index); });
+  outcomes_.resize(touches.size());
   awaited_.clear();
   awaiting_.clear();
-  for (const auto& [serial, touch] : sorted) {
-    awaited_.push_back(serial);
-    awaiting_.push_back(touch);
+  for (auto placed = touches.begin(); placed != touches.end(); ++placed) {
+    const Touch::Kind kind = placed->touch->kind;
+    if (kind != Touch::Kind::kChanged && kind != Touch::Kind::kAdded) continue;
+    if (const auto next = placed + 1; next != touches.end() && next->serial == placed->serial) {
+      outcomes_[placed->index] = {next->page_bytes, next->touch->offset, next->touch->size};
+    } else {
+      awaited_.push_back(placed->serial);
+      awaiting_.push_back(placed->index);
+    }
   }
   const auto take = [this](std::size_t place, const Record& record) {
     outcomes_[awaiting_[place]] = {nullptr, swept_.size(), record.bytes.size()};
@@ -193,9 +199,8 @@ void LedgerScribe::AddPlace(std::uint32_t layout, const Cells& cells) {
   const std::vector<CellMap::Cell>& all = codec_.MapOf(layout).All();
   const std::int64_t map = IntegerIn(all[*known.map], cells[*known.map]).value_or(0);
   if (!terms_->is_real_map(map)) return;
-  const Value location = codec_.Decode(all[*known.location], cells[*known.location]);
-  entry_.places.push_back({map, static_cast<std::int64_t>(location.items.at(0).bits),
-                           static_cast<std::int64_t>(location.items.at(1).bits)});
+  const auto [x, y] = XAndYIn(cells[*known.location]);
+  entry_.places.push_back({map, x, y});
 }
 
 const LedgerScribe::KnownCells& LedgerScribe::KnownIn(std::uint32_t layout) {

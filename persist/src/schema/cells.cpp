@@ -44,6 +44,27 @@ std::vector<std::uint64_t> SlotsFor(const Layer& layer) {
   return std::vector<std::uint64_t>(layer.slots == 0 ? 0 : layer.slots + 1);
 }
 
+// Adds the limit of each. Returns false if the type has anything else.
+bool ListVarints(const TypeShape& type, std::vector<std::uint64_t>& limits) {
+  switch (type.kind) {
+    case TypeKind::kSigned:
+    case TypeKind::kUnsigned:
+      limits.push_back(~std::uint64_t{0} >> (64 - 8 * type.size));
+      return type.size > 1;
+    case TypeKind::kEnum:
+    case TypeKind::kDuration:
+    case TypeKind::kWorldTime:
+    case TypeKind::kWallTime:
+    case TypeKind::kTuple:
+    case TypeKind::kRecord:
+      return !type.elements.empty() && std::ranges::all_of(type.elements, [&](const auto& element) {
+        return ListVarints(element, limits);
+      });
+    default:
+      return false;
+  }
+}
+
 // Walks over a cell by itself. Returns the bits of a number, and otherwise 0.
 std::uint64_t WalkCell(Walker& walker, Decoder& in, const CellMap::Cell& cell, Value* out) {
   if (cell.field->kind == StepKind::kField) return walker.ReadValue(cell.field->type, out);
@@ -63,7 +84,12 @@ CellMap::CellMap(const Layout& layout) : layout_(layout) {
   for (const LayerPtr& layer : layout.layers) {
     for (const Step* field : layer->fields) {
       cells_.push_back({layer.get(), field, std::move(keys[cells_.size()])});
-      if (field->kind == StepKind::kLoop) cells_.back().outer_slots = OuterSlotsOf(*layer, *field);
+      Cell& cell = cells_.back();
+      if (field->kind == StepKind::kLoop) {
+        cell.outer_slots = OuterSlotsOf(*layer, *field);
+      } else if (!ListVarints(field->type, cell.varints)) {
+        cell.varints.clear();
+      }
     }
   }
   std::size_t first_field = 0;
@@ -133,21 +159,26 @@ class CellCodec::Splitter {
   }
 
   std::uint64_t Field(const Step& step) {
-    copy_.Clear();
     has_met_secret_ = step.role == FieldRole::kSecret;
     has_secret_slot_ = has_secret_slot_ || (has_met_secret_ && step.slot != 0);
-    std::uint64_t bits = 0;
     if (step.usual && !in_.Bit()) {
-      copy_.Raw(AsBytes(*step.usual));
-      if (step.slot != 0) {
-        Decoder usual(AsBytes(*step.usual));
-        const Layouts none;
-        bits = Walker(none, usual).ReadValue(step.type, nullptr);
-      }
-    } else {
-      bits = walker_.ReadValue(step.type, nullptr);
+      Keep(step, AsBytes(*step.usual));
+      if (step.slot == 0) return 0;
+      Decoder usual(AsBytes(*step.usual));
+      const Layouts none;
+      return Walker(none, usual).ReadValue(step.type, nullptr);
     }
-    Keep(step);
+    // Most fields share no bits with others, and so are their own cells as they lie.
+    const CellMap::Cell& cell = map_.All()[first_field_ + step.position];
+    if (!cell.varints.empty() && cell.field == &step && step.slot == 0) {
+      const std::byte* const start = in_.Position();
+      for (const std::uint64_t most : cell.varints) in_.VarintUpTo(most);
+      Keep(step, {start, in_.Position()});
+      return 0;
+    }
+    copy_.Clear();
+    const std::uint64_t bits = walker_.ReadValue(step.type, nullptr);
+    Keep(step, copy_.Bytes());
     return bits;
   }
 
@@ -158,15 +189,16 @@ class CellCodec::Splitter {
     has_met_secret_ = has_secret_slot_ && !cell.outer_slots.empty();
     for (const std::uint32_t slot : cell.outer_slots) copy_.Varint(slots_[slot]);
     walker_.ReadLoop(step, slots_, nullptr);
-    Keep(step);
+    Keep(step, copy_.Bytes());
   }
 
  private:
-  void Keep(const Step& step) {
+  void Keep(const Step& step, ByteSpan bytes) {
     CellValue& value = cells_[first_field_ + step.position];
     value.is_present = true;
     value.is_secret = has_met_secret_;
-    value.bytes.assign(AsText(copy_.Bytes()));
+    value.bytes.clear();
+    value.bytes.append(AsText(bytes));
   }
 
   const CellMap& map_;
@@ -320,6 +352,12 @@ CellValue CellOfLinks(const CellMap::Cell& cell, const std::vector<ObjectId>& li
   out.Varint(links.size());
   for (const ObjectId link : links) out.Id(link);
   return {true, false, std::string(AsText(out.Bytes()))};
+}
+
+std::pair<std::int64_t, std::int64_t> XAndYIn(const CellValue& value) {
+  Decoder in(AsBytes(value.bytes));
+  const std::int64_t x = UnZigZag(in.Varint());
+  return {x, UnZigZag(in.Varint())};
 }
 
 std::optional<std::int64_t> IntegerIn(const CellMap::Cell& cell, const CellValue& value) {

@@ -29,6 +29,9 @@ class CellMap {
 
     // For a loop: the slots that it reads and does not set. Their values start its bytes.
     std::vector<std::uint32_t> outer_slots{};
+
+    // For a field that is nothing but a few varints: the most that each may be.
+    std::vector<std::uint64_t> varints{};
   };
 
   explicit CellMap(const Layout& layout);
@@ -89,6 +92,9 @@ class CellCodec {
 ObjectId LinkIn(const CellValue& value);
 std::vector<ObjectId> LinksIn(const CellValue& value);
 CellValue CellOfLinks(const CellMap::Cell& cell, const std::vector<ObjectId>& links);
+
+// The first two of a field that is a record of signed numbers wider than a byte, and is present.
+std::pair<std::int64_t, std::int64_t> XAndYIn(const CellValue& value);
 
 // Nothing unless the field is a whole number, and is present.
 std::optional<std::int64_t> IntegerIn(const CellMap::Cell& cell, const CellValue& value);

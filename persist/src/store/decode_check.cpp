@@ -4,6 +4,8 @@
 #include <atomic>
 
 #include "base/concat.h"
+#include "base/in_parallel.h"
+#include "base/os/threads.h"
 #include "base/words.h"
 #include "schema/record_check.h"
 #include "store/base_writer.h"
@@ -11,13 +13,14 @@
 namespace shardkeep::detail {
 namespace {
 
-// Adds the frame's layouts to `layouts`.
-void DecodeFrame(const Frame& frame, Layouts& layouts, std::optional<RecordChecker>& checker) {
-  for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, layouts);
-  if (!checker || !frame.layouts.empty()) checker.emplace(layouts);
+// What one thread decodes with.
+struct alignas(64) BlockChecker {
+  std::optional<RecordChecker> checker;
   BlockBuffer buffer;
   std::vector<Record> records;
-  for (const BlockPlace& block : frame.records) {
+
+  void Check(const Frame& frame, const BlockPlace& block, const Layouts& layouts) {
+    if (!checker) checker.emplace(layouts);
     frame.file->ReadRecords(block, buffer, records);
     try {
       for (const Record& record : records) {
@@ -28,16 +31,28 @@ void DecodeFrame(const Frame& frame, Layouts& layouts, std::optional<RecordCheck
           Concat(frame.file->Path(), ": in snapshot ", frame.info.number, ", ", error.what()));
     }
   }
+};
+
+// Adds the frame's layouts to `layouts`.
+void DecodeFrame(const Frame& frame, Layouts& layouts, std::vector<BlockChecker>& workers) {
+  for (const BlockPlace& block : frame.layouts) {
+    frame.file->ReadLayouts(block, layouts);
+    for (BlockChecker& worker : workers) worker.checker.reset();
+  }
+  ForEachPart(frame.records.size(), static_cast<unsigned>(workers.size()),
+              [&](std::size_t block, unsigned worker) {
+                workers[worker].Check(frame, frame.records[block], layouts);
+              });
 }
 
 // `layouts` comes in as those of the snapshot before the file, and gains the file's own.
 void DecodeFile(const FileScan& scan, Layouts& layouts, Survey::FileState& state) {
-  std::optional<RecordChecker> checker;
+  std::vector<BlockChecker> workers(UsableCores());
   SnapshotNumber decoded{};
   try {
     for (const Frame& frame : scan.frames) {
       if (frame.info.number > state.intact_through) break;
-      DecodeFrame(frame, layouts, checker);
+      DecodeFrame(frame, layouts, workers);
       decoded = frame.info.number;
     }
   } catch (const DamageError& error) {

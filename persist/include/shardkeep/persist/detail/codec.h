@@ -227,8 +227,8 @@ struct Codec<T> {
                Converter<T>::kFields);
   }
   static void Read(GenericReader& r, T& value) {
-    std::apply([&](const auto&... field) { (r.Read(value.*field.member), ...); },
-               Converter<T>::kFields);
+    ReadAll(r, value,
+            std::make_index_sequence<std::tuple_size_v<decltype(Converter<T>::kFields)>>());
   }
   static TypeShape Shape() {
     return std::apply(
@@ -246,6 +246,11 @@ struct Codec<T> {
     } else {
       (w.Write(members), ...);
     }
+  }
+
+  template <std::size_t... Indexes>
+  static void ReadAll(GenericReader& r, T& value, std::index_sequence<Indexes...> /*indexes*/) {
+    (r.Read(value.*std::get<Indexes>(Converter<T>::kFields).member), ...);
   }
 
   template <class Class, class Member>

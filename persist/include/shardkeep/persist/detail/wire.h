@@ -3,6 +3,7 @@
 
 #include <shardkeep/persist/id.h>
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -202,7 +203,7 @@ class OwningEncoder : public Encoder {
   EncoderMemory owned_;
 };
 
-[[noreturn]] void ThrowMalformed(const char* cause);
+[[noreturn, gnu::cold]] void ThrowMalformed(const char* cause);
 
 // Reads what Encoder wrote. Throws DamageError rather than read past its bytes.
 //
@@ -224,16 +225,16 @@ class Decoder {
   }
 
   [[gnu::always_inline]] std::uint64_t Varint() {
-    if (loadable_end_ - position_ >= 8) [[likely]] {
-      std::uint64_t word = 0;
+    std::uint64_t word = 0;  // Which reads as a varint that is too long for this path.
+    if (loadable_end_ - position_ >= 8) [[likely]]
       std::memcpy(&word, position_, 8);
-      const auto size = static_cast<unsigned>(std::countr_zero(word | 0x100U)) + 1;
-      if (size <= 8 && size <= Remaining()) [[likely]] {
-        position_ += size;
-        return word << (64 - 8 * size) >> (64 - 7 * size);
-      }
-    }
-    return SlowVarint();
+    const auto extra_bytes = static_cast<std::size_t>(std::countr_zero(word | 0x100U));
+    if (extra_bytes == 8) [[unlikely]]
+      return SlowVarint();
+    if (extra_bytes >= Remaining()) [[unlikely]]
+      ThrowMalformed("it ends too early");
+    position_ += extra_bytes + 1;
+    return (word & kMaskByExtraBytes[extra_bytes]) >> extra_bytes >> 1U;
   }
 
   [[gnu::always_inline]] std::uint64_t VarintUpTo(std::uint64_t most) {
@@ -291,6 +292,10 @@ class Decoder {
   [[nodiscard]] const std::byte* Position() const { return position_; }
 
  private:
+  static constexpr std::array<std::uint64_t, 8> kMaskByExtraBytes = {
+      ~0ULL >> 56U, ~0ULL >> 48U, ~0ULL >> 40U, ~0ULL >> 32U,
+      ~0ULL >> 24U, ~0ULL >> 16U, ~0ULL >> 8U,  ~0ULL};
+
   std::uint64_t SlowVarint();
 
   const std::byte* position_ = nullptr;
