@@ -8,7 +8,8 @@
 namespace shardkeep::test {
 namespace {
 
-constexpr std::size_t kEnoughToShare = 70'000;
+constexpr std::size_t kEnoughToShare = 20'000;
+constexpr std::size_t kEnoughForALongSweep = 70'000;
 
 // Notes which threads have serialized one.
 struct Witness : Cell {
@@ -39,7 +40,7 @@ TEST_CASE("a sweep on several threads gives the world at its cut, also after fai
   SimulatedDisk disk;
   Database database;
   database.Open(OnFourCores(disk));
-  std::vector<Ref<Cell>> cells(kEnoughToShare);
+  std::vector<Ref<Cell>> cells(kEnoughForALongSweep);
   for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
   REQUIRE(database.SaveNow().Saved());
   for (int round = 0; round < Scaled(4, 40); ++round) {

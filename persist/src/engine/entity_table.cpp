@@ -257,13 +257,14 @@ void EntityTable::MarkChanged(EntityState& state) {
   state.edit_mark = epoch_;
 }
 
-void EntityTable::MarkDirty(Entity& entity) {
+ByteSpan EntityTable::MarkDirty(Entity& entity) {
   EntityState& state = Access::State(entity);
   const std::uint32_t changed_in = EpochOf(state.edit_mark);
   if (changed_in == epoch_) {
     state.edit_mark = epoch_;
-    return;
+    return {};
   }
+  ByteSpan copy;
   const bool waiting =
       cut_epoch_ != 0 && (changed_in > durable_epoch_ || all_waiting_.Contains(state.id.serial));
   if (waiting) {
@@ -271,33 +272,37 @@ void EntityTable::MarkDirty(Entity& entity) {
     for (std::size_t offset = 64; offset < std::min<std::size_t>(state.type->size + 63, 512);
          offset += 64)
       __builtin_prefetch(reinterpret_cast<const char*>(&entity) + offset);
-    Capture(*FindSlot(state.id.serial));
+    copy = Capture(*FindSlot(state.id.serial));
   }
   MarkChanged(state);
+  return copy;
 }
 
-void EntityTable::Capture(Slot& slot) {
+ByteSpan EntityTable::Capture(Slot& slot) {
   const SlotClaim claim(slot, cut_epoch_, &barrier_time);
   const Entity* const entity = slot.entity.load(std::memory_order_relaxed);
-  if (!claim.IsMine() || entity == nullptr) return;
+  if (!claim.IsMine() || entity == nullptr) return {};
   if (++barrier_copies % kCopiesPerSample != 0) return CopyForSnapshot(*entity);
   const auto start = std::chrono::steady_clock::now();
-  CopyForSnapshot(*entity);
+  const ByteSpan copy = CopyForSnapshot(*entity);
   barrier_time += (std::chrono::steady_clock::now() - start) * kCopiesPerSample;
+  return copy;
 }
 
 // A throw fails the snapshot. It must not reach the game, which may be in the middle of a trade.
-void EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
+ByteSpan EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
   try {
     try {
       Out(scratch_).Clear();
       WriteEntity(scratch_, entity);
       barrier_log.Append({entity.Id(), Out(scratch_).Bytes()});
+      return Out(scratch_).Bytes();
     } catch (...) {
       RethrowNaming(entity, "save");
     }
   } catch (const std::exception& error) {
     barrier_log.Fail(error.what());
+    return {};
   }
 }
 

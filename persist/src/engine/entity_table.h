@@ -90,7 +90,8 @@ class EntityTable : public ReferenceTable {
   void StartTracking() { tracking_ = true; }
 
   // The barrier, for an entity that no transaction has marked. It leaves it marked with the epoch.
-  void MarkDirty(Entity& entity);
+  // Returns its record if it had to be copied, which is good until the next call.
+  ByteSpan MarkDirty(Entity& entity);
   [[nodiscard]] std::uint32_t Epoch() const { return epoch_; }
 
   // kAwaited if `mark` has it and no durable snapshot has shown the ledger that entity since; or 0.
@@ -119,8 +120,8 @@ class EntityTable : public ReferenceTable {
   Slot& SlotFor(Serial serial, Arena& page_memory);
   [[nodiscard]] bool IsFree(Serial serial) const;
   Serial ChooseSerial(EntityKind kind);
-  void Capture(Slot& slot);
-  void CopyForSnapshot(const Entity& entity) noexcept;
+  ByteSpan Capture(Slot& slot);
+  ByteSpan CopyForSnapshot(const Entity& entity) noexcept;
   void MarkChanged(EntityState& state);
   void RestartEpochs();
   void Occupy(Slot& slot, Serial serial, Saving saving);

@@ -8,6 +8,7 @@ namespace {
 
 // One core sweeps this many in a few milliseconds.
 constexpr std::size_t kObjectsInAShortSweep = 32'768;
+constexpr std::uint64_t kObjectsWorthAThread = 4096;
 
 template <class Visit>
 void ForEachSlot(const EntityTable& table, const Cut& cut, SerialRange range, const Visit& visit) {
@@ -140,10 +141,12 @@ std::uint64_t WaitingCount(const SweepPlan& plan) {
 }
 
 // Runs of whole pages, which are about equal in work if the changes are spread evenly.
-std::vector<SerialRange> PartsOfSweep(const EntityTable& table, const SweepPlan& plan) {
-  constexpr std::uint64_t kPagesIfAllWait = 4;
-  const std::uint64_t pages =
-      kPagesIfAllWait * std::max<std::uint64_t>(plan.cut.objects / WaitingCount(plan), 1);
+std::vector<SerialRange> PartsOfSweep(const EntityTable& table, const SweepPlan& plan,
+                                      unsigned workers) {
+  constexpr std::uint64_t kMostInAPart = 4 * kObjectsWorthAThread;
+  const std::uint64_t count =
+      std::max(2 * std::uint64_t{workers}, WaitingCount(plan) / kMostInAPart);
+  const std::uint64_t pages = std::max<std::uint64_t>(plan.cut.objects / count / kPageSlots, 1);
   std::vector<SerialRange> parts = {table.PagesFrom(0, pages)};
   while (parts.back().end != SerialRange().end)
     parts.push_back(table.PagesFrom(parts.back().end, pages));
@@ -169,10 +172,11 @@ void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& 
 
 void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame) {
   // An audit reads the store from front to back.
-  const bool is_shared = plan.audit == nullptr && WaitingCount(plan) > kObjectsInAShortSweep;
-  const unsigned workers = is_shared ? plan.workers : 1;
+  const unsigned most_workers = plan.audit == nullptr ? plan.workers : 1;
+  const auto workers = static_cast<unsigned>(
+      std::clamp<std::uint64_t>(WaitingCount(plan) / kObjectsWorthAThread, 1, most_workers));
   const std::vector<SerialRange> parts =
-      workers > 1 ? PartsOfSweep(table, plan) : std::vector<SerialRange>(1);
+      workers > 1 ? PartsOfSweep(table, plan, workers) : std::vector<SerialRange>(1);
   frame.AddParts(parts.size(), workers, [&](std::size_t part, RecordPacker& packer) {
     Sweeper sweeper(table, plan, packer);
     ForEachWaiting(table, plan, parts[part],

@@ -69,15 +69,16 @@ void Transactions::BeforeFirstChange(Entity& entity) {
     if (mark == table_.edit_mark) return;
   }
   std::uint32_t mark_afterwards = mark;
+  ByteSpan record;
   if (!IsInTransaction(mark)) {
     const std::uint32_t awaited = table_.StillAwaited(mark);
     books_.Open(entity, false);
-    table_.MarkDirty(entity);
+    record = table_.MarkDirty(entity);
     mark_afterwards = mark | kWatched | awaited;
     if (awaited != 0 && levels_.empty()) ledger_.NoteSighting(entity);
   }
   if (levels_.empty()) return;
-  log_.NoteChange(entity, mark_afterwards);
+  log_.NoteChange(entity, mark_afterwards, record);
   mark = table_.edit_mark;
 }
 

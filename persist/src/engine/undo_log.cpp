@@ -10,9 +10,13 @@ namespace shardkeep::detail {
 
 // An object that cannot be saved must still be open to the edit that mends it. So a throw in its
 // Serialize only means that this transaction cannot be undone.
-void UndoLog::NoteChange(Entity& entity, std::uint32_t mark) {
+void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record) {
   try {
-    WriteEntity(records_, entity);
+    if (record.empty()) {
+      WriteEntity(records_, entity);
+    } else {
+      Out(records_).Raw(record);
+    }
   } catch (...) {
     Out(records_).KeepFirst(size_);
   }

@@ -46,8 +46,9 @@ class UndoLog {
   // Takes over a load's plans, so that the first undo need not make them all again.
   void Adopt(ReadPlans plans) { plans_.emplace(std::move(plans)); }
 
-  // `mark` is the edit mark that the entity gets back when the transaction ends.
-  void NoteChange(Entity& entity, std::uint32_t mark);
+  // `mark` is the edit mark that the entity gets back when the transaction ends. `record` is
+  // empty unless the barrier has just made it.
+  void NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record);
   void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
   void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
   void NoteStartedSaving(Entity& entity) { Note(Kind::kStartedSaving, entity, 0); }
