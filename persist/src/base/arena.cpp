@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <new>
+#include <utility>
 
 namespace shardkeep::detail {
 namespace {
@@ -66,7 +67,7 @@ void* Arena::AllocateForGood(std::size_t size) { return Carve(size, 64); }
 void Arena::Absorb(Arena& other) {
   for (Mapping& chunk : other.chunks_) chunks_.push_back(std::move(chunk));
   other.chunks_.clear();
-  other.unused_ = {};
+  GiveBack(std::exchange(other.unused_, {}));  // Of a huge page, it would all stay in memory.
 }
 
 }  // namespace shardkeep::detail

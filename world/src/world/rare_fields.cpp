@@ -5,18 +5,23 @@
 namespace shardkeep::detail {
 namespace {
 
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming)
+};
+
 // Each thread remembers the short values that it has been given lately, so that loaders share no
 // lock and no count. `key` is equal exactly for equal values.
 template <class T>
 std::shared_ptr<const T> SharedCopy(std::string_view key, T& value) {
   constexpr std::size_t kLongestKey = 256;
   constexpr std::size_t kMostRemembered = 4096;
-  thread_local std::unordered_map<std::string, std::shared_ptr<const T>> recent;
+  thread_local std::unordered_map<std::string, std::shared_ptr<const T>, TextHash, std::equal_to<>>
+      recent;
   if (key.size() > kLongestKey) return std::make_shared<const T>(std::move(value));
+  if (const auto known = recent.find(key); known != recent.end()) return known->second;
   if (recent.size() == kMostRemembered) recent.clear();
-  std::shared_ptr<const T>& shared = recent[std::string(key)];
-  if (shared == nullptr) shared = std::make_shared<const T>(std::move(value));
-  return shared;
+  std::string own_key(key);  // It may lie in `value`.
+  return recent[std::move(own_key)] = std::make_shared<const T>(std::move(value));
 }
 
 // A link's bytes do not say which world it points into.
@@ -43,38 +48,30 @@ RareValues::Rarest& RareValues::MakeRarest() {
 
 void RareValues::FreeWhatIsEmpty() {
   Boxed<Rarest>& rarest = block_->rarest;
-  if (rarest && !rarest->long_name && rarest->timers.empty() && rarest->runuo_type == nullptr &&
-      rarest->runuo_fields == nullptr)
+  if (rarest && !rarest->timers && rarest->runuo_type == nullptr && rarest->runuo_fields == nullptr)
     rarest.reset();
-  if (!rarest && block_->name_size == kNoName && !block_->is_holder) block_.reset();
-}
-
-void RareValues::SetName(std::string_view name) {
-  Block& block = MakeBlock();
-  if (name.size() > block.short_name.size()) {
-    MakeRarest().long_name = Boxed<std::string>(std::string(name));
-    block.name_size = kLongName;
-    return;
-  }
-  std::char_traits<char>::move(block.short_name.data(), name.data(), name.size());
-  if (std::exchange(block.name_size, static_cast<std::uint8_t>(name.size())) != kLongName) return;
-  block.rarest->long_name.reset();
-  FreeWhatIsEmpty();
+  if (!rarest && !block_->name.Get() && !block_->is_holder) block_.reset();
 }
 
 void RareValues::DropName() {
-  if (std::exchange(block_->name_size, kNoName) == kLongName) block_->rarest->long_name.reset();
+  block_->name.Clear();
   FreeWhatIsEmpty();
+}
+
+void RareValues::AddTimer(Timer timer) {
+  std::vector<Timer>* const timers = MakeRarest().timers.operator->();
+  if (timers == nullptr) return SetTimers({std::move(timer)});
+  timers->push_back(std::move(timer));
 }
 
 void RareValues::RemoveTimer(std::ptrdiff_t index) {
-  std::vector<Timer>& timers = block_->rarest->timers;
+  std::vector<Timer>& timers = *block_->rarest->timers;
   timers.erase(timers.begin() + index);
-  FreeWhatIsEmpty();
+  if (timers.empty()) SetTimers({});
 }
 
 void RareValues::SetTimers(std::vector<Timer> timers) {
-  MakeRarest().timers = std::move(timers);
+  MakeRarest().timers = timers.empty() ? std::nullopt : Boxed(std::move(timers));
   FreeWhatIsEmpty();
 }
 

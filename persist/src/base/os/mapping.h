@@ -24,4 +24,7 @@ inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
 // A hint, for a part of a Mapping that starts at a multiple of kHugePageBytes.
 void PreferHugePages(std::span<std::byte> bytes);
 
+// A hint that the end of a Mapping will never be used.
+void GiveBack(std::span<std::byte> end);
+
 }  // namespace shardkeep::detail

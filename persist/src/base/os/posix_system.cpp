@@ -126,6 +126,14 @@ void PreferHugePages(std::span<std::byte> bytes) {
   ::madvise(bytes.data(), bytes.size(), MADV_HUGEPAGE);
 }
 
+void GiveBack(std::span<std::byte> end) {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const std::span<std::byte> pages = end.last(end.size() / page * page);
+  if (pages.empty()) return;
+  ::madvise(pages.data(), pages.size(), MADV_NOHUGEPAGE);
+  ::madvise(pages.data(), pages.size(), MADV_DONTNEED);
+}
+
 // --- process.h ---
 
 void SurviveFileSizeLimit() { static_cast<void>(std::signal(SIGXFSZ, SIG_IGN)); }

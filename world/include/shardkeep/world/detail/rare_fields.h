@@ -4,6 +4,7 @@
 
 #include <shardkeep/runuo/fields.h>
 #include <shardkeep/world/detail/child_list.h>
+#include <shardkeep/world/detail/compact_name.h>
 
 namespace shardkeep {
 namespace detail {
@@ -29,23 +30,22 @@ namespace detail {
 class RareValues {
  public:
   [[nodiscard]] std::optional<std::string_view> Name() const {
-    if (!block_ || block_->name_size == kNoName) return std::nullopt;
-    if (block_->name_size == kLongName) return *block_->rarest->long_name;
-    return std::string_view(block_->short_name.data(), block_->name_size);
+    return block_ ? block_->name.Get() : std::nullopt;
   }
-  void SetName(std::string_view name);  // It may be a part of the present one.
+  void SetName(std::string_view name) { MakeBlock().name.Set(name); }
   void ClearName() {
     if (block_) DropName();
   }
 
   [[nodiscard]] std::span<const Timer> Timers() const {
-    return HasRarest() ? FindRarest()->timers : std::span<const Timer>();
+    const std::vector<Timer>* const timers = TimersIfAny();
+    return timers != nullptr ? *timers : std::span<const Timer>();
   }
   [[nodiscard]] const std::vector<Timer>* TimersIfAny() const {
     const Rarest* const rarest = FindRarest();
-    return rarest != nullptr && !rarest->timers.empty() ? &rarest->timers : nullptr;
+    return rarest != nullptr ? rarest->timers.operator->() : nullptr;
   }
-  void AddTimer(Timer timer) { MakeRarest().timers.push_back(std::move(timer)); }
+  void AddTimer(Timer timer);
   void RemoveTimer(std::ptrdiff_t index);
   void SetTimers(std::vector<Timer> timers);
 
@@ -73,22 +73,17 @@ class RareValues {
   [[nodiscard]] bool HasRarest() const { return FindRarest() != nullptr; }
 
  private:
-  static constexpr std::uint8_t kNoName = 0xFF;
-  static constexpr std::uint8_t kLongName = 0xFE;
-
+  // With the allocator's own word, these take 48 and 64 bytes.
   struct Rarest {
-    Boxed<std::string> long_name;
-    std::vector<Timer> timers;
+    Boxed<std::vector<Timer>> timers;  // Never an empty list.
     std::shared_ptr<const std::string> runuo_type;
     std::shared_ptr<const runuo::ItemFields> runuo_fields;
   };
-  // With the allocator's own word, it takes 64 bytes.
   struct Block {
     Boxed<Rarest> rarest;
     [[no_unique_address]] ChildList children;  // What follows begins in its padding.
     bool is_holder = false;
-    std::uint8_t name_size = kNoName;
-    std::array<char, 19> short_name{};
+    CompactName name;
   };
 
   [[nodiscard]] const Rarest* FindRarest() const {
