@@ -36,7 +36,7 @@ inline constexpr SerialRange kSectionSerials{.begin = ToNumber(FirstSerial(Entit
 class SerialSet {
  public:
   // Returns whether it was new.
-  bool Insert(Serial serial) {
+  [[gnu::always_inline]] bool Insert(Serial serial) {
     if (pages_.empty()) pages_.resize(kPages);
     const std::size_t number = ToNumber(serial) / kPageBits;
     if (pages_[number] == nullptr) [[unlikely]]
@@ -112,7 +112,7 @@ class SerialSet {
       ForEachBit(page.used_words[run], [&](std::size_t bit) { visit(run * 64 + bit); });
   }
 
-  void AddPage(std::size_t number) {
+  [[gnu::noinline]] void AddPage(std::size_t number) {
     if (spares_.empty()) spares_.push_back(std::make_unique<Page>());
     pages_in_use_.insert(std::ranges::lower_bound(pages_in_use_, number), number);
     pages_[number] = std::move(spares_.back());

@@ -22,6 +22,34 @@ OverlaidHead HeadAt(const std::byte* place) {
   return head;
 }
 
+struct OverlaidBlock {
+  const StoreFile* file;
+  const BlockPlace* place;
+  std::uint32_t age;
+};
+
+// Gives each of `hands` lists about as many bytes, from the newest block to the oldest.
+//
+// With `by_serial`, a list has neighbouring serials as far as the blocks allow, so that fewer
+// records are kept twice. That is of no use if only the first of those lists will fit in memory.
+std::vector<std::vector<OverlaidBlock>> Deal(std::vector<OverlaidBlock> blocks, std::uint64_t bytes,
+                                             std::size_t hands, bool by_serial) {
+  if (by_serial && hands > 1) {
+    std::ranges::sort(blocks, {}, [](const OverlaidBlock& block) {
+      return std::uint64_t{block.place->header.first} + block.place->header.last;
+    });
+  }
+  std::vector<std::vector<OverlaidBlock>> lists(hands);
+  std::uint64_t bytes_dealt = 0;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    lists[by_serial ? bytes_dealt * hands / (bytes + 1) : i % hands].push_back(blocks[i]);
+    bytes_dealt += blocks[i].place->header.raw_size;
+  }
+  for (std::vector<OverlaidBlock>& list : lists)
+    std::ranges::stable_sort(list, {}, &OverlaidBlock::age);
+  return lists;
+}
+
 }  // namespace
 
 // What one thread has found. It must be given blocks from the newest frame to the oldest. Threads
@@ -137,33 +165,29 @@ Overlay::Overlay(std::span<const Frame> journal, SerialRange wanted, std::size_t
                  unsigned workers)
     : range_(wanted) {
   constexpr std::uint64_t kBytesWorthAThread = std::uint64_t{1} << 20U;
-  struct Source {
-    const StoreFile* file;
-    const BlockPlace* block;
-    std::uint32_t age;
-  };
-  std::vector<Source> sources;
+  std::vector<OverlaidBlock> blocks;
   std::uint64_t bytes = 0;
   for (std::uint32_t age = 0; age < journal.size(); ++age) {
     const Frame& frame = journal[journal.size() - 1 - age];
     for (const BlockPlace& block :
          std::span(frame.records).subspan(FirstBlockFrom(frame, wanted.begin))) {
       if (block.header.first >= wanted.end) break;
-      sources.push_back({frame.file.get(), &block, age});
+      blocks.push_back({frame.file.get(), &block, age});
       bytes += block.header.raw_size;
     }
   }
-  if (sources.empty()) return;
+  if (blocks.empty()) return;
 
+  const bool is_unbounded = memory_budget == SIZE_MAX;
   shares_.resize(std::clamp<std::uint64_t>(bytes / kBytesWorthAThread, 1, workers));
-  const auto pages = memory_budget == SIZE_MAX ? Arena::Pages::kHuge : Arena::Pages::kNormal;
-  for (std::unique_ptr<Share>& share : shares_)
-    share = std::make_unique<Share>(wanted, memory_budget / shares_.size(), pages);
-  ForEachPart(sources.size(), static_cast<unsigned>(shares_.size()),
-              [&](std::size_t part, unsigned worker) {
-                const Source& source = sources[part];
-                shares_[worker]->Read(*source.file, *source.block, source.age);
-              });
+  const auto lists = Deal(std::move(blocks), bytes, shares_.size(), is_unbounded);
+  ForEachPart(shares_.size(), workers, [&](std::size_t share, unsigned /*worker*/) {
+    shares_[share] =
+        std::make_unique<Share>(wanted, memory_budget / shares_.size(),
+                                is_unbounded ? Arena::Pages::kHuge : Arena::Pages::kNormal);
+    for (const OverlaidBlock& block : lists[share])
+      shares_[share]->Read(*block.file, *block.place, block.age);
+  });
 
   for (const std::unique_ptr<Share>& share : shares_) {
     range_.end = std::min(range_.end, share->End());
