@@ -21,7 +21,7 @@ std::uint64_t Checksum(ByteSpan bytes, std::uint64_t seed) {
 }
 
 std::uint64_t RandomToken() {
-  thread_local std::random_device device;
+  std::random_device device;
   return std::uint64_t{device()} << 32U | device();
 }
 

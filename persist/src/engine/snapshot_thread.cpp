@@ -47,25 +47,20 @@ void SnapshotThread::Finish() {
   store_->Finish();
 }
 
-// While commits come back to back, waking would be a large part of each. So then the thread stays
-// awake between them, and does not wait its turn for a core when the disk has answered.
+// A small commit is mostly waiting, for the game and then for the disk. While those come, the
+// thread does not also wait its turn for a core.
 void SnapshotThread::Run(const std::stop_token& stop) {
-  constexpr std::chrono::microseconds kLongestSpin{100};
   constexpr std::size_t kMostObjectsOfBriefCommit = 512;
   SetUpThread("sk-snapshot", ThreadRole::kBesideTheGame);
   const std::stop_callback on_stop(stop, [this] { started_.Ring(); });
   bool is_prompt = false;
-  bool expects_commit = false;
   for (;;) {
-    const auto idle_since = std::chrono::steady_clock::now();
-    if (expects_commit) started_.Spin(kLongestSpin);
     while (stage_ != Stage::kStarted) {
       if (stop.stop_requested()) return;
       started_.Wait(std::chrono::hours(1));
     }
     const bool is_brief = job_->is_commit && job_->audit == AuditStep::kNone &&
                           job_->cut.changed.Size() <= kMostObjectsOfBriefCommit;
-    expects_commit = is_brief && job_->cores > 1 && job_->cut_time - idle_since < kLongestSpin;
     if (is_brief != is_prompt) {
       is_prompt = is_brief;
       SetThreadRole(is_prompt ? ThreadRole::kPrompt : ThreadRole::kBesideTheGame);

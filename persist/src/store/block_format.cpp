@@ -27,8 +27,7 @@ constexpr unsigned kTagShift = 40;
 constexpr char kEndOfCommit = '\n';
 static_assert(kEndOfCommit != kJournalFiller);
 
-std::uint64_t RandomWithTag(std::uint64_t tag, bool has_tag) {
-  const std::uint64_t random = RandomToken();
+std::uint64_t WithTag(std::uint64_t random, std::uint64_t tag, bool has_tag) {
   if (has_tag) return tag << kTagShift | random >> (64 - kTagShift);
   return random >> kTagShift == tag ? ~random : random;
 }
@@ -80,9 +79,13 @@ std::uint64_t BlockHeader::ExpectedChecksum(std::uint64_t seed, std::uint64_t of
 
 bool SnapshotInfo::IsCommit() const { return token >> kTagShift == kCommitTag; }
 
-std::uint64_t NewToken(bool is_commit) { return RandomWithTag(kCommitTag, is_commit); }
+std::uint64_t NewToken(std::uint64_t random, bool is_commit) {
+  return WithTag(random, kCommitTag, is_commit);
+}
 
-FileKey NewFileKey(bool is_of_backup) { return FileKey{RandomWithTag(kBackupTag, is_of_backup)}; }
+FileKey NewFileKey(bool is_of_backup) {
+  return FileKey{WithTag(RandomToken(), kBackupTag, is_of_backup)};
+}
 
 bool IsKeyOfBackup(FileKey key) {
   return static_cast<std::uint64_t>(key) >> kTagShift == kBackupTag;

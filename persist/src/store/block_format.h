@@ -103,8 +103,8 @@ struct SnapshotInfo {
   [[nodiscard]] bool IsCommit() const;
 };
 
-// Random, but for whether it marks a commit.
-std::uint64_t NewToken(bool is_commit);
+// Random, but for whether it marks a commit. `random` must be new for each call.
+std::uint64_t NewToken(std::uint64_t random, bool is_commit);
 
 // Random, but for whether it marks a backup's base. That has its world's ID, so nothing else would
 // tell it from what a crash leaves behind.

@@ -8,6 +8,8 @@ namespace shardkeep::detail {
 // third of the snapshot's time, so a block that saves under an eighth spares the next few the try.
 std::size_t BlockPacker::Compress(BlockKind kind, ByteSpan payload, std::byte* into) {
   constexpr int kBlocksBetweenTries = 15;
+  constexpr std::size_t kLeastWorthATry = 128;  // Each try first clears a table of 16 KiB.
+  if (payload.size() < kLeastWorthATry) return 0;
   if (kind == BlockKind::kRecords && blocks_to_leave_raw_ > 0) {
     --blocks_to_leave_raw_;
     return 0;

@@ -16,6 +16,7 @@
 
 #include <algorithm>
 
+#include "base/envelope.h"
 #include "base/invariant.h"
 #include "base/time_text.h"
 #include "base/whole_file.h"
@@ -192,7 +193,8 @@ StoreWriter::StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart star
       layouts_(layouts),
       start_(std::move(start)),
       timeline_(start_.manifest.timeline + (start_.new_timeline ? 1 : 0)),
-      next_number_(start_.manifest.next_number) {}
+      next_number_(start_.manifest.next_number),
+      tokens_(RandomToken()) {}
 
 StoreStart StoreWriter::StartElsewhere() const {
   StoreStart start;
@@ -338,7 +340,7 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
                                   bool is_commit) {
   info.predecessor = start_.previous.number;
   info.predecessor_token = start_.previous.token;
-  info.token = NewToken(is_commit);
+  info.token = NewToken(tokens_(), is_commit);
   info.timeline = timeline_;
   frame_->Finish(info);
   SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <random>
+
 #include "store/frame_writer.h"
 #include "store/new_file.h"
 #include "store/store_reader.h"
@@ -99,6 +101,7 @@ class StoreWriter {
   bool recovered_ = false;
   std::uint32_t timeline_;
   SnapshotNumber next_number_;
+  std::mt19937_64 tokens_;  // Asking the system for each would slow a commit.
   std::optional<NewFile> journal_;
   std::chrono::steady_clock::time_point journal_started_;
   std::uint64_t last_frame_bytes_ = 0;  // Of that journal.

@@ -15,9 +15,6 @@ class Doorbell {
   // Returns at once if it has rung since the last wait. It may also return for no reason.
   void Wait(std::chrono::seconds at_most);
 
-  // As Wait, but it keeps its core, and so spares the time that waking takes.
-  void Spin(std::chrono::microseconds at_most);
-
  private:
   static constexpr std::uint32_t kQuiet = 0;
   static constexpr std::uint32_t kRung = 1;

@@ -70,15 +70,6 @@ void Doorbell::Wait(std::chrono::seconds at_most) {
   state_.exchange(kQuiet, std::memory_order_acquire);
 }
 
-// It does not yield: a ringer that shares its core would then keep that for a whole time slice.
-void Doorbell::Spin(std::chrono::microseconds at_most) {
-  const auto end = std::chrono::steady_clock::now() + at_most;
-  while (state_.load(std::memory_order_relaxed) != kRung &&
-         std::chrono::steady_clock::now() < end) {
-  }
-  state_.exchange(kQuiet, std::memory_order_acquire);
-}
-
 // --- c_library.h ---
 
 std::tm UtcFields(std::time_t time) {
