@@ -242,6 +242,18 @@ TEST_CASE_FIXTURE(SavedWorld,
   }
 }
 
+TEST_CASE_FIXTURE(SavedWorld, "what Runuo() gave can still be read when the bag has been emptied") {
+  const Ref<Item> bag = AsIfImported(*world, "Bag");
+  const std::vector<std::byte> bytes(1000, std::byte{7});  // Too long to be shared.
+  runuo::ItemFields fields;
+  fields.subclass_bytes = bytes;
+  RareValuesOf(*bag.Edit()).SetRunuoFields(std::move(fields));
+  const runuo::ItemFields* const kept = bag->Runuo();
+  bag.Edit()->SetLayer(kBackpackLayer);
+  world->Delete(PutNew(*world, bag));
+  CHECK(kept->subclass_bytes == bytes);
+}
+
 TEST_CASE_FIXTURE(SavedWorld, "a reference to the children of an empty bag sees those that come") {
   const Ref<Item> made = world->Create<Container>();
   Restart();

@@ -97,9 +97,15 @@ void RareValues::SetRunuoFields(std::optional<runuo::ItemFields> fields) {
 void RareValues::NoteEmptied() {
   const runuo::ItemFields* const fields = RunuoFields();
   if (fields == nullptr || (fields->state_bits & runuo::kWasEmptied) != 0) return;
-  runuo::ItemFields changed = CopyOf(*fields);
-  changed.state_bits |= runuo::kWasEmptied;
-  SetRunuoFields(std::move(changed));
+  // The game may still be reading the old values, so the new ones keep those alive.
+  struct Successor {
+    runuo::ItemFields fields;
+    std::shared_ptr<const runuo::ItemFields> replaced;
+  };
+  std::shared_ptr<const runuo::ItemFields>& held = block_->rarest->runuo_fields;
+  const auto successor = std::make_shared<Successor>(Successor{CopyOf(*fields), held});
+  successor->fields.state_bits |= runuo::kWasEmptied;
+  held = {successor, &successor->fields};
 }
 
 ChildList& RareValues::MakeChildren() {
