@@ -143,6 +143,7 @@ void EntityTable::Attach(Entity& entity, const TypeInfo& type, Serial serial, Sa
   MarkChanged(Access::State(entity));
   slot.generation = generation_;
   slot.entity.store(&entity, std::memory_order_relaxed);
+  by_type_.ListNewClasses();  // Any load is over.
   NotePlaced(entity);
 }
 

@@ -30,7 +30,8 @@ void TypeIndex::Add(const Entity& entity) {
   if (type == nullptr) return;
   if (type->index >= by_index_.size()) by_index_.resize(type->index + 1);
   std::unique_ptr<List>& list = by_index_[type->index];
-  if (list == nullptr) list = std::make_unique<List>(List{.type = type, .is_listed = has_listed_});
+  if (list == nullptr)
+    list = std::make_unique<List>(List{.type = type, .is_listed = lists_new_classes_});
   ++count_;
   ++list->count;
   if (list->is_listed) Append(*list, entity.Id().serial);
@@ -78,7 +79,6 @@ void TypeIndex::ListFewAnd(const TypeInfo& type) {
     list->is_listed = true;
     to_fill[list->type->index] = list.get();
   }
-  has_listed_ = true;
   for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
     table_.ForEach(kind, [&](const Entity& entity) {
       const TypeInfo* const known = KnownClassOf(entity);

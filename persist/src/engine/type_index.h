@@ -19,6 +19,9 @@ class TypeIndex {
   void Add(const Entity& entity);
   void Remove(const Entity& entity);
 
+  // From now on, a class that has had no object is listed from its first, which spares it the pass.
+  void ListNewClasses() { lists_new_classes_ = true; }
+
   // These take in the subclasses of `type`.
   // Few means that sorting them is quicker than visiting all.
   [[nodiscard]] bool AreFew(const TypeInfo& type) const;
@@ -46,7 +49,7 @@ class TypeIndex {
 
   const ReferenceTable& table_;
   std::size_t count_ = 0;
-  bool has_listed_ = false;  // From then on, a class is listed from its first object.
+  bool lists_new_classes_ = false;
   std::vector<std::unique_ptr<List>> by_index_;  // By TypeInfo::index; null until it has an object.
   std::array<std::vector<std::unique_ptr<Positions>>, kEntityKinds> positions_;  // By page.
 };
