@@ -95,7 +95,8 @@ class SaveFeed::Parts {
   struct Glance {
     std::string manifest;
     std::string open_journal;
-    std::uint64_t end_of_frames = 0;
+    std::uint64_t journal_size = 0;
+    bool is_half_written = false;  // A frame may yet become whole, with no change of size.
   };
 
   void Resume(detail::StoreReader& store, const std::string& position) {
@@ -125,10 +126,10 @@ class SaveFeed::Parts {
   }
 
   [[nodiscard]] bool MayHaveNews() const {
-    if (!seen_ || HasManifestChanged(seen_->manifest)) return true;
+    if (!seen_ || seen_->is_half_written || HasManifestChanged(seen_->manifest)) return true;
     if (seen_->open_journal.empty()) return false;
     try {
-      return detail::StoreFile(files_, seen_->open_journal).Size() != seen_->end_of_frames;
+      return detail::StoreFile(files_, seen_->open_journal).Size() != seen_->journal_size;
     } catch (const Error&) {
       return true;
     }
@@ -155,7 +156,9 @@ class SaveFeed::Parts {
     Glance glance{store.ManifestBytes().value(), "", 0};
     if (const std::optional<detail::FileScan>& journal = store.OpenJournal()) {
       glance.open_journal = journal->file->Path();
-      glance.end_of_frames = journal->End();
+      glance.journal_size = journal->file->Size();
+      glance.is_half_written = glance.journal_size != journal->End() &&
+                               (!seen_ || seen_->journal_size != glance.journal_size);
       // The server may not have synced its last frame yet, and a power cut must not take it back.
       detail::IfPossible(
           [&] { files_.Open(glance.open_journal, FileSystem::Mode::kRead)->Sync(); });
