@@ -93,10 +93,11 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
   SnapshotInfo info = view.Info();
   FrameWriter frame(*base.file, base.header, 0, info.number, layouts, 0);
   std::array<std::uint64_t, kEntityKinds> found{};
+  const unsigned readers = std::min(workers, 4U);  // Of the journal. Each takes its own memory.
   std::mutex found_mutex;
   std::atomic<bool> has_stopped = false;
   for (SerialRange rest; !rest.IsEmpty();) {
-    const Overlay overlay(view.Journal(), rest, ModestBudget(view) * workers, workers);
+    const Overlay overlay(view.Journal(), rest, ModestBudget(view) * readers, readers);
     const std::vector<SerialRange> parts = PartsOf(view, overlay);
     frame.AddParts(parts.size(), workers, [&](std::size_t part, RecordPacker& packer) {
       if (has_stopped || should_stop()) {
