@@ -63,16 +63,17 @@ TEST_CASE("a sweep on several threads gives the world at its cut, also after fai
   CHECK(database.Status().barrier_copies > 0);
 }
 
-TEST_CASE("a thread that is held up in the sweep stops no other, and the order is kept") {
+TEST_CASE("the threads of a sweep work at the same time, and the order is kept") {
   SimulatedDisk disk;
   Database database;
   database.Open(OnFourCores(disk));
   const Ref<Witness> first = database.Create<Witness>();
-  for (std::size_t i = 0; i < kEnoughToShare / 2; ++i) database.Create<Cell>();
-  const Ref<Witness> last = database.Create<Witness>();
-  first->awaited = last.Get();
+  for (std::size_t i = 0; i < detail::kPageSlots; ++i) database.Create<Cell>();
+  const Ref<Witness> later = database.Create<Witness>();
+  for (std::size_t i = 0; i < kEnoughToShare; ++i) database.Create<Cell>();
+  first->awaited = later.Get();
   REQUIRE(database.SaveNow().Saved());
-  CHECK(first->serialized_on.load() != last->serialized_on.load());
+  CHECK(first->serialized_on.load() != later->serialized_on.load());
   CHECK((Load(disk) == CopyOf(database)));
 }
 
@@ -100,36 +101,57 @@ TEST_CASE("the ledger gets what each of the sweep's threads has serialized") {
 
 TEST_CASE("a base is due when most of a large world has changed, or the journal is too long") {
   constexpr std::uint64_t kMiB = 1U << 20U;
-  CHECK(IsBaseDue(detail::Backlog{100 * kMiB, 0, 400 * kMiB}, 80, 100));
-  CHECK(!IsBaseDue(detail::Backlog{100 * kMiB, 0, 400 * kMiB}, 70, 100));
-  CHECK(!IsBaseDue(detail::Backlog{100 * kMiB, 389 * kMiB, 400 * kMiB}, 10, 100));
-  CHECK(IsBaseDue(detail::Backlog{100 * kMiB, 391 * kMiB, 400 * kMiB}, 10, 100));
-  CHECK(!IsBaseDue(detail::Backlog{100 * kMiB, 500 * kMiB, 400 * kMiB}, 0, 100));
-  CHECK(!IsBaseDue(detail::Backlog{kMiB, 8 * kMiB, 4 * kMiB}, 100, 100));
+  // The sizes are in MiB, and the last frame had 100 records.
+  const auto is_due = [](std::uint64_t base, std::uint64_t journal, std::uint64_t allowance,
+                         std::uint64_t frame, std::uint64_t changed) {
+    return detail::IsBaseDue({base * kMiB, journal * kMiB, allowance * kMiB, frame * kMiB, 100},
+                             changed);
+  };
+  CHECK(is_due(100, 80, 400, 80, 100));
+  CHECK(!is_due(100, 80, 400, 80, 50));
+  CHECK(!is_due(100, 1, 400, 1, 1'000'000));  // Many small objects beside a few large ones.
+  CHECK(!is_due(100, 387, 400, 10, 100));
+  CHECK(is_due(100, 388, 400, 10, 100));
+  CHECK(!is_due(100, 500, 400, 10, 0));
+  CHECK(!is_due(100, 50, 1, 10, 100));
+  CHECK(!is_due(1, 8, 4, 1, 100));
 }
 
-TEST_CASE("a world that all changes is saved as a base, unless saving has just failed") {
+TEST_CASE("a world that all changes gets a base for each frame, where a failure would do no harm") {
   const TempDir dir;
   Database database;
-  database.Open({.directory = dir / "data"});
+  database.Open({.directory = dir / "data", .retention = {.journal_multiple = 100}});
   std::vector<Ref<Cell>> cells(20);
   for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
   const std::string noise = Noise(std::size_t{1} << 20U, 1);
-  for (const Ref<Cell>& cell : cells) cell.Edit()->text = noise;
-  const auto journals_after_changing = [&](std::size_t count) {
-    for (const Ref<Cell>& cell : std::span(cells).first(count)) cell.Edit()->value += 2;
-    const SnapshotResult result = database.SaveNow();
+  const auto change_all = [&] {
+    for (const Ref<Cell>& cell : cells) cell.Edit()->text = noise;
+  };
+  const auto is_base = [&](const SnapshotResult& result) {
     REQUIRE(result.Saved());
     const detail::StoreReader reader(FileSystem::Real(), dir / "data");
-    return detail::FindRoute(reader.Contents(), result.number).value().journals.size();
+    return detail::FindRoute(reader.Contents(), result.number).value().journals.empty();
   };
-  CHECK(journals_after_changing(0) == 0);
-  CHECK(journals_after_changing(1) == 1);
-  CHECK(journals_after_changing(19) == 0);
+  const auto save = [&](const SnapshotRequest& request = {}) {
+    change_all();
+    std::optional<SnapshotResult> result;
+    database.RequestSnapshot(request, [&](const SnapshotResult& done) { result = done; });
+    while (!result) database.EndTick();
+    return *result;
+  };
+  REQUIRE(is_base(save()));
+  CHECK(!is_base(save()));
+  CHECK(is_base(save()));
+  CHECK(!is_base(save()));
+  CHECK(!is_base(save({.name = "kept"})));
+  change_all();
+  CHECK(!is_base(database.SaveNow()));
 
-  for (const Ref<Cell>& cell : cells) cell.Edit()->value = -1;
-  REQUIRE(!database.SaveNow().Saved());
-  CHECK(journals_after_changing(20) == 1);
+  cells[0].Edit()->value = -1;
+  REQUIRE(!save().Saved());
+  cells[0].Edit()->value = 0;
+  CHECK(!is_base(save()));
+  CHECK(!is_base(save()));
 }
 
 TEST_CASE("a container's quota of cores is the least of its own group's and those above") {

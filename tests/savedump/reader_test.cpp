@@ -226,8 +226,9 @@ TEST_CASE("a feed sees each commit, though its journal's file does not grow") {
   REQUIRE(feed.Next(ignore));
   for (int i = 0; i < 10; ++i) {
     world.Create<Coffer>();
-    world.WhenDurable([](SnapshotNumber) {});
-    const SnapshotNumber number = world.SaveNow().number;
+    SnapshotNumber number{};
+    world.WhenDurable([&](SnapshotNumber durable) { number = durable; });
+    while (number == SnapshotNumber{}) world.Poll();
     CHECK(feed.Next(ignore).value().snapshot == number);
     CHECK(!feed.Next(ignore));
   }

@@ -82,6 +82,7 @@ class RawStore {
     try {
       full = full || writer_->NeedsFull();
       detail::FrameWriter& frame = writer_->Begin(full, retention, pace);
+      if (!full && pace == detail::StoreWriter::Pace::kCommits) writer_->KeepRoom();
       if (full) {
         for (const auto& [serial, value] : world) unsaved_.insert(serial);
       }

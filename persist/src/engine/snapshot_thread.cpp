@@ -112,6 +112,10 @@ void SnapshotThread::Save(SnapshotJob& job) {
          .cores = job.cores,
          .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove)});
     job.backlog = store_->LatestBacklog();
+    if (!job.full) {
+      job.backlog.frame_bytes = job.result.bytes;
+      job.backlog.frame_records = job.result.objects + job.result.deletions;
+    }
   }
   job.next_must_be_full = job.next_must_be_full || store_is_lost_ || store_->Writer().NeedsFull() ||
                           job.upkeep.tip_is_damaged;
@@ -191,6 +195,7 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
     });
   }
   FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
+  if (job.is_commit) writer.KeepRoom();  // No other is worth the risk of a full disk.
   scribe_.Prepare(job.ledger, frame);
   Sweep(table_, plan, frame);
   if (whole_audit) job.result.missed_changes = whole_audit->Findings();

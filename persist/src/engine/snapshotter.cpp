@@ -152,9 +152,10 @@ SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job) {
   return slice;
 }
 
-// A base needs more room than a frame, so it is not chosen while the disk is giving trouble.
-bool Snapshotter::PrefersBase() const {
-  return IsBaseDue(backlog_, table_.DirtyCount(), table_.Count()) &&
+// A base needs more room than a frame. So it is not chosen while the disk is giving trouble, nor
+// for a snapshot that may get no second try, as a named one or the last.
+bool Snapshotter::PrefersBase(const SnapshotJob& job) const {
+  return IsBaseDue(backlog_, table_.DirtyCount()) && !job.is_awaited && job.point_changes.empty() &&
          status_.maintenance_error.empty() &&
          std::chrono::steady_clock::now() >= no_base_by_choice_until_;
 }
@@ -164,7 +165,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   const auto start = std::chrono::steady_clock::now();
   const bool is_requested = wanted_ != nullptr;
   SnapshotJob& job = Wanted(nullptr);
-  job.full = job.full || must_be_full_ || PrefersBase();
+  job.full = job.full || must_be_full_ || PrefersBase(job);
   job.cores = cores_;
   job.cut = table_.BeginSnapshot(PlanAuditStep(job));
   job.is_commit = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;

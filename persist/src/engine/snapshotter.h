@@ -82,7 +82,7 @@ class Snapshotter {
 
   SnapshotJob& Wanted(Database::SnapshotCallback done);
   void RequestInOneCut(const SnapshotRequest& request, Database::SnapshotCallback done);
-  [[nodiscard]] bool PrefersBase() const;
+  [[nodiscard]] bool PrefersBase(const SnapshotJob& job) const;
   [[nodiscard]] bool IsAllDurable() const;
   [[nodiscard]] bool HasChangedSinceCut() const;
   [[nodiscard]] bool WantsCommit() const;

@@ -258,16 +258,16 @@ Backlog BacklogOf(const std::optional<Route>& tip, const Retention& retention) {
   return {tip->base.size, tip->JournalBytes(), JournalAllowance(tip->base, retention)};
 }
 
-bool IsBaseDue(const Backlog& backlog, std::uint64_t changed, std::uint64_t objects) {
+bool IsBaseDue(const Backlog& backlog, std::uint64_t changed) {
   // Compaction catches up with this much in a moment, and at no cost to the game.
-  constexpr double kLeastBytes = 16 << 20;
-  constexpr double kMostOfTheWorld = 0.75;
-  if (changed == 0 || objects == 0) return false;
-  const double share = std::min(1.0, static_cast<double>(changed) / static_cast<double>(objects));
-  const double frame_bytes = share * static_cast<double>(backlog.base_bytes);
-  if (share >= kMostOfTheWorld && frame_bytes >= kLeastBytes) return true;
-  return static_cast<double>(backlog.journal_bytes) + frame_bytes >
-         std::max(static_cast<double>(backlog.allowance), kLeastBytes);
+  constexpr std::uint64_t kLeastBytes = std::uint64_t{16} << 20U;
+  if (changed == 0 || backlog.frame_records == 0) return false;
+  const std::uint64_t percent = std::min<std::uint64_t>(100 * changed / backlog.frame_records, 150);
+  const std::uint64_t next_frame = backlog.frame_bytes * percent / 100;
+  const std::uint64_t most_of_a_base = std::max(backlog.base_bytes / 4 * 3, kLeastBytes);
+  return std::min(backlog.frame_bytes, next_frame) >= most_of_a_base ||
+         backlog.journal_bytes + next_frame + next_frame / 4 >  // In case it is larger.
+             std::max({backlog.allowance, backlog.base_bytes, kLeastBytes});
 }
 
 std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy) {

@@ -43,12 +43,17 @@ struct Backlog {
   std::uint64_t base_bytes = 0;
   std::uint64_t journal_bytes = 0;
   std::uint64_t allowance = 0;  // For the journal.
+
+  // Of the newest snapshot, if that is a frame of the journal.
+  std::uint64_t frame_bytes = 0;
+  std::uint64_t frame_records = 0;
 };
 Backlog BacklogOf(const std::optional<Route>& tip, const Retention& retention);
 
-// Whether the next snapshot had better be a full one, if that many of the world's objects have
-// changed: because it would take little longer, or because compaction has fallen behind.
-bool IsBaseDue(const Backlog& backlog, std::uint64_t changed, std::uint64_t objects);
+// Whether the next snapshot had better be a full one, if that many objects have changed: because it
+// would take little longer, or because compaction has fallen behind. Objects differ in size, so it
+// goes by what has been written, and never asks for a base much larger than the journal before it.
+bool IsBaseDue(const Backlog& backlog, std::uint64_t changed);
 
 // "nightly (snapshot 41, 2026-03-01T04:00:00.000Z)", for the first few, and how many more.
 std::string DescribePoints(const std::vector<RestorePoint>& points);

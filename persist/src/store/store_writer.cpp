@@ -271,6 +271,7 @@ void StoreWriter::StartJournal(SnapshotNumber first) {
 void StoreWriter::KeepRoom() {
   constexpr std::uint64_t kLargestSmallFrame = std::uint64_t{16} << 10U;
   constexpr std::uint64_t kLeastRoom = std::uint64_t{8} << 10U;
+  SHARDKEEP_CHECK(frame_ && journal_, "room is made for a frame that has been begun in a journal");
   GuardedFile& file = *journal_->file;
   const auto now = std::chrono::steady_clock::now();
   if (last_frame_bytes_ > kLargestSmallFrame || file.Room() >= last_frame_bytes_ ||
@@ -331,7 +332,6 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace
   if (!journal_) StartJournal(number);
   SHARDKEEP_CHECK(number == std::max(journal_->entry.first, journal_->entry.last + 1),
                   "a journal's snapshot numbers have no gaps");
-  if (pace == Pace::kCommits) KeepRoom();
   return frame_.emplace(*journal_->file, journal_->header, journal_->entry.size, number, layouts_,
                         start_.layouts_stored);
 }

@@ -67,6 +67,10 @@ class StoreWriter {
   // Starts the next snapshot. The first call also carries out recovery.
   FrameWriter& Begin(bool full, const Retention& retention, Pace pace = Pace::kSnapshots);
 
+  // Straight after Begin, unless the snapshot is full: has the journal written ahead, if that would
+  // make the syncs of this frame and the next quicker.
+  void KeepRoom();
+
   // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
   // the rest, and returns the bytes written. Throws DamageError, and then needs a full snapshot, if
   // a file that this one stands on is no longer in its place.
@@ -89,7 +93,6 @@ class StoreWriter {
  private:
   void Recover();
   void StartJournal(SnapshotNumber first);
-  void KeepRoom();
   void LeaveJournal();
   void CheckTip(bool is_commit);
   void NoteHistory(std::chrono::milliseconds history);
