@@ -88,20 +88,18 @@ TEST_CASE_FIXTURE(AgedStore, "a compaction that a full snapshot has overtaken is
 TEST_CASE("pruning goes on although each of its runs sees a new base appear") {
   SimulatedDisk disk;
   RawStore store(disk, "data");
-  store.retention = {std::chrono::milliseconds(1), 0, 0, 0, 0, 4};
+  store.retention.disk_budget = 1;  // So that each plan keeps its own newest base alone.
   store.Set(1, "a");
-  std::int64_t second = 0;
-  std::string read_back = "data/base-000002.skb";
-  const auto save = [&] { return store.Save(Second(++second), 0, true); };
-  save();
-  save();
+  store.Save(Second(1));
+  const SnapshotNumber second = store.Save(Second(2), 0, true);
+  store.catalog->Note([second](detail::Manifest& manifest) { manifest.archived = second; });
+  bool is_read_back = false;
   disk.before_call = [&](const std::string& path) {
-    if (path != read_back) return;
-    read_back.clear();
-    save();
+    if (path == "data/base-000002.skb" && !std::exchange(is_read_back, true))
+      store.Save(Second(3), 0, true);
   };
   CHECK(store.Maintain().error == "");
-  REQUIRE(second == 3);
+  REQUIRE(is_read_back);
   CHECK(!disk.Files().contains("data/base-000001.skb"));
   CHECK(disk.Files().contains("data/base-000002.skb"));  // The third has not been read back.
 }

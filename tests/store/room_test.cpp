@@ -87,6 +87,29 @@ TEST_CASE_FIXTURE(StoreWithRoom, "a disk with no space for room still takes comm
   CHECK(ReadRawWorld(disk, "data") == worlds.back());
 }
 
+// A sync that fails writes nothing, so here the power goes before a call and not in it.
+TEST_CASE("a power cut while room is made and first used leaves at most a torn frame") {
+  bool has_finished = false;
+  for (int calls = 0; !has_finished; ++calls) {
+    for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+      SimulatedDisk disk(seed);
+      std::optional<RawStore> store(std::in_place, disk, "data");
+      store->pace = detail::StoreWriter::Pace::kCommits;
+      store->Save(Second(1));
+      store->Save(Second(2));
+      store->Set(1, Noise(300, seed));
+      disk.before_call = [left = calls](const std::string& path) mutable {
+        if (left-- <= 0) throw IoError(path, EIO);
+      };
+      has_finished = ErrorOf([&] { store->Save(Second(3)); }).empty();
+      store.reset();
+      disk.before_call = nullptr;
+      disk.CutPower(SimulatedDisk::Loss::kSome);
+      REQUIRE(ReadRawWorld(disk, "data").size() >= (has_finished ? 1 : 0));
+    }
+  }
+}
+
 TEST_CASE("a reader beside a writer that is filling its room sees no damage, and never goes back") {
   const TempDir dir;
   RawStore store(FileSystem::Real(), dir / "data");
