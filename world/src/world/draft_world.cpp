@@ -55,14 +55,7 @@ ObjectId DraftWorld::Follow(ObjectId id) {
   return id;
 }
 
-std::vector<ObjectId> DraftWorld::AliasesOf(ObjectId id) {
-  std::vector<ObjectId> aliases = {id};
-  for (std::size_t i = 0; i < aliases.size() && i < kMostRestorations; ++i) {
-    const auto [first, last] = earlier_ids_.equal_range(aliases[i]);
-    for (auto earlier = first; earlier != last; ++earlier) aliases.push_back(earlier->second);
-  }
-  return aliases;
-}
+std::vector<ObjectId> DraftWorld::AliasesOf(ObjectId id) { return AliasesIn(earlier_ids_, id); }
 
 std::optional<ObjectId> DraftWorld::SectionAt(const std::string& path, ObjectId other_than) {
   const auto [first, last] = sections_.equal_range(path);

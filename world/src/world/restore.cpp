@@ -123,12 +123,7 @@ class Restorer {
  private:
   // Its own ID first.
   [[nodiscard]] std::vector<ObjectId> AliasesOf(ObjectId id) const {
-    std::vector<ObjectId> aliases = {id};
-    for (std::size_t i = 0; i < aliases.size() && i < kMostRestorations; ++i) {
-      const auto [first, last] = tree_->earlier_ids.equal_range(aliases[i]);
-      for (auto earlier = first; earlier != last; ++earlier) aliases.push_back(earlier->second);
-    }
-    return aliases;
+    return AliasesIn(tree_->earlier_ids, id);
   }
 
   // As LatestIdOf, by way of any ID that it has had.

@@ -12,7 +12,6 @@ namespace shardkeep::detail {
 
 // For each ID that an object has lost, the one that it got next.
 inline std::map<ObjectId, ObjectId> RestoredIdsIn(const SnapshotView& view) {
-  constexpr std::string_view kFolder = "restored/";
   std::map<ObjectId, ObjectId> next_ids;
   RecordCursor cursor(view, kSectionSerials);
   Value section;
@@ -22,8 +21,9 @@ inline std::map<ObjectId, ObjectId> RestoredIdsIn(const SnapshotView& view) {
     DecodeRecord(view.Schema(), record->bytes, section);
     const std::string_view path = TextOf(FieldNamed(section, saved::kPath.name)).value_or("");
     const Value* const replacement = FieldNamed(section, saved::kReplacement.name);
-    if (!path.starts_with(kFolder) || replacement == nullptr) continue;
-    if (const std::optional<ObjectId> lost = ParseObjectId(path.substr(kFolder.size())))
+    if (!path.starts_with(saved::kRestoredFolder) || replacement == nullptr) continue;
+    if (const std::optional<ObjectId> lost =
+            ParseObjectId(path.substr(saved::kRestoredFolder.size())))
       next_ids[*lost] = replacement->id;
   }
   return next_ids;

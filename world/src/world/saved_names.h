@@ -52,6 +52,9 @@ inline constexpr std::uint8_t kNoMapAtAll = 255;
 
 constexpr bool IsARealMap(std::int64_t map) { return map != kOffWorldMap && map != kNoMapAtAll; }
 
+// Starts the path of each section that says what an object has been brought back as.
+inline constexpr std::string_view kRestoredFolder = "restored/";
+
 // The World keeps these in step with other objects or with its indexes, so only it may set them.
 inline constexpr std::array kKeptInStep = {kTimers, kPath, kChildren, kParent, kBackpack};
 

@@ -135,7 +135,7 @@ void EntryReverter::CheckLinks() {
   for (const auto& [id, path] : revived_sections_) {
     if (const std::optional<ObjectId> other = draft_.SectionAt(path, id))
       obstacles_.push_back({Obstacle::Cause::kAdded, *other,
-                            path.starts_with("restored/")
+                            path.starts_with(saved::kRestoredFolder)
                                 ? "what it names has been brought back another way since"
                                 : "it has the path of one that would come back"});
   }
