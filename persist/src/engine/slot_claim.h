@@ -29,7 +29,8 @@ inline constexpr std::uint32_t kNeverCaptured = ~0U;
 class SlotClaim {
  public:
   // Waits if the other thread is capturing this very slot, and adds that time to `waited`.
-  SlotClaim(Slot& slot, std::uint32_t cut_epoch, std::chrono::nanoseconds* waited = nullptr)
+  [[gnu::always_inline]] SlotClaim(Slot& slot, std::uint32_t cut_epoch,
+                                   std::chrono::nanoseconds* waited = nullptr)
       : slot_(slot), captured_(2 * cut_epoch) {
     const std::uint32_t busy = captured_ - 1;
     std::uint32_t seen = slot.claim.load(std::memory_order_acquire);
@@ -37,13 +38,8 @@ class SlotClaim {
                     "no slot is captured for a cut that is yet to come");
     mine_ =
         seen < busy && slot.claim.compare_exchange_strong(seen, busy, std::memory_order_acquire);
-    if (mine_ || seen >= captured_) [[likely]]
-      return;
-    const auto start = std::chrono::steady_clock::now();
-    for (int spins = 0; slot.claim.load(std::memory_order_acquire) == busy; ++spins) {
-      if (spins > kSpinsBeforeYield) std::this_thread::yield();
-    }
-    if (waited != nullptr) *waited += std::chrono::steady_clock::now() - start;
+    if (!mine_ && seen < captured_) [[unlikely]]
+      WaitWhile(slot, busy, waited);
   }
   SlotClaim(const SlotClaim&) = delete;
   SlotClaim& operator=(const SlotClaim&) = delete;
@@ -55,7 +51,15 @@ class SlotClaim {
   [[nodiscard]] bool IsMine() const { return mine_; }
 
  private:
-  static constexpr int kSpinsBeforeYield = 4000;
+  [[gnu::noinline]] static void WaitWhile(const Slot& slot, std::uint32_t busy,
+                                          std::chrono::nanoseconds* waited) {
+    constexpr int kSpinsBeforeYield = 4000;
+    const auto start = std::chrono::steady_clock::now();
+    for (int spins = 0; slot.claim.load(std::memory_order_acquire) == busy; ++spins) {
+      if (spins > kSpinsBeforeYield) std::this_thread::yield();
+    }
+    if (waited != nullptr) *waited += std::chrono::steady_clock::now() - start;
+  }
 
   Slot& slot_;
   std::uint32_t captured_;

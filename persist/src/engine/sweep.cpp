@@ -85,41 +85,40 @@ class Sweeper {
   Sweeper(EntityTable& table, const SweepPlan& plan, RecordPacker& packer)
       : plan_(plan), packer_(packer), copies_(table.barrier_log), scratch_(&table.layouts) {}
 
-  [[gnu::flatten]] void Visit(Serial serial, Slot& slot) {
-    std::optional<Record> record;
-    bool written = false;
-    bool mine = false;
-    {
-      // Nothing but Serialize runs under the claim, since the game thread may be waiting for it.
-      const SlotClaim claim(slot, plan_.cut.epoch);
-      mine = claim.IsMine();
-      if (const Entity* entity = mine ? slot.entity.load(std::memory_order_relaxed) : nullptr) {
-        // Straight into the block, unless an audit has to look at the record first.
-        written = plan_.audit == nullptr;
-        if (written) {
-          Pack(*entity);
-        } else {
-          record = CopyOf(*entity, scratch_);
-        }
-      }
-    }
-    if (!mine) record = copies_.Take(serial);
-    if (!written) Write(serial, record);
+  [[gnu::always_inline]] void Visit(Serial serial, Slot& slot) {
+    const Found found = Capture(slot);
+    if (found != Found::kAndPacked) [[unlikely]]
+      Write(serial, found);
     packer_.FlushIfFull();
   }
 
   void Finish() const { copies_.Finish(); }
 
  private:
-  void Pack(const Entity& entity) {
-    try {
-      packer_.Add(entity);
-    } catch (...) {
-      RethrowNaming(entity, "save");
+  enum class Found : std::uint8_t { kAndPacked, kAndCopied, kEmpty, kCapturedAlready };
+
+  // Nothing but Serialize runs under the claim, since the game thread may be waiting for it.
+  [[gnu::always_inline]] Found Capture(Slot& slot) {
+    const SlotClaim claim(slot, epoch_);
+    if (!claim.IsMine()) return Found::kCapturedAlready;
+    const Entity* const entity = slot.entity.load(std::memory_order_relaxed);
+    if (entity == nullptr) return Found::kEmpty;
+    if (plan_.audit != nullptr) [[unlikely]] {  // It has to look at the record first.
+      copy_ = CopyOf(*entity, scratch_);
+      return Found::kAndCopied;
     }
+    try {
+      packer_.Add(*entity);
+    } catch (...) {
+      RethrowNaming(*entity, "save");
+    }
+    return Found::kAndPacked;
   }
 
-  void Write(Serial serial, const std::optional<Record>& record) {
+  [[gnu::noinline]] void Write(Serial serial, Found found) {
+    std::optional<Record> record;
+    if (found == Found::kAndCopied) record = copy_;
+    if (found == Found::kCapturedAlready) record = copies_.Take(serial);
     if (!record) {
       if (!plan_.full && plan_.changed.Contains(serial)) packer_.Add({{serial, 0}, {}});
       return;
@@ -130,9 +129,11 @@ class Sweeper {
   }
 
   const SweepPlan& plan_;
+  std::uint32_t epoch_ = plan_.cut.epoch;
   RecordPacker& packer_;
   BarrierLog::Reader copies_;
   OwningWriter scratch_;
+  Record copy_;  // In `scratch_`.
 };
 
 // An estimate, since some may have been deleted.

@@ -50,7 +50,7 @@ class SerializeScope {
 
 // Starts a record, and writes `entity` as WriteObject would. Inline, as it runs for each object of
 // each snapshot. `w` must have a layout table.
-inline void WriteEntity(GenericWriter& w, const Entity& entity) {
+[[gnu::always_inline]] inline void WriteEntity(GenericWriter& w, const Entity& entity) {
   const TypeInfo& type = TypeOf(entity);
   const void* const object = type.from_entity(&entity);
   WriterState& state = Access::State(w);

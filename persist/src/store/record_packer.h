@@ -29,7 +29,7 @@ class RecordPacker {
       : number_(number), on_block_(std::move(on_block)), block_(&layouts) {}
 
   // Serializes an object straight into the block.
-  void Add(const Entity& entity) {
+  [[gnu::always_inline]] void Add(const Entity& entity) {
     const std::size_t start = Out(block_).Size();
     WriteEntity(block_, entity);
     EndRecord(entity.Id(), Out(block_).Size() - start);
