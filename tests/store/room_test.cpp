@@ -9,7 +9,7 @@
 namespace shardkeep::test {
 namespace {
 
-const std::string kJournal = "data/journal-000002.skj";
+constexpr const char* kJournal = "data/journal-000002.skj";
 
 // Snapshots 1 to 4, whose records are all filler too.
 struct StoreWithRoom {
@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(StoreWithRoom, "after a kill, room is not taken for a torn sna
   store.emplace(disk, "data");
   CHECK(store->world == worlds[4]);
   CHECK(ToNumber(store->Save(Second(9))) == 6);
-  CHECK(!disk.Files().contains(kJournal + ".torn"));
+  CHECK(!disk.Files().contains(detail::Concat(kJournal, ".torn")));
 }
 
 TEST_CASE_FIXTURE(StoreWithRoom, "a frame in the room that lacks its middle is torn, if the last") {

@@ -17,6 +17,7 @@ class TimerControl;
 
 // What items, mobiles and sections have in common: a World, hooks and timers. A dormant object's
 // hooks do not run, and its timers wait for its class to come back.
+// NOLINTNEXTLINE(bugprone-tagged-union-member-count): its Serial is no tag for its RareFields.
 class GameObject : public Entity {
   SHARDKEEP_PERSISTENT(GameObject, "GameObject");
 

@@ -34,7 +34,7 @@ class CompactName {
     }
     const void* const address = new std::string(name);
     Clear();
-    std::memcpy(bytes_.data(), &address, sizeof address);
+    std::memcpy(bytes_.data(), static_cast<const void*>(&address), sizeof address);
     size_ = kOnTheHeap;
   }
 
@@ -48,7 +48,7 @@ class CompactName {
 
   [[nodiscard]] const std::string* OnTheHeap() const {
     const void* address = nullptr;
-    std::memcpy(&address, bytes_.data(), sizeof address);
+    std::memcpy(static_cast<void*>(&address), bytes_.data(), sizeof address);
     return static_cast<const std::string*>(address);
   }
 
