@@ -178,14 +178,21 @@ void Uploader::TakeClaim(const WorldId& world) {
     stored_.try_emplace(file.key, RemoteFile{file, history_.manifest.pieces.at(file.key)});
 }
 
-// One journal's worth at most, so that a long catching-up is listed as it goes.
+// It stops after a few megabytes, so that a long catching-up is listed as it goes. Quick commits
+// end a journal several times a second, and each of those must not cost a listing of its own.
 bool Uploader::UploadJournal(const Route& route) {
-  const auto next = std::find_if(route.journals.begin(), route.journals.end(),
-                                 [&](const FileEntry& file) { return IsDue(file); });
-  if (next == route.journals.end()) return false;
-  UploadRestOf(*next);
-  return std::any_of(next + 1, route.journals.end(),
-                     [&](const FileEntry& file) { return IsBehind(file); });
+  constexpr std::uint64_t kBytesWorthAListing = std::uint64_t{4} << 20U;
+  std::uint64_t bytes = 0;
+  for (auto next = route.journals.begin(); next != route.journals.end(); ++next) {
+    if (!IsDue(*next)) continue;
+    bytes += next->size - StoredSize(stored_, *next);
+    UploadRestOf(*next);
+    if (bytes >= kBytesWorthAListing) {
+      return std::any_of(next + 1, route.journals.end(),
+                         [&](const FileEntry& file) { return IsBehind(file); });
+    }
+  }
+  return false;
 }
 
 // After a full snapshot the world no longer needs the end of the journal before it, but the ledger
