@@ -120,19 +120,15 @@ void BarrierLog::Reader::Finish() const {
   SHARDKEEP_CHECK(untaken_ == 0, "the sweep takes every copy that the barrier made");
 }
 
-void BarrierLog::Rewind(Chunk& head, int chunks_kept) {
-  Chunk* last_kept = &head;
+void BarrierLog::Reset() {
+  constexpr int kChunksKept = 8;
+  Chunk* last_kept = &head_;
   for (int i = 0;
-       i < chunks_kept && last_kept->next != nullptr && last_kept->next->capacity == kChunkBytes;
+       i < kChunksKept && last_kept->next != nullptr && last_kept->next->capacity == kChunkBytes;
        ++i) {
     last_kept = last_kept->next.get();
   }
   FreeAfter(*last_kept);
-}
-
-void BarrierLog::Reset() {
-  constexpr int kChunksKeptForTheGame = 8;
-  Rewind(head_, kChunksKeptForTheGame);
   FreeAfter(kept_head_);
   write_ = read_ = {&head_};
   kept_end_ = {&kept_head_};

@@ -75,7 +75,6 @@ class BarrierLog {
   };
 
   static void FreeAfter(Chunk& chunk);
-  static void Rewind(Chunk& head, int chunks_kept);
   static void NextChunk(Place& end, std::size_t needed);
   static const std::byte* AppendAt(Place& end, const Record& record);
   static Header HeaderAt(const std::byte* entry);
