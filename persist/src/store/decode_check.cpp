@@ -46,8 +46,8 @@ void DecodeFrame(const Frame& frame, Layouts& layouts, std::vector<BlockChecker>
 }
 
 // `layouts` comes in as those of the snapshot before the file, and gains the file's own.
-void DecodeFile(const FileScan& scan, Layouts& layouts, Survey::FileState& state) {
-  std::vector<BlockChecker> workers(UsableCores());
+void DecodeFile(const FileScan& scan, Layouts& layouts, unsigned cores, Survey::FileState& state) {
+  std::vector<BlockChecker> workers(cores);
   SnapshotNumber decoded{};
   try {
     for (const Frame& frame : scan.frames) {
@@ -86,6 +86,7 @@ Survey SurveyAndDecode(StoreReader& reader) {
   std::vector<FileEntry> files = manifest.files;
   std::ranges::sort(files, {},
                     [](const FileEntry& file) { return std::pair(file.kind, file.first); });
+  const unsigned cores = UsableCores();
   std::map<FileKey, Layouts> layouts_after;
   for (const FileEntry& file : files) {
     Survey::FileState& state = survey.files.at(file.Name());
@@ -96,7 +97,7 @@ Survey SurveyAndDecode(StoreReader& reader) {
       if (file.kind == FileKind::kJournal && earlier.key != file.key)
         layouts = layouts_after[earlier.key];
     }
-    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, state);
+    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, cores, state);
   }
   return survey;
 }
