@@ -7,12 +7,6 @@
 #include "base/in_parallel.h"
 
 namespace shardkeep::detail {
-namespace {
-
-// A packer gathers this much before it is written, or waits to be.
-constexpr std::size_t kMostBytesPacked = std::size_t{1} << 20U;
-
-}  // namespace
 
 // Lets one part at a time, in order, use the file. The earliest unfinished part never waits.
 class FrameWriter::Turns {
@@ -53,9 +47,7 @@ FrameWriter::FrameWriter(File& file, const FileHeader& header, std::uint64_t off
       number_(number),
       layouts_(layouts),
       layouts_stored_(layouts_stored),
-      packer_(number, layouts, [this] {
-        if (packer_.output.blocks.Size() >= kMostBytesPacked) WriteRecords(packer_.output);
-      }) {}
+      packer_(number, layouts, [this] { WriteRecords(packer_.output); }) {}
 
 void FrameWriter::AddParts(std::size_t parts, unsigned workers, const FillPart& fill) {
   if (workers > 1 && parts > 1) return AddPartsInParallel(parts, workers, fill);
@@ -80,9 +72,7 @@ void FrameWriter::AddPartsInParallel(std::size_t parts, unsigned workers, const 
   };
   std::deque<Hand> hands(workers);
   for (Hand& hand : hands) {
-    hand.packer.emplace(number_, layouts_, [&write_in_turn, &hand] {
-      if (hand.packer->output.blocks.Size() >= kMostBytesPacked) write_in_turn(hand);
-    });
+    hand.packer.emplace(number_, layouts_, [&write_in_turn, &hand] { write_in_turn(hand); });
     hand.packer->SetTap({tap_.serials, show_tap});
   }
   ForEachPart(parts, workers, [&](std::size_t part, unsigned worker) {

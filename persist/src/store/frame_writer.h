@@ -14,7 +14,6 @@ class FrameWriter {
               LayoutTable& layouts, std::size_t layouts_stored);
 
   // These are RecordPacker's.
-  void Add(const Entity& entity) { packer_.Add(entity); }
   void Add(const Record& record) { packer_.Add(record); }
   void FlushIfFull() { packer_.FlushIfFull(); }
 

@@ -24,9 +24,9 @@ class RecordPacker {
     std::uint64_t deletions = 0;
   };
 
-  // `on_block` is called after each block that fills up, and may take the output away.
-  RecordPacker(SnapshotNumber number, LayoutTable& layouts, std::function<void()> on_block)
-      : number_(number), on_block_(std::move(on_block)), block_(&layouts) {}
+  // `on_full` is called when enough has been packed for one write, and takes the output away.
+  RecordPacker(SnapshotNumber number, LayoutTable& layouts, std::function<void()> on_full)
+      : number_(number), on_full_(std::move(on_full)), block_(&layouts) {}
 
   // Serializes an object straight into the block.
   [[gnu::always_inline]] void Add(const Entity& entity) {
@@ -45,7 +45,7 @@ class RecordPacker {
     if (Out(block_).Size() + index_.Size() < kBlockBytes) [[likely]]
       return;
     EndBlock();
-    on_block_();
+    if (output.blocks.Size() >= kMostBytesPacked) on_full_();
   }
 
   void EndBlock();
@@ -59,6 +59,7 @@ class RecordPacker {
 
  private:
   static constexpr std::size_t kBlockBytes = std::size_t{128} << 10U;
+  static constexpr std::size_t kMostBytesPacked = std::size_t{1} << 20U;
 
   struct Tapped {
     std::size_t place;
@@ -101,7 +102,7 @@ class RecordPacker {
   [[gnu::noinline]] void NoteIfTapped(ObjectId id, std::size_t size);
 
   SnapshotNumber number_;
-  std::function<void()> on_block_;
+  std::function<void()> on_full_;
   OwningWriter block_;
   OwningEncoder index_;
   std::uint32_t in_block_ = 0;
