@@ -255,6 +255,7 @@ void PlayerSession::Play(Ref<Account> account, Ref<Mobile> character) {
   account_ = account;
   account_name_ = name;
   shard.sessions_[character_] = this;
+  shard.sessions_by_account_[account_.Id()] = this;
   ReplyWhenConfirmed(level, "ok", Concat("you are ", name, " ", character_.Id().serial));
 }
 
@@ -262,6 +263,7 @@ void PlayerSession::Leave() {
   const Ref<Mobile> character = std::exchange(character_, nullptr);
   if (!character.IsSet()) return;
   server_.shard.sessions_.erase(character);
+  server_.shard.sessions_by_account_.erase(account_.Id());
   if (character && server_.game.on_logout)
     server_.host.actions.Run({"logout", character, account_name_},
                              [&] { server_.game.on_logout(server_.shard, character); });

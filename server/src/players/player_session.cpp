@@ -43,10 +43,8 @@ PlayerSession* PlayerSession::Of(const Shard& shard, Ref<Mobile> character) {
 }
 
 PlayerSession* PlayerSession::Of(const Shard& shard, Ref<Account> account) {
-  for (const auto& [character, session] : shard.sessions_) {
-    if (session->account_ == account) return session;
-  }
-  return nullptr;
+  const auto found = shard.sessions_by_account_.find(account.Id());
+  return found == shard.sessions_by_account_.end() ? nullptr : found->second;
 }
 
 void PlayerSession::Reply(std::string_view verdict, std::string_view text,

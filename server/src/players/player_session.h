@@ -30,8 +30,7 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   // Null if nobody is playing that character.
   static PlayerSession* Of(const Shard& shard, Ref<Mobile> character);
 
-  // Null if it is not logged in. Staff may have taken away the character that it is playing, so
-  // this looks at every session.
+  // Null if it is not logged in.
   static PlayerSession* Of(const Shard& shard, Ref<Account> account);
 
   void OnLine(std::string_view line) override;

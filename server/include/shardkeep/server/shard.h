@@ -51,7 +51,10 @@ class Shard : public World {
 
   detail::Server* server_ = nullptr;
 
+  // Each has every session that is logged in. Staff may take a character from the account that is
+  // playing it, so neither can be found through the other.
   std::map<Ref<Mobile>, detail::PlayerSession*> sessions_;
+  std::map<ObjectId, detail::PlayerSession*> sessions_by_account_;
 };
 
 // For hooks and timers. Throws if the object's world is not a Shard.
