@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(Town,
   const auto bob = Join("register bob");
   const std::string me = SerialOf(ann->Ask("look"), "you are");
   const std::string bag = SerialOf(Server().Admin({"add", "Bag", "--in", me}), "added");
-  const std::string gem = SerialOf(Server().Admin({"add", "Goods", "--in", bag}), "added");
+  const std::string gem = SerialOf(Server().Admin({"add", "Goods", "--to", bag}), "added");
   const std::string held = ann->Ask("inventory");
   Server().Admin({"set", gem, "name", "a gem"});
   Server().Admin({"save", "--name", "then"});

@@ -75,6 +75,14 @@ std::string AddToPlainDatabase(HostCore& host, const AdminRequest& request) {
   return Concat("added ", TitleOf(*entity), "\n");
 }
 
+// The serial that --to gives, or --in, which means the same.
+std::optional<std::string> HolderOf(const AdminRequest& request) {
+  for (const char* flag : {"in", "to"}) {
+    if (request.Has(flag)) return request.Get(flag);
+  }
+  return std::nullopt;
+}
+
 // The container that is named, or the backpack of the mobile that is.
 Ref<Item> FindContainer(const World& world, const std::string& serial_text, const Item& item) {
   const Ref<Entity> holder = FindObject(world, serial_text);
@@ -194,16 +202,16 @@ std::string RunOrTry(HostCore& host, bool is_dry,
 }
 
 std::string AdminAdd(HostCore& host, const AdminRequest& request) {
-  const bool has_holder = request.Has("in") || request.Has("to");
-  const bool has_place = has_holder || request.Has("at");
+  const std::optional<std::string> holder = HolderOf(request);
+  const bool has_place = holder || request.Has("at");
   if (!host.IsWorld() && !has_place) return AddToPlainDatabase(host, request);
   World& world = host.RequireWorld("a place for a new object");
   const TypeInfo* const type = FindType(world.Types(), request.Get("type"));
   if (type != nullptr && !type->IsA(Access::Type<WorldObject>()))
     throw Error(Concat(type->name, " is neither an item nor a mobile"));
   Ref<Item> container;
-  if (has_holder) {
-    container = FindContainer(world, request.Get(request.Has("in") ? "in" : "to"), Item());
+  if (holder) {
+    container = FindContainer(world, *holder, Item());
     if (type != nullptr && type->kind != EntityKind::kItem)
       throw Error("only an item can go in a container");
   }
@@ -242,20 +250,20 @@ std::string AdminMove(HostCore& host, const AdminRequest& request) {
   const Ref<Entity> entity = FindObject(world, request.Get("serial"));
   const Ref<WorldObject> object = entity.As<WorldObject>();
   if (!object) throw Error(TitleOf(*entity) + " is neither an item nor a mobile");
-  const std::string holder = request.Get(request.Has("in") ? "in" : "to");
-  if (!request.Has("at") && !request.Has("in") && !request.Has("to"))
+  const std::optional<std::string> holder = HolderOf(request);
+  if (!holder && !request.Has("at"))
     throw UsageError("say where it goes, with --to SERIAL or --at X,Y,Z");
   return RunOrTry(host, request.Has("dry-run"), [&](bool is_dry) {
     const std::string from = WhereaboutsOf(world, object);
     CallIfSet(host.options.before_admin_edit, *object);
-    if (request.Has("at")) {
+    if (holder && !request.Has("at")) {
+      PutInto(world, object, *holder);
+    } else {
       const MapId own_map = world.RootOf(object)->Map();
       const MapId usual_map = saved::IsARealMap(own_map) ? own_map : MapId{0};
       world.MoveTo(object,
                    request.Has("map") ? ParseAs<MapId>(world, request.Get("map")) : usual_map,
                    ParseAs<Point3D>(world, request.Get("at")));
-    } else {
-      PutInto(world, object, holder);
     }
     if (!object) return std::string("the game's hook on moves has deleted it\n");
     CallIfSet(host.options.after_admin_edit, *object);
