@@ -80,6 +80,20 @@ TEST_CASE("while saving fails, a confirmed change is refused, and what waits is 
   CHECK(Fields(bank.data, "1").at("gold") == 1);
 }
 
+TEST_CASE("check-config warns of a folder that the server will not make") {
+  const Bank bank(
+      "[[snapshots.schedule]]\nname = 'n'\ncron = '@daily'\nbackup_to = 'backups'\n"
+      "[exchange]\nname = 'east'\ndirectory = 'letters'");
+  const Words check = {"shardkeep", "check-config", bank.dir / "c.toml"};
+  const Ran ran = Run(check);
+  CHECK(ran.status == 0);
+  CHECK_CONTAINS(ran.err, "backups is not a directory");
+  CHECK_CONTAINS(ran.err, "letters is not a directory");
+  std::filesystem::create_directory(bank.dir / "backups");
+  std::filesystem::create_directory(bank.dir / "letters");
+  CHECK(Run(check).err.empty());
+}
+
 TEST_CASE("a confirmation that cannot be had is refused at the start") {
   const Bank bank("[server]\non_error = 'ignore'\n[snapshots]\nconfirm = 'replica'");
   const Ran ran = Run({"shardkeep", "check-config", bank.dir / "c.toml"});

@@ -1,5 +1,6 @@
 #include "cli/checks.h"
 
+#include <filesystem>
 #include <iostream>
 
 #include "base/concat.h"
@@ -10,6 +11,17 @@
 #include "host/host_core.h"
 
 namespace shardkeep::detail {
+namespace {
+
+// It is no error, since a config may be checked on another machine than the one that serves it.
+void WarnIfMissing(std::string_view key, const std::string& directory) {
+  std::error_code unreadable;
+  if (directory.empty() || std::filesystem::is_directory(directory, unreadable)) return;
+  std::cerr << Concat("warning: ", key, ": ", Printable(directory),
+                      " is not a directory; make it, or mount its disk\n");
+}
+
+}  // namespace
 
 void AddLoadOptions(CliCommand command, HostOptions& options) {
   command.Add("--config", options.config, "A TOML config file").ValueName("FILE");
@@ -54,7 +66,10 @@ int RehearseStart(Database& world, const HostOptions& options) {
 
 int CheckConfigFile(const std::string& path, const std::vector<GameSetting>& settings) {
   // With no settings of its own, this may be the stock program on another game's config.
-  std::cout << DescribeConfig(LoadConfig(path, settings.empty() ? nullptr : &settings), WallNow());
+  const Config config = LoadConfig(path, settings.empty() ? nullptr : &settings);
+  std::cout << DescribeConfig(config, WallNow()) << std::flush;
+  for (const Schedule& schedule : config.schedules) WarnIfMissing("backup_to", schedule.backup_to);
+  if (config.exchange) WarnIfMissing("exchange.directory", config.exchange->directory);
   return 0;
 }
 
