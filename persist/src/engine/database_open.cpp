@@ -58,8 +58,8 @@ std::string Advice(Database& database, detail::StoreReader& reader, const OpenOp
            detail::SalvageAdvice(reader.Path());
   }
   return detail::Concat("\n  The newest intact snapshot is ", *loads,
-                        ", and it loads; nothing was changed.\n  To go on from there: "
-                        "shardkeep serve --data ",
+                        ", and it loads; nothing was changed.\n  To go on from there, with your "
+                        "--config if you have one: shardkeep serve --data ",
                         detail::ShellWord(reader.Path()), " --from ", *loads);
 }
 
