@@ -54,6 +54,17 @@ TEST_CASE_FIXTURE(Fork, "a fork that dropped the race byte is read with a layout
   CheckIsReadWith(kWithoutRace);
 }
 
+TEST_CASE_FIXTURE(Fork, "a layout for Mobile 32 can name the field that only ServUO's has") {
+  WriteWith(9, {}, 32, {.lacks_race = true});
+  CheckIsReadWith(R"(
+[mobile]
+version = 32
+drop = ["race", "ignores_mobiles"]
+add = [{ name = "is_shy", type = "bool", after = "version" }]
+)");
+  CHECK(Hero().at("fork") == Json::parse(R"([["is_shy", ["true"]]])"));
+}
+
 TEST_CASE_FIXTURE(
     Fork, "a fork that also added a vint to Item is read with a layout, and keeps its values") {
   WriteWith(9, {.after_version = Bytes().Vint(300).text}, 31, {.lacks_race = true});
