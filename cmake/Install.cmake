@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/shardkeep")
 
-install(TARGETS shardkeep_codegen shardkeep_persist shardkeep_schema_check shardkeep_runuo shardkeep_world
+install(TARGETS shardkeep_codegen shardkeep_persist shardkeep_reader shardkeep_schema_check shardkeep_runuo shardkeep_world
   EXPORT shardkeep-core INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY persist/include/ persist/runuo/include/ world/include/ TYPE INCLUDE)
 install(EXPORT shardkeep-core NAMESPACE shardkeep:: DESTINATION "${package_dir}")

@@ -19,6 +19,10 @@ function(shardkeep_configure target)
   if(SHARDKEEP_USES_LIBCXX)
     target_compile_options(${target} PRIVATE -fexperimental-library)
   endif()
+  if(SHARDKEEP_COMPILE_TOGETHER AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # g++ collects its garbage less often, which saves a twentieth of the time for a fifth more memory.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-expand=400>)
+  endif()
   if(WIN32)
     # Windows 10, version 1709. A unit's templates can outgrow the usual kind of object file.
     target_compile_definitions(${target} PRIVATE _WIN32_WINNT=0x0A00 NTDDI_VERSION=0x0A000004 WIN32_LEAN_AND_MEAN)
@@ -37,8 +41,8 @@ function(shardkeep_configure target)
 endfunction()
 
 # Most of a small file's time goes on the headers and templates that its neighbours use too. So a
-# target is compiled as one unit, and its sources cannot share a private name. A large target is cut
-# into several with shardkeep_compile_apart.
+# target is compiled as one unit, and its sources cannot share a private name. Sources that must not
+# meet are parted with shardkeep_compile_apart. Precompiled headers save nothing beyond this.
 function(_shardkeep_group_sources target)
   _shardkeep_list_for_editors(${target})
   set_target_properties(${target} PROPERTIES
@@ -62,6 +66,8 @@ function(shardkeep_compile_apart target)
 endfunction()
 
 # For code whose speed nobody waits on. An optimized build compiles it at `level` instead.
+# Keep a library that uses persist's headers at 1 or above. The linker keeps one copy of each inline
+# function for the whole program, and it may be this target's.
 function(shardkeep_optimize_less target level)
   target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O${level}>")
 endfunction()
@@ -75,19 +81,34 @@ function(shardkeep_list_unbuilt name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
+function(_shardkeep_configure_library target)
+  shardkeep_configure(${target})
+  # Position-independent, so that a game can link it into a shared library. Nothing replaces our
+  # functions at run time, so the compiler may still inline them.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
 # A static library, known to other projects as shardkeep::<name>.
 function(shardkeep_add_library name)
   add_library(shardkeep_${name} STATIC ${ARGN})
   add_library(shardkeep::${name} ALIAS shardkeep_${name})
-  # Position-independent, so that a game can link it into a shared library. Nothing replaces our
-  # functions at run time, so the compiler may still inline them.
-  set_target_properties(shardkeep_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(shardkeep_${name} PRIVATE -fno-semantic-interposition)
-  shardkeep_configure(shardkeep_${name})
+  set_target_properties(shardkeep_${name} PROPERTIES EXPORT_NAME ${name})
+  _shardkeep_configure_library(shardkeep_${name})
   target_include_directories(shardkeep_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/src")
   if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
     target_include_directories(shardkeep_${name} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
   endif()
+endfunction()
+
+# Adds sources to that library, as a unit that is compiled with -O1.
+function(shardkeep_add_less_optimized_part name)
+  set(part shardkeep_${name}_part)
+  add_library(${part} OBJECT ${ARGN})
+  _shardkeep_configure_library(${part})
+  shardkeep_optimize_less(${part} 1)
+  target_include_directories(${part} PRIVATE "$<TARGET_PROPERTY:shardkeep_${name},INCLUDE_DIRECTORIES>")
+  target_sources(shardkeep_${name} PRIVATE "$<TARGET_OBJECTS:${part}>")
 endfunction()
 
 function(shardkeep_add_program target file_name)

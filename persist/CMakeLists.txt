@@ -7,23 +7,30 @@ else()
   set(system posix)
 endif()
 
+# What runs for each object, record or transaction.
 shardkeep_add_library(persist
   src/base/arena.cpp
+  src/base/concat.cpp
+  src/base/envelope.cpp
+  src/base/id_text.cpp
   src/base/in_parallel.cpp
+  src/base/invariant.cpp
+  src/base/os/${system}_file_system.cpp
+  src/base/os/${system}_system.cpp
+  src/base/time_text.cpp
+  src/base/wire.cpp
+  src/base/words.cpp
   src/engine/audit.cpp
   src/engine/barrier_log.cpp
   src/engine/books.cpp
+  src/engine/bytes.cpp
   src/engine/database.cpp
-  src/engine/database_open.cpp
   src/engine/entity_table.cpp
   src/engine/key_indexes.cpp
   src/engine/ledger_recorder.cpp
   src/engine/ledger_scribe.cpp
   src/engine/loader.cpp
   src/engine/reviver.cpp
-  src/engine/maintenance_thread.cpp
-  src/engine/rescue.cpp
-  src/engine/running_store.cpp
   src/engine/snapshot_thread.cpp
   src/engine/snapshotter.cpp
   src/engine/sweep.cpp
@@ -33,78 +40,81 @@ shardkeep_add_library(persist
   src/ledger/chunk.cpp
   src/ledger/entry.cpp
   src/object/any_object.cpp
-  src/engine/bytes.cpp
   src/object/layout_table.cpp
   src/object/read_newer.cpp
   src/object/read_object.cpp
-  src/object/read_plan.cpp
   src/object/registry.cpp
-  src/object/self_test.cpp
   src/object/value_file.cpp
-  src/base/wire.cpp
   src/object/write_object.cpp
-  src/reader/save_feed.cpp
-  src/reader/save_reader.cpp
-  src/reader/saved_object.cpp
-  src/reader/saved_value.cpp
-  src/reader/world_copy.cpp
   src/schema/cells.cpp
   src/schema/condition.cpp
-  src/schema/doubts.cpp
-  src/schema/layer_builder.cpp
-  src/schema/layer_text.cpp
   src/schema/layout.cpp
-  src/schema/layout_bytes.cpp
   src/schema/record_check.cpp
-  src/schema/schema_lock.cpp
   src/schema/skimmer.cpp
-  src/schema/specialize.cpp
   src/schema/value_json.cpp
   src/schema/value_text.cpp
   src/schema/walker.cpp
   src/store/base_writer.cpp
   src/store/block_format.cpp
   src/store/block_writer.cpp
-  src/store/catalog.cpp
-  src/base/envelope.cpp
+  src/store/decode_check.cpp
   src/store/file_scan.cpp
   src/store/frame_writer.cpp
-  src/store/decode_check.cpp
-  src/store/history_window.cpp
-  src/store/time_choice.cpp
   src/store/ledger_archive.cpp
   src/store/ledger_query.cpp
   src/store/ledger_view.cpp
-  src/store/locked_directory.cpp
-  src/store/maintenance.cpp
-  src/store/own_files.cpp
-  src/store/scrubber.cpp
-  src/store/stored_retention.cpp
-  src/store/manifest.cpp
-  src/base/os/${system}_file_system.cpp
-  src/base/os/cpu_quota.cpp
-  src/base/os/${system}_system.cpp
-  src/store/retention_plan.cpp
-  src/store/route.cpp
-  src/store/salvage.cpp
-  src/store/guarded_file.cpp
   src/store/overlay.cpp
-  src/store/parcel.cpp
   src/store/record_packer.cpp
   src/store/snapshot_view.cpp
-  src/store/store_file.cpp
+  src/store/store_file.cpp)
+
+# What runs once for each start, type, file or snapshot.
+shardkeep_add_less_optimized_part(persist
+  src/base/os/cpu_quota.cpp
+  src/engine/database_open.cpp
+  src/engine/maintenance_thread.cpp
+  src/engine/rescue.cpp
+  src/engine/running_store.cpp
+  src/object/read_plan.cpp
+  src/object/self_test.cpp
+  src/schema/doubts.cpp
+  src/schema/layer_builder.cpp
+  src/schema/layer_text.cpp
+  src/schema/layout_bytes.cpp
+  src/schema/schema_lock.cpp
+  src/schema/specialize.cpp
+  src/store/catalog.cpp
+  src/store/guarded_file.cpp
+  src/store/history_window.cpp
+  src/store/locked_directory.cpp
+  src/store/maintenance.cpp
+  src/store/manifest.cpp
+  src/store/own_files.cpp
+  src/store/parcel.cpp
+  src/store/retention_plan.cpp
+  src/store/route.cpp
+  src/store/scrubber.cpp
   src/store/store_reader.cpp
   src/store/store_writer.cpp
-  src/base/id_text.cpp
-  src/base/invariant.cpp
-  src/base/time_text.cpp
-  src/base/words.cpp)
+  src/store/stored_retention.cpp
+  src/store/time_choice.cpp)
+
 # The macros of windows.h would rename our functions.
-shardkeep_compile_apart(shardkeep_persist "schema|object|ledger" "store|reader" engine base/os/windows)
+shardkeep_compile_apart(shardkeep_persist base/os/windows)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 if(WIN32)
   target_link_libraries(shardkeep_persist PRIVATE synchronization)
 endif()
+
+# For tools: the public SaveReader, and salvage. A game need not compile them.
+shardkeep_add_library(reader
+  src/reader/save_feed.cpp
+  src/reader/save_reader.cpp
+  src/reader/saved_object.cpp
+  src/reader/saved_value.cpp
+  src/reader/world_copy.cpp
+  src/store/salvage.cpp)
+target_link_libraries(shardkeep_reader PUBLIC shardkeep::persist)
 
 # shardkeep_generate() links this into an executable, for the check of its types and its schema.lock.
 shardkeep_add_library(schema_check

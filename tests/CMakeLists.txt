@@ -7,7 +7,7 @@ shardkeep_optimize_less(test_support 1)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS SHARDKEEP_SOURCE="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC doctest::doctest shardkeep::persist)
+target_link_libraries(test_support PUBLIC doctest::doctest shardkeep::reader)
 
 # Each test case is a CTest test, with the program's name as its label.
 function(shardkeep_add_tests name)

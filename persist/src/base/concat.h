@@ -2,34 +2,41 @@
 
 #include <shardkeep/persist/id.h>
 
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <type_traits>
+#include <variant>
 
 namespace shardkeep::detail {
 
-template <class T>
-void AppendText(std::string& text, const T& part) {
-  if constexpr (std::is_same_v<T, Serial>) {
-    text += ToString(part);
-  } else if constexpr (std::is_same_v<T, ObjectId>) {  // As ParseObjectId reads it.
-    text += ToString(part.serial) + ":" + std::to_string(part.generation);
-  } else if constexpr (std::is_same_v<T, SnapshotNumber>) {
-    text += std::to_string(ToNumber(part));
-  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, char>) {
-    text += std::to_string(part);
-  } else {
-    text += part;
-  }
-}
+// One argument of Concat. Text is not copied, so it must outlive the part.
+class TextPart {
+ public:
+  explicit TextPart(std::string_view text) : value_(text) {}
+  explicit TextPart(char letter) : value_(letter) {}
+  explicit TextPart(Serial serial) : value_(serial) {}
+  explicit TextPart(ObjectId id) : value_(id) {}
+  explicit TextPart(SnapshotNumber number) : TextPart(ToNumber(number)) {}
+  explicit TextPart(std::signed_integral auto number) : value_(std::int64_t{number}) {}
+  explicit TextPart(std::unsigned_integral auto number) : value_(std::uint64_t{number}) {}
+
+  // An ID is written as ParseObjectId reads it.
+  void AppendTo(std::string& text) const;
+
+ private:
+  std::variant<std::string_view, char, Serial, ObjectId, std::int64_t, std::uint64_t> value_;
+};
+
+// Not inline: with a copy in each of hundreds of messages, the build is much slower.
+std::string ConcatParts(std::initializer_list<TextPart> parts);
 
 // Joins strings, integers, serials, IDs and snapshot numbers. It spares the core a formatting
 // library.
 template <class... Parts>
 std::string Concat(const Parts&... parts) {
-  std::string text;
-  (AppendText(text, parts), ...);
-  return text;
+  return ConcatParts({TextPart(parts)...});
 }
 
 template <class Range>
@@ -39,7 +46,7 @@ std::string Join(const Range& parts, std::string_view separator) {
   for (const auto& part : parts) {
     if (!first) text += separator;
     first = false;
-    AppendText(text, part);
+    TextPart(part).AppendTo(text);
   }
   return text;
 }
