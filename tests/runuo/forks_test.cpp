@@ -59,10 +59,23 @@ TEST_CASE_FIXTURE(Fork, "a layout for Mobile 32 can name the field that only Ser
   CheckIsReadWith(R"(
 [mobile]
 version = 32
+drop = ["race", "last_stat_gains"]
+add = [
+  { name = "first", type = "long", after = "ignores_mobiles" },
+  { name = "second", type = "long", after = "ignores_mobiles" },
+  { name = "third", type = "long", after = "ignores_mobiles" },
+]
+)");
+  CHECK(Hero().at("fork").at(0) == Json::parse(R"(["first", ["-5"]])"));
+
+  // Without that field, nothing in these records tells whose version 32 they are.
+  const std::string unclear = R"(
+[mobile]
+version = 32
 drop = ["race", "ignores_mobiles"]
 add = [{ name = "is_shy", type = "bool", after = "version" }]
-)");
-  CHECK(Hero().at("fork") == Json::parse(R"([["is_shy", ["true"]]])"));
+)";
+  CHECK_CONTAINS(Savedump(WithLayout(unclear, {"verify"})).out, "fit both of the two layouts");
 }
 
 TEST_CASE_FIXTURE(
