@@ -236,7 +236,8 @@ TEST_CASE("the ledger outlives history, and is pruned by its own age and budget"
   traders.SaveUntilTold("ledger.disk_budget is dropping entries");
   std::uint64_t size = 0;
   for (const detail::FileEntry& file : LedgerFilesOn(disk)) size += file.size;
-  CHECK((size > 0 && size <= 3000));
+  CHECK(size > 0);
+  CHECK(size <= 3000);
 }
 
 TEST_CASE(

@@ -156,6 +156,11 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
         std::erase_if(kept, [&](const FileEntry& file) {
           return before.Lists(file.key) && !after.Lists(file.key) && !manifest.Lists(file.key);
         });
+        // A new budget may have come meanwhile. The run that drops the files tells of it.
+        const auto is_spared = [&](const FileEntry& file) {
+          return file.kind == FileKind::kLedger && !manifest.Lists(file.key);
+        };
+        if (std::ranges::any_of(kept, is_spared)) dropped.ledger_is_cut_short = false;
         manifest.files = std::move(kept);
       }
       SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
