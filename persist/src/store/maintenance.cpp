@@ -149,20 +149,18 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
       dropped = Prune(manifest, policy, manifest.Archived());
       if (!drops_files || tip.empty()) {
         manifest.files = files;
-        dropped.history_is_cut_short = dropped.ledger_is_cut_short = false;
       } else if (!std::ranges::all_of(tip, [&](const auto& file) { return IsVerified(file); })) {
         // What was read back stays. But a writer that is always ahead must not stop all pruning.
         std::vector<FileEntry> kept = files;
         std::erase_if(kept, [&](const FileEntry& file) {
           return before.Lists(file.key) && !after.Lists(file.key) && !manifest.Lists(file.key);
         });
-        // A new budget may have come meanwhile. The run that drops the files tells of it.
-        const auto is_spared = [&](const FileEntry& file) {
-          return file.kind == FileKind::kLedger && !manifest.Lists(file.key);
-        };
-        if (std::ranges::any_of(kept, is_spared)) dropped.ledger_is_cut_short = false;
         manifest.files = std::move(kept);
       }
+      // A file that was spared is told of by the run that does drop it.
+      const auto is_spared = [&](FileKey key) { return manifest.Lists(key); };
+      std::erase_if(dropped.young_history, is_spared);
+      std::erase_if(dropped.young_ledger, is_spared);
       SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
                       "pruning keeps the newest snapshot");
     };
@@ -190,11 +188,11 @@ void Maintenance::TellOf(const Dropped& dropped, const Retention& retention) {
   }
   // These go on with every file, so they are not said each time.
   const auto now = std::chrono::steady_clock::now();
-  if (dropped.ledger_is_cut_short && now >= next_word_of_ledger_) {
+  if (!dropped.young_ledger.empty() && now >= next_word_of_ledger_) {
     next_word_of_ledger_ = now + std::chrono::hours(1);
     catalog_.Tell("ledger.disk_budget is dropping entries that are younger than ledger.keep");
   }
-  if (!dropped.history_is_cut_short || now < next_word_of_budget_) return;
+  if (dropped.young_history.empty() || now < next_word_of_budget_) return;
   next_word_of_budget_ = now + std::chrono::hours(1);
   std::vector<RestorePoint> slots = catalog_.Points();
   std::erase_if(slots,

@@ -170,27 +170,27 @@ std::map<SnapshotNumber, std::chrono::milliseconds> LedgerAges(const Manifest& m
   return ages;
 }
 
-// Returns whether the budget has dropped any.
-bool PruneLedger(Manifest& manifest) {
+// Returns the files that only the budget has dropped.
+std::vector<FileKey> PruneLedger(Manifest& manifest) {
   const auto [keep, budget] = manifest.ledger_retention;
   std::vector<FileEntry> files = manifest.files;
   std::erase_if(files, [](const FileEntry& file) { return file.kind != FileKind::kLedger; });
-  if (files.empty()) return false;
+  if (files.empty()) return {};
   std::ranges::sort(files, std::greater(), &FileEntry::first);
   const std::map<SnapshotNumber, std::chrono::milliseconds> ages = LedgerAges(manifest);
   FileSet doomed;
   std::uint64_t size = 0;
-  bool is_cut_short = false;
+  std::vector<FileKey> young;
   for (const FileEntry& file : files) {
     size += file.size;
     const bool is_too_old = ages.at(file.last) > keep;
     const bool is_over_budget = budget != 0 && size > budget;
     if (is_too_old || is_over_budget) doomed.Add(file);
-    is_cut_short = is_cut_short || (is_over_budget && !is_too_old);
+    if (is_over_budget && !is_too_old) young.push_back(file.key);
   }
   manifest.archived = manifest.Archived();
   std::erase_if(manifest.files, [&](const FileEntry& file) { return doomed.Contains(file); });
-  return is_cut_short;
+  return young;
 }
 
 std::string_view LabelOf(const RestorePoint& point) {
@@ -222,11 +222,11 @@ Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived)
       return before.kind == point.kind && before.number == point.number;
     });
   });
-  dropped.ledger_is_cut_short = PruneLedger(manifest);
+  dropped.young_ledger = PruneLedger(manifest);
   std::erase_if(manifest.files, [&](const FileEntry& file) {
     if (needed.Contains(file) || file.kind == FileKind::kLedger || file.last > archived)
       return false;
-    if (file.last >= policy.history_start) dropped.history_is_cut_short = true;
+    if (file.last >= policy.history_start) dropped.young_history.push_back(file.key);
     return true;
   });
   return dropped;

@@ -22,8 +22,9 @@ struct Policy {
 struct Dropped {
   std::vector<RestorePoint> beyond_count;
   std::vector<RestorePoint> over_budget;
-  bool history_is_cut_short = false;  // By the budget.
-  bool ledger_is_cut_short = false;   // By its own.
+  // The files that were young enough to stay, but for the disk budget or the ledger's own.
+  std::vector<FileKey> young_history;
+  std::vector<FileKey> young_ledger;
 };
 
 // Makes the newest snapshot an hourly, daily or monthly point if its period has none yet. Then
