@@ -14,6 +14,13 @@ inline std::string PathIn(std::string_view directory, std::string_view name) {
   return Concat(directory, directory.ends_with('/') ? "" : "/", name);
 }
 
+// For a directory that we never make, since a disk that is not mounted would then go unnoticed.
+template <class Failure = Error>
+void RequireMountedDirectory(FileSystem& files, const std::string& path) {
+  if (files.Probe(path) != FileSystem::Entry::kDirectory)
+    throw Failure(path + " is not a directory; make it, or mount its disk");
+}
+
 inline std::string ReadWholeFile(FileSystem& files, const std::string& path,
                                  std::uint64_t limit = 64'000'000) {
   const std::unique_ptr<File> file = files.Open(path, FileSystem::Mode::kRead);

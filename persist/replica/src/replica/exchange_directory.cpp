@@ -51,10 +51,7 @@ class ExchangeDirectory final : public ExchangeStore {
     return false;
   }
 
-  void RequireRoot() {
-    if (files_.Probe(path_) != FileSystem::Entry::kDirectory)
-      throw UnavailableError(path_ + " is not a directory; make it, or mount it");
-  }
+  void RequireRoot() { RequireMountedDirectory<UnavailableError>(files_, path_); }
 
   std::string MakeFolderOf(const std::string& name) {
     RequireRoot();

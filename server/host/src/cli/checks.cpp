@@ -1,10 +1,10 @@
 #include "cli/checks.h"
 
-#include <filesystem>
 #include <iostream>
 
 #include "base/concat.h"
 #include "base/time_text.h"
+#include "base/whole_file.h"
 #include "base/words.h"
 #include "cli/admin_grammar.h"
 #include "engine/transactions.h"
@@ -15,10 +15,12 @@ namespace {
 
 // It is no error, since a config may be checked on another machine than the one that serves it.
 void WarnIfMissing(std::string_view key, const std::string& directory) {
-  std::error_code unreadable;
-  if (directory.empty() || std::filesystem::is_directory(directory, unreadable)) return;
-  std::cerr << Concat("warning: ", key, ": ", Printable(directory),
-                      " is not a directory; make it, or mount its disk\n");
+  if (directory.empty()) return;
+  try {
+    RequireMountedDirectory(FileSystem::Real(), directory);
+  } catch (const Error& error) {
+    std::cerr << Concat("warning: ", key, ": ", Printable(error.what()), "\n");
+  }
 }
 
 }  // namespace

@@ -53,9 +53,7 @@ void RemoveBackup(FileSystem& files, const std::string& directory) {
 std::string BackUp(FileSystem& data, const std::string& data_directory, const Schedule& schedule,
                    SnapshotNumber number) {
   FileSystem& files = FileSystem::Real();
-  // It is never made here, or a disk that is not mounted would go unnoticed.
-  if (files.Probe(schedule.backup_to) != FileSystem::Entry::kDirectory)
-    throw Error(schedule.backup_to + " is not a directory; make it, or mount its disk");
+  RequireMountedDirectory(files, schedule.backup_to);
   StoreReader store(data, data_directory);
   const SnapshotView view = store.Open(number);
   const std::string newest = BackupName(schedule, view.Info().time, number);
