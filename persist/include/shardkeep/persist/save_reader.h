@@ -1,5 +1,5 @@
 // Reading a save from another program, even beside its running server. Nothing here takes a lock or
-// changes a file. See docs/reading-saves.md.
+// changes a file. Link shardkeep::reader, and see docs/reading-saves.md.
 #pragma once
 
 #include <shardkeep/persist/saved_object.h>
