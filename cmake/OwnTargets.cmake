@@ -20,7 +20,7 @@ function(shardkeep_configure target)
     target_compile_options(${target} PRIVATE -fexperimental-library)
   endif()
   if(SHARDKEEP_COMPILE_TOGETHER AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # g++ collects its garbage less often, which saves a twentieth of the time for a fifth more memory.
+    # g++ collects its garbage less often, which saves about 3% of the time for a quarter more memory.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-expand=400>)
   endif()
   if(WIN32)
@@ -41,35 +41,23 @@ function(shardkeep_configure target)
 endfunction()
 
 # Most of a small file's time goes on the headers and templates that its neighbours use too. So a
-# target is compiled as one unit, and its sources cannot share a private name. Sources that must not
-# meet are parted with shardkeep_compile_apart. Precompiled headers save nothing beyond this.
+# target is compiled as one unit, and its sources cannot share a private name. Precompiled headers
+# save nothing beyond this.
 function(_shardkeep_group_sources target)
   _shardkeep_list_for_editors(${target})
   set_target_properties(${target} PROPERTIES
     EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ${SHARDKEEP_COMPILE_TOGETHER} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
-  get_target_property(folders ${target} SHARDKEEP_FOLDERS_APART)
-  foreach(source IN LISTS sources)
-    set(group main)
-    foreach(folder IN LISTS folders)
-      if(source MATCHES "^src/(${folder})[/_]")
-        string(MAKE_C_IDENTIFIER "${folder}" group)
-      endif()
-    endforeach()
-    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+  # The macros of windows.h would rename our functions.
+  list(FILTER sources EXCLUDE REGEX "^src/base/os/windows_")
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP main)
 endfunction()
 
-# Each argument is a folder of src/ or a prefix in one, or several joined by |, that makes a unit of its own.
-function(shardkeep_compile_apart target)
-  set_property(TARGET ${target} PROPERTY SHARDKEEP_FOLDERS_APART ${ARGN})
-endfunction()
-
-# For code whose speed nobody waits on. An optimized build compiles it at `level` instead.
-# Keep a library that uses persist's headers at 1 or above. The linker keeps one copy of each inline
-# function for the whole program, and it may be this target's.
-function(shardkeep_optimize_less target level)
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O${level}>")
+# For code whose speed nobody waits on. An optimized build compiles it with -O1 instead.
+# Never go lower. The linker keeps one copy of each inline function, such as those of std::string, for
+# the whole program and its shared libraries, and it may be this target's.
+function(shardkeep_optimize_less target)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O1>")
 endfunction()
 
 # Sources that this build does not compile, but that editors and scripts/lint must find.
@@ -106,7 +94,7 @@ function(shardkeep_add_less_optimized_part name)
   set(part shardkeep_${name}_part)
   add_library(${part} OBJECT ${ARGN})
   _shardkeep_configure_library(${part})
-  shardkeep_optimize_less(${part} 1)
+  shardkeep_optimize_less(${part})
   target_include_directories(${part} PRIVATE "$<TARGET_PROPERTY:shardkeep_${name},INCLUDE_DIRECTORIES>")
   target_sources(shardkeep_${name} PRIVATE "$<TARGET_OBJECTS:${part}>")
 endfunction()

@@ -16,11 +16,11 @@ add_library(shardkeep_codegen_core STATIC
   src/surroundings.cpp
   src/tokens.cpp)
 shardkeep_configure(shardkeep_codegen_core)
-shardkeep_optimize_less(shardkeep_codegen_core 1)
+shardkeep_optimize_less(shardkeep_codegen_core)
 target_include_directories(shardkeep_codegen_core INTERFACE src)
 
 shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)
-shardkeep_optimize_less(shardkeep_codegen 1)
+shardkeep_optimize_less(shardkeep_codegen)
 target_link_libraries(shardkeep_codegen PRIVATE shardkeep_codegen_core)
 add_executable(shardkeep::codegen ALIAS shardkeep_codegen)
 set_target_properties(shardkeep_codegen PROPERTIES EXPORT_NAME codegen)

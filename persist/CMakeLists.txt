@@ -99,8 +99,6 @@ shardkeep_add_less_optimized_part(persist
   src/store/stored_retention.cpp
   src/store/time_choice.cpp)
 
-# The macros of windows.h would rename our functions.
-shardkeep_compile_apart(shardkeep_persist base/os/windows)
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 if(WIN32)
   target_link_libraries(shardkeep_persist PRIVATE synchronization)
@@ -119,7 +117,6 @@ target_link_libraries(shardkeep_reader PUBLIC shardkeep::persist)
 # shardkeep_generate() links this into an executable, for the check of its types and its schema.lock.
 shardkeep_add_library(schema_check
   src/base/os/${system}_process_copy.cpp src/check/check_main.cpp src/check/run_apart.cpp src/check/type_check.cpp)
-shardkeep_compile_apart(shardkeep_schema_check base/os/windows)
 target_link_libraries(shardkeep_schema_check PUBLIC shardkeep::persist)
 _shardkeep_run_before_main(shardkeep_schema_check)
 

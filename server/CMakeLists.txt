@@ -21,7 +21,7 @@ shardkeep_add_library(server
   src/players/shard.cpp
   src/players/world_setup.cpp)
 shardkeep_use_persist_internals(shardkeep_server)
-shardkeep_optimize_less(shardkeep_server 1)
+shardkeep_optimize_less(shardkeep_server)
 target_include_directories(shardkeep_server PRIVATE host/src)
 target_link_libraries(shardkeep_server
   PUBLIC shardkeep::host

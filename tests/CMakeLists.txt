@@ -3,11 +3,16 @@ include("${doctest_DIR}/doctest.cmake")
 
 add_library(test_support STATIC support/main.cpp support/simulated_disk.cpp support/testing.cpp)
 shardkeep_configure(test_support)
-shardkeep_optimize_less(test_support 1)
+shardkeep_optimize_less(test_support)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS SHARDKEEP_SOURCE="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC doctest::doctest shardkeep::reader)
+
+# For a test's own program, which is built more often than it is waited on.
+function(leave_unoptimized target)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O0>")
+endfunction()
 
 # Each test case is a CTest test, with the program's name as its label.
 function(shardkeep_add_tests name)
@@ -18,7 +23,7 @@ function(shardkeep_add_tests name)
   endif()
   add_executable(${name}_tests ${arg_UNPARSED_ARGUMENTS})
   shardkeep_configure(${name}_tests)
-  shardkeep_optimize_less(${name}_tests 1)
+  shardkeep_optimize_less(${name}_tests)
   shardkeep_use_persist_internals(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE test_support ${arg_LIBRARIES})
   shardkeep_generate(${name}_tests ${check})
@@ -77,13 +82,13 @@ find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 shardkeep_add_tests(values persist/values_test.cpp LIBRARIES rapidcheck)
-shardkeep_optimize_less(values_tests 0)
+leave_unoptimized(values_tests)
 
 # The three builds of one game share a lock file, as three commits would.
 foreach(build 1 2 3)
   add_executable(game_${build} evolution/game.cpp evolution/${build}/wand.h)
   shardkeep_configure(game_${build})
-  shardkeep_optimize_less(game_${build} 0)
+  leave_unoptimized(game_${build})
   target_include_directories(game_${build} PRIVATE evolution/${build})
   target_link_libraries(game_${build} PRIVATE shardkeep::server)
   shardkeep_generate(game_${build} LOCK "${CMAKE_CURRENT_BINARY_DIR}/games.lock")
@@ -113,7 +118,7 @@ add_dependencies(program_tests shardkeep_program shardkeep_savedump game_1 game_
 
 add_executable(bank server/bank_game.cpp)
 shardkeep_configure(bank)
-shardkeep_optimize_less(bank 0)
+leave_unoptimized(bank)
 target_link_libraries(bank PRIVATE shardkeep::server)
 shardkeep_generate(bank NO_LOCK)
 

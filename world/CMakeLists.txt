@@ -44,6 +44,6 @@ shardkeep_add_library(world_admin
   src/world/take_back_fields.cpp
   src/world/transfer_record.h)
 shardkeep_use_persist_internals(shardkeep_world_admin)
-shardkeep_optimize_less(shardkeep_world_admin 1)
+shardkeep_optimize_less(shardkeep_world_admin)
 target_link_libraries(shardkeep_world_admin PUBLIC shardkeep::world)
 shardkeep_generate(shardkeep_world_admin STRICT)

@@ -3,7 +3,7 @@ shardkeep_add_library(replica
   src/replica/exchange_directory.cpp src/replica/lineage.cpp src/replica/location.cpp
   src/replica/remote_manifest.cpp src/replica/standby.cpp)
 shardkeep_use_persist_internals(shardkeep_replica)
-shardkeep_optimize_less(shardkeep_replica 1)
+shardkeep_optimize_less(shardkeep_replica)
 target_include_directories(shardkeep_replica INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
 target_link_libraries(shardkeep_replica PUBLIC shardkeep::persist)
 

@@ -42,7 +42,7 @@ shardkeep_add_library(host
   src/net/event_loop.cpp
   src/net/service_manager.cpp)
 shardkeep_use_persist_internals(shardkeep_host)
-shardkeep_optimize_less(shardkeep_host 1)
+shardkeep_optimize_less(shardkeep_host)
 target_link_libraries(shardkeep_host
   PUBLIC shardkeep::world
   PRIVATE "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>"

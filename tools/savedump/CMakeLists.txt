@@ -19,7 +19,7 @@ target_include_directories(savedump_page PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}"
 
 add_library(savedump_http OBJECT explorer/http_server.cpp)
 shardkeep_configure(savedump_http)
-shardkeep_optimize_less(savedump_http 0)
+shardkeep_optimize_less(savedump_http)
 target_include_directories(savedump_http PRIVATE .)
 target_link_libraries(savedump_http PRIVATE shardkeep::persist Boost::headers)
 if(WIN32)
@@ -29,7 +29,7 @@ endif()
 # With toml++ as headers alone, so that savedump links no C++ library but the standard one.
 add_library(savedump_layout OBJECT "${PROJECT_SOURCE_DIR}/persist/runuo/src/layout_file.cpp")
 shardkeep_configure(savedump_layout)
-shardkeep_optimize_less(savedump_layout 0)
+shardkeep_optimize_less(savedump_layout)
 shardkeep_use_persist_internals(savedump_layout)
 find_path(SHARDKEEP_toml_INCLUDE_DIR toml++/toml.h REQUIRED)
 target_include_directories(savedump_layout SYSTEM PRIVATE "${SHARDKEEP_toml_INCLUDE_DIR}")
