@@ -11,6 +11,7 @@ add_library(shardkeep_codegen_core STATIC
   src/generate.cpp
   src/lexer.cpp
   src/near_misses.cpp
+  src/program.cpp
   src/scanner.cpp
   src/sharing.cpp
   src/surroundings.cpp
@@ -20,7 +21,6 @@ shardkeep_optimize_less(shardkeep_codegen_core)
 target_include_directories(shardkeep_codegen_core INTERFACE src)
 
 shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)
-shardkeep_optimize_less(shardkeep_codegen)
 target_link_libraries(shardkeep_codegen PRIVATE shardkeep_codegen_core)
 add_executable(shardkeep::codegen ALIAS shardkeep_codegen)
 set_target_properties(shardkeep_codegen PROPERTIES EXPORT_NAME codegen)

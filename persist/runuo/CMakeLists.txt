@@ -8,5 +8,6 @@ shardkeep_add_library(runuo
   src/saves_folder.cpp
   src/undecodable.cpp)
 shardkeep_use_persist_internals(shardkeep_runuo)
+shardkeep_optimize_less(shardkeep_runuo)
 target_link_libraries(shardkeep_runuo PUBLIC shardkeep::persist)
 shardkeep_generate(shardkeep_runuo STRICT)

@@ -7,6 +7,5 @@ target_link_libraries(shardkeep_sample PUBLIC shardkeep::server)
 shardkeep_generate(shardkeep_sample STRICT)
 
 shardkeep_add_program(shardkeep_program shardkeep main.cpp)
-shardkeep_optimize_less(shardkeep_program)
 target_link_libraries(shardkeep_program PRIVATE shardkeep_sample)
 shardkeep_generate(shardkeep_program)
