@@ -15,6 +15,26 @@ void CopyDirectory(const SimulatedDisk& from, SimulatedDisk& to) {
   for (const auto& [path, bytes] : from.Files()) to.SetFile(path, bytes);
 }
 
+TEST_CASE("a journal that begins and ends between two uploads goes up before the next base") {
+  NEEDS_S3_SERVER();
+  const S3Server s3;
+  Bucket bucket(s3.Access("one"));
+  SimulatedDisk disk;
+  Primary primary(disk, s3.Access("one"));
+  primary.store.keeps_ledger = true;
+  primary.Play("a", true);
+  primary.CatchUp();
+  primary.Play("a");
+  primary.Play("a", true);
+  while (primary.uploader.Listed().tip < primary.durable) {
+    primary.uploader.WaitForChore();
+    primary.uploader.Step(primary.durable);
+  }
+  SimulatedDisk standby_disk;
+  MirrorOn(standby_disk, bucket).CopyAll(Listed(bucket));
+  CHECK((ReplayRawLedger(standby_disk, "data") == primary.store.world));
+}
+
 TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning and lost objects") {
   NEEDS_S3_SERVER();
   const S3Server s3;

@@ -27,6 +27,7 @@ using namespace std::chrono_literals;
 // requests.
 constexpr std::size_t kMostPiecesKept = 8;
 constexpr std::size_t kDeletionsPerChore = 100;
+constexpr std::uint64_t kBytesWorthAListing = std::uint64_t{4} << 20U;
 
 // The directory as of `durable`, with no file open. Nothing if it has moved on in a way that the
 // caller is about to hear of.
@@ -181,7 +182,6 @@ void Uploader::TakeClaim(const WorldId& world) {
 // It stops after a few megabytes, so that a long catching-up is listed as it goes. Quick commits
 // end a journal several times a second, and each of those must not cost a listing of its own.
 bool Uploader::UploadJournal(const Route& route) {
-  constexpr std::uint64_t kBytesWorthAListing = std::uint64_t{4} << 20U;
   std::uint64_t bytes = 0;
   for (auto next = route.journals.begin(); next != route.journals.end(); ++next) {
     if (!IsDue(*next)) continue;
@@ -195,14 +195,25 @@ bool Uploader::UploadJournal(const Route& route) {
   return false;
 }
 
-// After a full snapshot the world no longer needs the end of the journal before it, but the ledger
-// does.
+// After a full snapshot the world no longer needs the journals before it, but the ledger does. So
+// one that is begun is finished now. So are those that the replica has not reached, unless it is so
+// far behind that they would hold up the world; then they follow as history.
 void Uploader::FinishJournalsLeft(const Manifest& local, const Route& route) {
+  std::vector<FileEntry> unreached;
+  std::uint64_t unreached_bytes = 0;
   for (const FileEntry& file : local.files) {
-    if (file.kind == FileKind::kJournal && file.last < route.base.first &&
-        file.last > local.Archived() && stored_.contains(file.key) && IsDue(file))
+    if (file.kind != FileKind::kJournal || file.last >= route.base.first ||
+        file.last <= Listed().Archived() || !IsDue(file))
+      continue;
+    if (stored_.contains(file.key)) {
       UploadRestOf(file);
+    } else if (file.first > Listed().tip) {
+      unreached.push_back(file);
+      unreached_bytes += file.size;
+    }
   }
+  if (Listed().files.empty() || unreached_bytes > kBytesWorthAListing) return;
+  for (const FileEntry& file : unreached) UploadRestOf(file);
 }
 
 void Uploader::UploadRestOf(const FileEntry& journal) {
