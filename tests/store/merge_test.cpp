@@ -104,6 +104,45 @@ TEST_CASE("pruning goes on although each of its runs sees a new base appear") {
   CHECK(disk.Files().contains("data/base-000002.skb"));  // The third has not been read back.
 }
 
+TEST_CASE("a ledger's budget that comes during a pruning is told of only once it is met") {
+  constexpr std::int64_t kDay = 86'400;
+  SimulatedDisk disk;
+  RawStore store(disk, "data");
+  store.keeps_ledger = true;
+  store.retention = {std::chrono::milliseconds(1), 0, 0, 0, 0, 1000};
+  for (int day = 1; day <= 8; ++day) {
+    store.Set(1, Noise(1000, static_cast<std::uint64_t>(day)));
+    store.Save(Second(day * kDay), 0, true);
+    store.Maintain();
+  }
+  detail::Catalog& catalog = store.catalog.value();
+  const auto state = [&](const LedgerRetention& retention) {
+    catalog.Note([=](detail::Manifest& manifest) { manifest.ledger_retention = retention; });
+  };
+  const auto is_told = [&] {
+    return detail::Join(catalog.TakeNotices(), "\n").find("ledger.disk_budget") !=
+           std::string::npos;
+  };
+  const auto has_ledger = [&] {
+    return std::ranges::count(catalog.Copy().files, detail::FileKind::kLedger,
+                              &detail::FileEntry::kind) != 0;
+  };
+  state({.keep = std::chrono::days(5)});
+  bool has_come = false;
+  disk.before_call = [&](const std::string& path) {
+    if (!path.ends_with(".skb") || std::exchange(has_come, true)) return;
+    state({.disk_budget = 1});
+    store.Save(Second(9 * kDay), 0, true);
+  };
+  CHECK(store.Maintain().error == "");
+  REQUIRE(has_come);
+  CHECK(has_ledger());
+  CHECK(!is_told());
+  CHECK(store.Maintain().error == "");
+  CHECK(!has_ledger());
+  CHECK(is_told());
+}
+
 TEST_CASE("a set of serials gives any range of itself, and is as new after Clear") {
   std::mt19937 random(3);
   detail::SerialSet set;

@@ -157,10 +157,11 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
         });
         manifest.files = std::move(kept);
       }
-      // A file that was spared is told of by the run that does drop it.
+      // A file that was spared is told of by the run that does drop it. The ledger's are spared
+      // only if a new budget has come meanwhile, and that is not told of until it is met.
       const auto is_spared = [&](FileKey key) { return manifest.Lists(key); };
       std::erase_if(dropped.young_history, is_spared);
-      std::erase_if(dropped.young_ledger, is_spared);
+      if (std::ranges::any_of(dropped.young_ledger, is_spared)) dropped.young_ledger.clear();
       SHARDKEEP_CHECK(tip.empty() || FindRoute(manifest, manifest.tip),
                       "pruning keeps the newest snapshot");
     };
