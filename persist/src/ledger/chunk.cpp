@@ -270,8 +270,10 @@ void ChunkReader::GetChange(const LedgerEntry& entry, ObjectChange& change) {
     cell.before = change.kind == ObjectChange::Kind::kAdded ? CellValue() : GetValue(entry);
     cell.after = change.kind == ObjectChange::Kind::kRemoved ? CellValue() : GetValue(entry);
   }
-  change.children.reset();
-  if ((shape & 4U) == 0) return;
+  if ((shape & 4U) == 0) {
+    change.children.reset();
+    return;
+  }
   ChildrenChange& children = change.children.emplace();
   children.cell = in_.Varint32();
   children.left.resize(GetLength(in_));
