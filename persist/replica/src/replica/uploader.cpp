@@ -28,6 +28,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostPiecesKept = 8;
 constexpr std::size_t kDeletionsPerChore = 100;
 constexpr std::uint64_t kBytesWorthAListing = std::uint64_t{4} << 20U;
+// How much history may go up before a new base, which the newest snapshot waits for.
+constexpr std::uint64_t kMostBytesAheadOfABase = std::uint64_t{4} << 20U;
 
 // The directory as of `durable`, with no file open. Nothing if it has moved on in a way that the
 // caller is about to hear of.
@@ -212,7 +214,7 @@ void Uploader::FinishJournalsLeft(const Manifest& local, const Route& route) {
       unreached_bytes += file.size;
     }
   }
-  if (Listed().files.empty() || unreached_bytes > kBytesWorthAListing) return;
+  if (Listed().files.empty() || unreached_bytes > kMostBytesAheadOfABase) return;
   for (const FileEntry& file : unreached) UploadRestOf(file);
 }
 
