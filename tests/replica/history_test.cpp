@@ -26,10 +26,11 @@ TEST_CASE("a journal that begins and ends between two uploads goes up before the
   primary.CatchUp();
   primary.Play("a");
   primary.Play("a", true);
-  while (primary.uploader.Listed().tip < primary.durable) {
+  WaitFor("the new base to be listed", [&] {
     primary.uploader.WaitForChore();
     primary.uploader.Step(primary.durable);
-  }
+    return primary.uploader.Listed().tip == primary.durable;
+  });
   SimulatedDisk standby_disk;
   MirrorOn(standby_disk, bucket).CopyAll(Listed(bucket));
   CHECK((ReplayRawLedger(standby_disk, "data") == primary.store.world));
