@@ -85,6 +85,50 @@ TEST_CASE_FIXTURE(AgedStore, "a compaction that a full snapshot has overtaken is
   CHECK(outcome.compactions == 0);
 }
 
+// The base goes before each call in turn. A snapshot follows as soon as a start would use that
+// base, which is before the catalog has finished publishing it.
+TEST_CASE(
+    "no snapshot is reported on a compacted base that was deleted on its way into the store") {
+  const std::string base = "data/base-000002.skb";
+  int refusals = 0;
+  bool has_outlasted_compaction = false;
+  for (int calls = 0; !has_outlasted_compaction; ++calls) {
+    CAPTURE(calls);
+    SimulatedDisk disk;
+    RawStore store(disk, "data");
+    store.Save(Second(1));
+    store.Set(1, Noise(100'000, 1));
+    store.Save(Second(2));
+    store.Save(Second(3));  // It begins a journal, so the next need not wait to publish one.
+
+    bool has_tried = false;
+    bool is_reported = false;
+    const auto save_once = [&] {
+      if (std::exchange(has_tried, true)) return;
+      store.Set(2, "new");
+      is_reported = ErrorOf([&] { store.Save(Second(4)); }).empty();
+    };
+    int calls_left = calls;
+    disk.before_call = [&](const std::string&) {
+      if (calls_left-- == 0 && disk.Files().contains(base)) disk.Remove(base);
+      if (calls_left >= 0 || disk.Files().contains(base)) return;
+      const detail::Manifest on_disk =
+          detail::ParseManifest(detail::AsBytes(disk.Files().at("data/manifest")), "");
+      if (on_disk.Find("base-000002.skb") != nullptr) save_once();
+    };
+    store.Maintain();
+    disk.before_call = nullptr;
+    has_outlasted_compaction = calls_left >= 0;
+    save_once();
+    if (!is_reported) {
+      ++refusals;
+      store.Save(Second(5));
+    }
+    REQUIRE(ReadRawWorld(disk, "data") == store.world);
+  }
+  CHECK(refusals > 0);
+}
+
 TEST_CASE("pruning goes on although each of its runs sees a new base appear") {
   SimulatedDisk disk;
   RawStore store(disk, "data");

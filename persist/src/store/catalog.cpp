@@ -1,6 +1,7 @@
 #include "store/catalog.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/at_scope_exit.h"
 #include "base/envelope.h"
@@ -147,6 +148,7 @@ void Catalog::PublishInTurn(const Change& change) {
   const std::string draft = PathIn(directory_, kNewManifestName);
   const std::string bytes = FormatManifest(next);
   WriteDraft(files_, draft, AsBytes(bytes));
+  WatchNewBases(next);
   {
     const std::lock_guard lock(mutex_);
     maybe_on_disk_.insert(Checksum(AsBytes(bytes)));
@@ -162,7 +164,33 @@ void Catalog::PublishInTurn(const Change& change) {
   manifest_ = std::move(next);
   maybe_on_disk_ = {Checksum(AsBytes(bytes))};
   maybe_listed_.clear();
+  arriving_bases_.clear();
   published_ = true;
+}
+
+// A start would use a new base from the moment of the rename, and snapshots go on meanwhile. So
+// CheckTip is told of it first: whenever it is deleted, either that check or this one sees it.
+void Catalog::WatchNewBases(const Manifest& next) {
+  for (const FileEntry& file : next.files) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (file.kind != FileKind::kBase || manifest_.Lists(file.key)) continue;
+      arriving_bases_.push_back(file);
+    }
+    try {
+      CheckInPlace(files_, directory_, next.world, file);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      arriving_bases_.pop_back();
+      throw;
+    }
+  }
+}
+
+bool Catalog::MayBeListed(FileKey key) const {
+  const std::lock_guard lock(mutex_);
+  return manifest_.Lists(key) ||
+         std::ranges::find(arriving_bases_, key, &FileEntry::key) != arriving_bases_.end();
 }
 
 bool Catalog::IsNeeded(const std::string& name) const {
@@ -222,12 +250,16 @@ void Catalog::CheckTip() {
     const std::lock_guard turn(turn_to_publish_);
     if (!IsManifestInPlace()) PublishInTurn([](Manifest&) {});
   }
-  const Manifest manifest = Copy();
-  for (const FileEntry& file : FilesNeededBy(manifest, manifest.tip)) {
+  std::unique_lock lock(mutex_);
+  const Manifest manifest = manifest_;
+  std::vector<FileEntry> needed = arriving_bases_;
+  lock.unlock();
+  std::ranges::copy(FilesNeededBy(manifest, manifest.tip), std::back_inserter(needed));
+  for (const FileEntry& file : needed) {
     try {
       CheckInPlace(files_, directory_, manifest.world, file);
     } catch (const DamageError&) {
-      if (Copy().Lists(file.key)) throw;
+      if (MayBeListed(file.key)) throw;
       return CheckTip();  // Compaction has just replaced it.
     }
   }

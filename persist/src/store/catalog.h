@@ -42,7 +42,8 @@ class Catalog {
 
   using Change = std::function<void(Manifest&)>;
 
-  // Applies `change` durably, or throws and leaves Copy() as it was.
+  // Applies `change` durably, or throws and leaves Copy() as it was. A base that it adds must be in
+  // place, or that is a DamageError.
   void Publish(const Change& change);
 
   // The same for a change that lets files go. On a full disk, it spends the reserve.
@@ -67,8 +68,8 @@ class Catalog {
   // Removes an unlisted file now. One that is not this store's is left, and reported once.
   void Remove(const std::string& name);
 
-  // Throws DamageError unless the files of the newest snapshot are in place. If the manifest has
-  // been deleted or damaged, it is written again.
+  // Throws DamageError unless the files of the newest snapshot are in place, and any base that is
+  // being listed. If the manifest has been deleted or damaged, it is written again.
   void CheckTip();
 
   // Throws DirectoryLostError if another store's manifest has been put there.
@@ -80,6 +81,8 @@ class Catalog {
 
  private:
   void PublishInTurn(const Change& change);
+  void WatchNewBases(const Manifest& next);
+  [[nodiscard]] bool MayBeListed(FileKey key) const;
   void TellOfStranger(const std::string& name);
   bool IsManifestInPlace();
   [[nodiscard]] bool IsOwnManifest(const std::optional<std::string>& bytes) const;
@@ -98,6 +101,7 @@ class Catalog {
   std::optional<std::vector<Change>> noted_while_publishing_;
   bool published_ = false;  // Until then, even the manifest that was read may not be durable.
   std::set<std::string> maybe_listed_;
+  std::vector<FileEntry> arriving_bases_;  // The disk's manifest may list them, but ours does not.
   std::set<std::string> being_written_;
   std::set<std::string> strangers_;  // Reported already.
   std::vector<std::string> notices_;

@@ -357,7 +357,6 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
   if (is_full) {
     base_->EndsWith(info, frame_->End());
     base_->MakeDurable();
-    CheckInPlace(catalog_.Files(), catalog_.Directory(), start_.manifest.world, base_->entry);
     base_->Publish([&](Manifest& manifest) {
       SealJournal(manifest);
       manifest.tip = info.number;
