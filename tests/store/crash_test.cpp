@@ -42,10 +42,11 @@ class Interleaver {
  private:
   void BeforeCall(const std::string& path) {
     // From the look at the manifest to the sync after the draft's rename, a real thread would have
-    // to wait. So it would while the reserve is written or spent.
-    const bool has_turn = path.ends_with(detail::kManifestName) ||
-                          path.ends_with(detail::kNewManifestName) ||
-                          path.ends_with(detail::kReserveName);
+    // to wait. That includes the check of a new base, between the draft and its rename. It would
+    // also wait while the reserve is written or spent.
+    has_draft_ = path.ends_with(detail::kNewManifestName) || (has_draft_ && path.ends_with(".skb"));
+    const bool has_turn =
+        has_draft_ || path.ends_with(detail::kManifestName) || path.ends_with(detail::kReserveName);
     const bool is_publishing = std::exchange(had_turn_, has_turn) || has_turn;
     if (!other_ || is_publishing || random_() % 40 != 0) return;
     ++interruptions;
@@ -57,6 +58,7 @@ class Interleaver {
   std::mt19937 random_;
   std::function<void()> other_;
   bool had_turn_ = false;
+  bool has_draft_ = false;
 };
 
 class Life {
