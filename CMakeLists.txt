@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(shardkeep VERSION 1.1.0 DESCRIPTION "World persistence for MMO servers" LANGUAGES CXX)
 
+# CMake's own FindBoost accepts a bare folder of headers, which is all that a build for Windows has.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 OLD)
+endif()
+
 include(cmake/OwnTargets.cmake)
 include(cmake/ShardkeepDependencies.cmake)
 include(cmake/ShardkeepGenerate.cmake)

@@ -10,7 +10,7 @@ else()
   find_package(shardkeep REQUIRED COMPONENTS host)
 endif()
 
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
 
 add_executable(arena arena.cpp arena.h main.cpp)
 target_link_libraries(arena PRIVATE shardkeep::host Boost::headers)
