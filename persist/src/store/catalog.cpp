@@ -187,7 +187,7 @@ void Catalog::WatchNewBases(const Manifest& next) {
   }
 }
 
-bool Catalog::MayBeListed(FileKey key) const {
+bool Catalog::IsListedOrArriving(FileKey key) const {
   const std::lock_guard lock(mutex_);
   return manifest_.Lists(key) ||
          std::ranges::find(arriving_bases_, key, &FileEntry::key) != arriving_bases_.end();
@@ -259,7 +259,7 @@ void Catalog::CheckTip() {
     try {
       CheckInPlace(files_, directory_, manifest.world, file);
     } catch (const DamageError&) {
-      if (MayBeListed(file.key)) throw;
+      if (IsListedOrArriving(file.key)) throw;
       return CheckTip();  // Compaction has just replaced it.
     }
   }

@@ -82,7 +82,7 @@ class Catalog {
  private:
   void PublishInTurn(const Change& change);
   void WatchNewBases(const Manifest& next);
-  [[nodiscard]] bool MayBeListed(FileKey key) const;
+  [[nodiscard]] bool IsListedOrArriving(FileKey key) const;
   void TellOfStranger(const std::string& name);
   bool IsManifestInPlace();
   [[nodiscard]] bool IsOwnManifest(const std::optional<std::string>& bytes) const;
@@ -100,8 +100,10 @@ class Catalog {
   std::set<std::uint64_t> maybe_on_disk_;  // Checksums of manifests.
   std::optional<std::vector<Change>> noted_while_publishing_;
   bool published_ = false;  // Until then, even the manifest that was read may not be durable.
-  std::set<std::string> maybe_listed_;
-  std::vector<FileEntry> arriving_bases_;  // The disk's manifest may list them, but ours does not.
+  // Both of these tell of manifests that may be on the disk but are not yet `manifest_`, because a
+  // Publish is under way or has failed.
+  std::set<std::string> maybe_listed_;     // All of their files, which must not be removed.
+  std::vector<FileEntry> arriving_bases_;  // Their new bases, which CheckTip must watch.
   std::set<std::string> being_written_;
   std::set<std::string> strangers_;  // Reported already.
   std::vector<std::string> notices_;
