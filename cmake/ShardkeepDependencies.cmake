@@ -84,3 +84,11 @@ function(shardkeep_find_replica_libraries)
   shardkeep_find_library(pugixml pugixml.hpp libpugixml-dev)
   shardkeep_find_library(crypto openssl/evp.h libssl-dev)
 endfunction()
+
+# Defines SQLite3::SQLite3 for the calling folder. CMake has that name from 4.3, and warns of the older one.
+function(shardkeep_find_sqlite)
+  find_package(SQLite3 REQUIRED)
+  if(NOT TARGET SQLite3::SQLite3)
+    add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+  endif()
+endfunction()

@@ -1,4 +1,4 @@
-find_package(SQLite3 REQUIRED)
+shardkeep_find_sqlite()
 find_package(cereal REQUIRED)
 find_package(PkgConfig REQUIRED)
 
@@ -23,7 +23,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   tools.cpp
   transactions.cpp)
 shardkeep_use_persist_internals(shardkeep_bench)
-target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command_line SQLite::SQLite3 cereal::cereal fmt::fmt
+target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command_line SQLite3::SQLite3 cereal::cereal fmt::fmt
   PkgConfig::shardkeep_httplib)
 pkg_check_modules(bench_peers QUIET rocksdb lmdb)
 if(bench_peers_FOUND)

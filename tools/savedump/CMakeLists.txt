@@ -1,4 +1,4 @@
-find_package(SQLite3 REQUIRED)
+shardkeep_find_sqlite()
 find_package(Boost 1.81 REQUIRED)
 
 # The page goes into the program as it is, so the build needs no tool for the web.
@@ -76,6 +76,6 @@ shardkeep_add_program(shardkeep_savedump savedump
 target_include_directories(shardkeep_savedump PRIVATE .)
 shardkeep_use_persist_internals(shardkeep_savedump)
 target_link_libraries(shardkeep_savedump PRIVATE
-  savedump_http savedump_layout savedump_page shardkeep::reader shardkeep::runuo shardkeep_command_line SQLite::SQLite3)
+  savedump_http savedump_layout savedump_page shardkeep::reader shardkeep::runuo shardkeep_command_line SQLite3::SQLite3)
 # Its few persistent classes present a RunUO folder in memory, and are never saved.
 shardkeep_generate(shardkeep_savedump NO_LOCK)
