@@ -31,7 +31,7 @@ if(TARGET shardkeep_program)
   install(FILES server/shardkeep.sysusers DESTINATION lib/sysusers.d RENAME shardkeep.conf)
 endif()
 
-install(FILES README.md LICENSE shardkeep.toml server/shardkeep.service TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE shardkeep.toml server/shardkeep.service TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
 
 write_basic_package_version_file(shardkeep-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -9,8 +9,8 @@
 # adds new types and versions to that file, or with -DSHARDKEEP_LOCKED=ON fails instead. The same
 # check round-trips every type. NO_LOCK keeps that part, and NO_CHECK never runs the program.
 #
-# STRICT turns the warnings about this target's classes into errors, and refuses a data member that
-# is neither written nor marked as unsaved.
+# STRICT makes it an error if one of this target's classes could not be round-tripped, as when its
+# constructor needs something that main sets up.
 
 include("${CMAKE_CURRENT_LIST_DIR}/ShardkeepLinker.cmake")
 

@@ -8,6 +8,7 @@ add_library(shardkeep_codegen_core STATIC
   src/condition_parser.cpp
   src/emit_describe.cpp
   src/emit_deserialize.cpp
+  src/flag_inputs.cpp
   src/generate.cpp
   src/lexer.cpp
   src/near_misses.cpp

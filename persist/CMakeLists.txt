@@ -30,9 +30,13 @@ shardkeep_add_library(persist
   src/engine/ledger_recorder.cpp
   src/engine/ledger_scribe.cpp
   src/engine/loader.cpp
+  src/engine/operations.cpp
+  src/engine/own_records.cpp
   src/engine/reviver.cpp
+  src/engine/save_check.cpp
   src/engine/snapshot_thread.cpp
   src/engine/snapshotter.cpp
+  src/engine/stand_ins.cpp
   src/engine/sweep.cpp
   src/engine/transactions.cpp
   src/engine/type_index.cpp
@@ -72,6 +76,7 @@ shardkeep_add_library(persist
 shardkeep_add_less_optimized_part(persist
   src/base/os/cpu_quota.cpp
   src/engine/database_open.cpp
+  src/engine/load_changes.cpp
   src/engine/maintenance_thread.cpp
   src/engine/rescue.cpp
   src/engine/running_store.cpp

@@ -47,14 +47,14 @@ shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds
 shardkeep_add_tests(world
   codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/near_misses_test.cpp
   codegen/ordinary_code_test.cpp codegen/sharing_test.cpp
-  world/contents_test.cpp world/model_test.cpp world/move_hooks_test.cpp world/state_chart_test.cpp
+  world/contents_test.cpp world/model_test.cpp world/move_hooks_test.cpp world/stacks_test.cpp world/state_chart_test.cpp
   world/two_worlds_test.cpp world/unsaved_test.cpp world/world_test.cpp
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
   ledger/random_revert_test.cpp ledger/recording_test.cpp ledger/revert_test.cpp
   transactions/commit_test.cpp transactions/index_test.cpp transactions/parcel_test.cpp transactions/purse.h
-  transactions/random_undo_test.cpp transactions/random_unsaved_test.cpp transactions/transact_test.cpp
+  transactions/random_undo_test.cpp transactions/random_unsaved_test.cpp transactions/safe_defaults_test.cpp transactions/transact_test.cpp
   transactions/undo_fixtures.h
   LIBRARIES shardkeep_world_admin)
 
@@ -81,7 +81,8 @@ endif()
 find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-shardkeep_add_tests(values persist/values_test.cpp LIBRARIES rapidcheck)
+# One of its classes has initializers that a load does not keep, on purpose.
+shardkeep_add_tests(values NO_CHECK persist/values_test.cpp LIBRARIES rapidcheck)
 leave_unoptimized(values_tests)
 
 # The three builds of one game share a lock file, as three commits would.
@@ -109,7 +110,8 @@ target_compile_definitions(program_support PUBLIC
 target_compile_options(program_support PUBLIC -O0)
 
 shardkeep_add_tests(program
-  codegen/compiler_test.cpp codegen/random_classes.cpp codegen/random_classes_test.cpp codegen/type_check_test.cpp
+  codegen/compiler_test.cpp codegen/installed_guards_test.cpp
+  codegen/random_classes.cpp codegen/random_classes_test.cpp codegen/type_check_test.cpp
   evolution/builds_test.cpp runuo/accounts_test.cpp runuo/backups_test.cpp runuo/forks_test.cpp runuo/import_test.cpp
   savedump/reader_test.cpp savedump/savedump_test.cpp
   savedump/story.h

@@ -21,6 +21,7 @@ shardkeep_add_library(world
   src/world/rare_fields.cpp
   src/world/sections.cpp
   src/world/spatial_index.cpp
+  src/world/stacks.cpp
   src/world/timer_control.cpp
   src/world/timer_queues.cpp
   src/world/timers.cpp

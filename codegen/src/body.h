@@ -83,7 +83,19 @@ struct Statement {
   std::vector<Statement> otherwise;
 };
 
+// A name that the test of a w.Flag reads. The compiler tells whether it is a variable.
+struct FlagInput {
+  int line = 0;
+  std::string name;
+};
+
+struct FlagInputs {
+  std::vector<FlagInput> names;
+  bool has_unseen = false;  // Some test also reads what syntax cannot show, as a call does.
+};
+
 struct Body {
+  FlagInputs flag_inputs;
   std::optional<std::string> called_base;
   int base_call_line = 0;
   std::vector<Statement> statements;

@@ -61,6 +61,7 @@ class BodyContext {
   std::vector<Assertion> assertions;   // For the statement being parsed.
   std::optional<std::string> version;  // Once stated.
   bool may_state_version = true;
+  FlagInputs flag_inputs;
 
  private:
   [[nodiscard]] std::optional<MemberKind> KindOfMember(std::string_view name) const;
@@ -74,5 +75,8 @@ Condition ParseCondition(BodyContext& context, Span span);
 
 // Checks the argument of a w.Flag, which can be any test that only reads the object.
 void CheckFlagArgument(BodyContext& context, Span span);
+
+// Adds what such an argument reads to the context's `flag_inputs`.
+void NoteFlagInputs(BodyContext& context, Span span);
 
 }  // namespace shardkeep::codegen

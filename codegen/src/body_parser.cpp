@@ -51,6 +51,7 @@ class BodyParser {
       }
     }
     while (at_ < span.end) One(span.end, body_.statements);
+    body_.flag_inputs = std::move(context_.flag_inputs);
     return std::move(body_);
   }
 

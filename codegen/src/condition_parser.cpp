@@ -133,6 +133,7 @@ class ConditionParser {
     at_ = argument.end + 1;
     if (source_[start + 2].Is("Flag")) {
       CheckFlagArgument(context_, argument);
+      NoteFlagInputs(context_, argument);
       return Make(Condition::Kind::kFlag);
     }
     if (context_.version || !context_.may_state_version) {

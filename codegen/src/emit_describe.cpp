@@ -179,6 +179,11 @@ void BindMembers(CodeWriter& out, const std::vector<Statement>& statements) {
 void EmitDescribe(CodeWriter& out, const std::string& class_name, int line, const Body& body) {
   out.Open(line, "void " + class_name + "::ShardkeepDescribe(skd::LayerBuilder& sk_layer)");
   out.Line("sk_layer.Source(" + out.QuotedPath() + ", " + Quote(WrittenMembers(body)) + ");");
+  for (const auto& [at, name] : body.flag_inputs.names) {
+    out.LineFrom(at, "sk_layer.FlagReads<decltype((" + name + "))>(" + std::to_string(at) + ", " +
+                         Quote(name) + ");");
+  }
+  if (body.flag_inputs.has_unseen) out.Line("sk_layer.FlagReadsUnseen();");
   DescribeEmitter(out).Statements(body.statements);
   out.Close();
 }

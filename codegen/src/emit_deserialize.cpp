@@ -38,7 +38,8 @@ class DeserializeEmitter {
     std::set<unsigned> done;
     ForEachMember(statements, [&](const Statement& member) {
       if (!member.may_be_skipped || !done.insert(member.slot).second) return;
-      out_.LineFrom(member.line, "skd::ResetIfSaved(sk_reader, " + std::to_string(member.slot) +
+      const std::string reset = member.kind == Kind::kLoop ? "ResetLoopIfSaved" : "ResetIfSaved";
+      out_.LineFrom(member.line, "skd::" + reset + "(sk_reader, " + std::to_string(member.slot) +
                                      ", " + member.path.target + ");");
     });
     Statements(statements);

@@ -90,10 +90,8 @@ void EmitRegistration(CodeWriter& out, const Source& source, const Class& type,
   set("former_names", Quote(Joined(std::span(type.saved_names).subspan(1), " ")));
   set("file", out.QuotedPath());
   set("line", std::to_string(line));
-  if (options.is_strict) {
-    set("is_strict", "true");
-    set("data_members", Quote(SaveableMembers(source, type)));
-  }
+  set("data_members", Quote(SaveableMembers(source, type)));
+  if (options.is_strict) set("is_strict", "true");
   std::vector<std::string> base_names;
   std::ranges::transform(type.plain_bases, std::back_inserter(base_names), Quote);
   out.LineFrom(line, "return skd::MakeTypeInfo<ShardkeepSelf, skd::Declares{" +
@@ -145,14 +143,13 @@ void EmitFile(CodeWriter& out, const Source& source, const Declarations& found,
   }
 }
 
-std::vector<std::string> Messages(std::vector<Refusal> refusals, const std::string& path,
-                                  const std::string& severity) {
+std::vector<std::string> Messages(std::vector<Refusal> refusals, const std::string& path) {
   std::ranges::stable_sort(refusals, {}, &Refusal::line);
   std::vector<std::string> messages;
   for (const Refusal& refusal : refusals) {
     std::ostringstream message;
-    message << path << ':' << refusal.line << ':' << refusal.column << ": " << severity << ": "
-            << refusal.cause << "\n  " << refusal.advice;
+    message << path << ':' << refusal.line << ':' << refusal.column << ": error: " << refusal.cause
+            << "\n  " << refusal.advice;
     messages.push_back(message.str());
   }
   return messages;
@@ -170,7 +167,6 @@ Derived Derive(std::string_view text, const std::string& path, const DeriveOptio
   derived.path = path;
   CodeWriter out(path);
   std::vector<Refusal> refusals;
-  std::vector<Refusal> doubts;
   try {
     Source source = Tokenize(text);
     Surroundings surroundings(source, AsPath(path), options.includes);
@@ -179,8 +175,7 @@ Derived Derive(std::string_view text, const std::string& path, const DeriveOptio
     refusals = CheckClasses(source, found);
     for (const Class& type : found.classes) {
       if (!type.macro) continue;
-      std::ranges::move(FindNearMisses(source, type, surroundings),
-                        std::back_inserter(options.is_strict ? refusals : doubts));
+      std::ranges::move(FindNearMisses(source, type, surroundings), std::back_inserter(refusals));
     }
     EmitFile(out, source, found, options, refusals);
     derived.has_classes = !found.definitions.empty() ||
@@ -196,8 +191,7 @@ Derived Derive(std::string_view text, const std::string& path, const DeriveOptio
         text.find("GenericWriter") != std::string_view::npos)
       refusals.push_back(refusal);
   }
-  derived.warnings = Messages(doubts, path, "warning");
-  derived.errors = Messages(refusals, path, "error");
+  derived.errors = Messages(refusals, path);
   if (refusals.empty()) derived.definitions = out.Take();
   return derived;
 }

@@ -11,10 +11,9 @@ namespace shardkeep::codegen {
 // What is derived from one file.
 struct Derived {
   std::string path;
-  std::string definitions;            // Empty if it has no persistent class and no enum.
-  bool has_classes = false;           // If not, the definitions only name its enums.
-  std::vector<std::string> warnings;  // Compiler-style.
-  std::vector<std::string> errors;    // Compiler-style. If there are any, there are no definitions.
+  std::string definitions;          // Empty if it has no persistent class and no enum.
+  bool has_classes = false;         // If not, the definitions only name its enums.
+  std::vector<std::string> errors;  // Compiler-style. If there are any, there are no definitions.
 
   // What decides which other headers it can be compiled with.
   OuterNames outer_names;
@@ -29,7 +28,7 @@ enum class BaseCode : bool { kInlined, kShared };
 
 struct DeriveOptions {
   BaseCode base_code = BaseCode::kInlined;
-  bool is_strict = false;             // Warnings are errors, here and in the check after linking.
+  bool is_strict = false;             // A class that cannot be round-tripped is an error.
   IncludedFiles* includes = nullptr;  // If null, no other file is read.
 };
 

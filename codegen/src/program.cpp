@@ -30,8 +30,7 @@ A CMake project calls shardkeep_generate(TARGET), which does all this.
                        and a batch number. Headers of one batch share an output where they can.
   --include-list FILE  Directories, one to a line, in which to look for included files. They are
                        read only for aliases of GenericWriter, and for macros that open a scope.
-  --strict             Make warnings errors, and have the check after linking refuse a data member
-                       that is neither written nor marked as unsaved.
+  --strict             Have the check after linking refuse a class that it could not round-trip.
   --version, --help
 
 Exit status: 0 on success, 1 if FILE cannot be mirrored, 2 for wrong usage.
@@ -88,7 +87,6 @@ std::vector<std::filesystem::path> ReadDirectoryList(const std::string& path) {
 Derived DeriveAndReport(const std::string& path, const DeriveOptions& options) {
   Derived derived =
       Derive(ReadText(path), PathText(std::filesystem::absolute(AsPath(path))), options);
-  for (const std::string& message : derived.warnings) std::cerr << message << '\n';
   for (const std::string& message : derived.errors) std::cerr << message << '\n';
   return derived;
 }

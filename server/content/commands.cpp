@@ -243,7 +243,6 @@ std::string Withdraw(Command& c) {
   RequireRoom(c.character->Backpack(), gold);
   gold.Edit()->SetAmount(amount);
   c.shard.SetAccountGold(c.character, balance - amount);
-  c.shard.Mint("gold", amount);
   Stow(c.shard, gold, c.character);
   return "you withdraw " + std::to_string(amount) + " gold";
 }

@@ -43,7 +43,7 @@ void Spawner::OnCreated() {
 
 // In wall time, so that the world has refilled after a long outage.
 void Spawner::SpawnSoon() {
-  if (!TimeLeft("spawn")) StartTimer("spawn", shardkeep::WallNow() + 15s);
+  if (!TimeLeft("spawn")) StartTimer("spawn", GetWorld().WallNow() + 15s);
 }
 
 void Spawner::SpawnAll() {

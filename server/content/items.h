@@ -37,6 +37,8 @@ class Goods : public shardkeep::Item {
     w.Write(wear);
   }
 
+  [[nodiscard]] bool SharesTimer(std::string_view name) const override { return name == kDecay; }
+
   Wear wear;
 
  private:
@@ -118,7 +120,7 @@ class Treasury final : public shardkeep::Section {
   static bool Owns(const Gold& gold);
   static Ref<Gold> Mint(shardkeep::World& world, std::int32_t amount);
 
-  // A negative amount takes gold out. The treasury may go into debt.
+  // A negative amount takes gold out.
   static void Deposit(shardkeep::World& world, std::int64_t amount);
 
  private:

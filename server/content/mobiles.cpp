@@ -25,8 +25,7 @@ void Kill(Shard& shard, Ref<Mobile> victim) {
   const Ref<Corpse> corpse = shard.Create<Corpse>();
   corpse.Edit()->SetName("the corpse of " + NameOf(*victim));
   shard.MoveTo(corpse, victim->Map(), victim->Location());
-  for (const Ref<Item>& loot : std::vector(victim->Children()))
-    static_cast<void>(shard.PutIn(loot, corpse));
+  for (const Ref<Item>& loot : victim->Children()) static_cast<void>(shard.PutIn(loot, corpse));
   if (monster->traits.bounty > 0)
     static_cast<void>(shard.PutIn(Treasury::Mint(shard, monster->traits.bounty), corpse));
   shard.Delete(victim);
@@ -95,7 +94,7 @@ Ref<Item> Stow(shardkeep::World& world, Ref<Item> item, Ref<Mobile> owner) {
   item.Edit()->StopTimer(kDecay);
   if (world.PutIn(item, backpack) != shardkeep::Outcome::kDone || !item.As<Gold>()) return item;
   std::int64_t total = 0;
-  for (const Ref<Item>& other : std::vector(backpack->Children())) {
+  for (const Ref<Item>& other : backpack->Children()) {
     if (other.As<Gold>() && other != item && world.Merge(item, other) == shardkeep::Outcome::kDone)
       item = other;
   }

@@ -60,7 +60,7 @@ class Monster final : public shardkeep::Mobile {
     w.Write(traits.restlessness, "restlessness");
     w.Write(traits.venom, "venom");
     if (w.Flag(spawner.IsSet())) w.Write(spawner);
-    if (w.Flag(mind_.outline_id != 0)) w.Write(mind_);
+    if (w.Flag(mind_.IsSet())) w.Write(mind_);
   }
 
   static const shardkeep::StateChart<Monster>& Mind();

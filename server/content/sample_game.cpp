@@ -128,7 +128,7 @@ shardkeep::Game MakeGame() {
                         0;
     Treasury::Found(shard);
     if (is_new) BuildTown(shard);
-    // The treasury's piles count too, so only travel and withdrawals mint or burn any.
+    // The treasury's piles count too, so only travel mints or burns any.
     shard.Conserve<Gold>("gold", [](const Gold& gold) { return gold.Amount(); });
   };
   game.create_character = CreateCharacter;

@@ -159,7 +159,7 @@ TEST_CASE("the hardest shapes of class need no hand-written reader") {
       remains->entries.emplace_back(std::move(deed));
     }
     world.Open(options);
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   World world;
   world.Open(options);

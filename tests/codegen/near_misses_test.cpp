@@ -6,13 +6,13 @@ namespace shardkeep::test {
 namespace {
 
 // The members start at line 2.
-codegen::Derived DeriveWand(const std::string& members, bool is_strict = false) {
+codegen::Derived DeriveWand(const std::string& members) {
   return codegen::Derive("struct Wand : Item { SHARDKEEP_PERSISTENT(Wand, \"Wand\");\n" + members +
                              "\n};\nusing Out = shardkeep::GenericWriter;",
-                         "w.h", {.is_strict = is_strict});
+                         "w.h");
 }
 
-TEST_CASE("a near miss of a hook is a warning at its line, and under STRICT an error") {
+TEST_CASE("a near miss of a hook is an error at its line") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"void Afterload() const {}", "void AfterLoad() const"},
       {"void after_load() const;", "void AfterLoad() const"},
@@ -35,14 +35,10 @@ TEST_CASE("a near miss of a hook is a warning at its line, and under STRICT an e
   };
   for (const auto& one : cases) {
     CAPTURE(one.first);
-    const codegen::Derived lenient = DeriveWand(one.first);
-    REQUIRE(lenient.warnings.size() == 1);
-    CHECK(lenient.errors.empty());
-    CHECK_CONTAINS(lenient.warnings[0], "w.h:2:6: warning: Shardkeep never calls this");
-    CHECK_CONTAINS(lenient.warnings[0], one.second);
-    const codegen::Derived strict = DeriveWand(one.first, true);
-    REQUIRE(strict.errors.size() == 1);
-    CHECK_CONTAINS(strict.errors[0], "w.h:2:6: error: ");
+    const codegen::Derived derived = DeriveWand(one.first);
+    REQUIRE(derived.errors.size() == 1);
+    CHECK_CONTAINS(derived.errors[0], "w.h:2:6: error: Shardkeep never calls this");
+    CHECK_CONTAINS(derived.errors[0], one.second);
   }
 }
 
@@ -59,11 +55,11 @@ TEST_CASE("a game's own functions are no mistake") {
            "virtual void OnCreate(); void OnDelete() override; void OnTimer(std::string_view);",
        }) {
     CAPTURE(std::string(members));
-    CHECK(DeriveWand(members, true).errors.empty());
+    CHECK(DeriveWand(members).errors.empty());
   }
 }
 
-TEST_CASE("STRICT asks about each data member that could be saved, and about nothing else") {
+TEST_CASE("the build asks about each data member that could be saved, and about nothing else") {
   const codegen::Derived derived = DeriveWand(R"(int a = 1, b{2}, c[3]; unsigned d : 3, : 2;
       std::map<int, const char*> e = std::map<int, const char*>{}; const Mobile* f;
       enum class Kind : int { kOne, kTwo } g; struct Part { int inner; }; struct Later; Part h;
@@ -71,8 +67,7 @@ TEST_CASE("STRICT asks about each data member that could be saved, and about not
       Wand() : a{1}, b{2} { int local; } bool operator<(const Wand&) const = default; int j;
       mutable int no1; static int no2; const int no3 = 0; SHARDKEEP_UNSAVED int no4, no5; int& no6;
       using No7 = int; friend class No8; template <class T = int> T No9(); virtual ~Wand() = 0;
-      DECLARE_POOL(Wand) int k;)",
-                                              true);
+      DECLARE_POOL(Wand) int k;)");
   CHECK_CONTAINS(derived.definitions,
                  R"(data_members = "a 2 b 2 c 2 d 2 e 3 f 3 g 4 h 4 i 5 j 6 k 9";)");
 }

@@ -132,7 +132,8 @@ class GameWriter {
     type.fills += With(field.fill, member) + ";\n";
     const std::string write = WriteOf(field, member);
     type.writes +=
-        is_new ? Concat("if (version > ", first_version, ") { ", write, " }\n") : write + "\n";
+        is_new ? Concat("if (RELEASE == 1 && version > ", first_version, ") { ", write, " }\n")
+               : write + "\n";
     type.checks += Concat("EXPECT(static_cast<bool>(", With(field.is_filled, member),
                           ") == ", is_new ? "(saved_by == 1)" : "true", ");\n");
   }

@@ -39,6 +39,14 @@ struct G { SHARDKEEP_PERSISTENT(G, "G"); int forgotten = 0; };
 struct H { SHARDKEEP_PERSISTENT(H, "H"); H() { std::abort(); } };
 struct I : Coy { SHARDKEEP_PERSISTENT(I, "I"); };
 struct J { SHARDKEEP_PERSISTENT(J, "J"); void Serialize(GenericWriter& w) const { w.Write(x); } Model x; };
+struct K { SHARDKEEP_PERSISTENT(K, "K"); void Serialize(GenericWriter& w) const { if (w.Flag(x > 0 && this->on)) w.Write(x); } SHARDKEEP_UNSAVED bool on = false; int x = 0; };
+namespace rules { inline bool is_winter = false; } struct L { SHARDKEEP_PERSISTENT(L, "L"); void Serialize(GenericWriter& w) const { if (w.Flag(rules::is_winter)) w.Write(x); } int x = 0; };
+struct M { SHARDKEEP_PERSISTENT(M, "M"); void Serialize(GenericWriter& w) const { w.Write(level); if (level != 5000) w.Write(x); } int level = 0, x = 20; };
+struct N { SHARDKEEP_PERSISTENT(N, "N"); void Serialize(GenericWriter& w) const { w.Write(lit); if (w.Flag(lit)) w.Write(x); } bool lit = true; std::string x = "new"; };
+struct Lamp { bool lit = true; unsigned oil : 4 = 9; }; struct O { SHARDKEEP_PERSISTENT(O, "O"); void Serialize(GenericWriter& w) const { for (const Lamp& e : w.Each(x)) { w.Write(e.lit); if (e.lit) w.Write(e.oil); } } std::vector<Lamp> x; };
+const int kLeast = 0; enum Size { kSmall, kLarge };
+struct Sound { SHARDKEEP_PERSISTENT(Sound, "Sound"); void Serialize(GenericWriter& w) const { if (w.Flag(x != kLeast)) w.Write(x); w.Write(size); if (w.Flag(size == kLarge && (unsigned)x > std::max<unsigned>(1, sizeof(Size)))) w.Write(y); } int x = 20; Size size = kSmall; int y = 0; };
+struct Heir : Sound { SHARDKEEP_PERSISTENT(Heir, "Heir"); void Serialize(GenericWriter& w) const { Sound::Serialize(w); if (w.Flag(static_cast<Size>(x) == Size::kLarge)) w.Write(z); } int z = 0; };
 enum class Coins : int {};
 #define Odd_Export
 class Odd_Export URL { public: enum Kind { kWeb }; };
@@ -46,7 +54,7 @@ struct Fine : Saved, Levelled { SHARDKEEP_PERSISTENT(Fine, "Fine"); void Seriali
 void Fine::Serialize(GenericWriter& w) const { if (w.Version(1) < 1) w.Write(old); w.Write(tide); w.Write(coins); w.Write(byte); }
 int main() {})";
 
-TEST_CASE("mistakes that lose data are warnings at their lines, and under STRICT errors") {
+TEST_CASE("mistakes that lose data are errors at their lines, with no option set") {
   const InstalledGame game(R"(
     foreach(name lenient strict)
       add_executable(${name} main.cpp)
@@ -58,26 +66,32 @@ TEST_CASE("mistakes that lose data are warnings at their lines, and under STRICT
   game.Write("main.cpp", std::string(kDoubtfulGame));
   const Ran lenient = game.Build("lenient");
   const Ran strict = game.Build("strict");
-  CHECK_MESSAGE(lenient.status == 0, lenient.out);
-  CHECK(strict.status != 0);
+  CHECK((lenient.status != 0 && strict.status != 0));
   const std::vector<std::pair<std::string, std::string>> doubts = {
       {"2", "A is at version 20260101, which never reaches this write of x\n  Raise the number"},
       {"3", "B is at version 2, which never reaches this write of x\n  If it is still"},
       {"4", "the Serialize of Named never runs when a C is saved"},
       {"5", "the names of the enum in x of D are unknown"},
       {"6", "the AfterLoad that E inherits never runs"},
+      {"7", "this w.Flag of F tests on, which is not saved"},
       {"7", "F: saving, loading and saving again gives other bytes"},
-      {"10", "the Upgrade that I inherits never runs"}};
+      {"8", "forgotten of G is neither written nor marked"},
+      {"10", "the Upgrade that I inherits never runs"},
+      {"12", "this w.Flag of K tests on, which is not saved"},
+      {"13", "this w.Flag of L tests rules::is_winter, which is not saved"},
+      {"14", "M: when a condition skips x, it loads as zero or empty"},
+      {"15", "N: when a condition skips x"},
+      {"16", "O: when a condition skips oil"}};
   for (const auto& [line, cause] : doubts) {
     const std::string place = "main.cpp:" + line;
-    CHECK_CONTAINS(lenient.out, std::string(place).append(": warning: ").append(cause));
+    CHECK_CONTAINS(lenient.out, std::string(place).append(": error: ").append(cause));
     CHECK_CONTAINS(strict.out, std::string(place).append(": error: ").append(cause));
   }
-  CHECK_CONTAINS(strict.out, "main.cpp:8: error: forgotten of G is neither written nor marked");
+  CHECK_CONTAINS(strict.out, "main.cpp:9: error: H was not fully round-tripped");
   CHECK_CONTAINS(lenient.out, "main.cpp:9: note: H was not fully round-tripped: its code crashed");
   CHECK_CONTAINS(lenient.out, "main.cpp:11: note: J was not fully round-tripped: main has not");
-  CHECK_MESSAGE(Occurrences(lenient.out, ": warning: ") == doubts.size(), lenient.out);
-  CHECK_MESSAGE(Occurrences(strict.out, ": error: ") == doubts.size() + 1, strict.out);
+  CHECK_MESSAGE(Occurrences(lenient.out, ": error: ") == doubts.size(), lenient.out);
+  CHECK_MESSAGE(Occurrences(strict.out, ": error: ") == doubts.size() + 2, strict.out);
 }
 
 TEST_CASE("a class that would save and then not load fails the build, even with no lock") {

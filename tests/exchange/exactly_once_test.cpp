@@ -131,7 +131,7 @@ TEST_CASE_FIXTURE(ThreeWorlds, "a damaged parcel goes home, and waits while its 
 
 TEST_CASE_FIXTURE(ThreeWorlds, "going back also takes away what a traveller had picked up since") {
   const std::string before = detail::Concat(a.snapshots.back());
-  for (const Ref<Item>& item : std::vector(a.Hero("bob")->Backpack()->Children()))
+  for (const Ref<Item>& item : a.Hero("bob")->Backpack()->Children())
     REQUIRE(a.world->PutIn(item, a.Hero("ann")->Backpack()) == Outcome::kDone);
   a.world->Delete(a.Hero("ann")->Backpack()->Children().at(1));
   a.Send("ann", "b");

@@ -89,9 +89,9 @@ TEST_CASE("the pages of a list add up to the whole of it") {
         sword->smith = smith;
         REQUIRE(world.PutIn(sword, chest) == Outcome::kDone);
       });
-      if (i % 200 == 0) world.SaveNow();
+      if (i % 200 == 0) REQUIRE(world.SaveNow().Saved());
     }
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   const RunningExplorer explorer(dir / "data");
   for (const std::string request :
@@ -123,7 +123,7 @@ TEST_CASE("an index that follows a world answers as a fresh reading does") {
   std::mt19937 random(7);
   World world;
   world.Open({.directory = data});
-  world.SaveNow();
+  REQUIRE(world.SaveNow().Saved());
   const RunningExplorer explorer(data);
   std::vector<Ref<Item>> items;
   const Ref<Mobile> smith = world.Create<Mobile>();

@@ -32,7 +32,7 @@ Sample MakeSample() {
   test::SimulatedDisk disk;
   World world;
   world.Open({.directory = "data", .file_system = &disk});
-  world.SaveNow();
+  if (!world.SaveNow().Saved()) std::abort();
   Play(world);
   const SnapshotNumber newest = world.SaveNow().number;
 

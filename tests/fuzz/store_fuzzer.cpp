@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
     static_cast<void>(world.PutIn(world.Create<Item>(), bag));
     bag.Edit()->StartTimer("t", std::chrono::seconds(1));
     if (i == 2) world.Delete(world.Find(FirstSerial(EntityKind::kItem)));
-    world.SaveNow();
+    if (!world.SaveNow().Saved()) std::abort();
   }
   std::string seed;
   for (const char* path : kFiles) seed.append(disk.Files().at(path)).append(test::kNextFile);

@@ -125,7 +125,7 @@ TEST_CASE("reverting everything since a moment gives the world of that moment, u
       REQUIRE(Gadget::hooks_run - hooks_before <= std::ssize(plan.revivals));  // Only AfterLoad.
       played.RequireWholeLinks();
 
-      played.world->SaveNow();
+      REQUIRE(played.world->SaveNow().Saved());
       Revert(*played.world, played.disk, {.ids = detail::Concat(LedgerIn(played.disk).back().id)});
       REQUIRE(Portrait(*played.world).DifferencesFrom(before_revert) == "");
       played.RequireWholeLinks();
@@ -142,7 +142,7 @@ TEST_CASE("reverting transactions one at a time, the newest first, is never bloc
     const std::string moment = detail::Concat(played.world->SaveNow().number);
     const Portrait then(*played.world);
     played.Play(25);
-    played.world->SaveNow();
+    REQUIRE(played.world->SaveNow().Saved());
     const Entries entries = LedgerIn(played.disk, "data", {.since = moment});
     for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
       const std::string report =

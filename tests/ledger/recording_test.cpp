@@ -77,7 +77,7 @@ class Traders : public KeptWorld {
   void SaveUntilArchived() {
     const SnapshotNumber newest = (*this)->SaveNow().number;
     SaveUntil("the archive", [&] {
-      (*this)->SaveNow({.full = true});
+      REQUIRE((*this)->SaveNow({.full = true}).Saved());
       return detail::StoreReader(Disk(), "data").Contents().Archived() >= newest;
     });
   }
@@ -133,8 +133,8 @@ TEST_CASE("kills, failing disks and power cuts never leave the ledger and the wo
         traders.Trade(3);
         traders->RequestSnapshot({.full = traders.random() % 6 == 0});
         traders->EndTick();
-        traders.Trade(2);  // Beside the sweep.
-        if (tick % 3 == 0) traders->SaveNow();
+        traders.Trade(2);                                          // Beside the sweep.
+        if (tick % 3 == 0) static_cast<void>(traders->SaveNow());  // It may fail.
       }
       traders.Kill();
       disk.StopFailing();
@@ -150,7 +150,7 @@ TEST_CASE("the ledger follows a timeline, and never gives an ID out twice") {
   Traders traders(disk);
   traders.Start();
   traders.Trade(20);
-  traders->SaveNow({.name = "fork"});
+  REQUIRE(traders->SaveNow({.name = "fork"}).Saved());
   const detail::EntryId at_fork = LedgerIn(disk).back().id;
   traders.Trade(20);
   traders.SaveUntilArchived();
@@ -165,10 +165,10 @@ TEST_CASE("the ledger follows a timeline, and never gives an ID out twice") {
     CHECK((entry.id <= at_fork || entry.id > left_behind.back().id));
   CHECK(LedgerIn(disk, "data", {}, old_tip).size() == left_behind.size());
 
-  traders->Close();
+  REQUIRE(traders->Close().Saved());
   traders.Start(old_tip);
   traders.Trade(5);
-  traders->SaveNow();
+  REQUIRE(traders->SaveNow().Saved());
   CHECK((Replay(disk) == GoldOf(traders.World())));
 }
 
@@ -177,12 +177,12 @@ TEST_CASE("where entries are lost, those of a timeline that was left do not take
   Traders traders(disk);
   traders.Start();
   traders.Trade(20);
-  traders->SaveNow({.name = "fork"});
+  REQUIRE(traders->SaveNow({.name = "fork"}).Saved());
   const detail::EntryId at_fork = LedgerIn(disk).back().id;
   for (const std::string from : {"fork", ""}) {
     traders.Trade(20);
     traders.SaveUntilArchived();
-    traders->Close();
+    REQUIRE(traders->Close().Saved());
     traders.Start(from);
   }
   traders.Kill();
@@ -225,7 +225,7 @@ TEST_CASE("the ledger outlives history, and is pruned by its own age and budget"
   traders.SaveUntil("pruning", [&] { return age_of_oldest() < std::chrono::days(13); });
   CHECK(age_of_oldest() >= std::chrono::days(9));  // Those of ten days ago are just too old.
 
-  traders->Close();
+  REQUIRE(traders->Close().Saved());
   traders.now += std::chrono::days(365);  // Downtime ages it by two days at most.
   traders.Start();
   traders.Trade(1);
@@ -273,8 +273,8 @@ TEST_CASE("a backup and a salvage carry the ledger, and say which entries damage
     traders.Trade(30);
     traders.SaveUntilArchived();
     traders.Trade(5);
-    traders->SaveNow();
-    if (run < 2) traders->Close();
+    REQUIRE(traders->SaveNow().Saved());
+    if (run < 2) REQUIRE(traders->Close().Saved());
   }
   const GoldByPurse gold = GoldOf(traders.World());
   traders.Kill();

@@ -55,7 +55,7 @@ struct Market : SavedWorld {
   }
 
   std::string Actions() {
-    world->SaveNow();
+    REQUIRE(world->SaveNow().Saved());
     return ActionsOf(LedgerIn(disk));
   }
 };
@@ -185,14 +185,16 @@ TEST_CASE_FIXTURE(Market, "secrets never enter the ledger, and a revert says so"
   CHECK(secrets == 3);
 }
 
-TEST_CASE_FIXTURE(Market, "a payment to an unsaved object cannot be reverted into a dupe") {
+TEST_CASE_FIXTURE(Market, "a payment from an unsaved object cannot be reverted into a dupe") {
   const Ref<Coin> saved = Pile(10);
+  const Ref<Coin> unsaved = world->CreateUnsaved<Coin>();
+  unsaved.Edit()->SetAmount(4);
   Do("conjure", [&] {
-    world->CreateUnsaved<Coin>()->SetAmount(4);
-    saved.Edit()->SetAmount(6);
+    unsaved.Edit()->SetAmount(0);
+    saved.Edit()->SetAmount(14);
   });
   CHECK_CONTAINS(Undo("conjure"), "what the ledger cannot hold");
-  CHECK(saved->Amount() == 6);
+  CHECK(saved->Amount() == 14);
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ class KeptWorld {
   // What the background finds and does comes out with later snapshots.
   void SaveUntil(std::string_view what, const std::function<bool()>& condition) {
     WaitFor(what, [&] {
-      (*this)->SaveNow();
+      static_cast<void>((*this)->SaveNow());  // It may fail until then.
       return condition();
     });
   }

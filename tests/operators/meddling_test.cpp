@@ -222,7 +222,7 @@ TEST_CASE("a backup's base that is moved into its own world's directory outlasts
   BackUp(FileSystem::Real(), world.directory, dir / "backup");
   for (int i = 0; i < 3; ++i) world.PlayAndSave();
   fs::rename(dir / "backup/base-000003.skb", dir / "data/base-000003.skb");
-  world->Close();
+  REQUIRE(world->Close().Saved());
   world.Open();
   world.notices.clear();
   world.SaveUntilTold("base-000003.skb is not this store's");

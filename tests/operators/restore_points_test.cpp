@@ -95,10 +95,10 @@ TEST_CASE("a disk without one free byte can be freed by the budget, or by removi
   world.Open({1ms, 0, 0, 0});
   const Ref<Purse> large = RefTo(*world->Create<Purse>());
   large.Edit()->note = Noise(400'000, 1);
-  world->SaveNow({.name = "large", .keep = 1});
+  REQUIRE(world->SaveNow({.name = "large", .keep = 1}).Saved());
   world->Delete(large);
   std::this_thread::sleep_for(3ms);  // So that only its name keeps it.
-  world->SaveNow({.full = true});
+  REQUIRE(world->SaveNow({.full = true}).Saved());
   world.SaveUntil("the reserve", [&] { return disk.Files().contains("data/reserve"); });
   WaitUntilOtherThreadsSleep();
   disk.SetCapacity(disk.BytesUsed());
@@ -165,10 +165,10 @@ TEST_CASE("a second with the clock ten years out neither misleads a choice nor d
     world.Open({.history = 2h, .journal_multiple = 0.1});
     for (int minute = 1; minute <= 30; ++minute) {
       world.now = Second(std::int64_t{60} * minute) + (minute == 29 ? error : 0s);
-      world->SaveNow({.full = minute % 7 == 0});
+      REQUIRE(world->SaveNow({.full = minute % 7 == 0}).Saved());
       WaitUntilOtherThreadsSleep();
     }
-    world->Close();
+    REQUIRE(world->Close().Saved());
     const LoadReport report = world.Open({}, "10m ago");
     CHECK(ToNumber(report.snapshot) == 20);
     CHECK(report.notes.empty());

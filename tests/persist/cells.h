@@ -12,7 +12,10 @@
 
 namespace shardkeep::test {
 
+inline constexpr int kOutOfMemory = -1;  // This value fails the whole snapshot.
+
 inline bool FailIfNegative(int value) {
+  if (value == kOutOfMemory) throw std::bad_alloc();
   if (value < 0) throw std::runtime_error("negative");
   return false;
 }

@@ -35,7 +35,7 @@ struct Builds {
       wand->rune.As<v0::FireRune>()->heat = 451;
       wand->marks = {{1, 0}, {20, 0}};
     }
-    database.Close();
+    REQUIRE(database.Close().Saved());
   }
 
   SimulatedDisk disk;
@@ -62,7 +62,7 @@ TEST_CASE_FIXTURE(Builds, "an old save upgrades in one load, once, and the old s
     CHECK(std::count_if(points.begin(), points.end(), [](const RestorePoint& point) {
             return point.name == "before-upgrade-1" && ToNumber(point.number) == 1;
           }) == 1);
-    database.Close();
+    REQUIRE(database.Close().Saved());
   }
   const Registry with_rune = Registry::Of<v2::Staff, v0::FireRune>();
   Database database(with_rune);
@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(
     Database database(newer);
     database.Open(options);
     database.Create<v1::Wand>()->marks = {{5, 6}};
-    database.Close();
+    REQUIRE(database.Close().Saved());
   }
   CHECK_ERROR(Database(first).Open(options),
               "Wand version 1 is newer than this build, which has version 0");

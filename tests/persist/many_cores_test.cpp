@@ -48,14 +48,14 @@ TEST_CASE("a sweep on several threads gives the world at its cut, also after fai
     for (const Ref<Cell>& cell : cells) ++cell.Edit()->value;
     const bool fails = round % 4 == 1;
     const Copy at_cut = fails ? Copy() : CopyOf(database);
-    if (fails) cells[random() % cells.size()].Edit()->value = -1;
+    if (fails) cells[random() % cells.size()].Edit()->value = kOutOfMemory;
     std::optional<SnapshotResult> result;
     database.RequestSnapshot({.full = round % 4 == 3}, [&](const auto& done) { result = done; });
     for (database.EndTick(); !result; database.EndTick()) {
       for (int i = 0; i < 100; ++i) Churn(database, cells, random);
     }
     if (fails) {
-      CHECK_CONTAINS(result->error, ": negative");
+      CHECK_CONTAINS(result->error, "bad_alloc");
     } else {
       REQUIRE((Load(disk) == at_cut));
     }
@@ -147,7 +147,7 @@ TEST_CASE("a world that all changes gets a base for each frame, where a failure 
   change_all();
   CHECK(!is_base(database.SaveNow()));
 
-  cells[0].Edit()->value = -1;
+  cells[0].Edit()->value = kOutOfMemory;
   REQUIRE(!save().Saved());
   cells[0].Edit()->value = 0;
   CHECK(!is_base(save()));

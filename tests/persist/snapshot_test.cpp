@@ -135,25 +135,34 @@ TEST_CASE("an idle world writes no objects, and one change writes one") {
   CHECK(database.SaveNow().objects == 1);
 }
 
-TEST_CASE("a throw in Serialize fails that snapshot, never escapes Edit, and loses nothing") {
+TEST_CASE("a throw in Serialize never escapes Edit, and holds back only its own object") {
   SimulatedDisk disk;
   Gate gate(disk);
   Database database;
   database.Open(On(disk));
   const Ref<Cell> cell = database.Create<Cell>();
   const Ref<Cell> doomed = database.Create<Cell>();
-  database.SaveNow();
-  cell.Edit()->value = -1;
+  cell.Edit()->value = 3;
+  REQUIRE(database.SaveNow().Saved());
   database.Delete(doomed);
-  CHECK(database.SaveNow().error == "cannot save Cell 0x40000000: negative");
-  std::string error;
+  database.Create<Cell>()->value = 9;
+  const Copy but_for_the_cell = CopyOf(database);
+  cell.Edit()->value = -3;
+  const std::string cause = "cannot save Cell 0x40000000: negative";
+  for (const bool is_full : {false, false, true}) {
+    CHECK_CONTAINS(database.SaveNow({.full = is_full}).error, cause);
+    CHECK((Load(disk) == but_for_the_cell));
+  }
+  CHECK_CONTAINS(database.Close().error, cause);
+  SnapshotResult result;
   gate.closed = true;
-  database.RequestSnapshot({}, [&](const SnapshotResult& result) { error = result.error; });
+  cell.Edit()->value = -2;
+  database.RequestSnapshot({}, [&](const SnapshotResult& done) { result = done; });
   database.EndTick();
   cell.Edit()->value = 5;  // The barrier makes the copy, which throws.
   gate.closed = false;
   CHECK(database.SaveNow().Saved());  // Asked for meanwhile, and served by the next cut.
-  CHECK(error == "cannot save Cell 0x40000000: negative");
+  CHECK(result.unsavable == std::vector{cause});
   CHECK((Load(disk) == CopyOf(database)));
 }
 
@@ -162,7 +171,7 @@ TEST_CASE("an audit names a change that went round the barrier, and saves it") {
   Database database;
   database.Open(On(disk));
   const Ref<Cell> cell = database.Create<Cell>();
-  database.SaveNow();
+  REQUIRE(database.SaveNow().Saved());
   const_cast<Cell&>(*cell).text = "sneaky";
   CHECK(database.SaveNow({.audit = true}).missed_changes ==
         std::vector<std::string>{"Cell 0x40000000: text changed without Edit()"});
@@ -174,7 +183,7 @@ TEST_CASE("once an audit has found the store damaged, the next snapshot is a ful
   Database database;
   database.Open(On(disk));
   database.Create<Cell>();
-  database.SaveNow();
+  REQUIRE(database.SaveNow().Saved());
   disk.SetFile("data/base-000001.skb", "rot");
   CHECK_CONTAINS(database.SaveNow({.audit = true}).error, "base-000001.skb");
   CHECK(database.Close().Saved());
@@ -189,9 +198,9 @@ TEST_CASE("a new timeline gives out no ID of the one that it leaves") {
     options.from = from;
     Database database;
     database.Open(options);
-    database.SaveNow();
+    REQUIRE(database.SaveNow().Saved());
     CHECK(ever.insert(database.Create<Cell>()->Id()).second);
-    database.Close();
+    REQUIRE(database.Close().Saved());
   }
 }
 
@@ -219,7 +228,7 @@ TEST_CASE("a load on many threads tells a subclass of each object in order, and 
   for (int i = 0; i < 4000; ++i) made.Create<Cell>()->text = std::string(1000, 'x');
   made.Open(On(disk));
   made.EndTick(std::chrono::seconds(5));
-  made.Close();
+  REQUIRE(made.Close().Saved());
   Indexer loaded;
   loaded.Open(On(disk));
   CHECK((loaded.seen == made.seen));
@@ -246,7 +255,7 @@ TEST_CASE("a Ref to a deleted object stays null when its serial is reused, also 
       database.Delete(cell);
     }
     CHECK_FALSE(keeper.As<Nosy>());
-    database.Close();
+    REQUIRE(database.Close().Saved());
   }
 }
 
@@ -272,7 +281,7 @@ TEST_CASE("AfterLoad sees every object, and may create and delete") {
     const Ref<Seed> seed = database.Create<Seed>();
     seed.Edit()->links.push_back(database.Create<Seed>());  // Its own hook would throw.
     seed->links[0].Edit()->value = 42;
-    database.Close();
+    REQUIRE(database.Close().Saved());
   }
   const Copy loaded = Load(disk);
   REQUIRE(loaded.size() == 2);
@@ -296,9 +305,9 @@ TEST_CASE("no change of one byte, cut or removal of a closed store loads as anot
   database.Open(On(original));
   for (int i = 0; i < 3; ++i) {
     database.Create<Cell>()->value = i;
-    database.SaveNow();
+    REQUIRE(database.SaveNow().Saved());
   }
-  database.Close();
+  REQUIRE(database.Close().Saved());
   const auto refused = [&](const std::string& path, const std::optional<std::string>& bytes) {
     SimulatedDisk disk;
     for (const auto& [name, intact] : original.Files()) {

@@ -220,7 +220,7 @@ TEST_CASE("a feed sees each commit, though its journal's file does not grow") {
   const TempDir dir;
   World world;
   world.Open({.directory = dir / "data"});
-  world.SaveNow();
+  REQUIRE(world.SaveNow().Saved());
   SaveFeed feed(dir / "data");
   const auto ignore = [](Serial, const SavedObject*) {};
   REQUIRE(feed.Next(ignore));

@@ -162,7 +162,7 @@ TEST_CASE("a cycle and a very deep chain neither hang nor crash it") {
     OpenOptions options;
     options.directory = data;
     world.Open(options);
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   CHECK_CONTAINS(Run({"savedump", "verify", data}).out,
                  "is inside itself: a containment cycle\n1 problems");

@@ -60,12 +60,12 @@ struct Story {
       coins->SetAmount(gold);
       REQUIRE(world.PutIn(coins, bag) == Outcome::kDone);
     }
-    world.SaveNow({false, false, "start", 0});
+    REQUIRE(world.SaveNow({false, false, "start", 0}).Saved());
     WriteFile(dir / "sword.bin", detail::AsText(ToBytes(*sword)));
     REQUIRE(world.PutIn(sword, world.Find<Item>(Serial{0x40000003})) == Outcome::kDone);
-    world.SaveNow();
+    REQUIRE(world.SaveNow().Saved());
     world.Delete(sword);
-    world.Close();
+    REQUIRE(world.Close().Saved());
     before = Fingerprint(data);
   }
   Story(const Story&) = delete;

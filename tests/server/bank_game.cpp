@@ -64,19 +64,15 @@ void AddCommands(shardkeep::Game& game) {
     Self(c).Edit()->gold += 50;
     return "";
   });
-  game.AddCommand("save", "THEN", [](Command& c) {
+  game.AddCommand("save", "", [](Command& c) {
     Deposit(c);
-    const shardkeep::SnapshotResult result = c.shard.SaveNow();
-    Deposit(c);
-    if (c.text == "fail") throw shardkeep::CommandError("failed after saving");
-    return std::to_string(ToNumber(result.number));
+    return std::to_string(ToNumber(c.shard.SaveNow().number));
   });
-  game.AddCommand("wait", "", [](Command& c) {
-    bool is_saved = false;
-    c.shard.RequestSnapshot({}, [&](const shardkeep::SnapshotResult&) { is_saved = true; });
-    c.shard.EndTick();
-    while (!is_saved) c.shard.Poll();
-    return "";
+  game.AddCommand("credit", "GOLD [FEE]", [](Command& c) {
+    const int gold = c.Number(0, -9, 9);
+    c.shard.SetAccountGold(c.character, c.shard.AccountOf(c.character)->gold + gold);
+    if (c.arguments.size() > 1) Self(c).Edit()->gold -= gold;
+    return std::to_string(c.shard.AccountOf(c.character)->gold);
   });
   game.AddCommand("receipt", "", [](Command& c) {
     Deposit(c);
@@ -118,6 +114,9 @@ struct Office {
     game.AddMetric("bank_applications", "",
                    [this](Shard&) { return static_cast<double>(applications.size()); });
     game.on_shutdown = [this](Shard& shard) {
+      if (bonus == 98) {
+        for (const shardkeep::LaterReply& reply : applications) reply.Finish(Deposit);
+      }
       if (bonus == 99)
         shard.SectionAt<shardkeep::Section>("closed/with-" + std::to_string(shard.OnlineCount()));
     };
@@ -127,7 +126,14 @@ struct Office {
   std::string Apply(Command& command) {
     command.lines.emplace_back("received");
     const shardkeep::LaterReply reply = command.ReplyLater();
-    if (command.text != "forget") applications.push_back(reply);
+    if (command.text == "slowly") {
+      std::thread([reply] {
+        std::this_thread::sleep_for(1s);
+        reply.Finish(Deposit);
+      }).detach();
+    } else if (command.text != "forget") {
+      applications.push_back(reply);
+    }
     if (command.text == "fail") throw shardkeep::CommandError("the form is wrong");
     return "not yet";
   }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <filesystem>
+#include <thread>
 
 #include "support/programs.h"
 
@@ -93,7 +94,7 @@ TEST_CASE_FIXTURE(Hosted,
 
   Process shutdown({"shardkeep", "admin", "--data", data, "shutdown"});
   PollWhenWokenUntil([&] { return host->StopRequested(); });
-  CHECK_ERROR(world.Transact({}, [&] { host->Close(); }), "inside a transaction");
+  CHECK_ERROR(world.Transact({}, [&] { return host->Close(); }), "inside a transaction");
   CHECK(host->Close().Saved());
   CHECK(host->Close().Saved());
   host->EndTick({});
@@ -173,6 +174,40 @@ TEST_CASE("a host in a fixed-step loop saves on schedule, and leaves signals alo
   World next;
   CHECK(Host(next, {.config = dir / "c.toml"}).Close().Saved());
   CHECK(next.Near(0, {1, 2, 3}, 0).size() == 1);
+}
+
+struct Bomb : Item {
+  SHARDKEEP_PERSISTENT(Bomb, "Bomb");
+  void OnTimer(std::string_view name) override {
+    SetHue(Hue() + 1);
+    if (name == "bug") throw Error("a bug");
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+};
+
+TEST_CASE("under a host, timers keep to its budget and its clock, and admin sees a held one") {
+  const TempDir dir;
+  WriteFile(dir / "c.toml", "[server]\ntimer_budget = '1ms'\n");
+  WallTime now{std::chrono::seconds(1'700'000'000)};
+  World world;
+  world.SetWallClock([&] { return now; });
+  Host host(world, {.config = dir / "c.toml"});
+  const Ref<Bomb> bomb = world.Create<Bomb>();
+  for (const char* name : {"slow", "slower", "bug"})
+    bomb.Edit()->StartTimer(name, now + std::chrono::hours(1));
+  world.RunTimers();
+  now += std::chrono::hours(1);
+  for (const int fired : {1, 2, 2, 2}) {
+    world.RunTimers();
+    CHECK(bomb->Hue() == fired);
+  }
+  Process timers({"shardkeep", "admin", "--config", dir / "c.toml", "timers"});
+  WaitFor("the answer", [&] {
+    host.EndTick({});
+    return !timers.IsRunning();
+  });
+  CHECK_CONTAINS(timers.Wait().out, "bug  a bug");
+  CHECK(host.Close().cut_at == now);
 }
 
 TEST_CASE("a game's settings have types and ranges, and its mistakes stop the start") {

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 void SaveLongAgo(const std::string& data, const std::vector<SnapshotRequest>& requests = {}) {
   World world;
   world.Open({.directory = data, .wall_clock = [] { return WallTime(1'600'000'000s); }});
-  for (const SnapshotRequest& request : requests) world.SaveNow(request);
+  for (const SnapshotRequest& request : requests) REQUIRE(world.SaveNow(request).Saved());
   REQUIRE(world.Close().error == "");
 }
 
@@ -157,9 +157,9 @@ TEST_CASE("a record that does not decode is named, and is neither verified nor r
     world.Open({.directory = data});
     for (const char* name : {"first", "second", "third"}) {
       world.Create<Item>()->SetName(name);
-      world.SaveNow();
+      REQUIRE(world.SaveNow().Saved());
     }
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   const Words serve = {"shardkeep", "serve", "--data", data, "--port", "0"};
   WriteFile(dir / "c.toml", "[snapshots]\nevery = '1h'");
@@ -195,9 +195,9 @@ TEST_CASE("a restore of 99,000 objects, each inside the last, is reported as wha
     for (std::size_t i = bags.size() - 1; i > 0; --i)
       static_cast<void>(world.PutIn(bags[i], bags[i - 1]));
     static_cast<void>(world.PutIn(bags[0], chest));
-    world.SaveNow({.name = "before"});
+    REQUIRE(world.SaveNow({.name = "before"}).Saved());
     world.Delete(bags[0]);
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   const RunningServer& server = bank.Start();
   CHECK_CONTAINS(server.Admin({"restore", "0x40000000", "--from", "before", "--apply"}),

@@ -65,7 +65,39 @@ TEST_CASE("a reply can come later, from another thread, and the player's next co
 
   ann->Send("apply now\n");  // It outlives the server.
   wait_for_applications(1);
+  const Ran stopped = bank.server->Stop();
+  CHECK(stopped.status == 1);
+  CHECK_CONTAINS(stopped.err, "the command apply, by ann, is half done");
+}
+
+TEST_CASE("a clean stop waits for the second half of a command") {
+  Bank bank("[game]\nbonus = 98");  // Its shutdown hook approves what is left.
+  const RunningServer& server = bank.Start();
+  const auto ann = bank.Join("register ann");
+  const auto bob = bank.Join("register bob");
+  ann->Send("hue 1\napply slowly\n");
+  CHECK(ann->Reply() == "ok\n");
+  bob->Send("apply now\n");
+  WaitFor("it", [&] { return server.Status().at("game").at("bank_applications") == 1; });
   CHECK(bank.server->Stop().status == 0);
+  CHECK(ann->Reply() == "  received\nok 1\n");
+  CHECK(Fields(bank.data, "1").at("gold") == 1);
+  CHECK(Fields(bank.data, "2").at("gold") == 1);
+}
+
+TEST_CASE("the gold of an account is conserved with the rest, and is in the ledger") {
+  Bank bank;
+  const RunningServer& server = bank.Start();
+  const auto ann = bank.Join("register ann");
+  CHECK(ann->Ask("credit 1").starts_with("error that failed"));
+  server.WaitForLog("credit would make 1 gold that it does not mint");
+  CHECK(ann->Ask("credit -1 paid").starts_with("error that failed"));
+  server.WaitForLog("credit would take the gold of Account");
+  CHECK(ann->Ask("deposit") == "ok 1\n");
+  CHECK(ann->Ask("credit 1 paid") == "ok 1\n");
+  CHECK(ann->Ask("balance") == "ok 0\n");
+  server.Admin({"save"});
+  CHECK(JsonOutput({"savedump", "log", bank.data, "--action", "credit"}).size() == 1);
 }
 
 TEST_CASE("the rest of a confirmed command is not undone when saving has begun to fail") {

@@ -79,21 +79,18 @@ TEST_CASE(
   CHECK(JsonOutput({"savedump", "find", bank.data, "--where", "body=1"}).empty());
 }
 
-TEST_CASE("a command may call SaveNow, which commits what it has done so far") {
+TEST_CASE("a command that calls SaveNow is undone whole") {
   Bank bank("[snapshots]\nevery = '1h'");
   RunningServer& server = bank.Start();
   const auto ann = bank.Join("register ann");
-  CHECK(ann->Ask("save go") == "ok 2\n");
-  CHECK(Fields(bank.data, "1").at("gold") == 1);
-  CHECK(ann->Ask("save fail") == "error failed after saving\n");
-  CHECK(ann->Ask("balance") == "ok 3\n");
-  CHECK(ann->Ask("wait") == "ok\n");
-  server.WaitForLog("What it did before it saved stands");
+  CHECK(ann->Ask("save").starts_with("error that failed"));
+  server.WaitForLog("a snapshot cannot be taken inside the transaction save");
+  CHECK(ann->Ask("balance") == "ok 0\n");
 
   // A command's own WhenDurable needs no schedule, and a bug in a callback takes nothing back.
   CHECK(ann->Ask("receipt") == "ok\n");
   WaitFor("the receipt", [&] { return ann->Ask("ping") == "ok pong\n" && !ann->events.empty(); });
-  CHECK(Fields(bank.data, "1").at("gold") == 4);
+  CHECK(Fields(bank.data, "1").at("gold") == 1);
   server.WaitForLog("a callback of receipt failed, after that was committed: a late bug");
 }
 

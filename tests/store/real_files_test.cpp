@@ -100,7 +100,7 @@ TEST_CASE("readers see whole snapshots beside a writer that replaces and prunes 
 
   CHECK(readers_error == "");
   WaitFor("the pruning", [&] {
-    world.SaveNow();
+    REQUIRE(world.SaveNow().Saved());
     return !ErrorOf([&] { SaveReader(dir / "data", {.at = "1"}); }).empty();
   });
   CHECK(TalliesIn(first) == std::vector<std::int64_t>{0, 0});

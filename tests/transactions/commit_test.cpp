@@ -132,7 +132,7 @@ TEST_CASE(
   Database world;
   world.Open({.directory = "data", .file_system = &disk});
   const Ref<Purse> purse = world.Create<Purse>();
-  world.SaveNow();
+  REQUIRE(world.SaveNow().Saved());
   disk.SetFile("data/base-000001.skb", "rot");
   REQUIRE_FALSE(world.SaveNow().Saved());
   disk.FailCalls(1, UINT64_MAX);
@@ -161,7 +161,7 @@ TEST_CASE("thousands of commits make few files, and are left out of the list of 
     const SnapshotNumber number = CommitOne(world, purse);
     if (i == 1234) in_the_middle = number;
   }
-  world.Close();
+  REQUIRE(world.Close().Saved());
   // A slow build also starts a journal, and a base, every ten seconds.
   const auto allowed = static_cast<std::size_t>(5 + (std::chrono::steady_clock::now() - start) /
                                                         std::chrono::seconds(5));
@@ -216,7 +216,7 @@ TEST_CASE("commits go on while maintenance is stuck in publishing a manifest") {
   CommitOne(world, purse);
   held.is_armed = true;
   world.SetRetention({});  // Maintenance now has restore points to publish.
-  world.SaveNow();
+  REQUIRE(world.SaveNow().Saved());
   while (!held.is_holding) std::this_thread::yield();
   for (int i = 0; i < 20; ++i) CommitOne(world, purse);
   held.is_holding = false;
@@ -264,7 +264,7 @@ TEST_CASE("saving goes on when the epochs run out, also across a failed snapshot
     world.Open(OnDisk(disk));
     const Ref<Purse> early = world.Create<Purse>();
     const Ref<Purse> failed = world.Create<Purse>();
-    world.SaveNow();
+    REQUIRE(world.SaveNow().Saved());
     detail::Access::State(world)->table.SkipToEpoch(detail::kLastEpoch - left + 1);
     CommitOne(world, early);
     disk.FailCalls(1, UINT64_MAX);

@@ -54,6 +54,8 @@ TEST_CASE("an index gives ranges and ends, in order of key and then of ID") {
     return std::pair(true, std::sqrt(static_cast<double>(p.gold)));
   });
   rich.Edit()->gold = -1;
+  CHECK_ERROR(by_root.Lowest(), "cannot work out the root of Purse 0x40000000: it is a NaN");
+  world.Delete(rich);
   CHECK(by_root.Lowest() == Purses{empty, first, second});
 }
 
@@ -119,9 +121,14 @@ TEST_CASE("a misused index says what is wrong, and never stops the saving") {
   });
   CHECK_ERROR(world->Transact({}, [&] { world->Create<Purse>(1); }),
               "cannot work out the envy of Purse 0x40000001: the key of an Index follows a Ref");
-  world->Create<Purse>(1);
+  const Ref<Purse> envious = world->Create<Purse>(1);
   CHECK(world->SaveNow().Saved());
-  CHECK(nosy.Size() == 1);
+  CHECK_ERROR(nosy.Size(), "cannot work out the envy of Purse");
+  CHECK_ERROR((Index<Purse, std::int64_t>(*world, {.name = "greed"},
+                                          [&](const Purse&) { return other->gold; })),
+              "cannot work out the greed of Purse 0x40000000");
+  envious.Edit()->gold = 0;
+  CHECK(nosy.Size() == 2);
   CHECK_ERROR(world->Transact({}, [&] { ByGold(*world); }), "inside a transaction");
   ByGold(*world);
   CHECK_ERROR(ByGold(*world), "has an index named gold already");
@@ -168,7 +175,7 @@ class IndexedPlay {
     if (choice == 2 && any) world_.Replace<Pouch>(any);
     if (choice == 3 && any && Below(4) == 0) world_.Replace<Pebble>(any);
     if (choice == 4 || choice == 5) Compare();
-    if (choice == 6 && depth == 0 && live_editors_ == 0) world_.SaveNow();
+    if (choice == 6 && depth == 0 && live_editors_ == 0) REQUIRE(world_.SaveNow().Saved());
     if ((choice == 7 || choice == 8) && depth < 3) Nest(depth);
     if (!purse) return;
     if (choice == 9 || choice == 10) purse.Edit()->gold = Below(5);

@@ -6,6 +6,28 @@
 #include "world/saved_world.h"
 
 namespace shardkeep::test {
+
+struct Lease {
+  Ref<WorldObject> opens;
+  WorldTime ends;
+};
+
+}  // namespace shardkeep::test
+
+template <>
+struct shardkeep::Converter<shardkeep::test::Lease> {
+  static constexpr const char* kName = "Lease";
+  static void Write(GenericWriter& w, const test::Lease& lease) {
+    w.Write(lease.opens);
+    w.Write(lease.ends);
+  }
+  static void Read(GenericReader& r, test::Lease& lease) {
+    r.Read(lease.opens);
+    r.Read(lease.ends);
+  }
+};
+
+namespace shardkeep::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -96,14 +118,55 @@ TEST_CASE_FIXTURE(Traveller, "in the world that packed it, a parcel's other link
   CHECK(!copy->Parent().IsSet());
 }
 
+struct PlainKey : Item {
+  SHARDKEEP_PERSISTENT(PlainKey, "PlainKey");
+  void Serialize(GenericWriter& w) const override {
+    Item::Serialize(w);
+    w.Write(lease.opens);
+    w.Write(lease.ends);
+  }
+  Lease lease;
+};
+
+struct ConvertedKey : Item {
+  SHARDKEEP_PERSISTENT(ConvertedKey, "ConvertedKey");
+  void Serialize(GenericWriter& w) const override {
+    Item::Serialize(w);
+    w.Write(lease);
+  }
+  Lease lease;
+};
+
+template <class Key>
+std::vector<std::byte> PackChestWithItsKey(World& world) {
+  const Ref<Item> chest = world.Create<Container>();
+  const Editor<Key> key = world.Create<Key>();
+  key->lease = {chest, world.Now() + 5s};
+  REQUIRE(world.PutIn(key, chest) == Outcome::kDone);
+  return world.Pack(chest);
+}
+
+template <class Key>
+void CheckKeyIn(Ref<WorldObject> chest) {
+  const Lease& lease = chest->Children().at(0).template As<Key>()->lease;
+  CHECK(lease.opens == chest);
+  CHECK(lease.ends == chest->GetWorld().Now() + 5s);
+}
+
 TEST_CASE_FIXTURE(Traveller,
                   "a class that a world lacks passes through it dormant, links and all") {
-  const Registry lacking = Registry::Of<Sentry, Alertness, ChartState, Coin, Container, Section>();
+  const Registry lacking = Registry::Of<Container, Section>();
   World stopover(lacking);
   stopover.EndTick(77s);
-  const Ref<WorldObject> there = stopover.Unpack(world->Pack(sentry));
-  CHECK(LastIn(there)->IsDormant());
-  CheckGizmo(abroad.Unpack(stopover.Pack(there)));
+  const Ref<WorldObject> there = stopover.Unpack(PackChestWithItsKey<PlainKey>(*world));
+  CHECK(there->Children().at(0)->IsDormant());
+  CheckKeyIn<PlainKey>(abroad.Unpack(stopover.Pack(there)));
+  CHECK_ERROR(stopover.Unpack(PackChestWithItsKey<ConvertedKey>(*world)),
+              "lacks the type ConvertedKey, and so cannot bring the links and times of its Lease");
+}
+
+TEST_CASE_FIXTURE(Traveller, "a parcel moves the links and times that a Converter writes") {
+  CheckKeyIn<ConvertedKey>(abroad.Unpack(PackChestWithItsKey<ConvertedKey>(*world)));
 }
 
 TEST_CASE_FIXTURE(Traveller, "a parcel that is refused changes nothing") {

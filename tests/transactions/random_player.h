@@ -39,12 +39,8 @@ struct Picture {
     }
     for (const Ref<WorldObject>& object : world.Near(0, {}, 64)) on_the_map.insert(object.Id());
     for (const Ref<Section>& section : world.SectionsUnder("")) sections.push_back(section.Id());
-    detail::TimerControl(world).RunDue(
-        WallTime::max(), detail::TimerControl::Deadline::max(),
-        [&](const GameObject& owner, const std::string& name, const std::function<void()>&) {
-          due_timers += detail::Concat(owner.Id().serial, name, " ");
-          return std::nullopt;
-        });
+    for (const detail::TimerKey& timer : detail::TimerControl(world).Queued())
+      due_timers += detail::Concat(timer.owner, "/", timer.order, " ");
     for (const EntityKind kind : {EntityKind::kItem, EntityKind::kMobile, EntityKind::kSection})
       counts.push_back(world.Count(kind));
   }
@@ -197,7 +193,15 @@ class Player {
     const Ref<Gadget> gadget = Any<Gadget>();
     const std::string name(1, static_cast<char>('a' + Below(2)));
     const int choice = Below(4);
-    if (choice == 0 || !gadget) return world_.RunTimers(WallTime(std::chrono::seconds(1)));
+    if (choice == 0 || !gadget) {
+      world_.SetWallClock([] { return WallTime(std::chrono::seconds(1)); });
+      detail::TimerControl timers(world_);
+      timers.SetRules({.on_failure = [&](const TransactionInfo&) {
+        timers.Release(timers.Held().at(0));  // So that the failure is the whole transaction's.
+        throw;
+      }});
+      return timers.RunDue(std::chrono::milliseconds::max());
+    }
     if (choice == 1) return gadget.Edit()->StopTimer(name);
     if (choice == 2)
       return gadget.Edit()->StartTimer(name, WallTime(std::chrono::seconds(Below(3))));

@@ -82,7 +82,7 @@ TEST_CASE("a dormant object is undone, and keeps the layers that this build lack
     Database world;
     world.Open(OnDisk(disk));
     world.Create<SilkPurse>()->colour = 9;
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   {
     const Registry older = Registry::Of<Purse>();
@@ -94,7 +94,7 @@ TEST_CASE("a dormant object is undone, and keeps the layers that this build lack
       world.Delete(purse);
     });
     CHECK((purse->IsDormant() && purse->gold == 0));
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
   Database world;
   world.Open(OnDisk(disk));
@@ -107,7 +107,7 @@ TEST_CASE("no snapshot can be taken inside a transaction") {
   world.Open(OnDisk(disk));
   const Ref<Purse> purse = world.Create<Purse>(1);
   const std::vector<std::function<void()>> calls = {
-      [&] { world.SaveNow(); }, [&] { world.EndTick(); }, [&] { world.Close(); }};
+      [&] { return world.SaveNow(); }, [&] { world.EndTick(); }, [&] { return world.Close(); }};
   for (const std::function<void()>& call : calls) {
     CHECK_ERROR(world.Transact({.action = "buy"},
                                [&] {
@@ -120,25 +120,40 @@ TEST_CASE("no snapshot can be taken inside a transaction") {
   CHECK(world.Status().snapshots == 0);
 }
 
-TEST_CASE(
-    "an object that cannot be saved can be mended, but after a failed undo nothing is saved") {
+TEST_CASE("a transaction neither leaves nor touches an object that cannot be saved") {
   SimulatedDisk disk;
   Database world;
   world.Open(OnDisk(disk));
   const Ref<Purse> purse = world.Create<Purse>();
-  DoAndUndo(world, [&] { purse.Edit()->note = "cursed"; });
+  ConserveGold(world);
+  CHECK_ERROR(world.Transact({}, [&] { purse.Edit()->note = "cursed"; }),
+              "cannot save Purse 0x40000000");
+  CHECK(purse->note != "cursed");
   purse.Edit()->note = "cursed";
-  world.Transact({}, [&] { purse.Edit()->note = "mended"; });
-  REQUIRE(world.SaveNow().Saved());
+  CHECK_ERROR(world.Transact({}, [&] { purse.Edit()->note = "half done"; }),
+              "cannot keep a copy, for an undo, of Purse 0x40000000");
+  CHECK(purse->note == "cursed");
+  purse.Edit()->note = "mended";
+  purse.Edit()->gold = 5;
+  CHECK(world.Totals().at(0).total == 5);
+  CHECK(world.Close().Saved());
+}
 
-  purse.Edit()->note = "cursed";
+TEST_CASE("after a failed undo nothing is saved") {
+  SimulatedDisk disk;
+  struct Brittle : Database {
+    void OnDetaching(const Entity& /*entity*/) override { throw Error("its index is broken"); }
+  } world;
+  world.Open(OnDisk(disk));
+  const Ref<Purse> purse = world.Create<Purse>();
+  REQUIRE(world.SaveNow().Saved());
   const auto swallow_a_failure = [&] {
     CHECK_ERROR(world.Transact({.action = "half"},
                                [&] {
                                  purse.Edit()->note = "half done";
                                  throw Error("a bug");
                                }),
-                "half failed, and could not be undone: cannot undo the change to Purse 0x40000000");
+                "half failed, and could not be undone: its index is broken");
   };
   CHECK_ERROR(world.Transact({}, swallow_a_failure), "it is saved no more");
   CHECK_ERROR(world.Close(), "it is saved no more");
@@ -227,7 +242,7 @@ TEST_CASE("totals follow loads, and changes outside any transaction") {
     }
     CHECK(world.Totals().at(0).total == at_start + 18);
     CHECK(world.Totals().at(0).by_action.at("(no transaction)").minted == 18);
-    world.Close();
+    REQUIRE(world.Close().Saved());
   }
 }
 
@@ -252,16 +267,16 @@ TEST_CASE_FIXTURE(
   alarm.Edit()->StartTimer("bad", WallTime(980ms));
   alarm.Edit()->StartTimer("first", 10ms);
   world->EndTick(40ms);
+  world->SetWallClock([] { return WallTime(1s); });
   detail::TimerControl timers(*world);
   std::string fired;
   const auto run_with_no_time = [&] {
-    timers.RunDue(
-        WallTime(1s), {},
-        [&](const GameObject&, const std::string& name, const std::function<void()>& fire) {
-          fired += name;
-          const std::string error = ErrorOf([&] { world->Transact({}, fire); });
-          return error.empty() ? std::nullopt : std::optional(error);
-        });
+    const std::size_t held = timers.HeldCount();
+    const std::int32_t hue = alarm->Hue();
+    const bool has_first = alarm->TimeLeft("first").has_value();
+    world->RunTimers(0ms);
+    if (timers.HeldCount() > held) fired += timers.Held().at(0).name;
+    if (alarm->Hue() > hue) fired += has_first ? "first" : "third";
     fired += "|";
   };
   for (int tick = 0; tick < 4; ++tick) run_with_no_time();

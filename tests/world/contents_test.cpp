@@ -1,6 +1,8 @@
 // Emptying containers, and what hooks see while objects come and go.
 #include <shardkeep/world/imported.h>
 
+#include <random>
+
 #include "world/saved_member.h"
 #include "world/saved_world.h"
 
@@ -45,13 +47,13 @@ Items Tail(const Items& items, std::ptrdiff_t from) { return {items.begin() + fr
 TEST_CASE_FIXTURE(SavedWorld, "a large container that is emptied from the front keeps its order") {
   const Ref<Item> bag = world->Create<Container>();
   const Items items = Stock(*world, bag, 2000);
-  const Items& held = bag->Children();
+  const auto& held = bag->Children();
   for (std::size_t i = 0; i < 100; ++i) {
     REQUIRE((held.front() == items[i] && held.size() == items.size() - i));
     world->Delete(items[i]);
   }
-  CHECK(held.back() != items.back());  // It has been turned round, which is what is under test.
   Items expected = Tail(items, 100);
+  CHECK((held == expected && held[1] == items[101] && held.back() == items.back()));
   SUBCASE("when it is looked at during a snapshot") {
     world->RequestSnapshot();
     world->EndTick();
@@ -103,18 +105,57 @@ TEST_CASE("all contents are visited, moved or deleted, whatever happens to the l
   CHECK((bag && bag->Children().empty() && world.Count(EntityKind::kItem) == 7));
 }
 
-TEST_CASE("a checked build catches a loop over Children() that deletes them") {
-#ifdef NDEBUG
-  MESSAGE("SKIPPED: this build has no such check");
-#else
-  World world;
-  const Ref<Item> bag = world.Create<Container>();
-  Stock(world, bag, 4);
-  const auto delete_all = [&] {
-    for (const Ref<Item> item : bag->Children()) world.Delete(item);
-  };
-  CHECK_ERROR(delete_all(), "use World::ForEachChild");
-#endif
+static_assert(std::ranges::forward_range<ChildList>);
+static_assert(std::is_convertible_v<const ChildList&, Items>);
+static_assert(!std::is_convertible_v<const ChildList&, const Items&>);
+
+TEST_CASE("a loop over Children() visits each that is still there once, whatever it does") {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    World world;
+    const Ref<Item> bag = world.Create<Container>();
+    const Items at_first = Stock(world, bag, 12);
+    const auto copy = bag->Children();
+    Items inside = at_first;
+    const auto meddle = [&](Items& model) {
+      if (model.empty() || random() % 4 == 0) return model.push_back(PutNew(world, bag));
+      const std::array places = {std::size_t{0}, model.size() - 1, random() % model.size()};
+      const Ref<Item> item = model[places.at(random() % 3)];
+      std::erase(model, item);
+      random() % 2 == 0 ? world.Delete(item) : world.MoveTo(item, 0, {});
+    };
+    auto unvisited = at_first.begin();
+    const auto is_inside = [&](Ref<Item> item) { return std::ranges::count(inside, item) > 0; };
+    for (const Ref<Item>& child : bag->Children()) {
+      unvisited = std::find_if(unvisited, at_first.end(), is_inside);
+      REQUIRE((unvisited != at_first.end() && child == *unvisited++));
+      meddle(inside);
+      const auto meddle_and_fail = [&] {
+        Items forgotten = inside;
+        meddle(forgotten);
+        world.Transact({}, [&] { meddle(forgotten); });
+        throw Error("undone");
+      };
+      if (random() % 2 == 0) CHECK_ERROR(world.Transact({}, meddle_and_fail), "undone");
+      REQUIRE((bag->Children() == inside));
+    }
+    CHECK(std::none_of(unvisited, at_first.end(), is_inside));
+    CHECK((copy == at_first));
+    CHECK_ERROR(bag->Children()[inside.size()], "is asked for, of");
+  }
+}
+
+TEST_CASE_FIXTURE(SavedWorld, "a held item is on the map of its outermost holder") {
+  const Ref<Item> chest = world->Create<Container>();
+  const Ref<Item> gem = world->Create<Item>();
+  world->MoveTo(gem, 0, {1, 1, 0});
+  REQUIRE(world->PutIn(gem, PutNew<Container>(*world, chest)) == Outcome::kDone);
+  CHECK(gem->Map() == kOffWorld);
+  world->MoveTo(chest, 3, {9, 9, 0});
+  CHECK(gem->Map() == 3);
+  Restart();
+  CHECK(Again(gem)->Map() == 3);
 }
 
 TEST_CASE("OnDeleting sees the whole tree, and may spare, add, delete or throw") {
@@ -258,7 +299,7 @@ TEST_CASE_FIXTURE(SavedWorld, "a reference to the children of an empty bag sees 
   const Ref<Item> made = world->Create<Container>();
   Restart();
   for (const Ref<Item>& bag : {Again(made), Ref<Item>(world->Create<Container>())}) {
-    const Items& children = bag->Children();
+    const auto& children = bag->Children();
     const Ref<Item> first = PutNew(*world, bag);
     CHECK(children == Items{first});
     world->Delete(first);

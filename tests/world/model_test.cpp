@@ -140,7 +140,7 @@ class ModelRun : SavedWorld {
   }
 
   void CompareOne(ObjectId id, const Thing& thing) const {
-    bool agrees = IdsOf(world->Find<WorldObject>(id)->Children()) == thing.children;
+    bool agrees = IdsOf(world->Find<WorldObject>(id)->Children().ToVector()) == thing.children;
     if (const Ref<Item> item = world->Find<Item>(id)) {
       agrees = agrees && item->Parent().Id() == thing.parent && item->Amount() == thing.amount &&
                item->Layer() == thing.layer && item->WornLayer() == thing.worn_on;
@@ -236,9 +236,11 @@ class ModelRun : SavedWorld {
   void Merge() {
     const ObjectId from = Any(Thing::kCoins);
     const ObjectId into = Any(Thing::kCoins);
+    const bool stacks =
+        from != into && model_.things.at(from).layer == model_.things.at(into).layer;
     REQUIRE(world->Merge(world->Find<Item>(from), world->Find<Item>(into)) ==
-            (from == into ? Outcome::kWillNotStack : Outcome::kDone));
-    if (from == into) return;
+            (stacks ? Outcome::kDone : Outcome::kWillNotStack));
+    if (!stacks) return;
     model_.things.at(into).amount += model_.things.at(from).amount;
     model_.Delete(from);
   }

@@ -1,5 +1,6 @@
 // Two Worlds in one process give out the same IDs, and no object may turn into its namesake.
 #include <set>
+#include <unordered_set>
 
 #include "world/saved_world.h"
 
@@ -44,7 +45,7 @@ Ref<Mobile> MakeHero(World& world) {
   return hero;
 }
 
-TEST_CASE_FIXTURE(SavedWorld, "a link into another world loads as null, wherever it is kept") {
+TEST_CASE_FIXTURE(SavedWorld, "a link into another world is refused, wherever it is kept") {
   const Ref<Mobile> bob = world->Create<Mobile>();
   const Ref<Mobile> friend_of_bob = world->Create<Mobile>();
   const Ref<Avenger> ann = world->Create<Avenger>();
@@ -57,25 +58,54 @@ TEST_CASE_FIXTURE(SavedWorld, "a link into another world loads as null, wherever
   const Ref<Mobile> troll = cave.CreateAt<Mobile>(bob.Id().serial);
   REQUIRE(troll != dragon);
 
-  ann.Edit()->SetTarget(dragon);
-  ann.Edit()->foes = {dragon, troll, friend_of_bob};
-  ann.Edit()->old_grudges = {{dragon}, {troll}};
-  ann.Edit()->grudge = {dragon};
-  const auto change_and_fail = [&] {
-    ann.Edit()->SetHue(1);
-    throw Error("undone");
-  };
-  SUBCASE("after an undo") {
-    CHECK_ERROR(world->Transact({}, change_and_fail), "undone");
-    CHECK(ann->Target().Get() != bob.Get());
-  }
-  SUBCASE("after a Replace") { CHECK(world->Replace<Avenger>(ann)->Target().Get() != bob.Get()); }
-  SUBCASE("as it is") { CHECK(ann->Target().Get() == dragon.Get()); }
+  const std::vector<std::function<void()>> links = {
+      [&] { ann.Edit()->SetTarget(dragon); },
+      [&] { ann.Edit()->foes = {dragon, troll, friend_of_bob}; },
+      [&] { ann.Edit()->old_grudges = {{dragon}, {troll}}; },
+      [&] { ann.Edit()->grudge = {dragon}; }};
+  constexpr std::string_view kCause = "it has a Ref to 0x00000001 of another world";
+  for (const auto& link : links) CHECK_ERROR(world->Transact({}, link), kCause);
+  CHECK((!ann->Target().IsSet() && ann->foes.empty()));
+
+  // Outside a transaction nothing can refuse it. It is then never nulled in silence.
+  for (const auto& link : links) link();
+  CHECK_ERROR(world->Transact({}, [&] { ann.Edit()->SetHue(1); }), kCause);
+  CHECK_ERROR(world->Replace<Avenger>(ann), kCause);
+  CHECK(ann->Target().Get() == dragon.Get());
+  CHECK_CONTAINS(world->Close().error, kCause);
+  world = nullptr;
   Restart();
   CHECK_FALSE(Again(ann)->Target());
   CHECK_FALSE(Again(ann)->grudge.against);
   CHECK(std::ranges::count_if(Again(ann)->foes, [](Ref<Mobile> foe) { return foe != nullptr; }) ==
         1);
+}
+
+TEST_CASE("a value's links are null in any world but their own") {
+  World home;
+  World away;
+  const Ref<Mobile> ann = home.Create<Mobile>();
+  const Ref<Mobile> stranger = away.Create<Mobile>();
+  using Refs = std::vector<Ref<Mobile>>;
+  CHECK(FromBytes<Refs>(ToBytes(Refs{ann}), home).at(0).Get() == ann.Get());
+  CHECK_FALSE(FromBytes<Refs>(ToBytes(Refs{ann}), away).at(0));
+  CHECK_FALSE(FromBytes<Grudge>(ToBytes(Grudge{ann}), away).against);
+  Mobile loose;
+  loose.SetTarget(ann);
+  CHECK_FALSE(FromBytes<Mobile>(ToBytes(loose), away).Target());
+  CHECK_ERROR(ToBytes(Refs{ann, stranger}), "of another world");
+}
+
+TEST_CASE("a Ref whose target is gone equals an empty one, and stays the same key") {
+  World world;
+  const Ref<Mobile> ann = world.Create<Mobile>();
+  const Ref<Mobile> bob = world.Create<Mobile>();
+  std::unordered_set<Ref<Mobile>> keys = {ann, bob};
+  CHECK(ann != Ref<Mobile>());
+  world.Delete(ann);
+  world.Delete(bob);
+  CHECK((ann == nullptr && ann == Ref<Mobile>() && Ref<Entity>() == ann && ann != bob));
+  CHECK((keys.key_eq()(ann, ann) && !keys.key_eq()(ann, nullptr)));
 }
 
 TEST_CASE("every move refuses an object of another world, and changes nothing") {

@@ -151,14 +151,17 @@ TEST_CASE_FIXTURE(SavedWorld,
   Restart();
   const Ref<Bell> bell = world->FindSection<Bell>("bell");
   CHECK(bell->TimeLeft("c") == 4s);
-  world->RunTimers(now);
+  world->RunTimers();
   CHECK(world->ChangeCount() == 0);
   world->EndTick(10s);
-  world->RunTimers(now);
+  world->RunTimers(1h);
   CHECK(bell->rung == ">abc");
   bell.Edit()->StartTimer("r", 0ms);
   Restart();
-  world->RunTimers(now + 2h);
+  world->SetWallClock([=] { return now + 2h; });
+  CHECK(Again(bell)->TimeLeft("w") == -1h);
+  CHECK(world->Create<Mobile>()->Created() == now + 2h);
+  world->RunTimers(1h);
   CHECK(Again(bell)->rung == ">abcwr");
 }
 
@@ -185,7 +188,7 @@ TEST_CASE_FIXTURE(SavedWorld, "changing one section among 100,000 writes one rec
   for (int i = 0; i < 100'000; ++i) world->SectionAt<Section>("accounts/" + std::to_string(i));
   Restart();
   CHECK(world->SectionAt<Bell>("accounts-new")->rung == ">");
-  world->SaveNow();
+  REQUIRE(world->SaveNow().Saved());
   world->FindSection("accounts/777").Edit()->StartTimer("ban", 1h);
   CHECK(world->SaveNow().objects == 1);
   CHECK(world->SectionsUnder("accounts").size() == 100'000);

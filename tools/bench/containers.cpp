@@ -17,10 +17,13 @@ struct Rotting : Item {
 using Items = std::vector<Ref<Item>>;
 using Emptier = std::function<void(World&, Ref<Item> bag, Items& contents)>;
 
-double TimeEmptying(const Emptier& empty) {
+// Each timer is a transaction, which copies the container's list.
+constexpr int kItemsWithTimers = 10'000;
+
+double TimeEmptying(const Emptier& empty, int count = kItemsInContainer) {
   World world;
   const Ref<Item> bag = world.Create<Container>();
-  for (int i = 0; i < kItemsInContainer; ++i) {
+  for (int i = 0; i < count; ++i) {
     const Editor<Rotting> item = world.Create<Rotting>();
     item->StartTimer("decay", std::chrono::milliseconds(0));
     static_cast<void>(world.PutIn(item, bag));
@@ -40,15 +43,19 @@ void MeasureEmptying(Results& results) {
     std::ranges::reverse(contents);
     in_order(world, bag, contents);
   };
-  const auto by_timers = [](World& world, Ref<Item>, Items&) { world.RunTimers(); };
+  const auto by_timers = [](World& world, Ref<Item>, Items&) {
+    world.RunTimers(std::chrono::milliseconds::max());
+  };
   const auto at_once = [](World& world, Ref<Item> bag, Items&) { world.DeleteContents(bag); };
-  const std::vector<Samples> samples =
-      Alternate(kSamples, {timed(backwards), timed(in_order), timed(by_timers), timed(at_once)});
+  const std::vector<Samples> samples = Alternate(
+      kSamples, {timed(backwards), timed(in_order),
+                 [&] { return TimeEmptying(by_timers, kItemsWithTimers); }, timed(at_once)});
   const double floor = results.Add("empty_backwards", samples[0]);
   results.ratios.emplace_back("in_order_over_backwards",
                               results.Add("empty_in_order", samples[1]) / floor);
-  results.ratios.emplace_back("timers_over_backwards",
-                              results.Add("empty_by_timers", samples[2]) / floor);
+  results.ratios.emplace_back("timers_over_backwards",  // For each item.
+                              results.Add("empty_10000_by_timers", samples[2]) / kItemsWithTimers /
+                                  (floor / kItemsInContainer));
   results.Add("delete_contents", samples[3]);
 }
 

@@ -103,7 +103,7 @@ class Durability {
                  const std::function<double()>& ours,
                  const std::function<double(RowStore&)>& theirs) {
     std::vector<std::function<double()>> measures = {[&] {
-      shard_.SaveNow();  // The peers' samples have changed the world too.
+      Require(shard_.SaveNow());  // The peers' samples have changed the world too.
       return ours();
     }};
     for (const Peer& peer : peers_) {

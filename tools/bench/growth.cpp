@@ -42,13 +42,13 @@ void CompareSnapshots(const std::string& small_world, const std::string& large_w
           [&](GameLoop& loop) { return Time([&] { freezer.Everything(loop.shard); }); });
   compare("cut", 1, [&](GameLoop& loop) {
     // A cut is mostly the waking of a core, which takes longer once that has been idle a while.
-    loop.shard.SaveNow();
+    Require(loop.shard.SaveNow());
     loop.EditRandom(loop.objects.size() / 100);
     for (int tick = 0; tick < 10; ++tick) loop.Tick();
     return Milliseconds(TakeSnapshot(loop, {}).cut_time);
   });
   compare("durable_1pct", kFactor, [&](GameLoop& loop) {
-    loop.shard.SaveNow();
+    Require(loop.shard.SaveNow());
     loop.EditRandom(loop.objects.size() / 100);
     return Milliseconds(TakeSnapshot(loop, {}).time_to_disk);
   });

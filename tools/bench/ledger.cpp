@@ -169,7 +169,7 @@ void MeasureQueries(const std::string& work, Results& results) {
   Bazaar bazaar(work + "/queries", std::chrono::milliseconds(std::chrono::weeks(1)) / kEntries);
   bazaar.MoveAndSave(kEntries);
   results.sizes.emplace_back("ledger_bytes_per_move", bazaar.Archive() / kEntries);
-  bazaar.world.Close();
+  Require(bazaar.world.Close());
   const auto timed = [&](bool has_actor, const std::optional<std::string>& since) {
     return [&, has_actor, since] {
       const std::string actor = detail::Concat(bazaar.AnyActor());

@@ -72,7 +72,7 @@ double PeakGrowth(OpenOptions options) {
     loop.Tick();
   }
   const double growth = 100 * (StatusMib("VmHWM:") - before) / loaded;
-  shard.SaveNow({.full = true});  // The next measurement starts from a base alone.
+  Require(shard.SaveNow({.full = true}));  // The next measurement starts from a base alone.
   return growth;
 }
 

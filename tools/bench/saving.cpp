@@ -94,7 +94,7 @@ class Saving {
 
   // Leaves the last share to the tick that makes the cut.
   void DirtyOnePercent() {
-    loop_.shard.SaveNow();
+    Require(loop_.shard.SaveNow());
     const std::size_t wanted = loop_.objects.size() / 100;
     loop_.EditRandom(wanted % loop_.edits.per_tick);
     for (std::size_t tick = 1; tick < wanted / loop_.edits.per_tick; ++tick) loop_.Tick();
@@ -187,14 +187,14 @@ class Saving {
       for (Ref<Item>& item : contents) item = shard.Create<Item>();
       const Ref<Item> chest = shard.Create<Container>();
       for (const Ref<Item>& item : contents) static_cast<void>(shard.PutIn(item, chest));
-      shard.SaveNow();
+      Require(shard.SaveNow());
       if (i % 2 == 0) {
         shard.RequestSnapshot({.full = true});
         shard.EndTick();
         copies.push_back(Time([&] { chest.Edit()->SetHue(1); }));
       }
       (i % 2 == 0 ? deletions : plain_deletions).push_back(Time([&] { shard.Delete(chest); }));
-      shard.SaveNow();
+      Require(shard.SaveNow());
     }
     results_.Add("copy_container_of_100000", copies);
     results_.Add("delete_100000_in_snapshot", deletions);

@@ -61,7 +61,7 @@ Samples TimeCommits(Shard& shard, const std::vector<Ref<Item>>& items,
 }
 
 void MeasureCommits(Shard& shard, const std::vector<Ref<Item>>& items, Results& results) {
-  shard.SaveNow({.full = true});
+  Require(shard.SaveNow({.full = true}));
   results.Add("commit_undisturbed",
               TimeCommits(shard, items, [](std::size_t count) { return count == 2000; }));
   for (const bool audit : {true, false}) {

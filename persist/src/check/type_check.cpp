@@ -43,7 +43,7 @@ class TypeChecker {
     for (const std::string_view name : registry_.Names()) {
       const TypeInfo& type = *FindType(registry_, name);
       for (const Doubt& doubt : DoubtsAbout(type))
-        Report(doubt.file, doubt.line, type.is_strict, doubt.cause + "\n  " + doubt.advice);
+        Report(doubt.file, doubt.line, doubt.cause + "\n  " + doubt.advice);
       if (type.construct != nullptr) concrete.push_back(&type);
     }
     const auto packed = RunApart(
@@ -55,24 +55,18 @@ class TypeChecker {
   }
 
  private:
-  void Report(std::string_view file, int line, bool is_error, const std::string& text) {
-    check_.messages.push_back(
-        Concat(file, ":", line, is_error ? ": error: " : ": warning: ", text));
-    check_.has_errors = check_.has_errors || is_error;
+  void Report(std::string_view file, int line, const std::string& text) {
+    check_.messages.push_back(Concat(file, ":", line, ": error: ", text));
+    check_.has_errors = true;
   }
 
   void Judge(const TypeInfo& type, const RoundTrip& trip) {
     if (trip.result == Result::kSame) return;
-    if (trip.result == Result::kUntested) {
-      check_.messages.push_back(Concat(type.file, ":", type.line, ": note: ", type.name,
-                                       " was not fully round-tripped: ", trip.cause));
-      return;
-    }
-    // A value that is no entity may only ever be read by FromBytes, which can follow a Ref.
-    const bool cannot_load = trip.result == Result::kUnreadable ||
-                             (trip.result == Result::kFollowsRef && type.to_entity != nullptr);
-    Report(type.file, type.line, cannot_load || type.is_strict,
-           Concat(type.name, ": ", trip.cause));
+    if (trip.result != Result::kUntested)
+      return Report(type.file, type.line, Concat(type.name, ": ", trip.cause));
+    const std::string text = Concat(type.name, " was not fully round-tripped: ", trip.cause);
+    if (type.is_strict) return Report(type.file, type.line, text);
+    check_.messages.push_back(Concat(type.file, ":", type.line, ": note: ", text));
   }
 
   const Registry& registry_;

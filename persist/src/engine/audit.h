@@ -1,6 +1,7 @@
 #pragma once
 
 #include "object/layout_table.h"
+#include "schema/cells.h"
 #include "store/snapshot_view.h"
 
 namespace shardkeep::detail {
@@ -19,7 +20,9 @@ class Audit {
 
   // Whether the store holds just this record; if not, adds a finding. Ask in order of serial.
   bool Matches(const Record& live);
-  [[nodiscard]] const std::vector<std::string>& Findings() const { return findings_; }
+
+  // Those since the last call. A whole audit gives at most 100.
+  std::vector<std::string> TakeFindings() { return std::exchange(findings_, {}); }
 
  private:
   [[nodiscard]] std::string Describe(const Record& live, const Record* stored) const;
@@ -30,6 +33,7 @@ class Audit {
   const LayoutTable& layouts_;
   const SerialSet* changed_since_;
   std::vector<std::string> findings_;
+  std::size_t found_ = 0;
 };
 
 }  // namespace shardkeep::detail

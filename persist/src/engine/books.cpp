@@ -45,7 +45,8 @@ std::int64_t Books::Count(const Measure& measure) const {
   return sum;
 }
 
-void Books::Add(std::string_view name, const TypeInfo& type, Amount amount) {
+void Books::Add(std::string_view name, const TypeInfo& type, Amount amount,
+                ConserveOptions options) {
   if (name.empty() || Printable(name) != name)
     throw Error("a conserved quantity needs a name, with no control characters");
   const auto quantity = static_cast<std::size_t>(
@@ -57,9 +58,12 @@ void Books::Add(std::string_view name, const TypeInfo& type, Amount amount) {
   }
   const bool is_new = quantity == totals_.size();
   if (is_new) totals_.emplace_back().name = name;
-  Measure measure{quantity, &type, std::move(amount)};
+  Measure measure{quantity, &type, std::move(amount), options};
   try {
-    totals_[quantity].total = WrappingPlus(totals_[quantity].total, Count(measure));
+    const std::int64_t count = Count(measure);
+    counted_.resize(totals_.size());
+    counted_[quantity] = WrappingPlus(counted_[quantity], count);
+    totals_[quantity].total = WrappingPlus(totals_[quantity].total, count);
   } catch (...) {
     if (is_new) totals_.pop_back();
     throw;
@@ -67,10 +71,48 @@ void Books::Add(std::string_view name, const TypeInfo& type, Amount amount) {
   measures_.push_back(std::move(measure));
 }
 
-void Books::Recount() {
-  for (ConservedTotal& total : totals_) total.total = 0;
-  for (const Measure& measure : measures_)
-    totals_[measure.quantity].total = WrappingPlus(totals_[measure.quantity].total, Count(measure));
+void Books::Recount(std::vector<std::pair<std::string, std::int64_t>> saved_totals) {
+  saved_totals_ = std::move(saved_totals);
+  counted_.assign(totals_.size(), 0);
+  for (const Measure& measure : measures_) {
+    counted_[measure.quantity] = WrappingPlus(counted_[measure.quantity], Count(measure));
+    totals_[measure.quantity].total = counted_[measure.quantity];
+  }
+}
+
+void Books::EnterRestart(std::string_view action) {
+  shifts_.clear();
+  movements_.clear();
+  for (const auto& [name, saved] : std::exchange(saved_totals_, {})) {
+    const auto total = std::ranges::find(totals_, name, &ConservedTotal::name);
+    if (total == totals_.end()) continue;
+    const auto quantity = static_cast<std::size_t>(total - totals_.begin());
+    Balance balance;
+    balance.change = WrappingMinus(counted_[quantity], saved);
+    if (balance.change == 0) continue;
+    total->total = WrappingMinus(total->total, balance.change);  // The count has included it.
+    Enter(action, balance, *total);
+    const auto [minted, burned] = balance.WithUnexplained();
+    movements_.push_back({quantity, minted, burned, 0, total->total});
+  }
+}
+
+std::vector<std::int64_t> Books::AmountsOf(const Entity& entity) const {
+  std::vector<std::int64_t> amounts(totals_.size());
+  for (const Measure& measure : measures_) {
+    if (TypeOf(entity).IsA(*measure.type)) amounts[measure.quantity] = AmountOf(entity, measure);
+  }
+  return amounts;
+}
+
+bool Books::AllowsDebts(std::string_view name) const {
+  return std::ranges::any_of(measures_, [&](const Measure& measure) {
+    return measure.options.debts && totals_[measure.quantity].name == name;
+  });
+}
+
+bool Books::IsUnsaved(const Entity& entity) const {
+  return table_.HasHadUnsaved() && table_.SavingAt(entity.Id().serial) == Saving::kUnsaved;
 }
 
 void Books::OpenAccounts(Entity& entity, bool is_new) {
@@ -78,7 +120,8 @@ void Books::OpenAccounts(Entity& entity, bool is_new) {
   try {
     for (std::size_t i = 0; i < measures_.size(); ++i) {
       if (TypeOf(entity).IsA(*measures_[i].type))
-        accounts_.push_back({&entity, i, is_new ? 0 : AmountOf(entity, measures_[i])});
+        accounts_.push_back(
+            {&entity, i, is_new ? 0 : AmountOf(entity, measures_[i]), IsUnsaved(entity)});
     }
   } catch (...) {
     StrikeOutSince(start);
@@ -128,10 +171,15 @@ void Books::FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shi
   balances.assign(totals_.size(), {});
   for (const Account& account : accounts_) {
     const Measure& measure = measures_[account.measure];
-    const std::int64_t shift = WrappingMinus(AmountOf(*account.entity, measure), account.before);
+    const std::int64_t after = AmountOf(*account.entity, measure);
+    Balance& balance = balances[measure.quantity];
+    const std::int64_t unsaved_shift = WrappingMinus(IsUnsaved(*account.entity) ? after : 0,
+                                                     account.was_unsaved ? account.before : 0);
+    balance.unsaved_change = WrappingPlus(balance.unsaved_change, unsaved_shift);
+    const std::int64_t shift = WrappingMinus(after, account.before);
     if (shift == 0) continue;
     shifts.push_back({account.entity->Id(), shift});
-    Balance& balance = balances[measure.quantity];
+    if (after < 0 && after < account.before && !measure.options.debts) balance.overdrawn = &account;
     balance.change = WrappingPlus(balance.change, shift);
     if (shift > 0) balance.gains = WrappingPlus(balance.gains, shift);
   }
@@ -142,11 +190,11 @@ void Books::FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shi
   }
 }
 
-void Books::Refuse(std::string_view action, std::size_t quantity, const Balance& balance) const {
+std::string Books::DescribeChanges(std::size_t quantity) const {
   constexpr std::size_t kMostShown = 8;
   std::vector<std::string> changes;
   std::size_t not_shown = 0;
-  for (const auto& [entity, measure, before] : accounts_) {
+  for (const auto& [entity, measure, before, was_unsaved] : accounts_) {
     if (measures_[measure].quantity != quantity) continue;
     const std::int64_t after = AmountOf(*entity, measures_[measure]);
     if (after == before) continue;
@@ -159,6 +207,28 @@ void Books::Refuse(std::string_view action, std::size_t quantity, const Balance&
   }
   if (not_shown > 0) changes.push_back(Concat("and ", not_shown, " more changed"));
   if (changes.empty()) changes.emplace_back("no object's amount changed");
+  return Join(changes, ", ");
+}
+
+void Books::RefuseHiddenLoss(std::string_view action, std::size_t quantity,
+                             const Balance& balance) const {
+  const std::string& name = totals_[quantity].name;
+  if (balance.overdrawn != nullptr) {
+    const Entity& debtor = *balance.overdrawn->entity;
+    throw Error(Concat(Printable(action), " would take the ", name, " of ",
+                       Printable(debtor.TypeName()), " ", debtor.Id().serial,
+                       " below zero: ", DescribeChanges(quantity),
+                       "\n  If the game has debts, give Conserve {.debts = true}."));
+  }
+  const std::int64_t minted = balance.WithUnexplained().minted;
+  if (balance.unsaved_change <= minted) return;
+  throw Error(Concat(
+      Printable(action), " would move ", WrappingMinus(balance.unsaved_change, minted), " ", name,
+      " into unsaved objects, and a restart would lose it: ", DescribeChanges(quantity),
+      "\n  Call StartSaving on them, or Burn it."));
+}
+
+void Books::Refuse(std::string_view action, std::size_t quantity, const Balance& balance) const {
   const std::int64_t unexplained = balance.Unexplained();
   const bool is_gain = unexplained > 0;
   const std::string amount =
@@ -171,7 +241,7 @@ void Books::Refuse(std::string_view action, std::size_t quantity, const Balance&
     fault = balance.change < 0 ? "would lose " + amount + " that it does not burn"
                                : "mints " + amount + " that it does not make";
   }
-  throw Error(Concat(Printable(action), " ", fault, ": ", Join(changes, ", "), "; it minted ",
+  throw Error(Concat(Printable(action), " ", fault, ": ", DescribeChanges(quantity), "; it minted ",
                      balance.declared.minted, " and burned ", balance.declared.burned));
 }
 
@@ -192,6 +262,7 @@ void Books::AuditAccounts(std::string_view action, Difference difference) {
     const Balance& balance = balances_[quantity];
     if (difference == Difference::kIsRefused && balance.Unexplained() != 0)
       Refuse(action, quantity, balance);
+    if (difference != Difference::kIsPastRefusing) RefuseHiddenLoss(action, quantity, balance);
     const auto [minted, burned] = balance.WithUnexplained();
     if (minted == 0 && burned == 0 && balance.gains == 0) continue;
     movements_.push_back({quantity, minted, burned,

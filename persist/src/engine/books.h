@@ -4,6 +4,10 @@
 // measures those objects again. The differences must add up to what was minted and burned, and they
 // go into the totals. The outermost transaction closes the books when it ends. Changes outside any
 // are entered in the same way, at the next transaction or cut, but nothing can refuse them.
+//
+// Two more things are refused, since the sum would hide them: a holding that goes below zero, and
+// an amount that passes from saved objects to unsaved ones, with which it would vanish at a
+// restart.
 #pragma once
 
 #include <shardkeep/persist/transaction.h>
@@ -41,8 +45,17 @@ class Books {
   explicit Books(EntityTable& table) : table_(table) {}
 
   // Only while the books are closed. Recount is for after a load.
-  void Add(std::string_view name, const TypeInfo& type, Amount amount);
-  void Recount();
+  void Add(std::string_view name, const TypeInfo& type, Amount amount, ConserveOptions options);
+  void Recount(std::vector<std::pair<std::string, std::int64_t>> saved_totals);
+
+  // Once after a load, while the books are closed. Enters by how much the objects that were loaded
+  // differ from the totals that were saved with them, as Movements().
+  void EnterRestart(std::string_view action);
+  [[nodiscard]] bool AwaitsRestart() const { return !saved_totals_.empty(); }
+
+  // What the object holds of each quantity, in the order of Totals().
+  [[nodiscard]] std::vector<std::int64_t> AmountsOf(const Entity& entity) const;
+  [[nodiscard]] bool AllowsDebts(std::string_view name) const;
 
   // Once for each object between closings. A new one had no amounts.
   void Open(Entity& entity, bool is_new) {
@@ -56,7 +69,12 @@ class Books {
   [[nodiscard]] Position Now() const { return {accounts_.size(), declarations_.size()}; }
   void StrikeOutSince(Position position);
 
-  enum class Difference : bool { kIsRefused, kIsDeclared };
+  // What becomes of a change that was neither minted nor burned.
+  enum class Difference : std::uint8_t {
+    kIsRefused,
+    kIsDeclared,
+    kIsPastRefusing,  // It was made outside any transaction, so nothing else is checked either.
+  };
 
   // Closing takes two steps. The first measures, and if it throws, the books are as they were. The
   // second enters what that found, and nothing may change in between.
@@ -87,11 +105,13 @@ class Books {
     std::size_t quantity;  // Its index in `totals_`.
     const TypeInfo* type;
     Amount amount;
+    ConserveOptions options;
   };
   struct Account {
     Entity* entity;
     std::size_t measure;
     std::int64_t before;
+    bool was_unsaved;
   };
   struct Declaration {
     std::size_t quantity;
@@ -99,8 +119,10 @@ class Books {
   };
   struct Balance {
     std::int64_t change = 0;
-    std::int64_t gains = 0;  // The part of `change` that is of objects which gained.
+    std::int64_t gains = 0;           // The part of `change` that is of objects which gained.
+    std::int64_t unsaved_change = 0;  // The part that is of unsaved objects.
     ConservedTotal::Flow declared;
+    const Account* overdrawn = nullptr;  // One that has gone below zero, or further, and may not.
 
     [[nodiscard]] std::int64_t Unexplained() const;
     [[nodiscard]] ConservedTotal::Flow WithUnexplained() const;
@@ -112,12 +134,18 @@ class Books {
   [[nodiscard]] std::int64_t AmountOf(const Entity& entity, const Measure& measure) const;
   [[nodiscard]] std::int64_t Count(const Measure& measure) const;
   void FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shifts) const;
+  [[nodiscard]] bool IsUnsaved(const Entity& entity) const;
+  [[nodiscard]] std::string DescribeChanges(std::size_t quantity) const;
+  void RefuseHiddenLoss(std::string_view action, std::size_t quantity,
+                        const Balance& balance) const;
   [[noreturn]] void Refuse(std::string_view action, std::size_t quantity,
                            const Balance& balance) const;
   static void Enter(std::string_view action, const Balance& balance, ConservedTotal& total);
 
   EntityTable& table_;
   std::vector<ConservedTotal> totals_;
+  std::vector<std::int64_t> counted_;  // By quantity: the part of its total that no change made.
+  std::vector<std::pair<std::string, std::int64_t>> saved_totals_;
   std::vector<Measure> measures_;
   std::vector<Account> accounts_;
   std::vector<Declaration> declarations_;

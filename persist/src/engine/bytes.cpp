@@ -16,7 +16,7 @@ namespace {
 // have.
 constexpr std::string_view kPlainValue = "(value)";
 
-// An entity that holds links names its world in a layout that no object uses.
+// A value that holds links names its world in a layout that no object uses.
 constexpr std::string_view kWorldStamp = "(world ";
 
 std::string StampOf(Database& world) {
@@ -35,20 +35,23 @@ class DeadIds : public NewIds {
   }
 };
 
-// Whether the record, as `w` has it, would be another if all of its links were dead.
-bool HoldsLinks(GenericWriter& w, const TypeInfo& type, const void* object) {
-  const ReferenceTable nowhere;
-  OwningWriter severed(Access::State(w).layouts);
-  Access::State<GenericWriter>(severed).home = &nowhere;
-  WriteObject(severed, type, object);
-  return AsText(Out(severed).Bytes()) != AsText(Out(w).Bytes());
-}
-
+// `home` is the world of the value, if it is an entity in one. That of any other value is the world
+// that its links lead into, which only writing it can show.
 template <class WriteRoot>
-std::vector<std::byte> Encode(const WriteRoot& write_root) {
+std::vector<std::byte> Encode(const ReferenceTable* home, const WriteRoot& write_root) {
   LayoutTable layouts;
   OwningWriter w(&layouts);
+  WriteMode mode;
+  Access::State<GenericWriter>(w).mode = &mode;
   write_root(w);
+  if (home == nullptr) home = mode.linked_world;
+  if (home != nullptr) {
+    Out(w).Clear();
+    Access::State<GenericWriter>(w).home = home;
+    write_root(w);
+  }
+  if (mode.linked_world != nullptr)
+    layouts.NumberOf(MakeLayout({SealLayer(StampOf(*home->database), 0, {})}));
   return FormatValueFile({layouts.From(0), Out(w).Bytes()});
 }
 
@@ -80,12 +83,7 @@ std::vector<std::byte> ObjectToBytes(const TypeInfo& type, const void* object) {
   const ReferenceTable* const home =
       type.to_entity == nullptr ? nullptr
                                 : Access::State(*type.to_entity(const_cast<void*>(object))).table;
-  return Encode([&](GenericWriter& w) {
-    Access::State(w).home = home;
-    WriteObject(w, type, object);
-    if (home != nullptr && HoldsLinks(w, type, object))
-      Access::State(w).layouts->NumberOf(MakeLayout({SealLayer(StampOf(*home->database), 0, {})}));
-  });
+  return Encode(home, [&](GenericWriter& w) { WriteObject(w, type, object); });
 }
 
 std::vector<std::byte> ValueToBytes(const TypeShape& shape, const void* value,
@@ -94,7 +92,7 @@ std::vector<std::byte> ValueToBytes(const TypeShape& shape, const void* value,
   steps[0].name = "value";
   steps[0].type = shape;
   const LayoutPtr layout = MakeLayout({SealLayer(std::string(kPlainValue), 0, std::move(steps))});
-  return Encode([&](GenericWriter& w) {
+  return Encode(nullptr, [&](GenericWriter& w) {
     Out(w).Varint(Access::State(w).layouts->NumberOf(layout));
     Access::State(w).depth = 1;
     write(w, value);

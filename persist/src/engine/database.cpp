@@ -1,9 +1,22 @@
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "engine/database_parts.h"
+#include "engine/operations.h"
 #include "object/read_object.h"
 
 namespace shardkeep {
+namespace {
+
+// Whoever waits for a snapshot is asking whether all of the world is saved.
+SnapshotResult WithUnsavableAsError(SnapshotResult result) {
+  if (result.Saved() && !result.unsavable.empty()) {
+    result.error = detail::Concat(detail::Join(result.unsavable, "\n  "), "\n  Snapshot ",
+                                  result.number, " has the rest of the world.");
+  }
+  return result;
+}
+
+}  // namespace
 
 using detail::Concat;
 using detail::TypeInfo;
@@ -15,7 +28,14 @@ detail::Snapshotter& Database::Parts::Writable() {
 }
 
 Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*this, registry)) {}
-Database::~Database() = default;
+
+// Not as a notice, since whatever takes those may be gone by now.
+Database::~Database() {
+  if (!state_->snapshotter || state_->table.DirtyCount() == 0 || std::uncaught_exceptions() > 0)
+    return;
+  std::fputs("shardkeep: a world is destroyed with no Close(), so its latest changes are lost\n",
+             stderr);
+}
 
 void* Database::Allocate(const TypeInfo& type) {
   state_->transactions.RefuseDuringUndo();
@@ -45,12 +65,14 @@ void Database::Attach(Entity& entity, const TypeInfo& type, Serial serial, bool 
 // A section is shared by the whole game, so the hook of an unsaved object never makes one unsaved.
 void Database::AttachNew(Entity& entity, const TypeInfo& type, Serial serial, bool is_unsaved) {
   is_unsaved = is_unsaved || (state_->is_creating_unsaved && type.kind != EntityKind::kSection);
-  Attach(entity, type, serial, is_unsaved);
-  const detail::AtScopeExit restore(
-      [this, outer = std::exchange(state_->is_creating_unsaved, is_unsaved)] {
-        state_->is_creating_unsaved = outer;
-      });
-  OnCreated(*Editor<Entity>(entity));
+  detail::RunWhole(*this, "Create", [&] {
+    Attach(entity, type, serial, is_unsaved);
+    const detail::AtScopeExit restore(
+        [this, outer = std::exchange(state_->is_creating_unsaved, is_unsaved)] {
+          state_->is_creating_unsaved = outer;
+        });
+    OnCreated(*Editor<Entity>(entity));
+  });
 }
 
 void Database::StartSaving(Ref<Entity> entity) {
@@ -165,6 +187,10 @@ std::uint64_t Database::ChangeCount() const {
   return state_->change_count += std::exchange(state_->table.edited, false) ? 1U : 0U;
 }
 WorldTime Database::Now() const { return state_->now; }
+WallTime Database::WallNow() const { return state_->surroundings.Now(); }
+void Database::SetWallClock(std::function<WallTime()> clock) {
+  state_->surroundings.wall_clock = std::move(clock);
+}
 
 void Database::AfterCommit(std::function<void()> callback) {
   state_->transactions.AfterCommit(std::move(callback));
@@ -176,8 +202,9 @@ void Database::WhenDurable(std::function<void(SnapshotNumber)> callback) {
 }
 
 void Database::AddConserved(std::string_view name, const TypeInfo& type,
-                            std::function<std::int64_t(const Entity&)> amount) {
-  state_->transactions.Conserve(name, type, std::move(amount));
+                            std::function<std::int64_t(const Entity&)> amount,
+                            ConserveOptions options) {
+  state_->transactions.Conserve(name, type, std::move(amount), options);
 }
 void Database::Mint(std::string_view name, std::int64_t amount) {
   state_->transactions.Declare(name, detail::Books::Direction::kMinted, amount);
@@ -224,14 +251,13 @@ void Database::EndTick(std::chrono::milliseconds elapsed) {
   if (elapsed.count() < 0) throw Error("world time cannot go backwards");
   if (elapsed.count() > 0 && state_->clock_is_reserved)
     throw Error("this world has a Host, so call the host's EndTick in the place of the world's");
-  state_->transactions.RunOutside([&] {
-    state_->Deliver(false);
-    RefuseLiveEditors(state_->table);
-    state_->transactions.Settle();
-    state_->now += elapsed;
-    state_->table.FreeDetached();
-    if (state_->snapshotter) state_->snapshotter->CutIfWanted(state_->now);
-  });
+  state_->transactions.RefuseIfOpen("a tick cannot end");
+  state_->Deliver(false);
+  RefuseLiveEditors(state_->table);
+  state_->transactions.Settle();
+  state_->now += elapsed;
+  state_->table.FreeDetached();
+  if (state_->snapshotter) state_->snapshotter->CutIfWanted(state_->now);
 }
 
 void Database::RequestSnapshot(const SnapshotRequest& request, SnapshotCallback done) {
@@ -239,12 +265,7 @@ void Database::RequestSnapshot(const SnapshotRequest& request, SnapshotCallback 
 }
 
 void Database::Poll() {
-  if (state_->transactions.IsOpen()) {
-    // Game code that has ended a tick in mid-command may now be waiting for its snapshot.
-    if (state_->transactions.HasBeenSplit() && state_->table.newest_editor == nullptr)
-      state_->transactions.RunOutside([&] { Poll(); });
-    return;
-  }
+  if (state_->transactions.IsOpen()) return;
   state_->Deliver(false);
   if (!state_->snapshotter || !state_->snapshotter->WantsCutAtOnce() ||
       state_->table.newest_editor != nullptr)
@@ -253,40 +274,43 @@ void Database::Poll() {
   state_->snapshotter->CutIfWanted(state_->now);
 }
 
-SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
+SnapshotResult Database::Parts::SaveAndWait(const SnapshotRequest& request) {
+  transactions.RefuseIfOpen("a snapshot cannot be taken");
   // Shared with the callback, which outlives this call if EndTick throws.
   const auto result = std::make_shared<std::optional<SnapshotResult>>();
-  state_->transactions.RunOutside([&] {
-    state_->Writable().RequestAndIdle(
-        request, [result](const SnapshotResult& finished) { *result = finished; });
-    while (!result->has_value()) {
-      EndTick();
-      state_->Writable();
-      state_->Deliver(true);
-    }
-  });
+  Writable().RequestAndIdle(request,
+                            [result](const SnapshotResult& finished) { *result = finished; });
+  while (!result->has_value()) {
+    table.database->EndTick();
+    Writable();
+    Deliver(true);
+  }
   return result->value_or(SnapshotResult());
+}
+
+SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
+  return WithUnsavableAsError(state_->SaveAndWait(request));
 }
 
 SnapshotResult Database::Close() {
   // The callbacks of WhenDurable may have changed the world since the cut, and asked for more. A
   // chain of them that never ends is given up.
-  const auto save_all = [&] {
+  const auto save_all = [&](const SnapshotRequest& first) {
     constexpr int kMostRounds = 100;
-    SnapshotResult result = SaveNow();
+    SnapshotResult result = state_->SaveAndWait(first);
     const auto wants_more = [&] {
       return state_->Writable().HasUnsavedCommits() || Status().in_flight;
     };
     for (int round = 0; round < kMostRounds && result.Saved() && wants_more(); ++round)
-      result = SaveNow();
+      result = state_->SaveAndWait({});
     return result;
   };
-  // A try may find the store damaged or lost, or a stranger's file in its way. The next then saves
-  // in full, elsewhere, or under another name.
+  // The audit finds what went round Edit(). A try may find the store damaged or lost, or a
+  // stranger's file in its way. The next then saves in full, which needs no audit.
   constexpr int kMostTries = 6;
   SnapshotResult result;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    result = save_all();
+    result = save_all({.full = tries > 0, .audit = tries == 0});
     detail::Snapshotter& snapshotter = state_->Writable();
     if (result.Saved() || !result.rescued_to.empty()) {
       if (const std::string failure = snapshotter.Finish(); !failure.empty()) {
@@ -296,6 +320,7 @@ SnapshotResult Database::Close() {
     }
     if (result.Saved() || !result.rescued_to.empty() || result.disk_is_full) break;
   }
+  result = WithUnsavableAsError(std::move(result));
   if (!result.Saved()) return result;
   state_->closed_status = Status();
   state_->Writable().Close();

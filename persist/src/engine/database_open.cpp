@@ -1,4 +1,5 @@
 // Database::Open: from a directory to a usable world.
+#include "base/at_scope_exit.h"
 #include "base/whole_file.h"
 #include "engine/database_parts.h"
 #include "engine/directory_of.h"
@@ -73,6 +74,20 @@ std::vector<char> TypesWithAfterLoad(const Registry& registry) {
   return has_hook;
 }
 
+// Returns what they have changed.
+std::vector<std::string> RunAfterLoadHooks(Database& database,
+                                           const std::vector<ObjectId>& objects) {
+  auto& parts = *detail::Access::State(database);
+  detail::LoadChanges changes(parts.table, parts.records);
+  parts.transactions.load_changes = &changes;
+  const detail::AtScopeExit stop_watching([&] { parts.transactions.load_changes = nullptr; });
+  for (const ObjectId id : objects) {
+    // An earlier hook may have deleted it.
+    if (const Entity* entity = parts.table.Resolve(id)) detail::RunAfterLoad(*entity);
+  }
+  return changes.Describe();
+}
+
 }  // namespace
 
 LoadReport Database::Open(const OpenOptions& options) {
@@ -84,7 +99,8 @@ LoadReport Database::Open(const OpenOptions& options) {
   const auto holds_world = [&] {
     return detail::ClassifyDirectory(files, options.directory) == detail::DirectoryState::kWorld;
   };
-  const auto wall_now = [&] { return options.wall_clock ? options.wall_clock() : WallNow(); };
+  if (options.wall_clock) SetWallClock(options.wall_clock);
+  state_->surroundings.on_notice = options.on_notice;
   detail::RefuseUrl(options.directory);
   const detail::RescuePlaces rescue_places(files, options);
   const std::vector<std::string> rescues = rescue_places.Find();
@@ -111,7 +127,7 @@ LoadReport Database::Open(const OpenOptions& options) {
     std::vector<Entity*> outdated;
     std::vector<ObjectId> with_hooks;
     try {
-      const SnapshotNumber number = reader.Select(options.from, wall_now());
+      const SnapshotNumber number = reader.Select(options.from, WallNow());
       const detail::SnapshotView view =
           options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
@@ -134,7 +150,8 @@ LoadReport Database::Open(const OpenOptions& options) {
       }
       start.previous.ledger.SkipTo(next_entry);
       detail::CheckCounts(view.Info(), table.Counts());
-      state_->transactions.AfterLoad(std::move(plans));
+      state_->records.Adopt(std::move(plans));
+      state_->transactions.AfterLoad(view.Info().totals);
       report.snapshot = state_->closed_status.durable = number;
       report.saved_at = state_->closed_status.durable_at = view.Info().time;
     } catch (const DamageError& error) {
@@ -149,10 +166,10 @@ LoadReport Database::Open(const OpenOptions& options) {
                                             ", and may be newer than this one"));
     }
     if (!options.read_only) report.pinned = PinWhatIsLeft(start, report);
-    for (Entity* entity : outdated) state_->transactions.BeforeFirstChange(*entity);
-    for (const ObjectId id : with_hooks) {
-      if (const Entity* entity = table.Resolve(id))
-        detail::RunAfterLoad(*entity);  // An earlier hook may have deleted it.
+    report.changed_by_hooks = RunAfterLoadHooks(*this, with_hooks);
+    // Only now, or the hooks' changes to these would not be seen as their first.
+    for (Entity* entity : outdated) {
+      if (table.Holds(*entity)) static_cast<void>(Edit(*entity));
     }
   }
   if (options.read_only) return report;
@@ -161,8 +178,9 @@ LoadReport Database::Open(const OpenOptions& options) {
       is_stated || report.is_new
           ? options.retention
           : detail::InheritedRetention(*lock, options.directory, stored, report.notes);
-  detail::Snapshotter& snapshotter = state_->snapshotter.emplace(
-      table, state_->transactions, options, rescue_places, std::move(lock), std::move(start));
+  detail::Snapshotter& snapshotter =
+      state_->snapshotter.emplace(table, state_->transactions, state_->surroundings, options,
+                                  rescue_places, std::move(lock), std::move(start));
   snapshotter.InheritRetention(retention);
   if (is_stated) snapshotter.StateRetention(retention);
   return report;
@@ -188,6 +206,9 @@ void detail::ReserveClock(Database& database, bool is_reserved) {
   Access::State(database)->clock_is_reserved = is_reserved;
 }
 
-void detail::AbandonDirectory(Database& database) { Access::State(database)->snapshotter.reset(); }
+void detail::AbandonDirectory(Database& database) {
+  Access::State(database)->snapshotter.reset();
+  Access::State(database)->surroundings.on_notice = nullptr;
+}
 
 }  // namespace shardkeep

@@ -11,7 +11,7 @@ namespace shardkeep {
 
 struct Database::Parts {
   Parts(Database& owner, const Registry& types)
-      : registry(types), table(owner), transactions(owner, table) {}
+      : registry(types), table(owner), transactions(owner, table, records) {}
 
   // Throws unless the Database is open for writing.
   detail::Snapshotter& Writable();
@@ -19,6 +19,9 @@ struct Database::Parts {
   // Delivers the result of the snapshot in flight, if it has one, and runs the callbacks that are
   // due.
   void Deliver(bool wait);
+
+  // As SaveNow, but an unsavable object is no error.
+  SnapshotResult SaveAndWait(const SnapshotRequest& request);
 
   // What copying objects of one class needs. Kept, since working it out costs far more than a copy.
   struct Copier {
@@ -32,7 +35,9 @@ struct Database::Parts {
       registry.Names().size() == detail::LinkedTypeCount() ? detail::LinkedTypeCount() : 0;
   std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
+  detail::OwnRecords records{table, table.layouts, registry};
   detail::Transactions transactions;
+  detail::Surroundings surroundings;
   detail::WorldId identity = detail::NewWorldId();  // Its store has the same.
   WorldTime now;
   std::uint64_t change_count = 0;

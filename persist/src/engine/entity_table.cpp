@@ -57,22 +57,6 @@ void ThrowNullRef(ObjectId id) {
       Concat("a Ref to ", id.serial, " was followed, but that object is gone or of another type"));
 }
 
-void ThrowStaleLoop() {
-  throw Error(
-      "a loop over Children() has moved or deleted one of them, and run past the end of the list; "
-      "use World::ForEachChild, MoveContents or DeleteContents");
-}
-
-void ReferenceTable::BeforeRearranging(const Entity& entity) const {
-  auto& table = static_cast<EntityTable&>(const_cast<ReferenceTable&>(*this));
-  auto& rearranged = const_cast<Entity&>(entity);
-  std::uint32_t& mark = Access::State(rearranged).edit_mark;
-  if (IsInTransaction(mark) || EpochOf(mark) == table.Epoch()) return;
-  const std::uint32_t awaited = table.StillAwaited(mark);
-  table.MarkDirty(rearranged);
-  mark |= kWatched | awaited;  // Nobody has seen it, so its next Edit() is still a first change.
-}
-
 void ReferenceTable::ForgetOlderEditor(const LiveEditor* editor) const {
   LiveEditor* newer = newest_editor;
   while (newer != nullptr && newer->older != editor) newer = newer->older;
@@ -293,14 +277,9 @@ ByteSpan EntityTable::Capture(Slot& slot) {
 // A throw fails the snapshot. It must not reach the game, which may be in the middle of a trade.
 ByteSpan EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
   try {
-    try {
-      Out(scratch_).Clear();
-      WriteEntity(scratch_, entity);
-      barrier_log.Append({entity.Id(), Out(scratch_).Bytes()});
-      return Out(scratch_).Bytes();
-    } catch (...) {
-      RethrowNaming(entity, "save");
-    }
+    const Record copy = stand_ins.CopyOf(entity, scratch_);
+    barrier_log.Append(copy);
+    return copy.bytes;
   } catch (const std::exception& error) {
     barrier_log.Fail(error.what());
     return {};

@@ -8,6 +8,7 @@
 #include "engine/dirty_list.h"
 #include "engine/edit_mark.h"
 #include "engine/serial_allocator.h"
+#include "engine/stand_ins.h"
 #include "engine/type_index.h"
 #include "object/write_object.h"
 
@@ -113,6 +114,7 @@ class EntityTable : public ReferenceTable {
   Arena memory;
   LayoutTable layouts;     // Any thread's.
   BarrierLog barrier_log;  // Shared with the snapshot thread.
+  StandIns stand_ins;      // Likewise.
   std::uint64_t barrier_copies = 0;
   std::chrono::nanoseconds barrier_time{};
 

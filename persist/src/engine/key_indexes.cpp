@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/concat.h"
+#include "base/current_exception.h"
 #include "base/words.h"
 #include "engine/transactions.h"
 
@@ -19,6 +20,7 @@ void BringUpToDate(const KeyIndex* index) {
   if (index->world == nullptr)
     throw Error(Concat("the index ", index->name, " is asked after its world was destroyed"));
   TransactionsOf(*index->world).BeforeIndexQuery();
+  if (!index->failures.empty()) throw Error(index->failures.begin()->second);
 }
 
 KeyIndexes::~KeyIndexes() {
@@ -36,8 +38,8 @@ void KeyIndexes::Add(std::shared_ptr<KeyIndex> index) {
     throw Error(Concat("this world has an index named ", index->name,
                        " already; declare it once, and keep the Index"));
   }
-  index->world = table_.database;
   Fill(*index);
+  index->world = table_.database;
   indexes_.push_back(std::move(index));
 }
 
@@ -47,7 +49,8 @@ void KeyIndexes::Rebuild() {
 
 void KeyIndexes::Fill(KeyIndex& index) {
   for (const Serial serial : table_.ByType().Sorted(*index.type)) {
-    Refile(index, serial);  // A world must start, whatever its objects hold.
+    if (const std::optional<std::string> failure = Refile(index, serial))
+      throw Error(*failure + "\n  To leave an object out, return an empty std::optional.");
     index.ForgetChanges();
   }
 }
@@ -57,40 +60,36 @@ void KeyIndexes::NoteIfIndexed(const Entity& entity) {
   if (std::ranges::any_of(indexes_, takes_it)) noted_.push_back(entity.Id().serial);
 }
 
-std::exception_ptr KeyIndexes::Refile(KeyIndex& index, Serial serial) {
+std::optional<std::string> KeyIndexes::Refile(KeyIndex& index, Serial serial) {
   Entity* entity = table_.FindSlot(serial)->entity.load(std::memory_order_relaxed);
   if (entity == nullptr || !TypeOf(*entity).IsA(*index.type)) {
     index.Refile(serial, nullptr);
-    return nullptr;
+    return std::nullopt;
   }
   Access::State(*entity).edit_mark |= kFiled;
   try {
-    try {
-      const ForbidFollowingRefs forbidden(kWorkingOutKey);
-      index.Refile(serial, entity);
-      return nullptr;
-    } catch (...) {
-      RethrowNaming(*entity, "work out the " + index.name + " of");
-    }
-  } catch (const Error&) {
-    return std::current_exception();
+    const ForbidFollowingRefs forbidden(kWorkingOutKey);
+    index.Refile(serial, entity);
+    return std::nullopt;
+  } catch (...) {
+    return Concat("cannot work out the ", index.name, " of ", Printable(entity->TypeName()), " ",
+                  serial, ": ", CurrentExceptionText());
   }
 }
 
-std::exception_ptr KeyIndexes::RefileFrom(std::size_t first) {
-  std::exception_ptr first_failure;
+std::optional<std::string> KeyIndexes::RefileFrom(std::size_t first, Failure failure_is) {
+  std::optional<std::string> first_failure;
   for (const Serial serial : std::span(noted_).subspan(first)) {
     for (const std::shared_ptr<KeyIndex>& index : indexes_) {
-      const std::exception_ptr failure = Refile(*index, serial);
-      if (first_failure == nullptr) first_failure = failure;
+      const std::optional<std::string> failure = Refile(*index, serial);
+      if (!failure) index->failures.erase(serial);
+      if (failure && failure_is == Failure::kLasting) index->failures[serial] = *failure;
+      if (!first_failure) first_failure = failure;
     }
   }
   refiled_ = noted_.size();
   return first_failure;
 }
-
-// An object may be half changed just now, so a key that fails only leaves it out.
-void KeyIndexes::RefileNoted() { RefileFrom(refiled_); }
 
 std::vector<std::string> KeyIndexes::DescribeDuplicates() const {
   std::vector<std::string> lines;
@@ -107,7 +106,7 @@ std::vector<std::string> KeyIndexes::DescribeDuplicates() const {
 }
 
 void KeyIndexes::CheckAndClose(std::string_view action) {
-  if (const std::exception_ptr failure = RefileFrom(0)) std::rethrow_exception(failure);
+  if (const auto failure = RefileFrom(0, Failure::kPassing)) throw Error(*failure);
   const auto title_of = [&](ObjectId id) {
     return Concat(Printable(table_.Resolve(id)->TypeName()), " ", id.serial);
   };
@@ -121,7 +120,7 @@ void KeyIndexes::CheckAndClose(std::string_view action) {
 }
 
 void KeyIndexes::RefileAndClose() {
-  RefileFrom(0);
+  RefileFrom(0, Failure::kLasting);
   Close();
 }
 

@@ -19,7 +19,7 @@ class KeyIndexes {
   KeyIndexes& operator=(const KeyIndexes&) = delete;
   ~KeyIndexes();
 
-  // Only with no transaction open. Rebuild is for after a load.
+  // Only with no transaction open. Rebuild is for after a load. Each throws if a key does.
   void Add(std::shared_ptr<KeyIndex> index);
   void Rebuild();
 
@@ -28,8 +28,12 @@ class KeyIndexes {
     if (!indexes_.empty()) NoteIfIndexed(entity);
   }
 
+  // Inside a transaction, an object whose key fails may be half changed, and if it is not, the
+  // transaction is undone. Outside one, nothing mends it, so queries throw until the game does.
+  enum class Failure : bool { kPassing, kLasting };
+
   // For a query.
-  void RefileNoted();
+  void RefileNoted(Failure failure_is) { RefileFrom(refiled_, failure_is); }
 
   // After that. A line for each unique index that has any.
   [[nodiscard]] std::vector<std::string> DescribeDuplicates() const;
@@ -50,8 +54,8 @@ class KeyIndexes {
   void Fill(KeyIndex& index);
 
   // Each returns the first failure of a game's function, if any.
-  std::exception_ptr Refile(KeyIndex& index, Serial serial);
-  std::exception_ptr RefileFrom(std::size_t first);
+  std::optional<std::string> Refile(KeyIndex& index, Serial serial);
+  std::optional<std::string> RefileFrom(std::size_t first, Failure failure_is);
 
   void CheckAndClose(std::string_view action);
   void RefileAndClose();

@@ -62,10 +62,10 @@ std::size_t LedgerPage::Size() const {
   return bytes.Size() + touches.size() * sizeof(Touch) + transactions.size() * sizeof(Transaction);
 }
 
-void LedgerRecorder::Start(LedgerPosition position, std::function<WallTime()> clock) {
+void LedgerRecorder::Start(LedgerPosition position, const Surroundings& surroundings) {
   is_started_ = true;
   position_ = std::move(position);
-  clock_ = std::move(clock);
+  surroundings_ = &surroundings;
 }
 
 LedgerPage& LedgerRecorder::PageWithRoom() {
@@ -193,7 +193,7 @@ void LedgerRecorder::EndTransaction(const TransactionInfo& info, const Books& bo
   page.flows.insert(page.flows.end(), books.Movements().begin(), books.Movements().end());
   // Field by field, here and in AddTouch: copying a struct that has just been built stalls.
   LedgerPage::Transaction& noted = page.transactions.emplace_back();
-  noted.time = clock_ ? clock_() : WallNow();
+  noted.time = surroundings_->Now();
   noted.actor = info.actor.Id();
   noted.action_offset = CopyInto(page, AsBytes(info.action));
   noted.action_size = EndOf(info.action);

@@ -9,6 +9,7 @@
 
 #include "engine/books.h"
 #include "engine/ledger_notes.h"
+#include "engine/surroundings.h"
 #include "engine/undo_log.h"
 #include "store/block_format.h"
 
@@ -79,7 +80,7 @@ class LedgerRecorder {
   explicit LedgerRecorder(EntityTable& table) : table_(table) {}
 
   // Nothing is recorded before this, so a world with no store keeps nothing.
-  void Start(LedgerPosition position, std::function<WallTime()> clock);
+  void Start(LedgerPosition position, const Surroundings& surroundings);
   void Stop() { is_started_ = false; }
 
   // Whether the outermost transaction, whose books have been audited, is to have an entry. It
@@ -126,7 +127,7 @@ class LedgerRecorder {
 
   EntityTable& table_;
   bool is_started_ = false;
-  std::function<WallTime()> clock_;
+  const Surroundings* surroundings_ = nullptr;
   LedgerPosition position_;
   std::vector<std::unique_ptr<LedgerPage>> pages_;
   std::vector<std::unique_ptr<LedgerPage>> spare_pages_;

@@ -157,6 +157,7 @@ std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
   try {
     FinishedParts finished;
     ReadInParallel(view, cores, [&](RecordCursor& cursor, unsigned worker) {
+      const ForbidFollowingRefs forbidden(kLoadingObject);
       std::vector<const Entity*> entities;
       while (const Record* record = cursor.Next())
         entities.push_back(&workers[worker].Load(table, plans, *record, last_generation));

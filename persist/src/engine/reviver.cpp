@@ -1,6 +1,7 @@
 #include "engine/reviver.h"
 
 #include "base/concat.h"
+#include "base/words.h"
 #include "engine/database_parts.h"
 #include "object/read_object.h"
 #include "schema/walker.h"
@@ -12,7 +13,10 @@ Reviver::Reviver(Database& database, Layouts layouts, const Services& services,
     : database_(database),
       options_(options),
       plans_(std::move(layouts), database.Types(), services, false),
-      scratch_(&database.state_->table.layouts) {}
+      scratch_(&database.state_->table.layouts) {
+  if (!options.keeps_dormant) return;
+  for (const ReadPlan& plan : plans_.All()) RefuseDormantConverters(plan);
+}
 
 const TypeInfo& Reviver::TypeIn(ByteSpan record) const {
   Decoder in(record);
@@ -24,6 +28,19 @@ const TypeInfo& Reviver::TypeIn(ByteSpan record) const {
   return *plan.type;
 }
 
+// Only a Converter's own Read hook can find the links and times in its bytes.
+void Reviver::RefuseDormantConverters(const ReadPlan& plan) {
+  const auto refuse = [&](const auto& self, const TypeShape& type) -> void {
+    for (const TypeShape& element : type.elements) self(self, element);
+    if (type.kind != TypeKind::kCustom) return;
+    throw SchemaError(Concat("this build lacks the type ", Printable(plan.kept.back()->name),
+                             ", and so cannot bring the links and times of its ",
+                             Printable(type.name), " into this world"));
+  };
+  for (const Layer* layer : plan.kept)
+    ForEachStep(layer->steps, [&](const Step& step) { refuse(refuse, step.type); });
+}
+
 std::unique_ptr<Dormant> Reviver::Read(ByteSpan record, void* object) const {
   GenericReader r;
   ReaderState& state = Access::State(r);
@@ -31,14 +48,14 @@ std::unique_ptr<Dormant> Reviver::Read(ByteSpan record, void* object) const {
   state.plans = &plans_;
   state.table = &database_.state_->table;
   state.new_ids = this;
+  state.converter_time_shift = options_.converter_time_shift;
   std::unique_ptr<Dormant> dormant = ReadLayers(r, plans_.Next(state.in), object);
   state.in.ExpectEnd();
   return dormant;
 }
 
 void Reviver::Check(ByteSpan record) const {
-  AnyObject trial(TypeIn(record));
-  trial.Adopt(trial.Type()->construct(trial.Memory()));
+  const AnyObject trial = MakeDefault(TypeIn(record));
   const ForbidFollowingRefs forbidden(kReadingOnTrial);
   Read(record, trial.Object());
 }
@@ -67,7 +84,8 @@ void Reviver::Fill(Ref<Entity> entity, ByteSpan record, const std::function<void
 void Reviver::ReadOver(const Entity& entity, ByteSpan record) {
   const Editor<Entity> edit(entity);
   database_.OnDetaching(*edit);
-  database_.state_->transactions.Overwrite(*edit, record, this);
+  const TypeInfo& type = TypeOf(entity);
+  database_.state_->records.ReadOver(type, type.from_entity(&entity), record, {.new_ids = this});
   database_.OnAttached(*edit);
 }
 

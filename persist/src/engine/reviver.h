@@ -12,6 +12,7 @@ namespace shardkeep::detail {
 struct ReviverOptions {
   bool keeps_dormant = false;     // Otherwise a class that this build lacks is refused.
   bool cuts_other_links = false;  // Those to anything that it has not made, as for another world's.
+  std::chrono::milliseconds converter_time_shift{};  // As ReaderState's.
 };
 
 // Brings records of an older snapshot or a parcel into a live world, as new objects. It is the one
@@ -50,6 +51,7 @@ class Reviver : public NewIds {
 
  private:
   [[nodiscard]] const TypeInfo& TypeIn(ByteSpan record) const;
+  static void RefuseDormantConverters(const ReadPlan& plan);
   std::unique_ptr<Dormant> Read(ByteSpan record, void* object) const;
 
   void ReadOver(const Entity& entity, ByteSpan record);

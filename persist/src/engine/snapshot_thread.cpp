@@ -14,9 +14,42 @@
 #include "base/invariant.h"
 #include "base/os/threads.h"
 #include "base/whole_file.h"
+#include "engine/own_records.h"
 #include "store/base_writer.h"
+#include "store/record_finder.h"
 
 namespace shardkeep::detail {
+namespace {
+
+// Makes the stand-ins of one sweep, for any of its threads. It reads the store only if one is
+// needed.
+class StandInMaker {
+ public:
+  using OpenStored = std::function<std::optional<SnapshotView>()>;
+
+  StandInMaker(EntityTable& table, OpenStored open) : table_(table), open_(std::move(open)) {}
+
+  std::string Make(ObjectId id) {
+    const std::lock_guard lock(mutex_);
+    if (!records_) {
+      if (std::optional<SnapshotView> view = open_())
+        finder_.emplace(stored_.emplace(std::move(*view)));
+      records_.emplace(table_, table_.layouts, table_.database->Types());
+    }
+    return table_.stand_ins.Make(id, finder_ ? finder_->Find(id) : std::nullopt, *records_,
+                                 table_.layouts);
+  }
+
+ private:
+  EntityTable& table_;
+  OpenStored open_;
+  std::mutex mutex_;
+  std::optional<SnapshotView> stored_;
+  std::optional<RecordFinder> finder_;
+  std::optional<OwnRecords> records_;
+};
+
+}  // namespace
 
 SnapshotThread::SnapshotThread(EntityTable& table, const LedgerTerms* terms,
                                std::unique_ptr<RunningStore> store, RescuePlaces rescue_places,
@@ -107,6 +140,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
   }
   job.result.time_to_disk = std::chrono::steady_clock::now() - job.cut_time;
   table_.barrier_log.Reset();
+  NoteUnsavable(job);
   if (!store_is_lost_) {
     job.upkeep = store_->FollowUp(
         {.retention = job.retention,
@@ -125,6 +159,15 @@ void SnapshotThread::Save(SnapshotJob& job) {
                           job.upkeep.tip_is_damaged;
   job.points = store_->Contents().Points();
   job.notices = TakeNotices();
+}
+
+void SnapshotThread::NoteUnsavable(SnapshotJob& job) {
+  constexpr std::size_t kMostNamed = 100;
+  for (auto& [id, cause] : table_.stand_ins.TakeCauses()) {
+    if (!job.IsWritten()) return;
+    job.unsavable.push_back(id);
+    if (job.result.unsavable.size() < kMostNamed) job.result.unsavable.push_back(std::move(cause));
+  }
 }
 
 void SnapshotThread::GiveUp(SnapshotJob& job, const std::exception& error) {
@@ -161,11 +204,9 @@ void SnapshotThread::MoveToRescue() {
 }
 
 void SnapshotThread::AdvanceAudit(SnapshotJob& job) {
-  if (job.audit == AuditStep::kLastSlice) {
-    job.result.missed_changes = audit_->Findings();
-    DropAudit();
-  }
+  if (job.audit == AuditStep::kLastSlice) DropAudit();
   if (job.audit != AuditStep::kPrepare) return;
+  DropAudit();  // One that is asked for takes the place of one in the background.
   coming_audit_ = std::async(std::launch::async, [this] {
     SetUpThread("sk-audit", ThreadRole::kBackground);
     const AtScopeExit tell_the_game([this] {
@@ -201,14 +242,27 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
   FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
   if (job.is_commit) writer.KeepRoom();  // No other is worth the risk of a full disk.
   scribe_.Prepare(job.ledger, frame);
+  StandInMaker stand_ins(table_, [this] { return OpenStoredWorldIfAny(); });
+  plan.stand_in_for = [&](ObjectId id) { return stand_ins.Make(id); };
   Sweep(table_, plan, frame);
-  if (whole_audit) job.result.missed_changes = whole_audit->Findings();
+  if (plan.audit != nullptr) job.result.missed_changes = plan.audit->TakeFindings();
   swept = true;
   scribe_.Write(job.ledger, frame, job.info);
   job.result.bytes = writer.Commit(job.info, job.point_changes, job.is_commit);
   job.result.number = job.info.number;
   job.result.objects = job.info.records;
   job.result.deletions = job.info.deletions;
+}
+
+// A new store has none, and a damaged one is about to be replaced.
+std::optional<SnapshotView> SnapshotThread::OpenStoredWorldIfAny() {
+  const Manifest manifest = store_->Contents().Copy();
+  if (!FindRoute(manifest, manifest.tip)) return std::nullopt;
+  try {
+    return OpenStoredWorld();
+  } catch (const DamageError&) {
+    return std::nullopt;
+  }
 }
 
 SnapshotView SnapshotThread::OpenStoredWorld() {

@@ -45,6 +45,7 @@ struct SnapshotJob {
   Backlog backlog;
   std::vector<RestorePoint> points;
   std::vector<std::string> notices;
+  std::vector<ObjectId> unsavable;
 
   // Whether it is durable, be it only in a rescue directory.
   [[nodiscard]] bool IsWritten() const { return result.Saved() || !result.rescued_to.empty(); }
@@ -83,7 +84,9 @@ class SnapshotThread {
   void DropAudit();
   void GiveUp(SnapshotJob& job, const std::exception& error);
   void MoveToRescue();
+  void NoteUnsavable(SnapshotJob& job);
   SnapshotView OpenStoredWorld();
+  std::optional<SnapshotView> OpenStoredWorldIfAny();
 
   EntityTable& table_;
   LedgerScribe scribe_;

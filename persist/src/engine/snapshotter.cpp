@@ -19,30 +19,31 @@ SnapshotStatus StatusAt(const SnapshotInfo& loaded) {
 }
 
 LedgerRecorder& StartLedger(Transactions& transactions, const StoreStart& start,
-                            const OpenOptions& options) {
-  transactions.Ledger().Start(start.previous.ledger, options.wall_clock);
+                            const Surroundings& surroundings) {
+  transactions.Ledger().Start(start.previous.ledger, surroundings);
   return transactions.Ledger();
 }
 
 }  // namespace
 
-Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions, const OpenOptions& options,
+Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions,
+                         const Surroundings& surroundings, const OpenOptions& options,
                          RescuePlaces rescue_places, std::shared_ptr<LockedDirectory> directory,
                          StoreStart start)
     : table_(table),
-      books_(transactions.Accounts()),
-      ledger_(StartLedger(transactions, start, options)),
+      transactions_(transactions),
+      surroundings_(surroundings),
+      ledger_(StartLedger(transactions, start, surroundings)),
       directory_(std::move(directory)),
-      wall_clock_(options.wall_clock ? options.wall_clock : WallNow),
-      on_notice_(options.on_notice ? options.on_notice : [](const std::string&) {}),
       status_(StatusAt(start.previous)),
       points_(start.manifest.points),
       cores_(CoresFor(options)),
       must_be_full_(start.needs_base),
       wake_host_(options.wake),
+      last_audit_(surroundings.Now()),
       thread_(table, ledger_.terms,
               std::make_unique<RunningStore>(directory_, table.layouts, std::move(start),
-                                             wall_clock_()),
+                                             surroundings_.Now()),
               std::move(rescue_places), options.wake) {}
 
 void Snapshotter::StateRetention(const Retention& retention) {
@@ -74,6 +75,10 @@ void Snapshotter::RequestInOneCut(const SnapshotRequest& request, Database::Snap
 void Snapshotter::RequestAndIdle(const SnapshotRequest& request, Database::SnapshotCallback done) {
   RequestInOneCut(request, std::move(done));
   wanted_->is_awaited = true;
+  // Its result must say whether these can be saved by now.
+  for (const ObjectId id : std::exchange(unsavable_, {})) {
+    if (const Entity* const entity = table_.Resolve(id)) static_cast<void>(Edit(*entity));
+  }
 }
 
 void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCallback done) {
@@ -133,19 +138,30 @@ bool Snapshotter::WantsCommit() const {
 }
 
 bool Snapshotter::WantsAuditStep() const {
-  return audit_ ? thread_.IsAuditReady() : wanted_audit_.has_value();
+  return audit_ && !audit_->is_in_background ? thread_.IsAuditReady() : wanted_audit_.has_value();
+}
+
+// A clock that is set back must not put it off.
+bool Snapshotter::IsBackgroundAuditDue() const {
+  constexpr std::chrono::minutes kPauseBetweenAudits{5};
+  return std::chrono::abs(surroundings_.Now() - last_audit_) >= kPauseBetweenAudits;
 }
 
 // Returns the serials in which every object must wait.
-SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job) {
+SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job, bool is_requested) {
   constexpr std::size_t kPagesPerSlice = 1;  // About a millisecond's work.
   if (job.full || job.audit == AuditStep::kWhole) return {};
-  if (!WantsAuditStep()) return kNoSerials;
-  if (!audit_) {
-    audit_ = AuditProgress{std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks())};
-    job.audit = AuditStep::kPrepare;
-    return kNoSerials;
+  const bool has_time = is_requested && !job.is_awaited && status_.last_error.empty();
+  if (!audit_ || audit_->is_in_background) {
+    if (wanted_audit_ || (!audit_ && has_time && IsBackgroundAuditDue())) {
+      const bool is_in_background = !wanted_audit_;
+      audit_ = {std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks()), is_in_background};
+      job.audit = AuditStep::kPrepare;
+      return kNoSerials;
+    }
+    if (!audit_ || !has_time) return kNoSerials;
   }
+  if (!thread_.IsAuditReady()) return kNoSerials;
   const SerialRange slice = table_.PagesFrom(audit_->next_serial, kPagesPerSlice);
   audit_->next_serial = slice.end;
   job.audit = slice.end == SerialRange().end ? AuditStep::kLastSlice : AuditStep::kSlice;
@@ -167,17 +183,18 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   SnapshotJob& job = Wanted(nullptr);
   job.full = job.full || must_be_full_ || PrefersBase(job);
   job.cores = cores_;
-  job.cut = table_.BeginSnapshot(PlanAuditStep(job));
+  job.cut = table_.BeginSnapshot(PlanAuditStep(job, is_requested));
   job.is_commit = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
   job.has_commits = has_commits_;
   job.cut_time = start;
   job.retention = retention_;
   job.retention_is_stated = retention_is_stated_;
-  job.info.time = wall_clock_();
+  job.info.time = surroundings_.Now();
   job.info.world_time = now;
   job.info.generation = table_.Generation();
   job.info.alive = table_.SavedCounts();
-  for (const ConservedTotal& total : books_.Totals())
+  transactions_.EnterRestart();
+  for (const ConservedTotal& total : transactions_.Accounts().Totals())
     job.info.totals.emplace_back(total.name, total.total);
   job.ledger = ledger_.TakeBatch();
   job.ledger_retention = ledger_retention_;
@@ -247,21 +264,45 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   for (DurableCallback& callback : served) due_.push_back({std::move(callback), result.number});
 }
 
-void Snapshotter::Poll(bool wait) {
-  const std::unique_ptr<SnapshotJob> job = status_.in_flight ? thread_.TakeFinished(wait) : nullptr;
-  if (job == nullptr) return;
-  NoteResult(*job);
-  Callbacks callbacks = std::exchange(waiting_for_current_, {});
+// Adds the callbacks of an audit that has ended with this snapshot.
+void Snapshotter::NoteAudit(SnapshotJob& job, Callbacks& callbacks) {
+  SnapshotResult& result = job.result;
+  if (!job.IsWritten()) result.missed_changes.clear();  // The next audit finds them again.
+  for (const std::string& finding : result.missed_changes)
+    job.notices.push_back(Concat("audit: ", finding, "; it is saved now"));
+  status_.missed_changes += result.missed_changes.size();
+  const bool has_ended = job.audit == AuditStep::kLastSlice || job.audit == AuditStep::kWhole;
+  if (has_ended && result.Saved()) ++status_.audits;
+  if (has_ended || (audit_ && !result.Saved())) last_audit_ = surroundings_.Now();
+  if (audit_ && job.audit != AuditStep::kWhole)
+    std::ranges::copy(result.missed_changes, std::back_inserter(audit_->findings));
   // Any failure ends an audit, as it does one that takes a single snapshot.
-  if (audit_ && (job->audit == AuditStep::kLastSlice || !job->result.Saved())) {
+  if (audit_ && (job.audit == AuditStep::kLastSlice || !result.Saved())) {
+    result.missed_changes = std::move(audit_->findings);
     callbacks.insert(callbacks.end(), audit_->callbacks.begin(), audit_->callbacks.end());
     audit_.reset();
   }
-  if (wanted_audit_ && !job->result.Saved()) {
+  if (wanted_audit_ && !result.Saved()) {
     callbacks.insert(callbacks.end(), wanted_audit_->begin(), wanted_audit_->end());
     wanted_audit_.reset();
   }
-  for (const std::string& notice : job->notices) on_notice_(notice);
+}
+
+void Snapshotter::Poll(bool wait) {
+  const std::unique_ptr<SnapshotJob> job = status_.in_flight ? thread_.TakeFinished(wait) : nullptr;
+  if (job == nullptr) return;
+  const bool was_failing = !status_.last_error.empty();
+  NoteResult(*job);
+  Callbacks callbacks = std::exchange(waiting_for_current_, {});
+  NoteAudit(*job, callbacks);
+  unsavable_.insert(job->unsavable.begin(), job->unsavable.end());
+  for (const std::string& cause : job->result.unsavable)
+    job->notices.push_back(cause + "\n  The rest of the world is saved, and what can be of this.");
+  if (!job->result.Saved() && !was_failing && !job->is_commit && callbacks.empty())
+    job->notices.push_back("a snapshot failed: " + job->result.error);
+  // A notice or a callback may close the Database, and so destroy this.
+  const Surroundings& surroundings = surroundings_;
+  for (const std::string& notice : job->notices) surroundings.Notify(notice);
   for (const Database::SnapshotCallback& done : callbacks) done(job->result);
 }
 
@@ -278,7 +319,7 @@ std::string Snapshotter::Finish() {
     status_.last_error = failure = error.what();
     if (must_be_full_) damage_to_mend_ = "this: " + failure;
   }
-  for (const std::string& notice : thread_.TakeNotices()) on_notice_(notice);
+  for (const std::string& notice : thread_.TakeNotices()) surroundings_.Notify(notice);
   return failure;
 }
 

@@ -3,8 +3,10 @@
 #include <shardkeep/persist/database.h>
 
 #include <deque>
+#include <set>
 
 #include "engine/snapshot_thread.h"
+#include "engine/surroundings.h"
 #include "engine/transactions.h"
 
 namespace shardkeep::detail {
@@ -13,6 +15,9 @@ namespace shardkeep::detail {
 //
 // A *commit* is a snapshot that only WhenDurable has asked for. One snapshot is in flight at a
 // time, and the next serves all that have asked meanwhile, so commits group themselves.
+//
+// Every few minutes a *background* audit begins. It causes no snapshot and holds up no commit: each
+// snapshot that is requested anyway takes it one step further.
 class Snapshotter {
  public:
   using DurableCallback = std::function<void(SnapshotNumber)>;
@@ -21,9 +26,10 @@ class Snapshotter {
     SnapshotNumber number;
   };
 
-  Snapshotter(EntityTable& table, Transactions& transactions, const OpenOptions& options,
-              RescuePlaces rescue_places, std::shared_ptr<LockedDirectory> directory,
-              StoreStart start);
+  // `surroundings` must outlive it.
+  Snapshotter(EntityTable& table, Transactions& transactions, const Surroundings& surroundings,
+              const OpenOptions& options, RescuePlaces rescue_places,
+              std::shared_ptr<LockedDirectory> directory, StoreStart start);
   Snapshotter(const Snapshotter&) = delete;
   Snapshotter& operator=(const Snapshotter&) = delete;
   ~Snapshotter() { ledger_.Stop(); }
@@ -76,7 +82,9 @@ class Snapshotter {
   // An audit that is spread over many snapshots.
   struct AuditProgress {
     Callbacks callbacks;
+    bool is_in_background = false;
     std::uint64_t next_serial = 0;
+    std::vector<std::string> findings{};
   };
 
   SnapshotJob& Wanted(Database::SnapshotCallback done);
@@ -86,16 +94,17 @@ class Snapshotter {
   [[nodiscard]] bool HasChangedSinceCut() const;
   [[nodiscard]] bool WantsCommit() const;
   [[nodiscard]] bool WantsAuditStep() const;
-  SerialRange PlanAuditStep(SnapshotJob& job);
+  [[nodiscard]] bool IsBackgroundAuditDue() const;
+  SerialRange PlanAuditStep(SnapshotJob& job, bool is_requested);
+  void NoteAudit(SnapshotJob& job, Callbacks& callbacks);
   void NoteResult(SnapshotJob& job);
 
   EntityTable& table_;
-  const Books& books_;
+  Transactions& transactions_;
+  const Surroundings& surroundings_;
   LedgerRecorder& ledger_;
   std::optional<LedgerRetention> ledger_retention_;
   std::shared_ptr<LockedDirectory> directory_;
-  std::function<WallTime()> wall_clock_;
-  std::function<void(const std::string&)> on_notice_;
   Retention retention_;
   bool retention_is_stated_ = false;
   SnapshotStatus status_;
@@ -119,6 +128,9 @@ class Snapshotter {
 
   std::optional<Callbacks> wanted_audit_;
   std::optional<AuditProgress> audit_;
+  WallTime last_audit_;
+
+  std::set<ObjectId> unsavable_;  // Since the last snapshot that the game waited for.
 
   SnapshotThread thread_;
 };

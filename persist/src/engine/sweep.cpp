@@ -68,22 +68,15 @@ void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, SerialRange
   visit_changed(part.Within({.begin = all.end}));
 }
 
-// The record is good until `scratch` is next used.
-Record CopyOf(const Entity& entity, OwningWriter& scratch) {
-  try {
-    Out(scratch).Clear();
-    WriteEntity(scratch, entity);
-    return {entity.Id(), Out(scratch).Bytes()};
-  } catch (...) {
-    RethrowNaming(entity, "save");
-  }
-}
-
 // One thread's sweep of one part.
 class Sweeper {
  public:
   Sweeper(EntityTable& table, const SweepPlan& plan, RecordPacker& packer)
-      : plan_(plan), packer_(packer), copies_(table.barrier_log), scratch_(&table.layouts) {}
+      : plan_(plan),
+        packer_(packer),
+        stand_ins_(table.stand_ins),
+        copies_(table.barrier_log),
+        scratch_(&table.layouts) {}
 
   [[gnu::always_inline]] void Visit(Serial serial, Slot& slot) {
     const Found found = Capture(slot);
@@ -103,16 +96,19 @@ class Sweeper {
     if (!claim.IsMine()) return Found::kCapturedAlready;
     const Entity* const entity = slot.entity.load(std::memory_order_relaxed);
     if (entity == nullptr) return Found::kEmpty;
-    if (plan_.audit != nullptr) [[unlikely]] {  // It has to look at the record first.
-      copy_ = CopyOf(*entity, scratch_);
-      return Found::kAndCopied;
-    }
+    if (plan_.audit != nullptr) [[unlikely]]  // It has to look at the record first.
+      return Copy(*entity);
     try {
       packer_.Add(*entity);
     } catch (...) {
-      RethrowNaming(*entity, "save");
+      return Copy(*entity);  // That fails again, and notes why.
     }
     return Found::kAndPacked;
+  }
+
+  [[gnu::noinline]] Found Copy(const Entity& entity) {
+    copy_ = stand_ins_.CopyOf(entity, scratch_);
+    return Found::kAndCopied;
   }
 
   [[gnu::noinline]] void Write(Serial serial, Found found) {
@@ -123,6 +119,11 @@ class Sweeper {
       if (!plan_.full && plan_.changed.Contains(serial)) packer_.Add({{serial, 0}, {}});
       return;
     }
+    std::string stand_in;
+    if (record->bytes.empty()) {
+      stand_in = plan_.stand_in_for(record->id);
+      record->bytes = AsBytes(stand_in);
+    }
     const bool in_store =
         plan_.audit != nullptr && !plan_.changed.Contains(serial) && plan_.audit->Matches(*record);
     if (plan_.full || !in_store) packer_.Add(*record);
@@ -131,6 +132,7 @@ class Sweeper {
   const SweepPlan& plan_;
   std::uint32_t epoch_ = plan_.cut.epoch;
   RecordPacker& packer_;
+  StandIns& stand_ins_;
   BarrierLog::Reader copies_;
   OwningWriter scratch_;
   Record copy_;  // In `scratch_`.
@@ -165,7 +167,7 @@ void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& 
         std::optional<Record> record;
         if (const SlotClaim claim(slot, plan.cut.epoch); claim.IsMine()) {
           if (const Entity* entity = slot.entity.load(std::memory_order_relaxed))
-            record = CopyOf(*entity, scratch);
+            record = table.stand_ins.CopyOf(*entity, scratch);
         }
         if (record) table.barrier_log.Keep(*record);
       });

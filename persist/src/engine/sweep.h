@@ -14,6 +14,9 @@ struct SweepPlan {
   bool full = false;         // Write every object, and no deletions.
   Audit* audit = nullptr;
   unsigned workers = 1;  // How many threads may sweep, if there is work for several.
+
+  // As StandIns::Make. Any of those threads may call it.
+  std::function<std::string(ObjectId)> stand_in_for{};
 };
 
 // If the sweep will outlast a tick, captures the objects that `changed` has first. Those that the

@@ -12,6 +12,7 @@ namespace shardkeep::detail {
 namespace {
 
 constexpr std::string_view kNoTransaction = "(no transaction)";
+constexpr std::string_view kRestart = "(restart)";
 
 std::string_view NameOf(const TransactionInfo& info) {
   return info.action.empty() ? "(unnamed transaction)" : info.action;
@@ -70,20 +71,46 @@ void Transactions::BeforeFirstChange(Entity& entity) {
   }
   std::uint32_t mark_afterwards = mark;
   ByteSpan record;
+  const Books::Position books_before = books_.Now();
   if (!IsInTransaction(mark)) {
+    if (load_changes != nullptr) [[unlikely]]
+      load_changes->BeforeChange(entity);
     const std::uint32_t awaited = table_.StillAwaited(mark);
-    books_.Open(entity, false);
+    const bool has_account = mark == table_.Epoch();  // Closing the books would have marked it.
+    if (!has_account) books_.Open(entity, false);
     record = table_.MarkDirty(entity);
-    mark_afterwards = mark | kWatched | awaited;
+    mark_afterwards = has_account && IsLoose() ? mark : mark | kWatched | awaited;
     if (awaited != 0 && levels_.empty()) ledger_.NoteSighting(entity);
   }
   if (levels_.empty()) return;
-  log_.NoteChange(entity, mark_afterwards, record);
+  try {
+    CopyForUndo(entity, mark_afterwards, record);
+  } catch (...) {
+    books_.StrikeOutSince(books_before);
+    mark = mark_afterwards;
+    throw;
+  }
   mark = table_.edit_mark;
+}
+
+// A transaction may not change what it could not put back. But an object that cannot be saved must
+// stay open to what mends or deletes it outside one.
+void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, ByteSpan record) {
+  const bool is_for_undo_only =
+      IsInTransaction(mark_afterwards) || (IsLoose() && (mark_afterwards & kAwaited) == 0);
+  try {
+    log_.NoteChange(entity, mark_afterwards, record,
+                    is_for_undo_only ? UndoLog::Copy::kMayBorrow : UndoLog::Copy::kWhole);
+  } catch (const Error&) {
+    if (!IsLoose()) throw;
+    log_.NoteChangeWithNoCopy(entity, mark_afterwards);
+  }
 }
 
 void Transactions::NoteCreated(Entity& entity) {
   SHARDKEEP_CHECK(table_.edit_mark != kMarkOfNoEntity, "no hook creates an object during an undo");
+  if (load_changes != nullptr) [[unlikely]]
+    load_changes->NoteCreated(entity);
   books_.Open(entity, true);
   indexes_.Note(entity);
   if (levels_.empty()) return;
@@ -128,7 +155,7 @@ void Transactions::Settle() {
   SHARDKEEP_CHECK(levels_.empty(), "no snapshot holds part of a transaction");
   RefuseIfUndoHasFailed();
   if (!books_.IsClosed()) {
-    books_.Audit(kNoTransaction, Books::Difference::kIsDeclared);
+    books_.Audit(kNoTransaction, Books::Difference::kIsPastRefusing);
     books_.Close(kNoTransaction);
     ledger_.RecordFlows(kNoTransaction, books_);
   }
@@ -137,8 +164,10 @@ void Transactions::Settle() {
 
 void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
   RefuseDuringUndo();
-  if (levels_.empty()) Settle();
+  if (levels_.empty() && !rules.is_operation) Settle();
   Push(info, rules);
+  // A hook reaches objects through Edit(), and not through its caller's Editors.
+  if (rules.is_operation) return;
   try {
     WatchLiveEditors();
   } catch (...) {
@@ -159,12 +188,16 @@ void Transactions::NoteReverted(std::vector<EntryId> entries) {
 void Transactions::CheckOutermost() {
   RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
   const Level& outermost = levels_.front();
+  for (const UndoLog::Entry& entry : log_.Entries()) {
+    if (entry.IsFirstOfItsObject() && table_.Holds(*entry.entity))
+      save_check_.Require(*entry.entity);
+  }
   indexes_.Commit(NameOf(outermost.info));
   books_.Audit(NameOf(outermost.info), outermost.rules.may_change_totals
                                            ? Books::Difference::kIsDeclared
                                            : Books::Difference::kIsRefused);
   claims_.staff = outermost.rules.staff;
-  claims_.is_noted = std::ranges::any_of(levels_, &Level::is_noted);
+  claims_.is_noted = outermost.is_noted;
   is_for_ledger_ = AskLedger(outermost.info);
   books_.Close(NameOf(outermost.info));
 }
@@ -185,10 +218,13 @@ void Transactions::MakeFinal(const TransactionInfo& info) {
   }
   claims_.reverts.clear();
   log_.Commit(is_for_ledger_ ? kAwaited : 0);
+  WatchLiveEditors();
+}
+
+void Transactions::PassOnDurableCallbacks() {
   for (DurableCallback& callback : when_durable_) committed_durable_.push_back(std::move(callback));
   if (!when_durable_.empty() && on_commit_wanted) on_commit_wanted();
   when_durable_.clear();
-  WatchLiveEditors();
 }
 
 void Transactions::Commit() {
@@ -201,15 +237,22 @@ void Transactions::Commit() {
     log_.MergeSince(start, table_.edit_mark);
     return;
   }
-  try {
-    CheckOutermost();
-  } catch (...) {
-    Undo();
-    throw;
-  }
   const TransactionInfo info = levels_.back().info;
-  Pop();
-  MakeFinal(info);
+  if (IsLoose()) {
+    Pop();
+    ledger_.PassOver(log_);
+    log_.CommitAsLooseChanges();
+  } else {
+    try {
+      CheckOutermost();
+    } catch (...) {
+      Undo();
+      throw;
+    }
+    Pop();
+    MakeFinal(info);
+  }
+  PassOnDurableCallbacks();
   if (!after_commit_.empty()) RunAfterCommit(info);
 }
 
@@ -253,36 +296,10 @@ void Transactions::RunAfterUndo(const std::vector<Entity*>& entities) {
   if (failure != nullptr) std::rethrow_exception(failure);
 }
 
-void Transactions::RunOutside(const std::function<void()>& work) {
-  if (levels_.empty()) return work();
-  for (const Level& level : levels_) {
-    if (level.rules.may_be_split) continue;
-    throw Error(Concat("a tick cannot end, nor a snapshot be taken, inside the transaction ",
-                       Printable(NameOf(level.info)),
-                       "\n  Use WhenDurable, or call it after Transact has returned."));
-  }
-  RefuseLiveEditors(table_);
-  CheckOutermost();
-  ++splits_;
-  const std::vector<Level> suspended = std::exchange(levels_, {});
-  // Inner levels first, so that each object gets the mark that the outermost one noted.
-  for (std::size_t depth = suspended.size() - 1; depth > 0; --depth)
-    log_.MergeSince(suspended[depth].log, MarkOfDepth(depth));
-  table_.edit_mark = table_.Epoch();
-  MakeFinal(suspended.front().info);
-  const AtScopeExit resume([&] {
-    try {
-      Settle();
-    } catch (...) {
-      failure_to_undo_ = CurrentExceptionText();
-    }
-    for (const Level& level : suspended) {
-      Push(level.info, level.rules);
-      levels_.back().was_split = true;
-    }
-  });
-  RunAfterCommit(suspended.front().info);
-  work();
+void Transactions::RefuseIfOpen(std::string_view what) const {
+  if (!IsOpen()) return;
+  throw Error(Concat(what, " inside the transaction ", Printable(NameOf(levels_.front().info)),
+                     "\n  Use WhenDurable, or call it after that transaction has ended."));
 }
 
 void Transactions::AfterCommit(std::function<void()> callback) {
@@ -311,7 +328,7 @@ void Transactions::RunAfterCommit(const TransactionInfo& info) {
 void Transactions::RunCallback(const TransactionInfo& info, const std::function<void()>& callback,
                                std::string& failure) {
   try {
-    Transact(database_, info, {.may_be_split = true}, callback);
+    Transact(database_, info, {}, callback);
   } catch (...) {
     RefuseIfUndoHasFailed();
     std::string cause = Concat("a callback of ", Printable(NameOf(info)),
@@ -324,12 +341,13 @@ void Transactions::RunCallback(const TransactionInfo& info, const std::function<
   }
 }
 
-void Transactions::Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount) {
+void Transactions::Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount,
+                            ConserveOptions options) {
   if (IsOpen()) throw Error("Conserve cannot be called inside a transaction; call it at start-up");
   Settle();
   std::exception_ptr refusal;
   try {
-    books_.Add(name, type, std::move(amount));
+    books_.Add(name, type, std::move(amount), options);
   } catch (...) {
     refusal = std::current_exception();
   }
@@ -338,7 +356,13 @@ void Transactions::Conserve(std::string_view name, const TypeInfo& type, Books::
 }
 
 std::vector<ConservedTotal> Transactions::Totals() const {
-  return IsOpen() ? books_.Totals() : books_.TotalsIfClosed(kNoTransaction);
+  return IsOpen() && !IsLoose() ? books_.Totals() : books_.TotalsIfClosed(kNoTransaction);
+}
+
+void Transactions::EnterRestart() {
+  if (!books_.AwaitsRestart()) return;
+  books_.EnterRestart(kRestart);
+  ledger_.RecordFlows(kRestart, books_);
 }
 
 void Transactions::AddIndex(std::shared_ptr<KeyIndex> index) {
@@ -351,13 +375,13 @@ void Transactions::BeforeIndexQuery() {
   if (table_.edit_mark == kMarkOfNoEntity)
     throw Error(
         "OnAttached or OnDetaching asks an Index during an undo, or the ledger's filter does");
-  indexes_.RefileNoted();
+  indexes_.RefileNoted(IsOpen() && !IsLoose() ? KeyIndexes::Failure::kPassing
+                                              : KeyIndexes::Failure::kLasting);
   WatchLiveEditors();  // Their objects are noted again, for the next query.
 }
 
-void Transactions::AfterLoad(ReadPlans plans) {
-  log_.Adopt(std::move(plans));
-  books_.Recount();
+void Transactions::AfterLoad(std::vector<std::pair<std::string, std::int64_t>> saved_totals) {
+  books_.Recount(std::move(saved_totals));
   indexes_.Rebuild();
 }
 

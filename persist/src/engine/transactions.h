@@ -4,11 +4,17 @@
 // change then goes past the write barrier, into the books, and into the undo log. All of that is
 // done between two cuts, so the snapshot thread sees only that some objects are dirty, and an undo
 // needs no further barrier. The ledger hears of a transaction only when it is final.
+//
+// An *operation* is a transaction that the library opens around a call which runs hooks, so that
+// the call is whole. One that is outermost is *loose*: it leaves the books and the indexes open, as
+// the changes around it do, and so commits with no check.
 #pragma once
 
 #include "engine/books.h"
 #include "engine/key_indexes.h"
 #include "engine/ledger_recorder.h"
+#include "engine/load_changes.h"
+#include "engine/save_check.h"
 #include "engine/undo_log.h"
 
 namespace shardkeep::detail {
@@ -17,12 +23,13 @@ class Transactions {
  public:
   using DurableCallback = std::function<void(SnapshotNumber)>;
 
-  Transactions(Database& database, EntityTable& table)
+  Transactions(Database& database, EntityTable& table, OwnRecords& records)
       : database_(database),
         table_(table),
         books_(table),
         indexes_(table),
-        log_(database, table),
+        save_check_(table, records),
+        log_(database, table, records),
         ledger_(table) {}
 
   // --- Changes, inside a transaction or not ---
@@ -45,13 +52,8 @@ class Transactions {
   // Whether a transaction is open or an Editor is alive.
   [[nodiscard]] bool IsInMidChange() const { return IsOpen() || table_.newest_editor != nullptr; }
 
-  // Runs `work` with no transaction open. Any that are must allow being split: they commit what
-  // they have done so far, and go on afterwards.
-  void RunOutside(const std::function<void()>& work);
-  [[nodiscard]] std::uint64_t SplitCount() const { return splits_; }
-
-  // Whether the innermost transaction has been, and so may be again.
-  [[nodiscard]] bool HasBeenSplit() const { return levels_.back().was_split; }
+  // For what needs the world between two changes. `what` begins the error: "a tick cannot end".
+  void RefuseIfOpen(std::string_view what) const;
 
   // Before a cut, and before detached objects are freed. Throws if an undo has failed.
   void Settle();
@@ -83,7 +85,8 @@ class Transactions {
 
   // --- Conserved totals ---
 
-  void Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount);
+  void Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount,
+                ConserveOptions options);
   void DeclareAmountsOf(const Entity& entity, Books::Direction direction) {
     books_.DeclareAmountsOf(entity, direction);
   }
@@ -91,6 +94,10 @@ class Transactions {
     books_.Declare(name, direction, amount);
   }
   [[nodiscard]] std::vector<ConservedTotal> Totals() const;
+
+  // At a cut. The first after a load tells the ledger what the totals have lost since they were
+  // saved, such as what unsaved objects held.
+  void EnterRestart();
 
   [[nodiscard]] const Books& Accounts() const { return books_; }
 
@@ -102,11 +109,6 @@ class Transactions {
   }
   void NoteReverted(std::vector<EntryId> entries);
 
-  // As UndoLog's, for an entity that is being edited.
-  void Overwrite(Entity& entity, ByteSpan record, const NewIds* new_ids) {
-    log_.Overwrite(entity, record, new_ids);
-  }
-
   // --- Indexes ---
 
   void AddIndex(std::shared_ptr<KeyIndex> index);
@@ -117,7 +119,9 @@ class Transactions {
   }
 
   // When every object has been loaded, and before any is changed.
-  void AfterLoad(ReadPlans plans);
+  void AfterLoad(std::vector<std::pair<std::string, std::int64_t>> saved_totals);
+
+  LoadChanges* load_changes = nullptr;  // Set while the AfterLoad hooks run.
 
  private:
   struct Level {
@@ -127,16 +131,18 @@ class Transactions {
     Books::Position books;
     std::size_t after_commit;
     std::size_t when_durable;
-    bool was_split = false;
     bool is_noted = false;  // For the ledger.
   };
 
+  [[nodiscard]] bool IsLoose() const { return IsOpen() && levels_.front().rules.is_operation; }
+  void CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, ByteSpan record);
   void Push(const TransactionInfo& info, TransactionRules rules);
   void Pop();
   void WatchLiveEditors();
   void CheckOutermost();
   bool AskLedger(const TransactionInfo& info);
   void MakeFinal(const TransactionInfo& info);
+  void PassOnDurableCallbacks();
   void RunAfterCommit(const TransactionInfo& info);
   void RunAfterUndo(const std::vector<Entity*>& entities);
   void RefuseIfUndoHasFailed() const;
@@ -145,6 +151,7 @@ class Transactions {
   EntityTable& table_;
   Books books_;
   KeyIndexes indexes_;
+  SaveCheck save_check_;
   UndoLog log_;
   LedgerRecorder ledger_;
   LedgerRecorder::Claims claims_;  // The outermost transaction's.
@@ -154,7 +161,6 @@ class Transactions {
   std::vector<std::function<void()>> after_commit_;
   std::vector<DurableCallback> when_durable_;
   std::vector<DurableCallback> committed_durable_;
-  std::uint64_t splits_ = 0;
   std::string failure_to_undo_;
   std::string last_undone_;
 };

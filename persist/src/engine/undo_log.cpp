@@ -4,13 +4,11 @@
 
 #include "base/at_scope_exit.h"
 #include "base/invariant.h"
-#include "object/read_object.h"
 
 namespace shardkeep::detail {
 
-// An object that cannot be saved must still be open to the edit that mends it. So a throw in its
-// Serialize only means that this transaction cannot be undone.
-void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record) {
+void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record, Copy copy) {
+  Access::State<GenericWriter>(records_).mode = copy == Copy::kMayBorrow ? &borrowing_ : nullptr;
   try {
     if (record.empty()) {
       WriteEntity(records_, entity);
@@ -19,15 +17,21 @@ void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record) {
     }
   } catch (...) {
     Out(records_).KeepFirst(size_);
+    borrowing_.loan = nullptr;
+    RethrowNaming(entity, "keep a copy, for an undo, of");
   }
   const std::size_t end = Out(records_).Size();
   entries_.push_back({&entity, mark, static_cast<std::uint32_t>(size_),
                       static_cast<std::uint32_t>(end - size_), Kind::kChanged});
   size_ = end;
+  if (borrowing_.loan == nullptr) return;
+  entries_.back().has_loan = true;
+  loans_.push_back(std::move(borrowing_.loan));
 }
 
 void UndoLog::CutBackTo(Position position) {
   entries_.resize(position.entries);
+  loans_.resize(position.loans);
   size_ = position.bytes;
   Out(records_).KeepFirst(size_);
 }
@@ -37,10 +41,13 @@ void UndoLog::CutBackTo(Position position) {
 void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
   std::byte* const bytes = Out(records_).Memory()->bytes.get();
   Position kept = start;
+  std::size_t next_loan = start.loans;
   for (Entry entry : std::span(entries_).subspan(start.entries)) {
     std::uint32_t& mark = Access::State(*entry.entity).edit_mark;
     if (entry.IsFirstOfItsObject()) mark = outer_mark | (mark & kFiled);
+    std::shared_ptr<void> loan = entry.has_loan ? std::move(loans_[next_loan++]) : nullptr;
     if (entry.kind == Kind::kChanged && entry.mark == outer_mark) continue;
+    if (entry.has_loan) loans_[kept.loans++] = std::move(loan);
     if (entry.size > 0) std::memmove(bytes + kept.bytes, bytes + entry.offset, entry.size);
     entry.offset = static_cast<std::uint32_t>(kept.bytes);
     kept.bytes += entry.size;
@@ -50,11 +57,26 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
 }
 
 void UndoLog::Commit(std::uint32_t awaited) {
+  SHARDKEEP_CHECK(loans_.empty(), "the records that the ledger reads are whole");
+  for (const Entry& entry : entries_) {
+    if (entry.IsFirstOfItsObject())
+      Access::State(*entry.entity).edit_mark = (entry.mark & ~kAwaited) | awaited;
+  }
+  DiscardDetachedAndClear();
+}
+
+void UndoLog::CommitAsLooseChanges() {
+  for (const Entry& entry : entries_) {
+    std::uint32_t& mark = Access::State(*entry.entity).edit_mark;
+    if (entry.IsFirstOfItsObject()) mark = table_.Epoch() | (mark & kFiled);
+  }
+  DiscardDetachedAndClear();
+}
+
+void UndoLog::DiscardDetachedAndClear() {
   constexpr std::size_t kMostBytesKept = std::size_t{1} << 20U;
   for (const Entry& entry : entries_) {
     if (entry.kind == Kind::kDetached) table_.Discard(*entry.entity);
-    if (entry.IsFirstOfItsObject())
-      Access::State(*entry.entity).edit_mark = (entry.mark & ~kAwaited) | awaited;
   }
   if (size_ > kMostBytesKept) [[unlikely]] {  // One bulk change must not hold its memory for good.
     *Out(records_).Memory() = {};
@@ -84,8 +106,10 @@ void UndoLog::UndoSince(Position start) {
       database_.OnDetaching(*entry.entity);
   }
   RestoreSlots(entries);
+  std::size_t next_loan = start.loans;
   for (const Entry& entry : entries) {
-    if (entry.kind == Kind::kChanged) RestoreFields(entry);
+    if (entry.kind == Kind::kChanged)
+      RestoreFields(entry, entry.has_loan ? loans_[next_loan++] : nullptr);
   }
   for (const Entry& entry : entries) {
     if (entry.kind == Kind::kChanged && table_.Holds(*entry.entity))
@@ -105,42 +129,27 @@ void UndoLog::RestoreSlots(std::span<const Entry> entries) {
   }
 }
 
-bool UndoLog::StillWrites(const Entity& entity, ByteSpan record) {
+bool UndoLog::StillWrites(const Entry& entry, ByteSpan record) {
   OwningWriter now(&table_.layouts);
+  WriteMode mode{.borrows = entry.has_loan};
+  Access::State<GenericWriter>(now).mode = &mode;
   try {
-    WriteEntity(now, entity);
+    WriteEntity(now, *entry.entity);
   } catch (...) {
     return false;  // The transaction has left it in a state that cannot be saved.
   }
   return AsText(Out(now).Bytes()) == AsText(record);
 }
 
-void UndoLog::Overwrite(Entity& entity, ByteSpan record, const NewIds* new_ids) {
-  if (!plans_) plans_.emplace(Layouts(), database_.Types(), Services(), false);
-  plans_->Append(table_.layouts.From(plans_->Stored().size()));
-  GenericReader r;
-  ReaderState& state = Access::State(r);
-  state.in = Decoder(record);
-  state.plans = &*plans_;
-  state.table = &table_;
-  state.new_ids = new_ids;
-  state.overwrites = true;
-  const ReadPlan& plan = plans_->Next(state.in);
-  const TypeInfo& type = TypeOf(entity);
-  SHARDKEEP_CHECK(plan.type == nullptr || plan.type == type.lineage[type.depth],
-                  "a record is read over an object of its own class");
-  // A dormant object's unknown layers never change, so it keeps those that it has.
-  ReadLayers(r, plan, type.from_entity(&entity));
-  state.in.ExpectEnd();
-}
-
-void UndoLog::RestoreFields(const Entry& entry) {
+void UndoLog::RestoreFields(const Entry& entry, std::shared_ptr<void> loan) {
   Entity& entity = *entry.entity;
   try {
     if (entry.size == 0) throw Error("its Serialize threw before the change, so there is no copy");
     const ByteSpan record = Out(records_).Bytes().subspan(entry.offset, entry.size);
     // Reading rebuilds its containers, which code outside the transaction may be in the middle of.
-    if (!StillWrites(entity, record)) Overwrite(entity, record, nullptr);
+    if (StillWrites(entry, record)) return;
+    const TypeInfo& type = TypeOf(entity);
+    reader_.ReadOver(type, type.from_entity(&entity), record, {.loan = std::move(loan)});
   } catch (...) {
     RethrowNaming(entity, "undo the change to");
   }

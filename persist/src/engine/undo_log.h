@@ -6,12 +6,15 @@
 //
 // A transaction's entries are those from its starting position on. Among them, each object that it
 // has touched has exactly one of kChanged and kCreated, and that comes before its others.
+//
+// The ledger reads the records of the outermost transaction. Any other record is only for an undo,
+// so it may borrow the object's list of children, and then costs the same however long that is.
 #pragma once
 
 #include <shardkeep/persist/database.h>
 
 #include "engine/entity_table.h"
-#include "object/read_plan.h"
+#include "engine/own_records.h"
 
 namespace shardkeep::detail {
 
@@ -20,6 +23,7 @@ class UndoLog {
   struct Position {
     std::size_t entries = 0;
     std::size_t bytes = 0;
+    std::size_t loans = 0;
   };
 
   enum class Kind : std::uint8_t {
@@ -32,28 +36,32 @@ class UndoLog {
     Entity* entity;
     std::uint32_t mark;
     std::uint32_t offset;  // Of its record, for kChanged.
-    std::uint32_t size;    // 0 if its Serialize threw.
+    std::uint32_t size;    // 0 if it has none.
     Kind kind;
     Saving saving = Saving::kSaved;  // For kDetached, since another object may take its slot.
+    bool has_loan = false;
 
     [[nodiscard]] bool IsFirstOfItsObject() const {
       return kind == Kind::kChanged || kind == Kind::kCreated;
     }
   };
 
-  UndoLog(Database& database, EntityTable& table) : database_(database), table_(table) {}
+  UndoLog(Database& database, EntityTable& table, OwnRecords& reader)
+      : database_(database), table_(table), reader_(reader) {}
 
-  // Takes over a load's plans, so that the first undo need not make them all again.
-  void Adopt(ReadPlans plans) { plans_.emplace(std::move(plans)); }
+  enum class Copy : bool { kWhole, kMayBorrow };
 
   // `mark` is the edit mark that the entity gets back when the transaction ends. `record` is
-  // empty unless the barrier has just made it.
-  void NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record);
+  // empty unless the barrier has just made it. Throws, with nothing noted, if there can be no copy.
+  void NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record, Copy copy);
+  void NoteChangeWithNoCopy(Entity& entity, std::uint32_t mark) {
+    Note(Kind::kChanged, entity, mark);
+  }
   void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
   void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
   void NoteStartedSaving(Entity& entity) { Note(Kind::kStartedSaving, entity, 0); }
 
-  [[nodiscard]] Position End() const { return {entries_.size(), size_}; }
+  [[nodiscard]] Position End() const { return {entries_.size(), size_, loans_.size()}; }
 
   [[nodiscard]] std::span<const Entry> Entries() const { return entries_; }
   [[nodiscard]] ByteSpan Records() const { return Access::State(records_).out.Bytes(); }
@@ -70,6 +78,9 @@ class UndoLog {
   // Makes all of it final. `awaited` is kAwaited if the ledger has taken it, and otherwise 0.
   void Commit(std::uint32_t awaited);
 
+  // The same, but leaves each object as an Edit() outside any transaction would have.
+  void CommitAsLooseChanges();
+
   // Those that existed at `start`, and have been edited or deleted since.
   [[nodiscard]] std::vector<Entity*> ChangedSince(Position start) const;
 
@@ -82,25 +93,24 @@ class UndoLog {
   // If this throws, the world is in no state that can be trusted. The entries are gone either way.
   void UndoSince(Position start);
 
-  // Reads a record of this world's over an entity of its class, with links changed by `new_ids`
-  // unless that is null. It passes no barrier, and tells no index.
-  void Overwrite(Entity& entity, ByteSpan record, const NewIds* new_ids);
-
  private:
   void Note(Kind kind, Entity& entity, std::uint32_t mark) {
     entries_.push_back({&entity, mark, 0, 0, kind, table_.SavingAt(entity.Id().serial)});
   }
   void RestoreSlots(std::span<const Entry> entries);
-  void RestoreFields(const Entry& entry);
-  [[nodiscard]] bool StillWrites(const Entity& entity, ByteSpan record);
+  void RestoreFields(const Entry& entry, std::shared_ptr<void> loan);
+  [[nodiscard]] bool StillWrites(const Entry& entry, ByteSpan record);
+  void DiscardDetachedAndClear();
   void CutBackTo(Position position);
 
   Database& database_;
   EntityTable& table_;
+  OwnRecords& reader_;
   std::vector<Entry> entries_;
+  std::vector<std::shared_ptr<void>> loans_;  // Of the entries that have one, in order.
   OwningWriter records_{&table_.layouts};
   std::size_t size_ = 0;  // Of the whole records in `records_`.
-  std::optional<ReadPlans> plans_;
+  WriteMode borrowing_{.borrows = true};
 };
 
 }  // namespace shardkeep::detail

@@ -171,8 +171,7 @@ AnyObject ReadOwned(GenericReader& r) {
       throw SchemaError(
           Concat(plan.type->name, " was saved as an Owned value, but is an entity in this build"));
     }
-    value = AnyObject(*plan.type);
-    value.Adopt(plan.type->construct(value.Memory()));
+    value = MakeDefault(*plan.type);
   }
   if (auto dormant = ReadLayers(r, plan, value.Object()))
     value.MakeDormant(&dormant.release()->type);

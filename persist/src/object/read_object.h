@@ -22,6 +22,13 @@ inline void* LayerOf(const TypeInfo& type, void* object, const TypeInfo& layer) 
   return object;
 }
 
+// A new object of a class that has a default constructor, in no world.
+inline AnyObject MakeDefault(const TypeInfo& type) {
+  AnyObject object(type);
+  object.Adopt(type.construct(object.Memory()));
+  return object;
+}
+
 // Reads a layer that a newer build saved into the members that this build has for it.
 void ReadNewerLayer(GenericReader& r, const LayerPlan& plan, void* object);
 

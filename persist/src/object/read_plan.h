@@ -61,6 +61,7 @@ class ReadPlans {
   // returns the fields that will be dropped.
   [[nodiscard]] std::vector<std::string> Judge(const std::vector<std::uint64_t>& uses) const;
 
+  [[nodiscard]] const std::vector<ReadPlan>& All() const { return plans_; }
   [[nodiscard]] const Layouts& Stored() const { return layouts_; }
   [[nodiscard]] const Registry& Types() const { return registry_; }
   [[nodiscard]] const Services& HostServices() const { return services_; }

@@ -3,6 +3,7 @@
 #include "object/self_test.h"
 
 #include <random>
+#include <set>
 
 #include "base/concat.h"
 #include "base/current_exception.h"
@@ -16,9 +17,17 @@ namespace shardkeep {
 namespace detail {
 namespace {
 
-constexpr int kRounds = 10;
+constexpr int kRounds = 20;
 constexpr int kFirstRoundOfBits = 8;  // From here on numbers are 0 or 1, which fit a bit-field.
-constexpr int kDeepestSample = 3;     // Ends recursive types.
+constexpr int kFirstRoundOfEdges =
+    10;                            // From here on a tested one is beside a condition's constant.
+constexpr int kDeepestSample = 3;  // Ends recursive types.
+
+void AddEdges(const Expression& condition, std::vector<std::uint64_t>& edges) {
+  for (const Expression& operand : condition.operands) AddEdges(operand, edges);
+  if (condition.op == Operator::kConstant)
+    edges.insert(edges.end(), {condition.value, condition.value + 1});
+}
 
 // Writes values that fit a schema. Round 0 takes every flag; later rounds toss for them.
 class Sampler {
@@ -35,7 +44,12 @@ class Sampler {
     const LayoutPtr layout = layouts_.From(number).front();
     out_.Varint(number);
     ++depth_;
-    for (const LayerPtr& layer : layout->layers) RunLayer(*layer, *this);
+    for (const LayerPtr& layer : layout->layers) {
+      ForEachStep(layer->steps, [&](const Step& step) {
+        if (step.kind == StepKind::kIf) AddEdges(step.condition, edges_);
+      });
+      RunLayer(*layer, *this);
+    }
     --depth_;
   }
 
@@ -47,6 +61,13 @@ class Sampler {
 
   std::uint64_t Field(const Step& step) {
     if (step.usual) out_.Bit(true);
+    const bool is_integer =
+        step.type.kind == TypeKind::kSigned || step.type.kind == TypeKind::kUnsigned;
+    if (round_ >= kFirstRoundOfEdges && step.slot != 0 && is_integer && !edges_.empty()) {
+      const std::uint64_t edge =
+          edges_[(static_cast<std::size_t>(round_) + step.slot) % edges_.size()];
+      if (edge >> (8 * step.type.size - 1) == 0) return Number(step.type, edge);
+    }
     return Sample(step.type);
   }
 
@@ -148,14 +169,9 @@ class Sampler {
   Encoder& out_;
   int round_;
   std::mt19937 random_;
+  std::vector<std::uint64_t> edges_;
   int depth_ = 0;
 };
-
-AnyObject Construct(const TypeInfo& type) {
-  AnyObject object(type);
-  object.Adopt(type.construct(object.Memory()));
-  return object;
-}
 
 std::string Save(LayoutTable& layouts, const AnyObject& object) {
   OwningWriter w(&layouts);
@@ -163,12 +179,56 @@ std::string Save(LayoutTable& layouts, const AnyObject& object) {
   return std::string(AsText(Out(w).Bytes()));
 }
 
+// A member that a condition may skip, and whose initializer is not what it then loads as.
+struct Initialized {
+  std::size_t layer;
+  std::size_t slot;
+
+  friend auto operator<=>(const Initialized&, const Initialized&) = default;
+};
+
+// Lists those of one class, and has one of them keep its initializer.
+class InitializerTrial final : public ResetTrial {
+ public:
+  bool Spares(const char* has_member, std::size_t slot) override {
+    for (std::size_t layer = 0; layer < plan->layers.size(); ++layer) {
+      if (plan->layers[layer].has_member.data() != has_member) continue;
+      met.insert({layer, slot});
+      return spared == Initialized{layer, slot};
+    }
+    return false;  // It is a sub-object's, whose class has a test of its own.
+  }
+
+  const ReadPlan* plan = nullptr;
+  std::optional<Initialized> spared;
+  std::set<Initialized> met;
+};
+
+// Its step, if a condition has skipped it among these fields or in one of their loops.
+const Step* FindSkipped(std::span<const Value> fields, std::size_t slot) {
+  for (const Value& field : fields) {
+    if (!field.present && field.field->site.slot == slot) return field.field;
+    if (!field.present || field.field->kind != StepKind::kLoop) continue;
+    for (const Value& element : field.items) {
+      if (const Step* const skipped = FindSkipped(element.items, slot)) return skipped;
+    }
+  }
+  return nullptr;
+}
+
+const Step* FindSkipped(const Value& object, Initialized member) {
+  std::span<const Value> fields = object.items;
+  for (const LayerPtr& layer : std::span(object.layout->layers).first(member.layer))
+    fields = fields.subspan(layer->fields.size());
+  return FindSkipped(fields.first(object.layout->layers[member.layer]->fields.size()), member.slot);
+}
+
 class RoundTripper {
  public:
   RoundTripper(const Registry& registry, const TypeInfo& type) : registry_(registry), type_(type) {}
 
   RoundTrip Run() {
-    Try([&] { return Save(layouts_, Construct(type_)); });
+    Try([&] { return Save(layouts_, MakeDefault(type_)); });
     // A sample's flags need not agree with its values, so the check starts from a real save of it.
     for (int round = 0; round < kRounds; ++round) Try([&] { return SaveSample(round); });
     return worst_;
@@ -187,16 +247,18 @@ class RoundTripper {
     return LoadAndSave(AsText(sample.Bytes()));
   }
 
-  std::string LoadAndSave(std::string_view record) {
+  std::string LoadAndSave(std::string_view record, InitializerTrial* trial = nullptr) {
     const ReadPlans plans(layouts_.From(0), registry_, {}, false);
     Value decoded;
     DecodeRecord(plans.Stored(), AsBytes(record), decoded);
-    const AnyObject object = Construct(type_);
+    const AnyObject object = MakeDefault(type_);
     GenericReader r;
     In(r) = Decoder(AsBytes(record));
     Access::State(r).plans = &plans;
     Access::State(r).table = &no_world_;
     Access::State(r).keys_may_repeat = true;
+    Access::State(r).reset_trial = trial;
+    if (trial != nullptr) trial->plan = &plans.All().at(layouts_.NumberOf(type_));
     {
       const ForbidFollowingRefs forbidden(kReadingOnTrial);
       ReadObjectInto(r, type_, object.Object());
@@ -205,9 +267,28 @@ class RoundTripper {
     return Save(layouts_, object);
   }
 
+  // If an object that has kept such an initializer saves the same bytes, no load can tell it from
+  // one that has not. A flag that tests the member itself makes them differ.
+  void CheckInitializers(const std::string& saved, const std::set<Initialized>& members) {
+    const Layouts layouts = layouts_.From(0);
+    Value object;
+    DecodeRecord(layouts, AsBytes(saved), object);
+    for (const Initialized member : members) {
+      const Step* const skipped = FindSkipped(object, member);
+      InitializerTrial trial;
+      trial.spared = member;
+      if (skipped == nullptr || LoadAndSave(saved, &trial) != saved) continue;
+      Note(Result::kUnstable,
+           Concat("when a condition skips ", skipped->name,
+                  ", it loads as zero or empty, and not as its initializer\n  Make that its "
+                  "initializer, or write it always, as with w.WriteUnless."));
+    }
+  }
+
   void CheckLoads(const std::string& saved) {
     try {
-      if (LoadAndSave(saved) == saved) return;
+      InitializerTrial trial;
+      if (LoadAndSave(saved, &trial) == saved) return CheckInitializers(saved, trial.met);
       Note(Result::kUnstable,
            "saving, loading and saving again gives other bytes; does a w.Flag test something that "
            "is not saved?");
@@ -237,6 +318,16 @@ class RoundTripper {
 };
 
 }  // namespace
+
+bool WritesAlike(void (*write)(GenericWriter&, const void*), const void* one, const void* other) {
+  LayoutTable layouts;
+  const auto bytes_of = [&](const void* value) {
+    OwningWriter w(&layouts);
+    write(w, value);
+    return std::string(AsText(Out(w).Bytes()));
+  };
+  return bytes_of(one) == bytes_of(other);
+}
 
 RoundTrip TryRoundTrips(const Registry& registry, const TypeInfo& type) {
   return RoundTripper(registry, type).Run();

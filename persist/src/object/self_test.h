@@ -11,7 +11,7 @@ struct RoundTrip {
   enum class Result : std::uint8_t {
     kSame,
     kUntested,    // The class's own code refused an invented value, or needs a running game.
-    kUnstable,    // What was loaded saves as other bytes.
+    kUnstable,    // What was loaded saves as other bytes, or lacks an initializer.
     kFollowsRef,  // Reading it follows a Ref, which a load cannot allow.
     kUnreadable,  // Its reader or its schema refuses what its writer wrote.
   };

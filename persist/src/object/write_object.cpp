@@ -1,5 +1,7 @@
 #include "object/write_object.h"
 
+#include <shardkeep/persist/detail/codec.h>
+
 #include "base/concat.h"
 #include "object/dormant.h"
 
@@ -31,6 +33,10 @@ void ThrowResolvedInSerialize() {
         "the function given to Conserve follows a Ref, but it may read only its own object");
   if (serializing_type == &kWorkingOutKey)
     throw Error("the key of an Index follows a Ref, but it may read only its own object");
+  if (serializing_type == &kLoadingObject)
+    throw Error(
+        "an Upgrade, a comparator or a Converter follows a Ref during a load, when its target may "
+        "not exist yet; use AfterLoad");
   if (serializing_type == &kLoadingWorld)
     throw Error(
         "OnAttached follows a Ref during a load, when its target may not exist yet; use its Id(), "
@@ -38,6 +44,19 @@ void ThrowResolvedInSerialize() {
   throw Error(Concat(serializing_type->name,
                      "::Serialize follows a Ref, but it may read only its own "
                      "object; to ask whether the Ref holds an ID, use IsSet()"));
+}
+
+ObjectId IdOfLinkElsewhere(RefState link, const ReferenceTable* home, WriteMode* mode) {
+  if (home == nullptr) {
+    if (mode != nullptr) mode->linked_world = link.table;
+    return link.id;
+  }
+  const bool reads_as_null = link.table == nullptr || link.id.generation == kDeadGeneration;
+  if (reads_as_null || (mode != nullptr && mode->severs_links))
+    return {link.id.serial, kDeadGeneration};
+  throw Error(Concat("it has a Ref to ", link.id.serial,
+                     " of another world, and no save can hold that link; for a dungeon, use "
+                     "unsaved objects in the same world"));
 }
 
 void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object) {

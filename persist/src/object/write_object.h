@@ -8,8 +8,9 @@ namespace shardkeep::detail {
 
 inline const TypeInfo& TypeOf(const Entity& entity) { return *Access::State(entity).type; }
 
-// These stand in for a class while a load tells the world of its objects, while a conserved amount
-// or a key is worked out, and while a trial reads a record.
+// These stand in for a class while a load reads its objects and tells the world of them, while a
+// conserved amount or a key is worked out, and while a trial reads a record.
+inline constexpr TypeInfo kLoadingObject{};
 inline constexpr TypeInfo kLoadingWorld{};
 inline constexpr TypeInfo kMeasuringAmount{};
 inline constexpr TypeInfo kWorkingOutKey{};
@@ -61,6 +62,12 @@ class SerializeScope {
   const SerializeScope scope(state, type);
   state.out.Varint(state.layouts->NumberOf(type));
   type.serialize(object, w);
+}
+
+// Throws if a record of that many bytes is too large to be saved.
+inline void CheckRecordSize(std::size_t bytes) {
+  if (bytes > kMaxRecordBytes) [[unlikely]]
+    throw Error("its record is over the limit of 256 MiB");
 }
 
 }  // namespace shardkeep::detail

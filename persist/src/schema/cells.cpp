@@ -316,6 +316,20 @@ std::string CellCodec::Join(std::uint32_t layout, const Cells& cells) {
   return std::string(AsText(scratch_.Bytes()));
 }
 
+std::optional<std::vector<const CellMap::Cell*>> CellCodec::FieldsThatDiffer(ByteSpan one,
+                                                                             ByteSpan other) {
+  Cells of_one;
+  Cells of_other;
+  const std::uint32_t layout = Split(one, of_one);
+  if (Split(other, of_other) != layout) return std::nullopt;
+  const CellMap& map = MapOf(layout);
+  std::vector<const CellMap::Cell*> fields;
+  for (std::size_t i = 0; i < map.Of().field_count; ++i) {
+    if (of_one[i] != of_other[i]) fields.push_back(&map.All()[i]);
+  }
+  return fields;
+}
+
 Value CellCodec::Decode(const CellMap::Cell& cell, const CellValue& value) const {
   Value decoded;
   MarkAbsent(*cell.field, decoded);

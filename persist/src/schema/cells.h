@@ -75,6 +75,9 @@ class CellCodec {
   // Throws Error if the conditions among the cells call for other fields than are present.
   std::string Join(std::uint32_t layout, const Cells& cells);
 
+  // The fields in which two records differ. Nothing if they are of different layouts.
+  std::optional<std::vector<const CellMap::Cell*>> FieldsThatDiffer(ByteSpan one, ByteSpan other);
+
   // A field's value, which points into `value`.
   [[nodiscard]] Value Decode(const CellMap::Cell& cell, const CellValue& value) const;
 

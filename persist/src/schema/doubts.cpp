@@ -64,6 +64,7 @@ class Doubter {
   std::vector<Doubt> Run() {
     CheckBases();
     CheckMembers();
+    CheckFlags();
     current_.Add(StepsAt(program_, program_.version));
     for (const int version : VersionsThatDiffer(program_)) {
       if (version != program_.version)
@@ -111,6 +112,21 @@ class Doubter {
               Concat(words[i], " of ", type_.name, " is neither written nor marked as unsaved"),
               Concat("Add w.Write(", words[i],
                      ") to Serialize, or put SHARDKEEP_UNSAVED before its declaration."));
+    }
+  }
+
+  void CheckFlags() {
+    if (program_.flag_variables.empty()) return;
+    std::set<std::string_view> written;
+    for (const TypeInfo* layer = &type_; layer != nullptr; layer = layer->base) {
+      for (const std::string_view member : Split(ProgramOf(*layer).members)) written.insert(member);
+    }
+    for (const auto& [line, name] : program_.flag_variables) {
+      if (written.contains(Split(name, ": ").back())) continue;
+      doubts_.push_back({program_.file, line,
+                         Concat("this w.Flag of ", type_.name, " tests ", name,
+                                ", which is not saved, so a save after a load could drop a field"),
+                         "Write it too, or test only what is saved."});
     }
   }
 

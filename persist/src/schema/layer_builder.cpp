@@ -31,6 +31,11 @@ void LayerBuilder::AddField(Site site, const char* name, FieldRole role, TypeSha
   if (usual != nullptr) step.usual = AsText(usual->Bytes());
 }
 
+void LayerBuilder::AddFlagVariable(int line, const char* name) {
+  program_.flag_variables.emplace_back(line, name);
+}
+void LayerBuilder::FlagReadsUnseen() { program_.flags_read_unseen = true; }
+
 void LayerBuilder::NamedFlag(Site site) { Add(*open_.back(), StepKind::kFlag, site); }
 
 void LayerBuilder::BeginLoop(Site site, const char* name, FieldRole role,

@@ -47,6 +47,11 @@ struct Program {
   std::string_view members;  // Those that it writes at any version, separated by spaces.
   int version = 0;
   std::vector<std::string> retired_bases;
+
+  // The variables that its flags test, each with its line. A flag may read more, as by a call.
+  std::vector<std::pair<int, std::string_view>> flag_variables;
+  bool flags_read_unseen = false;
+
   std::vector<Step> steps;
 };
 

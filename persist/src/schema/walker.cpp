@@ -32,6 +32,18 @@ class Descent {
 
 }  // namespace
 
+std::int64_t ShiftedTicks(std::int64_t ticks, std::size_t bytes, std::uint64_t seconds,
+                          std::uint64_t per_ticks, std::chrono::milliseconds shift) {
+  const long double by = static_cast<long double>(shift.count()) *
+                         static_cast<long double>(per_ticks) /
+                         (1000.0L * static_cast<long double>(seconds));
+  const auto limit = static_cast<long double>(std::uint64_t{1} << (8 * bytes - 2));
+  const auto before = static_cast<long double>(ticks);
+  if (ticks == 0 || std::abs(before) >= limit || std::abs(before + by) >= limit) return ticks;
+  const std::int64_t shifted = ticks + static_cast<std::int64_t>(by);
+  return shifted == 0 ? -1 : shifted;
+}
+
 void Tape::Raw(ByteSpan bytes) {
   if (pieces_.empty() || pieces_.back().kind != Kind::kRaw) pieces_.push_back({Kind::kRaw, 0});
   pieces_.back().size += static_cast<std::uint32_t>(bytes.size());
@@ -289,15 +301,8 @@ std::uint64_t Walker::ShiftedTime(const TypeShape& duration) {
   Encoder* const copy = std::exchange(listeners.copy, nullptr);
   const auto ticks = static_cast<std::int64_t>(Number(count));
   listeners.copy = copy;
-  const long double shift = static_cast<long double>(listeners.time_shift.count()) *
-                            static_cast<long double>(duration.divisor) /
-                            (1000.0L * static_cast<long double>(duration.size));
-  // The upper half of the range is left alone, so that a time which means "for ever" goes on to.
-  const auto limit = static_cast<long double>(std::uint64_t{1} << (8 * count.size - 2));
-  const auto before = static_cast<long double>(ticks);
-  const bool moves = ticks != 0 && std::abs(before) < limit && std::abs(before + shift) < limit;
-  const std::int64_t shifted = moves ? ticks + static_cast<std::int64_t>(shift) : ticks;
-  copy->Varint(ZigZag(moves && shifted == 0 ? -1 : shifted));
+  copy->Varint(ZigZag(
+      ShiftedTicks(ticks, count.size, duration.size, duration.divisor, listeners.time_shift)));
   return static_cast<std::uint64_t>(ticks);
 }
 

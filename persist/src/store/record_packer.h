@@ -28,11 +28,16 @@ class RecordPacker {
   RecordPacker(SnapshotNumber number, LayoutTable& layouts, std::function<void()> on_full)
       : number_(number), on_full_(std::move(on_full)), block_(&layouts) {}
 
-  // Serializes an object straight into the block.
+  // Serializes an object straight into the block. If that throws, the block is as it was.
   [[gnu::always_inline]] void Add(const Entity& entity) {
     const std::size_t start = Out(block_).Size();
-    WriteEntity(block_, entity);
-    EndRecord(entity.Id(), Out(block_).Size() - start);
+    try {
+      WriteEntity(block_, entity);
+      EndRecord(entity.Id(), Out(block_).Size() - start);
+    } catch (...) {
+      Out(block_).KeepFirst(start);
+      throw;
+    }
   }
   void Add(const Record& record) {
     Out(block_).Raw(record.bytes);

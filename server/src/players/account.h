@@ -44,7 +44,9 @@ struct Account : Section {
   // It takes the first one's place. If that has been deleted, its link goes among the others.
   void PutFirst(Ref<Mobile> mobile);
 
-  [[nodiscard]] bool IsBanned() const { return ban && (!ban->until || *ban->until > WallNow()); }
+  [[nodiscard]] bool IsBanned() const {
+    return ban && (!ban->until || *ban->until > GetDatabase().WallNow());
+  }
 
   std::string name;
   std::string password_hash;  // As password.h makes it. If it is empty, no password fits.

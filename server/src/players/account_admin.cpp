@@ -78,7 +78,7 @@ std::string ListAccounts(Shard& shard, const AdminRequest& request) {
 
 std::string ResetPassword(Shard& shard, const AdminRequest& request) {
   const Ref<Account> account = FindAccount(shard, request.Get("account"));
-  DismissPlayers(shard, account, "an administrator has reset your password");
+  DismissPlayers(shard, {account}, "an administrator has reset your password");
   account.Edit()->password_hash = request.Get("hash");
   return Concat("reset the password of ", Printable(account->name), "\n");
 }
@@ -87,8 +87,9 @@ std::string BanAccount(Shard& shard, const AdminRequest& request) {
   const Ref<Account> account = FindAccount(shard, request.Get("account"));
   Ban ban{std::nullopt, request.Get("reason")};
   if (request.Has("for"))
-    ban.until = WallNow() + AsUsage("--for: ", [&] { return ParseDuration(request.Get("for")); });
-  DismissPlayers(shard, account, "your account is " + ban.Text());
+    ban.until =
+        shard.WallNow() + AsUsage("--for: ", [&] { return ParseDuration(request.Get("for")); });
+  DismissPlayers(shard, {account}, "your account is " + ban.Text());
   account.Edit()->ban = ban;
   return Printable(Concat(account->name, " is ", ban.Text())) + "\n";
 }
@@ -106,7 +107,7 @@ std::string Erase(Shard& shard, const AdminRequest& request) {
   if (!request.Has("apply"))
     return Concat("would erase this account, with its characters and all that they hold:\n", listed,
                   "To do it, add --apply.\n");
-  DismissPlayers(shard, account, "an administrator has erased your account");
+  DismissPlayers(shard, {account}, "an administrator has erased your account");
   for (const Ref<Mobile>& character : account->Characters()) shard.Delete(character);
   shard.Delete(account);
   return Concat("erased this account, with its characters and all that they held:\n", listed,

@@ -1,7 +1,7 @@
 #include "players/player_admin.h"
 
 #include "admin/admin_commands.h"
-#include "engine/transactions.h"
+#include "engine/ledger_notes.h"
 #include "players/player_session.h"
 
 namespace shardkeep::detail {
@@ -9,8 +9,9 @@ namespace {
 
 std::string Kick(Shard& shard, const AdminRequest& request) {
   const Ref<Account> account = FindAccount(shard, request.Get("account"));
-  if (!DismissPlayers(shard, account, "an administrator has disconnected you"))
-    throw Error(Printable(account->name) + " is not logged in");
+  PlayerSession* const session = PlayerSession::Of(shard, account);
+  if (session == nullptr) throw Error(Printable(account->name) + " is not logged in");
+  session->DismissAfterCommit("an administrator has disconnected you");
   NoteForLedger(shard);
   return Concat("kicked ", Printable(account->name), "\n");
 }
@@ -27,7 +28,7 @@ std::string Attach(Shard& shard, const AdminRequest& request) {
     return Concat(Printable(account->name), " now also has ", TitleOf(*character), "\n");
   }
   const Ref<Mobile> former = account->character;
-  DismissPlayers(shard, former, "your account has a new character; log in again");
+  DismissPlayers(shard, {former}, "your account has a new character; log in again");
   account.Edit()->PutFirst(character);
   return Concat(Printable(account->name), " now plays ", TitleOf(*character),
                 former ? Concat("; ", former.Id(), " stays in the world") : "", "\n");
@@ -54,13 +55,18 @@ Ref<Account> FindAccount(const World& world, const std::string& name) {
   return account;
 }
 
-bool DismissPlayers(Shard& shard, Ref<Entity> character_or_account, std::string_view reason) {
-  PlayerSession* const session = character_or_account.As<Account>()
-                                     ? PlayerSession::Of(shard, character_or_account.As<Account>())
-                                     : PlayerSession::Of(shard, character_or_account.As<Mobile>());
-  if (session == nullptr) return false;
-  TransactionsOf(shard).RunOutside([&] { session->Dismiss(reason); });
-  return true;
+void DismissPlayers(Shard& shard, const std::vector<Ref<Entity>>& characters_or_accounts,
+                    const std::string& reason) {
+  std::set<PlayerSession*> sessions;
+  for (const Ref<Entity>& entity : characters_or_accounts) {
+    sessions.insert(entity.As<Account>() ? PlayerSession::Of(shard, entity.As<Account>())
+                                         : PlayerSession::Of(shard, entity.As<Mobile>()));
+  }
+  sessions.erase(nullptr);
+  if (sessions.empty()) return;
+  throw DoFirst{[sessions, reason] {
+    for (PlayerSession* session : sessions) session->Dismiss(reason);
+  }};
 }
 
 void AddPlayerAdmin(Shard& shard, HostExtras& extras) {
@@ -76,10 +82,10 @@ void AddPlayerAdmin(Shard& shard, HostExtras& extras) {
     return Concat("told ", shard.OnlineCount(), " players\n");
   };
   extras.before_admin_delete = [&shard](Ref<Entity> entity) {
-    DismissPlayers(shard, entity, "an administrator has deleted your character or account");
+    DismissPlayers(shard, {entity}, "an administrator has deleted your character or account");
   };
-  extras.before_revert = [&shard](Ref<Entity> entity) {
-    DismissPlayers(shard, entity, "an administrator has changed your account; log in again");
+  extras.before_revert = [&shard](const std::vector<Ref<Entity>>& entities) {
+    DismissPlayers(shard, entities, "an administrator has changed your account; log in again");
   };
   extras.reclaim_character = [](Ref<Entity> section, ObjectId deleted, Ref<Entity> revived) {
     return ReclaimCharacter(section.As<Account>(), deleted, revived.As<Mobile>());

@@ -20,9 +20,10 @@ std::string AddNewPassword(AdminRequest& request);
 // Throws if there is none.
 Ref<Account> FindAccount(const World& world, const std::string& name);
 
-// Disconnects whoever plays that character, or one of that account's, and returns whether anyone
-// did. The logout is not part of the command's transaction: it must stand if that fails, and must
-// not share its leave to change totals.
-bool DismissPlayers(Shard& shard, Ref<Entity> character_or_account, std::string_view reason);
+// Disconnects whoever plays those characters or accounts. A logout is not part of the command's
+// transaction: it must stand if that fails, and must not share its leave to change totals. So if
+// there is anyone, this throws DoFirst, and the command runs again once they have gone.
+void DismissPlayers(Shard& shard, const std::vector<Ref<Entity>>& characters_or_accounts,
+                    const std::string& reason);
 
 }  // namespace shardkeep::detail

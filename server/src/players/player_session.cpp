@@ -113,6 +113,12 @@ void PlayerSession::Dismiss(std::string_view reason) {
   Leave();
 }
 
+void PlayerSession::DismissAfterCommit(std::string reason) {
+  server_.shard.AfterCommit([self = shared_from_this(), reason = std::move(reason)] {
+    self->server_.host.mailbox->Post([self, reason] { self->Dismiss(reason); });
+  });
+}
+
 void PlayerSession::Housekeep(EventLoop::Clock::time_point now) {
   output_.CheckPatience(now);
   if (closed_ || waiting_ || now - last_line_ < server_.host.config.idle_timeout) return;

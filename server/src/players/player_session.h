@@ -51,6 +51,9 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   void SayAndClose(std::string_view reason);
   void Dismiss(std::string_view reason);
 
+  // As Dismiss, once the open transaction has committed. The logout hook is no part of that.
+  void DismissAfterCommit(std::string reason);
+
   // A few times a second: closes a connection that is idle, or whose output is stuck.
   void Housekeep(EventLoop::Clock::time_point now);
 

@@ -1,5 +1,6 @@
 #include "players/running_command.h"
 
+#include "base/concat.h"
 #include "base/words.h"
 
 namespace shardkeep {
@@ -42,6 +43,11 @@ void RunningCommand::Run(const Step& step) {
       tickets_issued_ == 0 ? Server::Part::kFirst : Server::Part::kLater);
   reply_lines_ = std::move(command.lines);
   if (failure) awaited_ticket_.reset();
+  if (awaited_ticket_) {
+    server_.half_done[this] = Concat("the command ", line_.name, ", by ", line_.account, ",");
+  } else {
+    server_.half_done.erase(this);
+  }
   const std::shared_ptr<PlayerSession> session = session_.lock();
   if (session == nullptr) return;
   if (awaited_ticket_) return session->AwaitAnswer();

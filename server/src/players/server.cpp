@@ -3,11 +3,9 @@
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
-#include "engine/transactions.h"
 #include "players/player_admin.h"
 #include "players/player_session.h"
 #include "players/world_setup.h"
-#include "world/timer_control.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -16,6 +14,11 @@ using namespace std::chrono_literals;
 
 // Descriptors that players can never take, so that saving always has some.
 constexpr std::size_t kReservedFiles = 256;
+
+// At a stop, a command that has put off its reply gets this long with the game still ticking, and
+// then this long after the shutdown hook. Together they are well within systemd's 90 seconds.
+constexpr std::chrono::seconds kWaitWhileTicking{5};
+constexpr std::chrono::seconds kWaitForOtherThreads{25};
 
 // The same hook, for a host, which knows no Shard.
 template <class Result, class... Arguments>
@@ -94,6 +97,9 @@ HostExtras Server::ExtrasFrom(const ServeOptions& options) {
   extras.dismiss_players = [this] {
     for (PlayerSession* session : sessions) session->Dismiss("the server is stopping");
   };
+  extras.finish_commands = [this] {
+    AwaitLaterReplies(kWaitForOtherThreads, [this] { host.mailbox->RunPosted(); });
+  };
   return extras;
 }
 
@@ -139,6 +145,10 @@ int Server::Run() {
   try {
     Tick(EventLoop::Clock::now());
     loop.Run();
+    AwaitLaterReplies(kWaitWhileTicking, [this] {
+      RunTimersAndSystems();
+      host.EndTick(host.config.tick, EventLoop::Clock::now());
+    });
   } catch (const std::exception& error) {
     host.log.Failure(
         Concat(error.what(),
@@ -161,23 +171,14 @@ std::optional<ActionFailure> Server::ActConfirmed(const Action& action, Confirma
       [this, outer = std::exchange(action_level_, level)] { action_level_ = outer; });
   return host.actions.Run(action, [&] {
     const std::uint64_t changes = shard.ChangeCount();
-    const std::uint64_t splits = TransactionsOf(shard).SplitCount();
     body();
-    // What came before a SaveNow cannot be undone any more, so then the reply waits instead.
-    const bool is_whole = part == Part::kFirst && TransactionsOf(shard).SplitCount() == splits;
-    if (is_whole && shard.ChangeCount() != changes && host.confirmer.IsFailing(level))
+    if (part == Part::kFirst && shard.ChangeCount() != changes && host.confirmer.IsFailing(level))
       throw CannotConfirm();
   });
 }
 
 void Server::RunTimersAndSystems() {
-  const auto guard = [this](const GameObject& owner, const std::string& name,
-                            const std::function<void()>& fire) -> std::optional<std::string> {
-    const std::optional<ActionFailure> failure = host.actions.Run(
-        {.name = "timer " + name, .actor = RefTo(owner), .kind = Action::Kind::kTimer}, fire);
-    return failure ? std::optional(failure->cause) : std::nullopt;
-  };
-  TimerControl(shard).RunDue(WallNow(), EventLoop::Clock::now() + host.config.timer_budget, guard);
+  shard.RunTimers();
   int number = 0;
   for (const GameTables::SystemSpec& system : Access::State(game).systems) {
     ++number;
@@ -206,6 +207,15 @@ void Server::Housekeep(EventLoop::Clock::time_point now) {
   failed_logins.clear();
 }
 
+void Server::AwaitLaterReplies(std::chrono::seconds patience, const std::function<void()>& step) {
+  if (half_done.empty()) return;
+  host.log.Info(Concat("waiting up to ", patience.count(), " s for the second halves of ",
+                       half_done.size(), " commands"));
+  const EventLoop::Clock::time_point deadline = EventLoop::Clock::now() + patience;
+  for (step(); !half_done.empty() && EventLoop::Clock::now() < deadline; step())
+    std::this_thread::sleep_for(host.config.tick);
+}
+
 int Server::Stop() {
   has_stopped_ = true;
   loop.StopListening();
@@ -213,7 +223,9 @@ int Server::Stop() {
   for (PlayerSession* session : sessions) session->GiveUpOnOutput();
   loop.At(EventLoop::Clock::now() + 30ms, [this] { loop.Stop(); });  // For the farewells to go out.
   loop.Run();
-  return result.Saved() ? 0 : 1;
+  for (const auto& [command, title] : half_done)
+    host.log.Failure(title + " is half done: its LaterReply was not finished before the stop");
+  return result.Saved() && half_done.empty() ? 0 : 1;
 }
 
 }  // namespace shardkeep::detail

@@ -48,6 +48,9 @@ class Server {
   std::set<PlayerSession*> sessions;
   std::map<std::string, int> failed_logins;  // By peer and account, in this minute.
 
+  // Those that await their second half, each as a log would name it.
+  std::map<const RunningCommand*, std::string> half_done;
+
  private:
   HostOptions HostOptionsFrom(HostOptions options);
   HostExtras ExtrasFrom(const ServeOptions& options);
@@ -59,6 +62,7 @@ class Server {
   void Tick(EventLoop::Clock::time_point due);
   void RunTimersAndSystems();
   void Housekeep(EventLoop::Clock::time_point now);
+  void AwaitLaterReplies(std::chrono::seconds patience, const std::function<void()>& step);
   int Stop();
 
   Confirmation action_level_ = Confirmation::kNone;

@@ -1,3 +1,4 @@
+#include "engine/ledger_notes.h"
 #include "players/player_session.h"
 
 namespace shardkeep {
@@ -20,6 +21,12 @@ std::optional<AccountInfo> Shard::AccountOf(Ref<Mobile> character) const {
 void Shard::SetAccountGold(Ref<Mobile> character, std::int64_t gold) {
   const Ref<detail::Account> account = AccountThatPlays(*this, character);
   if (!account) throw Error("that mobile has no account to keep gold in");
+  if (!unknown_account_total_.empty()) {
+    throw Error("the gold of accounts belongs to the total \"" + unknown_account_total_ +
+                "\", which this game does not conserve; name the right one in Game::account_gold, "
+                "or leave that empty");
+  }
+  detail::NoteForLedger(*this);
   account.Edit()->gold = gold;
 }
 

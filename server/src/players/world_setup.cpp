@@ -4,6 +4,8 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "engine/transactions.h"
+#include "players/account.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -42,6 +44,20 @@ void Port(const Game& game, Shard& shard, std::map<std::string, PortCount>& coun
 
 }  // namespace
 
+struct AccountGold {
+  // Once the game has declared its own totals.
+  static void Conserve(Shard& shard, const std::string& name) {
+    const Books& books = TransactionsOf(shard).Accounts();
+    if (name.empty() || books.Totals().empty()) return;
+    if (std::ranges::count(books.Totals(), name, &ConservedTotal::name) == 0) {
+      shard.unknown_account_total_ = name;
+      return;
+    }
+    shard.Conserve<Account>(name, [](const Account& account) { return account.gold; },
+                            {.debts = books.AllowsDebts(name)});
+  }
+};
+
 std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
   std::vector<std::string> lines;
   std::map<std::string, PortCount> counts;
@@ -63,6 +79,7 @@ std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
         orphans,
         " items have lost their parent; they are kept off-world, and savedump verify lists them"));
   if (game.set_up) game.set_up(shard);
+  AccountGold::Conserve(shard, game.account_gold);
   return lines;
 }
 

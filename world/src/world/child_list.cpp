@@ -2,71 +2,94 @@
 
 #include <algorithm>
 
-namespace shardkeep::detail {
-namespace {
+#include "base/concat.h"
+#include "base/invariant.h"
 
-constexpr std::uint8_t kLeftBeforeTurning = 16;
-constexpr std::size_t kFewestToTurn = 512;  // Below this, closing the gap costs next to nothing.
+namespace shardkeep {
 
-}  // namespace
-
-void ChildList::TurnRound() const {
-  if (!items_.empty()) std::reverse(items_.begin() + 1, items_.end());
-  is_turned_ = !is_turned_;
+bool ChildList::operator==(const std::vector<Ref<Item>>& items) const {
+  return std::ranges::equal(*this, items);
 }
 
-void ChildList::StopCounting(const Entity& owner) const {
-  left_from_front_ = 0;
-  if (!is_turned_) return;
-  if (const ReferenceTable* const table = Access::State(owner).table)
-    table->BeforeRearranging(owner);
-  TurnRound();
+std::vector<Ref<Item>> ChildList::ToVector() const { return {begin(), end()}; }
+
+bool ChildList::IsListOfHolderOf(const Ref<Item>& item) const {
+  return item && item->Parent() && &item->Parent()->Children() == this;
 }
 
-// A range-for that began before this goes on to the old end, and finds the marker there.
-void ChildList::DropLast() {
-  if (is_watched_) Access::State(items_.back()).id = kPastTheEnd;
-  items_.pop_back();
+void ChildList::ThrowNoSuchChild(std::size_t index) const {
+  throw Error(detail::Concat("child number ", index, " is asked for, of ", size(), " children"));
+}
+
+// Afterwards the window is the whole buffer.
+void ChildList::TakeOwnBuffer() {
+  std::vector<ObjectId>& ids = buffer_->ids;
+  if (buffer_.use_count() > 1) {
+    buffer_ = std::make_shared<Buffer>(
+        Buffer{buffer_->table, {ids.begin() + first_, ids.begin() + end_}});
+  } else {
+    ids.resize(end_);
+    ids.erase(ids.begin(), ids.begin() + first_);
+  }
+  end_ -= std::exchange(first_, 0);
 }
 
 void ChildList::Append(const Ref<Item>& item) {
-  if (is_turned_) TurnRound();
-  left_from_front_ = 0;
-  items_.push_back(item);
+  if (empty()) buffer_ = std::make_shared<Buffer>(Buffer{detail::Access::State(item).table, {}});
+  SHARDKEEP_CHECK(buffer_->table == detail::Access::State(item).table,
+                  "the children of one holder are of one world");
+  const bool is_mostly_gap = first_ > size();
+  if (end_ != buffer_->ids.size() || is_mostly_gap) TakeOwnBuffer();
+  buffer_->ids.push_back(item.Id());
+  ++end_;
 }
 
 void ChildList::Remove(const Ref<Item>& item) {
-  if (!items_.empty() && items_.front() == item) {
-    if (left_from_front_ < kLeftBeforeTurning) {
-      ++left_from_front_;
-    } else if (!is_turned_ && items_.size() >= kFewestToTurn) {
-      TurnRound();
-    }
-    if (is_turned_) {
-      items_.front() = items_.back();
-      return DropLast();
+  if (empty()) return;
+  if (buffer_->ids[first_] == item.Id()) {
+    ++first_;
+  } else if (buffer_->ids[end_ - 1] == item.Id()) {
+    --end_;
+  } else {
+    TakeOwnBuffer();
+    // From both ends, since the oldest and the newest are what usually leave.
+    std::vector<ObjectId>& ids = buffer_->ids;
+    for (std::size_t i = 0; 2 * i < ids.size(); ++i) {
+      const std::size_t at = ids[i] == item.Id() ? i : ids.size() - 1 - i;
+      if (ids[at] != item.Id()) continue;
+      ids.erase(ids.begin() + static_cast<std::ptrdiff_t>(at));
+      --end_;
+      break;
     }
   }
-  // From both ends, since the oldest and the newest are what usually leave.
-  for (std::size_t i = 0; 2 * i < items_.size(); ++i) {
-    const std::size_t at = items_[i] == item ? i : items_.size() - 1 - i;
-    if (items_[at] != item) continue;
-    const auto gap = items_.begin() + static_cast<std::ptrdiff_t>(at);
-    std::copy(gap + 1, items_.end(), gap);
-    return DropLast();
-  }
+  if (empty()) *this = {};
 }
 
-void ChildList::Clear() {
-  items_ = std::vector<Ref<Item>>();
-  is_turned_ = false;
-  left_from_front_ = 0;
-  is_watched_ = false;
-}
+namespace detail {
 
-const std::vector<Ref<Item>>& NoChildren() {
-  static const std::vector<Ref<Item>> kNone;
+const ChildList& NoChildren() {
+  static const ChildList kNone;
   return kNone;
 }
 
-}  // namespace shardkeep::detail
+void Codec<ChildList>::Read(GenericReader& r, ChildList& list) {
+  list = {};
+  if (const std::shared_ptr<void>& loan = Access::State(r).loan) {
+    In(r).Fixed<std::uintptr_t>();
+    list.buffer_ = std::static_pointer_cast<ChildList::Buffer>(loan);
+    list.first_ = In(r).Fixed<std::uint32_t>();
+    list.end_ = In(r).Fixed<std::uint32_t>();
+    return;
+  }
+  const std::size_t count = In(r).VarintUpTo(In(r).Remaining());  // Each takes a byte at least.
+  if (count == 0) return;
+  auto buffer = std::make_shared<ChildList::Buffer>();
+  buffer->table = Access::State(r).table;
+  buffer->ids.resize(count);
+  for (ObjectId& id : buffer->ids) id = r.Read<Ref<Item>>().Id();
+  list.buffer_ = std::move(buffer);
+  list.end_ = static_cast<std::uint32_t>(count);
+}
+
+}  // namespace detail
+}  // namespace shardkeep

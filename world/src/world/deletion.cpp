@@ -1,6 +1,7 @@
 // Deleting an object with all that it holds. The hooks run first, while the whole tree still
 // stands. They may do anything: take a child out, which spares it, put one in, or call Delete.
 #include "base/at_scope_exit.h"
+#include "engine/operations.h"
 #include "world/indexes.h"
 
 namespace shardkeep {
@@ -82,16 +83,19 @@ void World::Delete(Ref<Entity> entity) {
     for (std::size_t i = is_taken_on ? 1 : 0; i < doomed.size(); ++i)
       indexes_->being_deleted.erase(doomed[i]);
   });
-  Doom(entity, doomed);
-  DoomContents(doomed);
-  const std::vector<Ref<Entity>> going =
-      indexes_->move_hooks.empty() ? doomed : TellOfDeletions(doomed);
-  for (const Ref<Entity>& next : going) DeleteAlone(next);
+  detail::RunWhole(*this, "Delete", [&] {
+    Doom(entity, doomed);
+    DoomContents(doomed);
+    const std::vector<Ref<Entity>> going =
+        indexes_->move_hooks.empty() ? doomed : TellOfDeletions(doomed);
+    for (const Ref<Entity>& next : going) DeleteAlone(next);
+  });
 }
 
 void World::DeleteContents(Ref<WorldObject> holder) {
   RefuseForeign(holder, "emptied");
-  ForEachChild(holder, [&](Ref<Item> child) { Delete(child); });
+  detail::RunWhole(*this, "DeleteContents",
+                   [&] { ForEachChild(holder, [&](Ref<Item> child) { Delete(child); }); });
 }
 
 }  // namespace shardkeep

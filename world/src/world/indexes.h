@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "world/spatial_index.h"
+#include "world/timer_control.h"
 #include "world/timer_queues.h"
 
 namespace shardkeep {
@@ -13,6 +14,7 @@ namespace shardkeep {
 struct World::Indexes {
   detail::SpatialIndex space;
   detail::TimerQueues timers;
+  detail::TimerRules timer_rules;
   std::map<std::string, Ref<Section>, std::less<>> sections;
 
   std::list<std::function<void(const ObjectMove&)>> move_hooks;  // A hook may add another.

@@ -23,6 +23,17 @@ bool LiesDirectlyIn(const WorldObject& object, const Item& container) {
 
 }  // namespace
 
+MapId WorldObject::MapOfItem() const {
+  const WorldObject* outermost = this;
+  while (KindOf(outermost->Id().serial) == EntityKind::kItem) {
+    const Ref<WorldObject> parent = static_cast<const Item*>(outermost)->Parent();
+    if (!parent.IsSet()) break;
+    if (!parent) return kOffWorld;
+    outermost = parent.Get();
+  }
+  return outermost->map_;
+}
+
 void World::Unlink(WorldObject& object) {
   if (As<Item>(&object) == nullptr) return indexes_->space.Remove(object);
   auto& item = static_cast<Item&>(object);
@@ -45,8 +56,8 @@ void World::Link(Item& item, WorldObject& parent) {
   Unlink(item);
   if (item.IsUnsaved() != parent.IsUnsaved())
     StartSaving(item.IsUnsaved() ? RefTo<Entity>(item) : RefTo<Entity>(parent));
-  detail::ChildList& children = parent.rare_.values.MakeChildren();
-  SHARDKEEP_SLOW_CHECK(children.IsEmpty() || children.InAnyOrder().back() != RefTo(item),
+  ChildList& children = parent.rare_.values.MakeChildren();
+  SHARDKEEP_SLOW_CHECK(children.empty() || children.back() != RefTo(item),
                        "an item is listed once by its parent");
   children.Append(RefTo(item));
   item.parent_ = RefTo(parent);
@@ -61,9 +72,7 @@ void World::StartSaving(Ref<Entity> entity) {
     const Ref<WorldObject> object = waiting.back();
     waiting.pop_back();
     Database::StartSaving(object);
-    if (!object->rare_.values.HasChildren()) continue;
-    const std::vector<Ref<Item>>& children = object->rare_.values.Children()->InAnyOrder();
-    waiting.insert(waiting.end(), children.begin(), children.end());
+    waiting.insert(waiting.end(), object->Children().begin(), object->Children().end());
   }
 }
 

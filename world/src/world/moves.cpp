@@ -1,7 +1,6 @@
-// Moving, wearing and stacking. A refusal is an Outcome, with nothing changed, so a caller needs no
-// transaction around these.
-#include <limits>
-
+// Moving and wearing. A refusal is an Outcome, with nothing changed, and a hook that throws undoes
+// the move. So a caller needs no transaction around these.
+#include "engine/operations.h"
 #include "world/indexes.h"
 #include "world/saved_names.h"
 
@@ -15,10 +14,6 @@ struct ContentsRefused : std::exception {
   explicit ContentsRefused(Outcome refusal) : outcome(refusal) {}
   Outcome outcome;
 };
-
-bool WouldBeLost(const Item& item, const WorldObject& destination) {
-  return destination.IsUnsaved() && !item.IsUnsaved();
-}
 
 }  // namespace
 
@@ -55,15 +50,30 @@ Ref<Item> Mobile::WornOn(LayerId layer) const {
   return nullptr;
 }
 
+bool World::WouldBeLost(const Item& item, const WorldObject& destination) {
+  return destination.IsUnsaved() && !item.IsUnsaved();
+}
+
+// Only a hook can throw once a move has begun.
+template <class T, class Relink>
+void World::Move(Ref<T> object, const Relink& relink) {
+  if (indexes_->move_hooks.empty()) return relink(*object.Edit());
+  detail::RunWhole(*this, "a move", [&] {
+    const Editor<T> edit = object.Edit();
+    const ObjectMove::Place from = PlaceOf(*edit);
+    relink(*edit);
+    TellOfMove(*edit, from);
+  });
+}
+
 void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
   RefuseForeign(object, "moved");
-  const Editor<WorldObject> edit = object.Edit();
-  const ObjectMove::Place from = PlaceOf(*edit);
-  Unlink(*edit);
-  edit->map_ = map;
-  edit->location_ = location;
-  indexes_->space.Insert(*edit);
-  TellOfMove(*edit, from);
+  Move(object, [&](WorldObject& moved) {
+    Unlink(moved);
+    moved.map_ = map;
+    moved.location_ = location;
+    indexes_->space.Insert(moved);
+  });
 }
 
 Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
@@ -77,11 +87,10 @@ Outcome World::PutIn(Ref<Item> item, Ref<Item> container, Point3D location) {
   }
   if (!container->CanHold(*item)) return Outcome::kWillNotHold;
   if (WouldBeLost(*item, *container)) return Outcome::kWouldBeLost;
-  const Editor<Item> edit = item.Edit();
-  const ObjectMove::Place from = PlaceOf(*edit);
-  Link(*edit, *container.Edit());
-  edit->location_ = location;
-  TellOfMove(*edit, from);
+  Move(item, [&](Item& moved) {
+    Link(moved, *container.Edit());
+    moved.location_ = location;
+  });
   return Outcome::kDone;
 }
 
@@ -91,46 +100,10 @@ Outcome World::Equip(Ref<Item> item, Ref<Mobile> mobile) {
   if (item->Layer() == 0) return Outcome::kNotWearable;
   if (mobile->WornOn(item->Layer())) return Outcome::kLayerTaken;
   if (WouldBeLost(*item, *mobile)) return Outcome::kWouldBeLost;
-  const Editor<Item> edit = item.Edit();
-  const ObjectMove::Place from = PlaceOf(*edit);
-  Wear(*edit, *mobile.Edit());
-  edit->location_ = {};
-  TellOfMove(*edit, from);
-  return Outcome::kDone;
-}
-
-Ref<Item> World::Split(Ref<Item> stack, std::int32_t amount) {
-  if (!stack || IsForeign(stack) || !stack->IsStackable() || stack->IsDormant() || amount <= 0 ||
-      amount >= stack->Amount())
-    return nullptr;
-  if (stack->Parent().As<Mobile>()) return nullptr;  // The two would be worn on one layer.
-  const Editor<Item> edit(static_cast<const Item&>(Duplicate(*stack)));
-  Item& part = *edit;
-  LinkCopy(part);
-  part.amount_ = amount;
-  stack.Edit()->amount_ -= amount;
-  RunMoveHooks(
-      {ObjectMove::Kind::kSplit, RefTo(part), amount, PlaceOf(part), PlaceOf(part), stack});
-  return RefTo(part);
-}
-
-Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
-  if (!from || !into) return Outcome::kGone;
-  if (IsForeign(from) || IsForeign(into)) return Outcome::kOtherWorld;
-  if (from == into || from->IsDormant() || from->TypeName() != into->TypeName() ||
-      !from->IsStackable() || !into->IsStackable() || !from->Children().empty() ||
-      !into->CanStackWith(*from)) {
-    return Outcome::kWillNotStack;
-  }
-  const std::int64_t total = std::int64_t{from->Amount()} + into->Amount();
-  if (total > std::numeric_limits<std::int32_t>::max() || total < 0) return Outcome::kBadAmount;
-  if (WouldBeLost(*from, *into)) return Outcome::kWouldBeLost;
-  const ObjectMove merge{
-      ObjectMove::Kind::kMerged, from, from->amount_, PlaceOf(*from), PlaceOf(*into), into};
-  into.Edit()->amount_ = static_cast<std::int32_t>(total);
-  from.Edit()->amount_ = 0;  // So that its OnDeleting sees nothing being destroyed.
-  RunMoveHooks(merge);
-  Delete(from);
+  Move(item, [&](Item& moved) {
+    Wear(moved, *mobile.Edit());
+    moved.location_ = {};
+  });
   return Outcome::kDone;
 }
 
@@ -138,7 +111,8 @@ Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
 void World::ForEachChild(Ref<WorldObject> holder,
                          const std::function<void(Ref<Item>)>& visit) const {
   if (!holder) return;
-  for (const Ref<Item>& child : std::vector(holder->Children())) {
+  // From a copy, since `visit` may replace the holder, whose successor has a list of its own.
+  for (const Ref<Item> child : ChildList(holder->Children())) {
     if (child && child->Parent() == holder) visit(child);
   }
 }
@@ -149,7 +123,7 @@ Outcome World::MoveContents(Ref<WorldObject> holder, Ref<Item> container) {
   if (holder == container) return Outcome::kDone;
   // What CanHold says of one item may depend on those that came before it.
   try {
-    Transact({.action = "MoveContents"}, [&] {
+    detail::RunWhole(*this, "MoveContents", [&] {
       ForEachChild(holder, [&](Ref<Item> child) {
         const Point3D location = child->WornLayer() == 0 ? child->Location() : Point3D{};
         const Outcome outcome = PutIn(child, container, location);
@@ -164,7 +138,9 @@ Outcome World::MoveContents(Ref<WorldObject> holder, Ref<Item> container) {
 
 void World::MoveContents(Ref<WorldObject> holder, MapId map, Point3D location) {
   RefuseForeign(holder, "emptied");
-  ForEachChild(holder, [&](Ref<Item> child) { MoveTo(child, map, location); });
+  detail::RunWhole(*this, "MoveContents", [&] {
+    ForEachChild(holder, [&](Ref<Item> child) { MoveTo(child, map, location); });
+  });
 }
 
 std::vector<Ref<WorldObject>> World::Near(MapId map, Point3D centre, std::int32_t range) const {

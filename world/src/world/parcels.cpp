@@ -99,10 +99,12 @@ std::vector<std::byte> World::Pack(Ref<WorldObject> root,
 Ref<WorldObject> World::Unpack(std::span<const std::byte> bytes, UnpackReport* report,
                                const Services& services) {
   Parcel parcel = detail::ParseParcel(bytes);
+  const std::chrono::milliseconds time_shift = Now() - parcel.world_time;
   RetimeParcel(parcel, Now());
   const bool is_own = parcel.world == detail::WorldIdOf(*this);
-  detail::Reviver reviver(*this, parcel.layouts, services,
-                          {.keeps_dormant = true, .cuts_other_links = !is_own});
+  detail::Reviver reviver(
+      *this, parcel.layouts, services,
+      {.keeps_dormant = true, .cuts_other_links = !is_own, .converter_time_shift = time_shift});
   for (const Parcel::Object& object : parcel.objects) reviver.Check(detail::AsBytes(object.record));
 
   UnpackReport made;

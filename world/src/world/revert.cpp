@@ -186,16 +186,18 @@ class Reverter {
 };
 
 void RunBeforeHook(World& world, const RevertPlan& plan, const RevertHooks& hooks) {
-  const auto run = [&](ObjectId id) {
-    if (const Ref<Entity> entity = world.Find(id); entity && hooks.before) hooks.before(entity);
+  std::vector<Ref<Entity>> entities;
+  const auto add = [&](ObjectId id) {
+    if (const Ref<Entity> entity = world.Find(id)) entities.push_back(entity);
   };
   for (const RevertPlan::Step& step : plan.removals) {
-    if (KindOf(step.id.serial) != EntityKind::kItem) run(step.id);
+    if (KindOf(step.id.serial) != EntityKind::kItem) add(step.id);
   }
   for (const RevertPlan::Step& step : plan.alterations) {
-    if (KindOf(step.id.serial) == EntityKind::kSection) run(step.id);
+    if (KindOf(step.id.serial) == EntityKind::kSection) add(step.id);
   }
-  for (const auto& [section, mobile] : plan.displaced) run(section);
+  for (const auto& [section, mobile] : plan.displaced) add(section);
+  if (hooks.before) hooks.before(entities);
 }
 
 std::string RevivalsText(const RevertPlan& plan, bool applies) {
@@ -221,9 +223,7 @@ std::optional<std::string> CarryOut(World& world, RevertPlan& plan, const Revert
   if (plan.entries.empty()) return Concat("Reverted 0 transactions.", BlockedText(plan), "\n");
   Reverter reverter(world, plan);
   if (!reverter.CatchUp()) return std::nullopt;
-  const std::uint64_t changes = world.ChangeCount();
   RunBeforeHook(world, plan, hooks);
-  if (world.ChangeCount() != changes && !reverter.CatchUp()) return std::nullopt;
   try {
     world.Transact({.action = "revert"}, [&] { reverter.Apply(); });
   } catch (const PlanIsOutOfDate&) {

@@ -54,9 +54,9 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
 
 // What a server does for its accounts. Each may be empty.
 struct RevertHooks {
-  // Before any change: for each mobile and section that is to go, and each section that is to
-  // change.
-  std::function<void(Ref<Entity>)> before{};
+  // Before any change: given the mobiles and sections that are to go, and the sections that are to
+  // change. It may throw, and may not change the world.
+  std::function<void(const std::vector<Ref<Entity>>&)> before{};
 
   // For each of RevertPlan::displaced. `revived` is null in a dry run. Returns a line for the
   // report, or nothing.

@@ -13,23 +13,9 @@ constexpr int kSectorBits = 4;
 constexpr std::size_t kBuckets = std::size_t{1} << 19U;
 
 // Neighbours along x are neighbours in memory, and a map of 8,192 by 4,096 has no collisions.
-std::size_t BucketOf(MapId map, std::int64_t sector_x, std::int64_t sector_y) {
+std::size_t BucketAt(MapId map, std::int64_t sector_x, std::int64_t sector_y) {
   return static_cast<std::size_t>(sector_x + sector_y * 521 + std::int64_t{map} * 133'387) %
          kBuckets;
-}
-
-std::size_t BucketOf(const WorldObject& object) {
-  return BucketOf(object.Map(), object.Location().x >> kSectorBits,
-                  object.Location().y >> kSectorBits);
-}
-
-// The tests are joined with & and not &&: their answers vary from one object of a load to the next,
-// so branches on them would often be mispredicted.
-bool IsOnAMap(const WorldObject& object) {
-  const bool is_item = KindOf(object.Id().serial) == EntityKind::kItem;
-  const bool is_loose = !is_item || !static_cast<const Item&>(object).Parent().IsSet();
-  const bool has_a_map = object.Map() != kOffWorld && object.Map() != kNoMap;
-  return (static_cast<unsigned>(is_loose) & static_cast<unsigned>(has_a_map)) != 0;
 }
 
 // Every bucket that an object within `range` of `centre` can be in, each once.
@@ -45,7 +31,7 @@ std::vector<std::size_t> BucketsNear(MapId map, Point3D centre, std::int64_t ran
     return buckets;
   }
   for (std::int64_t y = north; y <= south; ++y) {
-    for (std::int64_t x = west; x <= east; ++x) buckets.push_back(BucketOf(map, x, y));
+    for (std::int64_t x = west; x <= east; ++x) buckets.push_back(BucketAt(map, x, y));
   }
   std::sort(buckets.begin(), buckets.end());
   buckets.erase(std::unique(buckets.begin(), buckets.end()), buckets.end());
@@ -53,6 +39,20 @@ std::vector<std::size_t> BucketsNear(MapId map, Point3D centre, std::int64_t ran
 }
 
 }  // namespace
+
+std::size_t SpatialIndex::BucketOf(const WorldObject& object) {
+  return BucketAt(object.map_, object.location_.x >> kSectorBits,
+                  object.location_.y >> kSectorBits);
+}
+
+// The tests are joined with & and not &&: their answers vary from one object of a load to the next,
+// so branches on them would often be mispredicted.
+bool SpatialIndex::IsOnAMap(const WorldObject& object) {
+  const bool is_item = KindOf(object.Id().serial) == EntityKind::kItem;
+  const bool is_loose = !is_item || !static_cast<const Item&>(object).Parent().IsSet();
+  const bool has_a_map = object.map_ != kOffWorld && object.map_ != kNoMap;
+  return (static_cast<unsigned>(is_loose) & static_cast<unsigned>(has_a_map)) != 0;
+}
 
 const WorldObject& SpatialIndex::At(Serial serial) const {
   const Entity* const entity = table_->FindSlot(serial)->entity.load(std::memory_order_relaxed);
@@ -118,7 +118,7 @@ std::vector<Ref<WorldObject>> SpatialIndex::Near(MapId map, Point3D centre,
   for (const std::size_t bucket : BucketsNear(map, centre, range)) {
     for (Serial serial = heads_[bucket]; serial != Serial{};) {
       const WorldObject& object = At(serial);
-      if (object.Map() == map && Distance(object.Location(), centre) <= range)
+      if (object.map_ == map && Distance(object.Location(), centre) <= range)
         found.push_back(RefTo(object));
       serial = object.next_nearby_;
     }

@@ -18,6 +18,8 @@ class SpatialIndex {
                                                    std::int32_t range) const;
 
  private:
+  static std::size_t BucketOf(const WorldObject& object);
+  static bool IsOnAMap(const WorldObject& object);
   [[nodiscard]] const WorldObject& At(Serial serial) const;
   void LinkNewcomers() const;
 

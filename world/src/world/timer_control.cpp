@@ -1,6 +1,9 @@
 #include "world/timer_control.h"
 
+#include "base/current_exception.h"
+#include "engine/operations.h"
 #include "world/indexes.h"
+#include "world/title.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -34,24 +37,30 @@ class DueTimers {
 
 }  // namespace
 
-void TimerControl::RunDue(WallTime wall_now, Deadline deadline, const Guard& guard) {
+void TimerControl::SetRules(TimerRules rules) { world_.indexes_->timer_rules = std::move(rules); }
+
+void TimerControl::RunDue(std::chrono::milliseconds budget) {
+  const auto time_spent = [start = std::chrono::steady_clock::now()] {
+    return std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+  };
   TimerQueues& queues = world_.indexes_->timers;
   queues.ForgetHoldsOfRemoved();
   DueTimers in_world_time(queues.ByClock()[0], world_.Now().time_since_epoch(), queues.next_order);
-  DueTimers in_wall_time(queues.ByClock()[1], wall_now.time_since_epoch(), queues.next_order);
+  DueTimers in_wall_time(queues.ByClock()[1], world_.WallNow().time_since_epoch(),
+                         queues.next_order);
   do {
     const std::optional<TimerQueues::Entry> world = in_world_time.Peek();
     const std::optional<TimerQueues::Entry> wall = in_wall_time.Peek();
     if (world && (!wall || *world < *wall)) {
       in_world_time.Pass(*world);
-      Fire(world->key, guard);
+      Fire(world->key);
     } else if (wall) {
       in_wall_time.Pass(*wall);
-      Fire(wall->key, guard);
+      Fire(wall->key);
     } else {
       return;
     }
-  } while (deadline == Deadline::max() || std::chrono::steady_clock::now() < deadline);
+  } while (time_spent() < budget);
 }
 
 const Timer* TimerControl::Find(const TimerKey& key) const {
@@ -62,18 +71,33 @@ const Timer* TimerControl::Find(const TimerKey& key) const {
   return timer == timers.end() ? nullptr : &*timer;
 }
 
-void TimerControl::Fire(const TimerKey& key, const Guard& guard) {
+void TimerControl::Fire(const TimerKey& key) {
   const Timer* const timer = Find(key);
   if (timer == nullptr) return;  // It was changed behind the queue's back.
   const std::string name = timer->name;
-  const GameObject& owner = *world_.Find<GameObject>(key.owner);
-  const std::optional<std::string> failure = guard(owner, name, [&] {
-    const Editor<GameObject> edit(owner);
-    edit->StopTimer(name);
-    edit->OnTimer(name);
-  });
-  const Timer* const restored = failure ? Find(key) : nullptr;
-  if (restored != nullptr) world_.indexes_->timers.SetHold(key.owner, *restored, *failure);
+  const std::string action = "timer " + name;
+  const Ref<GameObject> owner = world_.Find<GameObject>(key.owner);
+  try {
+    world_.Transact({action, owner}, [&] {
+      const Editor<GameObject> edit = owner.Edit();
+      edit->StopTimer(name);
+      edit->OnTimer(name);
+    });
+  } catch (const CallbackError& error) {  // The timer itself has committed.
+    Notify(world_, error.what());
+  } catch (...) {
+    if (HasFailedToUndo(world_)) throw;
+    if (const Timer* const restored = Find(key))
+      world_.indexes_->timers.SetHold(key.owner, *restored, CurrentExceptionText());
+    Report({action, owner});
+  }
+}
+
+void TimerControl::Report(const TransactionInfo& timer) const {
+  if (const auto& on_failure = world_.indexes_->timer_rules.on_failure) return on_failure(timer);
+  Notify(world_, Concat("undid ", Printable(timer.action), " of ", TitleOf(*timer.actor), ": ",
+                        CurrentExceptionText(),
+                        "\n  The timer is held until it is started again, or the world restarts."));
 }
 
 std::size_t TimerControl::HoldAllOf(const GameObject& owner, const std::string& cause) {
@@ -97,6 +121,14 @@ std::vector<HeldTimer> TimerControl::Held() const {
       held.push_back({world_.Find<GameObject>(key.owner), timer->name, hold.cause});
   }
   return held;
+}
+
+std::vector<TimerKey> TimerControl::Queued() const {
+  std::vector<TimerKey> keys;
+  for (const TimerQueues::Queue& queue : world_.indexes_->timers.ByClock()) {
+    for (const TimerQueues::Entry& entry : queue) keys.push_back(entry.key);
+  }
+  return keys;
 }
 
 std::size_t TimerControl::HeldCount() const { return world_.indexes_->timers.HeldCount(); }

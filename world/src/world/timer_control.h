@@ -1,14 +1,13 @@
-// What a host does with a World's timers beyond World::RunTimers: it fires each under its own
-// guard, within a budget, and holds those that fail.
+// Fires a World's timers, each as a transaction and all within a budget, and holds those that fail.
 //
 // A *held* timer stays in its owner, and is saved, but does not fire. The hold itself is not saved.
 #pragma once
 
 #include <shardkeep/world/world.h>
 
-namespace shardkeep::detail {
+#include "world/timer_queues.h"
 
-struct TimerKey;
+namespace shardkeep::detail {
 
 struct HeldTimer {
   Ref<GameObject> owner;
@@ -16,19 +15,25 @@ struct HeldTimer {
   std::string cause;
 };
 
+inline constexpr std::chrono::milliseconds kDefaultTimerBudget{10};
+
+// What a host sets.
+struct TimerRules {
+  std::chrono::milliseconds budget = kDefaultTimerBudget;
+
+  // Called while the exception of a timer that has been undone is being handled. If it is null,
+  // that is a notice of the world's.
+  std::function<void(const TransactionInfo& timer)> on_failure{};
+};
+
 class TimerControl {
  public:
-  using Deadline = std::chrono::steady_clock::time_point;
-
-  // Calls `fire`. If that failed and was undone, returns why, and the timer is then held.
-  using Guard = std::function<std::optional<std::string>(
-      const GameObject& owner, const std::string& name, const std::function<void()>& fire)>;
-
   explicit TimerControl(World& world) : world_(world) {}
 
-  // Fires those that are due, the longest overdue first, and at least one. Those that are left at
-  // the deadline, and those that are started meanwhile, wait for the next call.
-  void RunDue(WallTime wall_now, Deadline deadline, const Guard& guard);
+  void SetRules(TimerRules rules);
+
+  // As World::RunTimers. It fires at least one, if any is due.
+  void RunDue(std::chrono::milliseconds budget);
 
   // Holds every timer that `owner` has now, and returns how many that is.
   std::size_t HoldAllOf(const GameObject& owner, const std::string& cause);
@@ -39,8 +44,12 @@ class TimerControl {
   [[nodiscard]] std::vector<HeldTimer> Held() const;  // In the order that they were started.
   [[nodiscard]] std::size_t HeldCount() const;
 
+  // The others, as they will fire: those of world time, and then those of real time.
+  [[nodiscard]] std::vector<TimerKey> Queued() const;
+
  private:
-  void Fire(const TimerKey& key, const Guard& guard);
+  void Fire(const TimerKey& key);
+  void Report(const TransactionInfo& timer) const;
   [[nodiscard]] const Timer* Find(const TimerKey& key) const;
 
   World& world_;

@@ -1,3 +1,4 @@
+#include "engine/operations.h"
 #include "world/indexes.h"
 #include "world/timer_control.h"
 
@@ -38,19 +39,19 @@ std::optional<std::chrono::milliseconds> GameObject::TimeLeft(std::string_view n
   for (const detail::Timer& timer : rare_.values.Timers()) {
     if (timer.name != name) continue;
     const auto* const wall = std::get_if<WallTime>(&timer.due);
-    return wall != nullptr ? *wall - WallNow()
+    return wall != nullptr ? *wall - GetDatabase().WallNow()
                            : std::get<WorldTime>(timer.due) - GetDatabase().Now();
   }
   return std::nullopt;
 }
 
-void World::RunTimers(WallTime wall_now) {
-  const auto unguarded = [](const GameObject&, const std::string&,
-                            const std::function<void()>& fire) {
-    fire();
-    return std::nullopt;
-  };
-  detail::TimerControl(*this).RunDue(wall_now, detail::TimerControl::Deadline::max(), unguarded);
+void World::RunTimers(std::optional<std::chrono::milliseconds> budget) {
+  if (detail::IsInTransaction(*this)) {
+    throw Error(
+        "RunTimers cannot be called inside a transaction, where one bad timer would undo them all; "
+        "it makes each a transaction of its own");
+  }
+  detail::TimerControl(*this).RunDue(budget.value_or(indexes_->timer_rules.budget));
 }
 
 }  // namespace shardkeep

@@ -11,8 +11,8 @@ namespace shardkeep {
 class Registry;
 
 struct FromBytesOptions {
-  Database* world = nullptr;  // References are attached to it; otherwise they read as null. So do
-                              // those of an entity that ToBytes took from another world.
+  // References are attached to it, if it is the world that they led into. Otherwise they are null.
+  Database* world = nullptr;
   const Services* services = nullptr;  // For Upgrade hooks.
   const Registry* registry = nullptr;  // The world's, or else Registry::Linked(), if null.
 };

@@ -18,7 +18,7 @@ template <class T>
 struct Converter;
 
 // Specialize this as true for an enum whose names the generator cannot list, to promise that its
-// numbers will never change. The build otherwise warns that it could not tell if they did.
+// numbers will never change. The build otherwise refuses it, since it could not tell if they did.
 template <class Enum>
 inline constexpr bool kHasFixedNumbers = false;
 

@@ -42,15 +42,15 @@ struct OpenOptions {
   // Called, on any thread, when Poll() has something to do. Must not block.
   std::function<void()> wake{};
 
-  // Gets what an operator should hear of, such as a restore point that the disk budget has
-  // dropped. It runs on the game thread, inside EndTick, Poll or Close.
+  // Gets what an operator should hear of, such as a dropped restore point, a timer that threw, or
+  // what an audit has found. It runs on the game thread. If it is null, they go to stderr.
   std::function<void(const std::string&)> on_notice{};
 
   // Where a rescue directory is made if `directory` is lost while the world is open. If this is
   // empty, it is made beside `directory`.
   std::string rescue_in{};
 
-  // Gives snapshots their times. The system's clock if null.
+  // If not null, it is given to SetWallClock before the load.
   std::function<WallTime()> wall_clock{};
 
   // How many cores loading, saving and compaction may count on, the game's own included. If 0, as
@@ -68,6 +68,7 @@ struct LoadReport {
   std::vector<std::string> dropped_fields;       // With drop_newer_fields: "Wand.aura".
   std::string pinned;                            // The slot that will keep the state before it.
   std::vector<std::string> notes;                // What recovery did, for the log.
+  std::vector<std::string> changed_by_hooks;     // "AfterLoad has changed hue of 3 Rune"
 };
 
 // A world of entities, and its snapshots. One thread at a time, the game thread, may use it and
@@ -167,7 +168,8 @@ class Database {
   // --- Transactions. See docs/transactions.md. ---
 
   // Runs `body`, and returns what it returns. If it throws, every change that it made is undone,
-  // and the exception goes on. Transactions nest. No snapshot can be taken inside one.
+  // and the exception goes on. So it is if it would leave an object that cannot be saved.
+  // Transactions nest. No snapshot can be taken inside one.
   template <class Body>
   std::invoke_result_t<Body&> Transact(const TransactionInfo& info, Body&& body) {
     return detail::Transact(*this, info, {}, body);
@@ -187,11 +189,14 @@ class Database {
   // transaction that changes it otherwise is undone. `amount` may read only its own object. Call
   // this once for each class that holds the quantity; it takes time in proportion to the world.
   template <class T, class Amount>
-  void Conserve(std::string_view name, Amount amount) {
+  void Conserve(std::string_view name, Amount amount, ConserveOptions options = {}) {
     static_assert(std::is_base_of_v<Entity, T>, "only an entity can hold a conserved quantity");
-    AddConserved(name, detail::Access::Type<T>(), [amount](const Entity& entity) {
-      return static_cast<std::int64_t>(amount(static_cast<const T&>(entity)));
-    });
+    AddConserved(
+        name, detail::Access::Type<T>(),
+        [amount](const Entity& entity) {
+          return static_cast<std::int64_t>(amount(static_cast<const T&>(entity)));
+        },
+        options);
   }
 
   // These say that the transaction makes, or destroys, that much. They change no object. Each
@@ -216,6 +221,11 @@ class Database {
 
   [[nodiscard]] WorldTime Now() const;
 
+  // The real time, as timers, creation times, snapshots, the ledger and a Host see it. A test can
+  // give the world a clock of its own, which is read on the game thread; null is the system's.
+  [[nodiscard]] WallTime WallNow() const;
+  void SetWallClock(std::function<WallTime()> clock);
+
   // Ends a tick: advances Now(), frees what was deleted, delivers a finished snapshot's result and,
   // if one is wanted and none is in flight, cuts the next. Throws if an Editor is alive, or
   // inside a transaction.
@@ -234,12 +244,14 @@ class Database {
   // transaction it does nothing.
   void Poll();
 
-  // Ends the tick, takes a snapshot and waits for it. For start-up, shutdown and tools.
-  SnapshotResult SaveNow(const SnapshotRequest& request = {});
+  // Ends the tick, takes a snapshot and waits for it. For start-up, shutdown and tools. Throws
+  // inside a transaction.
+  [[nodiscard]] SnapshotResult SaveNow(const SnapshotRequest& request = {});
 
-  // Takes a last snapshot, seals the journal, checks that a start would find that snapshot, and
-  // releases the directory. After an error the Database stays open, so the caller can try again.
-  SnapshotResult Close();
+  // Takes a last snapshot with an audit, seals the journal, checks that a start would find that
+  // snapshot, and releases the directory. After an error the Database stays open, so the caller can
+  // try again.
+  [[nodiscard]] SnapshotResult Close();
 
   // Forgets the named slot or series with the next snapshot, whose result goes to `done`. Given a
   // number, it forgets every restore point of that snapshot. On a full disk they go even though the
@@ -303,7 +315,7 @@ class Database {
   void Attach(Entity& entity, const detail::TypeInfo& type, Serial serial, bool is_unsaved);
   void AttachNew(Entity& entity, const detail::TypeInfo& type, Serial serial, bool is_unsaved);
   void AddConserved(std::string_view name, const detail::TypeInfo& type,
-                    std::function<std::int64_t(const Entity&)> amount);
+                    std::function<std::int64_t(const Entity&)> amount, ConserveOptions options);
   Entity& ReplaceWith(const Entity& old, const detail::TypeInfo& type);
   Entity& Construct(const detail::TypeInfo& type);
   Entity& CopyAs(const Entity& original, const detail::TypeInfo& type);

@@ -3,6 +3,8 @@
 #include <shardkeep/persist/detail/type_info.h>
 #include <shardkeep/persist/detail/wire.h>
 
+#include <chrono>
+
 namespace shardkeep {
 namespace detail {
 
@@ -21,6 +23,16 @@ class NewIds {
   [[nodiscard]] virtual ObjectId Find(ObjectId old) const = 0;
 };
 
+// For the check after linking, which asks what a member would be if a load did not reset it.
+class ResetTrial {
+ public:
+  virtual ~ResetTrial() = default;
+
+  // Asked of each member that a condition may skip, and whose initializer is not zero or empty.
+  // `has_member` tells the layers apart.
+  virtual bool Spares(const char* has_member, std::size_t slot) = 0;
+};
+
 struct ReaderState {
   Decoder in;
   const ReadPlans* plans = nullptr;  // Null where sub-objects cannot be read.
@@ -33,6 +45,14 @@ struct ReaderState {
   // How many links into other worlds have been read. Those that were keys may have become equal.
   std::uint32_t severed_links = 0;
   bool keys_may_repeat = false;  // They are invented ones.
+
+  std::shared_ptr<void> loan;  // See WriteMode::borrows.
+  ResetTrial* reset_trial = nullptr;
+
+  // A parcel's world times are moved by its schema, which cannot see into a Converter's own bytes.
+  // Those are moved by this much as its Read hook reads them.
+  std::chrono::milliseconds converter_time_shift{};
+  bool is_in_converter = false;
 
   // The layer being read.
   int version = 0;

@@ -22,13 +22,35 @@ struct ReferenceTable;
 template <class T>
 struct Codec;
 
+// How a write differs from that of a snapshot.
+struct WriteMode {
+  // A link into another world is written as a dead one, and is not refused.
+  bool severs_links = false;
+
+  // The bytes stay in this process. So a list that is shared on copying is not written out: it is
+  // put in `loan`, which a reader of those bytes must be given. An entity has one such at most.
+  bool borrows = false;
+  std::shared_ptr<void> loan{};
+
+  // The bytes are thrown away, since all that is asked is whether the write throws.
+  bool is_trial = false;
+
+  // Where the writer has no `home`, this is set to the world of a link that it meets.
+  const ReferenceTable* linked_world = nullptr;
+};
+
+// True of a list of the library's that no value can make unsavable. A trial passes over it.
+template <class Container>
+inline constexpr bool kIsAlwaysSavable = false;
+
 struct WriterState {
   Encoder out;
   LayoutTable* layouts = nullptr;  // Null where sub-objects cannot be written.
   int depth = 0;
 
-  // The world of the entity being written, if any. A Ref into another is written as a dead link.
+  // The world of the entity being written, if any. A Ref into another is refused.
   const ReferenceTable* home = nullptr;
+  WriteMode* mode = nullptr;
 };
 
 [[noreturn]] void ThrowRetiredFieldWritten(const char* saved_name);
@@ -95,6 +117,9 @@ class GenericWriter {
     state_.out.LoopCount(std::size(member));
     if constexpr (detail::Unordered<Container>) {
       return detail::SortedElements(state_.layouts, member);
+    } else if constexpr (detail::kIsAlwaysSavable<Container>) {
+      const bool is_trial = state_.mode != nullptr && state_.mode->is_trial;
+      return std::span(member).first(is_trial ? 0 : member.size());
     } else {
       return (member);
     }
@@ -151,6 +176,7 @@ template <class Write>
 void Access::WithCopy(GenericWriter& w, const Write& write) {
   GenericWriter copy(w.state_.out.Memory(), w.state_.layouts, w.state_.depth);
   copy.state_.home = w.state_.home;
+  copy.state_.mode = w.state_.mode;
   copy.state_.out.CopyFrom(w.state_.out);
   write(copy);
   w.state_.out.CopyFrom(copy.state_.out);
@@ -164,6 +190,8 @@ template <class T>
 bool SameValue(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {  // -0.0 == 0.0, but they are saved apart.
     return std::ranges::equal(std::as_bytes(std::span(&a, 1)), std::as_bytes(std::span(&b, 1)));
+  } else if constexpr (requires { a.Id() == b.Id() && a.IsSet(); }) {  // A Ref is not followed.
+    return a.Id() == b.Id();
   } else if constexpr (requires { a.has_value() && SameValue(*a, *b); }) {
     return a.has_value() == b.has_value() && (!a.has_value() || SameValue(*a, *b));
   } else {

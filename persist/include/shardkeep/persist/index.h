@@ -32,7 +32,7 @@ class Index {
 
   // `key_of(const T&)` returns a key, or a std::optional that is empty to leave the object out. It
   // may read only that object. Declare an index once, at start-up, before or after the load; that
-  // takes time in proportion to the number of `T`s.
+  // takes time in proportion to the number of `T`s, and throws if the key of any does.
   template <class KeyOf>
   Index(Database& world, IndexOptions options, KeyOf key_of)
       : objects_(std::make_shared<Objects>([key_of](const Entity& entity) {

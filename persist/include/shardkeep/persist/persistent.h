@@ -23,8 +23,8 @@
   static const ::shardkeep::detail::Registrar shardkeep_registrar
 // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
 
-// Says that a data member is left out of Serialize on purpose, as `mutable` also does. Under
-// shardkeep_generate(STRICT), every member is either written or marked.
+// Says that a data member is left out of Serialize on purpose, as `mutable` also does. The
+// build refuses a member that is neither written nor marked.
 //
 //   SHARDKEEP_UNSAVED Session* session_ = nullptr;
 #define SHARDKEEP_UNSAVED

@@ -24,9 +24,9 @@ concept UpcastsTo = !std::is_same_v<From, To> && std::is_convertible_v<From*, To
 }  // namespace detail
 
 // A link to an entity. It reads as null, for ever and across restarts, once its target is deleted,
-// and while the target is not a `T`. Only the ID is saved, compared and hashed. `T` may be
-// incomplete. Follow it on the game thread only, and never inside Serialize. One that points into
-// another Database than its holder's is saved as null.
+// and while the target is not a `T`. Only the ID is saved, ordered and hashed. `T` may be
+// incomplete. It is followed on the game thread. Following it inside Serialize throws, and so does
+// a transaction that leaves a saved one pointing into another Database.
 template <class T>
 class Ref {
  public:
@@ -66,9 +66,12 @@ class Ref {
     return other;
   }
 
+  // By ID, except that an empty Ref is as nullptr is: equal to any that reads as null. Where no Ref
+  // may be followed, as in Serialize, it is by ID alone.
   template <class U>
   bool operator==(const Ref<U>& other) const {
-    return Id() == other.Id();
+    if (Id() == other.Id()) return true;
+    return IsSet() != other.IsSet() && detail::serializing_type == nullptr && !*this && !other;
   }
   template <class U>
   std::strong_ordering operator<=>(const Ref<U>& other) const {
@@ -160,5 +163,14 @@ template <class T>
 struct std::hash<shardkeep::Ref<T>> {
   std::size_t operator()(const shardkeep::Ref<T>& ref) const noexcept {
     return std::size_t{ref.Id().generation} << 32U | shardkeep::ToNumber(ref.Id().serial);
+  }
+};
+
+// A key must stay the same key when its target is deleted.
+template <class T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): a specialization for our own type.
+struct std::equal_to<shardkeep::Ref<T>> {
+  bool operator()(const shardkeep::Ref<T>& a, const shardkeep::Ref<T>& b) const noexcept {
+    return a.Id() == b.Id();
   }
 };

@@ -16,7 +16,8 @@ struct SnapshotRequest {
   bool full = false;
 
   // Also serialize the clean objects, on the snapshot thread, and compare them with the store.
-  // A change that went round Edit() is reported in the result, and saved.
+  // A change that went round Edit() is reported in the result, and saved. The world also does this
+  // by itself: slowly while it runs, and in Close().
   bool audit = false;
 
   // If not empty, the snapshot becomes a restore point of this name. With `keep` 0 it is a slot:
@@ -47,6 +48,10 @@ struct SnapshotResult {
   // With an error: the data directory is lost, and the snapshot is durable in this one instead.
   std::string rescued_to{};
 
+  // Objects that a change outside any transaction has left unsavable, each with the cause. The
+  // snapshot holds all the others, and what it can of these. At most 100 lines.
+  std::vector<std::string> unsavable{};
+
   [[nodiscard]] bool Saved() const { return error.empty(); }
 };
 
@@ -63,6 +68,8 @@ struct SnapshotStatus {
   std::uint64_t objects_written = 0;
   std::uint64_t bytes_written = 0;
   std::uint64_t compactions = 0;
+  std::uint64_t audits = 0;          // That have reached their end.
+  std::uint64_t missed_changes = 0;  // That audits have named.
   std::uint64_t barrier_copies = 0;  // Objects that the game thread had to serialize itself.
   std::chrono::nanoseconds cut_time{};
   std::chrono::nanoseconds barrier_time{};  // Copies are sampled, so this is an estimate.

@@ -23,6 +23,12 @@ class CallbackError : public Error {
   using Error::Error;
 };
 
+struct ConserveOptions {
+  // An object of this class may hold less than nothing. Otherwise a transaction that takes one
+  // below zero, or further below, is undone.
+  bool debts = false;
+};
+
 // A quantity that was given to Database::Conserve.
 struct ConservedTotal {
   struct Flow {

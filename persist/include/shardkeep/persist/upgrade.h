@@ -54,7 +54,7 @@ void ReadRetired(const RetiredValues& values, std::string_view name, std::size_t
 
 // What `void Upgrade(UpgradeContext& old)` is given. That hook runs just after its own layer has
 // been read, if the layer was saved at an older version or with a retired base. It may run on any
-// thread, and must touch only its own object.
+// thread, before the other objects exist, so following a Ref there throws.
 class UpgradeContext {
  public:
   UpgradeContext(int version, const detail::RetiredValues& retired, const Services& services)

@@ -139,9 +139,7 @@ std::string SetField(HostCore& host, const AdminRequest& request) {
     GenericReader reader = value.Reader();
     member.read(reader, member.address);
   };
-  AnyObject trial(*type.lineage.at(type.depth));  // A Converter may refuse the value.
-  trial.Adopt(type.construct(trial.Memory()));
-  assign(trial.Object());
+  assign(MakeDefault(*type.lineage.at(type.depth)).Object());  // A Converter may refuse the value.
   CallIfSet(host.options.before_admin_edit, *entity);
   if (is(saved::kLayer)) {  // One that is worn stays where it is.
     entity.As<Item>().Edit()->SetLayer(ParseAs<LayerId>(host.world, text));

@@ -136,6 +136,7 @@ void ReadServer(TableReader& table, Config& config) {
   table.Key("timer_budget", Duration(config.timer_budget));
   config.player_keys = table.StatedKeys();
   std::erase(config.player_keys, "on_error");
+  std::erase(config.player_keys, "timer_budget");
 }
 
 void ReadMetrics(TableReader& table, Config& config) {

@@ -8,6 +8,7 @@
 #include "config/cron.h"
 #include "net/address.h"
 #include "replica/location.h"
+#include "world/timer_control.h"
 
 namespace shardkeep::detail {
 
@@ -43,8 +44,8 @@ struct Config {
   std::uint32_t commands_per_second = 50;
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(15);
   OnError on_error = OnError::kUndo;
-  std::chrono::milliseconds timer_budget{10};
-  std::vector<std::string> player_keys;  // Those of the above that it states, but for on_error.
+  std::chrono::milliseconds timer_budget = kDefaultTimerBudget;
+  std::vector<std::string> player_keys;  // Those of the above that it states, and a Host ignores.
 
   std::chrono::milliseconds every = std::chrono::seconds(1);
   std::optional<std::chrono::milliseconds> audit_every;

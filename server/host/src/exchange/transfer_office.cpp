@@ -100,7 +100,7 @@ Ref<TransferRecord> TransferOffice::Open(const Letter& letter) {
   record->stage = letter.stage;
   record->peer = letter.peer;
   record->title = letter.title;
-  record->since = WallNow();
+  record->since = world_.WallNow();
   record->reason = letter.reason;
   record->objects = letter.objects;
   record->paths = letter.paths;
@@ -404,9 +404,10 @@ ExchangeStatus TransferOffice::Status() const {
                         .refused = count(TransferStage::kRefused)};
   records.resize(std::min(records.size(), kMostTransfersListed));
   for (const Ref<TransferRecord>& record : records) {
-    status.oldest.push_back({record->title, record->peer,
-                             std::max(WallNow() - record->since, std::chrono::milliseconds(0)),
-                             record->trouble});
+    status.oldest.push_back(
+        {record->title, record->peer,
+         std::max(world_.WallNow() - record->since, std::chrono::milliseconds(0)),
+         record->trouble});
   }
   return status;
 }

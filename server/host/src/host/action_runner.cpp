@@ -46,29 +46,28 @@ ActionRunner::~ActionRunner() { TransactionsOf(world_).on_callback_failure = nul
 std::optional<ActionFailure> ActionRunner::Run(const Action& action,
                                                const std::function<void()>& body) {
   const std::uint64_t changes = world_.ChangeCount();
-  const std::uint64_t splits = TransactionsOf(world_).SplitCount();
   try {
     if (action.kind == Action::Kind::kWithoutUndo) {
       body();
     } else {
-      const TransactionRules rules{.may_be_split = true,
-                                   .may_change_totals = action.may_change_totals,
+      const TransactionRules rules{.may_change_totals = action.may_change_totals,
                                    .staff = action.staff};
       Transact(world_, {action.name, action.actor}, rules, body);
     }
     return std::nullopt;
+  } catch (const DoFirst& first) {
+    first.work();
+    return Run(action, body);
   } catch (const CannotConfirm&) {
     ++undone_;
     return ActionFailure{.cause = "", .refusal = "", .is_for_want_of_saving = true};
   } catch (...) {
     if (TransactionsOf(world_).HasFailedToUndo()) throw;
-    return HandleFailure(action, world_.ChangeCount() != changes,
-                         TransactionsOf(world_).SplitCount() != splits);
+    return HandleFailure(action, world_.ChangeCount() != changes);
   }
 }
 
-// For the exception being handled.
-ActionFailure ActionRunner::HandleFailure(const Action& action, bool has_changed, bool was_split) {
+ActionFailure ActionRunner::HandleFailure(const Action& action, bool has_changed) {
   const std::string cause = CurrentExceptionText();
   if (has_changed &&
       (config_.on_error == OnError::kStop || action.kind == Action::Kind::kWithoutUndo))
@@ -86,9 +85,7 @@ ActionFailure ActionRunner::HandleFailure(const Action& action, bool has_changed
     if (has_changed && !objects.empty()) line += "\nIt had touched " + objects;
     if (action.kind == Action::Kind::kTimer)
       line += "\nThe timer is held. To retry or drop it: admin timers";
-    const bool is_half_done = has_changed && was_split && action.kind != Action::Kind::kAdmin;
-    if (is_half_done) line += "\nWhat it did before it saved stands.";
-    if (is_refusal && !is_half_done) {
+    if (is_refusal) {
       log_.Info(line);
     } else {
       log_.Failure(line);

@@ -32,6 +32,12 @@ struct ActionFailure {
 // Undoes a change that could not be confirmed. That is no bug, so it never stops the server.
 struct CannotConfirm {};
 
+// Undoes an action that must not go on until `work` has been done, outside its transaction. The
+// action then runs again from its start, and must not ask for the same work again.
+struct DoFirst {
+  std::function<void()> work;
+};
+
 // Runs actions as transactions, and logs and counts those that fail. The game thread's.
 class ActionRunner {
  public:
@@ -43,6 +49,9 @@ class ActionRunner {
   // Throws only to stop the server: when a change was not undone, or `server.on_error` says so.
   std::optional<ActionFailure> Run(const Action& action, const std::function<void()>& body);
 
+  // For the exception being handled, of an action that has been undone.
+  ActionFailure HandleFailure(const Action& action, bool has_changed);
+
   // A few times a second. Says how many failures were left out of the log.
   void Housekeep();
 
@@ -52,7 +61,6 @@ class ActionRunner {
  private:
   using Clock = std::chrono::steady_clock;
 
-  ActionFailure HandleFailure(const Action& action, bool has_changed, bool was_split);
   [[nodiscard]] bool MayLog(const std::string& action);
 
   Database& world_;

@@ -20,10 +20,19 @@ class ConfirmedCallbacks {
 
   // With no transaction open, so that each commits or is undone by itself.
   void RunConfirmed() {
-    while (!waiting_.empty() && confirmer_.IsConfirmed(waiting_.front().ticket)) {
-      const std::function<void()> callback = std::move(waiting_.front().callback);
-      waiting_.pop_front();
+    while (const std::function<void()> callback = TakeConfirmed())
       actions_.Run({"WhenConfirmed"}, callback);
+  }
+
+  // They may still send. One that changes the world is undone, since that could not be saved.
+  void RunAfterLastSnapshot(const Database& world) {
+    while (const std::function<void()> callback = TakeConfirmed()) {
+      actions_.Run({"WhenConfirmed"}, [&] {
+        const std::uint64_t changes = world.ChangeCount();
+        callback();
+        if (world.ChangeCount() != changes)
+          throw Error("it changes the world after its last snapshot; use WhenDurable for that");
+      });
     }
   }
 
@@ -32,6 +41,13 @@ class ConfirmedCallbacks {
     Confirmer::Ticket ticket;
     std::function<void()> callback;
   };
+
+  std::function<void()> TakeConfirmed() {
+    if (waiting_.empty() || !confirmer_.IsConfirmed(waiting_.front().ticket)) return nullptr;
+    std::function<void()> callback = std::move(waiting_.front().callback);
+    waiting_.pop_front();
+    return callback;
+  }
 
   Confirmation level_;
   Confirmer& confirmer_;

@@ -59,7 +59,7 @@ void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due)
 }
 
 void HostCore::RunSchedules(Clock::time_point due) {
-  for (const SnapshotRequest& request : schedule_->TakeDue(WallNow(), due)) {
+  for (const SnapshotRequest& request : schedule_->TakeDue(world.WallNow(), due)) {
     Save(request, [this, name = request.name](const SnapshotResult& result) {
       if (!result.Saved()) return schedule_->Retry(name);
       if (name.empty()) return;
@@ -119,16 +119,10 @@ void HostCore::WhenConfirmed(Confirmation level, std::function<void()> callback)
 }
 
 void HostCore::Save(const SnapshotRequest& request, Database::SnapshotCallback done) {
-  world.RequestSnapshot(
-      request, [this, audit = request.audit, done = std::move(done)](const SnapshotResult& result) {
-        NoteResult(result);
-        if (audit && result.Saved()) {
-          ++counters_.audits;
-          counters_.missed_changes += result.missed_changes.size();
-          for (const std::string& finding : result.missed_changes) log.Failure("audit: " + finding);
-        }
-        if (done) done(result);
-      });
+  world.RequestSnapshot(request, [this, done = std::move(done)](const SnapshotResult& result) {
+    NoteResult(result);
+    if (done) done(result);
+  });
 }
 
 // A lasting failure is logged when it starts, every ten seconds after, and when it ends.
@@ -187,9 +181,10 @@ std::string HostCore::Reload() {
   fresh.exchange = config.exchange;
   config = std::move(fresh);
   ApplyGameSettings(config, options.settings);
+  SetTimerRules();
   if (!is_stopping_ && config.retention) world.SetRetention(*config.retention);
   if (!is_stopping_ && config.ledger) world.SetLedgerRetention(*config.ledger);
-  schedule_->Reconfigure(config, WallNow(), Clock::now());
+  schedule_->Reconfigure(config, world.WallNow(), Clock::now());
   return Concat(
       "reloaded ", options.config,
       needs_restart
@@ -219,15 +214,20 @@ void HostCore::WindDown() {
   if (extras.dismiss_players) extras.dismiss_players();
   if (options.on_shutdown) actions.Run({"shutdown"}, options.on_shutdown);
   mailbox->RunPosted();  // The hook may have finished replies that were put off.
+  if (extras.finish_commands) extras.finish_commands();
   confirmer.Stop();
-  if (!on_disk_.IsEmpty()) world.SaveNow();  // So that the last snapshot has what they change.
+  // So that the last snapshot has what they change. If this one fails, that one says so.
+  if (!on_disk_.IsEmpty()) static_cast<void>(world.SaveNow());
   RunConfirmedCallbacks();
 }
 
 SnapshotResult HostCore::SaveForTheLastTime() {
   constexpr int kTries = 3;
   SnapshotResult result = world.Close();
-  for (int tries = 1; tries < kTries && !result.Saved() && result.rescued_to.empty(); ++tries) {
+  const auto may_yet_work = [&] {
+    return !result.Saved() && result.rescued_to.empty() && result.unsavable.empty();
+  };
+  for (int tries = 1; tries < kTries && may_yet_work(); ++tries) {
     std::this_thread::sleep_for(200ms);
     result = world.Close();
   }
@@ -237,6 +237,7 @@ SnapshotResult HostCore::SaveForTheLastTime() {
 // Adds the next step to its error.
 void HostCore::LogLastSave(SnapshotResult& result) const {
   if (result.Saved()) return log.Info(Concat("saved snapshot ", result.number, " and stopped"));
+  if (result.rescued_to.empty() && !result.unsavable.empty()) return log.Failure(result.error);
   if (result.rescued_to.empty()) {
     result.error = Concat("the last save failed: ", result.error, "\n  The ",
                           FormatDuration(Status().SaveAge()), " of play since snapshot ",
@@ -274,12 +275,10 @@ SnapshotResult HostCore::Close() {
   replication.Finish(world.Status());
   backups_.TellOfUnfinished();
   confirmer.CheckReplica();
-  const std::uint64_t changes = world.ChangeCount();
-  if (result.Saved()) RunConfirmedCallbacks();
-  if (world.ChangeCount() != changes)
-    log.Warning(
-        "a callback of WhenConfirmed has changed the world after its last snapshot, and that is "
-        "not saved");
+  if (result.Saved()) {
+    on_disk_.RunAfterLastSnapshot(world);
+    in_replica_.RunAfterLastSnapshot(world);
+  }
   if (result.Saved()) {  // Whoever hears that it has stopped may start the next server at once.
     replication.ReleaseDirectory();
     metrics_.reset();

@@ -38,10 +38,12 @@ struct HostExtras {
   std::set<std::string> commands_saved_first{};  // Of those: a change is saved before the answer.
   std::function<void(Ref<Entity>, std::string_view field)> before_admin_set{};  // It may refuse.
   std::function<void(Ref<Entity>)> before_admin_delete{};
-  std::function<void(Ref<Entity>)> before_revert{};  // These two are as in RevertHooks.
+  // These two are as in RevertHooks.
+  std::function<void(const std::vector<Ref<Entity>>&)> before_revert{};
   std::function<std::string(Ref<Entity>, ObjectId, Ref<Entity>)> reclaim_character{};
   std::function<PlayerCounts()> count_players{};
   std::function<void()> dismiss_players{};  // Before the game's own shutdown hook.
+  std::function<void()> finish_commands{};  // After it. Waits for those that are half done.
 };
 
 // What an operator should know of a load, a line each.
@@ -116,6 +118,7 @@ class HostCore {
   LoadReport Load();
   void SetUpWorld();
   void HoldTimers();
+  void SetTimerRules();
   void SaveForTheFirstTime(const LoadReport& report);
   void RunConfirmedCallbacks();
   void RunSchedules(Clock::time_point due);

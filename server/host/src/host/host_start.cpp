@@ -34,6 +34,7 @@ std::vector<std::string> DescribeLoad(const LoadReport& report) {
     lines.push_back(Concat(count, " objects of the type ", Printable(type),
                            ", which this build lacks, are dormant; they are kept whole"));
   }
+  lines.insert(lines.end(), report.changed_by_hooks.begin(), report.changed_by_hooks.end());
   if (!report.dropped_fields.empty())
     lines.push_back("these fields of a newer build are dropped: " +
                     Join(report.dropped_fields, ", "));
@@ -65,6 +66,7 @@ HostCore::HostCore(Database& its_world, HostOptions its_options, HostExtras its_
 HostCore::~HostCore() {
   is_stopping_ = true;
   mailbox->Close();
+  if (IsWorld()) TimerControl(*as_world_).SetRules({});
   if (has_opened_world_) AbandonDirectory(world);
 }
 
@@ -110,8 +112,9 @@ void HostCore::Start() {
   // Only now, so that a takeover which fails after fencing the primary can be tried again.
   if (!options.takeover_file.empty())
     IfPossible([&] { FileSystem::Real().Remove(options.takeover_file); });
-  schedule_.emplace(config, world.RestorePoints(), report.is_new ? WallNow() : report.saved_at,
-                    WallNow(), Clock::now());
+  schedule_.emplace(config, world.RestorePoints(),
+                    report.is_new ? world.WallNow() : report.saved_at, world.WallNow(),
+                    Clock::now());
   listener_.Listen(config.data);
   if (metrics_) log.Info(Concat("metrics at http://", metrics_->Bound().Text(), "/metrics"));
 }
@@ -141,8 +144,9 @@ LoadReport HostCore::Load() {
   open.services = options.services;
   open.wake = [this] { mailbox->Wake(); };
   replication.BeforeLoad(world.Types(), open, options.takeover_file);
-  LoadReport report = world.Open(open);
   has_opened_world_ = true;
+  LoadReport report = world.Open(open);
+  SetTimerRules();
   if (config.retention) world.SetRetention(*config.retention);
   if (config.ledger) world.SetLedgerRetention(*config.ledger);
   log.Info(report.is_new
@@ -175,6 +179,16 @@ void HostCore::SaveForTheFirstTime(const LoadReport& report) {
       (first.disk_is_full || extras.maintenance) && !report.is_new && report.pinned.empty();
   if (!first.Saved() && !can_wait) throw Error("cannot write the first snapshot: " + first.error);
   NoteResult(first);
+}
+
+void HostCore::SetTimerRules() {
+  if (!IsWorld()) return;
+  const auto log_failure = [this](const TransactionInfo& timer) {
+    actions.HandleFailure(
+        {.name = std::string(timer.action), .actor = timer.actor, .kind = Action::Kind::kTimer},
+        true);
+  };
+  TimerControl(*as_world_).SetRules({config.timer_budget, log_failure});
 }
 
 void HostCore::HoldTimers() {

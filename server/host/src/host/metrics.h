@@ -49,8 +49,6 @@ struct ServerStatus {
   TickHistogram ticks;
   std::array<std::uint64_t, kEntityKinds> objects{};
   std::optional<PlayerCounts> players;  // Unknown if the game has its own loop.
-  std::uint64_t audits = 0;
-  std::uint64_t missed_changes = 0;
   std::uint64_t undone = 0;
   std::uint64_t held_timers = 0;
   bool maintenance = false;

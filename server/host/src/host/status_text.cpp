@@ -258,7 +258,7 @@ std::string StatusText(const ServerStatus& status) {
       "since start  {} snapshots ({} objects, {}), {} failed; {} compactions; {} audits, {} missed "
       "changes\n",
       saves.snapshots, saves.objects_written, FormatBytes(saves.bytes_written), saves.failures,
-      saves.compactions, status.audits, status.missed_changes);
+      saves.compactions, saves.audits, saves.missed_changes);
   text += fmt::format("undone       {} actions; {} timers are held\n", status.undone,
                       status.held_timers);
   text += TotalsText(status.totals);
@@ -290,7 +290,7 @@ std::string StatusJson(const ServerStatus& status) {
          fmt::format(
              R"("replica":{},"compactions":{},"audits":{},"missed_changes":{},"ticks":{},"tick_ms":{{"p50":{:.3f},"p99":{:.3f},"p999":{:.3f},"max":{:.3f}}}}})"
              "\n",
-             ReplicaJson(status.replica), saves.compactions, status.audits, status.missed_changes,
+             ReplicaJson(status.replica), saves.compactions, saves.audits, saves.missed_changes,
              ticks.ticks, ticks.Percentile(0.5) * 1000, ticks.Percentile(0.99) * 1000,
              ticks.Percentile(0.999) * 1000, ticks.longest_seconds * 1000);
 }
@@ -334,7 +334,7 @@ std::string PrometheusText(const ServerStatus& status) {
          Metric("backup_failing", "1 if a schedule's latest backup failed.",
                 status.backup_error.empty() ? 0 : 1) +
          Metric("missed_changes_total", "Changes that audits found to have gone round Edit().",
-                status.missed_changes) +
+                saves.missed_changes) +
          Metric("items", "Items in the world.", CountOf(status, EntityKind::kItem)) +
          Metric("mobiles", "Mobiles in the world.", CountOf(status, EntityKind::kMobile)) +
          (status.players ? Metric("players", "Players logged in.", status.players->logged_in)

@@ -18,7 +18,7 @@ class LaterReply {
  public:
   // Has `rest` run on the game thread, as a transaction, even if the player has left by then. What
   // it returns or throws is the command's reply. Any thread may call this. It does nothing a second
-  // time, if the command threw, or once the server has stopped.
+  // time, or if the command threw. A server that is stopping waits up to 30 seconds for it.
   void Finish(std::function<std::string(Command&)> rest) const;
 
  private:

@@ -149,6 +149,9 @@ struct Game {
   // own.
   bool text_port = true;
 
+  // The conserved total that the gold of accounts is a part of. Empty for none.
+  std::string account_gold = "gold";
+
   // For objects that move between worlds. A character's account is among its sections already.
   std::function<void(Shard&, Departure&)> on_departure;
   std::function<void(Shard&, const Arrival&)> on_arrival;

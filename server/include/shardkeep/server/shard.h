@@ -9,6 +9,7 @@ namespace shardkeep {
 namespace detail {
 class PlayerSession;
 class Server;
+struct AccountGold;
 }  // namespace detail
 
 // What a game may know of an account. See docs/accounts.md.
@@ -37,7 +38,7 @@ class Shard : public World {
   void Transfer(Ref<WorldObject> root, std::string_view to);
 
   // These are quick while the character is online, and otherwise look at every account. The second
-  // throws if it has none.
+  // throws if it has none. The gold counts in the total that Game::account_gold names.
   [[nodiscard]] std::optional<AccountInfo> AccountOf(Ref<Mobile> character) const;
   void SetAccountGold(Ref<Mobile> character, std::int64_t gold);
 
@@ -48,7 +49,9 @@ class Shard : public World {
  private:
   friend class detail::PlayerSession;
   friend class detail::Server;
+  friend struct detail::AccountGold;
 
+  std::string unknown_account_total_;  // Game::account_gold, if the game conserves only others.
   detail::Server* server_ = nullptr;
 
   // Each has every session that is logged in. Staff may take a character from the account that is

@@ -38,6 +38,8 @@ struct ChartState {
     w.Write(pending);
   }
 
+  [[nodiscard]] bool IsSet() const { return outline_id != 0; }  // Whether it has been started.
+
   std::uint32_t outline_id = 0;  // Of the definition that it runs on; 0 before Start.
   std::map<std::string, Owned<StateData>, std::less<>> active;
   std::map<std::string, std::set<std::string>> history;  // By history state.

@@ -16,9 +16,8 @@ class RunuoItem : public Item {
            (Runuo() != nullptr && (Runuo()->state_bits & runuo::kWasEmptied) != 0);
   }
 
-  [[nodiscard]] bool CanStackWith(const Item& other) const override {
-    return RunuoType() == other.RunuoType() && Item::CanStackWith(other);
-  }
+  // Until it is ported, what its own class saved is in the bytes that the import has kept.
+  [[nodiscard]] bool CanStackWith(const Item& other) const override;
 };
 
 class RunuoMobile : public Mobile {

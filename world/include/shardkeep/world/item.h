@@ -64,11 +64,14 @@ class Item : public WorldObject {
   // Whether World::PutIn may put `item` in this one.
   [[nodiscard]] virtual bool CanHold(const Item& /*item*/) const { return false; }
 
-  // Asked of two stackable items of one class. Override it if the class has state that tells them
-  // apart.
-  [[nodiscard]] virtual bool CanStackWith(const Item& other) const {
-    return graphic_ == other.graphic_ && Hue() == other.Hue() && Name() == other.Name();
-  }
+  // Asked of two stackable items of one class. By default all their saved fields must agree, apart
+  // from the amount, the place, the time of the last move, timers, and what an import keeps. An
+  // override answers for its own class and its bases: the fields of a subclass must still agree.
+  [[nodiscard]] virtual bool CanStackWith(const Item& other) const;
+
+  // Whether that timer belongs to every part of a stack, as one of decay does. A split then gives
+  // it to both, and a merge keeps the earlier. A stack with any other timer is not split or merged.
+  [[nodiscard]] virtual bool SharesTimer(std::string_view /*name*/) const { return false; }
 
  private:
   friend class World;

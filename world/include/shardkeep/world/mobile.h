@@ -12,6 +12,9 @@ struct Skill {
   friend bool operator==(const Skill&, const Skill&) = default;
 };
 
+template <>
+inline constexpr bool detail::kIsAlwaysSavable<std::vector<Skill>> = true;
+
 struct Stats {
   std::int32_t strength = 0;
   std::int32_t dexterity = 0;

@@ -45,7 +45,7 @@ class World : public Database {
   explicit World(const Registry& registry = Registry::Linked());
   ~World() override;
 
-  // --- Moving. A new object starts off-world. ---
+  // --- Moving. A new object starts off-world. If a hook throws, the call has changed nothing. ---
 
   // Takes an item out of its parent. Throws if `object` is null, or of another World.
   void MoveTo(Ref<WorldObject> object, MapId map, Point3D location);
@@ -56,10 +56,11 @@ class World : public Database {
   [[nodiscard]] Outcome Equip(Ref<Item> item, Ref<Mobile> mobile);
 
   // Takes `amount` off a stack, into a new item beside it. Null, with nothing changed, unless the
-  // item is a stack of this World and that leaves something in both.
+  // item is a stack of this World and that leaves something in both. Null too if it has a timer
+  // that it does not share, or if the copy would double a conserved amount.
   [[nodiscard]] Ref<Item> Split(Ref<Item> stack, std::int32_t amount);
 
-  // Adds `from` to `into`, and deletes it.
+  // Adds `from` to `into`, and deletes it. See Item::CanStackWith and Item::SharesTimer.
   [[nodiscard]] Outcome Merge(Ref<Item> from, Ref<Item> into);
 
   // Also deletes all that it holds, at any depth, without recursion. Every OnDeleting runs first,
@@ -136,9 +137,13 @@ class World : public Database {
 
   // --- Timers ---
 
-  // Fires the timers that are due, the longest overdue first. Call it once a tick. Those that it
-  // starts wait for the next call. It begins no transaction: a hook that wants one calls Transact.
-  void RunTimers(WallTime wall_now = WallNow());
+  // Fires the timers that are due, the longest overdue first, and each as a transaction. One that
+  // throws is undone and reported, and is *held*: it stays, but fires only if it is started again,
+  // an admin retries it, or the world restarts. Call this once a tick, outside any transaction.
+  //
+  // Those that it starts wait for the next call, and so do those that are left when `budget` is
+  // spent. That is by default the `server.timer_budget` of a Host, or else 10 ms.
+  void RunTimers(std::optional<std::chrono::milliseconds> budget = std::nullopt);
 
  protected:
   void OnAttached(const Entity& entity) override;
@@ -168,6 +173,14 @@ class World : public Database {
 
   // For a new object, which may have been made from a copy of another.
   void DropCopiedClaims(Entity& entity);
+
+  // Has `relink(T&)` move the object, and runs the hooks.
+  template <class T, class Relink>
+  void Move(Ref<T> object, const Relink& relink);
+
+  static bool WouldBeLost(const Item& item, const WorldObject& destination);
+  static bool SharesAllTimers(const Item& item);
+  static void KeepEarlierTimers(const Item& from, Item& into);
 
   static ObjectMove::Place PlaceOf(const WorldObject& object);
 

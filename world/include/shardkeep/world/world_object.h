@@ -42,17 +42,19 @@ class WorldObject : public GameObject {
   [[nodiscard]] std::int32_t Hue() const { return hue_; }
   void SetHue(std::int32_t hue) { hue_ = hue; }
 
-  // For an item with a parent, the location is within that parent, and the map is stale. Ask
-  // World::RootOf where it really is.
+  // For an item with a parent, it is the place within that parent. World::RootOf has the outermost.
   [[nodiscard]] Point3D Location() const { return location_; }
-  [[nodiscard]] MapId Map() const { return map_; }
 
-  // What it holds or wears, in the order they came. After a salvage, some may read as null.
-  // Moving or deleting one changes the list, so a loop that does must be World::ForEachChild,
-  // and a reference that is kept across the change may be out of order.
-  [[nodiscard]] const std::vector<Ref<Item>>& Children() const {
-    const detail::ChildList* const children = rare_.values.Children();
-    return children != nullptr ? children->InOrder(*this) : detail::NoChildren();
+  // For an item with a parent, it is the map of its outermost holder, which it follows Refs to
+  // find.
+  [[nodiscard]] MapId Map() const {
+    return KindOf(Id().serial) == EntityKind::kItem ? MapOfItem() : map_;
+  }
+
+  // What it holds or wears. After a salvage, some may read as null.
+  [[nodiscard]] const ChildList& Children() const {
+    const ChildList* const children = rare_.values.Children();
+    return children != nullptr ? *children : detail::NoChildren();
   }
 
   // The .NET class that it was imported from; empty if it was made here.
@@ -67,12 +69,14 @@ class WorldObject : public GameObject {
   friend class detail::Importer;
   friend class detail::SpatialIndex;
 
+  [[nodiscard]] MapId MapOfItem() const;
+
   Point3D location_;
   std::int32_t hue_ = 0;
 
   // Its successor in the spatial index. Not saved, and the game thread's alone.
   mutable Serial next_nearby_{};
-  MapId map_ = kOffWorld;
+  MapId map_ = kOffWorld;  // It means nothing while there is a parent.
 };
 
 }  // namespace shardkeep

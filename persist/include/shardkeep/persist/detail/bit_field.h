@@ -15,6 +15,7 @@ struct BitField {
 
   Owner* owner;
   bool (*try_assign)(Owner&, Value);  // False if the value has lost bits.
+  Value (*get)(const Owner&);
 };
 
 template <class Owner, class Value>
@@ -35,10 +36,12 @@ struct Codec<BitField<Owner, Value>> {
     using SkValue = decltype(sk_owner.member);                                      \
     if constexpr (::std::is_scalar_v<SkValue> && !requires { &sk_owner.member; }) { \
       return ::shardkeep::detail::BitField<SkOwner, SkValue>{                       \
-          &sk_owner, [](SkOwner& sk_object, SkValue sk_value) {                     \
+          &sk_owner,                                                                \
+          [](SkOwner& sk_object, SkValue sk_value) {                                \
             sk_object.member = sk_value;                                            \
             return sk_object.member == sk_value;                                    \
-          }};                                                                       \
+          },                                                                        \
+          [](const SkOwner& sk_object) -> SkValue { return sk_object.member; }};    \
     } else {                                                                        \
       return (sk_owner.member);                                                     \
     }                                                                               \

@@ -97,7 +97,12 @@ template <class T>
   requires std::is_enum_v<T>
 struct Codec<T> {
   using Number = std::underlying_type_t<T>;
-  static void Write(GenericWriter& w, T value) { w.Write(static_cast<Number>(value)); }
+  static void Write(GenericWriter& w, T value) {
+    static_assert(!std::is_same_v<T, Serial>,
+                  "a saved Serial comes to mean another object, since serials are reused, and "
+                  "change in a parcel or a restore: save a Ref");
+    w.Write(static_cast<Number>(value));
+  }
   static void Read(GenericReader& r, T& value) { value = static_cast<T>(r.Read<Number>()); }
   static TypeShape Shape() { return EnumShape(typeid(T), ShapeOf<Number>(), kHasFixedNumbers<T>); }
 };
@@ -157,6 +162,11 @@ struct Codec<std::chrono::duration<Rep, Period>> {
   }
 };
 
+// A world time of that many ticks, moved by `shift`. A time of 0 stays, since it means "never", and
+// so does one near the limit of its `bytes`, which means "for ever".
+std::int64_t ShiftedTicks(std::int64_t ticks, std::size_t bytes, std::uint64_t seconds,
+                          std::uint64_t per_ticks, std::chrono::milliseconds shift);
+
 template <class Clock, class Duration>
 struct Codec<std::chrono::time_point<Clock, Duration>> {
   static constexpr bool kWorld = std::is_same_v<Clock, WorldClock>;
@@ -164,18 +174,35 @@ struct Codec<std::chrono::time_point<Clock, Duration>> {
                 "this clock's times mean nothing after a restart: use WorldTime or WallTime");
   using Time = std::chrono::time_point<Clock, Duration>;
   static void Write(GenericWriter& w, Time value) { w.Write(value.time_since_epoch()); }
-  static void Read(GenericReader& r, Time& value) { value = Time(r.Read<Duration>()); }
+  static void Read(GenericReader& r, Time& value) {
+    using Rep = typename Duration::rep;
+    value = Time(r.Read<Duration>());
+    if constexpr (kWorld && std::signed_integral<Rep>) {
+      if (!Access::State(r).is_in_converter) [[likely]]
+        return;
+      value = Time(Duration(static_cast<Rep>(
+          ShiftedTicks(value.time_since_epoch().count(), sizeof(Rep), Duration::period::num,
+                       Duration::period::den, Access::State(r).converter_time_shift))));
+    }
+  }
   static TypeShape Shape() {
     return MakeShape(kWorld ? TypeKind::kWorldTime : TypeKind::kWallTime, 0, {ShapeOf<Duration>()});
   }
 };
 
+// What to write for a link that is set, and is not attached to `home`. Throws if it leads into
+// another world.
+[[gnu::cold]] ObjectId IdOfLinkElsewhere(RefState link, const ReferenceTable* home,
+                                         WriteMode* mode);
+
 template <class T>
 struct Codec<Ref<T>> {
   static void Write(GenericWriter& w, const Ref<T>& ref) {
-    const ReferenceTable* const home = Access::State(w).home;
-    const bool is_foreign = Access::State(ref).table != home && home != nullptr;
-    Out(w).Id({ref.Id().serial, is_foreign ? kDeadGeneration : ref.Id().generation});
+    const WriterState& state = Access::State(w);
+    ObjectId id = ref.Id();
+    if (id.serial != Serial{} && Access::State(ref).table != state.home) [[unlikely]]
+      id = IdOfLinkElsewhere(Access::State(ref), state.home, state.mode);
+    Out(w).Id(id);
   }
   static void Read(GenericReader& r, Ref<T>& ref) {
     ObjectId id = In(r).Id();
@@ -277,6 +304,7 @@ struct Codec<T> {
   static void Write(GenericWriter& w, const T& value) {
     OwningWriter inner;
     Access::State<GenericWriter>(inner).home = Access::State(w).home;
+    Access::State<GenericWriter>(inner).mode = Access::State(w).mode;
     Converter<T>::Write(inner, value);
     Out(w).Sized(Out(inner).Bytes());
   }
@@ -287,6 +315,8 @@ struct Codec<T> {
     Access::State(inner).new_ids = Access::State(r).new_ids;
     Access::State(inner).overwrites = Access::State(r).overwrites;
     Access::State(inner).keys_may_repeat = Access::State(r).keys_may_repeat;
+    Access::State(inner).converter_time_shift = Access::State(r).converter_time_shift;
+    Access::State(inner).is_in_converter = true;
     // The hook may count on a new value, and append to it.
     if constexpr (std::is_default_constructible_v<T> && std::is_move_assignable_v<T>) {
       if (Access::State(r).overwrites) value = T();

@@ -82,6 +82,7 @@ constexpr TypeInfo MakeTypeInfo(TypeInfo type, BaseList<Bases...> /*direct_bases
     if constexpr (std::is_base_of_v<Entity, T>) {
       type.kind = T::kKind;
       type.is_leaf = Access::kIsLeaf<T>;
+      type.says_what_stacks = Access::Lineage::kSaysWhatStacks<T>;
       type.to_entity = [](void* self) -> Entity* { return static_cast<T*>(self); };
       type.from_entity = [](const Entity* self) -> void* {
         return const_cast<T*>(static_cast<const T*>(self));
@@ -141,6 +142,8 @@ void Reset(BitField<Owner, Value>& member) {
   member.Assign(Value{});
 }
 
+bool WritesAlike(void (*write)(GenericWriter&, const void*), const void* one, const void* other);
+
 // In these, `member` is the member itself, or the BitField that stands for it.
 
 template <class Member>
@@ -148,10 +151,49 @@ void ReadMember(GenericReader& r, Member&& member) {
   r.Read(member);
 }
 
+// Whether a reset would leave `member` as it is.
+template <class T>
+bool IsAsIfReset(const T& member) {
+  if constexpr (std::is_array_v<T>) {
+    return std::ranges::all_of(member, [](const auto& element) { return IsAsIfReset(element); });
+  } else if constexpr (!Persistent<T> && requires { member.IsSet(); }) {
+    return !member.IsSet();
+  } else {
+    const auto zero = std::make_unique<T>();
+    const auto write = [](GenericWriter& w, const void* value) {
+      w.Write(*static_cast<const T*>(value));
+    };
+    return WritesAlike(write, std::addressof(member), zero.get());
+  }
+}
+template <class Owner, class Value>
+bool IsAsIfReset(const BitField<Owner, Value>& member) {
+  return member.get(*member.owner) == Value{};
+}
+
+template <class Member>
+[[gnu::cold, gnu::noinline]] bool IsSparedOnTrial(const ReaderState& state, std::size_t slot,
+                                                  const Member& member) {
+  return !IsAsIfReset(member) && state.reset_trial->Spares(state.has_member, slot);
+}
+
 // Prepares a member that a condition may skip. One that the saved version lacks is left alone.
 template <class Member>
 void ResetIfSaved(GenericReader& r, std::size_t slot, Member&& member) {
-  if (Access::State(r).has_member[slot] != 0) Reset(member);
+  const ReaderState& state = Access::State(r);
+  if (state.has_member[slot] == 0) return;
+  if (state.reset_trial == nullptr || !IsSparedOnTrial(state, slot, member)) Reset(member);
+}
+
+// The same for the container of a loop, whose elements need not be of a type that can be written.
+template <class C>
+void ResetLoopIfSaved(GenericReader& r, std::size_t slot, C& container) {
+  const ReaderState& state = Access::State(r);
+  if (state.has_member[slot] == 0) return;
+  const bool is_spared = state.reset_trial != nullptr && kFixedLength<C> == 0 &&
+                         !std::empty(container) &&
+                         state.reset_trial->Spares(state.has_member, slot);
+  if (!is_spared) Reset(container);
 }
 
 template <class T>
@@ -230,6 +272,14 @@ class LayerBuilder {
     AddField(site, name, role, ShapeOf<T>(), &Out(w));
   }
 
+  // For a name in the test of a w.Flag. `Use` is the type of that name as an expression.
+  template <class Use>
+  void FlagReads(int line, const char* name) {
+    if (std::is_lvalue_reference_v<Use> && !std::is_const_v<std::remove_reference_t<Use>>)
+      AddFlagVariable(line, name);
+  }
+  void FlagReadsUnseen();
+
   void NamedFlag(Site site);
   void BeginLoop(Site site, const char* name, FieldRole role, std::size_t fixed_length);
 
@@ -247,6 +297,7 @@ class LayerBuilder {
  private:
   void AddField(Site site, const char* name, FieldRole role, TypeShape type, const Encoder* usual);
   void BeginIf(int line, Expression condition);
+  void AddFlagVariable(int line, const char* name);
 
   Program& program_;
   std::vector<std::vector<Step>*> open_;

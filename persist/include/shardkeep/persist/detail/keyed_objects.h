@@ -1,6 +1,7 @@
 // What an Index holds. The engine, which does not know the type of its keys, sees a KeyIndex.
 #pragma once
 
+#include <shardkeep/persist/error.h>
 #include <shardkeep/persist/ref.h>
 
 #include <concepts>
@@ -34,7 +35,7 @@ class KeyIndex {
   virtual ~KeyIndex() = default;
 
   // Files what has that serial now, which is null if it is nothing of `type`. If the game's
-  // function throws, the object is left out.
+  // function throws, or gives a NaN, the object is left out and this throws.
   virtual void Refile(Serial serial, const Entity* entity) = 0;
 
   // These are about the keys that objects have taken since ForgetChanges.
@@ -50,11 +51,15 @@ class KeyIndex {
   std::string name;
   bool is_unique = false;
   Database* world = nullptr;  // Null once that is destroyed.
+
+  // Objects whose keys have failed outside any transaction, and why. No query is answered
+  // meanwhile.
+  std::map<Serial, std::string> failures;
 };
 
 void AddIndex(Database& world, std::shared_ptr<KeyIndex> index);
 
-// Before a query. Throws if `index` is null, or has outlived its world.
+// Before a query. Throws if `index` is null, has outlived its world, or lacks an object.
 void BringUpToDate(const KeyIndex* index);
 
 // Both of its tables are trees, which grow without a pause to rehash.
@@ -68,7 +73,8 @@ class KeyedObjects final : public KeyIndex {
   struct Order {
     using is_transparent = void;  // NOLINT(readability-identifier-naming)
     bool operator()(const Entry& a, const Entry& b) const {
-      return a.key == b.key ? a.object.Id() < b.object.Id() : a.key < b.key;
+      if (a.key < b.key) return true;
+      return !(b.key < a.key) && a.object.Id() < b.object.Id();
     }
     bool operator()(const Entry& entry, const Key& key) const { return entry.key < key; }
     bool operator()(const Key& key, const Entry& entry) const { return key < entry.key; }
@@ -97,7 +103,7 @@ class KeyedObjects final : public KeyIndex {
       if (now == nullptr || IsSame(now, before)) continue;
       auto other = entries_.lower_bound(now->key);
       if (&*other == now) ++other;
-      if (other != entries_.end() && other->key == now->key)
+      if (other != entries_.end() && IsSameKey(other->key, now->key))
         return Clash{now->object.Id(), other->object.Id()};
     }
     return std::nullopt;
@@ -109,7 +115,8 @@ class KeyedObjects final : public KeyIndex {
     std::vector<Ref<Entity>> duplicates;
     const Key* previous = nullptr;
     for (const Entry& entry : entries_) {
-      if (previous != nullptr && *previous == entry.key) duplicates.push_back(entry.object);
+      if (previous != nullptr && IsSameKey(*previous, entry.key))
+        duplicates.push_back(entry.object);
       previous = &entry.key;
     }
     return duplicates;
@@ -124,8 +131,8 @@ class KeyedObjects final : public KeyIndex {
  private:
   [[nodiscard]] std::optional<Entry> EntryOf(const Entity& entity) const {
     std::optional<Key> key = key_of_(entity);
-    // A NaN is not equal to itself, and has no place in an order.
-    if (!key || !std::equal_to<>()(*key, *key)) return std::nullopt;
+    if (!key) return std::nullopt;
+    if (!std::equal_to<>()(*key, *key)) throw Error("it is a NaN, which has no place in an order");
     return Entry{std::move(*key), RefTo(entity)};
   }
 
@@ -134,9 +141,12 @@ class KeyedObjects final : public KeyIndex {
     return found == by_serial_.end() ? nullptr : &*found->second;
   }
 
+  // Not ==, by which a Ref whose target is gone equals an empty one.
+  static bool IsSameKey(const Key& a, const Key& b) { return !(a < b) && !(b < a); }
+
   static bool IsSame(const Entry* a, const std::optional<Entry>& b) {
     if (a == nullptr || !b) return a == nullptr && !b;
-    return a->object == b->object && a->key == b->key;
+    return a->object == b->object && IsSameKey(a->key, b->key);
   }
 
   void Put(Serial serial, std::optional<Entry> entry) {

@@ -50,6 +50,14 @@ struct Access::Lineage {
     return static_cast<BaseOf<T>*>(static_cast<T*>(object));
   }
 
+  // Never called.
+  template <class Class, class Other>
+  static Class* DeclarerOfTest(bool (Class::*)(Other) const);
+
+  template <class T>
+  static constexpr bool kSaysWhatStacks =
+      requires { requires std::is_same_v<decltype(DeclarerOfTest(&T::CanStackWith)), T*>; };
+
   // Never called. A pointer to a member converts only towards derived classes.
   template <class Class>
   static void TakeSerializeOf(void (Class::*)(GenericWriter&) const);

@@ -34,13 +34,9 @@ inline constinit thread_local const TypeInfo* serializing_type = nullptr;
 
 [[noreturn]] void ThrowResolvedInSerialize();
 [[noreturn]] void ThrowNullRef(ObjectId id);
-[[noreturn]] void ThrowStaleLoop();
 
 // No object ever has this generation, so a link with it reads as null in every world.
 inline constexpr std::uint32_t kDeadGeneration = 0xFFFFFFFF;
-
-// What a list leaves just past its end when it shrinks, where only a faulty loop can find it.
-inline constexpr ObjectId kPastTheEnd{Serial{}, kDeadGeneration};
 
 inline constexpr std::size_t kPrefetchAhead = 16;
 
@@ -72,11 +68,7 @@ struct ReferenceTable {
     if (serializing_type != nullptr) [[unlikely]]
       ThrowResolvedInSerialize();
     const Slot* const slot = FindSlot(id.serial);
-    if (slot == nullptr || slot->generation != id.generation) {
-      if (id == kPastTheEnd) [[unlikely]]
-        ThrowStaleLoop();
-      return nullptr;
-    }
+    if (slot == nullptr || slot->generation != id.generation) return nullptr;
     return slot->entity.load(std::memory_order_relaxed);
   }
 
@@ -97,9 +89,6 @@ struct ReferenceTable {
   // The write barrier's slow path, for an entity's first change since the last cut, or in a
   // transaction.
   void FirstChange(Entity& entity) const;
-
-  // The barrier alone, for a change to an entity's memory that does not change what it saves.
-  void BeforeRearranging(const Entity& entity) const;
 
   // Takes an editor that is not the newest off the list.
   void ForgetOlderEditor(const LiveEditor* editor) const;

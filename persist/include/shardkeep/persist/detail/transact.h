@@ -10,10 +10,11 @@ namespace shardkeep::detail {
 class Transactions;
 struct StaffMember;
 
-// What a host may allow the transactions that it starts on behalf of game code.
+// How a transaction that the library starts differs from one of the game's.
 struct TransactionRules {
-  // The body may take a snapshot. That commits what it has done so far.
-  bool may_be_split = false;
+  // It only keeps one operation whole while hooks run. Outside any other transaction, its changes
+  // count as made outside all: they are not checked, and the ledger has no entry for them.
+  bool is_operation = false;
 
   // Whatever the body does to a conserved total counts as minted or burned.
   bool may_change_totals = false;

@@ -37,7 +37,8 @@ struct TypeInfo {
   std::size_t size = 0;
   std::size_t alignment = 0;
   EntityKind kind = EntityKind::kSection;
-  bool is_leaf = false;  // Its root class says that nothing is ever put in it.
+  bool is_leaf = false;           // Its root class says that nothing is ever put in it.
+  bool says_what_stacks = false;  // This very layer declares a CanStackWith.
 
   void* (*construct)(void* memory) = nullptr;  // Null if abstract.
   void (*destruct)(void*) = nullptr;
@@ -55,8 +56,8 @@ struct TypeInfo {
   void (*after_undo)(const void*) = nullptr;
 
   // For the check after linking.
-  bool is_strict = false;         // Its doubts are errors.
-  std::string_view data_members;  // If strict, those not marked as unsaved: "name line name line".
+  bool is_strict = false;         // It is an error if it cannot be round-tripped.
+  std::string_view data_members;  // Those not marked as unsaved: "name line name line".
   std::string_view skipped_base;  // A direct base whose Serialize never runs.
   std::string_view idle_hook;     // A hook that it inherits, and that cannot be run.
 

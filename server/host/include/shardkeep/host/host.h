@@ -106,7 +106,7 @@ class Host {
   // Takes the last snapshot, logs how that went, and gives the replica a few seconds to get it.
   // Once that is saved, the directory and the metrics port are free. After a failure it can be
   // called again. After it, Poll and EndTick do nothing.
-  SnapshotResult Close();
+  [[nodiscard]] SnapshotResult Close();
 
  private:
   std::unique_ptr<detail::HostCore> core_;

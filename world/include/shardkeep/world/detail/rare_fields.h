@@ -3,7 +3,7 @@
 #pragma once
 
 #include <shardkeep/runuo/fields.h>
-#include <shardkeep/world/detail/child_list.h>
+#include <shardkeep/world/child_list.h>
 #include <shardkeep/world/detail/compact_name.h>
 
 namespace shardkeep {
@@ -64,10 +64,10 @@ class RareValues {
   [[nodiscard]] const ChildList* Children() const {
     return block_ && block_->is_holder ? &block_->children : nullptr;
   }
-  [[nodiscard]] bool HasChildren() const { return block_ && !block_->children.IsEmpty(); }
+  [[nodiscard]] bool HasChildren() const { return block_ && !block_->children.empty(); }
   ChildList& MakeChildren();
   void ClearChildren() {
-    if (block_) block_->children.Clear();
+    if (block_) block_->children = {};
   }
 
   [[nodiscard]] bool HasRarest() const { return FindRarest() != nullptr; }
@@ -81,7 +81,7 @@ class RareValues {
   };
   struct Block {
     Boxed<Rarest> rarest;
-    [[no_unique_address]] ChildList children;  // What follows begins in its padding.
+    ChildList children;
     bool is_holder = false;
     CompactName name;
   };

@@ -1,0 +1,34 @@
+#include "engine/operations.h"
+
+#include "base/wrapping.h"
+#include "engine/database_parts.h"
+
+namespace shardkeep::detail {
+
+bool IsInTransaction(Database& database) { return TransactionsOf(database).IsOpen(); }
+bool HasFailedToUndo(Database& database) { return TransactionsOf(database).HasFailedToUndo(); }
+
+void Notify(Database& database, const std::string& notice) {
+  Access::State(database)->surroundings.Notify(notice);
+}
+
+std::vector<std::int64_t> AmountsIn(Database& database,
+                                    std::initializer_list<Ref<Entity>> objects) {
+  const Books& books = TransactionsOf(database).Accounts();
+  std::vector<std::int64_t> sums(books.Totals().size());
+  for (const Ref<Entity>& object : objects) {
+    if (object) std::ranges::transform(sums, books.AmountsOf(*object), sums.begin(), WrappingPlus);
+  }
+  return sums;
+}
+
+bool DifferIn(const Entity& one, const Entity& other, const FieldCounts& counts) {
+  OwnRecords& records = Access::State(one.GetDatabase())->records;
+  const auto fields =
+      records.FieldsThatDiffer(AsBytes(records.RecordOf(one)), AsBytes(records.RecordOf(other)));
+  return !fields || std::ranges::any_of(*fields, [&](const CellMap::Cell* cell) {
+    return counts(cell->layer->name, cell->field->name);
+  });
+}
+
+}  // namespace shardkeep::detail

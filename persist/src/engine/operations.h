@@ -1,0 +1,27 @@
+// What a World's operations need of its Database, beyond the public methods.
+#pragma once
+
+#include <shardkeep/persist/database.h>
+
+namespace shardkeep::detail {
+
+// Runs `body`, which may call hooks, so that a throw leaves nothing of it behind.
+template <class Body>
+std::invoke_result_t<Body&> RunWhole(Database& database, std::string_view name, Body&& body) {
+  return Transact(database, {.action = name}, {.is_operation = true}, body);
+}
+
+bool IsInTransaction(Database& database);
+bool HasFailedToUndo(Database& database);
+
+// As OpenOptions::on_notice.
+void Notify(Database& database, const std::string& notice);
+
+// What these objects hold between them, of each conserved quantity. Null ones hold nothing.
+std::vector<std::int64_t> AmountsIn(Database& database, std::initializer_list<Ref<Entity>> objects);
+
+// Whether two objects of one class differ in a saved field that `counts` says yes to.
+using FieldCounts = std::function<bool(std::string_view layer, std::string_view field)>;
+bool DifferIn(const Entity& one, const Entity& other, const FieldCounts& counts);
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,39 @@
+#include "engine/own_records.h"
+
+#include "base/invariant.h"
+#include "object/read_object.h"
+
+namespace shardkeep::detail {
+
+void OwnRecords::ReadOver(const TypeInfo& type, void* object, ByteSpan record, Changes changes) {
+  if (!plans_) plans_.emplace(Layouts(), registry_, Services(), false);
+  plans_->Append(layouts_.From(plans_->Stored().size()));
+  GenericReader r;
+  ReaderState& state = Access::State(r);
+  state.in = Decoder(record);
+  state.plans = &*plans_;
+  state.table = &table_;
+  state.new_ids = changes.new_ids;
+  state.loan = std::move(changes.loan);
+  state.overwrites = true;
+  const ReadPlan& plan = plans_->Next(state.in);
+  SHARDKEEP_CHECK(plan.type == nullptr || plan.type == type.lineage[type.depth],
+                  "a record is read over an object of its own class");
+  // A dormant object's unknown layers never change, so it keeps those that it has.
+  ReadLayers(r, plan, object);
+  state.in.ExpectEnd();
+}
+
+std::string OwnRecords::RecordOf(const Entity& entity) {
+  OwningWriter w(&layouts_);
+  WriteEntity(w, entity);
+  return std::string(AsText(Out(w).Bytes()));
+}
+
+std::optional<std::vector<const CellMap::Cell*>> OwnRecords::FieldsThatDiffer(ByteSpan one,
+                                                                              ByteSpan other) {
+  cells_.Append(layouts_.From(cells_.Schema().size()));
+  return cells_.FieldsThatDiffer(one, other);
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <shardkeep/persist/owned.h>
+
+#include "object/read_plan.h"
+#include "object/write_object.h"
+#include "schema/cells.h"
+
+namespace shardkeep::detail {
+
+// Reads and compares records whose layouts are numbered by one world's table. For one thread.
+class OwnRecords {
+ public:
+  OwnRecords(ReferenceTable& table, LayoutTable& layouts, const Registry& registry)
+      : table_(table), layouts_(layouts), registry_(registry) {}
+
+  // Takes over a load's plans, so that the first read need not make them all again.
+  void Adopt(ReadPlans plans) { plans_.emplace(std::move(plans)); }
+
+  struct Changes {
+    const NewIds* new_ids = nullptr;
+    std::shared_ptr<void> loan{};  // That of the write which made the record.
+  };
+
+  // `object` is of the class `type`, and so is the record. It passes no barrier, and tells no
+  // index.
+  void ReadOver(const TypeInfo& type, void* object, ByteSpan record, Changes changes);
+
+  // What the entity would be saved as now. Throws if it cannot be.
+  std::string RecordOf(const Entity& entity);
+
+  // As CellCodec's.
+  std::optional<std::vector<const CellMap::Cell*>> FieldsThatDiffer(ByteSpan one, ByteSpan other);
+
+ private:
+  ReferenceTable& table_;
+  LayoutTable& layouts_;
+  const Registry& registry_;
+  std::optional<ReadPlans> plans_;
+  CellCodec cells_;
+};
+
+}  // namespace shardkeep::detail
