@@ -80,6 +80,7 @@ shardkeep_add_less_optimized_part(persist
   src/engine/maintenance_thread.cpp
   src/engine/rescue.cpp
   src/engine/running_store.cpp
+  src/object/convert_value.cpp
   src/object/read_plan.cpp
   src/object/self_test.cpp
   src/schema/doubts.cpp
@@ -90,6 +91,7 @@ shardkeep_add_less_optimized_part(persist
   src/schema/specialize.cpp
   src/store/catalog.cpp
   src/store/guarded_file.cpp
+  src/store/held_ledger.cpp
   src/store/history_window.cpp
   src/store/locked_directory.cpp
   src/store/maintenance.cpp

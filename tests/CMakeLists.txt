@@ -43,7 +43,7 @@ else()
 endif()
 # A program of its own, since its classes share saved names.
 shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
-  persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h)
+  persist/builds/renumbered.h persist/builds/swapped.h persist/builds/upgraded.h persist/builds/narrow.h persist/builds/widened.h)
 shardkeep_add_tests(world
   codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/near_misses_test.cpp
   codegen/ordinary_code_test.cpp codegen/sharing_test.cpp
@@ -126,7 +126,7 @@ shardkeep_generate(bank NO_LOCK)
 
 shardkeep_add_tests(server
   server/config_test.cpp server/confirm_test.cpp server/durability_test.cpp server/host_test.cpp
-  server/operator_test.cpp server/own_things_test.cpp server/play_test.cpp server/tickets_test.cpp
+  server/operator_test.cpp server/own_things_test.cpp server/play_test.cpp server/safe_operations_test.cpp server/tickets_test.cpp
   server/undo_test.cpp
   LIBRARIES program_support shardkeep::server shardkeep_replica)
 target_include_directories(server_tests PRIVATE ../server/host/src)
@@ -148,13 +148,21 @@ add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
 
 if(SHARDKEEP_BUILD_REPLICA)
   find_package(CURL REQUIRED)
+  foreach(build 1 2)
+    add_executable(caravan_${build} replica/caravan/game.cpp replica/caravan/${build}/relic.h)
+    shardkeep_configure(caravan_${build})
+    leave_unoptimized(caravan_${build})
+    target_include_directories(caravan_${build} PRIVATE replica/caravan/${build})
+    target_link_libraries(caravan_${build} PRIVATE shardkeep::server)
+    shardkeep_generate(caravan_${build} NO_LOCK)
+  endforeach()
   shardkeep_add_tests(replica
     replica/arena_test.cpp replica/bucket_test.cpp replica/confirm_test.cpp replica/drill_test.cpp
-    replica/history_test.cpp replica/mock_store.cpp replica/running_test.cpp replica/s3_server.cpp replica/stores_test.cpp
+    replica/history_test.cpp replica/mixed_operations_test.cpp replica/mock_store.cpp replica/running_test.cpp replica/s3_server.cpp replica/stores_test.cpp
     replica/takeover_test.cpp replica/travel_test.cpp
     LIBRARIES program_support shardkeep::host shardkeep_replica CURL::libcurl PkgConfig::shardkeep_httplib)
   target_include_directories(replica_tests PRIVATE ../server/host/src)
-  add_dependencies(replica_tests bank shardkeep_program shardkeep_savedump game_2 game_3)
+  add_dependencies(replica_tests bank caravan_1 caravan_2 shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 
 set(fuzzer_names accounts codegen layout ledger parcel record runuo store)

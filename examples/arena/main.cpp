@@ -102,8 +102,10 @@ class Program {
  public:
   int RunTool(int argc, char** argv) { return ToolsMain(argc, argv, world_, Options("")); }
 
-  int Serve(const std::string& config) {
-    host_.emplace(world_, Options(config));
+  int Serve(const std::string& config, bool takes_over) {
+    shardkeep::HostOptions options = Options(config);
+    options.accepted.take_over = takes_over;
+    host_.emplace(world_, std::move(options));
     acceptor_.emplace(io_, tcp::endpoint(asio::ip::address_v4::loopback(), port_));
     std::cerr << "arena is on port " << acceptor_->local_endpoint().port() << '\n';
     Accept();
@@ -167,10 +169,12 @@ int main(int argc, char** argv) {
   try {
     arena::Program program;
     const std::string_view command = argc > 1 ? argv[1] : "";
-    if (command == "serve" && argc == 3) return program.Serve(argv[2]);
+    const bool takes_over = argc == 4 && std::string_view(argv[3]) == "--take-over";
+    if (command == "serve" && (argc == 3 || takes_over)) return program.Serve(argv[2], takes_over);
     if (command == "admin" || command == "check" || command == "check-config")
       return program.RunTool(argc, argv);
-    std::cerr << "usage: arena serve CONFIG\n       arena admin|check|check-config --help\n";
+    std::cerr << "usage: arena serve CONFIG [--take-over]\n       arena admin|check|check-config "
+                 "--help\n";
     return 2;
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';

@@ -27,6 +27,7 @@ target_sources(shardkeep_replica PRIVATE
   src/replica/remote_history.cpp
   src/replica/replicator.cpp
   src/replica/s3_connection.cpp
+  src/replica/signature.cpp
   src/replica/upload_plan.cpp
   src/replica/uploader.cpp)
 target_link_libraries(shardkeep_replica PRIVATE CURL::libcurl shardkeep_dep::pugixml shardkeep_dep::crypto

@@ -27,13 +27,13 @@ class TradingBot {
     return lines;
   }
 
-  // The serial on a random line that has `mark`; or one that the server will refuse.
+  // The ID on a random line that has `mark`; or one that the server will refuse.
   std::string Pick(const std::vector<std::string>& lines, std::string_view mark) {
     std::vector<std::string> serials;
     for (const std::string& line : lines) {
       if (line.find(mark) != std::string::npos) serials.push_back(line.substr(0, line.find(' ')));
     }
-    return serials.empty() ? "0x7FFFFFFF" : serials[random_() % serials.size()];
+    return serials.empty() ? "0x7FFFFFFF:1" : serials[random_() % serials.size()];
   }
 
   std::string Choose() {

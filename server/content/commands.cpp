@@ -27,9 +27,9 @@ bool IsWithin(const Command& c, const WorldObject& object, std::int32_t range) {
          Distance(object.Location(), c.character->Location()) <= range;
 }
 
-// "0x40000001 Gold x100 at 1000,1000"
+// "0x40000001:1 Gold x100 at 1000,1000"
 std::string Describe(const WorldObject& object) {
-  std::string line = ToString(object.Id().serial) + " " + NameOf(object);
+  std::string line = ToString(object.Id()) + " " + NameOf(object);
   const auto* const item = shardkeep::As<Item>(&object);
   if (item == nullptr)
     line += shardkeep::As<Monster>(&object) != nullptr ? " (monster)" : " (person)";
@@ -59,7 +59,7 @@ Ref<Item> ItemToMove(const Command& c) {
   return item;
 }
 
-// By serial, or by name.
+// By ID, or by name.
 Ref<Mobile> MobileInPlay(const Command& c, std::size_t index, std::int32_t range) {
   Ref<Mobile> mobile =
       shardkeep::ParseObjectId(c.arguments[index]) ? c.Object<Mobile>(index) : nullptr;

@@ -38,6 +38,20 @@ void BuildTown(Shard& shard) {
   spawner->SpawnAll();
 }
 
+// A saved world of this game has a town, or else a treasury with its gold.
+void RefuseOtherGamesWorld(const Shard& shard) {
+  bool is_ours = shard.Status().durable == shardkeep::SnapshotNumber{};
+  const auto note = [&](const auto& /*object*/) { is_ours = true; };
+  shard.ForEach<Town>(note);
+  shard.ForEach<Treasury>(note);
+  if (!is_ours) shard.ForEach<Gold>(note);
+  if (!is_ours) {
+    throw shardkeep::Error(
+        "this program is the sample game, and that world is another game's\n  Nothing was changed. "
+        "Use that game's own program, or look at the world with savedump.");
+  }
+}
+
 // An account may also be attached to a mobile that has none.
 void EnsureBackpack(Shard& shard, Ref<Mobile> character) {
   if (character->Backpack()) return;
@@ -126,6 +140,7 @@ shardkeep::Game MakeGame() {
                             shard.Count(shardkeep::EntityKind::kItem) +
                             shard.Count(shardkeep::EntityKind::kMobile) ==
                         0;
+    RefuseOtherGamesWorld(shard);
     Treasury::Found(shard);
     if (is_new) BuildTown(shard);
     // The treasury's piles count too, so only travel mints or burns any.

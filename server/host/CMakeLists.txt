@@ -21,6 +21,7 @@ shardkeep_add_library(host
   src/config/game_table.cpp
   src/exchange/catch_up.cpp
   src/exchange/courier.cpp
+  src/exchange/departure_check.cpp
   src/exchange/exchange.cpp
   src/exchange/letter.cpp
   src/exchange/moving.cpp
@@ -32,10 +33,12 @@ shardkeep_add_library(host
   src/host/host.cpp
   src/host/host_core.cpp
   src/host/host_start.cpp
+  src/host/last_start.cpp
   src/host/metrics_server.cpp
   src/host/replication.cpp
   src/host/scheduled_backups.cpp
   src/host/snapshot_schedule.cpp
+  src/host/start_guard.cpp
   src/host/status_text.cpp
   src/log.cpp
   src/net/address.cpp

@@ -8,8 +8,8 @@ std::string Build(int number) { return SHARDKEEP_TEST_GAMES "/game_" + std::to_s
 TEST_CASE("a world goes through three real builds of a game, and back one") {
   const TempDir dir;
   const std::string data = dir / "data";
-  const std::string quiver = "0x40000000";
-  const std::string wand = "0x40000001";
+  const std::string quiver = "0x40000000:1";
+  const std::string wand = "0x40000001:1";
   {
     RunningServer server(data, {}, Build(1));
     for (const Words& words : {Words{"add", "Quiver"},
@@ -42,18 +42,19 @@ TEST_CASE("a world goes through three real builds of a game, and back one") {
   const Ran refused = Run({Build(2), "serve", "--data", data, "--port", "0"});
   CHECK(refused.status == 1);
   CHECK_CONTAINS(refused.err, "Staff version 2 is newer than this build, which has version 1");
-  const RunningServer rolled_back(data, {"--drop-newer-fields"}, Build(2));
-  CHECK_CONTAINS(rolled_back.Log(), "are dropped: Staff.charges");
+  CHECK_CONTAINS(Run({Build(2), "serve", "--data", data, "--port", "0", "--drop-newer-fields"}).err,
+                 "a value of charges that does not fit");
+  const RunningServer rolled_back(data, {"--reset-lost-fields"}, Build(2));
   CHECK_CONTAINS(rolled_back.Log(), "kept as the restore point before-upgrade-");
-  CHECK(Json{Fields(data, wand).at("charges"), Fields(data, wand).at("aura")} == Json{20, "kDark"});
+  CHECK(Json{Fields(data, wand).at("charges"), Fields(data, wand).at("aura")} == Json{0, "kDark"});
 }
 
 TEST_CASE(
     "a later build reads the ledger of an earlier one, and reverts what still means the same") {
   const TempDir dir;
   const std::string data = dir / "data";
-  const std::string kept = "0x40000000";
-  const std::string deleted = "0x40000001";
+  const std::string kept = "0x40000000:1";
+  const std::string deleted = "0x40000001:1";
   {
     const RunningServer server(data, {}, Build(1));
     for (const Words& words : {Words{"add", "Wand"},
@@ -78,7 +79,7 @@ TEST_CASE(
   CHECK_CONTAINS(revert(3), "its charges was recorded under another class, or another version");
   CHECK(Fields(data, kept).at("charges") == 7.5);
   const std::string report = revert(5);
-  CHECK(Fields(data, SerialOf(report.substr(report.find(", as ")), "as")).at("charges") == 9.5);
+  CHECK(Fields(data, IdOn(report.substr(report.find(", as ")), "as")).at("charges") == 9.5);
 }
 
 TEST_CASE(
@@ -102,11 +103,12 @@ TEST_CASE("a command's arguments are checked, and a name that cannot work stops 
   const RunningServer server(dir / "data", {}, Build(1));
   Client ann(server.port);
   ann.Ask("register ann pw");
-  CHECK(ann.Ask("DYE 1073741824 99") == "ok 0x40000000\n");
-  CHECK(ann.Ask("dye 0x40000000 100") == "error give a whole number from 0 to 99\n");
-  CHECK(ann.Ask("dye bag 1") == "error name a thing by its serial, such as 0x40000001\n");
+  CHECK(ann.Ask("DYE 1073741824:1 99") == "ok 0x40000000:1\n");
+  CHECK(ann.Ask("dye 0x40000000:1 100") == "error give a whole number from 0 to 99\n");
+  CHECK(ann.Ask("dye bag 1") == "error name a thing by its ID, such as 0x40000001:3\n");
+  CHECK_CONTAINS(ann.Ask("dye 0x40000000 5"), "give its whole ID: 0x40000000:1");
   CHECK(ann.Ask("dye 0x1 1") == "error there is no such thing\n");
-  for (const char* line : {"dye 0x40000000", "dye 0x40000000 1 2"})
+  for (const char* line : {"dye 0x40000000:1", "dye 0x40000000:1 1 2"})
     CHECK(ann.Ask(line) == "error usage: dye THING HUE\n");
   for (const auto& [name, cause] :
        {std::pair("dye", "added already"), {"help", "built in"}, {"Cast", "lower case"}})

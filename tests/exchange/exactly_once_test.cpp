@@ -1,3 +1,5 @@
+#include <future>
+
 #include "exchange/three_worlds.h"
 
 namespace shardkeep::test {
@@ -196,6 +198,23 @@ TEST_CASE_FIXTURE(ThreeWorlds, "a name belongs to one world, and a damaged log s
   around.disk.SetFile(entry, "");
   a.Round();
   CHECK(a.has_caught_up);
+}
+
+TEST_CASE("of many writers of one name in a directory, one wins, and its bytes stay") {
+  const TempDir dir;
+  const auto store = detail::ExchangeStore::InDirectory(FileSystem::Real(), dir / "");
+  for (int round = 0; round < 20; ++round) {
+    const std::string name = "log/" + std::to_string(round);
+    std::vector<std::future<bool>> writers;
+    for (const char* bytes : {"0", "1", "2", "3"})
+      writers.push_back(
+          std::async(std::launch::async, [&, bytes] { return store->Create(name, bytes); }));
+    std::string winners;
+    for (std::size_t i = 0; i < writers.size(); ++i)
+      winners += writers[i].get() ? std::to_string(i) : "";
+    REQUIRE(store->Get(name) == winners);
+  }
+  CHECK(FileSystem::Real().List(dir / "log").size() == 20);
 }
 
 }  // namespace

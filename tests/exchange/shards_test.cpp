@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(TwoShards,
   WaitUntilAcquainted();
   Client ann(east.port);
   ann.Ask("register ann pw");
-  const std::string self = SerialOf(ann.Ask("look"), "you are");
+  const std::string self = IdOn(ann.Ask("look"), "you are");
   east.Admin({"save", "--name", "home"});
   const std::int64_t gold = GoldIn(east.data);
   CHECK(ann.Ask("travel north") == "error there is no world \"north\"; there is west\n");
@@ -68,13 +68,14 @@ TEST_CASE_FIXTURE(TwoShards,
   CHECK_CONTAINS(east.TryAdmin({"revert", "--action", "travel", "--cascade", "--apply"}).out,
                  "a move between worlds");
   CHECK(west.TryAdmin({"revert", "--action", "arrival", "--apply"}).status == 1);
-  const std::string chest = SerialOf(there.Ask("look"), "chest");  // Both towns have the same.
+  const std::string chest = IdOn(there.Ask("look"), "chest");  // Both towns have the same.
   const std::string restored =
       east.Admin({"restore", self, "--from", "home", "--to", chest, "--stacks", "--apply"});
   CHECK_CONTAINS(restored, "\"a dagger\", for west");
   CHECK_CONTAINS(restored, "Restored 0 objects");
   Output({"savedump", "extract", east.data, self, "--at", "home", "-o", dir / "ann.skp"});
-  CHECK_CONTAINS(east.Admin({"insert", dir / "ann.skp"}), "has left for west, and would be copied");
+  CHECK_CONTAINS(east.TryAdmin({"insert", dir / "ann.skp"}).err,
+                 "has left for west, and would be copied");
 
   const RunningServer& gone_back = Start("east", {"--from", "home"});
   CHECK_CONTAINS(gone_back.Log(), "\"ann\" has left for west since this world's snapshot");
@@ -93,7 +94,7 @@ TEST_CASE_FIXTURE(TwoShards, "a clash of names is refused, and status shows who 
   Start("west");
   WaitUntilAcquainted();
   Client(servers.at("west").port).Ask("register Ann other");
-  const std::string self = SerialOf(Client(east.port).Ask("register ann pw"), "ok");
+  const std::string self = IdOn(Client(east.port).Ask("register ann pw"), "ok");
   const Ran refused = east.TryAdmin({"transfer", self, "--to", "west"});
   CHECK(refused.status == 1);
   CHECK_CONTAINS(refused.err, "the name \"accounts/ann\" is taken\n  It is back, as 0x");
@@ -118,9 +119,9 @@ TEST_CASE_FIXTURE(TwoShards, "a clash of names is refused, and status shows who 
 
 TEST_CASE_FIXTURE(TwoShards, "a copy of a world is a world of its own under another name") {
   const RunningServer& east = Start("east");
-  const std::string chest = "0x40000001";
-  const std::string rat = SerialOf(east.Admin({"add", "Monster", "--at", "1,1,0"}), "added");
-  east.Admin({"set", rat, "target", "1"});
+  const std::string chest = "0x40000001:1";
+  const std::string rat = IdOn(east.Admin({"add", "Monster", "--at", "1,1,0"}), "added");
+  east.Admin({"set", rat, "target", "1:1"});
   east.Admin({"backup", dir / "west"});
   const RunningServer& west = Start("west");
   WaitUntilAcquainted();
@@ -129,8 +130,8 @@ TEST_CASE_FIXTURE(TwoShards, "a copy of a world is a world of its own under anot
   CHECK_CONTAINS(west.Log(), "its target");
   east.Admin({"save"});
   const Json record =
-      JsonOutput({"savedump", "find", east.data, "--type", "ShardkeepTransfer"}).at(0).at("serial");
-  CHECK_CONTAINS(east.TryAdmin({"delete", record.dump()}).err, "is the exchange's");
+      JsonOutput({"savedump", "find", east.data, "--type", "ShardkeepTransfer"}).at(0);
+  CHECK_CONTAINS(east.TryAdmin({"delete", IdOfRow(record)}).err, "is the exchange's");
   for (const auto& [name, chests] : {std::pair("east", 0U), {"west", 2U}}) {
     Start(name).Admin({"save"});
     CHECK(JsonOutput({"savedump", "find", dir / name, "--name", "chest"}).size() == chests);
@@ -143,12 +144,12 @@ TEST_CASE_FIXTURE(TwoShards, "between builds a parcel upgrades, travels dormant,
   WaitUntilAcquainted();
   const auto only = [](const RunningServer& server, const std::string& type) {
     server.Admin({"save"});
-    return JsonOutput({"savedump", "find", server.data, "--type", type}).at(0).at("serial").dump();
+    return IdOfRow(JsonOutput({"savedump", "find", server.data, "--type", type}).at(0));
   };
-  const std::string quiver = SerialOf(older.Admin({"add", "Quiver"}), "added");
+  const std::string quiver = IdOn(older.Admin({"add", "Quiver"}), "added");
   older.Admin({"set", quiver, "arrows", "12"});
   older.Admin(
-      {"set", SerialOf(older.Admin({"add", "Wand", "--in", quiver}), "added"), "cursed", "true"});
+      {"set", IdOn(older.Admin({"add", "Wand", "--in", quiver}), "added"), "cursed", "true"});
   CHECK_CONTAINS(older.Admin({"transfer", quiver, "--to", "newer"}), "has reached newer");
   CHECK(Fields(newer.data, only(newer, "Staff")).at("aura") == "kDark");
   CHECK_CONTAINS(newer.Admin({"show", only(newer, "Quiver")}), "dormant");
@@ -163,14 +164,14 @@ TEST_CASE_FIXTURE(TwoShards, "between builds a parcel upgrades, travels dormant,
   CHECK(Fields(newest.data, only(newest, "Staff")).at("charges") == 20.5);
 }
 
-TEST_CASE("savedump extracts and reads a parcel, and admin insert warns of a copy") {
+TEST_CASE("savedump extracts and reads a parcel, and admin insert refuses a copy") {
   const TempDir dir;
   const RunningServer home(dir / "home");
   const RunningServer away(dir / "away");
   const std::string file = dir / "pack.skp";
   Client ann(home.port);
-  const std::string self = SerialOf(ann.Ask("register ann pw"), "ok");
-  const std::string pack = SerialOf(ann.Ask("inventory"), "backpack");
+  const std::string self = IdOn(ann.Ask("register ann pw"), "ok");
+  const std::string pack = IdOn(ann.Ask("inventory"), "backpack");
   home.Admin({"backup", dir / "backup"});
   CHECK_CONTAINS(Output({"savedump", "extract", dir / "backup", pack, "-o", file}),
                  "the 2 objects");
@@ -184,21 +185,113 @@ TEST_CASE("savedump extracts and reads a parcel, and admin insert warns of a cop
     return server.Status().at("items").get<int>();
   };
   const int before = items(home);
-  CHECK_CONTAINS(home.Admin({"insert", file}), "\"a dagger\" still exists, and would be copied");
+  CHECK_CONTAINS(home.TryAdmin({"insert", file, "--apply"}).err,
+                 "\"a dagger\" still exists, and would be copied");
   CHECK(items(home) == before);
   home.Admin({"delete", pack});
   const std::string inserted = home.Admin({"insert", file, "--apply"});
   CHECK(inserted.find("WARNING") == std::string::npos);
   CHECK_CONTAINS(inserted, "on Player " + self);
   CHECK_CONTAINS(ann.Ask("inventory"), "Gold x100");
-  CHECK_CONTAINS(home.Admin({"insert", file}), "still exists");
+  CHECK_CONTAINS(home.TryAdmin({"insert", file, "--apply"}).err, "still exists");
 
-  const std::string bob = SerialOf(Client(away.port).Ask("register bob pw"), "ok");
+  const std::string bob = IdOn(Client(away.port).Ask("register bob pw"), "ok");
   CHECK_CONTAINS(away.Admin({"insert", file, "--to", bob, "--apply"}), "\"bob\"");
-  CHECK_CONTAINS(away.Admin({"insert", file}), "it has been inserted before");
+  CHECK_CONTAINS(away.TryAdmin({"insert", file, "--apply"}).err, "it has been inserted before");
+  CHECK_CONTAINS(away.Admin({"insert", file, "--duplicate", "--apply"}), "inserted Bag");
+  home.Admin({"delete", IdOn(inserted, "inserted")});
+  CHECK_CONTAINS(home.TryAdmin({"insert", file, "--apply"}).err, "has been brought back before");
   CHECK_CONTAINS(away.TryAdmin({"transfer", bob, "--to", "home"}).err, "in no exchange");
   WriteFile(dir / "cut.skp", ReadFile(file).substr(0, 200));
   CHECK_CONTAINS(away.TryAdmin({"insert", dir / "cut.skp"}).err, "cut.skp");
+}
+
+TEST_CASE_FIXTURE(TwoShards,
+                  "going back across a transfer is refused if it would dupe or destroy") {
+  const RunningServer& east = Start("east");
+  Start("west");
+  WaitUntilAcquainted();
+  Client ann(east.port);
+  Client bob(east.port);
+  const std::string self = IdOn(ann.Ask("register ann pw"), "ok");
+  bob.Ask("register bob pw");
+  east.Admin({"save", "--name", "early"});
+  std::string wrong;
+  SUBCASE("she has been given gold") {
+    bob.Ask("give " + IdOn(bob.Ask("inventory"), "Gold") + " ann");
+    wrong = "left with 200 gold, but has 100 gold here";
+  }
+  SUBCASE("she has left something behind") {
+    ann.Ask("drop " + IdOn(ann.Ask("inventory"), "dagger"));
+    wrong = "\"a dagger\" did not leave, and would be destroyed";
+  }
+  SUBCASE("she has something new") {
+    east.Admin({"add", "Goods", "--to", self});
+    wrong = "is newer than this snapshot";
+  }
+  east.Admin({"transfer", self, "--to", "west"});
+  servers.at("east").Stop();
+  const std::string before = Fingerprint(dir / "east");
+  const Words back = {"shardkeep",  "serve",  "--config", dir / "east.toml", "--data",
+                      dir / "east", "--port", "0",        "--from",          "early"};
+  CHECK_CONTAINS(Run(back).err, wrong);
+  std::filesystem::rename(dir / "x", dir / "unmounted");
+  CHECK_CONTAINS(Run(back).err, "which they are is not known");
+  std::filesystem::rename(dir / "unmounted", dir / "x");
+  CHECK(Fingerprint(dir / "east") == before);
+  CHECK_CONTAINS(Start("east", {"--from", "early", "--accept-dupes-and-losses"}).Log(), wrong);
+}
+
+TEST_CASE_FIXTURE(TwoShards,
+                  "links lead to a traveller again when she is home, and she is no staff") {
+  for (const char* name : {"east", "west", "north"}) Start(name);
+  WaitFor("all to meet", [&] {
+    return std::ranges::all_of(servers, [](const auto& entry) {
+      return entry.second.Status().at("exchange").at("worlds").size() == 2;
+    });
+  });
+  const auto ann_in = [&](const std::string& name) {
+    return IdOn(servers.at(name).Admin({"accounts"}), "Player");
+  };
+  const RunningServer& east = servers.at("east");
+  Client(east.port).Ask("register ann pw");
+  const std::string pet = IdOn(east.Admin({"add", "Monster", "--at", "1,1,0"}), "added");
+  east.Admin({"set", pet, "target", ann_in("east")});
+  east.Admin({"set", IdOn(east.Admin({"accounts"}), "ann"), "staff_level", "GameMaster"});
+  east.Admin({"transfer", ann_in("east"), "--to", "west"});
+  CHECK(servers.at("west").Admin({"accounts"}).find("GameMaster") == std::string::npos);
+  for (int trip = 0; trip < 2; ++trip) {
+    Start("west");
+    servers.at("west").Admin({"transfer", ann_in("west"), "--to", "north"});
+    servers.at("north").Admin({"transfer", ann_in("north"), "--to", "east"});
+    CHECK_CONTAINS(east.Admin({"show", pet}), ann_in("east") + " (Player)");
+    east.Admin({"transfer", ann_in("east"), "--to", "west"});
+    CHECK_CONTAINS(east.Admin({"show", pet}), "(gone)");
+  }
+}
+
+TEST_CASE_FIXTURE(TwoShards,
+                  "no copy of a world, and no start without its config, meets its travellers") {
+  Start("east").Admin({"backup", dir / "backup"});
+  servers.clear();
+  const auto serve = [&](const std::string& data, const Words& more) {
+    const Ran ran = Run(Joined({"shardkeep", "serve", "--data", dir / data, "--port", "0"}, more));
+    CHECK(ran.status == 2);
+    return ran.err;
+  };
+  const Words config = {"--config", dir / "east.toml"};
+  CHECK_CONTAINS(serve("east", {}), "which was --config " + config[1]);
+  RunningServer(dir / "east", {"--maintenance"}).Stop();
+  CHECK_CONTAINS(serve("east", {}), "add --drop-exchange");
+  Output({"cp", "-a", dir / "east", dir / "copy"});
+  CHECK_CONTAINS(serve("copy", config), "add --take-over");
+  CHECK_CONTAINS(serve("backup", config), "add --take-over");
+  Output({"shardkeep", "admin", "--data", dir / "backup", "--offline", "add", "Goods"});
+  CHECK_CONTAINS(serve("backup", config), "add --take-over");
+  RunningServer(dir / "backup").Stop();
+  CHECK_CONTAINS(serve("backup", config), "add --take-over");
+  RunningServer(dir / "backup", Joined(config, {"--take-over"})).Stop();
+  CHECK_CONTAINS(RunningServer(dir / "backup", config).Log(), "in the exchange as east");
 }
 
 }  // namespace

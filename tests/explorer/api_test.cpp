@@ -201,6 +201,8 @@ TEST_CASE_FIXTURE(Story, "no request shows a secret, names a path or writes a fi
 
 TEST_CASE_FIXTURE(Story, "the explorer is for this machine, unless it has a token") {
   const RunningExplorer open(data);
+  CheckRefused(open.Get("/api/info", {{"Authorization", ""}}), 401, "give the token");
+  CHECK(open.token != RunningExplorer(data).token);
   for (const char* host : {"localhost", "LOCALHOST:9000", "127.0.0.1:1", "[::1]:80"})
     CHECK(open.Get("/api/info", {{"Host", host}}).status == 200);
   for (const char* host : {"shard.example", "localhost.example", "127.0.0.1.example:80"}) {
@@ -247,14 +249,15 @@ TEST_CASE("slow and huge requests are bounded, and hold up no other") {
   };
 
   // More than there are threads: some never finish asking, and some never read their answers.
+  const std::string headers =
+      "Host: localhost\r\nAuthorization: Bearer " + explorer.token + "\r\n\r\n";
   std::list<Client> idlers;
   for (int i = 0; i < 40; ++i) {
     idlers.emplace_back(explorer.port)
-        .Send(i < 8 ? "GET /api/map?limit=30000 HTTP/1.1\r\nHost: localhost\r\n\r\n"
-                    : "GET /api/info HT");
+        .Send(i < 8 ? "GET /api/map?limit=30000 HTTP/1.1\r\n" + headers : "GET /api/info HT");
   }
   CHECK(Json::parse(explorer.Ask("info")).at("items") == 120000);
-  idlers.back().Send("TP/1.1\r\nHost: localhost\r\n\r\n");
+  idlers.back().Send("TP/1.1\r\n" + headers);
   CHECK_CONTAINS(idlers.back().Reply(), "200 OK");  // So it had not been given up on yet.
   idlers.pop_back();
 

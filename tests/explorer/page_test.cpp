@@ -36,7 +36,7 @@ struct ExploredShard {
 TEST_CASE_FIXTURE(ExploredShard,
                   "in a browser: find a lost sword, see who took it, and slide back to before") {
   if (!HasBrowser()) return;
-  const std::string sword = SerialOf(ann.Ask("inventory"), "dagger");
+  const std::string sword = IdOn(ann.Ask("inventory"), "dagger");
   server.Admin({"set", sword, "name", "a runed sword"});
   server.Admin({"save", "--name", "start"});
   REQUIRE(ann.Ask("drop " + sword).starts_with("ok"));
@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(ExploredShard,
   REQUIRE(bob.Ask("get " + sword).starts_with("ok"));
 
   Browser browser;
-  browser.Open(explorer.Url(""));
+  browser.Open(explorer.Entrance());
   browser.Click(Link("Search"));
   browser.Type(Input("name"), std::string("SWORD") + Browser::kEnter);
   browser.Expect(kMain, "1 object");
@@ -91,8 +91,9 @@ TEST_CASE_FIXTURE(
     ExploredShard,
     "in a browser: find the richest owner and open their bags, then watch a bot trade live") {
   if (!HasBrowser()) return;
-  REQUIRE(ann.Ask("give " + SerialOf(ann.Ask("inventory"), "Gold") + " bob 60").starts_with("ok"));
+  REQUIRE(ann.Ask("give " + IdOn(ann.Ask("inventory"), "Gold") + " bob 60").starts_with("ok"));
   Browser browser;
+  browser.Open(explorer.Entrance());
   browser.Open(explorer.Url("economy"));
   const std::string richest = Card("Richest owners") + "//tbody/tr[1]";
   CHECK(browser.TextOf(richest) == "bob Player 160");
@@ -127,6 +128,7 @@ TEST_CASE(
   const RunningExplorer explorer(dir / "data");
   Browser browser;
   const std::string map = "//*[@class='map']";
+  browser.Open(explorer.Entrance());
   browser.Open(explorer.Url("map"));
   browser.Expect(kMain, "Zoom in to see single objects");
   CHECK(browser.Evaluate("return document.querySelectorAll('.map path').length") > 1);

@@ -18,6 +18,10 @@ RunningExplorer::RunningExplorer(const std::string& path, const Words& more)
           [&] { return Log().find("listening on") != std::string::npos || !IsRunning(); });
   REQUIRE_MESSAGE(IsRunning(), Log());
   port = PortAfter("listening on 127.0.0.1:");
+  WaitForLog("in a browser");
+  const std::string log = Log();
+  if (const std::size_t at = log.find("#token="); at != std::string::npos)
+    token = log.substr(at + 7, 32);
 }
 
 RunningExplorer::~RunningExplorer() {
@@ -29,7 +33,10 @@ HttpAnswer RunningExplorer::Get(const std::string& target,
   httplib::Client client("127.0.0.1", port);
   client.set_url_encode(false);
   client.set_read_timeout(std::chrono::minutes(1));
-  const httplib::Result result = client.Get(target, {headers.begin(), headers.end()});
+  httplib::Headers all(headers.begin(), headers.end());
+  if (!token.empty() && !headers.contains("Authorization"))
+    all.emplace("Authorization", "Bearer " + token);
+  const httplib::Result result = client.Get(target, all);
   REQUIRE_MESSAGE(static_cast<bool>(result), target, " got no answer");
   return {result->status, result->body, {result->headers.begin(), result->headers.end()}};
 }

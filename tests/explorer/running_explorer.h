@@ -27,7 +27,13 @@ class RunningExplorer : public Process {
 
   [[nodiscard]] std::string Url(const std::string& view) const;
 
+  // The address that it has printed. A browser must go there first.
+  [[nodiscard]] std::string Entrance() const {
+    return "http://127.0.0.1:" + std::to_string(port) + "/#token=" + token;
+  }
+
   int port = 0;
+  std::string token;  // The one that it has made, if any.
 };
 
 }  // namespace shardkeep::test

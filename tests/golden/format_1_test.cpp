@@ -33,7 +33,7 @@ TEST_CASE("a golden world of format 1 keeps its restore points, its passwords an
   CHECK((detail::ReadStandby(FileSystem::Real(), Golden("format-1/standby")).value().pulled_from ==
          remote.writer));
 
-  const RunningServer server(data);
+  const RunningServer server(data, {"--drop-replica"});
   CHECK_CONTAINS(Client(server.port).Ask("login ann secret"), "ok you are ann 0x0000000C");
 }
 
@@ -42,8 +42,8 @@ TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps a wa
   const std::string data = CopyOfGolden("format-1/played", dir);
   CHECK(JsonOutput({"savedump", "log", data}).empty());
   {
-    const RunningServer server(data);
-    CHECK_CONTAINS(server.Log(), "format 2 from now on, which release 1.0 cannot read");
+    const RunningServer server(data, {"--drop-replica"});
+    CHECK_CONTAINS(server.Log(), "format 3 from now on, which release 1.0 cannot read");
     server.Admin({"add", "Gold"});
     server.Admin({"backup", dir / "old", "--at", "before-format-2"});
   }
@@ -51,7 +51,7 @@ TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps a wa
   CheckExport({data, "--at", "before-format-2"}, "format-1/played.jsonl");
   for (const std::string name : {"/base-000069.skb", "/journal-000070.skj"})
     CHECK((ReadFile(data + name) == ReadFile(Golden("format-1/played") + name)));
-  CHECK(RunningServer(data).Log().find("format 2") == std::string::npos);
+  CHECK(RunningServer(data).Log().find("format 3") == std::string::npos);
 
   constexpr std::size_t kFormatOffset = 8;
   CheckExport({dir / "old"}, "format-1/played.jsonl");

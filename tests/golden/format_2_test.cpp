@@ -1,3 +1,5 @@
+#include <set>
+
 #include "golden/golden_output.h"
 
 namespace shardkeep::test {
@@ -34,7 +36,9 @@ TEST_CASE_FIXTURE(GoldenWorlds, "a golden ledger reads the same, and can still b
                   JsonOutput({"savedump", "log", europe}));
   CHECK(JsonOutput({"savedump", "log", europe, "--actor", "0x6:1"}).size() == 2);  // By the index.
 
-  const RunningServer server(europe);
+  CHECK_CONTAINS(Run({"shardkeep", "serve", "--data", europe, "--port", "0"}).err,
+                 "--drop-exchange");
+  const RunningServer server(europe, {"--drop-exchange"});
   CHECK_CONTAINS(server.Admin({"revert", "--id", "9"}), "reverted already, by #10");
   CHECK_CONTAINS(server.Admin({"revert", "--id", "7,8,13", "--apply"}), "Reverted 3 transactions");
   Client cat(server.port);
@@ -47,7 +51,8 @@ TEST_CASE_FIXTURE(GoldenWorlds, "a golden ledger reads the same, and can still b
 TEST_CASE_FIXTURE(GoldenWorlds, "a golden parcel reads the same, and can be inserted") {
   const std::string parcel = Golden("format-2/ann.skp");
   CheckExport({parcel}, "format-2/ann.jsonl");
-  Output({"shardkeep", "admin", "--data", europe, "--offline", "insert", parcel, "--apply"});
+  Output({"shardkeep", "admin", "--data", europe, "--offline", "insert", parcel, "--duplicate",
+          "--apply"});
   CHECK(JsonOutput({"savedump", "find", europe, "--name", "ann", "--type", "Player"}).size() == 1);
 }
 
@@ -72,9 +77,25 @@ TEST_CASE("golden accounts keep their imported hash, their characters and their 
   const TempDir dir;
   const RunningServer server(CopyOfGolden("format-2/imported", dir));
   Client robin(server.port);
-  CHECK(robin.Ask("login sir robin brave and bold") == "ok you are Sir Robin 0x00000001\n");
-  CHECK(robin.Ask("switch 2") == "ok you are Sir Robin 0x00000002\n");
+  CHECK(robin.Ask("login sir robin brave and bold") == "ok you are Sir Robin 0x00000001:1\n");
+  CHECK(robin.Ask("switch 2") == "ok you are Sir Robin 0x00000002:1\n");
   CHECK(Client(server.port).Ask("login banned pw") == "error your account is banned\n");
+}
+
+TEST_CASE_FIXTURE(GoldenWorlds,
+                  "the first start on format 2 says so, and keeps a way back to 1.1") {
+  const RunningServer server(europe, {"--drop-exchange"});
+  CHECK_CONTAINS(server.Log(), "format 3 from now on, which release 1.1 cannot read");
+  server.Admin({"add", "Gold"});
+  server.Admin({"backup", dir / "old", "--at", "before-format-3"});
+  CheckExport({dir / "old"}, "format-2/europe.jsonl");
+  constexpr std::size_t kFormatOffset = 8;
+  std::set<std::string> in_format_2;
+  for (const auto& file : std::filesystem::directory_iterator(dir / "old")) {
+    if (file.file_size() > 0 && ReadFile(file.path()).at(kFormatOffset) == 2)
+      in_format_2.insert(file.path().filename().string().substr(0, 4));
+  }
+  CHECK(in_format_2 == std::set<std::string>{"base", "ledg", "mani"});
 }
 
 }  // namespace

@@ -99,11 +99,13 @@ class Portrait {
     const auto is = [&](TypeKind kind) { return value.type && value.type->kind == kind; };
     if (value.field != nullptr && !value.present) return "";
     if (is(TypeKind::kRef)) return world_.Find(value.id) ? detail::Concat(FirstIdOf(value.id)) : "";
+    if (is(TypeKind::kRecord) && value.items.size() == 3 && value.items[1].type->label == "due")
+      return std::string(value.items[0].text);  // A revert gives a timer more time.
     std::vector<std::string> items;
     items.reserve(value.items.size());
     for (const detail::Value& item : value.items)
       items.push_back((item.field != nullptr ? item.field->name + "=" : "") + TextOf(item));
-    if (is(TypeKind::kSet)) {
+    if (is(TypeKind::kSet) || (value.field != nullptr && value.field->name == "timers")) {
       std::erase(items, "");
       std::ranges::sort(items);
     }

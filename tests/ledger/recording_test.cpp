@@ -1,6 +1,7 @@
 // What the ledger takes, and that it agrees with the world whatever happens to the process.
 #include <random>
 
+#include "engine/ledger_notes.h"
 #include "ledger/ledger_world.h"
 #include "operators/kept_world.h"
 #include "store/decode_check.h"
@@ -328,6 +329,23 @@ TEST_CASE("a query for one object reads a small part of the ledger") {
     return ledger.BytesRead();
   };
   CHECK(bytes_read({.object = Concat(made[1500])}, 1) * 8 < bytes_read({}, made.size()));
+}
+
+TEST_CASE("on a healthy disk the ledger drops nothing, however far it falls behind") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  world.Open();
+  const Ref<Purse> purse = world->Create<Purse>();
+  purse.Edit()->note = std::string(std::size_t{4} << 20U, 'x');
+  REQUIRE(world->SaveNow().Saved());
+  world->SetLedgerFilter([](const TransactionInfo&, bool) { return true; });
+  constexpr std::size_t kPayments = 70;  // Each notes the whole purse, so they pass 256 MiB.
+  for (std::size_t i = 0; i < kPayments; ++i)
+    world->Transact({.action = "pay"}, [&] { ++purse.Edit()->gold; });
+  CHECK(detail::IsLedgerBehind(*world.operator->()));
+  REQUIRE(world->SaveNow().Saved());
+  CHECK_FALSE(detail::IsLedgerBehind(*world.operator->()));
+  CHECK(LedgerIn(disk).size() == kPayments);
 }
 
 }  // namespace

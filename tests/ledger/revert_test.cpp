@@ -1,4 +1,5 @@
 // The rules of the ledger and of a revert, one case each.
+#include "engine/ledger_notes.h"
 #include "ledger/ledger_world.h"
 #include "transactions/undo_fixtures.h"
 #include "world/saved_world.h"
@@ -12,6 +13,11 @@ struct Strongbox : Item {
     w.WriteSecret(combination);
   }
   std::string combination;
+};
+
+struct Loaf : Item {
+  SHARDKEEP_PERSISTENT(Loaf, "Loaf");
+  void OnTimer(std::string_view /*name*/) override { GetWorld().Delete(RefTo(*this)); }
 };
 
 namespace {
@@ -164,25 +170,71 @@ TEST_CASE_FIXTURE(Market, "a serial that two objects have had is refused without
   Do("delete", [&] { world->Delete(first); });
   const Serial serial = first.Id().serial;
   Do("make", [&] { world->CreateAt<Item>(serial); });
-  CHECK_ERROR(Revert(*world, disk, {.object = ToString(serial)}), "give one of those");
+  CHECK_ERROR(Revert(*world, disk, {.object = ToString(serial)}),
+              "give the whole ID: 0x40000000:1 or 0x40000000:2");
   CHECK(LedgerIn(disk, "data", {.object = detail::Concat(first.Id())}).size() == 2);
 }
 
-TEST_CASE_FIXTURE(Market, "secrets never enter the ledger, and a revert says so") {
+TEST_CASE_FIXTURE(Market, "the ledger has a secret only to bring a deleted object back with it") {
   world->SetLedgerFilter([](const TransactionInfo&, bool) { return true; });
+  const auto combination = [&] {
+    std::string found = "no box";
+    world->ForEach<Strongbox>([&](const Strongbox& box) { found = box.combination; });
+    return found;
+  };
+  const auto delete_boxes = [&] {
+    world->ForEach<Strongbox>([&](const Strongbox& box) { world->Delete(RefTo(box)); });
+  };
   const Ref<Strongbox> box = Make<Strongbox>();
   Do("lock", [&] { box.Edit()->combination = "open sesame"; });
   CHECK_CONTAINS(Undo("lock"), "its combination is secret");
-  Do("delete", [&] { world->Delete(box); });
-  CHECK_CONTAINS(Undo("delete"), "without its secret fields");
-  int secrets = 0;
+  Do("delete", delete_boxes);
+  Undo("delete");
+  CHECK(combination() == "open sesame");
+
+  Do("erase", [&] {
+    detail::ForgetSecretsOfDeleted(*world);
+    delete_boxes();
+  });
+  CHECK_CONTAINS(Undo("erase"), "with --blank-secrets it comes back empty");
+  CHECK(combination() == "no box");
+  std::vector<std::string> actions_with_it;
   for (const detail::LedgerEntry& entry : LedgerIn(disk)) {
     for (const detail::CellChange& cell : entry.changes.at(0).cells) {
-      secrets += cell.before.is_secret || cell.after.is_secret ? 1 : 0;
-      CHECK((cell.before.bytes + cell.after.bytes).find("sesame") == std::string::npos);
+      if ((cell.before.bytes + cell.after.bytes).find("sesame") == std::string::npos) continue;
+      CHECK(cell.before.is_secret);
+      actions_with_it.push_back(entry.action);
     }
   }
-  CHECK(secrets == 3);
+  CHECK(actions_with_it == std::vector<std::string>{"delete"});
+}
+
+TEST_CASE_FIXTURE(Market, "what a revert brings back has time left on its timers") {
+  using namespace std::chrono_literals;
+  const Ref<Loaf> loaf = Make<Loaf>();
+  const Ref<Loaf> picked = Make<Loaf>();
+  const Ref<Mobile> guard = Make<Mobile>();
+  Do("bake", [&] {
+    for (const Ref<Loaf>& one : {loaf, picked}) one.Edit()->StartTimer("decay", 2s);
+    loaf.Edit()->StartTimer("fossilize", 1000h);
+    guard.Edit()->StartTimer("think", 3s);
+  });
+  Do("pick up", [&] {
+    picked.Edit()->StopTimer("decay");
+    world->Delete(guard);
+  });
+  world->EndTick(1min);
+  world->RunTimers();
+  REQUIRE(!loaf);
+  Undo("timer");
+  Undo("pick up");
+  CHECK(picked->TimeLeft("decay") == 1h);
+  const Ref<Loaf> back = world->Find<Loaf>(detail::LatestIdOf(*world, loaf.Id()));
+  CHECK(back->TimeLeft("decay") == 1h);
+  CHECK(back->TimeLeft("fossilize") == 1000h - 1min);
+  CHECK(world->Find<Mobile>(detail::LatestIdOf(*world, guard.Id()))->TimeLeft("think") < 1min);
+  world->RunTimers();
+  CHECK((back && picked));
 }
 
 TEST_CASE_FIXTURE(Market, "a payment from an unsaved object cannot be reverted into a dupe") {

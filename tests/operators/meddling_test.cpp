@@ -6,6 +6,7 @@
 #include "store/base_writer.h"
 #include "store/block_format.h"
 #include "store/decode_check.h"
+#include "store/salvage.h"
 
 namespace shardkeep::test {
 namespace {
@@ -209,7 +210,7 @@ TEST_CASE("an unreadable base is replaced, and an unreadable manifest leads to a
       disk.full_directory = "./data.rescue-";
     });
     const std::string rescue = world->Close().rescued_to;
-    CHECK(rescue == (fs::temp_directory_path() / "data.rescue-1").string());
+    CHECK(rescue.starts_with((fs::temp_directory_path() / "shardkeep-last-resort-").string()));
     CHECK((PursesIn(rescue, &disk) == world.InMemory()));
     CHECK(disk.Probe("./data.rescue-1") == FileSystem::Entry::kAbsent);
   }
@@ -268,6 +269,73 @@ TEST_CASE("a backup that fails or is killed at any call never serves as a new wo
     }
   }
   CHECK(refusals > 10);
+}
+
+TEST_CASE("a rescue keeps the ledger, whatever has become of the directory") {
+  const TempDir dir;
+  KeptWorld world(dir / "data");
+  world.Open({std::chrono::milliseconds(1), 0, 0, 0});
+  const auto make = [&] { world->Transact({.action = "make"}, [&] { world->Create<Purse>(); }); };
+  std::size_t made = 0;
+  WaitFor("a ledger file", [&] {
+    make();
+    world.now += std::chrono::seconds(1);
+    REQUIRE(world->SaveNow({.full = ++made % 2 == 0}).Saved());
+    return std::ranges::any_of(world.Disk().List(world.directory),
+                               [](const std::string& name) { return name.starts_with("ledger-"); });
+  });
+  for (int i = 0; i < 2; ++i, ++made) {
+    WaitUntilOtherThreadsSleep();
+    make();
+    REQUIRE(world->SaveNow().Saved());
+  }
+  WaitUntilOtherThreadsSleep();
+  REQUIRE(world->SaveNow().Saved());
+  SUBCASE("moved") { fs::rename(dir / "data", dir / "moved"); }
+  SUBCASE("removed") { fs::remove_all(dir / "data"); }
+  make();
+  const std::string rescue = world->Close().rescued_to;
+  detail::StoreReader store(world.Disk(), rescue);
+  detail::LedgerView ledger(store, store.Open(store.Select("")).Info());
+  std::size_t entries = 0;
+  ledger.ForEach({}, [&](const detail::LedgerEntry& /*entry*/) { ++entries; });
+  CHECK(entries == made + 1);
+  CHECK(ledger.Gaps().empty());
+}
+
+TEST_CASE("a start finds a rescue in the last resort, of which nobody is told that it is safe") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  world.Open();
+  REQUIRE(world.PlayAndSave().Saved());
+  disk.Change([&] {
+    disk.unreadable = "data/manifest";
+    disk.full_directory = "./data.rescue-";
+  });
+  const SnapshotResult result = world->Close();
+  CHECK_CONTAINS(result.error, "That is a temporary directory");
+  world.Kill();
+  for (const std::string& name : disk.List("data")) disk.Remove("data/" + name);
+  CHECK_ERROR(world.Open(), "one was rescued from there to " + result.rescued_to);
+}
+
+TEST_CASE("with no manifest, salvage takes the world that ran there, and not a stray base") {
+  const TempDir dir;
+  KeptWorld stranger(dir / "other");
+  stranger.Open();
+  REQUIRE(stranger.PlayAndSave().Saved());
+  KeptWorld world(dir / "data");
+  world.Open();
+  for (const bool full : {true, true, false}) REQUIRE(world.PlayAndSave({.full = full}).Saved());
+  const Purses purses = world.InMemory();
+  world.Kill();
+  fs::remove(dir / "data/manifest");
+  fs::copy(dir / "other/base-000001.skb", dir / "data", fs::copy_options::overwrite_existing);
+  const detail::SalvageReport report = detail::Salvage(world.Disk(), dir / "data", dir / "new");
+  CHECK_CONTAINS(detail::Join(report.damage, "\n"), "base-000001.skb: it is of another world");
+  CHECK((PursesIn(dir / "new") == purses));
+  fs::remove(dir / "data/journal-000003.skj");
+  CHECK_ERROR(detail::Salvage(world.Disk(), dir / "data", dir / "newer"), "several worlds");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // No restore point goes, or goes bad, without a word.
 #include <thread>
 
+#include "base/time_text.h"
 #include "operators/kept_world.h"
 #include "store/scrubber.h"
 
@@ -219,6 +220,87 @@ TEST_CASE("a crash loop does not pile up journals") {
         std::max(most_journals, FindRoute(manifest, manifest.tip).value().journals.size());
   }
   CHECK(most_journals <= 33);
+}
+
+TEST_CASE("on a full disk the oldest automatic points give way, if that lets saving go on") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  const Retention retention{1ms, 0, 30, 0};
+  world.Open(retention);
+  for (unsigned i = 0; i < 100; ++i) RefTo(*world->Create<Purse>()).Edit()->note = Noise(500, i);
+  REQUIRE(world->SaveNow({.name = "mine"}).Saved());
+  for (int day = 1; day <= 12; ++day) {
+    world.now += 24h;
+    REQUIRE(world.PlayAndSave({.full = true}).Saved());
+    world.SaveUntil("its point", [&] { return world.CountPoints(Kind::kDaily) >= day; });
+  }
+  WaitUntilOtherThreadsSleep();
+  const std::int64_t points = world.CountPoints(Kind::kDaily);
+  disk.SetCapacity(disk.BytesUsed());
+  const auto try_often = [&] {
+    for (int i = 0; i < 5; ++i) {
+      CHECK(world->SaveNow({.full = true}).disk_is_full);
+      WaitUntilOtherThreadsSleep();
+    }
+  };
+  SUBCASE("it does") {
+    WaitFor("room", [&] { return world->SaveNow({.full = true}).Saved(); });
+    world.SaveUntilTold("the disk is full, so these restore points have given way: daily");
+    CHECK(world.CountPoints(Kind::kDaily) >= points - 5);
+    CHECK((world.Stored() == world.InMemory()));
+  }
+  SUBCASE("something else takes the room") {
+    disk.Change([&] { disk.full_directory = "data/base-"; });
+    try_often();
+    CHECK(world.CountPoints(Kind::kDaily) >= points - 5);
+  }
+  CHECK(world.Stored("mine").size() == 100);
+}
+
+TEST_CASE("no point gives way in vain, and the newest three never do") {
+  detail::Manifest manifest;
+  for (std::uint64_t n = 1; n <= 6; ++n) {
+    const WallTime time = Second(static_cast<std::int64_t>(n) * 86'400);
+    manifest.tip = SnapshotNumber{n};
+    manifest.files.push_back({.key = detail::FileKey{n},
+                              .first = manifest.tip,
+                              .last = manifest.tip,
+                              .last_time = time,
+                              .size = 100});
+    manifest.points.push_back({Kind::kDaily, "", manifest.tip, time});
+  }
+  const auto given_up = [&](detail::Shortfall shortfall) {
+    detail::Manifest pruned = manifest;
+    return Prune(pruned, {{1ms, 0, 30, 0}, manifest.tip, 1, shortfall}).for_room.size();
+  };
+  CHECK(given_up({50, 150}) == 2);
+  CHECK(given_up({50, 10'000}) == 3);
+  CHECK(given_up({301, 10'000}) == 0);
+}
+
+TEST_CASE("going back to a time lands on none after it, nor minutes of play before it") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  world.Open({1ms, 0, 0, 0});
+  const auto save_at = [&](std::chrono::milliseconds time, const std::string& name) {
+    world.now = Second(0) + time;
+    return world->SaveNow({.full = true, .name = name}).number;
+  };
+  const SnapshotNumber first = save_at(0ms, "first");
+  const SnapshotNumber second = save_at(900ms, "second");
+  save_at(30min, "");
+  const SnapshotNumber last_of_run = save_at(1h, "stopped");
+  const SnapshotNumber next_run = save_at(3h, "started");
+  world.SaveUntil("pruning", [&] { return !disk.Files().contains("data/base-000003.skb"); });
+  REQUIRE(world->Close().Saved());
+  const auto land = [&](std::chrono::minutes time) {
+    return world.Open({}, detail::FormatTime(Second(0) + time).substr(0, 19) + "Z").snapshot;
+  };
+  CHECK(land(0min) == first);
+  CHECK(land(5min) == second);
+  CHECK_ERROR(land(6min), detail::Concat("--from ", second, ", or --from ", last_of_run));
+  CHECK(land(170min) == last_of_run);  // Nothing was played in between.
+  CHECK(land(180min) >= next_run);
 }
 
 }  // namespace

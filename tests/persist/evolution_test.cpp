@@ -3,10 +3,12 @@
 #include <shardkeep/persist/database.h>
 
 #include "persist/builds/first.h"
+#include "persist/builds/narrow.h"
 #include "persist/builds/newer.h"
 #include "persist/builds/renumbered.h"
 #include "persist/builds/swapped.h"
 #include "persist/builds/upgraded.h"
+#include "persist/builds/widened.h"
 #include "schema/schema_lock.h"
 #include "support/simulated_disk.h"
 #include "support/testing.h"
@@ -112,9 +114,14 @@ TEST_CASE_FIXTURE(
   CHECK_ERROR(Database(first).Open(options),
               "Wand version 1 is newer than this build, which has version 0");
   options.drop_newer_fields = true;
+  CHECK_ERROR(Database(first).Open(options),
+              "that this one needs: Wand.aura, Wand.rune, Wand.stones");
+  options.reset_lost_fields = true;
   Database database(first);
   const LoadReport report = database.Open(options);
-  CHECK(report.dropped_fields == std::vector<std::string>{"Wand.marks.y", "Wand.motto"});
+  CHECK(report.dropped_fields == std::vector<std::string>{"Wand.aura (reset)", "Wand.marks.y",
+                                                          "Wand.motto", "Wand.rune (reset)",
+                                                          "Wand.stones (reset)"});
   CHECK(report.pinned == "before-upgrade-1");
   CHECK(database.Find<v0::Wand>(kWand)->charges == 20);
   CHECK(database.Find<v0::Wand>(kWand)->marks == std::vector<Point2D>{{5, 0}});
@@ -136,6 +143,51 @@ TEST_CASE_FIXTURE(Builds,
   CHECK_ERROR(detail::CheckSchemaLock(first, lock.text + "<<<<<<< HEAD\n", "L"),
               "is a merge unfinished?");
   CHECK_ERROR((Registry::Of<v0::Wand, v1::Wand>()), "duplicate saved name \"Wand\"");
+}
+
+TEST_CASE_FIXTURE(Builds, "a rollback converts what converts exactly, and refuses what does not") {
+  const Registry older = Registry::Of<narrow::Vault>();
+  const Registry newer = Registry::Of<wide::Vault>();
+  Database written(newer);
+  written.Open(options);
+  const Ref<wide::Vault> vault = written.Create<wide::Vault>();
+  vault.Edit()->rate = 0.25;
+  vault.Edit()->term = std::chrono::minutes(2);
+  vault.Edit()->debts = {{"ann", -128}, {"bob", std::nullopt}};
+  std::string misfit;
+  SUBCASE("all fit") {}
+  SUBCASE("too large") {
+    vault.Edit()->gold = std::int64_t{1} << 31U;
+    misfit = "gold";
+  }
+  SUBCASE("too fine") {
+    vault.Edit()->rate = 0.1;
+    misfit = "rate";
+  }
+  SUBCASE("part of a tick") {
+    vault.Edit()->term = std::chrono::milliseconds(1500);
+    misfit = "term";
+  }
+  SUBCASE("inside a map") {
+    vault.Edit()->debts["ann"] = -129;
+    misfit = "debts";
+  }
+  REQUIRE(written.Close().Saved());
+
+  options.drop_newer_fields = true;
+  if (!misfit.empty()) {
+    CHECK_ERROR(Database(older).Open(options), "a value of " + misfit + " that does not fit");
+    options.reset_lost_fields = true;
+  }
+  Database database(older);
+  CHECK(database.Open(options).dropped_fields.empty());
+  const Ref<narrow::Vault> back = database.Find<narrow::Vault>(vault.Id());
+  CHECK(back->gold == (misfit == "gold" ? 0 : 7));
+  CHECK(back->rate == (misfit == "rate" ? 0 : 0.25F));
+  CHECK(back->term.count() == (misfit == "term" ? 0 : 120));
+  using Debts = decltype(back->debts);
+  CHECK(
+      (back->debts == (misfit == "debts" ? Debts() : Debts{{"ann", -128}, {"bob", std::nullopt}})));
 }
 
 }  // namespace

@@ -148,7 +148,7 @@ TEST_CASE("a throw in Serialize never escapes Edit, and holds back only its own 
   database.Create<Cell>()->value = 9;
   const Copy but_for_the_cell = CopyOf(database);
   cell.Edit()->value = -3;
-  const std::string cause = "cannot save Cell 0x40000000: negative";
+  const std::string cause = "cannot save Cell 0x40000000:1: negative";
   for (const bool is_full : {false, false, true}) {
     CHECK_CONTAINS(database.SaveNow({.full = is_full}).error, cause);
     CHECK((Load(disk) == but_for_the_cell));
@@ -174,7 +174,7 @@ TEST_CASE("an audit names a change that went round the barrier, and saves it") {
   REQUIRE(database.SaveNow().Saved());
   const_cast<Cell&>(*cell).text = "sneaky";
   CHECK(database.SaveNow({.audit = true}).missed_changes ==
-        std::vector<std::string>{"Cell 0x40000000: text changed without Edit()"});
+        std::vector<std::string>{"Cell 0x40000000:1: text changed without Edit()"});
   CHECK((Load(disk) == CopyOf(database)));
 }
 

@@ -12,8 +12,8 @@ namespace {
 
 class RunningArena : public Process {
  public:
-  RunningArena(const std::string& program, const std::string& config)
-      : Process({program, "serve", config}), config_(config) {
+  RunningArena(const std::string& program, const std::string& config, const Words& more = {})
+      : Process(Joined({program, "serve", config}, more)), config_(config) {
     WaitFor("the arena",
             [&] { return Log().find("metrics at") != std::string::npos || !IsRunning(); });
     REQUIRE_MESSAGE(IsRunning(), Log());
@@ -133,7 +133,7 @@ TEST_CASE("drill: the arena example is scheduled, backed up, restored, killed an
   std::filesystem::remove_all(dir / "one");
 
   Output({"shardkeep", "pull", "--config", dir / "two.toml"});
-  arena.emplace(program, dir / "two.toml");
+  arena.emplace(program, dir / "two.toml", Words{"--take-over"});
   arena->WaitForLog("taking over s3://saves");
   CHECK(ann.emplace(*arena, "ann").Ask(Gladiator::kBuy) == 8);
   const Ran stopped = arena->Stop();

@@ -136,5 +136,18 @@ TEST_CASE("a replica's address is read as people write it") {
   CHECK_ERROR(detail::ParseS3Url("s3://saves/a/../b"), "cannot be part of a prefix");
 }
 
+// The example of "Signature Calculations for the Authorization Header" in Amazon's S3 reference.
+TEST_CASE("a request is signed as Amazon's own example is") {
+  detail::Credentials credentials;
+  credentials.access_key = "AKIAIOSFODNN7EXAMPLE";
+  credentials.secret_key = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY";
+  detail::HttpHeaders headers;
+  const WallTime time = std::chrono::sys_days(std::chrono::year(2013) / 5 / 24);
+  SignRequest("GET", "https://examplebucket.s3.amazonaws.com:443/?max-keys=2&prefix=J", "",
+              credentials, "us-east-1", time, headers);
+  CHECK_CONTAINS(headers.at("authorization"),
+                 "Signature=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
+}
+
 }  // namespace
 }  // namespace shardkeep::test

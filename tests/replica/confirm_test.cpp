@@ -19,7 +19,7 @@ TEST_CASE("with confirm = replica, every ok outlasts the loss of the primary's d
   S3Server s3;
   Bank bank(ConfirmingBy("replica", s3));
   for (int loss = 0; loss < Scaled(3, 30); ++loss) {
-    RunningServer& server = bank.Start();
+    RunningServer& server = bank.Start({"--take-over"});
     Depositors bots(bank, loss == 0 ? "register" : "login");
     bots.WaitForAnAnswerEach();
     std::this_thread::sleep_for(std::chrono::milliseconds(150 + 37 * loss % 200));
@@ -29,7 +29,7 @@ TEST_CASE("with confirm = replica, every ok outlasts the loss of the primary's d
     REQUIRE(bots.MissingFrom(bank.data) == 0);
   }
 
-  RunningServer& server = bank.Start();
+  RunningServer& server = bank.Start({"--take-over"});
   const auto ann = bank.Join("register ann");
   const auto bob = bank.Join("register bob");
   s3.Stop();

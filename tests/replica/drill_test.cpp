@@ -98,7 +98,7 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
     WriteFile(drill.dir / "wrong.toml", settings.replace(settings.find("eu/one"), 6, prefix));
     return Run({"env", "AWS_SECRET_ACCESS_KEY=" + secret, "timeout", "60", ProgramPath("shardkeep"),
                 "serve", "--data", drill.standby, "--port", "0", "--config",
-                drill.dir / "wrong.toml", "--from", from})
+                drill.dir / "wrong.toml", "--from", from, "--take-over"})
         .err;
   };
   CHECK_CONTAINS(refusal(kSecretKey, "eu/one", "typo"), "no restore point named");
@@ -118,7 +118,7 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   ::kill(follower.Id(), SIGCONT);
 
   const Clock::time_point start = Clock::now();
-  RunningServer successor(drill.standby, drill.config);
+  RunningServer successor(drill.standby, Joined(drill.config, {"--take-over"}));
   MESSAGE("seconds to take over: ", SecondsSince(start));
   const Ran left = follower.Wait();
   CHECK(left.status == 0);
@@ -130,10 +130,9 @@ TEST_CASE("drill: the primary is killed and its disk lost, and the standby takes
   CHECK(GoldIn(drill.standby) == drill.gold);
   CHECK_CONTAINS(Run(drill.Pull(drill.standby)).err, "holds a world already");
 
-  RunningServer returned(evidence, drill.config);
-  returned.WaitForLog("replication has stopped: another server has taken over s3://saves/eu/one");
-  CHECK(ReplicaOf(returned).at("state") == "refused");
-  CHECK_CONTAINS(Client(returned.port).Ask("ping"), "ok");
+  CHECK_CONTAINS(
+      Run(Joined({"shardkeep", "serve", "--data", evidence, "--port", "0"}, drill.config)).err,
+      "another server has taken over s3://saves/eu/one");
 
   CHECK_CONTAINS(Client(successor.port).Ask("register newcomer pw"), "ok");
   const Ran stopped = successor.Stop();

@@ -12,6 +12,11 @@ std::string BareEtag(const std::string& bytes) {
 }
 std::string QuotedEtag(const std::string& bytes) { return '"' + BareEtag(bytes) + '"'; }
 
+int Fail(int status, const std::string& code, httplib::Response& response) {
+  response.body = "<Error><Code>" + code + "</Code></Error>";
+  return status;
+}
+
 }  // namespace
 
 MockStore::MockStore(Habit habit) : habit_(habit), http_(std::make_unique<httplib::Server>()) {
@@ -88,10 +93,15 @@ int MockStore::Put(const std::string& key, const httplib::Request& request,
   if (habit_ == Habit::kManifestKeepsChanging && key == "manifest") return 412;
   if (wants_absent && habit_ != Habit::kIgnoresIfNoneMatch && found != objects_.end()) return 412;
   if (wants_version && habit_ != Habit::kIgnoresIfMatch) {
-    if (found == objects_.end()) return 404;
+    if (found == objects_.end()) return Fail(404, "NoSuchKey", response);
     const std::string etag = habit_ == Habit::kMatchesBareEtagsOnly ? BareEtag(found->second)
                                                                     : QuotedEtag(found->second);
     if (request.get_header_value("If-Match") != etag) return 412;
+  }
+  if (habit_ == Habit::kTestsAndThenWrites) {
+    mutex_.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    mutex_.lock();
   }
   objects_[key] = request.body;
   response.set_header("ETag", QuotedEtag(request.body));
@@ -101,7 +111,9 @@ int MockStore::Put(const std::string& key, const httplib::Request& request,
 int MockStore::Get(const std::string& key, const httplib::Request& request,
                    httplib::Response& response) {
   const auto found = objects_.find(key);
-  if (found == objects_.end()) return 404;
+  if (found == objects_.end() && habit_ == Habit::kDeniesMissingKeys)
+    return Fail(403, "AccessDenied", response);
+  if (found == objects_.end()) return Fail(404, "NoSuchKey", response);
   response.set_header("ETag", QuotedEtag(found->second));
   response.body = found->second;  // httplib cuts out the range.
   return request.ranges.empty() ? 200 : 206;
@@ -109,16 +121,15 @@ int MockStore::Get(const std::string& key, const httplib::Request& request,
 
 int MockStore::List(const httplib::Request& request, httplib::Response& response) {
   if (!can_list) return 403;
-  if (habit_ == Habit::kRefusesPlusInQuery && request.target.find("%2B") != std::string::npos)
-    return 403;
   if (request.has_param("uploads")) {
     response.body = "<ListMultipartUploadsResult/>";
     return 200;
   }
   const std::string prefix = request.get_param_value("prefix");
   const std::string token = request.get_param_value("continuation-token");
-  std::string last = token.empty() ? request.get_param_value("start-after") : token.substr(1);
+  std::string last = token.empty() ? "" : token.substr(1);
   int room = std::stoi(request.get_param_value("max-keys"));
+  if (habit_ == Habit::kStartsWithEmptyPage && token.empty()) room = 0;
   response.body = "<ListBucketResult>";
   for (const auto& [key, bytes] : objects_) {
     if (key <= last || !key.starts_with(prefix)) continue;

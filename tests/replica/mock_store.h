@@ -27,7 +27,9 @@ class MockStore {
     kHasNoConditions,
     kMatchesBareEtagsOnly,  // Older Ceph.
     kNeedsContentMd5,       // Object Lock.
-    kRefusesPlusInQuery,    // AWS, as libcurl 8.14 signs it.
+    kStartsWithEmptyPage,   // AWS, after many deletions.
+    kDeniesMissingKeys,     // Ceph, if only a prefix may be listed.
+    kTestsAndThenWrites,    // SeaweedFS 4.16: PUTs that come at once all pass their condition.
     kManifestKeepsChanging,
   };
 

@@ -75,7 +75,7 @@ TEST_CASE("a standby that takes over during an outage has the replica once the s
   const Ran rebooted = Run({kBankProgram, "serve", "--config", standby.dir / "c.toml", "--port",
                             "0", guarded[0], guarded[1]});
   CHECK(rebooted.status == 2);
-  CHECK_CONTAINS(rebooted.err, "To take over, make the file " + guarded[1]);
+  CHECK_CONTAINS(rebooted.err, "make the file " + guarded[1]);
 
   store.outage = 503;
   WriteFile(guarded[1], "");
@@ -93,11 +93,53 @@ TEST_CASE("a standby that takes over during an outage has the replica once the s
   CHECK(pull(standby.dir / "left", "before-takeover-" + left_behind) == 2);
   successor.WaitForLog("pull --at before-takeover-" + left_behind);
 
-  const RunningServer& returned = primary.Start();
-  WaitFor("the refusal", [&] {
-    return ReplicaHealthOf(returned).find("another server has taken over") != std::string::npos;
-  });
-  CHECK(ReplicaHealthOf(returned).starts_with("HTTP/1.1 503"));
+  const auto serve_primary = [&] {
+    return Run({kBankProgram, "serve", "--config", primary.dir / "c.toml", "--port", "0"});
+  };
+  const Ran returned = serve_primary();
+  CHECK(returned.status == 2);
+  CHECK_CONTAINS(returned.err, "another server has taken over");
+  store.outage = 503;  // It remembers that.
+  CHECK_CONTAINS(serve_primary().err, "another server has taken the place of");
+}
+
+TEST_CASE("a primary that learns that it has been replaced says no more ok, and stops") {
+  const MockStore store;
+  Bank primary(store.Section());
+  Bank standby(store.Section());
+  RunningServer& old_server = primary.Start();
+  const auto ann = primary.Join("register ann");
+  SaveAndUpload(old_server);
+  Output({"shardkeep", "pull", "--config", standby.dir / "c.toml"});
+  const Ran tried = Run({kBankProgram, "serve", "--config", standby.dir / "c.toml", "--port", "0"});
+  CHECK(tried.status == 2);
+  CHECK_CONTAINS(tried.err, "add --take-over");
+  SaveAndUpload(old_server);
+
+  standby.Start({"--take-over"});
+  WaitFor("the end of its service", [&] { return !ann->Ask("deposit").starts_with("ok"); });
+  const Ran stopped = old_server.Wait();
+  CHECK(stopped.status == 1);
+  CHECK_CONTAINS(stopped.err, "So this server serves nobody");
+  CHECK(primary.server.emplace(primary.data, Words{"--drop-replica"}, kBankProgram).IsRunning());
+}
+
+TEST_CASE("a backup that takes over has the replica, which keeps the play that it lacks") {
+  const MockStore store;
+  Bank primary(store.Section());
+  Bank restored(store.Section());
+  RunningServer& old_server = primary.Start();
+  const auto ann = primary.Join("register ann");
+  old_server.Admin({"backup", restored.data});
+  ann->Ask("deposit");
+  SaveAndUpload(old_server);
+  old_server.Stop();
+  const RunningServer& successor = restored.Start({"--take-over"});
+  SaveAndUpload(successor);
+  successor.WaitForLog("pull --at before-takeover-");
+  Output({"shardkeep", "pull", "--config", restored.dir / "c.toml", "--data",
+          restored.dir / "pulled"});
+  CHECK(Fields(restored.dir / "pulled", "1").at("gold") == 0);
 }
 
 TEST_CASE("a rescued world goes on with its replica") {

@@ -40,6 +40,9 @@ TEST_CASE("MinIO holds a replica") {
   const MinioServer minio;
   MESSAGE(std::string(curl_version()));
   CheckReplication(minio.Access());
+  detail::Bucket bucket(minio.Access());
+  for (const char* name : {"a+b/1", "a+b/2"}) bucket.PutIf(name, "x", "");
+  CHECK(bucket.List("a+b/", 1).size() == 2);
 }
 
 TEST_CASE("MinIO holds a replica under libcurl 8.14, which signs a '+' wrongly") {
@@ -51,8 +54,8 @@ TEST_CASE("MinIO holds a replica under libcurl 8.14, which signs a '+' wrongly")
 }
 
 TEST_CASE("the habits of older Ceph, Object Lock and AWS's listings do not stop a replica") {
-  for (const Habit habit :
-       {Habit::kMatchesBareEtagsOnly, Habit::kNeedsContentMd5, Habit::kRefusesPlusInQuery})
+  for (const Habit habit : {Habit::kMatchesBareEtagsOnly, Habit::kNeedsContentMd5,
+                            Habit::kStartsWithEmptyPage, Habit::kDeniesMissingKeys})
     CheckReplication(MockStore(habit).Access());
 }
 
@@ -63,7 +66,7 @@ std::string ClaimFailure(Habit habit) {
   detail::Lineage lineage(disk, "data");
   detail::Bucket bucket(store.Access());
   try {
-    Claim(bucket, lineage, {1, 2}, detail::NewWriterId(), detail::Claimant::kStandby);
+    Claim(bucket, lineage, {1, 2}, detail::NewWriterId(), detail::Claimant::kHeir);
   } catch (const detail::UnavailableError&) {
     FAIL("a takeover would go on without the claim");
   } catch (const Error& error) {
@@ -77,6 +80,7 @@ TEST_CASE("a store that cannot keep two writers apart is refused, and left empty
   CHECK_CONTAINS(ClaimFailure(Habit::kIgnoresIfMatch), "ignores If-Match");
   CHECK_CONTAINS(ClaimFailure(Habit::kIgnoresIfNoneMatch), "ignores If-None-Match");
   CHECK_CONTAINS(ClaimFailure(Habit::kHasNoConditions), "has no conditional writes");
+  CHECK_CONTAINS(ClaimFailure(Habit::kTestsAndThenWrites), "if they come at once");
 }
 
 TEST_CASE("a claim that loses every race does not pass for a store that is down") {
@@ -111,7 +115,8 @@ TEST_CASE("a proxy that answers 404 for a while does not get its store refused")
   Primary primary(disk, store.Access());
   primary.Play("a");
   store.outage = 404;
-  CHECK_ERROR(primary.CatchUp(), "has neither stored an object nor said why not");
+  CHECK_THROWS_AS(primary.CatchUp(), detail::UnavailableError);
+  CHECK_THROWS_AS(detail::Bucket(store.Access()).Get("manifest"), detail::UnavailableError);
   store.outage = 0;
   primary.CatchUp();
 }

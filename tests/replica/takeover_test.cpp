@@ -34,7 +34,7 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
     RunningServer primary(dir / "primary", config, kNewBuild);
     SaveAndUpload(primary, {"save", "--full"});
     CHECK_CONTAINS(Run({"timeout", "60", kOldBuild, "serve", config[0], config[1], "--data",
-                        dir / "old", "--port", "0"})
+                        dir / "old", "--port", "0", "--take-over"})
                        .err,
                    "is newer than this build");
     ::kill(primary.Id(), SIGSTOP);
@@ -47,16 +47,20 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   detail::Bucket bucket(s3.Access("one"));
   const detail::RemoteManifest listed = detail::RemoteHistory::Read(bucket).value().manifest;
   {
-    // It starts unable to note where it parted from the primary, and then plays past it.
+    const auto serve_stale = [&] {
+      return Run({"timeout", "60", kNewBuild, "serve", config[0], config[1], "--data",
+                  dir / "stale", "--port", "0"});
+    };
+    CHECK_CONTAINS(serve_stale().err, "add --take-over");
+    // On another machine nothing shows that it is a copy. It starts unable to note where it parted
+    // from the primary, and then plays past it.
+    std::filesystem::remove(dir / "stale/last-start");
     std::filesystem::create_directories(dir / "stale/replica.tmp/obstacle");
-    RunningServer apart(dir / "stale", {}, kNewBuild);
+    RunningServer apart(dir / "stale", {"--drop-replica"}, kNewBuild);
     std::filesystem::remove_all(dir / "stale/replica.tmp");
     while (apart.Status().at("snapshot") <= ToNumber(listed.contents.tip)) apart.Admin({"save"});
     apart.Stop();
-    const RunningServer stale(dir / "stale", config, kNewBuild);
-    WaitFor("a verdict", [&] { return stale.Status().at("replica").at("state") != "starting"; });
-    REQUIRE(stale.Status().at("replica").at("state") == "refused");
-    CHECK_CONTAINS(stale.Admin({"status"}), "this directory parted from it");
+    CHECK_CONTAINS(serve_stale().err, "this directory parted from it");
   }
 
   const SnapshotNumber first{JsonOutput({"savedump", "info", dir / "named"}).at("snapshot")};
@@ -66,7 +70,7 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   const std::string intact = bucket.Get(object).value().body;
   s3.Overwrite("one/" + object, std::string(intact).replace(intact.size() / 2, 3, "rot"));
   CHECK_CONTAINS(pull("standby").err, "Only older restore points need that file");
-  RunningServer successor(dir / "standby", config, kNewBuild);
+  RunningServer successor(dir / "standby", Joined(config, {"--take-over"}), kNewBuild);
   CHECK_CONTAINS(successor.Log(), "some older snapshots are left in the replica only");
   SaveAndUpload(successor, {"save", "--full"});
   successor.Stop();

@@ -27,7 +27,7 @@ class Shards {
 
   void Start(const std::string& name) {
     servers.erase(name);
-    servers.try_emplace(name, dir / name, Words{"--config", dir / name + ".toml"});
+    servers.try_emplace(name, dir / name, Words{"--config", dir / name + ".toml", "--take-over"});
   }
 
   // Of a number in each one's status, or of a list's length.
@@ -73,7 +73,7 @@ void ReportTransferTime(Shards& shards) {
   std::vector<double> seconds;
   for (int i = 0; i < Scaled(2, 30); ++i) {
     const RunningServer& from = shards.servers.at("a");
-    const std::string item = SerialOf(from.Admin({"add", "Goods"}), "added");
+    const std::string item = IdOn(from.Admin({"add", "Goods"}), "added");
     std::this_thread::sleep_for(std::chrono::milliseconds(i * 33));  // Out of step with the polls.
     const std::size_t before = shards.servers.at("b").Status().at("exchange").at("arrived");
     const auto start = std::chrono::steady_clock::now();

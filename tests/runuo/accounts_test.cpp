@@ -98,11 +98,11 @@ TEST_CASE_FIXTURE(
   REQUIRE(Import().status == 0);
   const RunningServer server(data);
   Client robin(server.port);
-  CHECK(robin.Ask("login \"Sir Robin\" brave and bold") == "ok you are Sir Robin 0x00000003\n");
+  CHECK(robin.Ask("login \"Sir Robin\" brave and bold") == "ok you are Sir Robin 0x00000003:1\n");
   CHECK_CONTAINS(robin.Ask("look"), "at 10,20 on map 2");
-  CHECK(robin.Ask("characters") == "  1 0x00000003 Zoë (playing)\n  2 0x00000002 Zoë\nok\n");
+  CHECK(robin.Ask("characters") == "  1 0x00000003:1 Zoë (playing)\n  2 0x00000002:1 Zoë\nok\n");
   CHECK_CONTAINS(robin.Ask("switch 3"), "error");
-  CHECK(robin.Ask("switch 2") == "ok you are Sir Robin 0x00000002\n");
+  CHECK(robin.Ask("switch 2") == "ok you are Sir Robin 0x00000002:1\n");
   CHECK_CONTAINS(robin.Ask("look"), "at 70,80 on map 3");
   CHECK_CONTAINS(server.Admin({"accounts", "--online"}),
                  "0x00000002:1 \"Zoë\", playing\n7 accounts, 1 online");
@@ -111,14 +111,14 @@ TEST_CASE_FIXTURE(
   CHECK_CONTAINS(robin.Ask("inventory"), "Gold x500");
 
   // It wakes there once only, and a login displaces whichever character is being played.
-  server.Admin({"set", "0x2", "map", "127"});
+  server.Admin({"set", "0x2:1", "map", "127"});
   Client again(server.port);
   CHECK_CONTAINS(again.Ask("login sir robin brave and bold"), "0x00000003");
   robin.Reply();
   CHECK_CONTAINS(robin.events, "somewhere else");
   again.Ask("switch 0x2");
   CHECK_CONTAINS(again.Ask("look"), "at 1000,1000 on map 0");
-  CHECK_CONTAINS(server.TryAdmin({"attach", "plain", "0x2"}).err, "belongs to Sir Robin");
+  CHECK_CONTAINS(server.TryAdmin({"attach", "plain", "0x2:1"}).err, "belongs to Sir Robin");
 }
 
 TEST_CASE_FIXTURE(SavesWithAccounts, "a player whose character is gone is told so") {
@@ -134,8 +134,8 @@ TEST_CASE_FIXTURE(SavesWithAccounts, "a player whose character is gone is told s
     CHECK_CONTAINS(events_at(server, "md5 n?ught or nothing"),
                    "your character is gone, so you have a new one");
     CHECK(events_at(server, "md5 n?ught or nothing").find("gone") == std::string::npos);
-    server.Admin({"delete", "0x1"});
-    server.Admin({"delete", "0x3"});
+    server.Admin({"delete", "0x1:1"});
+    server.Admin({"delete", "0x3:1"});
     server.Stop();
   }
   const RunningServer server(data);
@@ -148,9 +148,9 @@ TEST_CASE_FIXTURE(SavesWithAccounts, "a player whose character is gone is told s
 TEST_CASE_FIXTURE(SavesWithAccounts, "taking back a deletion costs an account no other character") {
   REQUIRE(Import().status == 0);
   const RunningServer server(data);
-  server.Admin({"delete", "0x3"});
+  server.Admin({"delete", "0x3:1"});
   SUBCASE("after a login") { AnswerTo(server, "login sir robin brave and bold"); }
-  SUBCASE("after an attach") { server.Admin({"attach", "sir robin", "0x2"}); }
+  SUBCASE("after an attach") { server.Admin({"attach", "sir robin", "0x2:1"}); }
   const std::vector<std::string> revert = {"revert", "--action", "admin delete"};
   CHECK(server.Admin(revert).find("stays in the world") == std::string::npos);
   server.Admin({"revert", "--action", "admin delete", "--apply"});
@@ -160,23 +160,13 @@ TEST_CASE_FIXTURE(SavesWithAccounts, "taking back a deletion costs an account no
 TEST_CASE_FIXTURE(SavesWithAccounts, "a ban finds a player whichever character they are in") {
   REQUIRE(Import().status == 0);
   RunningServer server(data);
-  const std::string section =
-      SerialOf(server.Admin({"accounts", "--name", "plain"}), "\"Plain\" 0x8");
+  const std::string section = IdOn(server.Admin({"accounts", "--name", "plain"}), "\"Plain\" 0x8");
   Client plain(server.port);
   plain.Ask("login plain fish & chips");
-  server.Admin({"set", section, "character", "0x2:1"});
+  server.Admin({"set", section, "character", IdOn(server.Admin({"add", "Player"}), "added")});
   server.Admin({"ban", "plain"});
   plain.Reply();
   CHECK_CONTAINS(plain.events, "banned");
-
-  server.Admin({"unban", "plain"});
-  Client again(server.port);
-  CHECK(again.Ask("login plain fish & chips") == "ok you are Plain 0x00000002\n");
-  Client robin(server.port);
-  robin.Ask("login sir robin brave and bold");
-  robin.Ask("switch 2");
-  again.Reply();
-  CHECK_CONTAINS(again.events, "another account has entered this character");
 }
 
 TEST_CASE_FIXTURE(SavesWithAccounts, "a ban that has been answered outlasts a kill") {
@@ -214,7 +204,7 @@ TEST_CASE_FIXTURE(
   CHECK(ann.Ask("password \"old one\" a fresh one") == "ok your password is changed\n");
   CHECK_CONTAINS(AnswerTo(server, "login ann old one"), "error");
   CheckNoFileHas(server, "a fresh one");
-  const std::string section = SerialOf(server.Admin({"accounts", "--name", "ann"}), "\"ann\" 0x8");
+  const std::string section = IdOn(server.Admin({"accounts", "--name", "ann"}), "\"ann\" 0x8");
   CHECK_CONTAINS(server.TryAdmin({"set", section, "password_hash", "text"}).err,
                  "use admin reset-password");
 
@@ -294,7 +284,7 @@ TEST_CASE_FIXTURE(Saves,
                                                         {"ban-over", "47"}}) {
     CHECK_CONTAINS(AnswerTo(server, "login " + name + " open sesam"), "error wrong");
     CHECK(AnswerTo(server, "login " + name + " open sesame") ==
-          detail::Concat("ok you are ", name, " 0x000000", serial, "\n"));
+          detail::Concat("ok you are ", name, " 0x000000", serial, ":1\n"));
   }
   CHECK(AnswerTo(server, "login banned open sesame") == "error your account is banned\n");
   Client bereft(server.port);

@@ -190,7 +190,7 @@ TEST_CASE("the real public world is imported whole, played on, killed and restar
     const RunningServer server(data);
     Client ann(server.port);
     ann.Ask("register ann pw");
-    CHECK_CONTAINS(ann.Ask("drop " + SerialOf(ann.Ask("inventory"), "Gold x") + " 17"), "ok");
+    CHECK_CONTAINS(ann.Ask("drop " + IdOn(ann.Ask("inventory"), "Gold x") + " 17"), "ok");
     server.Admin({"save"});
   }
   const RunningServer server(data);

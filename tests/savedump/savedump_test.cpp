@@ -11,6 +11,16 @@
 #include "world/saved_names.h"
 
 namespace shardkeep::test {
+
+struct Pet : Mobile {
+  SHARDKEEP_PERSISTENT(Pet, "Pet");
+  void Serialize(GenericWriter& w) const override {
+    Mobile::Serialize(w);
+    w.Write(owner);
+  }
+  Ref<Mobile> owner;
+};
+
 namespace {
 
 TEST_CASE_FIXTURE(Story, "info, snapshots, stats and schema describe a save") {
@@ -49,9 +59,9 @@ TEST_CASE_FIXTURE(Story, "show, tree, refs, history and diff follow one object")
   CHECK(Run(On("diff", {data})).status == 0);
 }
 
-TEST_CASE_FIXTURE(Story, "find gives a script plain serials, and generations if it asks") {
-  CHECK_CONTAINS(Output(On("find", {"--name", "ann"})), "0x00000001  Mobile");
-  CHECK_CONTAINS(Output(On("find", {"--name", "ann", "--as-text"})), "0x00000001:1  Mobile");
+TEST_CASE_FIXTURE(Story, "find gives whole IDs, to a script too") {
+  CHECK_CONTAINS(Output(On("find", {"--name", "ann"})), "0x00000001:1  Mobile");
+  CHECK(JsonOutput(On("find", {"--name", "ann", "--fields", "hue"})).at(0).at("generation") == 1);
 }
 
 TEST_CASE_FIXTURE(Story, "find filters, sums and groups, and suggests a spelling") {
@@ -181,7 +191,8 @@ TEST_CASE("every command works beside a server that is writing, compacting and p
   const TempDir dir;
   const std::string data = dir / "data";
   WriteFile(dir / "c.toml",
-            "[server]\ntick='2ms'\n[snapshots]\nevery='4ms'\n[retention]\nhistory='300ms'\njournal_"
+            "[server]\ntick='2ms'\n[snapshots]\nconfirm='none'\nevery='4ms'\n[retention]\nhistory='"
+            "300ms'\njournal_"
             "multiple=0.5");
   const RunningServer server(data, {"--config", dir / "c.toml"});
   const Process bots = server.Bots(5, 120);
@@ -206,6 +217,29 @@ TEST_CASE("every command works beside a server that is writing, compacting and p
     CHECK(GoldIn(data) == 1'000'000'000);
     return server.Status().at("compactions") > Scaled(15, 150);
   });
+}
+
+TEST_CASE("find shows a dead link as null, and does not pass over a game's field") {
+  const TempDir dir;
+  {
+    World world;
+    world.Open({.directory = dir / "data"});
+    const Ref<Mobile> ann = world.Create<Mobile>();
+    const Ref<Mobile> bob = world.Create<Mobile>();
+    for (const Ref<Mobile>& owner : {ann, bob}) world.Create<Pet>()->owner = owner;
+    world.Delete(bob);
+    world.CreateAt<Mobile>(bob.Id().serial);
+    REQUIRE(world.Close().Saved());
+  }
+  const auto find = [&](const Words& more) {
+    return Joined({"savedump", "find", dir / "data"}, more);
+  };
+  const Json pets = JsonOutput(find({"--type", "Pet", "--fields", "owner"}));
+  CHECK(Json{pets.at(0).at("owner"), pets.at(1).at("owner")} == Json{1, nullptr});
+  CHECK(JsonOutput(find({"--where", "fields.owner=null"})).size() == 1);
+  CHECK(JsonOutput(find({"--type", "Pet", "--fields", "object.owner"})).at(0).at("owner") == 3);
+  CHECK_CONTAINS(Run(find({"--group-by", "owner"})).err,
+                 "write fields.owner for that, or object.owner");
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ void AddCommands(shardkeep::Game& game) {
   game.AddCommand("light", "NAME", [](Command& c) {
     const auto fuse = c.shard.Create<Fuse>();
     fuse->StartTimer(c.text, 200ms);
-    return ToString(fuse->Id().serial);
+    return ToString(fuse->Id());
   });
 }
 

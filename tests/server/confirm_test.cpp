@@ -43,7 +43,7 @@ TEST_CASE(
   ann.EndInput();
   std::string replies;
   for (int i = 0; i < 5; ++i) replies += ann.Reply();
-  CHECK(replies == "ok you are ann 0x00000001\nok 1\nok pong\nok 2\nok 3\n");
+  CHECK(replies == "ok you are ann 0x00000001:1\nok 1\nok pong\nok 2\nok 3\n");
   CHECK(server.Status().at("ticks") == 1);
   server.Stop(SIGKILL);
   CHECK(Fields(bank.data, "1").at("gold") == 3);
@@ -66,7 +66,8 @@ TEST_CASE("while saving fails, a confirmed change is refused, and what waits is 
   WaitFor("the failure", [&] { return server.Status().at("failures") > 0; });
   CHECK(bob->Ask("deposit") ==
         "error the server cannot save just now, so nothing was changed; try again later\n");
-  CHECK_CONTAINS(server.TryAdmin({"set", "3", "hue", "5"}).err, "that is done, but not saved yet");
+  CHECK_CONTAINS(server.TryAdmin({"set", "3:1", "hue", "5"}).err,
+                 "that is done, but not saved yet");
   for (int i = 0; i < 20; ++i) cat->Send("page\n");
   CHECK_CONTAINS(cat->Reply(), "error the server cannot save, so the connection is closed");
   CHECK(server.Status().at("conserved").at("gold").at("total") == 1);

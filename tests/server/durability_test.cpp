@@ -61,22 +61,23 @@ TEST_CASE("kills on the reference world, saved every second, lose nothing") {
 }
 
 TEST_CASE("on a full disk the game goes on and says so, and saving resumes with nothing missing") {
-  const Generated world(2000, "[snapshots]\nevery='50ms'");
+  const Generated world(2000, "[snapshots]\nconfirm='none'\nevery='50ms'");
   RunningServer server(world.data, world.config);
   Client ann(server.port);
-  server.LimitFileSize(3000);  // Room for the log, but not for this change.
   ann.Ask("register ann pw");
+  server.LimitFileSize(3000);  // Room for the log, but not for this change.
   std::string long_name;
   for (std::mt19937 random(1); long_name.size() < 8000;)
     long_name += static_cast<char>('a' + random() % 26);
-  server.Admin({"set", "1", "name", long_name});
+  server.Admin({"set", "1:1", "name", long_name});
   CHECK(server.TryAdmin({"save"}).status == 1);
   WaitFor("more failures", [&] { return server.Status().at("failures") > 5; });
   CHECK_CONTAINS(server.Admin({"status"}), "FAILING");
   CHECK_CONTAINS(
       server.Log(),
       "File too large\n  The game goes on, and saving is retried. The last good save is snapshot");
-  CHECK_CONTAINS(ann.Ask("walk n"), "ok");
+  CHECK_CONTAINS(ann.Ask("look"), "ok");
+  CHECK_CONTAINS(ann.Ask("walk n"), "cannot save just now");
   SUBCASE("the disk recovers") {
     // A slow start can fill a journal, fail once and recover, before the change is made.
     const std::size_t so_far = server.Log().size();
@@ -137,13 +138,14 @@ TEST_CASE(
 TEST_CASE("named saves, backups, going back and reloading work from a deep directory") {
   const TempDir dir;
   const std::string data = dir / (std::string(120, 'd') + "/data");
+  WriteFile(dir / (std::string(120, 'd') + "/beside"), "");
   WriteFile(dir / "c.toml", "");
   {
     RunningServer server(data, {"--config", dir / "c.toml"});
     CHECK((std::filesystem::status(data + "/admin.sock").permissions() ==
            (std::filesystem::perms::owner_read | std::filesystem::perms::owner_write)));
     server.Admin({"save", "--name", "before-patch"});
-    server.Admin({"set", "1", "name", "patched"});
+    server.Admin({"set", "1:1", "name", "patched"});
     CHECK_CONTAINS(server.Admin({"backup", dir / "backup"}), "verified");
     WriteFile(dir / "c.toml", "[snapshots]\nevery = 'soon'");
     ::kill(server.Id(), SIGHUP);

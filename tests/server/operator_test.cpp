@@ -161,17 +161,17 @@ TEST_CASE("a record that does not decode is named, and is neither verified nor r
     }
     REQUIRE(world.Close().Saved());
   }
-  const Words serve = {"shardkeep", "serve", "--data", data, "--port", "0"};
+  const Words serve = {kBankProgram, "serve", "--data", data, "--port", "0"};
   WriteFile(dir / "c.toml", "[snapshots]\nevery = '1h'");
   {
-    const RunningServer server(data, {"--config", dir / "c.toml"});
+    const RunningServer server(data, {"--config", dir / "c.toml"}, kBankProgram);
     SpoilLengthOf("third", data);
     const Ran backed_up = server.TryAdmin({"backup", dir / "copy"});
     CHECK(backed_up.status == 1);
     CHECK_CONTAINS(backed_up.err, "cannot decode Item 0x40000002, field name: ");
     CHECK_FALSE(std::filesystem::exists(dir / "copy"));
   }
-  CHECK_CONTAINS(Run(serve).err, "cannot load Item 0x40000002, field name: ");
+  CHECK_CONTAINS(Run(serve).err, "cannot load Item 0x40000002:1, field name: ");
   CHECK_CONTAINS(Run(serve).err, "The newest intact snapshot is 2, and it loads");
   const Ran verified = Run({"savedump", "verify", data});
   CHECK(verified.status == 1);
@@ -200,11 +200,11 @@ TEST_CASE("a restore of 99,000 objects, each inside the last, is reported as wha
     REQUIRE(world.Close().Saved());
   }
   const RunningServer& server = bank.Start();
-  CHECK_CONTAINS(server.Admin({"restore", "0x40000000", "--from", "before", "--apply"}),
+  CHECK_CONTAINS(server.Admin({"restore", "0x40000000:1", "--from", "before", "--apply"}),
                  std::to_string(kBags));
   CHECK(server.Status().at("items") == kBags + 1);
   // Now it must say where each one is.
-  const std::string dry_run = server.Admin({"restore", "0x40000000", "--from", "before"});
+  const std::string dry_run = server.Admin({"restore", "0x40000000:1", "--from", "before"});
   CHECK(std::ranges::count(dry_run, '\n') == kBags + 1);
 }
 

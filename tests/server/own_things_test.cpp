@@ -144,29 +144,29 @@ TEST_CASE("admin --offline mends a stopped world, and writes only if the command
   CHECK(bank.Join("register ann")->Ask("deposit") == "ok 1\n");
   CHECK_CONTAINS(Offline(bank, {"show", "1"}).err, "a server is running on");
   const std::string fuse =
-      SerialOf(bank.server->Admin({"add", "Fuse", "--in",
-                                   SerialOf(bank.server->Admin({"add", "Container"}), "added")}),
-               "added");
+      IdOn(bank.server->Admin(
+               {"add", "Fuse", "--in", IdOn(bank.server->Admin({"add", "Container"}), "added")}),
+           "added");
   bank.server->Admin({"save", "--name", "lit"});
   bank.server->Stop();
 
   const std::string before = Fingerprint(bank.data);
   CHECK_CONTAINS(Offline(bank, {"show", "1"}).out, "gold");
   CHECK_CONTAINS(Offline(bank, {"run"}).out, "admin run bonus SERIAL [THEN]\n");
-  CHECK_CONTAINS(Offline(bank, {"set", "1", "gold", "much"}).err, "much");
+  CHECK_CONTAINS(Offline(bank, {"set", "1:1", "gold", "much"}).err, "much");
   CHECK_CONTAINS(Offline(bank, {"run", "bonus", "1", "oops"}).err, "never mind");
   CHECK_CONTAINS(Offline(bank, {"run", "bonus"}).err, "usage: admin run bonus SERIAL");
   CHECK_CONTAINS(Offline(bank, {"run", "bonsu", "1"}).err, "did you mean bonus");
   CHECK(Offline(bank, {"status"}).status == 2);
-  CHECK_CONTAINS(Offline(bank, {"set", "1", "hue", "3"}, "shardkeep").err,
+  CHECK_CONTAINS(Offline(bank, {"set", "1:1", "hue", "3"}, "shardkeep").err,
                  "lacks types that the world has: Customer, Fuse");
   CHECK_CONTAINS(Offline(bank, {"backup", bank.dir / "copy"}).out, "verified");
   CHECK(Fingerprint(bank.data) == before);
 
-  CHECK_CONTAINS(Offline(bank, {"set", "1", "gold", "40"}).out, "\nsaved snapshot");
+  CHECK_CONTAINS(Offline(bank, {"set", "1:1", "gold", "40"}).out, "\nsaved snapshot");
   CHECK(Offline(bank, {"run", "bonus", "1"}).status == 0);
-  CHECK(Offline(bank, {"attach", "ann", "1"}).status == 0);
-  const std::string box = Fields(bank.data, fuse).at("parent").dump();
+  CHECK(Offline(bank, {"attach", "ann", "1:1"}).status == 0);
+  const std::string box = Fields(bank.data, fuse).at("parent").dump() + ":1";
   CHECK(Offline(bank, {"delete", fuse}).status == 0);
   CHECK_CONTAINS(Offline(bank, {"restore", box, "--from", "lit", "--apply"}).out,
                  "Restored 1 objects");

@@ -26,16 +26,16 @@ TEST_CASE_FIXTURE(Town,
                   "after a kill, a pending transition, a corpse, a quest and a fight each go on") {
   auto ann = Join("register ann");
   for (int step = 0; step < 5; ++step) ann->Ask("walk east");
-  const std::string me = SerialOf(ann->Ask("look"), "you are");
+  const std::string me = IdOn(ann->Ask("look"), "you are");
   const auto add_foe = [&](const std::string& hits) {
-    std::string foe = SerialOf(Server().Admin({"add", "Monster", "--at", "1005,1000,0"}), "added");
+    std::string foe = IdOn(Server().Admin({"add", "Monster", "--at", "1005,1000,0"}), "added");
     Server().Admin({"set", foe, "hits", hits});
     Server().Admin({"set", foe, "aggression", "0"});
     return foe;
   };
   const std::string troll = add_foe("500");
   CHECK_CONTAINS(ann->Ask("attack " + add_foe("1")), "ok you kill");
-  const std::string corpse = SerialOf(ann->Ask("look"), "corpse");
+  const std::string corpse = IdOn(ann->Ask("look"), "corpse");
   CHECK_CONTAINS(ann->Ask("attack " + troll), "ok you hit");
   CHECK_CONTAINS(ann->Ask("quests"), "ok 71% done");
   Server().Admin({"save"});
@@ -58,9 +58,9 @@ TEST_CASE_FIXTURE(Town,
   CHECK(Fields(data, corpse).at("timers") == decay);
   CHECK_CONTAINS(ann->Ask("quests"), "ok 71% done");
   Server().Admin({"set", me, "location", "1000,1000,0"});
-  ann->Ask("get " + SerialOf(ann->Ask("look"), "a hat"));
-  ann->Ask("get " + SerialOf(Server().Admin({"add", "Gold", "--at", "1000,1000,0"}), "added"));
-  const std::string purse = SerialOf(ann->Ask("inventory"), "Gold x");
+  ann->Ask("get " + IdOn(ann->Ask("look"), "a hat"));
+  ann->Ask("get " + IdOn(Server().Admin({"add", "Gold", "--at", "1000,1000,0"}), "added"));
+  const std::string purse = IdOn(ann->Ask("inventory"), "Gold x");
   Server().Admin({"set", purse, "amount", "400"});
   ann->Ask("get " + purse);
   CHECK_CONTAINS(ann->Ask("quests"), "ok 100% done");
@@ -75,19 +75,18 @@ TEST_CASE_FIXTURE(Town,
   const auto ann = Join("register ann");
   const auto bob = Join("register bob");
   const std::string held = ann->Ask("inventory");
-  const std::string gold = SerialOf(held, "Gold x100");
-  const std::string pack = SerialOf(held, "backpack");
-  for (const std::string& theft :
-       {"get " + gold, "look " + pack, "drop " + gold,
-        "put " + SerialOf(bob->Ask("inventory"), "dagger") + " " + pack}) {
+  const std::string gold = IdOn(held, "Gold x100");
+  const std::string pack = IdOn(held, "backpack");
+  for (const std::string& theft : {"get " + gold, "look " + pack, "drop " + gold,
+                                   "put " + IdOn(bob->Ask("inventory"), "dagger") + " " + pack}) {
     CHECK(bob->Ask(theft) == "error you cannot reach that\n");
   }
   CHECK_CONTAINS(bob->Ask("shutdown"), "error unknown command");
   CHECK(ann->Ask("give " + gold + " bob -5") == "error there is not that much of it\n");
   CHECK_CONTAINS(ann->Ask("give " + gold + " bob 30"), "ok");
   CHECK_CONTAINS(bob->Ask("inventory"), "Gold x130");
-  CHECK_CONTAINS(ann->Ask("equip " + SerialOf(held, "dagger")), "ok you wear");
-  CHECK_CONTAINS(ann->Ask("put " + gold + " " + SerialOf(ann->Ask("look"), "chest") + " 5"),
+  CHECK_CONTAINS(ann->Ask("equip " + IdOn(held, "dagger")), "ok you wear");
+  CHECK_CONTAINS(ann->Ask("put " + gold + " " + IdOn(ann->Ask("look"), "chest") + " 5"),
                  "ok you put");
   CHECK_CONTAINS(ann->Ask("say \x1b[2Jhello"), "error a line must be UTF-8");
   CHECK_CONTAINS(ann->Ask("say a\rok b"), "error a line must be UTF-8");
@@ -96,14 +95,14 @@ TEST_CASE_FIXTURE(Town,
   CHECK_CONTAINS(bob->events, "* two\\x0alines\n");
   Server().Admin({"kick", "ANN"});
   CHECK(ann->Reply() == "");
-  Server().Admin({"attach", "ann", "1"});
-  CHECK_CONTAINS(Join("login ann")->Ask("look"), "you are 0x00000001 a rat");
-  CHECK_CONTAINS(Server().TryAdmin({"attach", "bob", "1"}).err, "belongs to ann");
+  Server().Admin({"attach", "ann", "1:1"});
+  CHECK_CONTAINS(Join("login ann")->Ask("look"), "you are 0x00000001:1 a rat");
+  CHECK_CONTAINS(Server().TryAdmin({"attach", "bob", "1:1"}).err, "belongs to ann");
   CHECK_CONTAINS(Server().TryAdmin({"set", gold, "amont", "1"}).err, "did you mean amount?");
   CHECK_CONTAINS(Server().TryAdmin({"set", gold, "parent", "1"}).err, "cannot be set");
   CHECK_CONTAINS(Server().TryAdmin({"set", gold, "amount", "0"}).err, "at least 1");
-  CHECK_CONTAINS(Server().TryAdmin({"set", "0x40000000", "amount", "5"}).err, "own pile");
-  Server().Admin({"delete", "0x80000000"});
+  CHECK_CONTAINS(Server().TryAdmin({"set", "0x40000000:1", "amount", "5"}).err, "own pile");
+  Server().Admin({"delete", "0x80000000:1"});
   Server().Stop();
   server.emplace(data);
   CHECK(GoldIn(data) == 1'000'000'000);
@@ -138,15 +137,15 @@ TEST_CASE_FIXTURE(Town,
                   "restore gives back what was destroyed, never what exists, and nothing twice") {
   const auto ann = Join("register ann");
   const auto bob = Join("register bob");
-  const std::string me = SerialOf(ann->Ask("look"), "you are");
-  const std::string bag = SerialOf(Server().Admin({"add", "Bag", "--in", me}), "added");
-  const std::string gem = SerialOf(Server().Admin({"add", "Goods", "--to", bag}), "added");
+  const std::string me = IdOn(ann->Ask("look"), "you are");
+  const std::string bag = IdOn(Server().Admin({"add", "Bag", "--in", me}), "added");
+  const std::string gem = IdOn(Server().Admin({"add", "Goods", "--to", bag}), "added");
   const std::string held = ann->Ask("inventory");
   Server().Admin({"set", gem, "name", "a gem"});
   Server().Admin({"save", "--name", "then"});
-  ann->Ask("give " + SerialOf(held, "dagger") + " bob");
+  ann->Ask("give " + IdOn(held, "dagger") + " bob");
   Server().Admin({"delete", bag});
-  Server().Admin({"delete", SerialOf(held, "Gold x")});
+  Server().Admin({"delete", IdOn(held, "Gold x")});
 
   const std::string plan = Server().Admin({"restore", me, "--from", "then"});
   CHECK_CONTAINS(plan, "\"a dagger\", held by Player 0x00000005:1 \"bob\"");
@@ -155,7 +154,7 @@ TEST_CASE_FIXTURE(Town,
   CHECK(ann->Ask("inventory").find("Bag") == std::string::npos);
   CHECK_CONTAINS(Server().Admin({"restore", me, "--from", "then", "--apply"}),
                  "Restored 2 objects");
-  CHECK_CONTAINS(ann->Ask("look " + SerialOf(ann->Ask("inventory"), "Bag")), "a gem");
+  CHECK_CONTAINS(ann->Ask("look " + IdOn(ann->Ask("inventory"), "Bag")), "a gem");
   Server().Stop(SIGKILL);
   server.emplace(data);
   CHECK_CONTAINS(Server().Admin({"restore", me, "--from", "then", "--apply", "--stacks"}),

@@ -1,21 +1,10 @@
 // The tickets of docs/game-masters.md, each worked with the real programs in at most three
 // commands.
+#include "base/os/process.h"
 #include "support/programs.h"
 
 namespace shardkeep::test {
 namespace {
-
-// "0x40000012:3", from the first line of `text` that has `mark`.
-std::string IdOf(const std::string& text, std::string_view mark) {
-  const std::size_t start = text.find(SerialOf(text, mark), text.rfind('\n', text.find(mark)) + 1);
-  return text.substr(start, text.find_first_not_of("0123456789ABCDEFx:", start) - start);
-}
-
-// What they are told is on disk, so savedump sees it at once.
-Words Confirming(const TempDir& dir) {
-  WriteFile(dir / "c.toml", "[snapshots]\nconfirm = 'disk'");
-  return {"--config", dir / "c.toml"};
-}
 
 struct Helpdesk {
   Helpdesk() {
@@ -48,34 +37,39 @@ struct Helpdesk {
   }
 
   TempDir dir;
-  RunningServer server{dir / "data", Confirming(dir)};
+  RunningServer server{dir / "data"};
   Client ann{server.port};
   Client bob{server.port};
   int commands = 0;
 };
 
 TEST_CASE_FIXTURE(Helpdesk, "ticket: which staff member deleted this") {
-  AdminAs("someone", {"delete", SerialOf(bob.Ask("inventory"), "dagger")});
-  AdminAs("gm2", {"delete", SerialOf(ann.Ask("look"), "a hat")});
+  AdminAs("someone", {"delete", IdOn(bob.Ask("inventory"), "dagger")});
+  AdminAs("gm2", {"delete", IdOn(ann.Ask("look"), "a hat")});
 
   const std::string log = Savedump({"log", "--action", "admin delete", "--since", "1h ago"});
-  const std::string hat = IdOf(log, "a hat");
+  const std::string hat = IdOn(log, "a hat");
   const Json history = Json::parse(Savedump({"history", hat, "--json"}));
   CHECK(history.back().at("event") == "vanished");
   CHECK(history.back().at("action") == "admin delete");
-  CHECK(history.back().at("sudo_user") == "gm2");
-  CHECK_CONTAINS(Admin({"revert", "--object", hat, "--staff", "gm2", "--apply"}), "revived");
+  // The kernel knows who has logged in, if anyone has. What the command claims is marked as that.
+  const detail::UserOfProcess self = detail::OwnUser();
+  const std::string person = self.login_user.empty() ? "claimed:gm2" : self.login_user;
+  CHECK(history.back().at("staff") == self.user);
+  CHECK(history.back().at("sudo_user") == (person == self.user ? Json() : Json(person)));
+  CHECK(JsonOutput({"savedump", "log", server.data, "--staff", "gm2"}).empty());
+  CHECK_CONTAINS(Admin({"revert", "--object", hat, "--staff", person, "--apply"}), "revived");
   CHECK_CONTAINS(ann.Ask("look"), "a hat at 1000,1001");
   CHECK(bob.Ask("inventory").find("dagger") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Helpdesk, "ticket: where did this gold come from, and undo the dupe") {
-  const std::string bobs = SerialOf(bob.Ask("inventory"), "Gold");
+  const std::string bobs = IdOn(bob.Ask("inventory"), "Gold");
   AdminAs("gm2", {"set", bobs, "amount", "5000"});
-  const std::string part = SerialOf(bob.Ask("split " + bobs + " 4000"), "ok");
+  const std::string part = IdOn(bob.Ask("split " + bobs + " 4000"), "ok");
   REQUIRE(bob.Ask("give " + part + " ann 3000").starts_with("ok"));
   const std::string pile =
-      SerialOf(ann.Ask("drop " + SerialOf(ann.Ask("inventory"), "Gold") + " 2500"), "ok");
+      IdOn(ann.Ask("drop " + IdOn(ann.Ask("inventory"), "Gold") + " 2500"), "ok");
   const std::int64_t all_gold = GoldIn(server.data);
 
   std::vector<std::string> actions;
@@ -95,17 +89,16 @@ TEST_CASE_FIXTURE(Helpdesk, "ticket: where did this gold come from, and undo the
 
 TEST_CASE_FIXTURE(Helpdesk, "ticket: a griefer trashed this area") {
   const std::string square = ann.Ask("look");
-  const std::string chest = SerialOf(square, "chest");
-  const std::string hat = SerialOf(square, "a hat");
-  const std::string loaf = SerialOf(ann.Ask("look " + chest), "a loaf");
+  const std::string chest = IdOn(square, "chest");
+  const std::string hat = IdOn(square, "a hat");
+  const std::string loaf = IdOn(ann.Ask("look " + chest), "a loaf");
   for (const std::string& line : Words{"get " + hat, "get " + loaf, "walk n", "drop " + loaf,
-                                       "drop " + SerialOf(bob.Ask("inventory"), "Gold") + " 1"})
+                                       "drop " + IdOn(bob.Ask("inventory"), "Gold") + " 1"})
     REQUIRE(bob.Ask(line).starts_with("ok"));
-  REQUIRE(
-      ann.Ask("put " + SerialOf(ann.Ask("inventory"), "dagger") + " " + chest).starts_with("ok"));
+  REQUIRE(ann.Ask("put " + IdOn(ann.Ask("inventory"), "dagger") + " " + chest).starts_with("ok"));
 
   const std::string griefer =
-      IdOf(Savedump({"log", "--area", "990,990,1010,1010", "--action", "drop"}), "\"bob\"");
+      IdOn(Savedump({"log", "--area", "990,990,1010,1010", "--action", "drop"}), "\"bob\"");
   const Words revert = {"revert", "--actor", griefer, "--area", "990,990,1010,1010"};
   CHECK_CONTAINS(Admin(revert), "4 transactions would be reverted");
   CHECK_CONTAINS(bob.Ask("inventory"), "a hat");
@@ -118,22 +111,22 @@ TEST_CASE_FIXTURE(Helpdesk, "ticket: a griefer trashed this area") {
 }
 
 TEST_CASE_FIXTURE(Helpdesk, "ticket: give the stolen sword back") {
-  const std::string dagger = SerialOf(ann.Ask("inventory"), "dagger");
+  const std::string dagger = IdOn(ann.Ask("inventory"), "dagger");
   ann.Ask("drop " + dagger);
   REQUIRE(bob.Ask("get " + dagger).starts_with("ok"));
 
   const std::string history = Savedump({"history", dagger});
   CHECK_CONTAINS(history.substr(history.find(" get ")), "bob 0x");
-  const std::string owner = SerialOf(ann.Ask("look"), "you are");
-  CHECK_CONTAINS(Admin({"move", IdOf(history, "dagger"), "--to", owner}), "moved Goods");
+  const std::string owner = IdOn(ann.Ask("look"), "you are");
+  CHECK_CONTAINS(Admin({"move", IdOn(history, "dagger"), "--to", owner}), "moved Goods");
   CHECK_CONTAINS(ann.Ask("inventory"), dagger);
   CHECK(bob.Ask("inventory").find(dagger) == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Helpdesk, "ticket: a character was deleted") {
-  REQUIRE(ann.Ask("get " + SerialOf(ann.Ask("look"), "a hat")).starts_with("ok"));
+  REQUIRE(ann.Ask("get " + IdOn(ann.Ask("look"), "a hat")).starts_with("ok"));
   const std::int64_t all_gold = GoldIn(server.data);
-  AdminAs("gm2", {"delete", SerialOf(ann.Ask("look"), "you are")});
+  AdminAs("gm2", {"delete", IdOn(ann.Ask("look"), "you are")});
   SUBCASE("and nobody has noticed") {}
   SUBCASE("and its player has got a new one") {
     Client again(server.port);
@@ -153,9 +146,9 @@ TEST_CASE_FIXTURE(Helpdesk, "ticket: a character was deleted") {
 
 TEST_CASE("ticket: show the economy over time") {
   const TempDir dir;
-  const RunningServer server(dir / "data", Confirming(dir), SHARDKEEP_TEST_GAMES "/bank");
+  const RunningServer server(dir / "data", {}, SHARDKEEP_TEST_GAMES "/bank");
   Client ann(server.port);
-  const std::string customer = SerialOf(ann.Ask("register ann pw"), "ok");
+  const std::string customer = IdOn(ann.Ask("register ann pw"), "ok");
   for (const char* line : {"deposit", "deposit", "dupe", "wire"}) ann.Ask(line);
   server.Admin({"set", customer, "gold", "1"});
 
@@ -171,33 +164,44 @@ TEST_CASE("ticket: show the economy over time") {
 }
 
 TEST_CASE_FIXTURE(Helpdesk, "commands that destroy name what they hit, and have a dry run") {
-  const std::string hat = SerialOf(ann.Ask("look"), "a hat");
+  const std::string hat = IdOn(ann.Ask("look"), "a hat");
   server.Admin({"save", "--name", "kept"});
   for (const Words& words : {Words{"delete", hat, "--dry-run"},
                              {"set", hat, "hue", "3", "--dry-run"},
                              {"move", hat, "--at", "1,1,0", "--dry-run"}})
-    CHECK_CONTAINS(server.Admin(words), "Goods " + hat + ":1 \"a hat\"");
+    CHECK_CONTAINS(server.Admin(words), "Goods " + hat + " \"a hat\"");
   server.Admin({"remove-save", "kept", "--dry-run"});
   server.Admin({"save"});
   CHECK(JsonOutput({"savedump", "log", server.data, "--action", "admin"}).empty());
   CHECK(Fields(server.data, hat).at("hue") == 0);
   CHECK_CONTAINS(Output({"savedump", "snapshots", server.data}), "kept");
-  CHECK(server.TryAdmin({"delete", hat + ":2"}).status != 0);
+  CHECK(server.TryAdmin({"delete", hat + "2"}).status != 0);
   CHECK(server.TryAdmin({"revert", "--apply"}).status == 2);
   CHECK(server.TryAdmin({"revert", "--id", "9999", "--apply"}).status == 1);
 }
 
-TEST_CASE_FIXTURE(Helpdesk, "an account that a revert brings back has no password that works") {
-  CHECK_CONTAINS(server.Admin({"revert", "--action", "register", "--cascade", "--apply"}),
-                 "secret fields that no revert can bring back");
+TEST_CASE_FIXTURE(Helpdesk,
+                  "a revert deletes characters only if asked to, and gives passwords back") {
+  for (const Words& filter :
+       {Words{"--area", "0,0,2000,2000"}, Words{"--action", "register", "--cascade"}})
+    CHECK_CONTAINS(server.TryAdmin(Joined({"revert", "--apply"}, filter)).err,
+                   "add --delete-characters");
+  CHECK_CONTAINS(ann.Ask("inventory"), "Gold x100");
+  server.Admin({"revert", "--action", "register", "--cascade", "--delete-characters", "--apply"});
+  CHECK(Client(server.port).Ask("login ann pw").starts_with("error"));
   server.Admin({"revert", "--action", "admin revert", "--apply"});
-  for (const char* line : {"login ann pw", "login ann"})
+  CHECK(Client(server.port).Ask("login ann pw").starts_with("ok"));
+
+  server.Admin({"erase", "bob", "--apply"});
+  CHECK(server.TryAdmin({"revert", "--action", "admin erase", "--apply"}).status == 1);
+  server.Admin({"revert", "--action", "admin erase", "--blank-secrets", "--apply"});
+  for (const char* line : {"login bob pw", "login bob"})
     CHECK(Client(server.port).Ask(line).starts_with("error"));
   CHECK(Output({"savedump", "log", server.data, "--json"}).find("argon") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Helpdesk, "no mix of restores and reverts brings one object back twice") {
-  const std::string owner = SerialOf(ann.Ask("look"), "you are");
+  const std::string owner = IdOn(ann.Ask("look"), "you are");
   const auto restore = [&](const std::string& from) {
     server.Admin({"restore", owner, "--from", from, "--apply"});
   };
@@ -205,7 +209,7 @@ TEST_CASE_FIXTURE(Helpdesk, "no mix of restores and reverts brings one object ba
     return server.TryAdmin({"revert", "--action", action, "--apply"}).status;
   };
   server.Admin({"save", "--name", "start"});
-  const std::string dagger = SerialOf(ann.Ask("inventory"), "dagger") + ":1";
+  const std::string dagger = IdOn(ann.Ask("inventory"), "dagger");
   server.Admin({"delete", dagger});
   restore("start");
   CHECK_CONTAINS(server.TryAdmin({"show", dagger}).err, "it has been brought back as Goods");

@@ -26,7 +26,7 @@ TEST_CASE(
   ann->Ask("deposit");
   for (int i = 0; i < 40; ++i) CHECK(ann->Ask("dupe").starts_with("error"));
   CHECK(ann->Ask("balance") == "ok 1\n");
-  server.Admin({"set", "2", "gold", "9"});
+  server.Admin({"set", "2:1", "gold", "9"});
 
   const Json status = server.Status();
   CHECK(status.at("undone") == 42);
@@ -48,7 +48,7 @@ TEST_CASE(
   CHECK_CONTAINS(
       stopped.err,
       "undid dupe, by ann as Customer 0x00000001:1 \"ann\": dupe would make 50 gold that "
-      "it does not mint: Customer 0x00000001 went from 1 to 51");
+      "it does not mint: Customer 0x00000001:1 went from 1 to 51");
   CHECK(Occurrences(stopped.err, "undid dupe") <= 6);
 }
 
@@ -61,7 +61,7 @@ TEST_CASE(
   CHECK(server.Status().at("mobiles") == 0);
   CHECK(Client(server.port).Ask("register banned pw") == "error you are banned\n");
   Client player(server.port);
-  const std::string stubborn = SerialOf(player.Ask("register stubborn pw"), "you are");
+  const std::string stubborn = IdOn(player.Ask("register stubborn pw"), "you are");
   CHECK_CONTAINS(server.TryAdmin({"delete", stubborn}).err, "it will not go");
   const auto thief = bank.Join("register thief");
   server.Admin({"kick", "thief"});
@@ -119,17 +119,17 @@ TEST_CASE(
   CHECK_CONTAINS(server->TryAdmin({"timers", "--retry", "Fuze"}).err, "did you mean Fuse?");
   CHECK_CONTAINS(server->TryAdmin({"timers", "--drop", "Customer"}).err, "no such timer is held");
 
-  server->Admin({"set", "0x40000000", "target", "1"});
+  server->Admin({"set", "0x40000000:1", "target", "1:1"});
   CHECK_CONTAINS(server->Admin({"timers", "--retry", "all"}), "released 2 timers");
   wait_until_held(1);
-  const std::string dropped = server->Admin({"timers", "--drop", "0x40000001"});
+  const std::string dropped = server->Admin({"timers", "--drop", "0x40000001:1"});
   CHECK(
       (dropped.starts_with("Fuse 0x40000001:1  two") && dropped.ends_with("\ndropped 1 timers\n")));
   CHECK(server->Admin({"timers"}) == "no timer is held\n");
   server->Stop();
-  CHECK(Fields(bank.data, "0x40000000").at("hue") == 1);
-  CHECK(Fields(bank.data, "0x40000001").at("hue") == 0);
-  CHECK_FALSE(Fields(bank.data, "0x40000001").contains("timers"));
+  CHECK(Fields(bank.data, "0x40000000:1").at("hue") == 1);
+  CHECK(Fields(bank.data, "0x40000001:1").at("hue") == 0);
+  CHECK_FALSE(Fields(bank.data, "0x40000001:1").contains("timers"));
 }
 
 TEST_CASE("a timer that crashes the server can be held from the start, or mended in maintenance") {
@@ -137,7 +137,7 @@ TEST_CASE("a timer that crashes the server can be held from the start, or mended
   bank.Start();
   bank.Join("register ann")->Ask("light crash");
   CHECK(bank.server->Wait().status == 70);
-  for (const char* whose : {"0x40000000", "Item", "all"}) {
+  for (const char* whose : {"0x40000000:1", "Item", "all"}) {
     RunningServer& server = bank.Start({"--hold-timers", whose});
     WaitFor("ticks", [&] { return server.Status().at("ticks") > 6; });
     CHECK(server.Status().at("held_timers") == 1);
@@ -150,7 +150,7 @@ TEST_CASE("a timer that crashes the server can be held from the start, or mended
   WaitFor("ticks", [&] { return server.Status().at("ticks") > 2; });
   CHECK_CONTAINS(Client(server.port).Reply(), "error the server is closed for maintenance");
   CHECK_CONTAINS(server.Admin({"status"}), "maintenance  on");
-  server.Admin({"delete", "0x40000000"});
+  server.Admin({"delete", "0x40000000:1"});
   server.Stop(SIGKILL);
   bank.Start();
   CHECK(bank.Join("login ann")->Ask("balance") == "ok 0\n");

@@ -30,6 +30,9 @@ TEST_CASE("a world lives in a directory with a long name in several scripts") {
   FileSystem& files = FileSystem::Real();
   const std::string name = "Мир 世界 🐉 " + std::string(200, 'x');
   const std::string data = dir / name + "/" + name;
+  CHECK_ERROR(Database().Open({.directory = data}),
+              "is not a directory; make it, or mount its disk");
+  files.MakeDirectory(dir / name);
   {
     Database world;
     world.Open({.directory = data});

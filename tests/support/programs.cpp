@@ -11,14 +11,7 @@
 #include <filesystem>
 
 namespace shardkeep::test {
-namespace {
-
-Words Joined(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 std::string ProgramPath(const std::string& name) {
   const std::string ours = SHARDKEEP_PROGRAMS "/" + name;
@@ -158,10 +151,11 @@ std::string Client::Ask(const std::string& line) {
   return Reply();
 }
 
-std::string SerialOf(const std::string& text, std::string_view mark) {
+std::string IdOn(const std::string& text, std::string_view mark) {
   const std::size_t at = text.find(mark);
   REQUIRE_MESSAGE(at != std::string::npos, "no ", mark, " in ", text);
-  return text.substr(text.find("0x", text.rfind('\n', at) + 1), 10);
+  const std::size_t start = text.find("0x", text.rfind('\n', at) + 1);
+  return text.substr(start, text.find_first_not_of("0123456789", start + 11) - start);
 }
 
 std::int64_t GoldIn(const std::string& path, const Words& more) {

@@ -15,6 +15,11 @@ namespace shardkeep::test {
 using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
+inline Words Joined(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
 struct Ran {
   int status = 0;  // 128 and the signal, if one ended it.
   std::string out;
@@ -99,8 +104,13 @@ class Client {
   std::string input_;
 };
 
-// The serial on the first line of `text` that has `mark`.
-std::string SerialOf(const std::string& text, std::string_view mark);
+// The whole ID on the first line of `text` that has `mark`.
+std::string IdOn(const std::string& text, std::string_view mark);
+
+// The same for an object in savedump's JSON.
+inline std::string IdOfRow(const Json& row) {
+  return row.at("serial").dump() + ":" + row.at("generation").dump();
+}
 
 std::int64_t GoldIn(const std::string& path, const Words& more = {});
 Json Fields(const std::string& path, const std::string& serial);

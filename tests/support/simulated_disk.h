@@ -61,6 +61,10 @@ class SimulatedDisk final : public FileSystem {
   void MakeDirectory(const std::string& path) override;
   void SyncDirectory(const std::string& directory) override;
   std::unique_ptr<FileLock> TryLock(const std::string& path) override;
+  std::uint64_t FreeBytes(const std::string& /*directory*/) override {
+    const std::lock_guard lock(mutex_);
+    return capacity_ - std::min(capacity_, BytesUsed());
+  }
 
  private:
   class OpenFile;

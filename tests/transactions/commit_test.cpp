@@ -251,8 +251,8 @@ TEST_CASE("an audit holds up no commit, and still finds and saves what went roun
   }
   CHECK(commits >= 2);
   CHECK(audit->missed_changes ==
-        std::vector<std::string>{"Purse 0x40000001: gold changed without Edit()",
-                                 "Purse 0x40004FFF: gold changed without Edit()"});
+        std::vector<std::string>{"Purse 0x40000001:1: gold changed without Edit()",
+                                 "Purse 0x40004FFF:1: gold changed without Edit()"});
   CHECK(GoldOnDisk(held.disk, purses.back().Id().serial) == 8);
   CHECK(world.SaveNow({.audit = true}).missed_changes.empty());
 }

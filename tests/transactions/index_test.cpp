@@ -54,7 +54,7 @@ TEST_CASE("an index gives ranges and ends, in order of key and then of ID") {
     return std::pair(true, std::sqrt(static_cast<double>(p.gold)));
   });
   rich.Edit()->gold = -1;
-  CHECK_ERROR(by_root.Lowest(), "cannot work out the root of Purse 0x40000000: it is a NaN");
+  CHECK_ERROR(by_root.Lowest(), "cannot work out the root of Purse 0x40000000:1: it is a NaN");
   world.Delete(rich);
   CHECK(by_root.Lowest() == Purses{empty, first, second});
 }
@@ -65,7 +65,7 @@ TEST_CASE("a duplicate key fails its transaction, and a swap does not") {
   const Ref<Purse> ann = NotedPurse(world, "ann");
   const Ref<Purse> bob = NotedPurse(world, "bob");
   CHECK_ERROR(world.Transact({.action = "rename"}, [&] { bob.Edit()->note = "ann"; }),
-              "rename would give Purse 0x40000001 the same note as Purse 0x40000000");
+              "rename would give Purse 0x40000001:1 the same note as Purse 0x40000000:1");
   CHECK_ERROR(world.Transact({}, [&] { NotedPurse(world, "bob"); }), "the same note");
   CHECK(by_note.Lowest() == Purses{ann, bob});
   world.Transact({}, [&] {
@@ -120,13 +120,13 @@ TEST_CASE("a misused index says what is wrong, and never stops the saving") {
     return purse.gold > 0 ? other->gold : 0;
   });
   CHECK_ERROR(world->Transact({}, [&] { world->Create<Purse>(1); }),
-              "cannot work out the envy of Purse 0x40000001: the key of an Index follows a Ref");
+              "cannot work out the envy of Purse 0x40000001:1: the key of an Index follows a Ref");
   const Ref<Purse> envious = world->Create<Purse>(1);
   CHECK(world->SaveNow().Saved());
   CHECK_ERROR(nosy.Size(), "cannot work out the envy of Purse");
   CHECK_ERROR((Index<Purse, std::int64_t>(*world, {.name = "greed"},
                                           [&](const Purse&) { return other->gold; })),
-              "cannot work out the greed of Purse 0x40000000");
+              "cannot work out the greed of Purse 0x40000000:1");
   envious.Edit()->gold = 0;
   CHECK(nosy.Size() == 2);
   CHECK_ERROR(world->Transact({}, [&] { ByGold(*world); }), "inside a transaction");

@@ -8,6 +8,7 @@ namespace shardkeep::test {
 
 struct Rumour {
   static inline bool is_checked = false;
+  static inline int reads = 0;
   Ref<Entity> subject;
 };
 
@@ -17,6 +18,7 @@ template <>
 struct shardkeep::Converter<shardkeep::test::Rumour> {
   static Ref<Entity> ToSaved(const test::Rumour& rumour) { return rumour.subject; }
   static test::Rumour FromSaved(Ref<Entity> subject) {
+    ++test::Rumour::reads;
     return {test::Rumour::is_checked && !subject ? nullptr : subject};
   }
 };
@@ -33,6 +35,28 @@ struct Gossip : Item {
     w.Write(about);
   }
   Rumour about;
+};
+
+// Its hook runs a transaction of its own, and it keeps containers that a caller may be looping
+// over.
+struct Pinata : Container {
+  SHARDKEEP_PERSISTENT(Pinata, "Pinata");
+  void Serialize(GenericWriter& w) const override {
+    Container::Serialize(w);
+    w.Write(sweets);
+    w.Write(rumours);
+    w.Write(at_first);
+  }
+  void OnDeleting() override {
+    if (sweets == 0) return;
+    GetWorld().Transact({.action = "burst"}, [&] {
+      GetWorld().Create<Pinata>()->sweets = 2 * std::exchange(sweets, 0);
+    });
+  }
+  [[nodiscard]] bool CanHold(const Item& item) const override { return item.Hue() == 0; }
+  int sweets = 0;
+  std::vector<Rumour> rumours;
+  ChildList at_first;
 };
 
 struct Link {
@@ -141,7 +165,7 @@ TEST_CASE_FIXTURE(NewAuthor, "no holding goes below zero, unless the game declar
       world->Create<Relic>()->worth = amount;
     });
   };
-  CHECK_ERROR(pay(1000), "pay would take the worth of Relic 0x40000000 below zero");
+  CHECK_ERROR(pay(1000), "pay would take the worth of Relic 0x40000000:1 below zero");
   CHECK(relic->worth == 100);
   REQUIRE(world->Close().Saved());
   Start({.debts = true});
@@ -192,7 +216,7 @@ TEST_CASE_FIXTURE(NewAuthor, "a change that goes round Edit is named and saved")
       return world->Status().audits == 1;
     });
   }
-  CHECK_CONTAINS(notices, "Relic 0x40000000: charges changed without Edit()");
+  CHECK_CONTAINS(notices, "Relic 0x40000000:1: charges changed without Edit()");
   Start();
   CHECK(*relic->charges == 7);
 }
@@ -208,7 +232,7 @@ TEST_CASE_FIXTURE(NewAuthor, "a load says what AfterLoad has changed, by type an
 
 TEST_CASE_FIXTURE(NewAuthor, "a transaction is undone if its object could not be saved or loaded") {
   CHECK_ERROR(world->Transact({}, [&] { relic.Edit()->Lengthen(kMaxNesting + 1); }),
-              "cannot save Relic 0x40000000");
+              "cannot save Relic 0x40000000:1");
   CHECK_ERROR(world->Transact({}, [&] { relic.Edit()->bytes.resize(detail::kMaxRecordBytes); }),
               "over the limit of 256 MiB");
   const auto dream = [&] {
@@ -233,7 +257,7 @@ TEST_CASE_FIXTURE(NewAuthor, "an unsavable object keeps its links and its last s
   }
   REQUIRE(world->PutIn(gem, relic) == Outcome::kDone);
   PlayASecond();
-  CHECK_CONTAINS(notices, "cannot save Relic 0x40000000");
+  CHECK_CONTAINS(notices, "cannot save Relic 0x40000000:1");
   SUBCASE("in a journal") {}
   SUBCASE("in a base") { CHECK(world->SaveNow({.full = true}).unsavable.size() == 2); }
   Start();
@@ -259,6 +283,39 @@ TEST_CASE_FIXTURE(NewAuthor, "a snapshot that fails with nobody waiting for it i
   });
   CHECK_FALSE(world->Status().last_error.empty());
   disk.StopFailing();
+}
+
+TEST_CASE("a transaction that a hook runs is checked, even with none around the call") {
+  World world;
+  world.Conserve<Pinata>("sweets", [](const Pinata& pinata) { return pinata.sweets; });
+  const Ref<Pinata> pinata = world.Create<Pinata>();
+  pinata.Edit()->sweets = 5;
+  CHECK_ERROR(world.Delete(pinata), "burst would make 5 sweets");
+  CHECK(pinata->sweets == 5);
+  CHECK(world.Count(EntityKind::kItem) == 1);
+}
+
+TEST_CASE("a refused move leaves a game's own containers and lists of children as they are") {
+  World world;
+  const Ref<Pinata> from = world.Create<Pinata>();
+  const Ref<Pinata> to = world.Create<Pinata>();
+  for (int i = 0; i < 3; ++i) REQUIRE(world.PutIn(world.Create<Item>(), from) == Outcome::kDone);
+  const std::vector<Ref<Item>> children = from->Children();
+  children.back().Edit()->SetHue(1);
+  from.Edit()->rumours.resize(1);
+  from.Edit()->at_first = ChildList(to->Children());
+  const int reads = Rumour::reads;
+  CHECK(world.MoveContents(from, to) != Outcome::kDone);
+  CHECK(Rumour::reads == reads);
+  CHECK(from->at_first.empty());
+  CHECK(from->Children() == children);
+
+  int visits = 0;
+  for (const Ref<Item>& child : from->Children()) {
+    visits += child->Amount();
+    world.Delete(from);
+  }
+  CHECK(visits == 1);
 }
 
 }  // namespace

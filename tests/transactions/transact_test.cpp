@@ -127,11 +127,11 @@ TEST_CASE("a transaction neither leaves nor touches an object that cannot be sav
   const Ref<Purse> purse = world.Create<Purse>();
   ConserveGold(world);
   CHECK_ERROR(world.Transact({}, [&] { purse.Edit()->note = "cursed"; }),
-              "cannot save Purse 0x40000000");
+              "cannot save Purse 0x40000000:1");
   CHECK(purse->note != "cursed");
   purse.Edit()->note = "cursed";
   CHECK_ERROR(world.Transact({}, [&] { purse.Edit()->note = "half done"; }),
-              "cannot keep a copy, for an undo, of Purse 0x40000000");
+              "cannot keep a copy, for an undo, of Purse 0x40000000:1");
   CHECK(purse->note == "cursed");
   purse.Edit()->note = "mended";
   purse.Edit()->gold = 5;
@@ -206,9 +206,10 @@ TEST_CASE("a dupe or a loss is undone, and the error gives the difference and th
       DoAndUndo(world, [&] { world.Mint("gold", 1000); });
     });
   };
-  CHECK_ERROR(pay(10, 30, 0),
-              "pay would make 20 gold that it does not mint: Purse 0x40000000 went from 100 to 90, "
-              "SilkPurse 0x40000001 went from 0 to 30");
+  CHECK_ERROR(
+      pay(10, 30, 0),
+      "pay would make 20 gold that it does not mint: Purse 0x40000000:1 went from 100 to 90, "
+      "SilkPurse 0x40000001:1 went from 0 to 30");
   CHECK_ERROR(pay(10, 5, 2), "pay would lose 3 gold");
   CHECK_ERROR(pay(10, 5, 10), "pay burns 5 gold that it does not destroy");
   CHECK_ERROR(world.Transact({}, [&] { world.Delete(ann); }), "would lose 100 gold");

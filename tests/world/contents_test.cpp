@@ -129,7 +129,8 @@ TEST_CASE("a loop over Children() visits each that is still there once, whatever
     const auto is_inside = [&](Ref<Item> item) { return std::ranges::count(inside, item) > 0; };
     for (const Ref<Item>& child : bag->Children()) {
       unvisited = std::find_if(unvisited, at_first.end(), is_inside);
-      REQUIRE((unvisited != at_first.end() && child == *unvisited++));
+      REQUIRE((unvisited != at_first.end() && child == *unvisited));
+      ++unvisited;
       meddle(inside);
       const auto meddle_and_fail = [&] {
         Items forgotten = inside;

@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(SavedWorld, "a link into another world is refused, wherever it
       [&] { ann.Edit()->foes = {dragon, troll, friend_of_bob}; },
       [&] { ann.Edit()->old_grudges = {{dragon}, {troll}}; },
       [&] { ann.Edit()->grudge = {dragon}; }};
-  constexpr std::string_view kCause = "it has a Ref to 0x00000001 of another world";
+  constexpr std::string_view kCause = "it has a Ref to 0x00000001:1 of another world";
   for (const auto& link : links) CHECK_ERROR(world->Transact({}, link), kCause);
   CHECK((!ann->Target().IsSet() && ann->foes.empty()));
 

@@ -11,10 +11,19 @@
 namespace shardkeep::bench {
 namespace {
 
+constexpr const char* kToken = "the-token-of-the-benchmark";
+
+std::string WriteToken(const std::string& path) {
+  FileSystem::Real().Open(path, FileSystem::Mode::kCreate)->Write(0, detail::AsBytes(kToken));
+  return path;
+}
+
 class Explorer {
  public:
   explicit Explorer(const std::string& world)
-      : process_(Spawn({"savedump", "serve", world, "--port", std::to_string(kPort)})) {
+      : process_(Spawn({"savedump", "serve", world, "--port", std::to_string(kPort), "--token-file",
+                        WriteToken(world + ".token")})) {
+    client_.set_bearer_token_auth(kToken);
     for (int tries = 0; tries < 100 && !client_.Get("/"); ++tries)
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }

@@ -23,9 +23,7 @@ int Extract(const Options& options, Context& context) {
   AddSectionsTo(parcel, save.view, saved::kOutlines.layer, saved::kChartStateLayer);
   const std::vector<std::byte> bytes = FormatParcel(parcel);
 
-  Options with_secrets = options;  // A parcel always has them.
-  with_secrets.show_secrets = true;
-  NewOutputFile output(with_secrets);
+  NewOutputFile output(options);
   const std::unique_ptr<File> file =
       FileSystem::Real().Open(options.output, FileSystem::Mode::kUpdate);
   file->Write(0, bytes);

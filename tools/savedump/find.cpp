@@ -1,9 +1,9 @@
 #include "find.h"
 
+#include <mutex>
 #include <set>
 
 #include "base/concat.h"
-#include "base/os/process.h"
 #include "base/words.h"
 #include "graph.h"
 #include "groups.h"
@@ -16,6 +16,12 @@ namespace shardkeep::savedump {
 namespace {
 
 using detail::Concat;
+
+// "object.owner" is what every object has, whatever fields a game may have of that name.
+std::string HeadingOf(const std::string& name) {
+  constexpr std::string_view kOfEveryObject = "object.";
+  return name.starts_with(kOfEveryObject) ? name.substr(kOfEveryObject.size()) : name;
+}
 
 struct Row {
   Serial serial;
@@ -41,10 +47,10 @@ struct Partial {
 
 class Query {
  public:
-  enum class Wanted : std::uint8_t { kTable, kTableWithoutGenerations, kSerials };
+  enum class Wanted : bool { kTable, kSerials };
 
   Query(const Save& save, const Options& options, Wanted wanted)
-      : save_(save), options_(options), wanted_(wanted), type_(save.Layouts(), options.type) {
+      : save_(save), options_(options), type_(save.Layouts(), options.type) {
     for (const std::string& text : options.where) where_.emplace_back(text);
     if (!options.name.empty()) where_.emplace_back("name~" + options.name);
     for (const Comparison& comparison : where_) where_fields_.push_back(Need(comparison.Field()));
@@ -54,17 +60,23 @@ class Query {
     if (!options.sort.empty()) sort_ = Need(options.sort);
     if (lists_ && wanted != Wanted::kSerials) {
       if (options.limit) limit_ = options.EndOfPage();
-      table_.columns = {"serial", "type"};
-      if (options.json && options.fields.empty()) table_.columns.emplace_back("generation");
+      std::vector<std::string> columns = {"object.serial", "object.type"};
+      if (options.json && std::ranges::count(options.fields, "generation") == 0)
+        columns.emplace_back("object.generation");
       const std::vector<std::string> usual = {
-          saved::kName.name, saved::kAmount.name, saved::kParent.name, "owner",
+          saved::kName.name, saved::kAmount.name, saved::kParent.name, "object.owner",
           saved::kMap.name,  saved::kLocationX,   saved::kLocationY};
       for (const std::string& field : options.fields.empty() ? usual : options.fields)
-        table_.columns.push_back(field);
-      const bool is_shown = std::ranges::count(table_.columns, options.sort) > 0;
-      if (sort_ && !is_shown && options.fields.empty()) table_.columns.push_back(options.sort);
-      for (const std::string& column : table_.columns)
+        columns.push_back(field);
+      for (const std::string& column : columns) {
+        table_.columns.push_back(HeadingOf(column));
         listed_.push_back(Need(column, !options.fields.empty()));
+      }
+      const bool is_shown = std::ranges::count(table_.columns, HeadingOf(options.sort)) > 0;
+      if (sort_ && !is_shown && options.fields.empty()) {
+        table_.columns.push_back(HeadingOf(options.sort));
+        listed_.push_back(*sort_);
+      }
     }
     if (HasRunuoObjects(save.Layouts())) runuo_type_ = Need(saved::kRunuoType.name, false);
     if (!options.owner.empty()) owner_ = save.Require(options.owner, buffer_).id.serial;
@@ -111,13 +123,14 @@ class Query {
     std::size_t path = 0;
   };
 
+  // A game's field comes before what every object has under the same name, if every type that is
+  // asked for has that field. If only some have, the name is refused when one of those is met.
   Source Need(const std::string& name, bool must_exist = true) {
-    constexpr std::array<std::string_view, 5> kBuiltIn = {"serial", "type", "kind", "owner",
-                                                          "bytes"};
-    // A game may have a field of this name, which is what a user who types it means.
-    if (name == "generation" && !must_exist) return {Source::Kind::kGeneration};
-    if (const auto* const found = std::ranges::find(kBuiltIn, name); found != kBuiltIn.end()) {
-      const auto kind = static_cast<Source::Kind>(found - kBuiltIn.begin());
+    constexpr std::array<std::string_view, 6> kBuiltIn = {"serial", "type",  "kind",
+                                                          "owner",  "bytes", "generation"};
+    const auto* const built_in = std::ranges::find(kBuiltIn, HeadingOf(name));
+    if (built_in != kBuiltIn.end() && (name != *built_in || !IsFieldOfAllTypes(name))) {
+      const auto kind = static_cast<Source::Kind>(built_in - kBuiltIn.begin());
       needs_owners_ = needs_owners_ || kind == Source::Kind::kOwner;
       return {kind};
     }
@@ -128,7 +141,43 @@ class Query {
     return {Source::Kind::kField, paths_.size() - 1};
   }
 
+  bool IsFieldOfAllTypes(const std::string& name) {
+    std::vector<std::uint32_t> with_it;
+    bool lacks_it = false;
+    for (std::uint32_t number = 0; number < save_.Layouts().size(); ++number) {
+      if (!type_.TakesLayout(number)) continue;
+      if (std::ranges::count(detail::FieldKeys(*save_.Layouts()[number]), name) > 0) {
+        with_it.push_back(number);
+      } else {
+        lacks_it = true;
+      }
+    }
+    if (!lacks_it) return !with_it.empty();
+    for (const std::uint32_t number : with_it) ambiguous_names_[number] = name;
+    return false;
+  }
+
+  void RefuseAmbiguousName(const Object& object) const {
+    const auto found = ambiguous_names_.find(object.layout_number);
+    if (found == ambiguous_names_.end()) return;
+    const std::string& name = found->second;
+    throw UsageError(Concat(detail::Printable(object.layout->Name()), " has a field named ", name,
+                            " of its own; write fields.", name, " for that, or object.", name,
+                            " for what every object has"));
+  }
+
+  // On any thread. A query that has no use for owners pays for this only if it meets a link.
+  [[nodiscard]] bool IsAlive(ObjectId id) const {
+    if (has_tree_) return tree_.IsAlive(id);
+    std::call_once(has_read_ids_, [&] {
+      detail::RecordCursor cursor(save_.view);
+      while (const detail::Record* record = cursor.Next()) ids_.Add(record->id, {});
+    });
+    return ids_.IsAlive(id);
+  }
+
   void FindOwners() {
+    has_tree_ = true;
     const auto area = options_.area.empty() ? detail::Area() : detail::Area::Parse(options_.area);
     by_place_ = !options_.area.empty() || options_.map;
     std::vector<std::string> fields = {saved::kParent.name, saved::kLocationX, saved::kLocationY,
@@ -166,24 +215,22 @@ class Query {
       case Source::Kind::kGeneration:
         return {Scalar::Kind::kNumber, static_cast<long double>(object.record.id.generation)};
       default:
-        return Scalar::Of(object.Field(source.path), options_.show_secrets);
+        break;
     }
-  }
-
-  [[nodiscard]] Cell Show(ObjectId id) const {
-    return wanted_ == Wanted::kTableWithoutGenerations ? Cell::Of(id.serial) : Cell::Of(id);
+    const Scalar value = Scalar::Of(object.Field(source.path), options_.show_secrets);
+    const bool is_dead = value.kind == Scalar::Kind::kSerial && !IsAlive(object.Link(source.path));
+    return is_dead ? Scalar::Of(Serial{}) : value;
   }
 
   [[nodiscard]] Cell Show(const Object& object, Source source) const {
-    if (source.kind == Source::Kind::kSerial) return Show(object.record.id);
+    if (source.kind == Source::Kind::kSerial) return Cell::Of(object.record.id);
     const Scalar value = Read(object, source);
     if (value.kind != Scalar::Kind::kSerial) return value.ToCell();
     if (source.kind == Source::Kind::kOwner) {
       const Serial owner = tree_.OwnerOf(object.record.id.serial);
-      return Show(ObjectId{owner, tree_.nodes.Get(owner).generation});
+      return Cell::Of(ObjectId{owner, tree_.nodes.Get(owner).generation});
     }
-    const ObjectId link = object.Link(source.path);
-    return link.serial != Serial{} ? Show(link) : value.ToCell();
+    return Cell::Of(object.Link(source.path));
   }
 
   bool Matches(const Object& object, Partial& partial) const {
@@ -194,6 +241,7 @@ class Query {
       if (!type_.TakesClass(imported_as)) return false;
     }
     partial.type_seen = true;
+    RefuseAmbiguousName(object);
     const Serial serial = object.record.id.serial;
     if (by_place_ && !in_area_.Get(tree_.OwnerOf(serial))) return false;
     if (owner_ && (tree_.OwnerOf(serial) != *owner_ || serial == *owner_)) return false;
@@ -249,7 +297,7 @@ class Query {
     const bool by_object = std::any_of(groups.begin(), groups.end(), [](const auto& group) {
       return group.first.kind == Scalar::Kind::kSerial;
     });
-    if (group_) table_.columns.push_back(options_.group_by);
+    if (group_) table_.columns.push_back(HeadingOf(options_.group_by));
     if (by_object) table_.columns.insert(table_.columns.end(), {"type", "name", "place"});
     table_.columns.emplace_back("count");
     if (sum_) table_.columns.emplace_back("sum");
@@ -263,7 +311,7 @@ class Query {
                                 ? finder->Find({Serial{static_cast<std::uint32_t>(key.number)}})
                                 : std::nullopt;
         const Identity object = record ? Identity::Of(save_.Layouts(), *record) : Identity();
-        if (record) row.back() = Show(record->id);
+        if (record) row.back() = Cell::Of(record->id);
         row.insert(row.end(), {record ? Cell::Text(object.type) : Cell::Null(),
                                Cell::Text(object.name), Cell::Text(object.place)});
       }
@@ -275,7 +323,6 @@ class Query {
 
   const Save& save_;
   const Options& options_;
-  Wanted wanted_;
   TypeFilter type_;
   std::vector<std::string> paths_;
   std::vector<Comparison> where_;
@@ -290,7 +337,11 @@ class Query {
   bool lists_ = false;
   bool needs_owners_ = false;
   bool by_place_ = false;
+  std::map<std::uint32_t, std::string> ambiguous_names_;  // By layout.
+  bool has_tree_ = false;
   Containment tree_;
+  mutable std::once_flag has_read_ids_;
+  mutable Containment ids_;
   detail::SerialTable<bool> in_area_;
   detail::BlockBuffer buffer_;
   Table table_;
@@ -329,13 +380,7 @@ detail::SerialSet SerialsThatMatch(const Save& save, const Options& options) {
 
 int Find(const Options& options, Context& context) {
   const Save save(options, context);
-  // Staff copy IDs from a terminal, and need their generations. A script that cuts a column out of
-  // the table expects a number.
-  const bool is_for_a_person =
-      options.as_text || (context.IsCommandLine() && detail::IsTerminal(stdout));
-  const auto wanted =
-      is_for_a_person ? Query::Wanted::kTable : Query::Wanted::kTableWithoutGenerations;
-  Table table = Query(save, options, wanted).Run();
+  Table table = RunQuery(save, options);
   table.Keep(options.offset, options.EndOfPage());
   if (options.as_text) table.MakeText();
   table.Print(context, options.json);

@@ -255,12 +255,15 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         Add("serve", Serve, 0, "Explore the save in a browser, or through a JSON API",
             "data --port 8593");
     serve.Add("--port", options_.port, "0 picks one").ShowDefault().Between(0, 65535);
-    serve.Add("--host", options_.host, "The address to listen on. Beyond loopback it needs a token")
+    serve
+        .Add("--host", options_.host,
+             "The address to listen on. Beyond loopback it needs --token-file")
         .ValueName("ADDRESS")
         .ShowDefault();
     serve
-        .Add("--token-file", options_.token_file,
-             "A file with the token that each request must give")
+        .Add(
+            "--token-file", options_.token_file,
+            "A file with the token that each request must give; by default one is made and printed")
         .ValueName("FILE");
   }
 

@@ -12,15 +12,12 @@
 namespace shardkeep::savedump {
 
 // The file that -o names. It must not exist, so no command can overwrite its input; and unless Keep
-// is called it is removed again, so a failure leaves no half of it. If it may hold secrets, only
-// its owner can read it.
+// is called it is removed again, so a failure leaves no half of it. It tells of a private world, so
+// only its owner can read it.
 class NewOutputFile {
  public:
   explicit NewOutputFile(const Options& options) : path_(options.output) {
-    using detail::Readers;
-    if (!detail::CreateFileIfAbsent(path_,
-                                    options.show_secrets ? Readers::kOwnerOnly : Readers::kAsUsual))
-      throw Error(path_ + ": it exists, and is left as it is");
+    if (!detail::CreatePrivateFile(path_)) throw Error(path_ + ": it exists, and is left as it is");
   }
   NewOutputFile(const NewOutputFile&) = delete;
   NewOutputFile& operator=(const NewOutputFile&) = delete;

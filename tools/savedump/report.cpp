@@ -53,7 +53,7 @@ std::string Richest(const Save& save, const Options& options) {
   Options query;
   query.type = options.type.empty() ? "Gold" : options.type;
   query.sum = saved::kAmount.name;
-  query.group_by = "owner";
+  query.group_by = "object.owner";
   query.limit = SIZE_MAX;
   Table table;
   try {

@@ -44,7 +44,7 @@ std::optional<WallTime> TimeInName(const std::string& folder) {
   try {
     return detail::ParseTime(Concat(numbers[0], "-", padded(1), "-", padded(2), " ", padded(3), ":",
                                     padded(4), ":", padded(5)),
-                             WallNow(), detail::TimeEdge::kFirst);
+                             WallNow());
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -7,9 +7,10 @@
 namespace shardkeep::detail {
 
 // The engine's formats. They have nothing to do with the versions of a game's classes. Format 2
-// adds the ledger to manifests, bases and journals. Every other file is still written in format 1.
+// adds the ledger to manifests, bases and journals. Format 3 adds the secrets of deleted objects to
+// the ledger, and stamps to letters. Every other file is still written in format 1.
 // NOLINTNEXTLINE(performance-enum-size): it is stored as it lies in memory.
-enum class Format : std::uint32_t { k1 = 1, k2 = 2, kLatest = k2 };
+enum class Format : std::uint32_t { k1 = 1, k2 = 2, k3 = 3, kLatest = k3 };
 
 // XXH3, 64 bits.
 std::uint64_t Checksum(ByteSpan bytes, std::uint64_t seed = 0);

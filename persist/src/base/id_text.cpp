@@ -15,6 +15,8 @@ std::string ToString(Serial serial) {
   return {text.data(), static_cast<std::size_t>(size)};
 }
 
+std::string ToString(ObjectId id) { return detail::Concat(id); }
+
 std::string_view ToString(EntityKind kind) {
   constexpr std::array<std::string_view, kEntityKinds> kNames = {"mobile", "item", "section"};
   return kNames.at(static_cast<std::size_t>(kind));
@@ -32,8 +34,7 @@ std::optional<ObjectId> ParseObjectId(std::string_view text) {
 ObjectId detail::RequireObjectId(std::string_view text) {
   const std::optional<ObjectId> id = ParseObjectId(Trim(text));
   if (!id) {
-    throw UsageError(
-        Concat("\"", Printable(text), "\" is not a serial; write it as 0x40000001, or in decimal"));
+    throw UsageError(Concat("\"", Printable(text), "\" is not an ID; write it as 0x40000001:3"));
   }
   return *id;
 }

@@ -73,7 +73,7 @@ std::optional<int> ParseOffset(std::string_view zone) {
   return (zone[0] == '-' ? -60 : 60) * (*hours * 60 + *minutes);
 }
 
-WallTime ParseCalendarTime(std::string_view original, TimeEdge edge) {
+WallTime ParseCalendarTime(std::string_view original) {
   const std::string lower = Lowercase(original);
   std::string_view text = lower;
   const auto number_after = [&](std::string_view separators, int most) {
@@ -92,7 +92,7 @@ WallTime ParseCalendarTime(std::string_view original, TimeEdge edge) {
                                          std::chrono::month(static_cast<unsigned>(month)),
                                          std::chrono::day(static_cast<unsigned>(fields.tm_mday))};
   if (!date.ok()) ThrowBadTime(original);
-  int thousandths = edge == TimeEdge::kLast ? 999 : 0;
+  int thousandths = 0;
   if (!text.empty()) {
     fields.tm_hour = number_after(" t", 23);
     fields.tm_min = number_after(":", 59);
@@ -156,12 +156,12 @@ std::string FormatDuration(milliseconds duration) {
   return text.empty() ? "0s" : text;
 }
 
-std::optional<WallTime> ParseTime(std::string_view text, WallTime now, TimeEdge edge) {
+std::optional<WallTime> ParseTime(std::string_view text, WallTime now) {
   text = Trim(text);
   if (Lowercase(text).ends_with(" ago"))
     return now - ParseDuration(text.substr(0, text.size() - 4));
   if (text.find_first_not_of(kDigits) != 4 || text[4] != '-') return std::nullopt;
-  return ParseCalendarTime(text, edge);
+  return ParseCalendarTime(text);
 }
 
 std::string FormatTime(WallTime time) {

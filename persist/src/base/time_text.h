@@ -17,11 +17,9 @@ std::chrono::milliseconds ParseDuration(std::string_view text);
 std::string FormatDuration(std::chrono::milliseconds duration);
 
 // Reads "10m ago", or "2026-03-01 14:05[:30[.250]]" in local time unless Z, UTC or an offset
-// follows. `edge` says which millisecond of a whole second is given. Throws Error if `text` is
+// follows. Throws Error if `text` is
 // meant as a time but is not one, and gives nothing if it is not meant as one.
-enum class TimeEdge : bool { kFirst, kLast };
-std::optional<WallTime> ParseTime(std::string_view text, WallTime now,
-                                  TimeEdge edge = TimeEdge::kLast);
+std::optional<WallTime> ParseTime(std::string_view text, WallTime now);
 
 // "2026-03-01T13:05:00.250Z".
 std::string FormatTime(WallTime time);

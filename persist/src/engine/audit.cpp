@@ -18,7 +18,7 @@ bool Audit::Matches(const Record& live) {
 std::string Audit::Describe(const Record& live, const Record* stored) const {
   CellCodec cells(layouts_.From(0));
   const Layout& layout = *cells.Schema()[LayoutNumberOf(cells.Schema(), live.bytes)];
-  const std::string subject = Concat(layout.Name(), " ", live.id.serial, ": ");
+  const std::string subject = Concat(layout.Name(), " ", live.id, ": ");
   if (stored == nullptr) return subject + "it is not in the store";
   std::vector<std::string> changed;
   if (const auto fields = cells.FieldsThatDiffer(live.bytes, stored->bytes)) {

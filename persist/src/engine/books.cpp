@@ -183,7 +183,11 @@ void Books::FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shi
     balance.change = WrappingPlus(balance.change, shift);
     if (shift > 0) balance.gains = WrappingPlus(balance.gains, shift);
   }
-  for (const auto& [quantity, flow] : declarations_) {
+  AddDeclarations(0, balances);
+}
+
+void Books::AddDeclarations(std::size_t first, std::vector<Balance>& balances) const {
+  for (const auto& [quantity, flow] : std::span(declarations_).subspan(first)) {
     ConservedTotal::Flow& declared = balances[quantity].declared;
     declared = {WrappingPlus(declared.minted, flow.minted),
                 WrappingPlus(declared.burned, flow.burned)};
@@ -202,7 +206,7 @@ std::string Books::DescribeChanges(std::size_t quantity) const {
       ++not_shown;
       continue;
     }
-    changes.push_back(Concat(Printable(entity->TypeName()), " ", entity->Id().serial, " went from ",
+    changes.push_back(Concat(Printable(entity->TypeName()), " ", entity->Id(), " went from ",
                              before, " to ", after));
   }
   if (not_shown > 0) changes.push_back(Concat("and ", not_shown, " more changed"));
@@ -216,7 +220,7 @@ void Books::RefuseHiddenLoss(std::string_view action, std::size_t quantity,
   if (balance.overdrawn != nullptr) {
     const Entity& debtor = *balance.overdrawn->entity;
     throw Error(Concat(Printable(action), " would take the ", name, " of ",
-                       Printable(debtor.TypeName()), " ", debtor.Id().serial,
+                       Printable(debtor.TypeName()), " ", debtor.Id(),
                        " below zero: ", DescribeChanges(quantity),
                        "\n  If the game has debts, give Conserve {.debts = true}."));
   }
@@ -254,6 +258,34 @@ void Books::Enter(std::string_view action, const Balance& balance, ConservedTota
     action = "(other actions)";
   ConservedTotal::Flow& flow = total.by_action[std::string(action)];
   flow = {WrappingPlus(flow.minted, minted), WrappingPlus(flow.burned, burned)};
+}
+
+std::vector<std::string> Books::DescribeAmountsOf(const TypeInfo& type,
+                                                  const Entity& entity) const {
+  std::vector<std::string> amounts;
+  for (const Measure& measure : measures_) {
+    const std::int64_t amount = type.IsA(*measure.type) ? measure.amount(entity) : 0;
+    if (amount != 0) amounts.push_back(Concat(amount, " ", totals_[measure.quantity].name));
+  }
+  return amounts;
+}
+
+void Books::AuditPart(std::string_view action, const AmountsById& before, Position start) const {
+  std::vector<Balance> balances(totals_.size());
+  for (const auto& [id, amounts] : before) {
+    const Entity* const entity = table_.Resolve(id);
+    const std::vector<std::int64_t> after =
+        entity != nullptr ? AmountsOf(*entity) : std::vector<std::int64_t>(totals_.size());
+    for (std::size_t quantity = 0; quantity < totals_.size(); ++quantity) {
+      const std::int64_t shift =
+          WrappingMinus(after[quantity], amounts.empty() ? 0 : amounts[quantity]);
+      balances[quantity].change = WrappingPlus(balances[quantity].change, shift);
+    }
+  }
+  AddDeclarations(start.declarations, balances);
+  for (std::size_t quantity = 0; quantity < balances.size(); ++quantity) {
+    if (balances[quantity].Unexplained() != 0) Refuse(action, quantity, balances[quantity]);
+  }
 }
 
 void Books::AuditAccounts(std::string_view action, Difference difference) {

@@ -13,6 +13,7 @@
 #include <shardkeep/persist/transaction.h>
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "engine/entity_table.h"
@@ -55,6 +56,10 @@ class Books {
 
   // What the object holds of each quantity, in the order of Totals().
   [[nodiscard]] std::vector<std::int64_t> AmountsOf(const Entity& entity) const;
+
+  // "50 gold", for each that is not 0. The object is of that class, and need be in no world.
+  [[nodiscard]] std::vector<std::string> DescribeAmountsOf(const TypeInfo& type,
+                                                           const Entity& entity) const;
   [[nodiscard]] bool AllowsDebts(std::string_view name) const;
 
   // Once for each object between closings. A new one had no amounts.
@@ -87,6 +92,11 @@ class Books {
     if (!IsClosed()) CloseAccounts(action);
   }
   [[nodiscard]] bool IsClosed() const { return accounts_.empty() && declarations_.empty(); }
+
+  // For a transaction that a hook runs inside a loose operation, whose books stay open. Throws
+  // unless what was declared since `start` explains how the objects differ from `before`.
+  using AmountsById = std::map<ObjectId, std::vector<std::int64_t>>;
+  void AuditPart(std::string_view action, const AmountsById& before, Position start) const;
 
   // What the latest Audit found. Neither lists what did not change.
   [[nodiscard]] const std::vector<Shift>& Shifts() const { return shifts_; }
@@ -134,6 +144,7 @@ class Books {
   [[nodiscard]] std::int64_t AmountOf(const Entity& entity, const Measure& measure) const;
   [[nodiscard]] std::int64_t Count(const Measure& measure) const;
   void FindBalances(std::vector<Balance>& balances, std::vector<Shift>& shifts) const;
+  void AddDeclarations(std::size_t first, std::vector<Balance>& balances) const;
   [[nodiscard]] bool IsUnsaved(const Entity& entity) const;
   [[nodiscard]] std::string DescribeChanges(std::size_t quantity) const;
   void RefuseHiddenLoss(std::string_view action, std::size_t quantity,

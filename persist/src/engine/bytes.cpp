@@ -62,7 +62,8 @@ void Decode(ByteSpan bytes, const FromBytesOptions& options, const ReadRoot& rea
   if (registry == nullptr)
     registry = options.world != nullptr ? &options.world->Types() : &Registry::Linked();
   const ReadPlans plans(file.layouts, *registry,
-                        options.services != nullptr ? *options.services : Services(), false);
+                        options.services != nullptr ? *options.services : Services(),
+                        Rollback::kNothing);
   static_cast<void>(plans.Judge(std::vector<std::uint64_t>(file.layouts.size(), 1)));
   GenericReader r;
   In(r) = Decoder(file.record);

@@ -127,7 +127,8 @@ Entity& Database::CopyAs(const Entity& original, const TypeInfo& type) {
     detail::WriteObject(w, *shared,
                         detail::LayerOf(source, source.from_entity(&original), *shared));
     if (!copier.plans || !copier.layouts.From(copier.plans->Stored().size()).empty()) {
-      copier.plans.emplace(copier.layouts.From(0), state_->registry, Services(), false, shared);
+      copier.plans.emplace(copier.layouts.From(0), state_->registry, Services(),
+                           detail::Rollback::kNothing, shared);
     }
     GenericReader r;
     detail::In(r) = detail::Decoder(detail::Out(w).Bytes());
@@ -153,7 +154,7 @@ Entity& Database::Duplicate(const Entity& original) {
 Entity& Database::ReplaceWith(const Entity& old, const TypeInfo& type) {
   if (type.kind != KindOf(old.Id().serial)) {
     throw Error(
-        Concat("a ", type.name, " cannot replace ", old.Id().serial, ", which is of another kind"));
+        Concat("a ", type.name, " cannot replace ", old.Id(), ", which is of another kind"));
   }
   if (&old.GetDatabase() != this) throw Error("an object can be replaced only by its own world");
   const Editor<Entity> replaced(old);
@@ -253,6 +254,10 @@ void Database::EndTick(std::chrono::milliseconds elapsed) {
     throw Error("this world has a Host, so call the host's EndTick in the place of the world's");
   state_->transactions.RefuseIfOpen("a tick cannot end");
   state_->Deliver(false);
+  while (state_->transactions.Ledger().IsFull() && Status().in_flight) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    state_->Deliver(false);
+  }
   RefuseLiveEditors(state_->table);
   state_->transactions.Settle();
   state_->now += elapsed;
@@ -276,6 +281,8 @@ void Database::Poll() {
 
 SnapshotResult Database::Parts::SaveAndWait(const SnapshotRequest& request) {
   transactions.RefuseIfOpen("a snapshot cannot be taken");
+  Writable();
+  Deliver(true);  // The one in flight may find objects that this one must try again.
   // Shared with the callback, which outlives this call if EndTick throws.
   const auto result = std::make_shared<std::optional<SnapshotResult>>();
   Writable().RequestAndIdle(request,

@@ -1,4 +1,6 @@
 // Database::Open: from a directory to a usable world.
+#include <numeric>
+
 #include "base/at_scope_exit.h"
 #include "base/whole_file.h"
 #include "engine/database_parts.h"
@@ -45,7 +47,7 @@ void RefuseNewWorld(FileSystem& files, const std::string& directory,
 std::string Advice(Database& database, detail::StoreReader& reader, const OpenOptions& options) {
   const auto try_load = [&](const detail::SnapshotView& view) {
     const detail::ReadPlans plans(view.Schema(), database.Types(), options.services,
-                                  options.drop_newer_fields);
+                                  detail::RollbackIn(options));
     detail::EntityTable scratch(database);
     LoadReport ignored;
     detail::LoadObjects(scratch, view, plans, detail::CoresFor(options), ignored,
@@ -128,12 +130,14 @@ LoadReport Database::Open(const OpenOptions& options) {
     std::vector<ObjectId> with_hooks;
     try {
       const SnapshotNumber number = reader.Select(options.from, WallNow());
+      if (!options.read_only) reader.RefuseWideGap(number);
       const detail::SnapshotView view =
           options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
       if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
       state_->now = view.Info().world_time;
       const std::vector<char> has_hook = TypesWithAfterLoad(Types());
-      detail::ReadPlans plans(view.Schema(), Types(), options.services, options.drop_newer_fields);
+      detail::ReadPlans plans(view.Schema(), Types(), options.services,
+                              detail::RollbackIn(options));
       const unsigned cores = detail::CoresFor(options);
       outdated = detail::LoadObjects(table, view, plans, cores, report, [&](const Entity& entity) {
         table.NotePlaced(entity);
@@ -196,6 +200,11 @@ detail::WorldId detail::WorldIdOf(const Database& database) {
 
 std::uint32_t detail::NextGenerationOf(const Database& database) {
   return Access::State(database)->table.Generation();
+}
+
+std::uint64_t detail::SavedObjectsOf(const Database& database) {
+  const auto counts = Access::State(database)->table.SavedCounts();
+  return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
 }
 
 void detail::SkipGenerations(Database& database, std::uint32_t used) {

@@ -27,4 +27,7 @@ void SkipGenerations(Database& database, std::uint32_t used);
 // While it is reserved, an EndTick that would advance world time throws.
 void ReserveClock(Database& database, bool is_reserved);
 
+// How many objects the next snapshot would have.
+std::uint64_t SavedObjectsOf(const Database& database);
+
 }  // namespace shardkeep::detail

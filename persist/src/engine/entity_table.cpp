@@ -29,9 +29,8 @@ SerialAllocator AllocatorFor(EntityKind kind) { return {FirstSerial(kind), LastS
 }  // namespace
 
 void RethrowNaming(const Entity& entity, std::string_view doing, std::string_view field) {
-  const std::string subject =
-      Concat("cannot ", doing, " ", Printable(entity.TypeName()), " ", entity.Id().serial,
-             field.empty() ? "" : ", field ", field, ": ");
+  const std::string subject = Concat("cannot ", doing, " ", Printable(entity.TypeName()), " ",
+                                     entity.Id(), field.empty() ? "" : ", field ", field, ": ");
   try {
     throw;
   } catch (const DamageError& error) {
@@ -53,8 +52,7 @@ void RefuseLiveEditors(const ReferenceTable& table) {
 void ThrowNullRef(ObjectId id) {
   if (id.serial == Serial{})
     throw Error("a null Ref was followed, or an object in no world was edited");
-  throw Error(
-      Concat("a Ref to ", id.serial, " was followed, but that object is gone or of another type"));
+  throw Error(Concat("a Ref to ", id, " was followed, but that object is gone or of another type"));
 }
 
 void ReferenceTable::ForgetOlderEditor(const LiveEditor* editor) const {

@@ -73,7 +73,7 @@ std::optional<std::string> KeyIndexes::Refile(KeyIndex& index, Serial serial) {
     return std::nullopt;
   } catch (...) {
     return Concat("cannot work out the ", index.name, " of ", Printable(entity->TypeName()), " ",
-                  serial, ": ", CurrentExceptionText());
+                  entity->Id(), ": ", CurrentExceptionText());
   }
 }
 
@@ -108,7 +108,7 @@ std::vector<std::string> KeyIndexes::DescribeDuplicates() const {
 void KeyIndexes::CheckAndClose(std::string_view action) {
   if (const auto failure = RefileFrom(0, Failure::kPassing)) throw Error(*failure);
   const auto title_of = [&](ObjectId id) {
-    return Concat(Printable(table_.Resolve(id)->TypeName()), " ", id.serial);
+    return Concat(Printable(table_.Resolve(id)->TypeName()), " ", id);
   };
   for (const std::shared_ptr<KeyIndex>& index : indexes_) {
     if (const std::optional<KeyIndex::Clash> clash = index->FindClash()) {

@@ -31,6 +31,12 @@ void SetLedgerTerms(Database& database, const LedgerTerms& terms);
 // or deletes. For staff, it then does so even if nothing changes.
 void NoteForLedger(Database& database);
 
+// Keeps the secrets of what the open transaction deletes out of the ledger.
+void ForgetSecretsOfDeleted(Database& database);
+
+// Whether the ledger is so far ahead of a healthy disk that changes which can wait should.
+bool IsLedgerBehind(Database& database);
+
 // These declare all that the object holds of each conserved quantity as made, or as destroyed.
 void MintAmountsOf(const Entity& entity);
 void BurnAmountsOf(const Entity& entity);

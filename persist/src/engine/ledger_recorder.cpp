@@ -14,6 +14,8 @@ constexpr std::size_t kPageTouches = 4096;
 
 constexpr std::size_t kBytesThatWantACut = std::size_t{32} << 20U;
 
+constexpr std::size_t kBytesThatHoldChangesBack = std::size_t{64} << 20U;
+
 // While saving fails, this is all the memory that the ledger gets.
 constexpr std::size_t kMostBytesWaiting = std::size_t{256} << 20U;
 
@@ -85,7 +87,7 @@ void LedgerRecorder::StartPage() {
     pages_.push_back(std::move(spare_pages_.back()));
     spare_pages_.pop_back();
   }
-  while (full_pages_size_ > kMostBytesWaiting) DropOldestPage();
+  while (full_pages_size_ > kMostBytesWaiting && IsDiskFailing()) DropOldestPage();
 }
 
 // No later transaction needs anything of an earlier one, so the rest still make whole entries.
@@ -149,6 +151,7 @@ void LedgerRecorder::Record(const TransactionInfo& info, const Claims& claims, c
   noted.place = place;
   noted.is_kept_if_empty = !claims.reverts.empty() || (claims.staff != nullptr && claims.is_noted);
   noted.is_partial = table_.HasHadUnsaved() && MovesUnsavedAmounts(log, books);
+  noted.forgets_secrets = claims.forgets_secrets;
   PrefetchRoomIn(page);
 }
 
@@ -239,6 +242,20 @@ void LedgerRecorder::NoteSighting(const Entity& entity) {
 
 bool LedgerRecorder::WantsCut() const { return full_pages_size_ >= kBytesThatWantACut; }
 
+bool LedgerRecorder::IsBehind() const {
+  return full_pages_size_ >= kBytesThatHoldChangesBack && !IsDiskFailing();
+}
+
+bool LedgerRecorder::IsFull() const {
+  return full_pages_size_ > kMostBytesWaiting && !IsDiskFailing();
+}
+
+bool LedgerRecorder::IsDiskFailing() const {
+  constexpr std::chrono::seconds kLongestHealthyWrite{30};
+  return has_failed_ ||
+         (batch_taken_ && std::chrono::steady_clock::now() - *batch_taken_ > kLongestHealthyWrite);
+}
+
 // Lost entries keep their IDs, and so readers find the gap.
 LedgerBatch LedgerRecorder::TakeBatch() {
   if (lost_ > 0) {
@@ -247,11 +264,14 @@ LedgerBatch LedgerRecorder::TakeBatch() {
     lost_untold_ += std::exchange(lost_, 0);
   }
   full_pages_size_ = 0;
+  batch_taken_ = std::chrono::steady_clock::now();
   return {std::exchange(pages_, {}), position_};
 }
 
 std::string LedgerRecorder::EndBatch(LedgerBatch batch, std::optional<LedgerPosition> saved_at) {
   constexpr std::size_t kMostSparePages = 64;
+  batch_taken_.reset();
+  has_failed_ = !saved_at;
   if (!saved_at) {
     // If pages have been dropped meanwhile, these may have lost the sightings that they need.
     const std::size_t orphans = lost_ > 0 ? batch.pages.size() : 0;
@@ -270,7 +290,7 @@ std::string LedgerRecorder::EndBatch(LedgerBatch batch, std::optional<LedgerPosi
   }
   if (lost_untold_ == 0) return "";
   return Concat("the ledger has lost up to ", std::exchange(lost_untold_, 0),
-                " entries, since over 256 MiB of them were waiting to be saved");
+                " entries, since over 256 MiB of them waited while saving failed");
 }
 
 }  // namespace shardkeep::detail

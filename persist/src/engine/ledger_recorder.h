@@ -47,6 +47,7 @@ struct LedgerPage {
     std::uint32_t rarities_end;
     bool is_kept_if_empty;
     bool is_partial;
+    bool forgets_secrets;
   };
 
   void Clear();
@@ -74,6 +75,7 @@ class LedgerRecorder {
   struct Claims {
     const StaffMember* staff = nullptr;
     bool is_noted = false;
+    bool forgets_secrets = false;
     std::vector<EntryId> reverts{};
   };
 
@@ -105,6 +107,11 @@ class LedgerRecorder {
   // Whether so much is waiting that a snapshot should not wait to be asked for.
   [[nodiscard]] bool WantsCut() const;
 
+  // On a healthy disk nothing is dropped. Instead, changes that can wait do so while it is behind,
+  // and the whole game does while it is full.
+  [[nodiscard]] bool IsBehind() const;
+  [[nodiscard]] bool IsFull() const;
+
   LedgerBatch TakeBatch();
 
   // Takes the batch back. With no `saved_at`, it is still to be saved. Returns a notice for the
@@ -123,6 +130,7 @@ class LedgerRecorder {
   [[nodiscard]] std::vector<Place> AllPlacesOf(const UndoLog& log) const;
   void EndTransaction(const TransactionInfo& info, const Books& books, LedgerPage& page);
   [[nodiscard]] bool MovesUnsavedAmounts(const UndoLog& log, const Books& books) const;
+  [[nodiscard]] bool IsDiskFailing() const;
   void DropOldestPage();
 
   EntityTable& table_;
@@ -134,6 +142,8 @@ class LedgerRecorder {
   std::size_t full_pages_size_ = 0;  // Of all of `pages_` but the last.
   std::uint64_t lost_ = 0;           // Transactions dropped since the last cut.
   std::uint64_t lost_untold_ = 0;
+  bool has_failed_ = false;  // The latest batch could not be saved.
+  std::optional<std::chrono::steady_clock::time_point> batch_taken_;  // If one is in flight.
   OwningWriter scratch_{&table_.layouts};
 };
 

@@ -36,6 +36,14 @@ std::size_t MemoryOf(const ObjectChange& change) {
   return memory;
 }
 
+void ForgetSecretsIn(LedgerEntry& entry) {
+  for (ObjectChange& change : entry.changes) {
+    for (CellChange& cell : change.cells) {
+      if (cell.before.is_secret) cell.before.bytes.clear();
+    }
+  }
+}
+
 }  // namespace
 
 void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
@@ -139,6 +147,7 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
       AddChange(touch.id, ObjectChange::Kind::kChanged, before, after);
     }
   }
+  if (noted.forgets_secrets) ForgetSecretsIn(entry_);
   MarkAmounts(ShareOf(page, index, page.shifts, &Transaction::shifts_end));
   std::ranges::sort(entry_.places);
   entry_.places.erase(std::unique(entry_.places.begin(), entry_.places.end()), entry_.places.end());

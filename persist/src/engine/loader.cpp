@@ -51,7 +51,7 @@ class alignas(64) Worker {
     const TypeInfo& type = plan.type != nullptr ? *plan.type : kBareEntity;
     if (plan.type != nullptr &&
         (type.to_entity == nullptr || type.kind != KindOf(record.id.serial))) [[unlikely]] {
-      throw SchemaError(Concat(type.name, " ", record.id.serial, " was saved as ",
+      throw SchemaError(Concat(type.name, " ", record.id, " was saved as ",
                                ToString(KindOf(record.id.serial)),
                                ", which it is not in this build"));
     }
@@ -140,7 +140,7 @@ unsigned CoresFor(const OpenOptions& options) {
 }
 
 void JudgeSchema(const SnapshotView& view, const Registry& registry, const OpenOptions& options) {
-  const ReadPlans plans(view.Schema(), registry, options.services, options.drop_newer_fields);
+  const ReadPlans plans(view.Schema(), registry, options.services, RollbackIn(options));
   if (plans.HasDoubts()) static_cast<void>(plans.Judge(CountLayoutUses(view)));
 }
 

@@ -23,4 +23,9 @@ std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
                                  const ReadPlans& plans, unsigned cores, LoadReport& report,
                                  const std::function<void(const Entity&)>& on_loaded);
 
+inline Rollback RollbackIn(const OpenOptions& options) {
+  if (options.reset_lost_fields) return Rollback::kLostFieldsToo;
+  return options.drop_newer_fields ? Rollback::kNewerFields : Rollback::kNothing;
+}
+
 }  // namespace shardkeep::detail

@@ -14,9 +14,11 @@ MaintenanceThread::MaintenanceThread(Catalog& catalog, const Upkeep& earlier)
       upkeep_{.compactions = earlier.compactions, .bytes_scrubbed = earlier.bytes_scrubbed},
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-void MaintenanceThread::Kick(const Policy& policy, bool is_urgent) {
+void MaintenanceThread::Kick(const Policy& policy, bool is_urgent,
+                             std::optional<Maintenance::FailedWrite> failed) {
   const std::lock_guard lock(mutex_);
   wanted_ = policy;
+  if (failed) failed_ = failed;
   is_urgent_ = is_urgent_ || is_urgent;
   is_settled_ = false;
   wake_.notify_all();
@@ -58,9 +60,10 @@ void MaintenanceThread::Maintain(std::unique_lock<std::mutex>& lock, const std::
   constexpr std::chrono::milliseconds kFirstPause{250};
   constexpr std::chrono::milliseconds kLongestPause{60'000};
   const Policy policy = std::exchange(wanted_, std::nullopt).value_or(Policy());
+  const std::optional<Maintenance::FailedWrite> failed = std::exchange(failed_, std::nullopt);
   is_urgent_ = false;
   lock.unlock();
-  const Maintenance::Outcome outcome = maintenance_.Run(policy, stop);
+  const Maintenance::Outcome outcome = maintenance_.Run(policy, stop, failed);
   lock.lock();
   upkeep_.compactions += outcome.compactions;
   upkeep_.error = outcome.error;

@@ -28,7 +28,8 @@ class MaintenanceThread {
   ~MaintenanceThread() { Stop(); }
 
   // Asks for a run, after each snapshot. An urgent one cuts short the pause after a failure.
-  void Kick(const Policy& policy, bool is_urgent);
+  void Kick(const Policy& policy, bool is_urgent,
+            std::optional<Maintenance::FailedWrite> failed = std::nullopt);
 
   // Waits until all that was asked for has been done, or has failed.
   void AwaitRun();
@@ -53,6 +54,7 @@ class MaintenanceThread {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::optional<Policy> wanted_;
+  std::optional<Maintenance::FailedWrite> failed_;
   bool is_urgent_ = false;
   bool is_settled_ = true;
   Upkeep upkeep_;

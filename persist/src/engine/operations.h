@@ -11,6 +11,12 @@ std::invoke_result_t<Body&> RunWhole(Database& database, std::string_view name, 
   return Transact(database, {.action = name}, {.is_operation = true}, body);
 }
 
+// The same, and outside a transaction it may also touch an object that cannot be saved.
+template <class Body>
+void RunWholeDeletion(Database& database, std::string_view name, Body&& body) {
+  Transact(database, {.action = name}, {.is_operation = true, .is_deletion = true}, body);
+}
+
 bool IsInTransaction(Database& database);
 bool HasFailedToUndo(Database& database);
 

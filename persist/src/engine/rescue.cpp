@@ -8,6 +8,15 @@
 #include "store/base_writer.h"
 
 namespace shardkeep::detail {
+namespace {
+
+constexpr std::string_view kLastResortFolder = "shardkeep-last-resort-";
+
+}  // namespace
+
+bool IsLastResort(const std::string& rescue) {
+  return PathText(AsPath(rescue).parent_path().filename()).starts_with(kLastResortFolder);
+}
 
 RescuePlaces::RescuePlaces(FileSystem& files, const OpenOptions& options) : files_(files) {
   const std::string directory =
@@ -18,17 +27,19 @@ RescuePlaces::RescuePlaces(FileSystem& files, const OpenOptions& options) : file
   if (!options.rescue_in.empty()) places_.push_back(options.rescue_in);
   const std::string beside = ParentDirectory(directory);
   if (!beside.empty() && beside != options.rescue_in) places_.push_back(beside);
+  // A folder for each data directory, since many are named alike.
+  std::error_code has_none;
+  const std::filesystem::path temporary = std::filesystem::temp_directory_path(has_none);
+  const std::uint64_t key = Checksum(AsBytes(FullPath(PathText(path))));
+  if (!has_none) places_.push_back(PathIn(PathText(temporary), Concat(kLastResortFolder, key)));
 }
 
 std::shared_ptr<LockedDirectory> RescuePlaces::Make() {
-  std::vector<std::string> places = places_;
-  std::error_code has_none;
-  const std::filesystem::path temporary = std::filesystem::temp_directory_path(has_none);
-  if (!has_none) places.push_back(PathText(temporary));
   std::vector<std::string> failures;
-  while (failures.size() < places.size()) {
-    const std::string& place = places[next_place_++ % places.size()];
+  while (failures.size() < places_.size()) {
+    const std::string& place = places_[next_place_++ % places_.size()];
     try {
+      if (files_.Probe(place) == FileSystem::Entry::kAbsent) files_.MakeDirectory(place);
       std::string path;
       for (int n = 1; path.empty() || files_.Probe(path) != FileSystem::Entry::kAbsent; ++n)
         path = PathIn(place, Concat(prefix_, n));

@@ -7,6 +7,9 @@
 
 namespace shardkeep::detail {
 
+// Whether that rescue directory is in the system's temporary directory.
+bool IsLastResort(const std::string& rescue);
+
 class RescuePlaces {
  public:
   RescuePlaces(FileSystem& files, const OpenOptions& options);
@@ -18,7 +21,7 @@ class RescuePlaces {
   // Removes what Make gave, unless it has a snapshot. The next Make starts with another place.
   void GiveUp(LockedDirectory& rescue);
 
-  // Those that earlier runs have left in the first two of these places.
+  // Those that earlier runs have left in any of these places.
   [[nodiscard]] std::vector<std::string> Find() const;
 
  private:

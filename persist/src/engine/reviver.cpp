@@ -12,7 +12,7 @@ Reviver::Reviver(Database& database, Layouts layouts, const Services& services,
                  ReviverOptions options)
     : database_(database),
       options_(options),
-      plans_(std::move(layouts), database.Types(), services, false),
+      plans_(std::move(layouts), database.Types(), services, Rollback::kNothing),
       scratch_(&database.state_->table.layouts) {
   if (!options.keeps_dormant) return;
   for (const ReadPlan& plan : plans_.All()) RefuseDormantConverters(plan);
@@ -58,6 +58,17 @@ void Reviver::Check(ByteSpan record) const {
   const AnyObject trial = MakeDefault(TypeIn(record));
   const ForbidFollowingRefs forbidden(kReadingOnTrial);
   Read(record, trial.Object());
+}
+
+std::vector<std::string> Reviver::ConservedIn(ByteSpan record) const {
+  const TypeInfo& type = TypeIn(record);
+  const AnyObject trial = MakeDefault(type);
+  {
+    const ForbidFollowingRefs forbidden(kReadingOnTrial);
+    Read(record, trial.Object());
+  }
+  return database_.state_->transactions.Accounts().DescribeAmountsOf(
+      type, *type.to_entity(trial.Object()));
 }
 
 Ref<Entity> Reviver::Create(ObjectId old_id, ByteSpan record) {

@@ -27,6 +27,9 @@ class Reviver : public NewIds {
   // Reads the record into a throwaway object. Throws if this build cannot.
   void Check(ByteSpan record) const;
 
+  // The same, on the game thread. Returns what it holds of each conserved quantity: "50 gold".
+  [[nodiscard]] std::vector<std::string> ConservedIn(ByteSpan record) const;
+
   // An object of the record's class, with its defaults. No hook runs.
   Ref<Entity> Create(ObjectId old_id, ByteSpan record);
 

@@ -20,10 +20,19 @@ RunningStore::RunningStore(std::shared_ptr<LockedDirectory> directory, LayoutTab
     : directory_(std::move(directory)),
       catalog_(*directory_, directory_->Path(), start.manifest, start.stored_manifest),
       history_(start.manifest, now),
-      writer_(catalog_, layouts, std::move(start)) {}
+      writer_(catalog_, layouts, std::move(start)),
+      held_ledger_(directory_) {}
+
+HeldLedger RunningStore::TakeLedger() {
+  held_ledger_.Follow(catalog_.Copy());
+  return held_ledger_;
+}
 
 Upkeep RunningStore::FollowUp(const Attempt& attempt) {
   if (attempt.is_written && attempt.retention_is_stated) RememberRetention(attempt.retention);
+  if (const std::uint64_t count = catalog_.PublishCount();
+      std::exchange(publishes_followed_, count) != count)
+    held_ledger_.Follow(catalog_.Copy());
   if (writer_.AllowsMaintenance()) Kick(attempt);
   if (maintenance_) upkeep_ = maintenance_->Report();
   Upkeep report = upkeep_;
@@ -45,7 +54,9 @@ void RunningStore::Kick(const Attempt& attempt) {
   const bool is_first = !last_kicked_with_;
   const bool is_urgent = attempt.removes_points || attempt.retention != last_kicked_with_;
   // Each run lists the directory and plans afresh, which is too much for every commit.
-  if (attempt.is_small_commit && !is_urgent && now < next_kick_) return;
+  const bool is_first_failure = attempt.failed && !std::exchange(has_lacked_room_, true);
+  if (!attempt.failed) has_lacked_room_ = false;
+  if (attempt.is_small_commit && !is_urgent && !is_first_failure && now < next_kick_) return;
   next_kick_ = now + std::chrono::seconds(1);
   last_kicked_with_ = attempt.retention;
   if (attempt.is_written) {
@@ -57,7 +68,7 @@ void RunningStore::Kick(const Attempt& attempt) {
   const unsigned spare_cores =
       std::max(attempt.cores, 3U) - 2;  // The game and the sweep have one each.
   maintenance_->Kick({attempt.retention, history_.Start(attempt.retention.history), spare_cores},
-                     is_urgent);
+                     is_urgent || attempt.failed, attempt.failed);
   if (must_wait) maintenance_->AwaitRun();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/maintenance_thread.h"
+#include "store/held_ledger.h"
 #include "store/history_window.h"
 #include "store/locked_directory.h"
 #include "store/store_writer.h"
@@ -26,6 +27,7 @@ class RunningStore {
     bool is_small_commit = false;
     unsigned cores = 1;
     bool removes_points = false;
+    std::optional<Maintenance::FailedWrite> failed{};
   };
 
   // Sets off the background work that follows each attempt at a snapshot.
@@ -33,6 +35,9 @@ class RunningStore {
 
   // As of the last FollowUp, but for up to a second's small commits.
   [[nodiscard]] const Backlog& LatestBacklog() const { return backlog_; }
+
+  // Once the directory is lost.
+  HeldLedger TakeLedger();
 
   // Stops the background work until the next snapshot, and seals the journal. Throws unless a start
   // would find the last snapshot.
@@ -50,6 +55,9 @@ class RunningStore {
   std::optional<Retention> remembered_;
   std::optional<Retention> last_kicked_with_;
   std::chrono::steady_clock::time_point next_kick_;
+  bool has_lacked_room_ = false;  // The latest attempt has.
+  HeldLedger held_ledger_;
+  std::uint64_t publishes_followed_ = 0;
   Upkeep upkeep_;
   Backlog backlog_;
   std::optional<MaintenanceThread> maintenance_;

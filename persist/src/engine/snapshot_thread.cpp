@@ -9,6 +9,7 @@
 #include "engine/snapshot_thread.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/at_scope_exit.h"
 #include "base/invariant.h"
@@ -125,13 +126,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
     store_->Directory().RequireHeld();
     Write(job, plan, swept);
     AdvanceAudit(job);
-    if (!loss_.empty()) {
-      if (job.full) MarkFinished(store_->Contents().Files(), store_->Path());
-      job.result.error =
-          Concat(loss_, "; the world has been saved in ", store_->Path(), " instead");
-      job.result.rescued_to = store_->Path();
-      DropAudit();
-    }
+    if (!loss_.empty()) FinishRescue(job);
     // Last, since the game thread takes a throw above for a failure, and keeps these waiting.
     unsaved_.Clear();
   } catch (const std::exception& error) {
@@ -148,7 +143,8 @@ void SnapshotThread::Save(SnapshotJob& job) {
          .is_written = job.IsWritten(),
          .is_small_commit = job.is_commit && job.result.bytes < kMostBytesOfSmallCommit,
          .cores = job.cores,
-         .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove)});
+         .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove),
+         .failed = job.failed_write});
     job.backlog = store_->LatestBacklog();
     if (!job.full) {
       job.backlog.frame_bytes = job.result.bytes;
@@ -190,6 +186,7 @@ void SnapshotThread::GiveUp(SnapshotJob& job, const std::exception& error) {
     return;
   }
   job.result.disk_is_full = IsLackOfSpace(*io_error);
+  job.failed_write = Maintenance::FailedWrite::Of(error, EstimateSize(job));
   try {
     if (job.result.disk_is_full) store_->Writer().RemovePoints(job.point_changes);
   } catch (const Error& refusal) {
@@ -197,10 +194,37 @@ void SnapshotThread::GiveUp(SnapshotJob& job, const std::exception& error) {
   }
 }
 
+// As if all objects were of one size.
+std::uint64_t SnapshotThread::EstimateSize(const SnapshotJob& job) const {
+  const std::uint64_t base = store_->LatestBacklog().base_bytes;
+  const std::uint64_t objects =
+      std::accumulate(job.info.alive.begin(), job.info.alive.end(), std::uint64_t{1});
+  std::uint64_t changed = 1;
+  unsaved_.ForEach([&](Serial /*serial*/) { ++changed; });
+  return job.full ? base : std::min(base, (base / objects + 1) * changed);
+}
+
 void SnapshotThread::MoveToRescue() {
+  if (store_->Contents().Copy().tip != SnapshotNumber{}) lost_ledger_ = store_->TakeLedger();
   store_ = std::make_unique<RunningStore>(rescue_places_.Make(), table_.layouts,
                                           store_->Writer().StartElsewhere(), WallTime());
   store_is_lost_ = false;
+}
+
+// The world comes first, so the ledger follows once a snapshot is safe.
+void SnapshotThread::FinishRescue(SnapshotJob& job) {
+  Catalog& catalog = store_->Contents();
+  if (job.full) MarkFinished(catalog.Files(), store_->Path());
+  if (std::optional<HeldLedger> ledger = std::exchange(lost_ledger_, std::nullopt))
+    ledger->CopyTo(catalog, table_.layouts.From(0), job.ledger.position);
+  job.result.error =
+      Concat(loss_, "; the world has been saved in ", store_->Path(), " instead",
+             IsLastResort(store_->Path())
+                 ? "\n  That is a temporary directory, which may be emptied when this "
+                   "process ends. Copy it elsewhere first."
+                 : "");
+  job.result.rescued_to = store_->Path();
+  DropAudit();
 }
 
 void SnapshotThread::AdvanceAudit(SnapshotJob& job) {

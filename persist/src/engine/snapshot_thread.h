@@ -40,6 +40,7 @@ struct SnapshotJob {
 
   SnapshotResult result;
   bool next_must_be_full = false;
+  std::optional<Maintenance::FailedWrite> failed_write;
   bool lost_directory = false;  // This very snapshot found it so.
   Upkeep upkeep;
   Backlog backlog;
@@ -83,7 +84,9 @@ class SnapshotThread {
   void AdvanceAudit(SnapshotJob& job);
   void DropAudit();
   void GiveUp(SnapshotJob& job, const std::exception& error);
+  [[nodiscard]] std::uint64_t EstimateSize(const SnapshotJob& job) const;
   void MoveToRescue();
+  void FinishRescue(SnapshotJob& job);
   void NoteUnsavable(SnapshotJob& job);
   SnapshotView OpenStoredWorld();
   std::optional<SnapshotView> OpenStoredWorldIfAny();
@@ -92,9 +95,10 @@ class SnapshotThread {
   LedgerScribe scribe_;
   std::unique_ptr<RunningStore> store_;
   RescuePlaces rescue_places_;
-  std::string loss_;            // How the data directory was lost, if it was.
-  bool store_is_lost_ = false;  // Until a rescue directory takes its place.
-  SerialSet unsaved_;           // Every serial changed since the last durable snapshot.
+  std::string loss_;                       // How the data directory was lost, if it was.
+  bool store_is_lost_ = false;             // Until a rescue directory takes its place.
+  std::optional<HeldLedger> lost_ledger_;  // Until it has been copied there.
+  SerialSet unsaved_;                      // Every serial changed since the last durable snapshot.
   std::function<void()> wake_host_;
 
   // An audit that is spread over many snapshots: first on its way, and then in use.

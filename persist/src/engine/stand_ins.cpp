@@ -49,9 +49,9 @@ Record StandIns::CopyOf(const Entity& entity, OwningWriter& scratch) {
 
 // For the exception being handled.
 void StandIns::NoteFailure(const Entity& entity, OwningWriter& scratch) {
-  Unsavable object{Concat("cannot save ", entity.TypeName(), " ", entity.Id().serial, ": ",
-                          CurrentExceptionText()),
-                   &TypeOf(entity)};
+  Unsavable object{
+      Concat("cannot save ", entity.TypeName(), " ", entity.Id(), ": ", CurrentExceptionText()),
+      &TypeOf(entity)};
   for (const TypeInfo* layer = object.type; layer != nullptr; layer = layer->base) {
     std::optional<std::string> record =
         RecordAs(entity, *layer, Access::State<GenericWriter>(scratch).layouts);

@@ -22,7 +22,7 @@ std::string ListBriefly(const std::vector<Entity*>& entities) {
   constexpr std::size_t kMostShown = 4;
   std::vector<std::string> titles;
   for (const Entity* entity : std::span(entities).first(std::min(entities.size(), kMostShown)))
-    titles.push_back(Concat(Printable(entity->TypeName()), " ", entity->Id().serial));
+    titles.push_back(Concat(Printable(entity->TypeName()), " ", entity->Id()));
   if (entities.size() > kMostShown)
     titles.push_back(Concat("and ", entities.size() - kMostShown, " more"));
   return Join(titles, ", ");
@@ -41,6 +41,8 @@ void SetLedgerTerms(Database& database, const LedgerTerms& terms) {
   TransactionsOf(database).Ledger().terms = &terms;
 }
 void NoteForLedger(Database& database) { TransactionsOf(database).NoteForLedger(); }
+void ForgetSecretsOfDeleted(Database& database) { TransactionsOf(database).ForgetSecrets(); }
+bool IsLedgerBehind(Database& database) { return TransactionsOf(database).Ledger().IsBehind(); }
 void MintAmountsOf(const Entity& entity) {
   TransactionsOf(entity.GetDatabase()).DeclareAmountsOf(entity, Books::Direction::kMinted);
 }
@@ -84,6 +86,8 @@ void Transactions::BeforeFirstChange(Entity& entity) {
   }
   if (levels_.empty()) return;
   try {
+    if (depth_of_island_ != 0) [[unlikely]]
+      before_island_.try_emplace(entity.Id(), books_.AmountsOf(entity));
     CopyForUndo(entity, mark_afterwards, record);
   } catch (...) {
     books_.StrikeOutSince(books_before);
@@ -94,7 +98,7 @@ void Transactions::BeforeFirstChange(Entity& entity) {
 }
 
 // A transaction may not change what it could not put back. But an object that cannot be saved must
-// stay open to what mends or deletes it outside one.
+// stay open to being deleted outside one.
 void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, ByteSpan record) {
   const bool is_for_undo_only =
       IsInTransaction(mark_afterwards) || (IsLoose() && (mark_afterwards & kAwaited) == 0);
@@ -102,7 +106,7 @@ void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, By
     log_.NoteChange(entity, mark_afterwards, record,
                     is_for_undo_only ? UndoLog::Copy::kMayBorrow : UndoLog::Copy::kWhole);
   } catch (const Error&) {
-    if (!IsLoose()) throw;
+    if (!IsLoose() || !levels_.front().rules.is_deletion) throw;
     log_.NoteChangeWithNoCopy(entity, mark_afterwards);
   }
 }
@@ -114,6 +118,7 @@ void Transactions::NoteCreated(Entity& entity) {
   books_.Open(entity, true);
   indexes_.Note(entity);
   if (levels_.empty()) return;
+  if (depth_of_island_ != 0) before_island_.try_emplace(entity.Id());
   log_.NoteCreated(entity, table_.Epoch() | kWatched);
   Access::State(entity).edit_mark = table_.edit_mark;
 }
@@ -142,6 +147,10 @@ void Transactions::Push(const TransactionInfo& info, TransactionRules rules) {
 }
 
 void Transactions::Pop() {
+  if (levels_.size() == depth_of_island_) [[unlikely]] {
+    depth_of_island_ = 0;
+    before_island_.clear();
+  }
   levels_.pop_back();
   table_.edit_mark = levels_.empty() ? table_.Epoch() : MarkOfDepth(levels_.size());
 }
@@ -168,6 +177,7 @@ void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
   Push(info, rules);
   // A hook reaches objects through Edit(), and not through its caller's Editors.
   if (rules.is_operation) return;
+  if (IsLoose() && depth_of_island_ == 0) depth_of_island_ = levels_.size();
   try {
     WatchLiveEditors();
   } catch (...) {
@@ -198,8 +208,22 @@ void Transactions::CheckOutermost() {
                                            : Books::Difference::kIsRefused);
   claims_.staff = outermost.rules.staff;
   claims_.is_noted = outermost.is_noted;
+  claims_.forgets_secrets = outermost.forgets_secrets;
   is_for_ledger_ = AskLedger(outermost.info);
   books_.Close(NameOf(outermost.info));
+}
+
+void Transactions::CheckIsland() {
+  const Level& island = levels_.back();
+  try {
+    for (const auto& [id, amounts] : before_island_) {
+      if (const Entity* const entity = table_.Resolve(id)) save_check_.Require(*entity);
+    }
+    books_.AuditPart(NameOf(island.info), before_island_, island.books);
+  } catch (...) {
+    Undo();
+    throw;
+  }
 }
 
 // The game's filter runs after the checks, so it must change nothing.
@@ -229,6 +253,7 @@ void Transactions::PassOnDurableCallbacks() {
 
 void Transactions::Commit() {
   if (levels_.size() > 1) {
+    if (levels_.size() == depth_of_island_) CheckIsland();
     const UndoLog::Position start = levels_.back().log;
     const bool is_noted = levels_.back().is_noted;
     Pop();

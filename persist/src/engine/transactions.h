@@ -7,7 +7,8 @@
 //
 // An *operation* is a transaction that the library opens around a call which runs hooks, so that
 // the call is whole. One that is outermost is *loose*: it leaves the books and the indexes open, as
-// the changes around it do, and so commits with no check.
+// the changes around it do, and so commits with no check. A transaction that one of its hooks
+// runs is an *island*: to its author it is the outermost, so its totals are checked by themselves.
 #pragma once
 
 #include "engine/books.h"
@@ -61,7 +62,7 @@ class Transactions {
   // Once an undo has failed, no transaction begins and no snapshot is cut.
   [[nodiscard]] bool HasFailedToUndo() const { return !failure_to_undo_.empty(); }
 
-  // The objects that the latest undo put back, for a log: "Wand 0x40000001, Bag 0x40000002".
+  // The objects that the latest undo put back, for a log: "Wand 0x40000001:1, Bag 0x40000002:1".
   [[nodiscard]] const std::string& LastUndone() const { return last_undone_; }
 
   // --- Callbacks ---
@@ -107,6 +108,9 @@ class Transactions {
   void NoteForLedger() {
     if (IsOpen()) levels_.back().is_noted = true;
   }
+  void ForgetSecrets() {
+    if (IsOpen()) levels_.front().forgets_secrets = true;
+  }
   void NoteReverted(std::vector<EntryId> entries);
 
   // --- Indexes ---
@@ -132,6 +136,7 @@ class Transactions {
     std::size_t after_commit;
     std::size_t when_durable;
     bool is_noted = false;  // For the ledger.
+    bool forgets_secrets = false;
   };
 
   [[nodiscard]] bool IsLoose() const { return IsOpen() && levels_.front().rules.is_operation; }
@@ -140,6 +145,7 @@ class Transactions {
   void Pop();
   void WatchLiveEditors();
   void CheckOutermost();
+  void CheckIsland();
   bool AskLedger(const TransactionInfo& info);
   void MakeFinal(const TransactionInfo& info);
   void PassOnDurableCallbacks();
@@ -158,6 +164,8 @@ class Transactions {
   std::size_t depth_of_revert_ = 0;
   bool is_for_ledger_ = false;  // As the latest CheckOutermost found.
   std::vector<Level> levels_;
+  std::size_t depth_of_island_ = 0;
+  Books::AmountsById before_island_;  // Of what it has touched; empty for what it has made.
   std::vector<std::function<void()>> after_commit_;
   std::vector<DurableCallback> when_durable_;
   std::vector<DurableCallback> committed_durable_;

@@ -147,8 +147,13 @@ void UndoLog::RestoreFields(const Entry& entry, std::shared_ptr<void> loan) {
     if (entry.size == 0) throw Error("its Serialize threw before the change, so there is no copy");
     const ByteSpan record = Out(records_).Bytes().subspan(entry.offset, entry.size);
     // Reading rebuilds its containers, which code outside the transaction may be in the middle of.
-    if (StillWrites(entry, record)) return;
+    // A refused move changes only the library's layers, so a game's are read last, if at all.
     const TypeInfo& type = TypeOf(entity);
+    for (std::size_t layers = 1; layers <= type.depth; ++layers) {
+      if (StillWrites(entry, record)) return;
+      reader_.ReadOver(type, type.from_entity(&entity), record, {.loan = loan, .layers = layers});
+    }
+    if (StillWrites(entry, record)) return;
     reader_.ReadOver(type, type.from_entity(&entity), record, {.loan = std::move(loan)});
   } catch (...) {
     RethrowNaming(entity, "undo the change to");

@@ -133,8 +133,15 @@ void ChunkWriter::PutChange(const ObjectChange& change) {
                static_cast<unsigned>(change.kind));
   std::uint32_t next_cell = 0;
   for (const CellChange& cell : change.cells) {
-    body_.Varint(std::uint64_t{cell.cell - next_cell} << 1U | (cell.is_amount ? 1U : 0U));
+    const bool keeps_secret = change.kind == ObjectChange::Kind::kRemoved &&
+                              cell.before.is_secret && !cell.before.bytes.empty();
+    body_.Varint(std::uint64_t{cell.cell - next_cell} << 1U |
+                 (cell.is_amount || keeps_secret ? 1U : 0U));
     next_cell = cell.cell + 1;
+    if (keeps_secret) {
+      PutValue({true, false, cell.before.bytes});
+      continue;
+    }
     if (change.kind != ObjectChange::Kind::kAdded) PutValue(cell.before);
     if (change.kind != ObjectChange::Kind::kRemoved) PutValue(cell.after);
   }
@@ -269,6 +276,8 @@ void ChunkReader::GetChange(const LedgerEntry& entry, ObjectChange& change) {
     next_cell = cell.cell + 1;
     cell.before = change.kind == ObjectChange::Kind::kAdded ? CellValue() : GetValue(entry);
     cell.after = change.kind == ObjectChange::Kind::kRemoved ? CellValue() : GetValue(entry);
+    if (change.kind == ObjectChange::Kind::kRemoved && std::exchange(cell.is_amount, false))
+      cell.before.is_secret = true;
   }
   if ((shape & 4U) == 0) {
     change.children.reset();

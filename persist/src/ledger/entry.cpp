@@ -65,7 +65,7 @@ void CheckEntry(const LedgerEntry& entry, CellCodec& codec) {
     for (const CellChange& changed : change.cells) {
       const CellMap::Cell& cell = map.At(changed.cell);
       for (const CellValue* value : {&changed.before, &changed.after}) {
-        if (cell.field != nullptr && !value->is_secret)
+        if (cell.field != nullptr && (!value->is_secret || !value->bytes.empty()))
           static_cast<void>(codec.Decode(cell, *value));
       }
     }

@@ -16,10 +16,13 @@ using EntryId = std::uint64_t;
 // The Unix user behind an admin command.
 struct StaffMember {
   std::string user;
-  std::string sudo_user{};  // Who had become that user, if anyone had.
+  // Who had become that user, if anyone had. If only the command says so, it has a prefix.
+  std::string sudo_user{};
+
+  static constexpr std::string_view kClaimed = "claimed:";
 };
 
-// A secret's values have no bytes here.
+// A secret's values have no bytes here, but for that of a deleted object, which a revert needs.
 struct CellChange {
   std::uint32_t cell = 0;
   CellValue before{};

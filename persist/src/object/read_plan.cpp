@@ -6,6 +6,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "object/convert_value.h"
 #include "schema/layer_text.h"
 #include "schema/specialize.h"
 
@@ -16,8 +17,7 @@ using Action = LayerPlan::Action;
 
 class Planner {
  public:
-  Planner(const Registry& registry, bool drop_newer_fields)
-      : registry_(registry), drop_newer_fields_(drop_newer_fields) {}
+  Planner(const Registry& registry, Rollback rollback) : registry_(registry), rollback_(rollback) {}
 
   ReadPlan Plan(const Layout& saved, const TypeInfo* existing) {
     ReadPlan plan;
@@ -30,6 +30,7 @@ class Planner {
     try {
       for (std::size_t i = 0; i < known; ++i)
         plan.layers.push_back(PlanLayer(*saved.layers[i], plan));
+      ListFieldsOfLostBases(plan);
       std::vector<LayerPtr> rewritten;
       if (plan.type != nullptr) rewritten = CurrentLayout(*plan.type)->layers;
       for (const LayerPtr& kept : std::span(saved.layers).subspan(known)) {
@@ -69,7 +70,9 @@ class Planner {
     if (saved.version > current) {
       layer.action = Action::kReadNewer;
       ListDropped(saved.name + ".", saved.fields, layer.ours->fields, plan);
-      if (!drop_newer_fields_) {
+      ListLost(saved.name + ".", saved.fields, layer.ours->fields, plan);
+      layer.rollback = rollback_;
+      if (rollback_ == Rollback::kNothing) {
         plan.problems.push_back(
             Concat(title, " is newer than this build, which has version ", current));
       }
@@ -98,7 +101,7 @@ class Planner {
     }
     layer.action = Action::kDrop;
     ListDropped(saved.name + ".", saved.fields, {}, plan);
-    if (!saved.fields.empty() && !drop_newer_fields_) {
+    if (!saved.fields.empty() && rollback_ == Rollback::kNothing) {
       plan.problems.push_back(Concat(plan.type->name, " was saved with a base ",
                                      Printable(saved.name), " version ", saved.version,
                                      " that it does not have in this build; if that base was "
@@ -130,22 +133,51 @@ class Planner {
     }
   }
 
+  void ListLost(const std::string& prefix, const std::vector<const Step*>& saved,
+                const std::vector<const Step*>& ours, ReadPlan& plan) const {
+    for (const Step* field : ours) {
+      if (field->role == FieldRole::kRetired) continue;
+      const Step* const source = FindField(saved, field->name);
+      if (source != nullptr && MatchField(*source, ours, registry_) == field) {
+        ListLost(prefix + field->name + ".", source->fields, field->fields, plan);
+      } else {
+        plan.lost.push_back(Printable(prefix + field->name));
+      }
+    }
+  }
+
+  // A newer build may have done away with a base of this one's.
+  void ListFieldsOfLostBases(ReadPlan& plan) const {
+    if (std::ranges::count(plan.layers, Action::kReadNewer, &LayerPlan::action) == 0) return;
+    const LayoutPtr ours = CurrentLayout(*plan.type);
+    for (const LayerPtr& base : ours->layers) {
+      const auto reads_it = [&](const LayerPlan& layer) {
+        return layer.ours != nullptr && layer.ours->name == base->name;
+      };
+      if (std::ranges::none_of(plan.layers, reads_it))
+        ListLost(base->name + ".", {}, base->fields, plan);
+    }
+  }
+
   const Registry& registry_;
-  bool drop_newer_fields_;
+  Rollback rollback_;
   std::map<const TypeInfo*, std::shared_ptr<const Program>> programs_;
 };
 
 }  // namespace
 
 ReadPlans::ReadPlans(Layouts layouts, const Registry& registry, Services services,
-                     bool drop_newer_fields, const TypeInfo* existing)
-    : layouts_(std::move(layouts)), registry_(registry), services_(std::move(services)) {
-  Planner planner(registry, drop_newer_fields);
+                     Rollback rollback, const TypeInfo* existing)
+    : layouts_(std::move(layouts)),
+      registry_(registry),
+      services_(std::move(services)),
+      rollback_(rollback) {
+  Planner planner(registry, rollback);
   for (const LayoutPtr& layout : layouts_) plans_.push_back(planner.Plan(*layout, existing));
 }
 
 void ReadPlans::Append(const Layouts& more) {
-  Planner planner(registry_, false);
+  Planner planner(registry_, Rollback::kNothing);
   for (const LayoutPtr& layout : more) {
     plans_.push_back(planner.Plan(*layout, nullptr));
     layouts_.push_back(layout);
@@ -154,31 +186,45 @@ void ReadPlans::Append(const Layouts& more) {
 
 bool ReadPlans::HasDoubts() const {
   return std::any_of(plans_.begin(), plans_.end(), [](const ReadPlan& plan) {
-    return !plan.problems.empty() || !plan.dropped.empty();
+    return !plan.problems.empty() || !plan.dropped.empty() || !plan.lost.empty();
   });
 }
 
 std::vector<std::string> ReadPlans::Judge(const std::vector<std::uint64_t>& uses) const {
   std::map<std::string, std::uint64_t> problems;
   std::set<std::string> dropped;
+  std::set<std::string> lost;
   bool newer = false;
   for (std::size_t i = 0; i < plans_.size(); ++i) {
     if (uses[i] == 0) continue;
     for (const std::string& problem : plans_[i].problems) problems[problem] += uses[i];
     dropped.insert(plans_[i].dropped.begin(), plans_[i].dropped.end());
+    lost.insert(plans_[i].lost.begin(), plans_[i].lost.end());
     for (const LayerPlan& layer : plans_[i].layers)
       newer = newer || layer.action == Action::kReadNewer;
   }
-  if (problems.empty()) return {dropped.begin(), dropped.end()};
+  if (problems.empty() && (lost.empty() || rollback_ == Rollback::kLostFieldsToo)) {
+    for (const std::string& field : lost) {
+      dropped.erase(field);
+      dropped.insert(field + " (reset)");
+    }
+    return {dropped.begin(), dropped.end()};
+  }
   std::string message = "this build cannot read the save:";
   for (const auto& [problem, count] : problems) {
     message += Concat("\n  ", problem, " (", count, count == 1 ? " object)" : " objects)");
   }
+  if (!lost.empty()) {
+    message +=
+        Concat("\n  a newer build has moved, removed or retyped fields that this one needs: ",
+               Join(lost, ", "));
+  }
   message += "\n  Nothing was changed.";
   if (newer) {
-    message += Concat(
-        " To roll back to this build all the same, pass --drop-newer-fields; that would drop ",
-        dropped.empty() ? "no field" : Join(dropped, ", "), ".");
+    message += Concat(" To roll back to this build all the same, pass ",
+                      lost.empty() ? "--drop-newer-fields; that would drop "
+                                   : "--reset-lost-fields; that would reset those, and drop ",
+                      dropped.empty() ? "no field" : Join(dropped, ", "), ".");
   }
   throw SchemaError(message);
 }
@@ -188,7 +234,7 @@ const Step* MatchField(const Step& saved, const std::vector<const Step*>& ours,
   const Step* match = FindField(ours, saved.name);
   const bool fits = match != nullptr && match->kind == saved.kind &&
                     match->fixed_length == saved.fixed_length &&
-                    SameType(saved.type, match->type, registry);
+                    CanConvert(saved.type, match->type, registry);
   return fits ? match : nullptr;
 }
 

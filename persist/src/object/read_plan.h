@@ -7,6 +7,9 @@
 
 namespace shardkeep::detail {
 
+// What may be given up to read a newer build's save.
+enum class Rollback : std::uint8_t { kNothing, kNewerFields, kLostFieldsToo };
+
 struct LayerPlan {
   enum class Action : std::uint8_t {
     kRead,       // With the generated Deserialize, at the saved version.
@@ -19,6 +22,7 @@ struct LayerPlan {
   const Layer* saved = nullptr;
   const TypeInfo* type = nullptr;
   bool run_upgrade = false;
+  Rollback rollback = Rollback::kNothing;
   std::shared_ptr<const Program> program;
   LayerPtr ours;  // At the saved version; for kReadNewer, at the current one.
 
@@ -38,13 +42,14 @@ struct ReadPlan {
   bool outdated = false;              // This build would save such an object in another layout.
   std::vector<std::string> problems;  // Why it cannot be read.
   std::vector<std::string> dropped;   // "Wand.aura"
+  std::vector<std::string> lost;      // This build's fields that a newer build has not saved.
 };
 
 // Loader threads share one, through its const methods.
 class ReadPlans {
  public:
   // `existing` is a class that need not be constructible, as the caller has an object of it.
-  ReadPlans(Layouts layouts, const Registry& registry, Services services, bool drop_newer_fields,
+  ReadPlans(Layouts layouts, const Registry& registry, Services services, Rollback rollback,
             const TypeInfo* existing = nullptr);
 
   // For layouts that this build has written since, and that are numbered next.
@@ -70,10 +75,11 @@ class ReadPlans {
   Layouts layouts_;
   const Registry& registry_;
   Services services_;
+  Rollback rollback_;
   std::vector<ReadPlan> plans_;
 };
 
-// The field of `ours` that can take the saved field `saved`, or null.
+// The field of `ours` that can take the saved field `saved`, as it is or converted; or null.
 const Step* MatchField(const Step& saved, const std::vector<const Step*>& ours,
                        const Registry& registry);
 

@@ -248,7 +248,7 @@ class RoundTripper {
   }
 
   std::string LoadAndSave(std::string_view record, InitializerTrial* trial = nullptr) {
-    const ReadPlans plans(layouts_.From(0), registry_, {}, false);
+    const ReadPlans plans(layouts_.From(0), registry_, {}, Rollback::kNothing);
     Value decoded;
     DecodeRecord(plans.Stored(), AsBytes(record), decoded);
     const AnyObject object = MakeDefault(type_);

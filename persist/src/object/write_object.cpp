@@ -54,7 +54,7 @@ ObjectId IdOfLinkElsewhere(RefState link, const ReferenceTable* home, WriteMode*
   const bool reads_as_null = link.table == nullptr || link.id.generation == kDeadGeneration;
   if (reads_as_null || (mode != nullptr && mode->severs_links))
     return {link.id.serial, kDeadGeneration};
-  throw Error(Concat("it has a Ref to ", link.id.serial,
+  throw Error(Concat("it has a Ref to ", link.id,
                      " of another world, and no save can hold that link; for a dungeon, use "
                      "unsaved objects in the same world"));
 }

@@ -23,7 +23,7 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Le
   BeginStore(catalog);
   NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true), info.format);
   WriteBase(catalog, base, view, counts, 1, [] { return false; });
-  CopyLedger(ledger, view, catalog);
+  CopyLedger(ledger, view.Schema(), info, catalog);
   base.Publish([&](Manifest& next) { next.tip = info.number; });
   catalog.RemoveUnlisted();
   MarkFinished(directory, directory.Path());

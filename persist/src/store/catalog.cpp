@@ -166,6 +166,7 @@ void Catalog::PublishInTurn(const Change& change) {
   maybe_listed_.clear();
   arriving_bases_.clear();
   published_ = true;
+  ++publish_count_;
 }
 
 // A start would use a new base from the moment of the rename, and snapshots go on meanwhile. So

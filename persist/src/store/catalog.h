@@ -3,6 +3,7 @@
 #include <shardkeep/persist/error.h>
 #include <shardkeep/persist/file_system.h>
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
@@ -37,6 +38,7 @@ class Catalog {
   [[nodiscard]] Manifest Copy() const;
   [[nodiscard]] std::vector<RestorePoint> Points() const;
   [[nodiscard]] std::optional<Route> RouteTo(SnapshotNumber number) const;
+  [[nodiscard]] std::uint64_t PublishCount() const { return publish_count_; }
   [[nodiscard]] FileSystem& Files() const { return files_; }
   [[nodiscard]] const std::string& Directory() const { return directory_; }
 
@@ -93,6 +95,7 @@ class Catalog {
   std::string directory_;
   OwnFiles own_files_;
 
+  std::atomic<std::uint64_t> publish_count_ = 0;
   std::mutex turn_to_publish_;  // Held across I/O. Taken before `mutex_`.
 
   mutable std::mutex mutex_;  // For all below. Never held across I/O.

@@ -5,6 +5,7 @@
 
 #include "base/concat.h"
 #include "base/in_parallel.h"
+#include "base/os/paths.h"
 #include "base/os/threads.h"
 #include "base/words.h"
 #include "schema/record_check.h"
@@ -123,8 +124,9 @@ std::optional<SnapshotNumber> NewestThatLoads(
 }
 
 std::string Backup::Describe() const {
-  return Concat(FormatBytes(size), ", verified", ledger_gaps.empty() ? "" : "; but ",
-                Join(ledger_gaps, "; "));
+  return Concat(FormatBytes(size),
+                is_on_zfs ? ", decoded; to verify it on the disk, run zpool scrub" : ", verified",
+                ledger_gaps.empty() ? "" : "; but ", Join(ledger_gaps, "; "));
 }
 
 Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader& source,
@@ -132,7 +134,7 @@ Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader&
   LedgerView ledger(source, view.Info());
   DecodeSnapshot(view);
   const std::uint64_t size = WriteStore(files, directory, view, ledger);
-  return {size, ledger.Gaps()};
+  return {size, ledger.Gaps(), IsOnZfs(directory)};
 }
 
 }  // namespace shardkeep::detail

@@ -21,6 +21,7 @@ std::optional<SnapshotNumber> NewestThatLoads(
 struct Backup {
   std::uint64_t size = 0;
   std::vector<std::string> ledger_gaps;  // Damage to the ledger does not stop the world's backup.
+  bool is_on_zfs = false;
 
   // "35.1 MB, verified", with what it lacks.
   [[nodiscard]] std::string Describe() const;

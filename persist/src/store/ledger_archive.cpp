@@ -100,7 +100,7 @@ void LedgerArchive::Add(const LedgerEntry& entry) {
     const Manifest manifest = catalog_.Copy();
     file_.emplace(catalog_, FileKind::kLedger, manifest.timeline,
                   std::max(manifest.Archived() + 1, source_first_),
-                  NewFileKey(owner_ == Owner::kBackup));
+                  NewFileKey(owner_ == Owner::kBackup), manifest.format);
     blocks_.emplace(*file_->file, file_->header, 0);
     file_began_ = entry.time;
   }
@@ -155,9 +155,9 @@ void LedgerArchive::LetGoIfPruned() {
 }
 
 // Each of the copy's files ends where one of the store's does, so that they age out alike.
-void CopyLedger(LedgerView& ledger, const SnapshotView& view, Catalog& catalog) {
-  const SnapshotInfo& info = view.Info();
-  CellCodec codec(view.Schema());
+void CopyLedger(LedgerView& ledger, const Layouts& layouts, const SnapshotInfo& info,
+                Catalog& catalog) {
+  CellCodec codec(layouts);
   LedgerArchive archive(catalog, LedgerArchive::Owner::kBackup);
   const auto copy = [&](const LedgerEntry& entry) {
     try {

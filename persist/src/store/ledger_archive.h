@@ -57,8 +57,10 @@ class LedgerArchive {
   ChunkWriter chunk_;
 };
 
-// Fills a store that is being made from `view` with that snapshot's ledger, and decodes each entry
-// on the way. One that does not decode is left out, and `ledger` then lists it among its gaps.
-void CopyLedger(LedgerView& ledger, const SnapshotView& view, Catalog& catalog);
+// Fills a store that has no ledger files with the ledger of the snapshot `info`, and decodes each
+// entry on the way. One that does not decode is left out, and `ledger` then lists it among its
+// gaps.
+void CopyLedger(LedgerView& ledger, const Layouts& layouts, const SnapshotInfo& info,
+                Catalog& catalog);
 
 }  // namespace shardkeep::detail

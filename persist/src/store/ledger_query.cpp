@@ -7,12 +7,12 @@ namespace shardkeep::detail {
 namespace {
 
 // Gives a bound to `time` if `text` is one, and otherwise to `entry`.
-void ParseBound(const char* option, const std::string& text, TimeEdge edge, StoreReader& store,
-                WallTime now, WallTime& time, EntryId& entry) {
+void ParseBound(const char* option, const std::string& text, StoreReader& store, WallTime now,
+                WallTime& time, EntryId& entry) {
   const std::string subject = Concat("--", option, ": ");
   if (const auto number = SelectByNumberOrName(store.Contents(), Trim(text))) {
     entry = store.Open(*number).Info().ledger.newest;
-  } else if (const auto parsed = AsUsage(subject, [&] { return ParseTime(text, now, edge); })) {
+  } else if (const auto parsed = AsUsage(subject, [&] { return ParseTime(text, now); })) {
     time = *parsed;
   } else {
     throw UsageError(subject + NoSuchRestorePoint(store.Path(), store.Contents(), text));
@@ -43,10 +43,8 @@ LedgerQuery::LedgerQuery(const LedgerFilters& filters, StoreReader& store, WallT
     map_ = ParseInteger<std::int64_t>(Trim(*filters.map));
     if (!map_) throw UsageError("--map takes a map's number");
   }
-  if (filters.since)
-    ParseBound("since", *filters.since, TimeEdge::kFirst, store, now, sieve_.since, sieve_.after);
-  if (filters.until)
-    ParseBound("until", *filters.until, TimeEdge::kLast, store, now, sieve_.until, sieve_.through);
+  if (filters.since) ParseBound("since", *filters.since, store, now, sieve_.since, sieve_.after);
+  if (filters.until) ParseBound("until", *filters.until, store, now, sieve_.until, sieve_.through);
   if (sieve_.since > sieve_.until || sieve_.after > sieve_.through)
     throw UsageError("--since is later than --until");
   if (!filters.ids) return;

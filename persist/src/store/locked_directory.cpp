@@ -10,9 +10,11 @@
 namespace shardkeep::detail {
 namespace {
 
-void MakeDirectories(FileSystem& files, const std::string& directory) {
-  if (directory.empty() || files.Probe(directory) != FileSystem::Entry::kAbsent) return;
-  MakeDirectories(files, ParentDirectory(directory));
+// A missing parent is most likely a disk that is not mounted.
+void MakeUnlessThere(FileSystem& files, const std::string& directory) {
+  if (files.Probe(directory) != FileSystem::Entry::kAbsent) return;
+  if (const std::string parent = ParentDirectory(directory); !parent.empty())
+    RequireMountedDirectory(files, parent);
   files.MakeDirectory(directory);
 }
 
@@ -36,7 +38,7 @@ void RefuseUrl(const std::string& directory) {
 
 std::shared_ptr<LockedDirectory> TryLockDirectory(FileSystem& files, const std::string& directory) {
   RefuseUrl(directory);
-  MakeDirectories(files, directory);
+  MakeUnlessThere(files, directory);
   std::unique_ptr<FileLock> directory_lock;
   try {
     directory_lock = files.TryLock(directory);
@@ -98,6 +100,9 @@ void LockedDirectory::Remove(const std::string& path) { Checked().Remove(path); 
 void LockedDirectory::MakeDirectory(const std::string& path) { Checked().MakeDirectory(path); }
 void LockedDirectory::SyncDirectory(const std::string& directory) {
   Checked().SyncDirectory(directory);
+}
+std::uint64_t LockedDirectory::FreeBytes(const std::string& directory) {
+  return Checked().FreeBytes(directory);
 }
 std::unique_ptr<FileLock> LockedDirectory::TryLock(const std::string& path) {
   return Checked().TryLock(path);

@@ -43,6 +43,9 @@ class LockedDirectory final : public FileSystem {
 
   [[nodiscard]] const std::string& Path() const { return path_; }
 
+  // For reading what is left of it after its loss, wherever it has been moved to.
+  [[nodiscard]] FileSystem& Unchecked() const { return files_; }
+
   // Each of these throws DirectoryLostError once the directory is lost, and for ever after.
   std::unique_ptr<File> Open(const std::string& path, Mode mode) override;
   Entry Probe(const std::string& path) override;
@@ -52,6 +55,7 @@ class LockedDirectory final : public FileSystem {
   void MakeDirectory(const std::string& path) override;
   void SyncDirectory(const std::string& directory) override;
   std::unique_ptr<FileLock> TryLock(const std::string& path) override;
+  std::uint64_t FreeBytes(const std::string& directory) override;
 
  private:
   FileSystem& Checked();
@@ -66,8 +70,8 @@ class LockedDirectory final : public FileSystem {
   std::string loss_;
 };
 
-// Creates `directory` if need be, and locks it. If another process has it, the first gives null and
-// the second throws. `files` must outlive the result.
+// Creates `directory` if need be, but not its parent, and locks it. If another process has it, the
+// first gives null and the second throws. `files` must outlive the result.
 std::shared_ptr<LockedDirectory> TryLockDirectory(FileSystem& files, const std::string& directory);
 std::shared_ptr<LockedDirectory> LockDirectory(FileSystem& files, const std::string& directory);
 

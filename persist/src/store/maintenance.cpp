@@ -28,16 +28,43 @@ bool IsOverBudget(const Manifest& manifest, const Retention& retention) {
 
 }  // namespace
 
-Maintenance::Outcome Maintenance::Run(const Policy& policy, const std::stop_token& stop) {
+std::optional<Maintenance::FailedWrite> Maintenance::FailedWrite::Of(const std::exception& error,
+                                                                     std::uint64_t bytes) {
+  const auto* const failure = dynamic_cast<const IoError*>(&error);
+  if (failure == nullptr || !IsLackOfSpace(*failure) || failure->ErrorNumber() == EFBIG)
+    return std::nullopt;
+  return FailedWrite{bytes, failure->ErrorNumber() != ENOSPC};
+}
+
+std::uint64_t Maintenance::SizeOfNewestBase() const {
+  const std::optional<Route> route = catalog_.RouteTo(catalog_.Copy().tip);
+  return route ? route->base.size : 0;
+}
+
+// If making room has not let one snapshot through, something else takes that room, or keeps it.
+Shortfall Maintenance::ShortfallAfter(const FailedWrite& failed) const {
+  constexpr std::uint64_t kForSmallFiles = std::uint64_t{64} << 10U;
+  if (tip_when_room_was_made_ == catalog_.Copy().tip) return {};
+  const std::uint64_t free =
+      failed.is_by_quota ? 0 : catalog_.Files().FreeBytes(catalog_.Directory());
+  const auto lacking = [&](std::uint64_t bytes) { return bytes - std::min(bytes, free); };
+  const std::uint64_t base = std::max(SizeOfNewestBase(), failed.bytes);
+  return {lacking(failed.bytes), lacking(base + base / 2 + kForSmallFiles)};
+}
+
+Maintenance::Outcome Maintenance::Run(Policy policy, const std::stop_token& stop,
+                                      std::optional<FailedWrite> failed) {
   Outcome outcome;
   const auto attempt = [&](const auto& work) {
     try {
       work();
     } catch (const std::exception& error) {
       outcome.error = error.what();
+      if (!failed) failed = FailedWrite::Of(error, SizeOfNewestBase());
     }
   };
-  attempt([&] { CompactOne(policy, stop, outcome); });
+  if (!failed) attempt([&] { CompactOne(policy, stop, outcome); });
+  if (failed) attempt([&] { policy.shortfall = ShortfallAfter(*failed); });
   attempt([&] { ArchiveLedger(policy, stop); });
   attempt([&] { PruneFiles(policy, outcome); });
   attempt([&] { IfPossible([&] { catalog_.KeepReserve(); }); });
@@ -103,9 +130,10 @@ void Maintenance::ArchiveLedger(const Policy& policy, const std::stop_token& sto
     });
     const bool is_full = failure != nullptr && IsLackOfSpace(*failure);
     const bool lasts = ++archive_failures_ >= kFailuresThatLast;
-    const bool is_pressing = IsOverBudget(manifest, policy.retention)
-                                 ? is_full || lasts
-                                 : is_full && lasts && would_free_a_base;
+    const bool is_pressing =
+        IsOverBudget(manifest, policy.retention)
+            ? is_full || lasts
+            : is_full && lasts && (would_free_a_base || policy.shortfall.to_go_on > 0);
     if (!is_pressing || last_doomed == waiting.rend()) throw;
     catalog_.Note([last = last_doomed->last](Manifest& next) { next.archived = last; });
     catalog_.Tell(Concat("to free the disk, the ledger loses the entries of snapshots ",
@@ -170,14 +198,20 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
     } else {
       catalog_.Publish(prune);
     }
-    TellOf(dropped, policy.retention);
+    TellOf(dropped, policy);
+    if (drops_files && policy.shortfall.to_compact != 0) tip_when_room_was_made_ = before.tip;
     std::erase_if(verified_, [&](FileKey key) { return !before.Lists(key); });
   }
   archive_.LetGoIfPruned();
   catalog_.RemoveUnlisted();
 }
 
-void Maintenance::TellOf(const Dropped& dropped, const Retention& retention) {
+void Maintenance::TellOf(const Dropped& dropped, const Policy& policy) {
+  const Retention& retention = policy.retention;
+  if (!dropped.for_room.empty()) {
+    catalog_.Tell("the disk is full, so these restore points have given way: " +
+                  DescribePoints(dropped.for_room));
+  }
   if (!dropped.beyond_count.empty()) {
     catalog_.Tell("the retention policy has dropped these restore points: " +
                   DescribePoints(dropped.beyond_count));
@@ -199,7 +233,8 @@ void Maintenance::TellOf(const Dropped& dropped, const Retention& retention) {
   std::erase_if(slots,
                 [](const RestorePoint& point) { return point.kind != RestorePoint::Kind::kSlot; });
   catalog_.Tell(
-      Concat(budget, " is dropping snapshots that are younger than the history of ",
+      Concat(policy.shortfall.to_compact != 0 ? "a full disk" : budget,
+             " is dropping snapshots that are younger than the history of ",
              FormatDuration(retention.history),
              slots.empty() ? "" : "; these named saves keep their room: ", DescribePoints(slots)));
 }

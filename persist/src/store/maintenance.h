@@ -20,18 +20,31 @@ class Maintenance {
     bool tip_is_damaged = false;
   };
 
+  // A write that the disk had no room for.
+  struct FailedWrite {
+    std::uint64_t bytes = 0;   // By estimate.
+    bool is_by_quota = false;  // Then the disk's free space says nothing.
+
+    // Nothing unless deleting files would mend that error.
+    static std::optional<FailedWrite> Of(const std::exception& error, std::uint64_t bytes);
+  };
+
   explicit Maintenance(Catalog& catalog) : catalog_(catalog), archive_(catalog) {}
 
   // Makes the most urgent base that is due, if any, and then prunes. It prunes even after a
   // failure: that may be what frees the disk that compaction found full.
-  Outcome Run(const Policy& policy, const std::stop_token& stop = {});
+  // After a snapshot that has `failed`, it makes room in the place of a base.
+  Outcome Run(Policy policy, const std::stop_token& stop = {},
+              std::optional<FailedWrite> failed = std::nullopt);
 
  private:
   void CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome);
   void ArchiveLedger(const Policy& policy, const std::stop_token& stop);
   void PruneFiles(const Policy& policy, Outcome& outcome);
+  [[nodiscard]] Shortfall ShortfallAfter(const FailedWrite& failed) const;
+  [[nodiscard]] std::uint64_t SizeOfNewestBase() const;
   void ReadBackTip(const Manifest& manifest);
-  void TellOf(const Dropped& dropped, const Retention& retention);
+  void TellOf(const Dropped& dropped, const Policy& policy);
   [[nodiscard]] bool IsOvertaken(SnapshotNumber target) const;
   [[nodiscard]] bool IsVerified(const FileEntry& file) const;
 
@@ -40,6 +53,7 @@ class Maintenance {
   int archive_failures_ = 0;                  // In a row.
   std::set<FileKey> verified_;                // Read back since this process started.
   std::set<SnapshotNumber> damaged_targets_;  // Compacting these is not tried again.
+  SnapshotNumber tip_when_room_was_made_{};
   std::chrono::steady_clock::time_point next_word_of_budget_;
   std::chrono::steady_clock::time_point next_word_of_ledger_;
 };

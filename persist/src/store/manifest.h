@@ -18,6 +18,7 @@ inline constexpr std::string_view kLockName = "lock";
 inline constexpr std::string_view kSocketName = "admin.sock";
 inline constexpr std::string_view kReserveName = "reserve";
 inline constexpr std::string_view kRetentionName = "retention";
+inline constexpr std::string_view kLastStartName = "last-start";
 inline constexpr std::string_view kUnfinishedName = "unfinished";
 inline constexpr std::string_view kTornSuffix = ".torn";
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/concat.h"
 #include "base/time_text.h"
@@ -72,24 +73,52 @@ std::uint64_t SizeOf(const Manifest& manifest, const FileSet& files) {
   return size;
 }
 
-// Gives up the oldest restore point that is not a slot of somebody's, or else the oldest file of
-// history. Returns false if there is neither.
-bool GiveUpOldest(Manifest& manifest, SnapshotNumber& history_start, Dropped& dropped) {
-  const auto point = std::ranges::find_if(manifest.points, [](const RestorePoint& candidate) {
-    return candidate.kind != Kind::kSlot || IsUpgradePin(candidate);
-  });
+// Gives up the oldest restore point that `may_go`, or else the oldest file of history. Returns
+// false if there is neither.
+bool GiveUpOldest(Manifest& manifest, const std::function<bool(const RestorePoint&)>& may_go,
+                  SnapshotNumber& history_start, std::vector<RestorePoint>& dropped) {
+  const auto point = std::ranges::find_if(manifest.points, may_go);
   std::optional<SnapshotNumber> oldest_file;
   for (const FileEntry& file : manifest.files) {
     if (file.kind != FileKind::kLedger && !file.open && file.last >= history_start)
       oldest_file = std::min(file.last, oldest_file.value_or(file.last));
   }
   if (point != manifest.points.end() && (!oldest_file || point->number <= *oldest_file)) {
-    dropped.over_budget.push_back(*point);
+    dropped.push_back(*point);
     manifest.points.erase(point);
     return true;
   }
   if (oldest_file) history_start = *oldest_file + 1;
   return oldest_file.has_value();
+}
+
+bool CountsInBudget(const RestorePoint& point) {
+  return point.kind != Kind::kSlot || IsUpgradePin(point);
+}
+
+// Returns the points that it has given up. Nobody asked for those one by one.
+std::vector<RestorePoint> MakeRoom(Manifest& manifest, Shortfall shortfall,
+                                   SnapshotNumber& history_start) {
+  constexpr std::size_t kNewestKept = 3;
+  std::set<SnapshotNumber> old;
+  for (const RestorePoint& point : manifest.points) {
+    if (point.name.empty()) old.insert(point.number);
+  }
+  for (std::size_t i = 0; i < kNewestKept && !old.empty(); ++i) old.erase(std::prev(old.end()));
+  const auto may_go = [&](const RestorePoint& point) {
+    return point.name.empty() && old.contains(point.number);
+  };
+  Manifest trial = manifest;
+  SnapshotNumber start = history_start;
+  const std::uint64_t size = SizeOf(trial, Needed(trial, start));
+  std::uint64_t freed = 0;
+  std::vector<RestorePoint> dropped;
+  while (freed < shortfall.to_compact && GiveUpOldest(trial, may_go, start, dropped))
+    freed = size - SizeOf(trial, Needed(trial, start));
+  if (freed == 0 || freed < shortfall.to_go_on) return {};
+  manifest.points = trial.points;
+  history_start = start;
+  return dropped;
 }
 
 void MarkPeriods(Manifest& manifest, const Retention& retention) {
@@ -211,9 +240,11 @@ Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived)
   DropBeyondCounts(manifest, retention);
 
   SnapshotNumber history_start = policy.history_start;
+  if (policy.shortfall.to_compact != 0)
+    dropped.for_room = MakeRoom(manifest, policy.shortfall, history_start);
   FileSet needed = Needed(manifest, history_start);
   while (retention.disk_budget != 0 && SizeOf(manifest, needed) > retention.disk_budget &&
-         GiveUpOldest(manifest, history_start, dropped)) {
+         GiveUpOldest(manifest, CountsInBudget, history_start, dropped.over_budget)) {
     needed = Needed(manifest, history_start);
   }
   // A point that there was no room to make is no loss.

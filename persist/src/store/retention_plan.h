@@ -9,19 +9,27 @@ namespace shardkeep::detail {
 inline constexpr std::string_view kBeforeUpgrade = "before-upgrade-";
 inline constexpr std::string_view kBeforeRestore = "before-restore-";
 
-// The slot that keeps a store's last snapshot in format 1.
-inline constexpr std::string_view kBeforeFormat2 = "before-format-2";
+// The slot that keeps a store's last snapshot in an older format. The next format's number follows.
+inline constexpr std::string_view kBeforeFormat = "before-format-";
+
+// How many bytes a full disk is short of.
+struct Shortfall {
+  std::uint64_t to_go_on = 0;
+  std::uint64_t to_compact = 0;  // To write a whole base too. It is no less.
+};
 
 struct Policy {
   Retention retention;
   SnapshotNumber history_start{};  // From HistoryWindow.
   unsigned workers = 1;            // For a compaction.
+  Shortfall shortfall{};
 };
 
 // What went other than by the usual turnover, in which each new point replaces the oldest.
 struct Dropped {
   std::vector<RestorePoint> beyond_count;
   std::vector<RestorePoint> over_budget;
+  std::vector<RestorePoint> for_room;
   // The files that were young enough to stay, but for the disk budget or the ledger's own.
   std::vector<FileKey> young_history;
   std::vector<FileKey> young_ledger;
@@ -29,7 +37,8 @@ struct Dropped {
 
 // Makes the newest snapshot an hourly, daily or monthly point if its period has none yet. Then
 // drops the restore points that have aged out, and the files that no remaining one needs, but for
-// those that go beyond `archived`. Ledger files go by the manifest's own ledger retention.
+// those that go beyond `archived`. Ledger files go by the manifest's own ledger retention. For a
+// shortfall, the oldest automatic points and history go too, if that frees enough to go on.
 Dropped Prune(Manifest& manifest, const Policy& policy,
               SnapshotNumber archived = SnapshotNumber{UINT64_MAX});
 

@@ -23,11 +23,34 @@ std::optional<Manifest> TryManifest(FileSystem& files, const std::string& source
   }
 }
 
+// People copy bases in, but only a server leaves journals.
+WorldId WorldThatRanIn(FileSystem& files, const std::string& source,
+                       const std::vector<std::string>& names) {
+  std::map<WorldId, std::vector<std::string>> names_by_world;
+  std::set<WorldId> with_journals;
+  for (const std::string& name : names) {
+    std::optional<FileHeader> header;
+    if (ParseFileName(name)) IfPossible([&] { header = PeekHeader(files, PathIn(source, name)); });
+    if (!header || header == FileHeader()) continue;
+    names_by_world[header->world].push_back(name);
+    if (header->kind == FileKind::kJournal) with_journals.insert(header->world);
+  }
+  if (with_journals.size() == 1) return *with_journals.begin();
+  if (names_by_world.size() <= 1)
+    return names_by_world.empty() ? WorldId{} : names_by_world.begin()->first;
+  std::string worlds;
+  for (const auto& [world, its_names] : names_by_world)
+    worlds += Concat("\n  ", ToString(world), ": ", Join(its_names, ", "));
+  throw Error(Concat(source, " has no manifest, and has the files of several worlds:", worlds,
+                     "\n  Move away those of all but one, and salvage it again."));
+}
+
 Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& report) {
   std::vector<std::string> names = files.List(source);
   std::sort(names.begin(), names.end());
   const std::optional<Manifest> stated = TryManifest(files, source, report);
   Manifest found = stated.value_or(Manifest());
+  if (!stated) found.world = WorldThatRanIn(files, source, names);
   std::erase_if(found.files, [&](const FileEntry& file) {
     return file.open && std::binary_search(names.begin(), names.end(), file.Name());
   });
@@ -36,7 +59,8 @@ Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& 
     if (!parsed || found.Find(name) != nullptr) continue;
     try {
       const auto file = std::make_shared<const StoreFile>(files, PathIn(source, name));
-      if (!stated && found.files.empty()) found.world = file->Header().world;
+      if (file->Header().world != found.world)
+        throw DamageError(file->Path() + ": it is of another world, and is left out");
       if (file->Header().first != parsed->second)
         throw DamageError(file->Path() + ": it has another file's name");
       FileEntry entry = DescribeFile(file);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/time_text.h"
+#include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "store/time_choice.h"
 
@@ -54,7 +55,8 @@ DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory
   std::erase_if(names, [](const std::string& name) {
     return name == kLockName || name == kSocketName || name == kNewManifestName ||
            name == kReserveName || name == kRetentionName || name == kUnfinishedName ||
-           name == "lost+found";
+           name == kLastStartName || name == "lost+found" ||
+           name == ".aws";  // The directory may be the home of the server's user.
   });
   std::sort(names.begin(), names.end());
   const auto holds = [&](FileKind kind) {
@@ -203,6 +205,7 @@ FileScan StoreReader::Scan(const FileEntry& entry, ScanDepth depth) const {
 SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
   selector = Trim(selector);
   gap_note_.clear();
+  wanted_time_.reset();
   if (selector.empty()) {
     if (open_journal_ && !open_journal_->damage.empty()) throw DamageError(open_journal_->damage);
     return manifest_.tip;
@@ -221,7 +224,26 @@ SnapshotNumber StoreReader::SelectByTime(WallTime time) {
       [&](const FileEntry& /*file*/, const SnapshotInfo& info) { times[info.number] = info.time; });
   const TimeChoice choice = ChooseByTime(times, time, path_);
   gap_note_ = choice.note;
+  wanted_time_ = time;
   return choice.number;
+}
+
+void StoreReader::RefuseWideGap(SnapshotNumber selected) {
+  constexpr std::chrono::minutes kWidestGap{5};
+  if (!wanted_time_) return;
+  const std::vector<SnapshotInfo> kept = ListSnapshots(Commits::kListed);
+  const auto before = std::ranges::find(kept, selected, &SnapshotInfo::number);
+  if (before == kept.end() || before + 1 == kept.end()) return;
+  const SnapshotInfo& after = *(before + 1);
+  const auto gap = std::chrono::floor<std::chrono::seconds>(*wanted_time_ - before->time);
+  const bool has_run_between = after.predecessor > selected;
+  if (gap <= kWidestGap || !has_run_between) return;
+  throw UsageError(Concat(path_, " no longer has a snapshot from near ", FormatTime(*wanted_time_),
+                          "\n  The one before is ", selected, ", of ", FormatTime(before->time),
+                          ", which would cost ", FormatDuration(gap),
+                          " more of play. The one after is ", after.number, ", of ",
+                          FormatTime(after.time), ".\n  Nothing was changed. Choose one: --from ",
+                          selected, ", or --from ", after.number));
 }
 
 SnapshotView StoreReader::Open(SnapshotNumber number, const IsUsable& is_usable) {

@@ -72,6 +72,10 @@ class StoreReader {
   // After Select by a time: how far off the snapshot is, if that is worth saying.
   [[nodiscard]] const std::string& GapNote() const { return gap_note_; }
 
+  // After Select, for a start. Throws if it went by a time, and the world ran on for minutes
+  // between the snapshot and that time, so that going back would cost more play than was meant.
+  void RefuseWideGap(SnapshotNumber selected);
+
   // Opens all the files of a snapshot, starting over if a running server has just pruned one.
   SnapshotView Open(SnapshotNumber number, const IsUsable& is_usable = nullptr);
 
@@ -103,6 +107,7 @@ class StoreReader {
   Manifest manifest_;
   std::optional<FileScan> open_journal_;
   std::string gap_note_;
+  std::optional<WallTime> wanted_time_;
   std::function<void()> interruption_ = [] {};
 };
 

@@ -94,15 +94,17 @@ void RemoveUnfinishedBases(Catalog& catalog) {
 
 // No file is rewritten: the manifest and the files that follow have the new format.
 void MoveToLatestFormat(StoreStart& start) {
+  const auto old = static_cast<std::uint32_t>(start.manifest.format);
+  const std::string name = Concat(kBeforeFormat, old + 1);
+  const std::string_view release = start.manifest.format == Format::k1 ? "1.0" : "1.1";
   start.manifest.archived = start.manifest.Archived();
   start.manifest.format = Format::kLatest;
-  ApplyPointChange(start.manifest, {std::string(kBeforeFormat2)}, start.previous.number,
-                   start.previous.time);
+  ApplyPointChange(start.manifest, {name}, start.previous.number, start.previous.time);
   start.notes.push_back(
-      Concat("this world is saved in format 2 from now on, which release 1.0 cannot read; what "
-             "1.0 left is kept as the restore point ",
-             kBeforeFormat2, ". For a copy that 1.0 can serve: admin backup NEW_DIRECTORY --at ",
-             kBeforeFormat2));
+      Concat("this world is saved in format ", static_cast<std::uint32_t>(Format::kLatest),
+             " from now on, which release ", release, " cannot read; what ", release,
+             " left is kept as the restore point ", name, ". For a copy that ", release,
+             " can serve: admin backup NEW_DIRECTORY --at ", name));
 }
 
 // A standby that takes over blindly leaps past the snapshots that its primary may have made, and
@@ -150,7 +152,7 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
   start.layouts_stored = view.Schema().size();
   start.new_timeline = go_back;
   start.needs_base = go_back;
-  if (start.manifest.format == Format::k1) MoveToLatestFormat(start);
+  if (start.manifest.format != Format::kLatest) MoveToLatestFormat(start);
   SkipEntriesOfOthers(start);
   const std::optional<FileScan>& scan = reader.OpenJournal();
   if (!scan) return start;

@@ -66,15 +66,17 @@ class Grammar {
         .ValueName("DIR");
     serve
         .Add("--takeover-file", serve_.host.takeover_file,
-             "Serve a standby only if this file exists, and then remove the file")
+             "As --take-over, if this file exists; the file is then removed")
         .ValueName("FILE");
     serve.AddFlag("--maintenance", serve_.maintenance,
                   "Take admin commands only: run no timers or systems, and let no player in");
     serve
         .Add("--hold-timers", serve_.host.hold_timers,
-             "Start with the timers of a serial, of a type, or of all, held; may be repeated")
+             "Start with the timers of an ID, of a type, or of all, held; may be repeated")
         .OneValuePerUse()
         .ValueName("WHOSE");
+
+    AddAcceptances(serve);
 
     CliCommand generate = Add("generate", "Write a new world from a seed",
                               [this] { return RunGenerate(game_, serve_.host.data, generate_); });
@@ -90,6 +92,27 @@ class Grammar {
     import.Add("SAVES", saves_, "The Saves folder, its parent, or a backup of it").Required();
     AddData(import).Required();
     import.Add("--layout", layout_, runuo::kLayoutHelp).ValueName("FILE");
+  }
+
+  // Each accepts what a start is otherwise refused for.
+  void AddAcceptances(CliCommand serve) {
+    Accepted& accepted = serve_.host.accepted;
+    serve.AddFlag("--take-over", accepted.take_over,
+                  "Let a standby or a backup take the place of the world that it is a copy of");
+    serve.AddFlag("--drop-replica", accepted.drop_replica,
+                  "Go on without the last start's replica");
+    serve.AddFlag("--drop-exchange", accepted.drop_exchange, "Go on without its exchange");
+    serve.AddFlag("--drop-backups", accepted.drop_backups, "Go on without its scheduled backups");
+    serve
+        .Add("--go-back-again", accepted.go_back_again,
+             "Allow the last start's --from once more, if this is the newest snapshot")
+        .ValueName("NUMBER");
+    serve.AddFlag("--accept-dupes-and-losses", accepted.dupes_and_losses,
+                  "Go back across transfers even if that doubles or destroys things");
+    serve.AddFlag("--undo-account-changes", serve_.undoes_account_changes,
+                  "With --from: also take back bans, erasures and changes of password");
+    serve.AddFlag("--adopt-world", accepted.adopt_world,
+                  "Let the game's set-up add to a world that has types which this program lacks");
   }
 
   void AddTools() {

@@ -131,7 +131,7 @@ int RunImport(const Game& game, const std::string& saves_path, const std::string
   if (saves->accounts_file.empty())
     warnings.emplace_back(
         "there is no Accounts/accounts.xml, so players must register again; then: admin attach "
-        "ACCOUNT SERIAL");
+        "ACCOUNT ID");
   const std::vector<std::string> ports = PrepareWorld(game, *shard);
   const SnapshotResult result = SaveNewWorld(std::move(shard), directory);
 

@@ -3,6 +3,8 @@
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "engine/ledger_notes.h"
+#include "world/restored_object.h"
 
 namespace shardkeep::detail {
 
@@ -45,6 +47,20 @@ void Account::PutFirst(Ref<Mobile> mobile) {
   std::erase(other_characters, mobile);
   if (character.IsSet() && !character) other_characters.push_back(character);
   character = mobile;
+}
+
+void EraseAccount(World& world, Ref<Account> account) {
+  std::multimap<ObjectId, ObjectId> earlier_ids;
+  world.ForEach<RestoredObject>([&](const RestoredObject& record) {
+    if (!record.Path().starts_with(saved::kRestoredFolder)) return;
+    if (const auto lost = ParseObjectId(record.Path().substr(saved::kRestoredFolder.size())))
+      earlier_ids.emplace(record.replacement.Id(), *lost);
+  });
+  for (const ObjectId id : AliasesIn(earlier_ids, account.Id()))
+    world.SectionAt<ErasedAccount>(Concat(ErasedAccount::kFolder, id));
+  ForgetSecretsOfDeleted(world);
+  for (const Ref<Mobile>& character : account->Characters()) world.Delete(character);
+  world.Delete(account);
 }
 
 Ref<Account> FindAccountOf(const World& world, Ref<Mobile> character) {

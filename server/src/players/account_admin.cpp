@@ -108,8 +108,7 @@ std::string Erase(Shard& shard, const AdminRequest& request) {
     return Concat("would erase this account, with its characters and all that they hold:\n", listed,
                   "To do it, add --apply.\n");
   DismissPlayers(shard, {account}, "an administrator has erased your account");
-  for (const Ref<Mobile>& character : account->Characters()) shard.Delete(character);
-  shard.Delete(account);
+  EraseAccount(shard, account);
   return Concat("erased this account, with its characters and all that they held:\n", listed,
                 "Restore points, backups and the ledger keep it until they are pruned: see "
                 "docs/accounts.md.\n");

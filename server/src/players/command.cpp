@@ -5,6 +5,7 @@
 #include "base/concat.h"
 #include "base/words.h"
 #include "players/player_session.h"
+#include "players/running_command.h"
 
 namespace shardkeep {
 namespace {
@@ -43,7 +44,10 @@ int Command::Number(std::size_t index, int least, int most) const {
 
 ObjectId Command::IdAt(std::size_t index) const {
   const std::optional<ObjectId> id = ParseObjectId(WordAt(*this, index));
-  if (!id) throw CommandError("name a thing by its serial, such as 0x40000001");
+  if (!id) throw CommandError("name a thing by its ID, such as 0x40000001:3");
+  if (const Ref<Entity> found = shard.Find(*id);
+      found && id->generation == 0 && shardkeep_running != nullptr)
+    shardkeep_running->NoteBareSerial(*found);
   return *id;
 }
 

@@ -56,6 +56,36 @@ bool MatchesImported(const ImportedScheme& scheme, std::string_view hash,
   return hex.size() == scheme.hex_digits && sodium_memcmp(hex.data(), hash.data(), hex.size()) == 0;
 }
 
+// Empty unless it is base64 with no padding.
+std::vector<unsigned char> FromBase64(std::string_view text) {
+  std::vector<unsigned char> bytes(text.size());
+  std::size_t size = 0;
+  const bool is_valid =
+      sodium_base642bin(bytes.data(), bytes.size(), text.data(), text.size(), nullptr, &size,
+                        nullptr, sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0;
+  bytes.resize(is_valid ? size : 0);
+  return bytes;
+}
+
+// crypto_pwhash_str_verify reports a lack of memory just as it does a mismatch. So this takes
+// "$argon2id$v=19$m=KIB,t=PASSES,p=1$SALT$DIGEST" apart, and works the digest out itself.
+PasswordVerdict JudgeByArgon2(std::string_view hash, std::string_view password) {
+  const std::vector<std::string_view> parts = Split(hash, "$,=");
+  if (parts.size() != 11 || parts[0] != "argon2id") return PasswordVerdict::kWrong;
+  const std::vector<unsigned char> salt = FromBase64(parts[9]);
+  const std::vector<unsigned char> digest = FromBase64(parts[10]);
+  if (salt.size() != crypto_pwhash_SALTBYTES || digest.size() < crypto_pwhash_BYTES_MIN)
+    return PasswordVerdict::kWrong;
+  std::vector<unsigned char> given(digest.size());
+  if (crypto_pwhash(given.data(), given.size(), password.data(), password.size(), salt.data(),
+                    ParseInteger<std::uint32_t>(parts[6]).value_or(0),
+                    std::size_t{ParseInteger<std::uint32_t>(parts[4]).value_or(0)} << 10U,
+                    crypto_pwhash_ALG_ARGON2ID13) != 0)
+    return PasswordVerdict::kShortOfMemory;
+  return sodium_memcmp(given.data(), digest.data(), digest.size()) == 0 ? PasswordVerdict::kRight
+                                                                        : PasswordVerdict::kWrong;
+}
+
 }  // namespace
 
 std::string HashPassword(std::string_view password) {
@@ -66,12 +96,14 @@ std::string HashPassword(std::string_view password) {
   return made ? hash.data() : "";
 }
 
-bool PasswordMatches(const std::string& hash, std::string_view password) {
-  if (sodium_init() < 0) return false;
+PasswordVerdict JudgePassword(const std::string& hash, std::string_view password) {
+  using enum PasswordVerdict;
+  if (sodium_init() < 0) return kShortOfMemory;
   for (const ImportedScheme& scheme : kSchemes) {
-    if (hash.starts_with(scheme.prefix)) return MatchesImported(scheme, hash, password);
+    if (hash.starts_with(scheme.prefix))
+      return MatchesImported(scheme, hash, password) ? kRight : kWrong;
   }
-  return crypto_pwhash_str_verify(hash.c_str(), password.data(), password.size()) == 0;
+  return JudgeByArgon2(hash, password);
 }
 
 std::optional<std::string> ImportedHash(RunuoDigest digest, std::string_view pairs,

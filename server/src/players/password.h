@@ -11,7 +11,8 @@ namespace shardkeep::detail {
 // Each takes tens of milliseconds, so call them off the game thread. HashPassword gives an empty
 // string if it runs out of memory.
 std::string HashPassword(std::string_view password);
-bool PasswordMatches(const std::string& hash, std::string_view password);
+enum class PasswordVerdict : std::uint8_t { kWrong, kRight, kShortOfMemory };
+PasswordVerdict JudgePassword(const std::string& hash, std::string_view password);
 
 enum class RunuoDigest : std::uint8_t { kMd5, kSha1, kSha512 };
 

@@ -46,6 +46,33 @@ std::string ReclaimCharacter(Ref<Account> account, ObjectId deleted, Ref<Mobile>
                 newer ? Concat("; ", newer.Id(), " stays in the world") : "", "\n");
 }
 
+std::set<std::string> ListSharedCharacters(const World& world) {
+  std::map<ObjectId, std::string> owners;
+  std::set<std::string> conflicts;
+  world.ForEach<Account>([&](const Account& account) {
+    for (const Ref<Mobile>& character : account.Characters()) {
+      const std::string& owner = owners.try_emplace(character.Id(), account.name).first->second;
+      if (owner == account.name) continue;
+      conflicts.insert(
+          Printable(Concat(character.Id(), " would be the character of both ",
+                           std::min(owner, account.name), " and ", std::max(owner, account.name),
+                           "; first give one of them another, with admin attach")));
+    }
+  });
+  return conflicts;
+}
+
+std::vector<Ref<Entity>> ThoseOfPlayers(const World& world, std::vector<Ref<Entity>> entities) {
+  if (entities.empty()) return entities;
+  std::set<ObjectId> of_players;
+  world.ForEach<Account>([&](const Account& account) {
+    of_players.insert(account.Id());
+    for (const Ref<Mobile>& character : account.Characters()) of_players.insert(character.Id());
+  });
+  std::erase_if(entities, [&](Ref<Entity> entity) { return !of_players.contains(entity.Id()); });
+  return entities;
+}
+
 }  // namespace
 
 Ref<Account> FindAccount(const World& world, const std::string& name) {
@@ -86,6 +113,10 @@ void AddPlayerAdmin(Shard& shard, HostExtras& extras) {
   };
   extras.before_revert = [&shard](const std::vector<Ref<Entity>>& entities) {
     DismissPlayers(shard, entities, "an administrator has changed your account; log in again");
+  };
+  extras.list_conflicts = [&shard] { return ListSharedCharacters(shard); };
+  extras.of_players = [&shard](std::vector<Ref<Entity>> entities) {
+    return ThoseOfPlayers(shard, std::move(entities));
   };
   extras.reclaim_character = [](Ref<Entity> section, ObjectId deleted, Ref<Entity> revived) {
     return ReclaimCharacter(section.As<Account>(), deleted, revived.As<Mobile>());

@@ -56,25 +56,27 @@ void PlayerSession::OffThread(Slow slow, Then then) {
                          since = EventLoop::Clock::now()] {
     return *input_has_ended && EventLoop::Clock::now() - since > std::chrono::seconds(1);
   };
-  server_.password_worker.Submit([weak = weak_from_this(), has_left, slow = std::move(slow),
-                                  then = std::move(then)]() -> Mailbox::Task {
-    if (weak.expired() || has_left()) {
-      return [weak] {
-        const std::shared_ptr<PlayerSession> self = weak.lock();
-        if (self == nullptr || self->closed_) return;
-        self->Reply("error", "the server is busy; try again later");
-        self->Close();
-      };
-    }
-    return [weak, then, result = slow()] {
-      const std::shared_ptr<PlayerSession> self = weak.lock();
-      if (self == nullptr || self->closed_ || self->server_.host.IsStopping()) return;
-      self->waiting_ = false;
-      self->last_line_ = EventLoop::Clock::now();
-      then(result);
-      if (!self->closed_ && !self->waiting_) self->connection_.Resume();
-    };
-  });
+  server_.password_worker.Submit(
+      [weak = weak_from_this(), has_left, slow = std::move(slow),
+       then = std::move(then)]() -> Mailbox::Task {
+        if (weak.expired() || has_left()) {
+          return [weak] {
+            const std::shared_ptr<PlayerSession> self = weak.lock();
+            if (self == nullptr || self->closed_) return;
+            self->Reply("error", "the server is busy; try again later");
+            self->Close();
+          };
+        }
+        return [weak, then, result = slow()] {
+          const std::shared_ptr<PlayerSession> self = weak.lock();
+          if (self == nullptr || self->closed_ || self->server_.host.IsStopping()) return;
+          self->waiting_ = false;
+          self->last_line_ = EventLoop::Clock::now();
+          then(result);
+          if (!self->closed_ && !self->waiting_) self->connection_.Resume();
+        };
+      },
+      connection_.InputHasEnded());
 }
 
 void PlayerSession::Register(std::string_view text) {
@@ -132,17 +134,20 @@ void PlayerSession::CheckPassword(Ref<Account> account, const PasswordCheck& che
                                   const std::function<void(const std::string&)>& then) {
   const std::string key = KeyOfFailures(account->name);
   if (RefuseIfBarred(key)) return;
-  const auto slow = [check, hash = account->password_hash]() -> std::optional<std::string> {
-    if (!PasswordMatches(hash, check.given)) return std::nullopt;
-    return check.to_hash ? HashPassword(*check.to_hash) : "";
+  const auto slow = [check, hash = account->password_hash] {
+    const PasswordVerdict verdict = JudgePassword(hash, check.given);
+    const bool hashes = verdict == PasswordVerdict::kRight && check.to_hash;
+    return std::pair(verdict, hashes ? HashPassword(*check.to_hash) : "");
   };
-  OffThread(slow, [this, account, key, then, check,
-                   checked = account->password_hash](const std::optional<std::string>& new_hash) {
+  OffThread(slow, [this, account, key, then, check, checked = account->password_hash](
+                      const std::pair<PasswordVerdict, std::string>& result) {
+    const auto& [verdict, new_hash] = result;
     if (RefuseIfBarred(key))
       return;  // Guesses on many connections at once all passed the first check.
-    if (!new_hash || !account) return RefuseGuess(key, check.refusal);
+    if (verdict == PasswordVerdict::kShortOfMemory) return Reply("error", kShortOfMemory);
+    if (verdict == PasswordVerdict::kWrong || !account) return RefuseGuess(key, check.refusal);
     if (account->password_hash != checked) return CheckPassword(account, check, then);
-    then(*new_hash);
+    then(new_hash);
   });
 }
 
@@ -186,7 +191,7 @@ void PlayerSession::ChangePassword(std::string_view text) {
 void PlayerSession::ListCharacters() {
   std::vector<std::string> lines;
   for (const Ref<Mobile>& character : account_->Characters()) {
-    lines.push_back(Concat(lines.size() + 1, " ", character.Id().serial, " ",
+    lines.push_back(Concat(lines.size() + 1, " ", character.Id(), " ",
                            character->Name().value_or("nameless"),
                            character == character_ ? " (playing)" : ""));
   }
@@ -197,14 +202,15 @@ void PlayerSession::SwitchCharacter(std::string_view text) {
   const std::vector<Ref<Mobile>> characters = account_->Characters();
   for (std::size_t i = 0; i < characters.size(); ++i) {
     const Ref<Mobile> character = characters[i];
-    const bool is_meant = ParseDecimalOrHex<std::size_t>(text) ==
+    const bool is_meant = ParseObjectId(text) == character.Id() ||
+                          ParseDecimalOrHex<std::size_t>(text) ==
                               (text.starts_with("0x") ? ToNumber(character.Id().serial) : i + 1) ||
                           (character->Name() && Lowercase(*character->Name()) == Lowercase(text));
     if (!is_meant) continue;
     if (character == character_) return Reply("error", "you are playing that character already");
     return Play(account_, character);
   }
-  Reply("error", "give a number, a name or a serial that characters lists");
+  Reply("error", "give a number, a name or an ID that characters lists");
 }
 
 void PlayerSession::CreateCharacter(Ref<Account> account) {
@@ -242,7 +248,7 @@ void PlayerSession::Play(Ref<Account> account, Ref<Mobile> character) {
   Shard& shard = server_.shard;
   const Confirmation level = server_.host.config.confirm;
   const std::string name = account->name;
-  // A revert, or admin set, can leave two accounts with one character.
+  // An import, or an older release, may have left two accounts with one character.
   if (PlayerSession* other = Of(shard, character))
     other->Dismiss("another account has entered this character");
   const auto arrive = [&] {
@@ -256,7 +262,7 @@ void PlayerSession::Play(Ref<Account> account, Ref<Mobile> character) {
   account_name_ = name;
   shard.sessions_[character_] = this;
   shard.sessions_by_account_[account_.Id()] = this;
-  ReplyWhenConfirmed(level, "ok", Concat("you are ", name, " ", character_.Id().serial));
+  ReplyWhenConfirmed(level, "ok", Concat("you are ", name, " ", character_.Id()));
 }
 
 void PlayerSession::Leave() {

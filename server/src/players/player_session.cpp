@@ -4,6 +4,7 @@
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "engine/ledger_notes.h"
 #include "players/running_command.h"
 
 namespace shardkeep::detail {
@@ -198,6 +199,19 @@ void PlayerSession::RunAccountCommand(const std::string& name, std::string_view 
   ListCharacters();
 }
 
+void PlayerSession::HoldBack(const std::string& name, std::string_view text) {
+  constexpr std::chrono::milliseconds kPause{5};
+  connection_.Pause();
+  server_.loop.At(EventLoop::Clock::now() + kPause,
+                  [weak = weak_from_this(), name, line = std::string(text)] {
+                    const std::shared_ptr<PlayerSession> self = weak.lock();
+                    if (self == nullptr || self->closed_ || self->server_.host.IsStopping()) return;
+                    if (IsLedgerBehind(self->server_.shard)) return self->HoldBack(name, line);
+                    self->RunCommand(name, line);
+                    if (!self->closed_ && !self->awaits_answer_) self->connection_.Resume();
+                  });
+}
+
 void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   const auto& commands = Access::State(server_.game).commands;
   const auto found = commands.find(name);
@@ -220,6 +234,7 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   if (found == commands.end()) return RunAccountCommand(name, text);
   if (!FitsUsage(Split(text).size(), found->second.usage))
     return Reply("error", Trim(Concat("usage: ", name, " ", found->second.usage)));
+  if (IsLedgerBehind(server_.shard)) return HoldBack(name, text);
   const Confirmation level = std::max(server_.host.config.confirm, found->second.options.confirm);
   RunningCommand::Line line{name, std::string(text), character_, account_name_, level};
   std::make_shared<RunningCommand>(server_, weak_from_this(), std::move(line))

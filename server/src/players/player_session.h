@@ -75,6 +75,7 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   bool TakeTurn();
   void Help();
   void RunCommand(const std::string& name, std::string_view text);
+  void HoldBack(const std::string& name, std::string_view text);  // Until the ledger catches up.
   void RunAccountCommand(const std::string& name, std::string_view text);
   // These are in player_login.cpp. `text` is what follows the command's name.
   void Register(std::string_view text);

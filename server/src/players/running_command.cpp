@@ -39,7 +39,12 @@ void RunningCommand::Run(const Step& step) {
   std::string answer;
   const std::optional<ActionFailure> failure = server_.ActConfirmed(
       {line_.name, line_.character, line_.account, Action::Kind::kCommand}, line_.level,
-      [&] { answer = step(command); },
+      [&] {
+        const std::uint64_t changes = server_.shard.ChangeCount();
+        answer = step(command);
+        if (!bare_serial_refusal_.empty() && server_.shard.ChangeCount() != changes)
+          throw LateRefusal{bare_serial_refusal_};
+      },
       tickets_issued_ == 0 ? Server::Part::kFirst : Server::Part::kLater);
   reply_lines_ = std::move(command.lines);
   if (failure) awaited_ticket_.reset();
@@ -52,6 +57,12 @@ void RunningCommand::Run(const Step& step) {
   if (session == nullptr) return;
   if (awaited_ticket_) return session->AwaitAnswer();
   session->Answer(line_.level, failure, answer, reply_lines_);
+}
+
+void RunningCommand::NoteBareSerial(const Entity& found) {
+  bare_serial_refusal_ =
+      Concat(found.Id().serial, " may be another thing by now; if you mean this ",
+             Printable(found.TypeName()), ", give its whole ID: ", found.Id());
 }
 
 LaterReply RunningCommand::PutOffReply() {

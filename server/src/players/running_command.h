@@ -29,11 +29,15 @@ class RunningCommand : public std::enable_shared_from_this<RunningCommand> {
   // Runs `step`, unless the one that took out this ticket has failed.
   void Resume(int ticket, const Step& step);
 
+  // It has found an object by a serial alone. If it then changes anything, it is refused.
+  void NoteBareSerial(const Entity& found);
+
  private:
   Server& server_;
   std::weak_ptr<PlayerSession> session_;
   Line line_;
   std::vector<std::string> reply_lines_;
+  std::string bare_serial_refusal_;
   int tickets_issued_ = 0;
   std::optional<int> awaited_ticket_;
 };

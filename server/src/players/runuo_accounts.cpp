@@ -59,7 +59,7 @@ WallTime ParseBanTime(std::string_view text) {
     to_the_second.erase(dot, text.find_first_not_of("0123456789", dot + 1) - dot);
   std::optional<WallTime> time;
   try {
-    time = ParseTime(to_the_second, WallNow(), TimeEdge::kFirst);
+    time = ParseTime(to_the_second, WallNow());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is refused below.
   }
   if (!time) RefuseValue("BanTime", text, "a time such as 2020-04-16T11:44:48Z");

@@ -3,6 +3,7 @@
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
+#include "players/account_changes.h"
 #include "players/player_admin.h"
 #include "players/player_session.h"
 #include "players/world_setup.h"
@@ -53,7 +54,7 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
   options.before_admin_edit = OnShard(shard, game.before_admin_edit);
   options.after_admin_edit = OnShard(shard, game.after_admin_edit);
   options.on_departure = [this](Departure& departure) { SeeOff(departure); };
-  options.on_arrival = OnShard(shard, game.on_arrival);
+  options.on_arrival = [this](const Arrival& arrival) { Receive(arrival); };
   options.settings = game.settings;
   for (const GameTables::AdminCommandSpec& command : Access::State(game).admin_commands)
     options.admin_commands.push_back({command.name, command.usage, OnShard(shard, command.run)});
@@ -80,6 +81,15 @@ void Server::SeeOff(Departure& departure) {
       });
 }
 
+// Each world chooses its own staff.
+void Server::Receive(const Arrival& arrival) {
+  for (const Ref<Section>& section : arrival.sections) {
+    const Ref<Account> account = section.As<Account>();
+    if (account && arrival.kind != Arrival::Kind::kReturned) account.Edit()->staff_level.clear();
+  }
+  if (game.on_arrival) game.on_arrival(shard, arrival);
+}
+
 HostExtras Server::ExtrasFrom(const ServeOptions& options) {
   HostExtras extras{.serve_command = game.name + " serve",
                     .maintenance = options.maintenance,
@@ -92,6 +102,8 @@ HostExtras Server::ExtrasFrom(const ServeOptions& options) {
   };
   AddPlayerAdmin(shard, extras);
   AddAccountAdmin(shard, extras);
+  if (!options.undoes_account_changes)
+    extras.after_going_back = [this](const SnapshotView& left) { KeepAccountChanges(host, left); };
   if (game.text_port)
     extras.count_players = [this] { return PlayerCounts{sessions.size(), shard.OnlineCount()}; };
   extras.dismiss_players = [this] {

@@ -14,6 +14,7 @@ struct ServeOptions {
   std::optional<std::uint16_t> port;
   bool maintenance = false;
   bool offline = false;
+  bool undoes_account_changes = false;
 };
 
 // A host with players. Everything here is the game thread's, which also runs the event loop:
@@ -55,6 +56,7 @@ class Server {
   HostOptions HostOptionsFrom(HostOptions options);
   HostExtras ExtrasFrom(const ServeOptions& options);
   void SeeOff(Departure& departure);
+  void Receive(const Arrival& arrival);
   void CheckConfirmations() const;
   Address BindPlayerPort();
   void ListenForPlayers(const Address& address);

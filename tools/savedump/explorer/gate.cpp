@@ -1,5 +1,6 @@
 #include "explorer/gate.h"
 
+#include "base/envelope.h"
 #include "base/whole_file.h"
 
 namespace shardkeep::savedump {
@@ -23,6 +24,11 @@ std::string ReadToken(const std::string& path) {
   return std::string(token);
 }
 
+std::string MakeToken() {
+  const std::array random = {detail::RandomToken(), detail::RandomToken()};
+  return detail::Lowercase(detail::Hex(detail::AsText(std::as_bytes(std::span(random)))));
+}
+
 // Its time does not depend on how much of `given` is right.
 bool IsSameSecret(std::string_view given, std::string_view secret) {
   std::size_t difference = given.size() ^ secret.size();
@@ -39,17 +45,17 @@ std::string WithoutPort(const std::string& host) {
 
 }  // namespace
 
-Gate::Gate(const Options& options) {
-  if (!options.token_file.empty()) {
-    token_ = ReadToken(options.token_file);
-  } else if (!IsLoopback(options.host)) {
+Gate::Gate(const Options& options)
+    : has_token_file_(!options.token_file.empty()),
+      token_(has_token_file_ ? ReadToken(options.token_file) : MakeToken()) {
+  if (!has_token_file_ && !IsLoopback(options.host)) {
     throw UsageError(detail::Concat("--host ", detail::Printable(options.host),
                                     " is not a loopback address, so it needs --token-file"));
   }
 }
 
 std::optional<Gate::Refusal> Gate::Check(const HttpRequest& request, Wanted wanted) const {
-  if (token_.empty() && !IsLoopback(WithoutPort(request.Header("Host"))))
+  if (!has_token_file_ && !IsLoopback(WithoutPort(request.Header("Host"))))
     return Refusal{403,
                    "the Host header must be localhost or a loopback address, unless the explorer "
                    "has a --token-file"};
@@ -62,7 +68,6 @@ std::optional<Gate::Refusal> Gate::Check(const HttpRequest& request, Wanted want
       request.Header("Sec-Fetch-Dest") != "document")
     return Refusal{403, "a page of another site cannot use the API; ask from that site's server"};
 
-  if (token_.empty()) return std::nullopt;
   const std::string authorization = request.Header("Authorization");
   const std::vector<std::string_view> words = detail::Split(authorization);
   if (words.size() == 2 && detail::Lowercase(words[0]) == "bearer" &&

@@ -1,9 +1,8 @@
 // Who may ask the explorer.
 //
-// With no token it listens on loopback alone, and whoever can reach that may ask. But a page from
-// elsewhere can give its own name a loopback address, and so have a browser read our answers. Its
-// requests then carry that name as their Host, and are refused. With a token any name will do,
-// since such a page does not know the token.
+// Other users of this machine can reach loopback too, so there is always a token. One that the
+// explorer makes for itself is for loopback alone, by address and by the name in a request's Host.
+// With a token from a file, any address and any name will do.
 #pragma once
 
 #include "explorer/http_server.h"
@@ -18,15 +17,20 @@ class Gate {
     std::string cause;
   };
 
-  // Throws UsageError if the address needs a token and has none, or the token will not do.
+  // Throws UsageError if the address needs a token file and has none, or the token will not do.
   explicit Gate(const Options& options);
 
   // The page's own files say nothing of the save, and a browser needs them to ask for the token.
   enum class Wanted : bool { kPage, kData };
   [[nodiscard]] std::optional<Refusal> Check(const HttpRequest& request, Wanted wanted) const;
 
+  // What to put after the explorer's address, so that a browser is let in. It keeps a file's
+  // secret.
+  [[nodiscard]] std::string Fragment() const { return has_token_file_ ? "" : "#token=" + token_; }
+
  private:
-  std::string token_;  // Empty if there is none.
+  bool has_token_file_;
+  std::string token_;
 };
 
 }  // namespace shardkeep::savedump

@@ -72,6 +72,8 @@ class Explorer final : public HttpSite {
     return WithPolicies(ErrorResponse(status, cause));
   }
 
+  [[nodiscard]] std::string Fragment() const { return gate_.Fragment(); }
+
   Api api;
 
  private:
@@ -87,9 +89,10 @@ int Serve(const Options& options, Context& context) {
   runuo::LoadLayoutFile(options.layout);  // So that a mistake in it is reported now.
   Explorer explorer(options, context);
   HttpServer server(options.host, options.port);
-  context.Note("listening on " + server.Address());
-  if (IsLoopback(options.host))
-    context.Note("Open http://" + server.Address() + "/ in a browser. Ctrl-C stops it.");
+  const std::string invitation =
+      detail::Concat("\nOpen http://", server.Address(), "/", explorer.Fragment(),
+                     " in a browser. Ctrl-C stops it.");
+  context.Note("listening on " + server.Address() + (IsLoopback(options.host) ? invitation : ""));
   server.Run(explorer, [&] {
     explorer.api.DropUnused();
     if (!is_asked_to_stop()) return false;

@@ -72,15 +72,17 @@ const ChildList& NoChildren() {
   return kNone;
 }
 
+void Codec<ChildList>::ReadOrTakeBack(GenericReader& r, ChildList& list) {
+  const std::shared_ptr<void>& loan = Access::State(r).loan;
+  if (loan == nullptr) return Read(r, list);
+  In(r).Fixed<std::uintptr_t>();
+  list.buffer_ = std::static_pointer_cast<ChildList::Buffer>(loan);
+  list.first_ = In(r).Fixed<std::uint32_t>();
+  list.end_ = In(r).Fixed<std::uint32_t>();
+}
+
 void Codec<ChildList>::Read(GenericReader& r, ChildList& list) {
   list = {};
-  if (const std::shared_ptr<void>& loan = Access::State(r).loan) {
-    In(r).Fixed<std::uintptr_t>();
-    list.buffer_ = std::static_pointer_cast<ChildList::Buffer>(loan);
-    list.first_ = In(r).Fixed<std::uint32_t>();
-    list.end_ = In(r).Fixed<std::uint32_t>();
-    return;
-  }
   const std::size_t count = In(r).VarintUpTo(In(r).Remaining());  // Each takes a byte at least.
   if (count == 0) return;
   auto buffer = std::make_shared<ChildList::Buffer>();

@@ -65,6 +65,7 @@ void World::DeleteAlone(const Ref<Entity>& entity) {
     const Editor<WorldObject> edit = object.Edit();
     Unlink(*edit);  // Contents find their parent gone, so a large container is not searched.
     edit->map_ = kOffWorld;
+    if (!edit->Children().empty()) edit->rare_.values.MakeChildren() = {};  // For a loop over them.
   }
   Database::Delete(entity);
 }
@@ -83,7 +84,7 @@ void World::Delete(Ref<Entity> entity) {
     for (std::size_t i = is_taken_on ? 1 : 0; i < doomed.size(); ++i)
       indexes_->being_deleted.erase(doomed[i]);
   });
-  detail::RunWhole(*this, "Delete", [&] {
+  detail::RunWholeDeletion(*this, "Delete", [&] {
     Doom(entity, doomed);
     DoomContents(doomed);
     const std::vector<Ref<Entity>> going =
@@ -94,8 +95,8 @@ void World::Delete(Ref<Entity> entity) {
 
 void World::DeleteContents(Ref<WorldObject> holder) {
   RefuseForeign(holder, "emptied");
-  detail::RunWhole(*this, "DeleteContents",
-                   [&] { ForEachChild(holder, [&](Ref<Item> child) { Delete(child); }); });
+  detail::RunWholeDeletion(*this, "DeleteContents",
+                           [&] { ForEachChild(holder, [&](Ref<Item> child) { Delete(child); }); });
 }
 
 }  // namespace shardkeep

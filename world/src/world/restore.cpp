@@ -16,6 +16,7 @@
 #include "world/restored_ids.h"
 #include "world/restored_object.h"
 #include "world/saved_names.h"
+#include "world/timer_control.h"
 #include "world/title.h"
 #include "world/transfer_record.h"
 
@@ -83,8 +84,8 @@ class Restorer {
     const OldObject& root = tree_->objects.front();
     home_ = options_.to.IsSet() ? options_.to.As<WorldObject>() : Present(root.id);
     if (!home_ && (options_.to.IsSet() || KindOf(root.id.serial) == EntityKind::kMobile)) {
-      throw Error(Concat(
-          root.title, " is gone, or cannot hold things; say who gets its things with --to SERIAL"));
+      throw Error(Concat(root.title,
+                         " is gone, or cannot hold things; say who gets its things with --to ID"));
     }
     if (!tree_->gap_note.empty()) report_ = Concat("Note: ", tree_->gap_note, ".\n");
   }
@@ -188,8 +189,10 @@ class Restorer {
                  ": it may have been merged into another; --stacks restores it all the same\n");
     } else {
       try {
-        reviver_.Check(AsBytes(old.record));
-        wanted_.push_back(&old);
+        const std::vector<std::string> amounts = reviver_.ConservedIn(AsBytes(old.record));
+        if (amounts.empty() || old.is_stack || options_.mints) return wanted_.push_back(&old);
+        report_ += Concat("would mint     ", old.title, ": its ", Join(amounts, " and "),
+                          " may have been paid out; --mint restores it all the same\n");
       } catch (const std::exception& error) {
         report_ += Concat("cannot restore ", old.title, ": ", error.what(), "\n");
       }
@@ -230,6 +233,8 @@ class Restorer {
       const OldObject& old = *wanted_[i];
       reviver_.Fill(items[i], AsBytes(old.record),
                     [](Entity& entity) { World::ForgetLinks(static_cast<Item&>(entity)); });
+      TimerControl(world_).GiveTimeBack(items[i], world_.WallNow() - tree_->time,
+                                        [](const std::string& /*name*/) { return false; });
       Place(old, items[i]);
       for (const ObjectId alias : AliasesOf(old.id)) {
         if (!world_.FindSection(RestoredPath(alias)))

@@ -38,6 +38,7 @@ OldTree ReadOldTree(const std::string& directory, const std::string& selector, O
 struct RestoreOptions {
   bool apply = false;   // Otherwise it is a dry run.
   bool stacks = false;  // Also restore stacks, which may have been merged into others.
+  bool mints = false;   // Also restore other things that hold a conserved amount.
   Ref<Entity> to;       // Who gets the things, if not whoever held them.
   Services services;    // For Upgrade hooks.
   std::function<void(const Entity&)> on_restored;

@@ -8,6 +8,7 @@
 #include "engine/ledger_notes.h"
 #include "world/restored_object.h"
 #include "world/take_back_fields.h"
+#include "world/timer_control.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -70,10 +71,14 @@ class Reverter {
     for (std::size_t i = 0; i < revived.size(); ++i)
       reviver_.Fill(revived[i], AsBytes(plan_.revivals[i].wanted),
                     [&](Entity& entity) { RequireFreePath(entity); });
+    for (std::size_t i = 0; i < revived.size(); ++i)
+      GiveTimeBack(plan_.revivals[i].id, revived[i], {});
     std::vector<Ref<Entity>> altered;
     for (const RevertPlan::Step& step : plan_.alterations) {
       altered.push_back(world_.Find(step.id));
+      const std::vector<Timer> running = TimerControl::TimersOf(altered.back().As<GameObject>());
       reviver_.Overwrite(altered.back(), AsBytes(step.wanted));
+      GiveTimeBack(step.id, altered.back(), running);
     }
     for (const ObjectId id : plan_.referrers) {
       if (!world_.Find(id)) continue;
@@ -143,6 +148,14 @@ class Reverter {
       return false;
     }
     return true;
+  }
+
+  void GiveTimeBack(ObjectId id, Ref<Entity> entity, std::span<const Timer> untouched) {
+    const auto then = plan_.goes_back_to.find(id);
+    if (then == plan_.goes_back_to.end()) return;
+    TimerControl(world_).GiveTimeBack(
+        entity.As<GameObject>(), world_.WallNow() - then->second,
+        [&](const std::string& name) { return plan_.fired.contains({id, name}); }, untouched);
   }
 
   void NoteComingBack(ObjectId id, Ref<Entity> replacement) {

@@ -15,8 +15,9 @@ namespace shardkeep::detail {
 struct RevertRequest {
   LedgerFilters filters;
   bool cascades = false;
-  bool applies = false;  // For the wording of the report.
-  Services services{};   // For Upgrade hooks.
+  bool applies = false;         // For the wording of the report.
+  Services services{};          // For Upgrade hooks.
+  bool blanks_secrets = false;  // Of a deleted object, where the ledger lacks them.
 };
 
 struct RevertPlan {
@@ -36,6 +37,9 @@ struct RevertPlan {
 
   // Each is a section that pointed at a mobile which comes back, and was then pointed elsewhere.
   std::vector<std::pair<ObjectId, ObjectId>> displaced;
+
+  std::map<ObjectId, WallTime> goes_back_to;  // The time of the oldest entry that touched each.
+  std::set<std::pair<ObjectId, std::string>> fired;  // Timers whose firing is taken back.
 
   std::map<std::string, ConservedTotal::Flow> flows;  // As the revert mints and burns.
   std::unique_ptr<Reviver> reviver;

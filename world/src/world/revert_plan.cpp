@@ -98,7 +98,10 @@ void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, RevertPlan& plan) {
     reversed = {WrappingPlus(reversed.minted, flow.burned),
                 WrappingPlus(reversed.burned, flow.minted)};
   }
+  if (constexpr std::string_view kTimer = "timer "; entry.action.starts_with(kTimer))
+    plan.fired.emplace(draft.Follow(entry.actor), entry.action.substr(kTimer.size()));
   for (const ObjectChange& change : entry.changes) {
+    plan.goes_back_to[draft.Follow(change.id)] = entry.time;
     for (const CellChange& cell : change.cells) {
       if (cell.is_amount)
         plan.amounts.emplace(draft.Follow(change.id),
@@ -179,10 +182,6 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
       if (amount != 1) description += Concat(" x", amount);
     }
     if (children != nullptr && children->is_present) description += ", with what it holds";
-    if (std::ranges::any_of(object.cells, &CellValue::is_secret)) {
-      description += step.wanted.empty() ? ", with secret fields that no revert can bring back"
-                                         : ", without its secret fields";
-    }
     named.emplace_back(step.id, std::move(description));
   }
   if (count > kMostLinesOfAKind)
@@ -250,7 +249,7 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
   plan.layouts = view.Schema();
   plan.reviver = std::make_unique<Reviver>(world, plan.layouts, request.services);
   DraftWorld draft(view);
-  RevertSelection selection(ledger, draft, world.Types(), *plan.reviver);
+  RevertSelection selection(ledger, draft, world.Types(), *plan.reviver, request.blanks_secrets);
   const std::vector<Verdict> verdicts = selection.Run(query, request.cascades);
   for (const Verdict& verdict : verdicts) {
     if (verdict.kind == Verdict::Kind::kReverted) AddToPlan(draft, *verdict.entry, plan);

@@ -7,10 +7,12 @@ namespace shardkeep::detail {
 namespace {
 
 // Serials are reused, and a revert must not take a stranger's doings for those that were meant.
-void RefuseAmbiguous(const char* option, const std::set<ObjectId>& ids) {
-  if (ids.size() < 2) return;
-  throw UsageError(Concat("--", option, " ", ids.begin()->serial, " could be any of ",
-                          Join(ids, ", "), "; give one of those, with its generation"));
+void RefuseAmbiguous(const char* option, std::optional<ObjectId> given,
+                     const std::set<ObjectId>& ids) {
+  if (!given || given->generation != 0 || ids.empty()) return;
+  throw UsageError(
+      Concat("--", option, " ", given->serial,
+             " is only a serial, and serials are reused; give the whole ID: ", Join(ids, " or ")));
 }
 
 // By how much a change has lowered a field. Nothing if it did not change that field.
@@ -30,10 +32,10 @@ std::optional<std::int64_t> FallOf(CellCodec& codec, const ObjectChange& change,
 }  // namespace
 
 RevertSelection::RevertSelection(LedgerView& ledger, DraftWorld& draft, const Registry& types,
-                                 const Reviver& reviver)
+                                 const Reviver& reviver, bool blanks_secrets)
     : ledger_(ledger),
       draft_(draft),
-      reverter_(draft, types, reviver,
+      reverter_(draft, types, reviver, blanks_secrets,
                 [this](const LedgerEntry& entry, ObjectId id, const std::string& field) {
                   return !Blockers(entry, {Obstacle::Cause::kChanged, id, "", field}).empty();
                 }) {}
@@ -61,8 +63,8 @@ void RevertSelection::Choose(const LedgerQuery& query) {
       if (query.object && IsNamedBy(change.id, *query.object)) objects.insert(change.id);
     }
   });
-  RefuseAmbiguous("actor", actors);
-  RefuseAmbiguous("object", objects);
+  RefuseAmbiguous("actor", query.actor, actors);
+  RefuseAmbiguous("object", query.object, objects);
 }
 
 const LedgerEntry& RevertSelection::Keep(const LedgerEntry& entry) {

@@ -30,7 +30,7 @@ struct Verdict {
 class RevertSelection {
  public:
   RevertSelection(LedgerView& ledger, DraftWorld& draft, const Registry& types,
-                  const Reviver& reviver);
+                  const Reviver& reviver, bool blanks_secrets);
 
   // Returns a verdict on each, newest first, and leaves the draft as they leave the world. The
   // verdicts point into this.

@@ -87,7 +87,7 @@ void EntryReverter::UndoAddition(const LedgerEntry& entry, const ObjectChange& c
   outcomes_.push_back({id, std::nullopt});
 }
 
-// A secret that is a plain value comes back empty.
+// The ledger lacks the secrets of an erased account, and of what was deleted before format 3.
 DraftObject EntryReverter::AsItWas(const ObjectChange& removal) {
   const CellMap& map = draft_.codec.MapOf(removal.layout);
   DraftObject object{removal.layout, Cells(map.All().size())};
@@ -96,13 +96,18 @@ DraftObject EntryReverter::AsItWas(const ObjectChange& removal) {
     CellValue& value = object.cells[changed.cell] = changed.before;
     if (IsField(cell, saved::kChildren))
       value = draft_.codec.Relinked(cell, value, [&](ObjectId id) { return draft_.Follow(id); });
-    if (!value.is_secret) continue;
+    if (!value.is_secret || !value.bytes.empty()) continue;
     const TypeKind kind = cell.field->type.kind;
     const bool is_text = kind == TypeKind::kString || kind == TypeKind::kBytes;
     if (cell.field->role != FieldRole::kSecret ||
         !(is_text || kind <= TypeKind::kFloat || kind == TypeKind::kOptional)) {
       throw Error(Concat("its ", Printable(cell.key),
                          " holds secrets, so the ledger does not have it; try admin restore"));
+    }
+    if (!blanks_secrets_) {
+      throw Error(Concat("its ", Printable(cell.key),
+                         " is a secret that the ledger does not have; ",
+                         "with --blank-secrets it comes back empty"));
     }
     OwningEncoder out;
     if (is_text) {

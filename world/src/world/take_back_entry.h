@@ -14,9 +14,10 @@ class EntryReverter {
   using WasChanged = std::function<bool(const LedgerEntry&, ObjectId, const std::string& field)>;
 
   EntryReverter(DraftWorld& draft, const Registry& types, const Reviver& reviver,
-                WasChanged was_changed)
+                bool blanks_secrets, WasChanged was_changed)
       : draft_(draft),
         reviver_(reviver),
+        blanks_secrets_(blanks_secrets),
         was_changed_(std::move(was_changed)),
         fields_(draft.codec, types, [&draft](ObjectId id) { return draft.Follow(id); }) {}
 
@@ -41,6 +42,7 @@ class EntryReverter {
 
   DraftWorld& draft_;
   const Reviver& reviver_;
+  bool blanks_secrets_;
   WasChanged was_changed_;
   FieldReverter fields_;
 

@@ -32,6 +32,13 @@ std::string CanonicalForm(const Value& value) {
                 value.id, " ", value.text.size(), " ", value.text, Join(items, ""), ")");
 }
 
+// When they are due does not count, since a revert gives them more time.
+std::set<std::string_view> NamesOfTimers(const Value& timers) {
+  std::set<std::string_view> names;
+  for (const Value& timer : timers.items) names.insert(timer.items.at(0).text);
+  return names;
+}
+
 // Returns false if this is no amount, or is not there to be counted.
 bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, ObjectId id,
                     CellValue& value, std::vector<Obstacle>& obstacles) {
@@ -95,6 +102,8 @@ std::optional<std::size_t> FieldReverter::SameCell(const CellMap& then, std::siz
 bool FieldReverter::IsSameValue(const CellMap::Cell& cell, const CellValue& a, const CellValue& b) {
   if (a == b) return true;
   if (cell.field == nullptr || a.bytes.empty() || b.bytes.empty()) return false;
+  if (IsField(cell, saved::kTimers))
+    return NamesOfTimers(codec_.Decode(cell, a)) == NamesOfTimers(codec_.Decode(cell, b));
   const CellValue followed_a = codec_.Relinked(cell, a, follow_);
   const CellValue followed_b = codec_.Relinked(cell, b, follow_);
   if (followed_a.bytes.size() != followed_b.bytes.size()) return false;

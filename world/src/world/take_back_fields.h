@@ -3,6 +3,7 @@
 //   an amount           goes back by its difference, unless that would take it below zero
 //   a list of children  loses those that came, and gets back those that left
 //   last_moved          goes back if it stands, and is otherwise left
+//   timers              must have the names that they were given
 //   any other field     must have the value that it was given
 #pragma once
 

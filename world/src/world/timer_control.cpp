@@ -1,6 +1,7 @@
 #include "world/timer_control.h"
 
 #include "base/current_exception.h"
+#include "engine/ledger_notes.h"
 #include "engine/operations.h"
 #include "world/indexes.h"
 #include "world/title.h"
@@ -49,6 +50,7 @@ void TimerControl::RunDue(std::chrono::milliseconds budget) {
   DueTimers in_wall_time(queues.ByClock()[1], world_.WallNow().time_since_epoch(),
                          queues.next_order);
   do {
+    if (IsLedgerBehind(world_)) return;
     const std::optional<TimerQueues::Entry> world = in_world_time.Peek();
     const std::optional<TimerQueues::Entry> wall = in_wall_time.Peek();
     if (world && (!wall || *world < *wall)) {
@@ -105,6 +107,32 @@ std::size_t TimerControl::HoldAllOf(const GameObject& owner, const std::string& 
   const std::span<const Timer> timers = owner.rare_.values.Timers();
   for (const Timer& timer : timers) world_.indexes_->timers.SetHold(owner.Id(), timer, cause);
   return timers.size();
+}
+
+std::vector<Timer> TimerControl::TimersOf(Ref<GameObject> owner) {
+  if (!owner) return {};
+  const std::span<const Timer> timers = owner->rare_.values.Timers();
+  return {timers.begin(), timers.end()};
+}
+
+void TimerControl::GiveTimeBack(Ref<GameObject> owner, std::chrono::milliseconds ago,
+                                const std::function<bool(const std::string& name)>& has_fired,
+                                std::span<const Timer> untouched) {
+  constexpr std::chrono::milliseconds kUsefulTime = std::chrono::hours(1);
+  for (const Timer& timer : TimersOf(owner)) {
+    const auto is_the_same = [&](const Timer& other) {
+      return other.name == timer.name && other.due == timer.due;
+    };
+    const std::chrono::milliseconds least =
+        owner.As<Item>() || has_fired(timer.name) ? kUsefulTime : std::chrono::milliseconds(0);
+    const std::chrono::milliseconds left = owner->TimeLeft(timer.name).value_or(least);
+    if (left >= least || std::ranges::any_of(untouched, is_the_same)) continue;
+    if (std::holds_alternative<WorldTime>(timer.due)) {
+      owner.Edit()->StartTimer(timer.name, std::max(left + ago, least));
+    } else if (least.count() > 0) {
+      owner.Edit()->StartTimer(timer.name, world_.WallNow() + least);
+    }
+  }
 }
 
 void TimerControl::Release(const HeldTimer& held) {

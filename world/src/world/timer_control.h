@@ -32,11 +32,19 @@ class TimerControl {
 
   void SetRules(TimerRules rules);
 
-  // As World::RunTimers. It fires at least one, if any is due.
+  // As World::RunTimers. It fires at least one, if any is due and the ledger is not behind.
   void RunDue(std::chrono::milliseconds budget);
 
   // Holds every timer that `owner` has now, and returns how many that is.
   std::size_t HoldAllOf(const GameObject& owner, const std::string& cause);
+
+  // For an object whose fields have been put back as they were `ago`. A timer of an item, or one
+  // that `has_fired`, gets an hour at least, so that what has decayed can be picked up. Any other
+  // that is overdue gets the time that it had. Those in `untouched` are left alone.
+  void GiveTimeBack(Ref<GameObject> owner, std::chrono::milliseconds ago,
+                    const std::function<bool(const std::string& name)>& has_fired,
+                    std::span<const Timer> untouched = {});
+  [[nodiscard]] static std::vector<Timer> TimersOf(Ref<GameObject> owner);
 
   // Lets it fire when it is due, which is usually at once.
   void Release(const HeldTimer& held);

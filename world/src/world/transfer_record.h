@@ -32,12 +32,40 @@ inline ObjectId IdOfNumber(std::uint64_t number) {
   return {Serial{static_cast<std::uint32_t>(number)}, static_cast<std::uint32_t>(number >> 32U)};
 }
 
+// What one of a parcel's objects was in a world that it has left. If it comes back there, it takes
+// that place again.
+struct Stamp {
+  SHARDKEEP_PERSISTENT(Stamp, "ShardkeepStamp");
+
+  void Serialize(GenericWriter& w) const {
+    w.Write(place);
+    w.Write(world);
+    w.Write(number);
+    w.Write(run);
+  }
+
+  std::uint32_t place = 0;  // Among the parcel's objects.
+  std::string world;
+  std::uint64_t number = 0;
+  RunToken run{};
+};
+
+inline Stamp MakeStamp(std::size_t place, std::string world, std::uint64_t number, RunToken run) {
+  Stamp stamp;
+  stamp.place = static_cast<std::uint32_t>(place);
+  stamp.world = std::move(world);
+  stamp.number = number;
+  stamp.run = run;
+  return stamp;
+}
+
 // At "exchange/ID", for good: it is what keeps a parcel that comes twice from arriving twice.
 struct TransferRecord : Section {
   SHARDKEEP_PERSISTENT(TransferRecord, "ShardkeepTransfer");
 
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
+    const int version = w.Version(1);
     w.Write(id);
     w.Write(stage);
     w.Write(peer);
@@ -54,6 +82,7 @@ struct TransferRecord : Section {
     w.Write(holder);
     w.Write(referrers);
     w.WriteSecret(parcel);
+    if (version >= 1) w.Write(stamps);
   }
 
   TransferId id{};
@@ -67,6 +96,7 @@ struct TransferRecord : Section {
   IdNumbers aliases;  // The same objects' IDs on other timelines, a whole list after another.
   std::vector<RunToken> runs_of_aliases;
   std::string reason;
+  std::vector<Stamp> stamps;  // In order of place. They are dropped once the objects have left.
 
   std::uint64_t turn = 0;  // Unless it is 0, this has yet to go into the log, in that order.
   std::string trouble;     // Unless it is empty, the parcel is due here and cannot be unpacked.
@@ -75,7 +105,7 @@ struct TransferRecord : Section {
   std::vector<std::string> paths;  // Of the parcel's sections.
   MapId map = kOffWorld;           // Where its root was,
   std::uint64_t holder = 0;        // or in what.
-  IdNumbers referrers;             // What has links to it, if it is to return.
+  IdNumbers referrers;             // What has links to it, if it has been here before.
   std::vector<std::byte> parcel;
 };
 

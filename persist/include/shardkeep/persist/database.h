@@ -21,7 +21,7 @@ class UndoLog;
 }  // namespace detail
 
 struct OpenOptions {
-  // Only an absent or empty directory starts a new world.
+  // Only an absent or empty directory starts a new world. Its parent must exist.
   std::string directory{};
 
   // Start from this snapshot instead of the newest: a number, a name, or a time such as
@@ -33,6 +33,9 @@ struct OpenOptions {
 
   // Load layers that a newer build saved, dropping the fields that this build does not know.
   bool drop_newer_fields = false;
+
+  // The same, even if a field that this build has cannot be read from them. It gets its default.
+  bool reset_lost_fields = false;
 
   // Left as it is, the store keeps the policy that it last had. SetRetention always replaces that.
   Retention retention{};

@@ -60,6 +60,17 @@ class FileSystem {
   virtual void Rename(const std::string& from, const std::string& to) = 0;
   virtual void Remove(const std::string& path) = 0;  // A file, or an empty directory.
 
+  // As Rename, but returns false, and leaves both, if `to` exists. To be safe among several
+  // writers, it must be overridden with one step.
+  virtual bool RenameUnlessTaken(const std::string& from, const std::string& to) {
+    if (Probe(to) != Entry::kAbsent) return false;
+    Rename(from, to);
+    return true;
+  }
+
+  // How much more this user can write in `directory`. 0 if that is not known.
+  virtual std::uint64_t FreeBytes(const std::string& /*directory*/) { return 0; }
+
   // Makes one directory, unless it exists.
   virtual void MakeDirectory(const std::string& path) = 0;
 

@@ -45,6 +45,7 @@ struct ObjectId {
 };
 
 std::string ToString(Serial serial);         // "0x40000001"
+std::string ToString(ObjectId id);           // "0x40000001:3"
 std::string_view ToString(EntityKind kind);  // "mobile", "item" or "section"
 
 // Reads `SERIAL[:GENERATION]`, in hex with 0x or in decimal. The generation is 0 if not given.

@@ -144,10 +144,10 @@ class Editor {
   detail::ReferenceTable* table_;
 };
 
-// The serial, as "0x40000001".
+// The ID, as "0x40000001:3".
 template <class T>
 std::string ToString(const Ref<T>& ref) {
-  return ToString(ref.Id().serial);
+  return ToString(ref.Id());
 }
 
 // As RefTo(entity).Edit(). A const member function changes its own object with Edit(*this).

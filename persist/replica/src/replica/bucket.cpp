@@ -1,14 +1,17 @@
 #include "replica/bucket.h"
 
+#include <list>
 #include <pugixml.hpp>
 #include <sstream>
 
 #include "base/concat.h"
+#include "base/envelope.h"
 
 namespace shardkeep::detail {
 namespace {
 
 constexpr long kPartialContent = 206;
+constexpr long kForbidden = 403;
 constexpr long kNotFound = 404;
 constexpr long kPreconditionFailed = 412;
 constexpr long kRangeNotSatisfiable = 416;
@@ -57,31 +60,38 @@ std::string Bucket::KeyOf(const std::string& name) const {
   return Location().prefix.empty() ? name : Concat(Location().prefix, "/", name);
 }
 
-std::optional<S3Reply> Bucket::Get(const std::string& name) {
-  S3Reply reply = connection_.Send({.method = "GET", .key = KeyOf(name), .tolerated = {kNotFound}});
+// Older Ceph denies a missing key to whoever may list only a prefix. A listing tells that from a
+// real denial.
+std::optional<S3Reply> Bucket::GetIfThere(const std::string& name, const HttpHeaders& headers) {
+  S3Request request{.method = "GET",
+                    .key = KeyOf(name),
+                    .headers = headers,
+                    .tolerated = {kNotFound, kRangeNotSatisfiable, kForbidden}};
+  S3Reply reply = connection_.Send(request);
+  if (reply.status == kForbidden) {
+    if (!List(name).contains(name)) return std::nullopt;
+    std::erase(request.tolerated, kForbidden);
+    reply = connection_.Send(request);
+  }
   return reply.status == kNotFound ? std::nullopt : std::optional(std::move(reply));
 }
 
+std::optional<S3Reply> Bucket::Get(const std::string& name) { return GetIfThere(name, {}); }
+
 std::optional<std::string> Bucket::GetRange(const std::string& name, std::uint64_t offset,
                                             std::uint64_t size) {
-  S3Reply reply =
-      connection_.Send({.method = "GET",
-                        .key = KeyOf(name),
-                        .headers = {Concat("Range: bytes=", offset, "-", offset + size - 1)},
-                        .tolerated = {kNotFound, kRangeNotSatisfiable}});
-  if (reply.status == kNotFound) return std::nullopt;
-  if (reply.status == kRangeNotSatisfiable) return "";
-  if (reply.status != kPartialContent) reply.body.erase(0, offset);  // HTTP lets it send the whole.
-  reply.body.resize(std::min<std::size_t>(reply.body.size(), size));
-  return std::move(reply.body);
+  std::optional<S3Reply> reply =
+      GetIfThere(name, {{"range", Concat("bytes=", offset, "-", offset + size - 1)}});
+  if (!reply) return std::nullopt;
+  if (reply->status == kRangeNotSatisfiable) return "";
+  if (reply->status != kPartialContent)
+    reply->body.erase(0, offset);  // HTTP lets it send the whole.
+  reply->body.resize(std::min<std::size_t>(reply->body.size(), size));
+  return std::move(reply->body);
 }
 
 std::string Bucket::EtagOf(const std::string& name) {
-  const S3Reply reply = connection_.Send({.method = "GET",
-                                          .key = KeyOf(name),
-                                          .headers = {"Range: bytes=0-0"},
-                                          .tolerated = {kNotFound}});
-  return reply.status == kNotFound ? "" : reply.etag;
+  return GetIfThere(name, {{"range", "bytes=0-0"}}).value_or(S3Reply()).etag;
 }
 
 void Bucket::RequireConditionalWrites(const std::string& scratch_name) {
@@ -94,6 +104,61 @@ void Bucket::RequireConditionalWrites(const std::string& scratch_name) {
   }
   obeys_conditions_ = true;
   Discard(scratch_name);
+}
+
+Bucket::~Bucket() { ends_race_ = true; }
+
+void Bucket::RequireAtomicConditions() {
+  if (!race_.valid()) {
+    S3Access access = Access();
+    access.attempts = 1;
+    access.should_stop = [this, outer = access.should_stop] { return ends_race_ || outer(); };
+    race_ = std::async(std::launch::async, HasSeveralWinners, std::move(access), wants_bare_etags_);
+    race_.wait_for(std::chrono::milliseconds(500));
+  }
+  RefuseIfRaceIsLost();
+}
+
+void Bucket::RefuseIfRaceIsLost() const {
+  if (race_.valid() && race_.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
+      race_.get())
+    RefuseStore(Location(), "lets several PUTs pass one condition if they come at once");
+}
+
+// The racers keep their connections, so the later rounds are the closer ones. No contents come
+// twice, so another server's race on the same object can only lower the count of winners.
+bool Bucket::HasSeveralWinners(const S3Access& access, bool wants_bare_etags) {
+  constexpr int kRacers = 4;
+  constexpr int kRounds = 3;
+  const std::string name = "race-of-conditions";
+  std::list<Bucket> racers;
+  for (int i = 0; i < kRacers; ++i)
+    racers.emplace_back(access).wants_bare_etags_ = wants_bare_etags;
+  const auto wins = [&name](Bucket& racer, const std::string& etag) {
+    try {
+      return racer.PutIf(name, Concat(RandomToken()), etag).has_value();
+    } catch (const Error&) {
+      return false;  // A store may tell the losers to come back later.
+    }
+  };
+  bool has_several = false;
+  for (int round = 0; round < kRounds && !has_several; ++round) {
+    std::string etag;
+    try {
+      etag = racers.front().EtagOf(name);
+    } catch (const Error&) {
+      break;
+    }
+    std::vector<std::future<bool>> outcomes;
+    for (Bucket& racer : racers)
+      outcomes.push_back(std::async(std::launch::async, wins, std::ref(racer), etag));
+    // An object that is absent may be deleted again between two PUTs, so that round cannot count.
+    const auto winners =
+        std::ranges::count_if(outcomes, [](std::future<bool>& won) { return won.get(); });
+    has_several = winners > 1 && !etag.empty();
+  }
+  racers.front().Discard(name);
+  return has_several;
 }
 
 // Keys may lack the right to delete, and that must not stop the uploads.
@@ -127,12 +192,14 @@ void Bucket::TryConditions(const std::string& name) {
 
 std::optional<std::string> Bucket::PutIf(const std::string& name, std::string_view bytes,
                                          const std::string& etag) {
+  RefuseIfRaceIsLost();
   std::string wanted = etag;
   if (wants_bare_etags_) std::erase(wanted, '"');
   const S3Reply reply =
       connection_.Send({.method = "PUT",
                         .key = KeyOf(name),
-                        .headers = {etag.empty() ? "If-None-Match: *" : "If-Match: " + wanted},
+                        .headers = etag.empty() ? HttpHeaders{{"if-none-match", "*"}}
+                                                : HttpHeaders{{"if-match", wanted}},
                         .body = bytes,
                         .tolerated = {kNotFound, kPreconditionFailed, kNotImplemented}});
   if (reply.status == kNotImplemented) RefuseStore(Location(), "has no conditional writes");
@@ -201,21 +268,13 @@ std::map<std::string, std::uint64_t> Bucket::List(const std::string& start, int 
       "GET", "", {{"list-type", "2"}, {"max-keys", Concat(page_size)}, {"prefix", KeyOf(start)}}};
   for (std::map<std::string, std::uint64_t> sizes;;) {
     const XmlReply page(connection_.Send(request), "ListBucketResult");
-    std::string key;
     for (const pugi::xml_node object : page.root.children("Contents")) {
-      key = object.child_value("Key");
+      const std::string key = object.child_value("Key");
       if (key.starts_with(KeyOf(start)))
         sizes[key.substr(KeyOf("").size())] = object.child("Size").text().as_ullong();
     }
     if (!page.IsTruncated()) return sizes;
-    // AWS's tokens hold '+', which libcurl 8.14 to 8.18 signs wrongly. So a token is used only
-    // after a page that is empty, as one of nothing but deleted objects is.
-    if (key.empty()) {
-      TurnPage(request, {{"continuation-token", page.root.child_value("NextContinuationToken")}});
-    } else {
-      request.query.erase("continuation-token");
-      TurnPage(request, {{"start-after", key}});
-    }
+    TurnPage(request, {{"continuation-token", page.root.child_value("NextContinuationToken")}});
   }
 }
 

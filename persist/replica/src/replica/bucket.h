@@ -2,6 +2,8 @@
 
 #include <shardkeep/persist/file_system.h>
 
+#include <atomic>
+#include <future>
 #include <optional>
 
 #include "replica/s3_connection.h"
@@ -20,6 +22,9 @@ class Bucket {
   };
 
   explicit Bucket(S3Access access) : connection_(std::move(access)) {}
+  Bucket(const Bucket&) = delete;
+  Bucket& operator=(const Bucket&) = delete;
+  ~Bucket();
 
   // These give nothing if there is no such object. A range is cut short where the object ends.
   std::optional<S3Reply> Get(const std::string& name);
@@ -33,6 +38,11 @@ class Bucket {
   // deletes. Throws RefusedError unless the store obeys them all. Once it has passed, it does
   // nothing.
   void RequireConditionalWrites(const std::string& scratch_name);
+
+  // After that. Some stores test a condition and then write, with nothing to keep another PUT out
+  // in between, so this races several. Others keep the losers waiting for seconds. Then the race
+  // goes on in the background, and if the store fails it, PutIf throws from then on.
+  void RequireAtomicConditions();
 
   // Writes only if the object has that ETag, or with an empty one, only if it is absent. Returns
   // the new ETag, or nothing if it was not so; which may be because an earlier attempt got through.
@@ -59,12 +69,17 @@ class Bucket {
   void UploadParts(const Unfinished& upload, const File& file, std::uint64_t begin,
                    std::uint64_t end);
 
+  std::optional<S3Reply> GetIfThere(const std::string& name, const HttpHeaders& headers);
   void TryConditions(const std::string& name);
+  static bool HasSeveralWinners(const S3Access& access, bool wants_bare_etags);
+  void RefuseIfRaceIsLost() const;
   void Discard(const std::string& name);
 
   S3Connection connection_;
   bool obeys_conditions_ = false;
   bool wants_bare_etags_ = false;  // Older Ceph never matches one that is in quotes.
+  std::atomic<bool> ends_race_ = false;
+  std::shared_future<bool> race_;  // Its destructor waits for the racers.
 };
 
 }  // namespace shardkeep::detail

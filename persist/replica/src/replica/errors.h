@@ -16,4 +16,10 @@ class RefusedError : public Error {
   using Error::Error;
 };
 
+// Another history of this same world is the one that goes on there.
+class ReplacedError : public RefusedError {
+ public:
+  using RefusedError::RefusedError;
+};
+
 }  // namespace shardkeep::detail

@@ -12,6 +12,7 @@ class ExchangeBucket final : public ExchangeStore {
 
   bool Create(const std::string& name, std::string_view bytes) override {
     bucket_.RequireConditionalWrites(Concat("trial-", RandomToken()));
+    bucket_.RequireAtomicConditions();
     return bucket_.PutIf(name, bytes, "").has_value();
   }
 

@@ -1,5 +1,4 @@
-#include <thread>
-
+#include "base/at_scope_exit.h"
 #include "base/envelope.h"
 #include "base/whole_file.h"
 #include "replica/exchange_store.h"
@@ -11,16 +10,16 @@ class ExchangeDirectory final : public ExchangeStore {
  public:
   ExchangeDirectory(FileSystem& files, std::string path) : files_(files), path_(std::move(path)) {}
 
-  // The rename would replace another writer's object, so writers take turns by a lock.
+  // It never looks before it leaps, since NFS may answer "absent" from its cache.
   bool Create(const std::string& name, std::string_view bytes) override {
     const std::string folder = MakeFolderOf(name);
-    const std::string path = PathIn(path_, name);
-    const std::unique_ptr<FileLock> turn = Lock(PathIn(folder, ".lock"));
-    const bool is_new = files_.Probe(path) == FileSystem::Entry::kAbsent;
-    if (is_new) {
-      WriteDraft(files_, PathIn(folder, ".draft"), AsBytes(bytes));
-      files_.Rename(PathIn(folder, ".draft"), path);
-    }
+    const std::string draft = PathIn(folder, Concat(".draft-", RandomToken()));
+    bool is_new = false;
+    const AtScopeExit tidy([&] {
+      if (!is_new) IfPossible([&] { files_.Remove(draft); });
+    });
+    WriteDraft(files_, draft, AsBytes(bytes));
+    is_new = files_.RenameUnlessTaken(draft, PathIn(path_, name));
     files_.SyncDirectory(folder);
     return is_new;
   }
@@ -63,15 +62,6 @@ class ExchangeDirectory final : public ExchangeStore {
       folder = PathIn(folder, part);
     }
     return folder;
-  }
-
-  std::unique_ptr<FileLock> Lock(const std::string& path) {
-    constexpr int kTries = 400;
-    for (int tries = 0; tries < kTries; ++tries) {
-      if (std::unique_ptr<FileLock> lock = files_.TryLock(path)) return lock;
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-    throw Error(path + " stays locked by another server");
   }
 
   FileSystem& files_;

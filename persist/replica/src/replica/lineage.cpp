@@ -20,6 +20,10 @@ constexpr WriterId kAnyWriter{};
 
 }  // namespace
 
+bool HasHadReplica(FileSystem& files, const std::string& directory) {
+  return files.Probe(PathIn(directory, kName)) == FileSystem::Entry::kFile;
+}
+
 Lineage::Lineage(FileSystem& files, std::string directory)
     : files_(files), directory_(std::move(directory)) {
   if (ClassifyDirectory(files_, directory_) == DirectoryState::kNoWorld) return;

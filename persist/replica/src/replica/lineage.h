@@ -6,6 +6,9 @@
 
 namespace shardkeep::detail {
 
+// Whether the directory has written a replica, or was pulled from one.
+bool HasHadReplica(FileSystem& files, const std::string& directory);
+
 // The `replica` file of a data directory: whose uploads this directory goes on from. It is what
 // tells a restart, which may write on, from a stale copy or a replaced primary, which may not.
 class Lineage {

@@ -20,17 +20,13 @@ void PinWhatIsLeft(Manifest& contents) {
 }
 
 void RequireHeir(const std::string& place, const RemoteManifest& remote, const Lineage& lineage) {
-  constexpr std::string_view kWaysOut =
-      "\n  To go on from the replica, pull it into an empty directory. To keep this directory's "
-      "history instead, give it a new replica.prefix.";
   const std::optional<SnapshotNumber> shared = lineage.SharedWith(remote.writer);
   if (const std::string cause = lineage.WhyEmpty(); !cause.empty())
-    throw RefusedError(
-        Concat(place, " holds a history of this world already, and ", cause, kWaysOut));
-  if (!shared) throw RefusedError(Concat("another server has taken over ", place, kWaysOut));
+    throw ReplacedError(Concat(place, " holds a history of this world already, and ", cause));
+  if (!shared) throw ReplacedError(Concat("another server has taken over ", place));
   if (*shared < remote.contents.tip) {
-    throw RefusedError(Concat(place, " goes on to snapshot ", remote.contents.tip,
-                              ", but this directory parted from it after ", *shared, kWaysOut));
+    throw ReplacedError(Concat(place, " goes on to snapshot ", remote.contents.tip,
+                               ", but this directory parted from it after ", *shared));
   }
 }
 
@@ -75,6 +71,7 @@ RemoteHistory Claim(Bucket& bucket, Lineage& lineage, const WorldId& world, Writ
     }
     // Named as a piece, so that one which is left behind is cleared away as they are.
     bucket.RequireConditionalWrites(ObjectName(world, {}, {.number = RandomToken() >> 1U}));
+    if (claimant == Claimant::kHeir) bucket.RequireAtomicConditions();  // No player waits for that.
     if (next.writer != self) lineage.Record(self, next.writer);
     next.contents.world = world;
     next.writer = self;

@@ -19,7 +19,7 @@ void CheckCanReplicate();
 // Finish ever waits.
 class Replicator {
  public:
-  // `on_progress` is called on one of those threads when Confirmed rises.
+  // `on_progress` is called on one of those threads when Confirmed rises, or it is replaced.
   static std::unique_ptr<Replicator> Start(std::shared_ptr<FileSystem> files,
                                            const std::string& directory, Lineage lineage,
                                            const ReplicaLocation& location,
@@ -35,6 +35,9 @@ class Replicator {
 
   // Whether the newest snapshot cannot go up at present. Trouble with older history does not count.
   [[nodiscard]] virtual bool IsStuck() const = 0;
+
+  // Whether it has been refused with a ReplacedError.
+  [[nodiscard]] virtual bool IsReplaced() const = 0;
 
   [[nodiscard]] virtual ReplicaStatus Status() const = 0;
 

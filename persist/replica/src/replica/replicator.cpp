@@ -34,6 +34,8 @@ class ThreadedReplicator final : public Replicator {
   [[nodiscard]] SnapshotNumber Confirmed() const override { return confirmed_; }
   [[nodiscard]] bool IsStuck() const override { return is_stuck_; }
 
+  [[nodiscard]] bool IsReplaced() const override { return is_replaced_; }
+
   [[nodiscard]] ReplicaStatus Status() const override {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) seen_ = progress_;
     return seen_;
@@ -93,8 +95,10 @@ class ThreadedReplicator final : public Replicator {
         doorbell_.Wait(2s);
       } catch (const RefusedError& error) {
         is_stuck_ = true;
+        is_replaced_ = dynamic_cast<const ReplacedError*>(&error) != nullptr;
         Report(State::kRefused, error.what());
         stopping_ = true;
+        on_progress_();
       } catch (const std::exception& error) {
         is_stuck_ = true;
         is_wanted_ = true;
@@ -124,6 +128,7 @@ class ThreadedReplicator final : public Replicator {
   std::atomic<SnapshotNumber> confirmed_{};
   std::atomic<bool> is_wanted_ = false;
   std::atomic<bool> is_stuck_ = false;
+  std::atomic<bool> is_replaced_ = false;
   std::atomic<bool> finishing_ = false;
   std::atomic<bool> stopping_ = false;
   Doorbell doorbell_;

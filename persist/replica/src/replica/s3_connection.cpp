@@ -1,7 +1,6 @@
 #include "replica/s3_connection.h"
 
 #include <curl/curl.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
@@ -34,22 +33,6 @@ std::string UrlOf(CURL* curl, const ReplicaLocation& location, const S3Request& 
   pairs.reserve(request.query.size());
   for (const auto& [name, value] : request.query) pairs.push_back(name + "=" + Escape(curl, value));
   return Concat(location.BucketUrl(), Join(names, "/"), pairs.empty() ? "" : "?", Join(pairs, "&"));
-}
-
-std::string Digest(const EVP_MD* algorithm, std::string_view bytes) {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  unsigned size = 0;
-  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, algorithm, nullptr) != 1)
-    throw Error(Concat("OpenSSL cannot compute ", EVP_MD_name(algorithm)));
-  return {digest.begin(), digest.begin() + size};
-}
-
-std::string Base64(std::string_view bytes) {
-  std::vector<unsigned char> text(4 * (bytes.size() / 3 + 1) + 1);
-  const int size =
-      EVP_EncodeBlock(text.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                      static_cast<int>(bytes.size()));
-  return {text.begin(), text.begin() + size};
 }
 
 std::size_t Receive(char* bytes, std::size_t /*one*/, std::size_t size, void* body) noexcept {
@@ -110,18 +93,17 @@ S3Reply S3Connection::SendOnce(const S3Request& request) {
   if (access_.should_stop()) throw UnavailableError(Failure(request, "it was told to stop"));
   CURL* const curl = curl_.get();
   const Credentials& credentials = access_.credentials;
-  std::vector<std::string> lines = request.headers;
-  lines.push_back("x-amz-content-sha256: " + Lowercase(Hex(Digest(EVP_sha256(), request.body))));
+  const std::string url = UrlOf(curl, access_.location, request);
+  HttpHeaders all_headers = request.headers;
   // A bucket with Object Lock takes no object without this.
-  if (request.method == "PUT")
-    lines.push_back("Content-MD5: " + Base64(Digest(EVP_md5(), request.body)));
-  if (!credentials.session_token.empty())
-    lines.push_back("x-amz-security-token: " + credentials.session_token);
+  if (request.method == "PUT") all_headers["content-md5"] = Md5InBase64(request.body);
   const bool has_body = request.method == "PUT" || request.method == "POST";
-  if (has_body) lines.emplace_back("Content-Type: application/octet-stream");
+  if (has_body) all_headers["content-type"] = "application/octet-stream";
+  SignRequest(request.method, url, request.body, credentials, access_.location.region, WallNow(),
+              all_headers);
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
-  for (const std::string& line : lines) {
-    curl_slist* const longer = curl_slist_append(headers.get(), line.c_str());
+  for (const auto& [name, value] : all_headers) {
+    curl_slist* const longer = curl_slist_append(headers.get(), Concat(name, ": ", value).c_str());
     if (longer == nullptr) throw std::bad_alloc();
     if (headers == nullptr) headers.reset(longer);
   }
@@ -134,12 +116,13 @@ S3Reply S3Connection::SendOnce(const S3Request& request) {
   };
   // After the reset, certificates and host names are verified, and redirects are not followed.
   const std::unique_ptr<void, void (*)(void*)> reset_at_end(curl, curl_easy_reset);
-  set(CURLOPT_URL, UrlOf(curl, access_.location, request).c_str());
+  set(CURLOPT_URL, url.c_str());
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  set(CURLOPT_AWS_SIGV4, Concat("aws:amz:", access_.location.region, ":s3").c_str());
-  set(CURLOPT_USERNAME, credentials.access_key.c_str());
-  set(CURLOPT_PASSWORD, credentials.secret_key.c_str());
-  if (!credentials.ca_bundle.empty()) set(CURLOPT_CAINFO, credentials.ca_bundle.c_str());
+  if (!credentials.ca_bundle.empty()) {
+    set(CURLOPT_CAINFO, credentials.ca_bundle.c_str());
+    // Or the system's roots would be trusted too. A TLS library that fails this has no such folder.
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
   set(CURLOPT_HTTPHEADER, headers.get());
   if (has_body) {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
@@ -152,7 +135,8 @@ S3Reply S3Connection::SendOnce(const S3Request& request) {
   set(CURLOPT_NOPROGRESS, 0L);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_QUICK_EXIT, 1L);  // Or giving up would wait for a slow name server.
-  set(CURLOPT_CONNECTTIMEOUT, 5L);
+  // That includes looking the name up, and glibc waits 5 s for each of up to three name servers.
+  set(CURLOPT_CONNECTTIMEOUT, 20L);
   set(CURLOPT_LOW_SPEED_LIMIT, 100L);
   set(CURLOPT_LOW_SPEED_TIME,
       static_cast<long>(access_.patience.count() * (request.is_slow ? 30 : 1)));
@@ -182,16 +166,20 @@ void S3Connection::Judge(const S3Request& request, const S3Reply& reply) const {
   if (is_success && !error) return;
   const std::string_view code = error.child_value("Code");
   const auto& tolerated = request.tolerated;
-  if (code != "NoSuchBucket" &&
-      std::find(tolerated.begin(), tolerated.end(), reply.status) != tolerated.end())
-    return;
+  // A proxy answers 404 too, when the store behind it is down.
+  const bool is_from_a_proxy = reply.status == 404 && code.empty();
+  const bool is_about_the_key = reply.status == 404   ? code != "NoSuchBucket" && !is_from_a_proxy
+                                : reply.status == 403 ? code == "AccessDenied"
+                                                      : true;
+  if (is_about_the_key && std::ranges::count(tolerated, reply.status) > 0) return;
   const std::string_view message = error.child_value("Message");
   const std::string text =
       Failure(request, Concat("status ", reply.status, code.empty() ? "" : ", ", code,
                               message.empty() ? "" : ": ", message));
-  const bool may_pass = (reply.status >= 500 && reply.status != 501) || reply.status == 408 ||
-                        reply.status == 409 || reply.status == kTooManyRequests ||
-                        code == "RequestTimeout" || code == "SlowDown" || code == "InternalError";
+  const bool may_pass = is_from_a_proxy || (reply.status >= 500 && reply.status != 501) ||
+                        reply.status == 408 || reply.status == 409 ||
+                        reply.status == kTooManyRequests || code == "RequestTimeout" ||
+                        code == "SlowDown" || code == "InternalError";
   if (may_pass) throw UnavailableError(text);
   throw Error(text);
 }

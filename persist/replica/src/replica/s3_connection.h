@@ -10,6 +10,7 @@
 #include "replica/credentials.h"
 #include "replica/errors.h"
 #include "replica/location.h"
+#include "replica/signature.h"
 
 namespace shardkeep::detail {
 
@@ -24,8 +25,8 @@ struct S3Access {
 struct S3Request {
   std::string method;
   std::string key;                             // Within the bucket; empty for the bucket itself.
-  std::map<std::string, std::string> query{};  // Sorted, as libcurl 7 signs it as it stands.
-  std::vector<std::string> headers{};
+  std::map<std::string, std::string> query{};  // Sorted, as a signature needs it.
+  HttpHeaders headers{};
   std::string_view body{};
   bool is_slow = false;           // The store may work on it for minutes, sending next to nothing.
   std::vector<long> tolerated{};  // Statuses of failure that are returned, not thrown.

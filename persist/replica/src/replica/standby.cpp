@@ -61,7 +61,9 @@ std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::strin
 
 SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory) {
   constexpr std::uint64_t kLeap = kBlindTakeoverLeap;
-  Catalog catalog(directory, directory.Path(), ReadStandby(directory, directory.Path()).value());
+  const std::string path = PathIn(directory.Path(), kManifestName);
+  Catalog catalog(directory, directory.Path(),
+                  ParseManifest(AsBytes(ReadWholeFile(directory, path)), path));
   const std::uint64_t next = ToNumber(catalog.Copy().next_number);
   const SnapshotNumber first{(next + kLeap / 2) / kLeap * kLeap + kLeap};
   catalog.Publish([&](Manifest& manifest) { manifest.next_number = first; });

@@ -20,7 +20,8 @@ void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, cons
 // Locks a standby, waiting for its follower to leave if it has one.
 std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::string& directory);
 
-// Readies a locked standby to be served although the replica cannot be reached. Its snapshots get
+// Readies a locked standby to be served although the replica cannot be reached, or a backup to be
+// served in the place of the world that the replica has. Its snapshots get
 // numbers that the old primary's never will, so that it can take the replica over later. The start
 // must begin a new timeline. Returns the first of those numbers.
 SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory);

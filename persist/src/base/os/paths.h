@@ -21,6 +21,9 @@ inline std::string PathText(const std::filesystem::path& path) {
 // The same path from its root, with no "." or "..". It need not exist.
 std::string FullPath(const std::string& path);
 
+// ZFS keeps a cache of its own, which no call drops or goes round.
+bool IsOnZfs(const std::string& path);
+
 // How much of `path` is a Windows share, such as \\server\saves or \\?\C:. Otherwise 0.
 std::size_t SizeOfShare(std::string_view path);
 

@@ -4,6 +4,8 @@
 #include <shardkeep/persist/file_system.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +13,7 @@
 #include <optional>
 #include <system_error>
 
+#include "base/os/paths.h"
 #include "base/whole_file.h"
 
 namespace shardkeep {
@@ -195,6 +198,29 @@ class PosixFileSystem final : public FileSystem {
       Fail("rename", from);
   }
 
+  // NFS refuses the flag. Its link is decided by the server, whatever this client has cached.
+  bool RenameUnlessTaken(const std::string& from, const std::string& to) override {
+    const Place old_place = Locate(from);
+    const Place new_place = Locate(to);
+    if (::renameat2(old_place.directory, old_place.relative.c_str(), new_place.directory,
+                    new_place.relative.c_str(), RENAME_NOREPLACE) == 0)
+      return true;
+    if (errno == EINVAL && ::linkat(old_place.directory, old_place.relative.c_str(),
+                                    new_place.directory, new_place.relative.c_str(), 0) == 0) {
+      Remove(from);
+      return true;
+    }
+    if (errno != EEXIST) Fail("rename", from);
+    return false;
+  }
+
+  std::uint64_t FreeBytes(const std::string& directory) override {
+    struct statvfs status{};
+    const PosixFile opened(Locate(directory), O_RDONLY | O_DIRECTORY);
+    if (::fstatvfs(opened.Descriptor(), &status) != 0) Fail("measure", directory);
+    return std::uint64_t{status.f_bavail} * status.f_frsize;
+  }
+
   void Remove(const std::string& path) override {
     const Place place = Locate(path);
     const int flags = Probe(path) == Entry::kDirectory ? AT_REMOVEDIR : 0;
@@ -236,6 +262,12 @@ class PosixFileSystem final : public FileSystem {
 };
 
 }  // namespace
+
+bool detail::IsOnZfs(const std::string& path) {
+  constexpr std::int64_t kZfsMagic = 0x2FC12FC1;
+  struct statfs status{};
+  return ::statfs(path.c_str(), &status) == 0 && status.f_type == kZfsMagic;
+}
 
 FileSystem& FileSystem::Real() {
   static PosixFileSystem stateless;

@@ -9,6 +9,7 @@
 #include <shardkeep/persist/error.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@
 #include <cstdlib>
 #include <cwctype>
 #include <filesystem>
+#include <fstream>
 #include <new>
 #include <system_error>
 #include <thread>
@@ -210,19 +212,41 @@ void WriteToStandardError(std::string_view text, const std::function<bool()>& sh
   }
 }
 
-std::string NameOfUser() {
+namespace {
+
+std::string NameOfUser(uid_t user) {
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> strings{};
-  ::getpwuid_r(::geteuid(), &entry, strings.data(), strings.size(), &found);
-  return found != nullptr ? found->pw_name : std::to_string(::geteuid());
+  ::getpwuid_r(user, &entry, strings.data(), strings.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(user);
+}
+
+// A process in another namespace has the ID 0 here, and so has no such file.
+UserOfProcess UsersOf(uid_t user, pid_t process) {
+  constexpr auto kNobodyLoggedIn = static_cast<uid_t>(-1);
+  uid_t login_user = 0;
+  const bool is_known = static_cast<bool>(
+      std::ifstream("/proc/" + std::to_string(process) + "/loginuid") >> login_user);
+  return {NameOfUser(user),
+          is_known && login_user != kNobodyLoggedIn ? NameOfUser(login_user) : ""};
+}
+
+}  // namespace
+
+UserOfProcess OwnUser() { return UsersOf(::geteuid(), ::getpid()); }
+
+UserOfProcess UserOfPeer(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return {"(unknown)", ""};
+  return UsersOf(peer.uid, peer.pid);
 }
 
 bool IsTerminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
 
-bool CreateFileIfAbsent(const std::string& path, Readers readers) {
-  const mode_t mode = readers == Readers::kOwnerOnly ? 0600 : 0666;
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+bool CreatePrivateFile(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor >= 0) {
     ::close(descriptor);
     return true;

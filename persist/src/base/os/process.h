@@ -39,11 +39,18 @@ bool IsTerminal(std::FILE* stream);
 // `text` in the quotes of this system's shell.
 std::string QuotedForShell(std::string_view text);
 
-// The user that this process runs as, or its number if it has no name.
-std::string NameOfUser();
+// Who runs a process, as the kernel knows it. Each is a name, or a number if it has none.
+struct UserOfProcess {
+  std::string user;
+  std::string login_user;  // Who logged in, whatever sudo has done since. Empty if nobody did.
+};
 
-// Makes an empty file. Returns false if the name is taken, and throws IoError for any other cause.
-enum class Readers : bool { kAsUsual, kOwnerOnly };
-bool CreateFileIfAbsent(const std::string& path, Readers readers);
+// These two are only for where a server can run. The second is for a connected Unix socket.
+UserOfProcess OwnUser();
+UserOfProcess UserOfPeer(int socket);
+
+// Makes an empty file that only its owner can read. Returns false if the name is taken, and throws
+// IoError for any other cause.
+bool CreatePrivateFile(const std::string& path);
 
 }  // namespace shardkeep::detail

@@ -306,7 +306,17 @@ class WindowsFileSystem final : public FileSystem {
   void SyncDirectory(const std::string& directory) override {
     const OwnedHandle handle =
         OpenTo("sync", directory, FILE_ADD_SUBDIRECTORY, OPEN_EXISTING, kMayBeDirectory);
-    if (::FlushFileBuffers(handle.get()) == 0) FailTo("sync", directory);
+    // An SMB share has no such call, so there its server decides when a name is durable.
+    if (::FlushFileBuffers(handle.get()) == 0 && ::GetLastError() != ERROR_INVALID_FUNCTION)
+      FailTo("sync", directory);
+  }
+
+  std::uint64_t FreeBytes(const std::string& directory) override {
+    ULARGE_INTEGER free_to_user{};
+    const std::wstring name = NativePath(directory) + L'\\';
+    if (::GetDiskFreeSpaceExW(name.c_str(), &free_to_user, nullptr, nullptr) == 0)
+      FailTo("measure", directory);
+    return free_to_user.QuadPart;
   }
 
   std::unique_ptr<FileLock> TryLock(const std::string& path) override {
@@ -320,6 +330,8 @@ class WindowsFileSystem final : public FileSystem {
 };
 
 }  // namespace
+
+bool detail::IsOnZfs(const std::string& /*path*/) { return false; }
 
 FileSystem& FileSystem::Real() {
   static WindowsFileSystem stateless;

@@ -3,7 +3,6 @@
 // These need windows.h first.
 #include <fcntl.h>
 #include <io.h>
-#include <lmcons.h>
 #include <sddl.h>
 #include <shellapi.h>
 
@@ -183,12 +182,6 @@ std::function<bool()> HoldStopSignals() {
   return [] { return has_come.load(); };
 }
 
-std::string NameOfUser() {
-  std::array<wchar_t, UNLEN + 1> name{};
-  auto size = static_cast<DWORD>(name.size());
-  return ::GetUserNameW(name.data(), &size) != 0 ? ToUtf8(name.data()) : "unknown";
-}
-
 // Not _isatty, to which NUL is a terminal too.
 bool IsTerminal(std::FILE* stream) {
   DWORD mode = 0;
@@ -196,13 +189,13 @@ bool IsTerminal(std::FILE* stream) {
   return ::GetConsoleMode(handle, &mode) != 0;
 }
 
-bool CreateFileIfAbsent(const std::string& path, Readers readers) {
+bool CreatePrivateFile(const std::string& path) {
   SECURITY_ATTRIBUTES security{sizeof security, nullptr, FALSE};
   const AtScopeExit release([&security] { ::LocalFree(security.lpSecurityDescriptor); });
   constexpr const wchar_t* kAllToTheOwnerAndNothingInherited = L"D:P(A;;FA;;;OW)";
-  if (readers == Readers::kOwnerOnly && ::ConvertStringSecurityDescriptorToSecurityDescriptorW(
-                                            kAllToTheOwnerAndNothingInherited, SDDL_REVISION_1,
-                                            &security.lpSecurityDescriptor, nullptr) == 0)
+  if (::ConvertStringSecurityDescriptorToSecurityDescriptorW(
+          kAllToTheOwnerAndNothingInherited, SDDL_REVISION_1, &security.lpSecurityDescriptor,
+          nullptr) == 0)
     FailTo("create", path);
   const std::wstring name = NativePath(path);
   const OwnedHandle file = Own(::CreateFileW(name.c_str(), GENERIC_WRITE, 0, &security, CREATE_NEW,

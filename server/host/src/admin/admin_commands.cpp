@@ -26,9 +26,15 @@ void Save(HostCore& host, const AdminRequest& request, const Respond& respond) {
   const auto taken = std::find_if(points.begin(), points.end(), [&](const RestorePoint& point) {
     return !name.empty() && point.name == name;
   });
-  const std::string replaced = taken == points.end() || taken->kind != RestorePoint::Kind::kSlot
-                                   ? ""
-                                   : Concat(", which was snapshot ", taken->number);
+  const bool is_slot = taken != points.end() && taken->kind == RestorePoint::Kind::kSlot;
+  const bool is_scheduled = std::ranges::count(host.config.schedules, name, &Schedule::name) > 0;
+  if ((taken != points.end() || is_scheduled) && !request.Has("replace")) {
+    throw Error(Concat(name,
+                       is_slot ? " names a restore point already: " + DescribePoints({*taken})
+                               : " names the restore points of a schedule",
+                       "\n  Nothing was saved. Choose another name, or add --replace."));
+  }
+  const std::string replaced = is_slot ? Concat(", which was snapshot ", taken->number) : "";
   host.Save(
       {.full = request.Has("full"), .name = name},
       WhenSaved(respond, [&host, name, replaced](const SnapshotResult& result) {
@@ -147,6 +153,7 @@ void RespondWhenSaved(HostCore& host, const Respond& respond, const std::string&
       if (result.Saved()) return respond({0, output});
       respond({1, output, "that is done, but not saved yet: " + result.error});
     });
+    host.world.WhenDurable([](SnapshotNumber) {});  // So that it need not wait for a tick.
   });
 }
 

@@ -33,7 +33,16 @@ void AdminRevert(HostCore& host, const AdminRequest& request, const Respond& res
 void AdminInsert(HostCore& host, const AdminRequest& request, const Respond& respond);
 void AdminTransfer(HostCore& host, const AdminRequest& request, const Respond& respond);
 
-Ref<Entity> FindObject(const Database& world, const std::string& serial_text);
+// The first takes a bare serial too. The second is for an object that is to be changed, or linked
+// to, and needs the whole ID.
+Ref<Entity> LookUpObject(const Database& world, const std::string& serial_text);
+Ref<Entity> FindObject(const Database& world, const std::string& id_text);
+
+// Throws UsageError, with the ID to copy, unless `given` has its generation.
+void RequireWholeId(ObjectId given, ObjectId found, const std::string& title);
+
+// Runs `change`, and refuses it if it has made a conflict among the accounts.
+void RefuseNewConflicts(HostCore& host, const std::function<void()>& change);
 
 // Into the container that is named, or the backpack of the mobile that is. Throws if it cannot.
 void PutInto(World& world, Ref<WorldObject> object, const std::string& serial_text);

@@ -23,7 +23,9 @@ class AdminSession final : public LineHandler, public std::enable_shared_from_th
       loop.Post([self, reply] { self->Finish(reply); });
     };
     try {
-      hand_over_(ParseAdminRequest(line), respond);
+      AdminRequest request = ParseAdminRequest(line);
+      request.Identify(connection_->PeerUser());
+      hand_over_(request, respond);
     } catch (const Error& error) {
       Finish({1, "", error.what()});
     }

@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "base/concat.h"
 #include "base/usage_error.h"
+#include "base/words.h"
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -40,13 +42,19 @@ class Caller final : public LineHandler {
 
 }  // namespace
 
+void AdminRequest::Identify(const UserOfProcess& sender) {
+  staff = {Printable(sender.user), Printable(sender.login_user)};
+  if (sender.login_user.empty() && !claimed_user.empty() && claimed_user != staff.user)
+    staff.sudo_user = Concat(StaffMember::kClaimed, claimed_user);
+  if (staff.sudo_user == staff.user) staff.sudo_user.clear();
+}
+
 std::string FormatAdminRequest(const AdminRequest& request) {
   try {
     return Json{{"command", request.command},
                 {"arguments", request.arguments},
                 {"words", request.words},
-                {"user", request.staff.user},
-                {"sudo_user", request.staff.sudo_user}}
+                {"sudo_user", request.claimed_user}}
                .dump() +
            "\n";
   } catch (const Json::exception&) {
@@ -62,10 +70,9 @@ std::string FormatAdminReply(const AdminReply& reply) {
 
 AdminRequest ParseAdminRequest(std::string_view line) {
   return Parse(line, [](const Json& object) {
-    return AdminRequest{object.at("command"),
-                        object.at("arguments"),
+    return AdminRequest{object.at("command"), object.at("arguments"),
                         object.value("words", std::vector<std::string>()),
-                        {object.value("user", "(unknown)"), object.value("sudo_user", "")}};
+                        Printable(object.value("sudo_user", ""))};
   });
 }
 

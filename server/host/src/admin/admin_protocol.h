@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/os/process.h"
 #include "ledger/entry.h"
 #include "net/event_loop.h"
 
@@ -19,7 +20,11 @@ struct AdminRequest {
   std::string command;
   std::map<std::string, std::string> arguments;  // A flag that was given has an empty value.
   std::vector<std::string> words{};  // For `run`: the game's command, and its arguments.
-  StaffMember staff{};               // As the command says; whoever can send it can edit the files.
+  std::string claimed_user{};        // SUDO_USER, which anyone can set.
+  StaffMember staff{};
+
+  // Sets `staff`. The claim counts only where the kernel knows of no login, and is marked so.
+  void Identify(const UserOfProcess& sender);
 
   [[nodiscard]] bool Has(const std::string& name) const { return arguments.contains(name); }
   [[nodiscard]] std::string Get(const std::string& name) const {

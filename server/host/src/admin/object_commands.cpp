@@ -23,7 +23,10 @@ class TypedText {
   TypedText(const Database& world, std::string_view text, const TypeShape& type) {
     const auto resolve = [&](ObjectId id) {
       const Ref<Entity> target = world.Find(id);
-      if (!target) throw Error(Concat("there is no object ", id.serial));
+      if (!target)
+        throw Error(
+            Concat("there is no object ", id.generation == 0 ? ToString(id.serial) : ToString(id)));
+      RequireWholeId(id, target.Id(), TitleOf(*target));
       Access::State(reader_).table = Access::State(target).table;
       return target.Id();
     };
@@ -144,7 +147,8 @@ std::string SetField(HostCore& host, const AdminRequest& request) {
   if (is(saved::kLayer)) {  // One that is worn stays where it is.
     entity.As<Item>().Edit()->SetLayer(ParseAs<LayerId>(host.world, text));
   } else {
-    assign(type.from_entity(&*entity.Edit()));
+    const auto set = [&] { assign(type.from_entity(&*entity.Edit())); };
+    entity.As<Section>() ? RefuseNewConflicts(host, set) : set();
   }
   CallIfSet(host.options.after_admin_edit, *entity);
   return done;
@@ -152,7 +156,28 @@ std::string SetField(HostCore& host, const AdminRequest& request) {
 
 }  // namespace
 
-Ref<Entity> FindObject(const Database& world, const std::string& serial_text) {
+void RequireWholeId(ObjectId given, ObjectId found, const std::string& title) {
+  if (given.generation != 0) return;
+  throw UsageError(Concat(given.serial, " is only a serial, and serials are reused. If you mean ",
+                          title, ", give its whole ID: ", found));
+}
+
+Ref<Entity> FindObject(const Database& world, const std::string& id_text) {
+  const Ref<Entity> object = LookUpObject(world, id_text);
+  RequireWholeId(RequireObjectId(id_text), object.Id(), TitleOf(*object));
+  return object;
+}
+
+void RefuseNewConflicts(HostCore& host, const std::function<void()>& change) {
+  if (!host.extras.list_conflicts) return change();
+  const std::set<std::string> before = host.extras.list_conflicts();
+  change();
+  for (const std::string& conflict : host.extras.list_conflicts()) {
+    if (!before.contains(conflict)) throw LateRefusal{conflict + "\n  Nothing was changed."};
+  }
+}
+
+Ref<Entity> LookUpObject(const Database& world, const std::string& serial_text) {
   const ObjectId id = RequireObjectId(serial_text);
   if (const Ref<Entity> object = world.Find(id)) return object;
   const auto* const as_world = dynamic_cast<const World*>(&world);
@@ -223,7 +248,7 @@ std::string AdminAdd(HostCore& host, const AdminRequest& request) {
 }
 
 std::string AdminShow(HostCore& host, const AdminRequest& request) {
-  const Entity& entity = *FindObject(host.world, request.Get("serial"));
+  const Entity& entity = *LookUpObject(host.world, request.Get("serial"));
   const std::vector<std::byte> bytes =
       ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
   const ValueFile file = ParseValueFile(bytes);
@@ -250,7 +275,7 @@ std::string AdminMove(HostCore& host, const AdminRequest& request) {
   if (!object) throw Error(TitleOf(*entity) + " is neither an item nor a mobile");
   const std::optional<std::string> holder = HolderOf(request);
   if (!holder && !request.Has("at"))
-    throw UsageError("say where it goes, with --to SERIAL or --at X,Y,Z");
+    throw UsageError("say where it goes, with --to ID or --at X,Y,Z");
   return RunOrTry(host, request.Has("dry-run"), [&](bool is_dry) {
     const std::string from = WhereaboutsOf(world, object);
     CallIfSet(host.options.before_admin_edit, *object);

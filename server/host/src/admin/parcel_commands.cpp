@@ -48,6 +48,8 @@ std::vector<std::string> CopiesIn(const World& world, const Parcel& parcel) {
     } else if (departed.contains(latest)) {
       copies.push_back(
           Concat(latest, " has left for ", departed.at(latest), ", and would be copied"));
+    } else if (latest != object.id) {
+      copies.push_back(Concat(object.id, " has been brought back before, as ", latest));
     }
   }
   return copies;
@@ -67,7 +69,12 @@ void NoteInserted(World& world, const Parcel& parcel, const UnpackReport& made) 
 std::string Insert(HostCore& host, const AdminRequest& request, const ParcelFile& file,
                    bool is_dry) {
   World& world = host.RequireWorld("admin insert");
-  std::string report = LinesOf("WARNING: ", CopiesIn(world, file.parcel));
+  const std::vector<std::string> copies = CopiesIn(world, file.parcel);
+  if (!copies.empty() && !request.Has("duplicate")) {
+    throw Error(Concat("that would duplicate things:\n", LinesOf("  ", copies),
+                       "  Nothing was changed. If that is meant, add --duplicate."));
+  }
+  std::string report = LinesOf("WARNING: ", copies);
   if (file.parcel.world != WorldIdOf(world))
     report += "Note: it is from another world, where its originals may still exist.\n";
   UnpackReport made;

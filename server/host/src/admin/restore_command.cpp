@@ -26,6 +26,7 @@ void RestoreFrom(HostCore& host, const AdminRequest& request, const Respond& res
                  const std::shared_ptr<const OldTree>& tree) {
   RestoreOptions options;
   options.apply = request.Has("apply");
+  options.mints = request.Has("mint");
   options.stacks = request.Has("stacks");
   if (request.Has("to")) options.to = FindObject(host.world, request.Get("to"));
   options.services = host.options.services;
@@ -41,6 +42,7 @@ void AdminRestore(HostCore& host, const AdminRequest& request, const Respond& re
   const ObjectId root = RequireObjectId(request.Get("serial"));
   RunOffTheGameThread(host, respond, [&host, request, respond, root, directory = host.config.data] {
     auto tree = std::make_shared<const OldTree>(ReadOldTree(directory, request.Get("from"), root));
+    RequireWholeId(root, tree->objects.front().id, tree->objects.front().title);
     return [&host, request, respond, tree] {
       RunAdminCommand(host, request, respond, [&] { RestoreFrom(host, request, respond, tree); });
     };

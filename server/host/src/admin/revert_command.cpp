@@ -8,7 +8,11 @@ namespace shardkeep::detail {
 namespace {
 
 RevertRequest RevertRequestOf(const HostCore& host, const AdminRequest& request) {
-  RevertRequest parsed{{}, request.Has("cascade"), request.Has("apply"), host.options.services};
+  RevertRequest parsed{{},
+                       request.Has("cascade"),
+                       request.Has("apply"),
+                       host.options.services,
+                       request.Has("blank-secrets")};
   bool has_filter = false;
   for (const LedgerOption& option : kLedgerOptions) {
     if (!request.Has(option.name)) continue;
@@ -71,10 +75,15 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
   void Finish(RevertPlan& plan) {
     constexpr int kMostTries = 5;
     const RevertHooks hooks{host_.extras.before_revert, host_.extras.reclaim_character};
-    if (!parsed_.applies) return respond_({0, plan.report + DescribeDryRun(world_, plan, hooks)});
+    const std::string bystanders = DescribeBystanders(plan);
+    if (!parsed_.applies)
+      return respond_({0, plan.report + DescribeDryRun(world_, plan, hooks) + bystanders +
+                              (bystanders.empty() ? "" : "\n")});
+    if (!bystanders.empty()) return respond_({1, "", "nothing was reverted. " + bystanders});
     // Another revert may have taken back the very same transactions.
-    const std::optional<std::string> rest =
-        host_.reverts_carried_out == reverts_before_ ? CarryOut(world_, plan, hooks) : std::nullopt;
+    std::optional<std::string> rest;
+    if (host_.reverts_carried_out == reverts_before_)
+      RefuseNewConflicts(host_, [&] { rest = CarryOut(world_, plan, hooks); });
     if (!rest && tries_ == kMostTries) {
       throw Error(
           "nothing was reverted, since the game keeps changing the same objects\n"
@@ -85,6 +94,34 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
     ++host_.reverts_carried_out;
     world_.AfterCommit([self = shared_from_this(), report = plan.report + *rest,
                         newest = plan.entries.front()] { self->RespondOnceSaved(report, newest); });
+  }
+
+  // A filter of place or time takes in the making of whoever was made there, and a cascade may. The
+  // host of a game's own server cannot tell a player's character from other mobiles.
+  [[nodiscard]] std::string DescribeBystanders(const RevertPlan& plan) const {
+    constexpr std::size_t kMostNamed = 20;
+    if (request_.Has("delete-characters") || (request_.Has("id") && !parsed_.cascades)) return "";
+    const bool names_a_deed =
+        std::ranges::any_of(std::array{"id", "actor", "object", "action", "staff"},
+                            [&](const char* filter) { return request_.Has(filter); });
+    std::vector<Ref<Entity>> doomed;
+    for (const RevertPlan::Step& step : plan.removals) {
+      const Ref<Entity> entity = world_.Find(step.id);
+      if (entity && !entity.As<Item>()) doomed.push_back(entity);
+    }
+    if (host_.extras.of_players) {
+      doomed = host_.extras.of_players(doomed);
+    } else {
+      std::erase_if(doomed,
+                    [&](Ref<Entity> entity) { return names_a_deed || !entity.As<Mobile>(); });
+    }
+    if (doomed.empty()) return "";
+    std::vector<std::string> titles;
+    for (const Ref<Entity>& entity : std::span(doomed).first(std::min(doomed.size(), kMostNamed)))
+      titles.push_back(TitleOf(*entity));
+    return Concat("That would delete ", doomed.size(), " characters or accounts, such as ",
+                  Join(titles, ", "),
+                  "\n  Narrow it, as with --actor; or if that is meant, add --delete-characters.");
   }
 
   void RespondOnceSaved(const std::string& report, EntryId reverted) {

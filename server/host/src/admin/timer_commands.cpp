@@ -24,7 +24,7 @@ std::string ListTimers(const std::vector<HeldTimer>& timers) {
 
 std::string HeldAsText(const std::vector<HeldTimer>& timers) {
   if (timers.empty()) return "no timer is held\n";
-  return ListTimers(timers) + "To go on, give --retry or --drop a serial, a type, or all.\n";
+  return ListTimers(timers) + "To go on, give --retry or --drop an ID, a type, or all.\n";
 }
 
 std::string HeldAsJson(const std::vector<HeldTimer>& timers) {
@@ -52,7 +52,7 @@ TimerOwners::TimerOwners(const Database& world, const std::string& text) {
   type_ = FindType(world.Types(), text);
   if (type_ != nullptr || Lowercase(text) == "all") return;
   const std::vector<std::string_view> names = world.Types().Names();
-  throw UsageError(Concat("\"", Printable(text), "\" is not a serial, a type of this build, or all",
+  throw UsageError(Concat("\"", Printable(text), "\" is not an ID, a type of this build, or all",
                           Suggestion(text, {names.begin(), names.end()})));
 }
 

@@ -18,18 +18,9 @@ namespace shardkeep::detail {
 namespace {
 
 constexpr const char* kSerialParameter =
-    "serial As SERIAL:GENERATION. Serials are reused, so without the generation it may be another "
-    "object";
+    "serial The whole ID, as SERIAL:GENERATION, since serials are reused";
 constexpr const char* kDryRunParameter = "--dry-run Only say what it would do";
 constexpr const char* kApplyParameter = "--apply Do it; without this, only show what would be done";
-
-// After sudo, the user who typed the command is known too.
-StaffMember WhoIsAsking() {
-  const char* const sudo_user = std::getenv("SUDO_USER");  // NOLINT(concurrency-mt-unsafe)
-  StaffMember staff{Printable(NameOfUser()), Printable(sudo_user != nullptr ? sudo_user : "")};
-  if (staff.sudo_user == staff.user) staff.sudo_user.clear();
-  return staff;
-}
 
 // The newest snapshot that a running server has synced, after asking it for one more. Its journal
 // may already show a later one.
@@ -147,7 +138,10 @@ void AdminGrammar::AddSavingCommands() {
       {"--json Print JSON"});
   Add("save", "Take a snapshot, and return once it is durable", "--name before-patch",
       {"--full Serialize every object",
-       "--name=NAME Keep it as a restore point until it is removed"});
+       "--name=NAME Keep it as a restore point until it is removed",
+       "--replace Give up the restore point that has that name"})
+      .Find("--replace")
+      .Needs("--name");
   Add("remove-save", "Forget a restore point", "before-patch",
       {"name Its name, or the number of its snapshot", "--all Remove every save of a schedule",
        kDryRunParameter});
@@ -160,23 +154,22 @@ void AdminGrammar::AddSavingCommands() {
 }
 
 void AdminGrammar::AddObjectCommands() {
-  CliCommand add =
-      Add("add", "Create an item or a mobile", "Gold --in 0x4:1",
-          {"type Its saved name", "--in=SERIAL A container, or a mobile for its backpack",
-           "--to=SERIAL The same as --in", "--at=X,Y,Z A place in the world",
-           "--map=N The map for --at; the default is 0"});
+  CliCommand add = Add("add", "Create an item or a mobile", "Gold --in 0x4:1",
+                       {"type Its saved name", "--in=ID A container, or a mobile for its backpack",
+                        "--to=ID The same as --in", "--at=X,Y,Z A place in the world",
+                        "--map=N The map for --at; the default is 0"});
   add.Find("--in").Excludes("--to").Excludes("--at");
   add.Find("--to").Excludes("--at");
   add.Find("--map").Needs("--at");
   Add("show", "Show an object's fields", "0x40000012:3",
       {kSerialParameter, "--show-secrets Also show secret fields"});
   Add("set", "Change one field", "0x40000012:3 hue 33",
-      {kSerialParameter, "field As show names it",
-       "value A number, a word, a serial, null, or X,Y,Z", kDryRunParameter});
+      {kSerialParameter, "field As show names it", "value A number, a word, an ID, null, or X,Y,Z",
+       kDryRunParameter});
   CliCommand move =
       Add("move", "Put an object somewhere else", "0x40000012:3 --to 0x4:1",
-          {kSerialParameter, "--to=SERIAL A container, or a mobile for its backpack",
-           "--in=SERIAL The same as --to", "--at=X,Y,Z A place in the world",
+          {kSerialParameter, "--to=ID A container, or a mobile for its backpack",
+           "--in=ID The same as --to", "--at=X,Y,Z A place in the world",
            "--map=N The map for --at; the default is the one that it is on", kDryRunParameter});
   move.Find("--to").Excludes("--in").Excludes("--at");
   move.Find("--in").Excludes("--at");
@@ -186,7 +179,8 @@ void AdminGrammar::AddObjectCommands() {
   Add("insert", "Bring in a parcel that savedump extract has written",
       "sword.skp --to 0x4:1 --apply",
       {"file The parcel. The server's user must be able to read it",
-       "--to=SERIAL A container, or a mobile for its backpack; the default is where it was",
+       "--to=ID A container, or a mobile for its backpack; the default is where it was",
+       "--duplicate Do it even if the things exist, or have been brought back before",
        kApplyParameter});
   Add("transfer", "Move an object, with all that it holds, to another world of the exchange",
       "0x4:1 --to europe", {kSerialParameter, "--to=NAME The other world", kDryRunParameter})
@@ -201,6 +195,8 @@ void AdminGrammar::AddMendingCommands() {
     parameters.push_back(Concat("--", option.name, "=", option.value_name, " ", option.help));
   parameters.insert(parameters.end(),
                     {"--cascade Also take back the later transactions that are in the way",
+                     "--delete-characters Do it even if it takes back the making of characters",
+                     "--blank-secrets Bring an object back even if the ledger lacks its secrets",
                      kApplyParameter, "--dry-run Only say what it would do, which is the default"});
   Add("revert", "Take back the transactions that savedump log lists with the same filters",
       "--actor 0x7:1 --since \"1h ago\" --apply", parameters)
@@ -210,12 +206,13 @@ void AdminGrammar::AddMendingCommands() {
       "0x4:1 --from \"1h ago\" --apply",
       {kSerialParameter, std::string("--from=SNAPSHOT ") + kSnapshotHelp, kApplyParameter,
        "--stacks Also restore stacks, which may have been merged into others",
-       "--to=SERIAL Give the things to another"})
+       "--mint Also restore other things that hold a conserved amount, such as mail with gold",
+       "--to=ID Give the things to another"})
       .Find("--from")
       .Required();
   CliCommand timers =
       Add("timers", "List the timers that are held, or retry or drop them", "--retry 0x40000012:3",
-          {"--retry=WHOSE Let those of a serial, of a type, or of all, fire",
+          {"--retry=WHOSE Let those of an ID, of a type, or of all, fire",
            "--drop=WHOSE Stop them for good", "--name=NAME Only timers of this name",
            "--json Print the list as JSON", kDryRunParameter});
   timers.Find("--dry-run").Needs("--drop");
@@ -250,11 +247,14 @@ void AdminGrammar::AddPlayerCommands(std::function<std::string(AdminRequest&)> a
 int AdminGrammar::Run(const RunOffline& run_offline) {
   if (!config_.empty()) options_.config = config_;
   if (!config_.empty() || !data_.empty()) options_.data = data_;
+  options_ = WithConfigBeside(options_);
   std::string directory = options_.data;
   if (directory.empty())
     directory = (options_.config.empty() ? Config() : LoadConfig(options_.config)).data;
   if (is_offline_) RefuseUnlessOfflineFits(request_.command, directory);
-  request_.staff = WhoIsAsking();
+  const char* const sudo_user = std::getenv("SUDO_USER");  // NOLINT(concurrency-mt-unsafe)
+  request_.claimed_user = Printable(sudo_user != nullptr ? sudo_user : "");
+  request_.Identify(OwnUser());  // A server does that afresh.
   if (request_.command == "insert")
     request_.arguments["file"] = std::filesystem::absolute(request_.Get("file"));
   const std::string password =

@@ -33,6 +33,8 @@ void AddLoadOptions(CliCommand command, HostOptions& options) {
       .ValueName("SNAPSHOT");
   command.AddFlag("--drop-newer-fields", options.drop_newer_fields,
                   "Load a newer build's save, without the fields that this one lacks");
+  command.AddFlag("--reset-lost-fields", options.accepted.reset_lost_fields,
+                  "Do that even if some of this build's own fields then lose their values");
 }
 
 void PrintList(std::string_view heading, const std::vector<std::string>& lines) {
@@ -41,12 +43,13 @@ void PrintList(std::string_view heading, const std::vector<std::string>& lines) 
 }
 
 int RehearseStart(Database& world, const HostOptions& options) {
-  const Config config = LoadConfig(options);
+  const Config config = LoadConfig(WithConfigBeside(options));
   ApplyGameSettings(config, options.settings);
   OpenOptions open;
   open.directory = config.data;
   open.from = options.from;
   open.drop_newer_fields = options.drop_newer_fields;
+  open.reset_lost_fields = options.accepted.reset_lost_fields;
   open.services = options.services;
   open.read_only = true;
   const LoadReport report = world.Open(open);

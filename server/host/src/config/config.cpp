@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/os/paths.h"
 #include "base/time_text.h"
 #include "base/toml_reader.h"
 #include "base/usage_error.h"
@@ -294,6 +295,32 @@ Config ParseConfig(std::string_view text, const std::string& path, const GameSet
 
 Config LoadConfig(const std::string& path, const GameSettings* settings) {
   return ParseConfig(ReadTomlFile(path), path, settings);
+}
+
+HostOptions WithConfigBeside(HostOptions options) {
+  const std::string beside = "shardkeep.toml";
+  FileSystem& files = FileSystem::Real();
+  std::error_code is_unreadable;
+  if (!options.config.empty() || !std::filesystem::exists(beside, is_unreadable)) return options;
+  const auto names = [&](const std::string& directory) {
+    return std::filesystem::weakly_canonical(FullPath(PathIn(LoadConfig(beside).data, ""))) ==
+           std::filesystem::weakly_canonical(FullPath(PathIn(directory, "")));
+  };
+  if (options.data.empty()) {
+    const std::string usual = Config().data;
+    if (files.Probe(PathIn(usual, kManifestName)) != FileSystem::Entry::kAbsent && !names(usual)) {
+      throw UsageError(Concat("./", usual, " holds a world, and ", beside,
+                              " names another\n  Say which is meant: --config ", beside,
+                              ", or --data ", usual));
+    }
+    options.config = beside;
+    return options;
+  }
+  try {
+    if (names(options.data)) options.config = beside;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it may be about anything.
+  }
+  return options;
 }
 
 Config LoadConfig(const HostOptions& options) {

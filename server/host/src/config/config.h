@@ -49,7 +49,7 @@ struct Config {
 
   std::chrono::milliseconds every = std::chrono::seconds(1);
   std::optional<std::chrono::milliseconds> audit_every;
-  Confirmation confirm = Confirmation::kNone;
+  Confirmation confirm = Confirmation::kDisk;
   std::vector<Schedule> schedules;
   std::optional<Retention> retention;     // Without one, the store keeps its own.
   std::optional<LedgerRetention> ledger;  // Likewise.
@@ -70,6 +70,10 @@ using GameSettings = std::vector<GameSetting>;
 Config LoadConfig(const std::string& path, const GameSettings* settings = nullptr);
 Config ParseConfig(std::string_view text, const std::string& path,
                    const GameSettings* settings = nullptr);
+
+// If they name no config, names ./shardkeep.toml, unless that is about another world than their
+// data directory. Throws UsageError if it is not clear which world is meant.
+HostOptions WithConfigBeside(HostOptions options);
 
 // The config that `options` names, or the defaults, with what `options` overrides.
 Config LoadConfig(const HostOptions& options);

@@ -6,6 +6,7 @@
 // them. One that was there before the two parted has the same ID and run here. One that came in a
 // parcel has an *alias*: its place in that parcel. Any other was made on that timeline, and is not
 // here.
+#include "exchange/departure_check.h"
 #include "exchange/moving.h"
 #include "exchange/transfer_office.h"
 #include "world/title.h"
@@ -147,6 +148,8 @@ void TransferOffice::RedoDeparture(const Letter& letter) {
     own.objects[i] = OwnNumberFor({letter.objects[i], letter.runs.at(i)});
   own.holder = OwnNumberFor({letter.holder, letter.run_of_holder});
   const std::string leftovers = DescribeLeftovers(world_, own.objects);
+  for (const std::string& wrong : CompareDeparture(world_, letter, own.objects, hooks_.services))
+    wrongs_.push_back(Concat(letter.title, " has gone to ", letter.peer, ": ", wrong));
   std::string taken;
   const auto note = [&] {
     CancelLandingOf({letter.objects.at(0), letter.runs.at(0)});
@@ -159,6 +162,7 @@ void TransferOffice::RedoDeparture(const Letter& letter) {
   });
   if (!failure.empty()) {
     world_.Transact({.action = "catch up"}, note);
+    wrongs_.push_back(Concat(letter.title, " would be in both worlds: ", failure));
     hooks_.warn(Concat(letter.title, " has left for ", letter.peer,
                        ", but is here too, and cannot be taken away: ", failure, "\nDelete it."));
   } else if (!taken.empty()) {

@@ -37,7 +37,7 @@ Findings Courier::Run(const Errands& errands) noexcept {
     if (!has_whole_log_) ReadLog(errands.log_length, found);
     if (has_whole_log_) {
       Post(errands, found);
-      FetchMail(errands, found);
+      if (errands.fetches_mail) FetchMail(errands, found);
     }
   } catch (...) {
     found.error = CurrentExceptionText();
@@ -110,6 +110,8 @@ void Courier::ReadLog(std::uint64_t length, Findings& found) {
       for (const Parcel::Object& object : ParseParcel(letter.parcel, name).objects)
         departed.push_back(NumberOfId(object.id));
       letter.referrers = ReferrersOf(departed);
+    } else if (letter.stage == TransferStage::kArrived) {
+      letter.referrers = ReferrersOf(HomecomersIn(letter));
     }
     found.log.push_back(std::move(letter));
   }
@@ -171,20 +173,29 @@ void Courier::FetchMail(const Errands& errands, Findings& found) {
   found.mail = std::move(fetched);
 }
 
-// It takes a pass over the world, so one serves all of the round's refusals.
+// The IDs that they had in this world.
+IdNumbers Courier::HomecomersIn(const Letter& letter) const {
+  IdNumbers numbers;
+  for (const Stamp& stamp : letter.stamps) {
+    if (stamp.world == name_) numbers.push_back(stamp.number);
+  }
+  return numbers;
+}
+
+// It takes a pass over the world, so one serves all that come back in this round.
 void Courier::AddReferrers(const Errands& errands, std::vector<Findings::Mail>& fetched) const {
-  std::vector<Letter*> refusals;
+  std::vector<Letter*> letters;
   IdNumbers returning;
   for (Findings::Mail& mail : fetched) {
     const auto outgoing = errands.outgoing.find(mail.name.id);
-    if (mail.letter.stage != TransferStage::kRefused || outgoing == errands.outgoing.end())
-      continue;
-    refusals.push_back(&mail.letter);
-    returning.insert(returning.end(), outgoing->second.begin(), outgoing->second.end());
+    const bool is_refusal =
+        mail.letter.stage == TransferStage::kRefused && outgoing != errands.outgoing.end();
+    const IdNumbers numbers = is_refusal ? outgoing->second : HomecomersIn(mail.letter);
+    if (!numbers.empty()) letters.push_back(&mail.letter);
+    returning.insert(returning.end(), numbers.begin(), numbers.end());
   }
-  if (refusals.empty()) return;
   const IdNumbers referrers = ReferrersOf(returning);
-  for (Letter* refusal : refusals) refusal->referrers = referrers;
+  for (Letter* letter : letters) letter->referrers = referrers;
 }
 
 std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
@@ -219,6 +230,7 @@ std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
 }
 
 IdNumbers Courier::ReferrersOf(const IdNumbers& objects) const {
+  if (objects.empty()) return {};
   std::set<ObjectId> targets;
   for (const std::uint64_t number : objects) targets.insert(IdOfNumber(number));
   IdNumbers referrers;

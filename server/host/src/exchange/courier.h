@@ -21,7 +21,8 @@ struct Errands {
   };
 
   std::uint64_t log_length = 0;
-  bool checks_log = false;     // For entries of a primary that this world has taken over from.
+  bool checks_log = false;  // For entries of a primary that this world has taken over from.
+  bool fetches_mail = true;
   std::vector<Letter> to_log;  // The world must be durable before these are.
   std::vector<Posting> to_post;
   std::vector<MailName> to_remove;
@@ -72,6 +73,7 @@ class Courier {
   void FetchMail(const Errands& errands, Findings& found);
   std::optional<Findings::Mail> Fetch(const MailName& name);
   void AddReferrers(const Errands& errands, std::vector<Findings::Mail>& fetched) const;
+  [[nodiscard]] IdNumbers HomecomersIn(const Letter& letter) const;
   [[nodiscard]] IdNumbers ReferrersOf(const IdNumbers& objects) const;
   [[nodiscard]] std::string NameInLog(std::uint64_t number) const;
 

@@ -1,6 +1,7 @@
 #include "exchange/exchange.h"
 
 #include "base/concat.h"
+#include "base/usage_error.h"
 #include "engine/directory_of.h"
 #include "host/host_core.h"
 #include "store/store_reader.h"
@@ -9,35 +10,69 @@
 namespace shardkeep::detail {
 namespace {
 
-OfficeHooks HooksOf(HostCore& host) {
-  return {host.options.on_departure, host.options.on_arrival, host.options.services,
-          [&host](const std::string& line) { host.log.Info(line); },
-          [&host](const std::string& line) { host.log.Warning(line); }};
-}
-
-Courier::FindReferrers ReferrersIn(const std::string& directory) {
-  return [directory](const std::set<ObjectId>& targets) {
-    StoreReader reader(FileSystem::Real(), directory);
-    return FindReferrers(reader.Open(reader.Select("")), targets);
-  };
+[[noreturn]] void RefuseWrongs(std::vector<std::string> wrongs) {
+  constexpr std::size_t kMostListed = 50;
+  if (wrongs.size() > kMostListed) {
+    const std::size_t more = wrongs.size() - kMostListed;
+    wrongs.resize(kMostListed);
+    wrongs.push_back(Concat("and ", more, " more"));
+  }
+  throw UsageError(Concat(
+      "this snapshot is from before transfers that the other worlds have acted on:\n  ",
+      Join(wrongs, "\n  "),
+      "\n  Nothing was changed. Start from a later snapshot, or add --accept-dupes-and-losses."));
 }
 
 }  // namespace
 
 Exchange::Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store)
     : host_(host),
-      office_(host.RequireWorld("an [exchange]"), HooksOf(host)),
+      directory_(host.config.data),
+      office_(host.RequireWorld("an [exchange]"), Hooks()),
       store_(std::move(store)),
       courier_(*store_, host.config.exchange.value().name, WorldIdOf(host.world),
-               ReferrersIn(host.config.data)),
-      worker_(*host.mailbox) {
-  for (bool goes_on = true; goes_on;) {
-    Findings found = courier_.Run(office_.Plan(false));
-    goes_on = !found.has_whole_log && found.error.empty();
-    LogTrouble(found.error);
+               [this](const std::set<ObjectId>& targets) { return FindReferrersOf(targets); }),
+      worker_(*host.mailbox) {}
+
+OfficeHooks Exchange::Hooks() {
+  const auto tell = [this](const std::string& line) {
+    if (!held_warnings_) host_.log.Info(line);
+  };
+  const auto warn = [this](const std::string& line) {
+    if (held_warnings_) return held_warnings_->push_back(line);
+    host_.log.Warning(line);
+  };
+  return {host_.options.on_departure, host_.options.on_arrival, host_.options.services, tell, warn};
+}
+
+std::vector<ObjectId> Exchange::FindReferrersOf(const std::set<ObjectId>& targets) const {
+  StoreReader reader(FileSystem::Real(), directory_);
+  return FindReferrers(reader.Open(reader.Select(loaded_)), targets);
+}
+
+void Exchange::CatchUp(SnapshotNumber loaded, bool must_be_read) {
+  loaded_ = Concat(loaded);
+  held_warnings_.emplace();
+  std::string error;
+  for (bool has_whole_log = false; !has_whole_log && error.empty();) {
+    Errands errands = office_.Plan(false);
+    errands.fetches_mail = false;
+    Findings found = courier_.Run(errands);
+    has_whole_log = found.has_whole_log;
+    error = found.error;
+    must_be_read = must_be_read && !has_whole_log;
     office_.Take(std::move(found));
   }
-  if (logged_error_.empty()) host.log.Info("in the exchange as " + Status().name);
+  loaded_.clear();
+  std::vector<std::string> wrongs = office_.TakeWrongs();
+  if (must_be_read) wrongs.push_back("which they are is not known, since " + error);
+  if (!wrongs.empty() && !host_.options.accepted.dupes_and_losses) RefuseWrongs(wrongs);
+  const std::vector<std::string> warnings =
+      std::exchange(held_warnings_, std::nullopt).value_or(std::vector<std::string>());
+  for (const std::string& line : warnings) host_.log.Warning(line);
+  for (const std::string& line : wrongs) host_.log.Warning(line);
+  LogTrouble(error);
+  if (error.empty()) host_.log.Info("in the exchange as " + Status().name);
 }
 
 TransferId Exchange::Send(Ref<WorldObject> root, std::string_view to) {
@@ -105,6 +140,7 @@ void Exchange::EndRound(Findings found) {
   if (host_.IsStopping()) return;  // The next start finds the same.
   LogTrouble(found.error);
   office_.Take(std::move(found));
+  for (const std::string& line : office_.TakeWrongs()) host_.log.Warning(line);
   if (office_.HasErrands()) next_round_ = {};
   Update();
 }

@@ -15,9 +15,12 @@ class Exchange {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // After the first snapshot. It waits until the world has caught up with its log, unless the store
-  // fails.
   Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store);
+
+  // Has the world, as loaded from that snapshot, catch up with its log. It takes in no mail and
+  // sends none, so it may come before the first snapshot. Unless the start accepts that, it throws
+  // if that has doubled or lost something, or if the log `must_be_read` and the store fails.
+  void CatchUp(SnapshotNumber loaded, bool must_be_read);
 
   // As TransferOffice's.
   TransferId Send(Ref<WorldObject> root, std::string_view to);
@@ -38,6 +41,8 @@ class Exchange {
     Settled done;
   };
 
+  OfficeHooks Hooks();
+  [[nodiscard]] std::vector<ObjectId> FindReferrersOf(const std::set<ObjectId>& targets) const;
   [[nodiscard]] Confirmation Durability() const;
   void StartRound();
   void EndRound(Findings found);
@@ -45,6 +50,12 @@ class Exchange {
   void TellWaiters();
 
   HostCore& host_;
+  const std::string directory_;
+
+  // During CatchUp: the snapshot to look in, and the warnings that hold if the start goes on.
+  std::string loaded_;
+  std::optional<std::vector<std::string>> held_warnings_;
+
   TransferOffice office_;
   std::vector<Waiter> waiters_;
   bool is_in_round_ = false;

@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 3> kMailKinds = {"parcel", "receipt", "he
 
 std::string FormatLetter(const Letter& letter) {
   OwningEncoder out;
-  BeginEnvelope(out, kLetterMagic);
+  BeginEnvelope(out, kLetterMagic, letter.stamps.empty() ? Format::k1 : Format::k3);
   out.Fixed(letter.id);
   out.Varint(static_cast<std::uint64_t>(letter.stage));
   for (const std::string* text : {&letter.author, &letter.peer, &letter.title, &letter.reason})
@@ -34,12 +34,20 @@ std::string FormatLetter(const Letter& letter) {
   out.Id(IdOfNumber(letter.holder));
   out.Fixed(letter.run_of_holder);
   out.Sized(letter.parcel);
+  if (!letter.stamps.empty()) out.Varint(letter.stamps.size());
+  for (const Stamp& stamp : letter.stamps) {
+    out.Varint(stamp.place);
+    out.Text(stamp.world);
+    out.Id(IdOfNumber(stamp.number));
+    out.Fixed(stamp.run);
+  }
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
 
 Letter ParseLetter(std::string_view bytes, std::string_view subject) {
-  Decoder in = OpenEnvelope(AsBytes(bytes), kLetterMagic, subject);
+  Format format = Format::k1;
+  Decoder in = OpenEnvelope(AsBytes(bytes), kLetterMagic, subject, &format);
   Letter letter;
   letter.id = in.Fixed<TransferId>();
   letter.stage = static_cast<TransferStage>(
@@ -57,6 +65,13 @@ Letter ParseLetter(std::string_view bytes, std::string_view subject) {
   letter.run_of_holder = in.Fixed<RunToken>();
   const ByteSpan parcel = in.Sized();
   letter.parcel.assign(parcel.begin(), parcel.end());
+  letter.stamps.resize(format >= Format::k3 ? in.VarintUpTo(in.Remaining()) : 0);
+  for (Stamp& stamp : letter.stamps) {
+    stamp.place = in.Varint32();
+    stamp.world = in.Text();
+    stamp.number = NumberOfId(in.Id());
+    stamp.run = in.Fixed<RunToken>();
+  }
   in.ExpectEnd();
   if (!IsWorldName(letter.author) || !IsWorldName(letter.peer))
     throw DamageError(Concat(subject, " names no world"));

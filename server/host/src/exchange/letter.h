@@ -45,6 +45,8 @@ struct Letter {
   std::vector<RunToken> runs{};  // That made each of the objects,
   RunToken run_of_holder{};      // and the holder.
 
+  std::vector<Stamp> stamps{};
+
   IdNumbers referrers{};  // The reader finds these in its own world. They are not stored.
 };
 

@@ -8,6 +8,7 @@ namespace shardkeep::detail {
 
 void TakeAway(Ref<Entity> entity) {
   Database& world = entity->GetDatabase();
+  ForgetSecretsOfDeleted(world);  // No revert brings them back.
   std::vector<Ref<Entity>> all = {entity};
   if (const Ref<WorldObject> root = entity.As<WorldObject>()) {
     SHARDKEEP_CHECK(!root.As<Item>() || !root.As<Item>()->Parent(), "no holder lists what is gone");

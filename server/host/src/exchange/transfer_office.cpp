@@ -30,12 +30,15 @@ void DropWhatIsSpent(Ref<TransferRecord> record) {
   edit->paths = std::vector<std::string>();
   edit->referrers = IdNumbers();
   edit->parcel = std::vector<std::byte>();
+  if (edit->stage == TransferStage::kLeft) edit->stamps = std::vector<Stamp>();
 }
 
 // As after a revert: what had links to them has those again, and no restore brings them back twice.
-void TakeTheirPlaces(World& world, const UnpackReport& made, const IdNumbers& referrers) {
+void TakeTheirPlaces(World& world, std::span<const std::pair<ObjectId, Ref<Entity>>> successors,
+                     const IdNumbers& referrers) {
+  if (successors.empty()) return;
   Reviver reviver(world, {}, {});
-  for (const auto& [old_id, entity] : made.objects) {
+  for (const auto& [old_id, entity] : successors) {
     reviver.Redirect(old_id, entity.Id());
     NoteRestored(world, old_id, entity, SnapshotNumber{});
   }
@@ -45,6 +48,11 @@ void TakeTheirPlaces(World& world, const UnpackReport& made, const IdNumbers& re
 }
 
 }  // namespace
+
+std::string NameInExchange(const World& world) {
+  const Ref<ExchangeRecord> own = world.FindSection<ExchangeRecord>(kExchangePath);
+  return own ? own->name : "";
+}
 
 // Under a new name it has a new log. So a copy of a world can be a world of its own.
 std::string NoteStartForExchange(World& world, const std::string& name,
@@ -85,6 +93,7 @@ TransferOffice::TransferOffice(World& world, OfficeHooks hooks)
       hooks_(std::move(hooks)) {
   world.ForEach<TransferRecord>([&](const TransferRecord& record) {
     if (!IsFinal(record)) open_.insert(record.id);
+    NoteStamps(record);
   });
 }
 
@@ -108,6 +117,7 @@ Ref<TransferRecord> TransferOffice::Open(const Letter& letter) {
   record->holder = letter.holder;
   record->referrers = letter.referrers;
   record->parcel = letter.parcel;
+  record->stamps = letter.stamps;
   record->turn = 0;
   record->trouble.clear();
   return record;
@@ -134,6 +144,7 @@ Letter TransferOffice::LetterOf(const TransferRecord& record) const {
                 record.map,   record.holder, record.parcel};
   for (const std::uint64_t number : letter.objects) letter.runs.push_back(RunThatMade(number));
   letter.run_of_holder = RunThatMade(letter.holder);
+  letter.stamps = record.stamps;
   return letter;
 }
 
@@ -178,6 +189,7 @@ TransferId TransferOffice::Send(Ref<WorldObject> root, std::string_view destinat
       letter.paths.push_back(section->Path());
       TakeAway(section);
     }
+    letter.stamps = StampsOf(letter.objects);
     AwaitLog(Open(letter));
     return letter.id;
   });
@@ -298,6 +310,9 @@ void TransferOffice::TakeParcel(const Findings::Mail& mail) {
   letter.stage = TransferStage::kArrived;
   letter.peer = mail.name.author;
   letter.holder = 0;
+  for (std::size_t i = 0; i < letter.objects.size(); ++i)
+    letter.stamps.push_back(MakeStamp(i, letter.peer, letter.objects[i], letter.runs.at(i)));
+  std::ranges::stable_sort(letter.stamps, {}, &Stamp::place);
   std::string refusal = mail.fault;
   for (const std::string& path : letter.paths) {
     if (IsReserved(path)) refusal = Concat("the name \"", Printable(path), "\" is taken");
@@ -344,7 +359,7 @@ void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
   UnpackReport made;
   const Ref<WorldObject> root = world_.Unpack(record->parcel, &made, hooks_.services);
   if (!root) throw Error("its AfterLoad has deleted it");
-  if (kind == Arrival::Kind::kReturned) TakeTheirPlaces(world_, made, record->referrers);
+  if (kind == Arrival::Kind::kReturned) TakeTheirPlaces(world_, made.objects, record->referrers);
   Arrival arrival{kind, root, record->peer, {}, made.cut_links, record->reason};
   const Editor<TransferRecord> edit = record.Edit();
   // A restore from a timeline that was left must know them again.
@@ -357,6 +372,8 @@ void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
     edit->objects.push_back(NumberOfId(entity.Id()));
     if (entity.As<Section>()) arrival.sections.push_back(entity.As<Section>());
   }
+  WelcomeHome(*edit, made);
+  NoteStamps(*edit);
   edit->trouble.clear();
   AwaitLog(record);
   std::string line = kind == Arrival::Kind::kReturned
@@ -372,6 +389,42 @@ void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
   PutBack(root, holder, record->map);
   if (hooks_.on_arrival) hooks_.on_arrival(arrival);
   world_.AfterCommit([this, line] { hooks_.tell(line); });
+}
+
+void TransferOffice::NoteStamps(const TransferRecord& record) {
+  for (const Stamp& stamp : record.stamps) {
+    if (stamp.place < record.objects.size() && world_.Find(IdOfNumber(record.objects[stamp.place])))
+      landings_[record.objects[stamp.place]] = {record.id, stamp.place};
+  }
+}
+
+// This world's own stamp is left out, since the receiver adds a newer one.
+std::vector<Stamp> TransferOffice::StampsOf(const IdNumbers& objects) const {
+  std::vector<Stamp> stamps;
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    const auto landing = landings_.find(objects[i]);
+    const Ref<TransferRecord> record =
+        landing == landings_.end() ? nullptr : Find(landing->second.first);
+    if (!record) continue;
+    for (const Stamp& stamp :
+         std::ranges::equal_range(record->stamps, landing->second.second, {}, &Stamp::place)) {
+      if (stamp.world != name_)
+        stamps.push_back(MakeStamp(i, stamp.world, stamp.number, stamp.run));
+    }
+  }
+  return stamps;
+}
+
+void TransferOffice::WelcomeHome(const TransferRecord& record, const UnpackReport& made) {
+  std::vector<std::pair<ObjectId, Ref<Entity>>> successors;
+  for (const Stamp& stamp : record.stamps) {
+    if (stamp.world != name_ || stamp.place >= made.objects.size()) continue;
+    const std::uint64_t number = OwnNumberFor({stamp.number, stamp.run});
+    const ObjectId former = IdOfNumber(number);
+    if (number != 0 && !world_.Find(former) && !world_.FindSection(RestoredPath(former)))
+      successors.emplace_back(former, made.objects[stamp.place].second);
+  }
+  TakeTheirPlaces(world_, successors, record.referrers);
 }
 
 // For a parcel that has nowhere else to go.

@@ -19,6 +19,9 @@ struct OfficeHooks {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
+// The name that the world last had in an exchange; empty if it has been in none.
+std::string NameInExchange(const World& world);
+
 // At each start of a world that is in an exchange or has ever been, before its first snapshot, even
 // if no office is to open. `name` is empty if the config has none. `first_new_generation` is what
 // NextGenerationOf gave just after the load. Returns a warning for the operator, or nothing.
@@ -49,6 +52,9 @@ class TransferOffice {
 
   [[nodiscard]] ExchangeStatus Status() const;
 
+  // What taking in the log has doubled or destroyed since the last call, a line each.
+  std::vector<std::string> TakeWrongs() { return std::exchange(wrongs_, {}); }
+
  private:
   // --- transfer_office.cpp ---
   Ref<TransferRecord> Open(const Letter& letter);
@@ -60,6 +66,9 @@ class TransferOffice {
   void TakeParcel(const Findings::Mail& mail);
   void TakeReceipt(const Findings::Mail& mail);
   void Land(Ref<TransferRecord> record, Arrival::Kind kind);
+  void NoteStamps(const TransferRecord& record);
+  [[nodiscard]] std::vector<Stamp> StampsOf(const IdNumbers& objects) const;
+  void WelcomeHome(const TransferRecord& record, const UnpackReport& made);
   void LandOrHold(Ref<TransferRecord> record, Arrival::Kind kind);
   std::string Try(std::string_view action, const std::function<void()>& body);
 
@@ -89,6 +98,12 @@ class TransferOffice {
   std::vector<Letter> log_in_hand_;  // Read, and not yet taken in.
   std::set<std::string> worlds_;
   std::optional<Aliases> aliases_;  // Made when the log has what this timeline lacks.
+  std::vector<std::string> wrongs_;
+
+  // For each object that has come in a parcel: which that was, and its place there. One whose
+  // landing was undone may be among them.
+  std::map<std::uint64_t, std::pair<TransferId, std::uint32_t>> landings_;
+
   bool has_whole_log_ = false;
   bool has_ever_had_it_ = false;
   bool has_news_ = false;

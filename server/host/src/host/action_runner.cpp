@@ -58,6 +58,8 @@ std::optional<ActionFailure> ActionRunner::Run(const Action& action,
   } catch (const DoFirst& first) {
     first.work();
     return Run(action, body);
+  } catch (const LateRefusal& refusal) {
+    return ActionFailure{refusal.text, refusal.text};
   } catch (const CannotConfirm&) {
     ++undone_;
     return ActionFailure{.cause = "", .refusal = "", .is_for_want_of_saving = true};

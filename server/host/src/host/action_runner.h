@@ -32,6 +32,11 @@ struct ActionFailure {
 // Undoes a change that could not be confirmed. That is no bug, so it never stops the server.
 struct CannotConfirm {};
 
+// Undoes an action that the server itself refuses, which is no bug either.
+struct LateRefusal {
+  std::string text;
+};
+
 // Undoes an action that must not go on until `work` has been done, outside its transaction. The
 // action then runs again from its start, and must not ask for the same work again.
 struct DoFirst {

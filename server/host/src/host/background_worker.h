@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -19,19 +21,35 @@ class BackgroundWorker {
   explicit BackgroundWorker(Mailbox& mailbox)
       : mailbox_(mailbox), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-  void Submit(Job job) {
+  // Once `may_be_unwanted` is set, the job lets others go first.
+  void Submit(Job job, std::shared_ptr<const std::atomic<bool>> may_be_unwanted = nullptr) {
     const std::lock_guard lock(mutex_);
-    jobs_.push_back(std::move(job));
+    jobs_.push_back({std::move(job), std::move(may_be_unwanted)});
     wake_.notify_one();
   }
 
  private:
+  struct Queued {
+    Job job;
+    std::shared_ptr<const std::atomic<bool>> may_be_unwanted;
+  };
+
+  // If all may be unwanted, the newest is the least likely to be.
+  Job TakeNext() {
+    auto next = std::ranges::find_if(jobs_, [](const Queued& queued) {
+      return queued.may_be_unwanted == nullptr || !*queued.may_be_unwanted;
+    });
+    if (next == jobs_.end()) --next;
+    Job job = std::move(next->job);
+    jobs_.erase(next);
+    return job;
+  }
+
   void Run(const std::stop_token& stop) {
     SetUpThread("sk-worker", ThreadRole::kBackground);
     std::unique_lock lock(mutex_);
     while (wake_.wait(lock, stop, [&] { return !jobs_.empty(); }) && !stop.stop_requested()) {
-      const Job job = std::move(jobs_.front());
-      jobs_.pop_front();
+      const Job job = TakeNext();
       lock.unlock();
       mailbox_.Post(job());
       lock.lock();
@@ -41,7 +59,7 @@ class BackgroundWorker {
   Mailbox& mailbox_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  std::deque<Job> jobs_;
+  std::deque<Queued> jobs_;
   std::jthread thread_;
 };
 

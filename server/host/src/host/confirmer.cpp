@@ -19,12 +19,12 @@ Confirmer::Ticket Confirmer::Issue(Confirmation level) {
 }
 
 bool Confirmer::IsConfirmed(Ticket ticket) const {
+  if (ticket.level != Confirmation::kNone && replication_.IsReplaced()) return false;
   return ticket.batch <= (ticket.level == Confirmation::kReplica ? in_replica_ : on_disk_);
 }
 
 bool Confirmer::IsFailing(Confirmation level) const {
-  if (level == Confirmation::kNone) return false;
-  return !world_.Status().last_error.empty() ||
+  return !world_.Status().last_error.empty() || replication_.IsReplaced() ||
          (level == Confirmation::kReplica && replication_.IsFailing());
 }
 

@@ -39,7 +39,7 @@ class Confirmer {
   Ticket Issue(Confirmation level);
   [[nodiscard]] bool IsConfirmed(Ticket ticket) const;
 
-  // Whether that level cannot be reached at present.
+  // Whether that level cannot be reached at present. Even the lowest needs saving to work.
   [[nodiscard]] bool IsFailing(Confirmation level) const;
 
   void Listen(Listener& listener) { listeners_.insert(&listener); }

@@ -2,11 +2,13 @@
 #include "host/host_core.h"
 
 #include "base/concat.h"
+#include "base/os/paths.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "base/words.h"
 #include "engine/directory_of.h"
+#include "engine/rescue.h"
 #include "engine/transactions.h"
 #include "net/service_manager.h"
 #include "store/manifest.h"
@@ -86,7 +88,25 @@ void HostCore::WatchSaving() {
   const bool is_stalled = trouble != status.snapshots.last_error;
   if (!std::exchange(has_logged_stall_, is_stalled) && is_stalled) log.Failure(trouble);
   // Until the rescue has worked, memory has the only copy, and so the game goes on.
-  if (!status.snapshots.rescued_to.empty()) RequestStop();
+  // The system may empty the last resort at a stop, so then the operator decides when that comes.
+  const std::string& rescue = status.snapshots.rescued_to;
+  if (rescue.empty()) return;
+  if (!IsLastResort(rescue)) return RequestStop();
+  if (!std::exchange(has_logged_last_resort_, true)) log.Failure(status.snapshots.last_error);
+}
+
+void HostCore::WatchReplica() {
+  confirmer.CheckReplica();
+  if (!replication.IsReplaced() || std::exchange(last_start_.is_replaced, true)) return;
+  if (!last_save_) IfPossible([&] { last_start_.Write(*DirectoryOf(world), config.data); });
+  RequestStop();
+}
+
+std::string HostCore::WhyReplaced() const {
+  return Concat(
+      replication.Status().value_or(ReplicaStatus()).error,
+      "\n  So this server serves nobody. To go on from the replica, pull it into an empty "
+      "directory. To keep this directory's history instead, give it a new replica.prefix.");
 }
 
 // `rm data/*` takes the socket too. Another thread looks for it, since the disk may be hung.
@@ -113,8 +133,12 @@ void HostCore::WhenConfirmed(Confirmation level, std::function<void()> callback)
   level = std::max(level, config.confirm);
   if (level == Confirmation::kReplica && !config.replica)
     throw Error("the replica is to confirm this, but the config has no [replica] section");
-  if (level == Confirmation::kNone) return world.AfterCommit(std::move(callback));
-  ConfirmedCallbacks& waiting = level == Confirmation::kDisk ? on_disk_ : in_replica_;
+  // While saving fails even the lowest level waits, and then keeps its order.
+  if (level == Confirmation::kNone) {
+    holds_unconfirmed_ = confirmer.IsFailing(level) || (holds_unconfirmed_ && !on_disk_.IsEmpty());
+    if (!holds_unconfirmed_) return world.AfterCommit(std::move(callback));
+  }
+  ConfirmedCallbacks& waiting = level == Confirmation::kReplica ? in_replica_ : on_disk_;
   world.AfterCommit([&waiting, callback = std::move(callback)] { waiting.Add(callback); });
 }
 
@@ -180,6 +204,14 @@ std::string HostCore::Reload() {
   fresh.replica = config.replica;
   fresh.exchange = config.exchange;
   config = std::move(fresh);
+  if (const std::string backups = Ties::Of(config).backups;
+      std::exchange(last_start_.ties.backups, backups) != backups) {
+    admin_worker.Submit(
+        [files = DirectoryOf(world), record = last_start_, directory = config.data] {
+          IfPossible([&] { record.Write(*files, directory); });
+          return [] {};
+        });
+  }
   ApplyGameSettings(config, options.settings);
   SetTimerRules();
   if (!is_stopping_ && config.retention) world.SetRetention(*config.retention);
@@ -242,6 +274,8 @@ void HostCore::LogLastSave(SnapshotResult& result) const {
     result.error = Concat("the last save failed: ", result.error, "\n  The ",
                           FormatDuration(Status().SaveAge()), " of play since snapshot ",
                           world.Status().durable, " is unsaved.");
+  } else if (IsLastResort(result.rescued_to)) {
+    result.error += "\n  If it is still there, move it to a safe place and serve it.";
   } else if (extras.serve_command.empty()) {
     result.error += "\n  No play is lost. To go on from there, make it the data directory.";
   } else {
@@ -272,7 +306,12 @@ SnapshotResult HostCore::Close() {
   }
   LogLastSave(result);
   last_save_ = result;
+  if (!result.rescued_to.empty()) {
+    last_start_.directory = FullPath(result.rescued_to);
+    IfPossible([&] { last_start_.Write(FileSystem::Real(), result.rescued_to); });
+  }
   replication.Finish(world.Status());
+  const std::string why_replaced = replication.IsReplaced() ? WhyReplaced() : "";
   backups_.TellOfUnfinished();
   confirmer.CheckReplica();
   if (result.Saved()) {
@@ -283,6 +322,7 @@ SnapshotResult HostCore::Close() {
     replication.ReleaseDirectory();
     metrics_.reset();
   }
+  if (result.Saved() && !why_replaced.empty()) log.Failure(result.error = why_replaced);
   for (const Database::SnapshotCallback& done : std::exchange(on_stopped_, {})) done(result);
   return result;
 }

@@ -18,9 +18,12 @@
 #include "host/replication.h"
 #include "host/scheduled_backups.h"
 #include "host/snapshot_schedule.h"
+#include "host/start_guard.h"
 #include "log.h"
 
 namespace shardkeep::detail {
+
+class SnapshotView;
 
 // Admin commands that are over when they return. Each returns its output.
 using ImmediateCommands = std::map<std::string, std::function<std::string(const AdminRequest&)>>;
@@ -41,6 +44,14 @@ struct HostExtras {
   // These two are as in RevertHooks.
   std::function<void(const std::vector<Ref<Entity>>&)> before_revert{};
   std::function<std::string(Ref<Entity>, ObjectId, Ref<Entity>)> reclaim_character{};
+  // What no admin command may add to, such as a character that two accounts have; a line each.
+  std::function<std::set<std::string>()> list_conflicts{};
+  // Those of them that are accounts, or the characters of accounts.
+  std::function<std::vector<Ref<Entity>>(std::vector<Ref<Entity>>)> of_players{};
+
+  // Before the first snapshot of a start that has gone back, with the newest one that it leaves.
+  std::function<void(const SnapshotView& left)> after_going_back{};
+
   std::function<PlayerCounts()> count_players{};
   std::function<void()> dismiss_players{};  // Before the game's own shutdown hook.
   std::function<void()> finish_commands{};  // After it. Waits for those that are half done.
@@ -115,8 +126,12 @@ class HostCore {
   [[nodiscard]] Config ReadConfig() const;
   AdminListener::OnSignal SignalHandler();
   std::unique_ptr<ExchangeStore> OpenExchangeStore();
-  LoadReport Load();
-  void SetUpWorld();
+  LoadReport Load(StartGuard& guard);
+  void SetUpWorld(const LoadReport& report);
+  void TellOfGoingBack(SnapshotNumber loaded);
+  void RecordStart(const StartGuard& guard);
+  void WatchReplica();
+  [[nodiscard]] std::string WhyReplaced() const;
   void HoldTimers();
   void SetTimerRules();
   void SaveForTheFirstTime(const LoadReport& report);
@@ -141,6 +156,9 @@ class HostCore {
   bool has_wound_down_ = false;
   bool is_looking_for_socket_ = false;
   bool has_logged_stall_ = false;
+  bool has_logged_last_resort_ = false;
+  bool holds_unconfirmed_ = false;
+  LastStart last_start_;
   std::optional<SnapshotResult> last_save_;  // Once Close has been tried.
   std::string must_not_save_;  // What a Close threw, which may have left half a change.
   std::vector<Database::SnapshotCallback> on_stopped_;

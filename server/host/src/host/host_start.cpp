@@ -14,14 +14,14 @@ namespace shardkeep::detail {
 namespace {
 
 // Another game's program would run its own set-up on this world, and then save that.
-void RefuseDormant(const LoadReport& report) {
+void RefuseDormant(const LoadReport& report, std::string_view flag) {
   if (report.dormant.empty()) return;
   std::vector<std::string> types;
   types.reserve(report.dormant.size());
   for (const auto& [type, count] : report.dormant) types.push_back(Printable(type));
-  throw Error(Concat(
-      "this program lacks types that the world has: ", Join(types, ", "),
-      "\n  Nothing was changed. Use the game's own program; if this is it, add --allow-dormant."));
+  throw Error(Concat("this program lacks types that the world has: ", Join(types, ", "),
+                     "\n  Nothing was changed. Use the game's own program; if this is it, add ",
+                     flag, "."));
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::vector<std::string> DescribeLoad(const LoadReport& report) {
 
 HostCore::HostCore(Database& its_world, HostOptions its_options, HostExtras its_extras)
     : world(its_world),
-      options(std::move(its_options)),
+      options(WithConfigBeside(std::move(its_options))),
       extras(std::move(its_extras)),
       config(ReadConfig()),
       mailbox(std::make_shared<Mailbox>(options.wake)),
@@ -102,13 +102,27 @@ void HostCore::RefuseIfServed() const {
 }
 
 void HostCore::Start() {
+  using Purpose = StartGuard::Purpose;
+  StartGuard guard(config, options, extras.maintenance ? Purpose::kMaintenance : Purpose::kPlay);
   // The port is taken before the load, so that a busy one fails at once and writes nothing.
   if (config.metrics) metrics_.emplace(*config.metrics);
   std::unique_ptr<ExchangeStore> exchange_store = OpenExchangeStore();
-  const LoadReport report = Load();
-  SetUpWorld();
-  SaveForTheFirstTime(report);
+  const LoadReport report = Load(guard);
+  SetUpWorld(report);
   if (exchange_store != nullptr) exchange_.emplace(*this, std::move(exchange_store));
+  if (exchange_ && !report.is_new) exchange_->CatchUp(report.snapshot, guard.MayBeBehindItsLog());
+  if (!options.from.empty()) TellOfGoingBack(report.snapshot);
+  SaveForTheFirstTime(report);
+  RecordStart(guard);
+  // A new world claims its name only once it is sure to keep its ID.
+  if (exchange_ && report.is_new) exchange_->CatchUp(world.Status().durable, false);
+  if (!report.is_new) replication.AwaitFirstAnswer();
+  WatchReplica();
+  if (replication.IsReplaced()) {
+    static_cast<void>(world.Close());
+    replication.Finish(world.Status());
+    throw UsageError(WhyReplaced());
+  }
   // Only now, so that a takeover which fails after fencing the primary can be tried again.
   if (!options.takeover_file.empty())
     IfPossible([&] { FileSystem::Real().Remove(options.takeover_file); });
@@ -117,6 +131,26 @@ void HostCore::Start() {
                     Clock::now());
   listener_.Listen(config.data);
   if (metrics_) log.Info(Concat("metrics at http://", metrics_->Bound().Text(), "/metrics"));
+}
+
+// On a full disk the older record stays, unless the next start would then go back again.
+void HostCore::RecordStart(const StartGuard& guard) {
+  last_start_ = guard.Record();
+  const auto write = [&] { last_start_.Write(*DirectoryOf(world), config.data); };
+  if (options.from.empty()) return IfPossible(write);
+  write();
+}
+
+void HostCore::TellOfGoingBack(SnapshotNumber loaded) {
+  if (!extras.after_going_back) return;
+  try {
+    StoreReader reader(FileSystem::Real(), config.data);
+    const SnapshotNumber newest = reader.Contents().tip;
+    if (newest != loaded) extras.after_going_back(reader.Open(newest));
+  } catch (const DamageError& error) {
+    log.Warning(Concat("any bans, erasures and new passwords since snapshot ", loaded,
+                       " are lost: ", error.what()));
+  }
 }
 
 // Null if none is to run.
@@ -134,21 +168,24 @@ std::unique_ptr<ExchangeStore> HostCore::OpenExchangeStore() {
                  [&] { return ExchangeStore::InBucket(*bucket, [this] { return IsStopping(); }); });
 }
 
-LoadReport HostCore::Load() {
+LoadReport HostCore::Load(StartGuard& guard) {
   OpenOptions open;
   open.directory = config.data;
   open.from = options.from;
   open.drop_newer_fields = options.drop_newer_fields;
+  open.reset_lost_fields = options.accepted.reset_lost_fields;
   open.rescue_in = config.rescue_in;
   open.on_notice = [this](const std::string& notice) { log.Warning(notice); };
   open.services = options.services;
   open.wake = [this] { mailbox->Wake(); };
-  replication.BeforeLoad(world.Types(), open, options.takeover_file);
+  replication.BeforeLoad(world.Types(), open, guard.RestoresCopy());
   has_opened_world_ = true;
   LoadReport report = world.Open(open);
+  if (IsWorld()) guard.CheckExchange(NameInExchange(*as_world_));
   SetTimerRules();
   if (config.retention) world.SetRetention(*config.retention);
   if (config.ledger) world.SetLedgerRetention(*config.ledger);
+  if (!options.config.empty()) log.Info("the config is " + options.config);
   log.Info(report.is_new
                ? "starting a new world in " + config.data
                : Concat("loaded snapshot ", report.snapshot, ": ", report.objects, " objects"));
@@ -156,9 +193,12 @@ LoadReport HostCore::Load() {
   return report;
 }
 
-void HostCore::SetUpWorld() {
+void HostCore::SetUpWorld(const LoadReport& report) {
   const std::uint32_t first_new_generation = NextGenerationOf(world);
+  const std::uint64_t objects = SavedObjectsOf(world);
   if (options.set_up) options.set_up();
+  if (SavedObjectsOf(world) > objects && !options.accepted.adopt_world && !extras.offline)
+    RefuseDormant(report, "--adopt-world");
   if (IsWorld()) {
     const std::string name = config.exchange ? config.exchange->name : "";
     const std::string warning = NoteStartForExchange(*as_world_, name, first_new_generation);
@@ -166,8 +206,7 @@ void HostCore::SetUpWorld() {
   }
   for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys()) log.Warning(line);
   HoldTimers();
-  replication.AfterLoad(DirectoryOf(world),
-                        [this] { mailbox->Post([this] { confirmer.CheckReplica(); }); });
+  replication.AfterLoad(DirectoryOf(world), [this] { mailbox->Post([this] { WatchReplica(); }); });
 }
 
 void HostCore::SaveForTheFirstTime(const LoadReport& report) {
@@ -211,15 +250,16 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
     throw Error(config.data +
                 " is a standby, and a change would part it from its primary\n  Nothing was "
                 "changed. Change the primary instead.");
+  StartGuard guard(config, options, StartGuard::Purpose::kOffline);
   LoadReport report;
   try {
-    report = Load();
+    report = Load(guard);
   } catch (const SchemaError& error) {
     throw SchemaError(
         Concat(error.what(), "\n  Nothing was changed. --offline needs the game's own program."));
   }
-  if (!allows_dormant) RefuseDormant(report);
-  SetUpWorld();
+  if (!allows_dormant) RefuseDormant(report, "--allow-dormant");
+  SetUpWorld(report);
 
   const std::uint64_t changes = world.ChangeCount();
   const auto reply = std::make_shared<std::optional<AdminReply>>();
@@ -234,6 +274,7 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
       request.Has("dry-run") || (request.command == "insert" && !request.Has("apply"));
   const bool has_changed = answer.status == 0 && world.ChangeCount() != changes && !is_dry;
   if (!has_changed && world.Status().snapshots == 0) return answer;
+  if (guard.Record().is_copy) RecordStart(guard);  // Its files will no longer show that.
   const SnapshotResult result = SaveForTheLastTime();
   if (!result.Saved()) return {1, "", "the world could not be saved: " + result.error};
   if (has_changed) answer.output += Concat("saved snapshot ", result.number, "\n");

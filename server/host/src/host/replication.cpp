@@ -1,5 +1,6 @@
 #include "host/replication.h"
 
+#include <thread>
 #include <utility>
 
 #include "base/concat.h"
@@ -21,22 +22,24 @@ Replication::Replication(const Config& config, const Log& log)
 }
 
 void Replication::BeforeLoad(const Registry& types, OpenOptions& options,
-                             const std::string& takeover_file) const {
+                             bool restores_copy) const {
   FileSystem& files = FileSystem::Real();
   const auto is_standby = [&] {
     return ReadStandby(files, directory_).value_or(Manifest()).tip != SnapshotNumber{};
   };
-  if (!is_standby()) return;
-  if (!takeover_file.empty() && files.Probe(takeover_file) == FileSystem::Entry::kAbsent) {
-    throw UsageError(Concat(directory_,
-                            " is a standby, and serving it would stop the primary's "
-                            "replication\n  To take over, make the file ",
-                            takeover_file, " and start again."));
-  }
   const auto judge = [&] {
     StoreReader reader(files, directory_);
-    JudgeSchema(reader.Open(reader.Select(options.from)), types, options);
+    const SnapshotNumber selected = reader.Select(options.from);
+    JudgeSchema(reader.Open(selected), types, options);
+    return selected;
   };
+  if (restores_copy && location_) {
+    options.from = Concat(judge());
+    log_.Warning(Concat("snapshots go on from number ",
+                        PrepareBlindTakeover(*LockDirectory(files, directory_)),
+                        ", and this server takes the replica over"));
+  }
+  if (!is_standby()) return;
   try {
     judge();
   } catch (const DamageError& error) {
@@ -102,6 +105,13 @@ void Replication::AfterLoad(std::shared_ptr<FileSystem> directory,
   } else {
     lineage_.emplace(std::move(lineage));
   }
+}
+
+void Replication::AwaitFirstAnswer() const {
+  const Instant deadline = std::chrono::steady_clock::now() + 2s;
+  while (replicator_ != nullptr && replicator_->Status().state == State::kStarting &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(2ms);
 }
 
 void Replication::AfterSnapshot(const SnapshotStatus& saves) {
@@ -190,8 +200,9 @@ void Replication::LogState() {
     log_.Failure(Concat("replication is failing: ", status.error,
                         "\nThe game and its local saves go on, and the upload is retried."));
   if (status.state == State::kRefused)
-    log_.Failure(Concat("replication has stopped: ", status.error,
-                        "\nThe game goes on, but is saved on this machine only."));
+    log_.Failure(
+        Concat("replication has stopped: ", status.error,
+               IsReplaced() ? "" : "\nThe game goes on, but is saved on this machine only."));
 }
 
 void Replication::Finish(const SnapshotStatus& saves) {
@@ -212,6 +223,7 @@ void Replication::Finish(const SnapshotStatus& saves) {
 }
 
 void Replication::ReleaseDirectory() {
+  was_replaced_ = IsReplaced();
   replicator_.reset();
   lineage_.reset();
   locked_directory_.reset();

@@ -19,9 +19,8 @@ class Replication {
 
   // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
   // A start that is bound to fail throws before the fencing. If the replica cannot be reached, it
-  // sets `options.from`. Unless `takeover_file` is empty, that file must exist.
-  void BeforeLoad(const Registry& types, OpenOptions& options,
-                  const std::string& takeover_file) const;
+  // sets `options.from`. So it does if it `restores_copy`, which then takes the replica over.
+  void BeforeLoad(const Registry& types, OpenOptions& options, bool restores_copy) const;
 
   // Before the first snapshot. `on_progress` is called on another thread when ConfirmedSnapshot
   // rises.
@@ -42,6 +41,14 @@ class Replication {
   // changes of.
   [[nodiscard]] SnapshotNumber ConfirmedSnapshot() const;
   [[nodiscard]] bool IsFailing() const;
+
+  // Whether another server has the replica now, so that nothing which is done here will last.
+  [[nodiscard]] bool IsReplaced() const {
+    return was_replaced_ || (replicator_ != nullptr && replicator_->IsReplaced());
+  }
+
+  // After the first snapshot. Gives the store a moment to say whether this one is replaced.
+  void AwaitFirstAnswer() const;
 
   // After the last snapshot. Waits a few seconds at most.
   void Finish(const SnapshotStatus& saves);
@@ -73,6 +80,7 @@ class Replication {
   std::shared_ptr<FileSystem> locked_directory_;
   std::unique_ptr<Replicator> replicator_;
   std::optional<Lineage> lineage_;  // While there is no replicator to have it.
+  bool was_replaced_ = false;       // By the time that the replicator ended.
   SnapshotNumber noted_{};
   Instant noted_cut_ = std::chrono::steady_clock::now();
   SnapshotNumber last_change_{};

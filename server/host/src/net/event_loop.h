@@ -8,6 +8,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/os/process.h"
 #include "net/address.h"
 
 namespace shardkeep::detail {
@@ -51,6 +52,7 @@ class LineConnection {
   [[nodiscard]] virtual std::shared_ptr<const std::atomic<bool>> InputHasEnded() const = 0;
 
   [[nodiscard]] virtual const std::string& PeerHost() const = 0;
+  virtual UserOfProcess PeerUser() = 0;  // For a Unix socket.
 };
 
 class EventLoop {

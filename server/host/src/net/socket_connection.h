@@ -69,6 +69,7 @@ class SocketConnection final : public LineConnection,
   }
 
   [[nodiscard]] const std::string& PeerHost() const override { return peer_host_; }
+  UserOfProcess PeerUser() override { return UserOfPeer(socket_.native_handle()); }
 
  private:
   static constexpr int kLinesPerTurn = 16;  // Then other connections, and the tick, get theirs.

@@ -34,7 +34,8 @@ struct Command {
   // These read an argument, and throw CommandError if it is absent or is not such a thing.
   [[nodiscard]] int Number(std::size_t index, int least, int most) const;
 
-  // By its serial. Null if there is no such `T`. Whether the player may use it is for you to check.
+  // By its ID, as ToString gives it. Null if there is no such `T`. Whether the player may use it is
+  // for you to check. A serial alone will do only for a command that changes nothing.
   template <class T>
   [[nodiscard]] Ref<T> Object(std::size_t index) const {
     return shard.Find<T>(IdAt(index));

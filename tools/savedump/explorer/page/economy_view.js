@@ -131,7 +131,7 @@ export class EconomyView {
         );
         if (!this.#hasGold) return emptyState("This save has no Gold. Name its currency above.");
       }
-      const query = { type, sum: "amount", "group-by": "owner" };
+      const query = { type, sum: "amount", "group-by": "object.owner" };
       const rows = await ask("find", { ...asked, ...query, limit: 200 });
       if (rows.every(isReserve)) return emptyState(`Nobody has any ${type}.`);
       return [

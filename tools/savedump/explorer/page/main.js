@@ -187,7 +187,7 @@ function tokenForm(complaint) {
   const reason = html(
     "p",
     {},
-    "This explorer was started with a token. Whoever runs it has that in a file.",
+    "This explorer needs its token. It printed that when it started, or was given it in a file.",
   );
   return html(
     "section",
@@ -199,7 +199,16 @@ function tokenForm(complaint) {
   );
 }
 
+/** The address that the explorer prints has the token, which is then taken out of the history. */
+function takeTokenFromAddress() {
+  const [, token] = /^#token=(\w+)$/.exec(location.hash) ?? [];
+  if (!token) return;
+  rememberToken(token);
+  history.replaceState(null, "", location.pathname);
+}
+
 async function start() {
+  takeTokenFromAddress();
   try {
     new Explorer(await fetchSettings()).start();
   } catch (error) {

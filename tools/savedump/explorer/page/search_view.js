@@ -44,7 +44,7 @@ function resultTable(address, rows, isList) {
   /** @type {(row: TextRow, name: string) => import("./dom.js").Child} */
   const cell = (row, name) => {
     const value = row[name] ?? null;
-    const group = row[address.get("group-by")];
+    const group = row[address.get("group-by").replace(/^object\./, "")];
     // The map of a thing that is held is stale, and its location is within its holder.
     if (value === null || (row.parent && PLACE_COLUMNS.includes(name))) return null;
     if (name === "count" && group && !group.includes(";"))

@@ -134,18 +134,22 @@ const ChildList& NoChildren();
 template <>
 struct Codec<ChildList> {
   static void Write(GenericWriter& w, const ChildList& list) {
-    if (WriteMode* const mode = Access::State(w).mode; mode != nullptr && mode->borrows) {
-      mode->loan = list.buffer_;
-      Out(w).Fixed(reinterpret_cast<std::uintptr_t>(list.buffer_.get()));  // To be compared.
-      Out(w).Fixed(list.first_);
-      Out(w).Fixed(list.end_);
-      return;
-    }
     Out(w).Varint(list.size());
     for (std::size_t i = list.first_; i < list.end_; ++i) w.Write(list.Stored(i));
   }
   static void Read(GenericReader& r, ChildList& list);
   static TypeShape Shape() { return ShapeOf<std::vector<Ref<Item>>>(); }
+
+  // For an entity's own list, of which a copy for an undo may borrow the buffer.
+  static void WriteOrLend(GenericWriter& w, const ChildList& list) {
+    WriteMode* const mode = Access::State(w).mode;
+    if (mode == nullptr || !mode->borrows) return Write(w, list);
+    mode->loan = list.buffer_;
+    Out(w).Fixed(reinterpret_cast<std::uintptr_t>(list.buffer_.get()));  // To be compared.
+    Out(w).Fixed(list.first_);
+    Out(w).Fixed(list.end_);
+  }
+  static void ReadOrTakeBack(GenericReader& r, ChildList& list);
 };
 
 }  // namespace detail

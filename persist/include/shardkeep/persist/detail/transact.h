@@ -15,6 +15,7 @@ struct TransactionRules {
   // It only keeps one operation whole while hooks run. Outside any other transaction, its changes
   // count as made outside all: they are not checked, and the ledger has no entry for them.
   bool is_operation = false;
+  bool is_deletion = false;  // Such an operation, which may touch what cannot be saved.
 
   // Whatever the body does to a conserved total counts as minted or burned.
   bool may_change_totals = false;

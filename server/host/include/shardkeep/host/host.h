@@ -28,9 +28,22 @@ struct GameMetric {
   std::function<double()> read;
 };
 
+// What a start would otherwise be refused for. Each is the flag of `shardkeep serve` that the
+// refusal names, and is meant for one start: see docs/operations.md.
+struct Accepted {
+  bool take_over = false;
+  bool drop_replica = false;
+  bool drop_exchange = false;
+  bool drop_backups = false;
+  bool dupes_and_losses = false;
+  bool reset_lost_fields = false;
+  bool adopt_world = false;
+  std::uint64_t go_back_again = 0;
+};
+
 // Any of these may be left empty. All of the functions but `wake` run on the game thread.
 struct HostOptions {
-  std::string config{};  // A TOML file.
+  std::string config{};  // A TOML file. The default is ./shardkeep.toml, if it is about this world.
 
   // Each of these is as the flag of `shardkeep serve` with its name.
   std::string data{};
@@ -39,6 +52,7 @@ struct HostOptions {
   std::string takeover_file{};
   bool drop_newer_fields = false;
   std::vector<std::string> hold_timers{};
+  Accepted accepted{};
 
   // Has SIGINT and SIGTERM request a stop, and SIGHUP read the config again.
   bool handle_signals = false;
@@ -99,7 +113,8 @@ class Host {
   // cannot go now, with a cause that a player may be told.
   void Transfer(Ref<WorldObject> root, std::string_view to);
 
-  // A stop is requested by `admin shutdown`, by a signal, or by the loss of the data directory.
+  // A stop is requested by `admin shutdown`, by a signal, by the loss of the data directory, or
+  // because another server has taken this one's place.
   [[nodiscard]] bool StopRequested() const;
   void RequestStop();
 

@@ -200,9 +200,11 @@ struct Codec<RareField<RarePart::kChildren>> {
   static bool IsSet(const RareValues& values) { return values.HasChildren(); }
   static void Clear(RareValues& values) { values.ClearChildren(); }
   static void Write(GenericWriter& w, const Children& field) {
-    w.Write(*field.Values().Children());
+    Codec<ChildList>::WriteOrLend(w, *field.Values().Children());
   }
-  static void Read(GenericReader& r, Children& field) { r.Read(field.Values().MakeChildren()); }
+  static void Read(GenericReader& r, Children& field) {
+    Codec<ChildList>::ReadOrTakeBack(r, field.Values().MakeChildren());
+  }
   static TypeShape Shape() { return ShapeOf<ChildList>(); }
 };
 
