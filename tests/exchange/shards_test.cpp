@@ -285,6 +285,11 @@ TEST_CASE_FIXTURE(TwoShards,
   CHECK_CONTAINS(serve("east", {}), "add --drop-exchange");
   Output({"cp", "-a", dir / "east", dir / "copy"});
   CHECK_CONTAINS(serve("copy", config), "add --take-over");
+  CHECK_CONTAINS(serve("east", {"--maintenance", "--take-over"}), "add --drop-exchange");
+  WriteFile(dir / "trial.toml", "[exchange]\nname = 'trial'\ndirectory = 'trial-exchange'\n");
+  std::filesystem::create_directory(dir / "trial-exchange");
+  RunningServer(dir / "copy", {"--config", dir / "trial.toml"}).Stop();
+  CHECK_CONTAINS(serve("copy", config), "add --take-over");
   CHECK_CONTAINS(serve("backup", config), "add --take-over");
   Output({"shardkeep", "admin", "--data", dir / "backup", "--offline", "add", "Goods"});
   CHECK_CONTAINS(serve("backup", config), "add --take-over");

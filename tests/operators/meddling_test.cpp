@@ -292,7 +292,10 @@ TEST_CASE("a rescue keeps the ledger, whatever has become of the directory") {
   WaitUntilOtherThreadsSleep();
   REQUIRE(world->SaveNow().Saved());
   SUBCASE("moved") { fs::rename(dir / "data", dir / "moved"); }
-  SUBCASE("removed") { fs::remove_all(dir / "data"); }
+  SUBCASE("removed") {
+    fs::rename(dir / "data", dir / "moved");  // So that no file is made while the others go.
+    fs::remove_all(dir / "moved");
+  }
   make();
   const std::string rescue = world->Close().rescued_to;
   detail::StoreReader store(world.Disk(), rescue);

@@ -79,6 +79,7 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK(listed.contents.points.size() == local.points.size());
   std::size_t pieces = 0;
   for (const auto& [key, of_file] : listed.pieces) pieces += of_file.size();
+  WaitFor("the end of the race of conditions", [&] { return bucket.List("race-").empty(); });
   CHECK(bucket.List("").size() == pieces + strangers.size() + 1);
   const SnapshotNumber earlier{ToNumber(primary.durable) - 3};
   CHECK((PulledWorld(bucket, detail::Concat(earlier)) == primary.worlds.at(earlier)));

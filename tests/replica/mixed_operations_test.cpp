@@ -174,7 +174,7 @@ class Caravan {
     if (is_allowed) {
       oasis.data = data;
     } else {
-      REQUIRE(ran.err.find("Nothing was changed") != std::string::npos);
+      CHECK_CONTAINS(ran.err, "Nothing was changed");
       REQUIRE(Output({"savedump", "export", data}) == before);
     }
     oasis.Start();

@@ -142,6 +142,22 @@ TEST_CASE("a backup that takes over has the replica, which keeps the play that i
   CHECK(Fields(restored.dir / "pulled", "1").at("gold") == 0);
 }
 
+TEST_CASE("an older backup can take over from one that has taken over") {
+  const MockStore store;
+  Bank primary(store.Section());
+  Bank monday(store.Section());
+  Bank tuesday(store.Section());
+  RunningServer& server = primary.Start();
+  for (const Bank* day : {&monday, &tuesday}) server.Admin({"backup", day->data});
+  SaveAndUpload(server);
+  server.Stop();
+  for (Bank* day : {&tuesday, &monday}) {
+    RunningServer& successor = day->Start({"--take-over"});
+    SaveAndUpload(successor);
+    CHECK(successor.Stop().status == 0);
+  }
+}
+
 TEST_CASE("a rescued world goes on with its replica") {
   const MockStore store;
   Bank bank("[snapshots]\nevery = '20ms'\n" + store.Section());

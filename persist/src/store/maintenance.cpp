@@ -199,7 +199,12 @@ void Maintenance::PruneFiles(const Policy& policy, Outcome& outcome) {
       catalog_.Publish(prune);
     }
     TellOf(dropped, policy);
-    if (drops_files && policy.shortfall.to_compact != 0) tip_when_room_was_made_ = before.tip;
+    if (drops_files && policy.shortfall.to_compact != 0) {
+      Manifest planned = before;
+      Prune(planned, policy);
+      const bool some_wait_for_archiving = planned.files.size() < after.files.size();
+      if (!some_wait_for_archiving) tip_when_room_was_made_ = before.tip;
+    }
     std::erase_if(verified_, [&](FileKey key) { return !before.Lists(key); });
   }
   archive_.LetGoIfPruned();

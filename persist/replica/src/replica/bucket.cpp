@@ -145,7 +145,7 @@ bool Bucket::HasSeveralWinners(const S3Access& access, bool wants_bare_etags) {
   for (int round = 0; round < kRounds && !has_several; ++round) {
     std::string etag;
     try {
-      etag = racers.front().EtagOf(name);
+      etag = racers.front().Get(name).value_or(S3Reply()).etag;
     } catch (const Error&) {
       break;
     }

@@ -26,6 +26,7 @@ std::unique_ptr<ExchangeStore> ExchangeStore::InBucket(const ReplicaLocation&,
   throw Error("this build has no S3 client; build it with -DSHARDKEEP_BUILD_REPLICA=ON");
 }
 Manifest Pull(const PullOptions&) { Refuse(); }
+SnapshotNumber NewestInReplica(const ReplicaLocation&) { Refuse(); }
 void CheckTakeover(const std::string&, const ReplicaLocation&) { Refuse(); }
 void PullTip(LockedDirectory&, const ReplicaLocation&) { Refuse(); }
 Takeover FenceAndCatchUp(LockedDirectory&, const ReplicaLocation&) { Refuse(); }

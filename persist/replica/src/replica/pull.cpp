@@ -89,6 +89,13 @@ struct TakeoverSource {
   Mirror mirror;
 };
 
+// Players are waiting, so a store that does not answer is soon given up.
+std::optional<RemoteHistory> ReadInAHurry(const ReplicaLocation& location) {
+  Bucket bucket(
+      {.location = location, .credentials = Credentials::Find(), .attempts = 2, .patience = 5s});
+  return RemoteHistory::Read(bucket);
+}
+
 }  // namespace
 
 Manifest Pull(const PullOptions& options) {
@@ -124,13 +131,15 @@ Manifest Pull(const PullOptions& options) {
   return mirror.Contents();
 }
 
+SnapshotNumber NewestInReplica(const ReplicaLocation& location) {
+  const std::optional<RemoteHistory> found = ReadInAHurry(location);
+  return found ? found->manifest.contents.tip : SnapshotNumber{};
+}
+
 void CheckTakeover(const std::string& directory, const ReplicaLocation& location) {
   // First, since its follower may bring it beyond a manifest that was read before.
   const Manifest standby = ReadStandby(FileSystem::Real(), directory).value_or(Manifest());
-  // Players are waiting, so a store that does not answer is soon given up.
-  Bucket bucket(
-      {.location = location, .credentials = Credentials::Find(), .attempts = 2, .patience = 5s});
-  const std::optional<RemoteHistory> found = RemoteHistory::Read(bucket);
+  const std::optional<RemoteHistory> found = ReadInAHurry(location);
   if (!found)
     throw RefusedError(Concat(location.Text(), " holds no replica, so it is not where ", directory,
                               " was pulled from"));

@@ -63,6 +63,9 @@ struct PullOptions {
 // a server asks for the directory.
 Manifest Pull(const PullOptions& options);
 
+// 0 if there is no replica yet. A store that does not answer is soon given up.
+SnapshotNumber NewestInReplica(const ReplicaLocation& location);
+
 // Throws unless the replica goes on from the standby. It changes nothing.
 void CheckTakeover(const std::string& directory, const ReplicaLocation& location);
 

@@ -59,12 +59,12 @@ std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::strin
   return lock != nullptr ? std::move(lock) : LockDirectory(files, directory);
 }
 
-SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory) {
+SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory, SnapshotNumber known) {
   constexpr std::uint64_t kLeap = kBlindTakeoverLeap;
   const std::string path = PathIn(directory.Path(), kManifestName);
   Catalog catalog(directory, directory.Path(),
                   ParseManifest(AsBytes(ReadWholeFile(directory, path)), path));
-  const std::uint64_t next = ToNumber(catalog.Copy().next_number);
+  const std::uint64_t next = ToNumber(std::max(catalog.Copy().next_number, known));
   const SnapshotNumber first{(next + kLeap / 2) / kLeap * kLeap + kLeap};
   catalog.Publish([&](Manifest& manifest) { manifest.next_number = first; });
   Lineage(directory, directory.Path()).RecordBlindTakeover(first);

@@ -23,8 +23,8 @@ std::shared_ptr<LockedDirectory> LockStandby(FileSystem& files, const std::strin
 // Readies a locked standby to be served although the replica cannot be reached, or a backup to be
 // served in the place of the world that the replica has. Its snapshots get
 // numbers that the old primary's never will, so that it can take the replica over later. The start
-// must begin a new timeline. Returns the first of those numbers.
-SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory);
+// must begin a new timeline. Returns the first of those numbers, which is also far beyond `known`.
+SnapshotNumber PrepareBlindTakeover(LockedDirectory& directory, SnapshotNumber known = {});
 
 // Removes the downloads that `manifest`, which must be durable, does not list. Another world's
 // files stay.

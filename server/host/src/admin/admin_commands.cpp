@@ -97,6 +97,7 @@ void Dispatch(HostCore& host, const AdminRequest& request, const Respond& respon
     const std::uint64_t changes = host.world.ChangeCount();
     const std::string output = found->second(request);
     const bool saves_first = host.config.confirm != Confirmation::kNone ||
+                             host.confirmer.IsFailing(Confirmation::kNone) ||
                              host.extras.commands_saved_first.contains(command);
     if (saves_first && host.world.ChangeCount() != changes)
       return RespondWhenSaved(host, respond, output);
@@ -149,7 +150,10 @@ void RunAdminCommand(HostCore& host, const AdminRequest& request, const Respond&
 
 void RespondWhenSaved(HostCore& host, const Respond& respond, const std::string& output) {
   host.world.AfterCommit([&host, respond, output] {
-    host.Save({}, [respond, output](const SnapshotResult& result) {
+    host.Save({}, [&host, respond, output](const SnapshotResult& result) {
+      if (host.replication.IsReplaced())
+        return respond(
+            {1, output, "that will not last: another server has taken this one's place"});
       if (result.Saved()) return respond({0, output});
       respond({1, output, "that is done, but not saved yet: " + result.error});
     });

@@ -92,7 +92,16 @@ void HostCore::WatchSaving() {
   const std::string& rescue = status.snapshots.rescued_to;
   if (rescue.empty()) return;
   if (!IsLastResort(rescue)) return RequestStop();
-  if (!std::exchange(has_logged_last_resort_, true)) log.Failure(status.snapshots.last_error);
+  if (std::exchange(has_logged_last_resort_, true)) return;
+  PassOnToRescue(status.snapshots);  // Before the operator is told to copy it.
+  log.Failure(status.snapshots.last_error);
+}
+
+// The rescue goes on with this world's replica, exchange and backups.
+void HostCore::PassOnToRescue(const SnapshotStatus& saves) {
+  last_start_.directory = FullPath(saves.rescued_to);
+  IfPossible([&] { last_start_.Write(FileSystem::Real(), saves.rescued_to); });
+  replication.Finish(saves);
 }
 
 void HostCore::WatchReplica() {
@@ -306,11 +315,11 @@ SnapshotResult HostCore::Close() {
   }
   LogLastSave(result);
   last_save_ = result;
-  if (!result.rescued_to.empty()) {
-    last_start_.directory = FullPath(result.rescued_to);
-    IfPossible([&] { last_start_.Write(FileSystem::Real(), result.rescued_to); });
+  if (const SnapshotStatus saves = world.Status(); saves.rescued_to.empty()) {
+    replication.Finish(saves);
+  } else {
+    PassOnToRescue(saves);
   }
-  replication.Finish(world.Status());
   const std::string why_replaced = replication.IsReplaced() ? WhyReplaced() : "";
   backups_.TellOfUnfinished();
   confirmer.CheckReplica();

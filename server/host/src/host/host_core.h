@@ -129,6 +129,8 @@ class HostCore {
   LoadReport Load(StartGuard& guard);
   void SetUpWorld(const LoadReport& report);
   void TellOfGoingBack(SnapshotNumber loaded);
+  void StartServing();
+  void PassOnToRescue(const SnapshotStatus& saves);
   void RecordStart(const StartGuard& guard);
   void WatchReplica();
   [[nodiscard]] std::string WhyReplaced() const;

@@ -24,6 +24,11 @@ void RefuseDormant(const LoadReport& report, std::string_view flag) {
                      flag, "."));
 }
 
+void WarnOfLostAccountChanges(const Log& log, SnapshotNumber since, const DamageError& cause) {
+  log.Warning(Concat("any bans, erasures and new passwords since snapshot ", since,
+                     " are lost: ", cause.what()));
+}
+
 }  // namespace
 
 std::vector<std::string> DescribeLoad(const LoadReport& report) {
@@ -102,6 +107,18 @@ void HostCore::RefuseIfServed() const {
 }
 
 void HostCore::Start() {
+  try {
+    StartServing();
+  } catch (const Error&) {
+    if (replication.HasStoppedPrimary())
+      log.Failure(
+          "the primary has been stopped already, so nobody serves this world until this start is "
+          "put right");
+    throw;
+  }
+}
+
+void HostCore::StartServing() {
   using Purpose = StartGuard::Purpose;
   StartGuard guard(config, options, extras.maintenance ? Purpose::kMaintenance : Purpose::kPlay);
   // The port is taken before the load, so that a busy one fails at once and writes nothing.
@@ -145,11 +162,19 @@ void HostCore::TellOfGoingBack(SnapshotNumber loaded) {
   if (!extras.after_going_back) return;
   try {
     StoreReader reader(FileSystem::Real(), config.data);
-    const SnapshotNumber newest = reader.Contents().tip;
-    if (newest != loaded) extras.after_going_back(reader.Open(newest));
+    const SnapshotNumber tip = reader.Contents().tip;
+    if (tip == loaded) return;
+    try {
+      extras.after_going_back(reader.OpenVerified(tip));
+    } catch (const DamageError& error) {
+      const std::optional<SnapshotNumber> intact =
+          reader.SurveyFiles().NewestIntact(reader.Contents());
+      if (intact <= loaded) throw;
+      extras.after_going_back(reader.OpenVerified(intact.value()));
+      WarnOfLostAccountChanges(log, intact.value(), error);
+    }
   } catch (const DamageError& error) {
-    log.Warning(Concat("any bans, erasures and new passwords since snapshot ", loaded,
-                       " are lost: ", error.what()));
+    WarnOfLostAccountChanges(log, loaded, error);
   }
 }
 

@@ -13,8 +13,10 @@ constexpr std::string_view kLastStartMagic = "SKSTART\n";
 // In the order of the file.
 template <class Start>
 auto TextsOf(Start& start) {
-  return std::array{&start.directory,     &start.config,       &start.ties.replica,
-                    &start.ties.exchange, &start.ties.backups, &start.from};
+  return std::array{
+      &start.directory,       &start.config, &start.ties.replica,     &start.ties.exchange,
+      &start.ties.backups,    &start.from,   &start.original.replica, &start.original.exchange,
+      &start.original.backups};
 }
 template <class Start>
 auto FlagsOf(Start& start) {

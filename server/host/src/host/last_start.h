@@ -17,6 +17,8 @@ struct Ties {
   std::string replica;   // Its address.
   std::string exchange;  // The world's name there.
   std::string backups;   // Their folders.
+
+  friend bool operator==(const Ties&, const Ties&) = default;
 };
 
 struct LastStart {
@@ -28,6 +30,7 @@ struct LastStart {
   std::string config;
   Ties ties;
   std::string from;
+  Ties original;  // Those of the world that this was copied from, as far as they are known.
 
   bool is_copy = false;                // It has not taken the place of the world that it is from.
   bool is_replaced = false;            // Another server has taken over its replica.

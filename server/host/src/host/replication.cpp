@@ -21,8 +21,7 @@ Replication::Replication(const Config& config, const Log& log)
   if (location_) AsUsage("", CheckCanReplicate);
 }
 
-void Replication::BeforeLoad(const Registry& types, OpenOptions& options,
-                             bool restores_copy) const {
+void Replication::BeforeLoad(const Registry& types, OpenOptions& options, bool restores_copy) {
   FileSystem& files = FileSystem::Real();
   const auto is_standby = [&] {
     return ReadStandby(files, directory_).value_or(Manifest()).tip != SnapshotNumber{};
@@ -30,13 +29,21 @@ void Replication::BeforeLoad(const Registry& types, OpenOptions& options,
   const auto judge = [&] {
     StoreReader reader(files, directory_);
     const SnapshotNumber selected = reader.Select(options.from);
-    JudgeSchema(reader.Open(selected), types, options);
+    reader.RefuseWideGap(selected);
+    JudgeSchema(options.from.empty() ? reader.Open(selected) : reader.OpenVerified(selected), types,
+                options);
     return selected;
   };
   if (restores_copy && location_) {
     options.from = Concat(judge());
+    SnapshotNumber in_replica{};  // An earlier takeover may have leapt as this one would.
+    try {
+      in_replica = NewestInReplica(*location_);
+    } catch (const Error& error) {
+      log_.Warning(Concat("the replica cannot be read yet: ", error.what()));
+    }
     log_.Warning(Concat("snapshots go on from number ",
-                        PrepareBlindTakeover(*LockDirectory(files, directory_)),
+                        PrepareBlindTakeover(*LockDirectory(files, directory_), in_replica),
                         ", and this server takes the replica over"));
   }
   if (!is_standby()) return;
@@ -56,6 +63,7 @@ void Replication::BeforeLoad(const Registry& types, OpenOptions& options,
     judge();  // The primary may have had a newer build since the last pull.
     has_caught_up = TakeoverStep([&] {
       const Takeover done = FenceAndCatchUp(*lock, *location_);
+      has_stopped_primary_ = true;
       log_.Info(Concat("taking over ", location_->Text(), " at snapshot ", done.tip));
       if (!done.history_error.empty())
         log_.Warning("some older snapshots are left in the replica only: " + done.history_error);

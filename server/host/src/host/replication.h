@@ -20,7 +20,8 @@ class Replication {
   // If the directory is a standby: sends its follower away, fences the old primary, and catches up.
   // A start that is bound to fail throws before the fencing. If the replica cannot be reached, it
   // sets `options.from`. So it does if it `restores_copy`, which then takes the replica over.
-  void BeforeLoad(const Registry& types, OpenOptions& options, bool restores_copy) const;
+  void BeforeLoad(const Registry& types, OpenOptions& options, bool restores_copy);
+  [[nodiscard]] bool HasStoppedPrimary() const { return has_stopped_primary_; }
 
   // Before the first snapshot. `on_progress` is called on another thread when ConfirmedSnapshot
   // rises.
@@ -80,7 +81,8 @@ class Replication {
   std::shared_ptr<FileSystem> locked_directory_;
   std::unique_ptr<Replicator> replicator_;
   std::optional<Lineage> lineage_;  // While there is no replicator to have it.
-  bool was_replaced_ = false;       // By the time that the replicator ended.
+  bool was_replaced_ = false;
+  bool has_stopped_primary_ = false;  // By the time that the replicator ended.
   SnapshotNumber noted_{};
   Instant noted_cut_ = std::chrono::steady_clock::now();
   SnapshotNumber last_change_{};

@@ -53,14 +53,20 @@ StartGuard::StartGuard(const Config& config, const HostOptions& options, Purpose
   record_ = last_.value_or(LastStart());
   record_.directory = FullPath(directory_);
   record_.is_copy = is_copy_;
+  if (is_copy_ && record_.original == Ties()) record_.original = record_.ties;
   if (purpose == Purpose::kOffline) return;
 
   RefuseReplaced();
+  for (const auto tie : {&Ties::replica, &Ties::exchange, &Ties::backups}) {
+    if ((ties_.*tie).empty() || ties_.*tie != record_.original.*tie) continue;
+    is_copy_ = true;  // Even if it has had ties of its own since.
+    if (tie == &Ties::exchange) RefuseTakingPlace("its name in the exchange, and its travellers");
+  }
   if (is_standby && !options.takeover_file.empty()) RefuseTakingPlace("the primary's place");
   if (is_standby && !ties_.exchange.empty()) RefuseTakingPlace("its name in the exchange");
   const auto shares = [&](std::string Ties::* tie) {
-    return !(ties_.*tie).empty() &&
-           (!last_ || (last_->ties.*tie).empty() || last_->ties.*tie == ties_.*tie);
+    const std::string& original = record_.original.*tie;
+    return !(ties_.*tie).empty() && (original.empty() || original == ties_.*tie);
   };
   if (shares(&Ties::replica))
     RefuseTakingPlace("its replica, and stop the server that writes that");
@@ -72,7 +78,10 @@ StartGuard::StartGuard(const Config& config, const HostOptions& options, Purpose
   may_be_behind_ = restores_copy_ || !options.from.empty() || record_.may_be_behind_its_log;
   record_.from = options.from;
   record_.may_be_behind_its_log = may_be_behind_ && purpose == Purpose::kMaintenance;
-  if (takes_over_) record_.is_copy = false;
+  if (takes_over_) {
+    record_.is_copy = false;
+    record_.original = {};
+  }
   if (purpose == Purpose::kMaintenance && !takes_over_) return;  // It may go without its ties.
   record_.config = options.config.empty() ? "" : FullPath(options.config);
   record_.ties = ties_;
@@ -104,7 +113,7 @@ void StartGuard::RefuseTakingPlace(const std::string& what) const {
 }
 
 void StartGuard::RefuseDroppedTies() const {
-  if (!last_ || (is_copy_ && !takes_over_) || purpose_ == Purpose::kMaintenance) return;
+  if (!last_ || (!takes_over_ && (is_copy_ || purpose_ == Purpose::kMaintenance))) return;
   std::vector<std::string> dropped;
   std::string flags;
   const auto check = [&](std::string Ties::* tie, bool is_accepted, std::string_view label,
@@ -144,6 +153,8 @@ void StartGuard::CheckExchange(const std::string& name) {
   if (name.empty()) return;
   if (name == ties_.exchange && purpose_ != Purpose::kOffline)
     RefuseTakingPlace("its name in the exchange, and its travellers");
+  if (is_copy_ && !takes_over_ && record_.original.exchange.empty())
+    record_.original.exchange = name;
   // With no record of the last start, only the world can say that it has been in an exchange.
   const bool is_on_record = last_ && !last_->directory.empty() && !last_->is_copy;
   if (is_on_record || record_.is_copy || !record_.ties.exchange.empty()) return;
