@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/at_scope_exit.h"
+#include "base/os/paths.h"
 #include "base/os/windows_api.h"
 #include "base/whole_file.h"
 

@@ -11,10 +11,10 @@ namespace shardkeep::detail {
 namespace {
 
 [[noreturn]] void RefuseWrongs(std::vector<std::string> wrongs) {
-  constexpr std::size_t kMostListed = 50;
-  if (wrongs.size() > kMostListed) {
-    const std::size_t more = wrongs.size() - kMostListed;
-    wrongs.resize(kMostListed);
+  constexpr std::size_t kMostWrongsListed = 50;
+  if (wrongs.size() > kMostWrongsListed) {
+    const std::size_t more = wrongs.size() - kMostWrongsListed;
+    wrongs.resize(kMostWrongsListed);
     wrongs.push_back(Concat("and ", more, " more"));
   }
   throw UsageError(Concat(
