@@ -100,8 +100,11 @@ TEST_CASE("drill: the arena example is scheduled, backed up, restored, killed an
   CHECK(PotionsIn(dir / "backup") == 4);  // Those in bob's vault are not saved.
 
   const std::string hero = std::to_string(ann->serial);
-  arena->Admin({"delete", Fields(dir / "one", hero).at("backpack").dump()});
-  CHECK_CONTAINS(arena->Admin({"restore", hero, "--from", "rich", "--apply"}),
+  const auto id_of = [&](const std::string& serial) {
+    return IdOfRow(JsonOutput({"savedump", "show", dir / "one", serial}));
+  };
+  arena->Admin({"delete", id_of(Fields(dir / "one", hero).at("backpack").dump())});
+  CHECK_CONTAINS(arena->Admin({"restore", id_of(hero), "--from", "rich", "--apply"}),
                  "Restored 5 objects");
   httplib::Client metrics("127.0.0.1", arena->NumberAfter("metrics at http://127.0.0.1:"));
   WaitFor("the game's metric", [&] {
