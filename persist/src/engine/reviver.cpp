@@ -54,19 +54,18 @@ std::unique_ptr<Dormant> Reviver::Read(ByteSpan record, void* object) const {
   return dormant;
 }
 
-void Reviver::Check(ByteSpan record) const {
-  const AnyObject trial = MakeDefault(TypeIn(record));
+AnyObject Reviver::ReadOnTrial(ByteSpan record) const {
+  AnyObject trial = MakeDefault(TypeIn(record));
   const ForbidFollowingRefs forbidden(kReadingOnTrial);
   Read(record, trial.Object());
+  return trial;
 }
 
+void Reviver::Check(ByteSpan record) const { static_cast<void>(ReadOnTrial(record)); }
+
 std::vector<std::string> Reviver::ConservedIn(ByteSpan record) const {
-  const TypeInfo& type = TypeIn(record);
-  const AnyObject trial = MakeDefault(type);
-  {
-    const ForbidFollowingRefs forbidden(kReadingOnTrial);
-    Read(record, trial.Object());
-  }
+  const AnyObject trial = ReadOnTrial(record);
+  const TypeInfo& type = *trial.Type();
   return database_.state_->transactions.Accounts().DescribeAmountsOf(
       type, *type.to_entity(trial.Object()));
 }

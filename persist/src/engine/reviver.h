@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shardkeep/persist/database.h>
+#include <shardkeep/persist/owned.h>
 
 #include <unordered_map>
 
@@ -56,6 +57,7 @@ class Reviver : public NewIds {
   [[nodiscard]] const TypeInfo& TypeIn(ByteSpan record) const;
   static void RefuseDormantConverters(const ReadPlan& plan);
   std::unique_ptr<Dormant> Read(ByteSpan record, void* object) const;
+  [[nodiscard]] AnyObject ReadOnTrial(ByteSpan record) const;
 
   void ReadOver(const Entity& entity, ByteSpan record);
 

@@ -19,8 +19,8 @@ namespace {
 
 constexpr int kRounds = 20;
 constexpr int kFirstRoundOfBits = 8;  // From here on numbers are 0 or 1, which fit a bit-field.
-constexpr int kFirstRoundOfEdges =
-    10;                            // From here on a tested one is beside a condition's constant.
+// From here on a tested one is beside a condition's constant.
+constexpr int kFirstRoundOfEdges = 10;
 constexpr int kDeepestSample = 3;  // Ends recursive types.
 
 void AddEdges(const Expression& condition, std::vector<std::uint64_t>& edges) {

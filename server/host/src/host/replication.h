@@ -81,8 +81,8 @@ class Replication {
   std::shared_ptr<FileSystem> locked_directory_;
   std::unique_ptr<Replicator> replicator_;
   std::optional<Lineage> lineage_;  // While there is no replicator to have it.
-  bool was_replaced_ = false;
-  bool has_stopped_primary_ = false;  // By the time that the replicator ended.
+  bool was_replaced_ = false;       // By the time that the replicator ended.
+  bool has_stopped_primary_ = false;
   SnapshotNumber noted_{};
   Instant noted_cut_ = std::chrono::steady_clock::now();
   SnapshotNumber last_change_{};
