@@ -69,7 +69,9 @@ TEST_CASE("on a full disk the game goes on and says so, and saving resumes with 
   std::string long_name;
   for (std::mt19937 random(1); long_name.size() < 8000;)
     long_name += static_cast<char>('a' + random() % 26);
-  server.Admin({"set", "1:1", "name", long_name});
+  // After a slow start the journal is past the limit already, and the answer says so.
+  const Ran set = server.TryAdmin({"set", "1:1", "name", long_name});
+  if (set.status != 0) CHECK_CONTAINS(set.err, "that is done, but not saved yet");
   CHECK(server.TryAdmin({"save"}).status == 1);
   WaitFor("more failures", [&] { return server.Status().at("failures") > 5; });
   CHECK_CONTAINS(server.Admin({"status"}), "FAILING");
