@@ -10,6 +10,7 @@ shardkeep_add_library(server
   src/players/account.h
   src/players/account_admin.cpp
   src/players/account_changes.cpp
+  src/players/accounts_file.cpp
   src/players/command.cpp
   src/players/password.cpp
   src/players/player_admin.cpp

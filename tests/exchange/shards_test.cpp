@@ -89,6 +89,56 @@ TEST_CASE_FIXTURE(TwoShards,
   CHECK_CONTAINS(Start("west").Log(), "but this one does not know it");
 }
 
+TEST_CASE_FIXTURE(TwoShards, "all the characters of an account travel together, exactly once") {
+  const RunningServer& east = Start("east");
+  const RunningServer& west = Start("west");
+  WaitUntilAcquainted();
+  const std::string first = IdOn(Client(east.port).Ask("register ann pw"), "ok");
+  const std::string second = IdOn(Client(east.port).Ask("register spare pw"), "ok");
+  east.Admin({"attach", "spare", IdOn(east.Admin({"add", "Player", "--at", "1,1,0"}), "added")});
+  east.Admin({"attach", "ann", second, "--also"});
+  east.Admin({"set", second, "map", "1"});
+  east.Admin({"save", "--name", "home"});
+  const std::int64_t gold = GoldIn(east.data) + GoldIn(west.data);
+  // The game's hook moves each who arrives to map 0, but not one who comes back.
+  const auto check_has_both = [&](const RunningServer& server, const RunningServer& other,
+                                  const std::string& map = "0") {
+    Client ann(server.port);
+    REQUIRE(ann.Ask("login ann pw").starts_with("ok"));
+    CHECK_CONTAINS(ann.Ask("inventory"), "Gold x100");
+    CHECK_CONTAINS(ann.Ask("switch spare"), "ok");
+    CHECK_CONTAINS(ann.Ask("inventory"), "Gold x100");
+    CHECK_CONTAINS(ann.Ask("look"), "on map " + map);
+    CHECK(!HasAccount(other, "ann"));
+    for (const RunningServer* each : {&server, &other}) each->Admin({"save"});
+    CHECK(GoldIn(server.data) + GoldIn(other.data) == gold);
+    CHECK(JsonOutput({"savedump", "find", other.data, "--name", "spare", "--type", "Player"})
+              .empty());
+  };
+
+  // The one that is being played is not the one that is sent.
+  Client playing(east.port);
+  playing.Ask("login ann pw");
+  playing.Ask("switch 2");
+  east.Admin({"transfer", first, "--to", "west"});
+  playing.Reply();
+  CHECK_CONTAINS(playing.events, "you are leaving for west");
+  check_has_both(west, east);
+
+  const RunningServer& gone_back = Start("east", {"--from", "home"});
+  CHECK_CONTAINS(gone_back.Log(), "\"spare\" has left for west since");
+  check_has_both(west, gone_back);
+  const RunningServer& west_again = Start("west", {"--from", "1"});
+  check_has_both(west_again, gone_back);
+
+  // A refusal sends both back.
+  Client(gone_back.port).Ask("register ann other");
+  const std::string there = IdOn(Client(west_again.port).Ask("login ann pw"), "ok");
+  west_again.Admin({"set", IdOn(west_again.Admin({"accounts"}), "\"spare\""), "map", "1"});
+  CHECK_CONTAINS(west_again.TryAdmin({"transfer", there, "--to", "east"}).err, "is taken");
+  check_has_both(west_again, gone_back, "1");
+}
+
 TEST_CASE_FIXTURE(TwoShards, "a clash of names is refused, and status shows who is in transit") {
   const RunningServer& east = Start("east");
   Start("west");

@@ -13,18 +13,17 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
     <chars><char index="4">1</char><char index="1">0x3</char></chars></account>
   <account><username>Sir Robin</username>
     <cryptPassword>EF-3C-DA-7D-AA-B4-82-2F-19-C5-55-82-00-40-2A-4C</cryptPassword>
-    <accessLevel>Seer</accessLevel><totalCurrency>2.000001</totalCurrency></account>
+    <accessLevel>Seer</accessLevel><totalCurrency>2.000001</totalCurrency>
+    <SecureAccounts><char index="0">9</char></SecureAccounts><own a="b"><ip>::1</ip></own></account>
 </accounts>)");
   return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  std::vector<detail::RunuoAccount> accounts;
-  try {
-    accounts = detail::ParseRunuoAccounts(test::TextOf(data, size), "accounts.xml");
-  } catch (const DamageError&) {
-    return 0;
-  }
+  std::vector<std::string> faults;
+  std::vector<detail::RunuoAccount> accounts =
+      detail::ParseAccountsFile(test::TextOf(data, size), "accounts.xml", faults);
+  if (!faults.empty()) return 0;
   // Argon2id is slow on purpose.
   for (detail::RunuoAccount& account : accounts) account.plain_password.clear();
 

@@ -10,7 +10,7 @@ constexpr const char* kAccountsFile =
     R"(<?xml version="1.0" encoding="utf-8"?>
 <accounts count="7">
   <account><username>Plain</username><password>fish &amp; chips</password>
-    <chars><char index="0">1</char></chars><ofAFork>ignored</ofAFork></account>
+    <chars><char index="0">1</char></chars><ofAFork>kept</ofAFork></account>
   <account><username>md5</username>
     <cryptPassword>EF-3C-DA-7D-AA-B4-82-2F-19-C5-55-82-00-40-2A-4C</cryptPassword>
     <chars><char index="0">999</char></chars></account>

@@ -63,10 +63,71 @@ TEST_CASE_FIXTURE(Saves, "copied backups are put in order by the dates in their 
   REQUIRE(listed.size() == in_order.size());
   for (std::size_t i = 0; i < in_order.size(); ++i)
     CHECK(listed[i].at("path") == dir / in_order[i]);
-  CHECK(listed[1].at("time").get<std::string>().starts_with("2010-05-0"));
+  CHECK(listed[1].at("rotated").get<std::string>().starts_with("2010-05-0"));
   CHECK(Json::parse(Savedump({"info", "--at", "3", "--json"}).out).at("folder") ==
         dir / in_order[2]);
   CHECK_CONTAINS(Savedump({"info", "--at", "7"}).err, "holds 6 saves");
+}
+
+// Each save's folder, when it was saved and when it was rotated, as seen from far west of
+// Greenwich.
+Words TimesOfBackups(const std::string& folder) {
+  Words rows;
+  for (const Json& row : Json::parse(
+           Output({"env", "TZ=PST8", ProgramPath("savedump"), "snapshots", folder, "--json"}))) {
+    const auto minute = [&](const char* key) {
+      return row.at(key).get<std::string>().substr(0, 16);
+    };
+    rows.push_back(minute("time") + " " + minute("rotated"));
+  }
+  return rows;
+}
+
+TEST_CASE_FIXTURE(Saves,
+                  "a backup holds the save before its rotation, which is in UTC since 2013") {
+  for (const char* folder :
+       {"new/Third Backup (3-4-2020 10-0-0)", "new/Second Backup (3-4-2020 10-5-0)",
+        "new/Most Recent (3-4-2020 11-30-0)", "old/Most Recent (3-4-2010 10-0-0)",
+        "kept/Most Recent (3-4-2020 10-0-0)"})
+    Write({}, {}, folder);
+  CHECK(TimesOfBackups(dir / "new") == Words{"2020-04-03T09:55 2020-04-03T10:00",
+                                             "2020-04-03T10:00 2020-04-03T10:05",
+                                             "2020-04-03T10:05 2020-04-03T11:30"});
+  CHECK(TimesOfBackups(dir / "old") == Words{"2010-04-03T18:00 2010-04-03T18:00"});
+  CHECK(JsonOutput({"savedump", "info", dir / "new", "--at", "3"}).at("saved_at") ==
+        "2020-04-03T10:05:00.000Z");
+  Output({"touch", "-d", "2020-04-03T09:40:00Z",
+          dir / "kept/Most Recent (3-4-2020 10-0-0)/Items/Items.bin"});
+  CHECK(TimesOfBackups(dir / "kept") == Words{"2020-04-03T09:40 2020-04-03T10:00"});
+}
+
+TEST_CASE_FIXTURE(Saves, "where one name has the month first, so have those beside it") {
+  for (const char* folder : {"us/2-1-2020-0-0-0", "us/1-30-2020-0-0-0", "us/1-3-2020-0-0-0"})
+    Write({}, {}, folder);
+  CHECK(TimesOfBackups(dir / "us") == Words{"2020-01-03T00:00 2020-01-03T00:00",
+                                            "2020-01-30T00:00 2020-01-30T00:00",
+                                            "2020-02-01T00:00 2020-02-01T00:00"});
+}
+
+TEST_CASE_FIXTURE(Saves, "an incomplete backup is named, and hides no other") {
+  for (const char* folder : {"Third Backup", "Second Backup", "Most Recent"})
+    Write({{kItem + 1, "Katana", ItemBytes(9, 1)}},
+          {{1, "Hero", MobileBytes(31, false, {kItem + 1})}}, folder);
+  SUBCASE("with a file missing") { std::filesystem::remove(dir / "Second Backup/Items/Items.bin"); }
+  SUBCASE("with a file cut short") {
+    std::filesystem::resize_file(dir / "Second Backup/Items/Items.idx", 10);
+  }
+  SUBCASE("with no items yet") { std::filesystem::remove_all(dir / "Second Backup/Items"); }
+  const Ran listed = Savedump({"snapshots", "--json"});
+  const Ran history = Savedump({"history", "0x40000001", "--json"});
+  for (const Ran& ran : {listed, history}) {
+    REQUIRE(ran.status == 0);
+    CHECK_CONTAINS(ran.err, "Second Backup");
+  }
+  const Json rows = Json::parse(listed.out);
+  CHECK(Json{rows.at(0).at("items"), rows.at(1).at("items"), rows.at(2).at("items")} ==
+        Json{1, nullptr, 1});
+  CHECK(Json::parse(history.out).size() == 1);  // It has neither vanished nor appeared.
 }
 
 TEST_CASE_FIXTURE(Saves,

@@ -123,6 +123,53 @@ after = "skill_mask"
 }
 
 TEST_CASE_FIXTURE(Fork,
+                  "a layout's field can follow one that it has added, however the file was saved") {
+  WriteWith(9, {.after_version = Bytes().I32({-3}).U8(1).String("x").Vint(300).U8(7).text}, 31, {});
+  std::string layout = R"([item]
+version = 9
+add = [
+  { name = "qualité", type = "int", after = "version" },
+  { name = "last", type = "byte", after = "version" },
+  { name = "bound", type = "bool", after = "qualité" },
+  { name = "rarity", type = "vint", after = "qualité" },
+  { name = "absent", type = "int", after = "hue", flag = 0x20000000 },
+  { name = "to", type = "string", after = "bound" },
+]
+)";
+  SUBCASE("plainly") {}
+  SUBCASE("on Windows") {
+    for (std::size_t at = 0; (at = layout.find('\n', at)) != std::string::npos; at += 2)
+      layout.insert(at, "\r");
+    layout.insert(0, "\xEF\xBB\xBF");
+  }
+  CheckIsReadWith(layout);
+  CHECK(Katana().at("fork") ==
+        Json::parse(R"([["bound", ["true"]], ["last", ["7"]], ["qualité", ["-3"]],
+                                               ["rarity", ["300"]], ["to", ["x"]]])"));
+  for (const char* other : {"[item]\rversion = 9\r", "[item]\nversion = 9 # qualit\xE9\n"})
+    CHECK_CONTAINS(Savedump(WithLayout(other, {"verify"})).err, "fork.toml");
+}
+
+TEST_CASE_FIXTURE(Fork, "a DeltaTime that a layout adds is no change in a diff") {
+  const auto write = [&](const std::string& folder, std::int64_t ticks, int tier) {
+    const Quirks quirks{.after_version = Bytes().Raw(ticks).I32({tier}).text};
+    Write({{kItem + 1, "Thing", ItemBytes(9, -1, {}, quirks)}}, {}, folder);
+  };
+  write("a", 0, 1);
+  write("b", -5 * kTicksPerMinute, 1);
+  write("c", -10 * kTicksPerMinute, 2);
+  const auto diff = [&](const std::string& from, const std::string& to) {
+    return Run(WithLayout(
+                   R"(item = { version = 9, add = [{ name = "made", type = "DeltaTime", after = "version" }, { name = "tier", type = "int", after = "made" }] })",
+                   {"savedump", "diff", dir / from, dir / to}))
+        .out;
+  };
+  CHECK(diff("a", "b") == "0 added, 0 removed, 0 changed\n");
+  CHECK_CONTAINS(diff("b", "c"), "runuo.fork[\"tier\"]");
+  CHECK(diff("b", "c").find("made") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Fork,
                   "when only mobiles fail, a query on items works and says what it left out") {
   WriteWith(9, {}, 31, {.lacks_race = true});
   const Ran ran =

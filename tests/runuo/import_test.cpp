@@ -103,6 +103,48 @@ TEST_CASE_FIXTURE(
   CHECK_FALSE(std::filesystem::exists(data));
 }
 
+TEST_CASE_FIXTURE(Saves, "what RunUO's loader takes is imported, unless records would be lost") {
+  namespace fs = std::filesystem;
+  Write({{kItem + 1, "Old", ItemBytes(9)}, {kItem + 2, "Thing", ItemBytes(9)}}, {});
+  const std::string items = dir / "Saves/Items/Items";
+  std::string warning;
+  SUBCASE("padded with zeros") {
+    for (const char* file : {"Items/Items.idx", "Items/Items.bin", "Items/Items.tdb",
+                             "mobiles/MOBILES.idx", "mobiles/MOBILES.bin"})
+      fs::resize_file(dir / "Saves/" + file, 1U << 20U);
+    CHECK_CONTAINS(Savedump({"verify"}).out, "ok\n");
+  }
+  SUBCASE("with more than it counts") {
+    WriteFile(items + ".idx", ReadFile(items + ".idx") + "left over");
+    warning = "the rest is passed over";
+  }
+  SUBCASE("with an empty index alone") {
+    fs::remove(dir / "Saves/mobiles/MOBILES.tdb");
+    fs::remove(dir / "Saves/mobiles/MOBILES.bin");
+  }
+  SUBCASE("with no files of mobiles") {
+    fs::remove_all(dir / "Saves/mobiles");
+    warning = "so there are no mobiles";
+  }
+  SUBCASE("with a serial twice") {
+    Write({{kItem + 1, "Old", ItemBytes(9)},
+           {kItem + 2, "Thing", ItemBytes(9)},
+           {kItem + 1, "New", ItemBytes(9)}},
+          {});
+    warning = "the earlier Old is left out";
+  }
+  const std::string report = Import().out;
+  CHECK_CONTAINS(report, "Imported 2 items, 0 mobiles");
+  CHECK_CONTAINS(report, warning.empty() ? "Warnings (1)" : warning);
+
+  for (const std::string extension : {".idx", ".tdb", ".bin"}) {
+    fs::remove_all(data);
+    fs::rename(items + extension, items + ".aside");
+    CHECK_CONTAINS(Import().err, "Items" + extension + " is missing");
+    fs::rename(items + ".aside", items + extension);
+  }
+}
+
 TEST_CASE_FIXTURE(Saves, "savedump follows an item across a folder of backups") {
   const auto holder = [](int serial, const std::vector<std::int32_t>& held) {
     return FixtureRecord{serial, "Hero", MobileBytes(31, false, held)};

@@ -74,6 +74,23 @@ void AddCommands(shardkeep::Game& game) {
     if (c.arguments.size() > 1) Self(c).Edit()->gold -= gold;
     return std::to_string(c.shard.AccountOf(c.character)->gold);
   });
+  game.AddCommand("statement", "", [](Command& c) {
+    const shardkeep::AccountInfo account = c.shard.AccountOf(c.character).value();
+    for (const auto& [name, texts] : account.extras) {
+      for (const std::string& text : texts)
+        c.lines.push_back(std::string(name).append(" ").append(text));
+    }
+    return std::to_string(account.gold) + " " + std::to_string(account.secured_gold) + " " +
+           std::to_string(account.sovereigns);
+  });
+  game.AddCommand("release", "GOLD", [](Command& c) {  // It costs a sovereign.
+    const int gold = c.Number(0, -100, 100'000'000);
+    const shardkeep::AccountInfo account = c.shard.AccountOf(c.character).value();
+    c.shard.SetSecuredGold(c.character, account.secured_gold - gold);
+    c.shard.SetAccountGold(c.character, account.gold + gold);
+    c.shard.SetSovereigns(c.character, account.sovereigns - 1);
+    return "";
+  });
   game.AddCommand("receipt", "", [](Command& c) {
     Deposit(c);
     c.shard.WhenDurable([&shard = c.shard, who = c.character](shardkeep::SnapshotNumber) {

@@ -246,6 +246,8 @@ int History(const Options& options, Context& context) {
   std::vector<Moment> moments = kind == SaveKind::kRunuo
                                     ? MomentsInBackups(options, context, id)
                                     : MomentsInStore(options.path, context, id);
+  if (kind == SaveKind::kRunuo && moments.empty())
+    throw DamageError(options.path + " holds no save that is complete");
   // Of the last snapshot that was looked at, since a running server may have saved more.
   std::unique_ptr<SavedLedger> ledger;
   if (kind != SaveKind::kRunuo && !moments.empty()) {

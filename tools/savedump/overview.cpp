@@ -92,15 +92,20 @@ std::string SummaryOf(const Table& all, const std::vector<SnapshotNumber>& numbe
                 label(*others.front()), " to ", label(*others.back()), "; --all lists them.\n");
 }
 
-Table RunuoBackups(const std::string& path, const Context& context) {
-  Table table{{"path", "time", "items", "mobiles", "snapshot"}};
+Table RunuoBackups(const std::string& path, Context& context) {
+  Table table{{"path", "time", "items", "mobiles", "snapshot", "rotated"}};
   for (const std::string& folder : RunuoSavesInOrder(path)) {
     context.CheckTime();
     const runuo::SavesFolder saves(FileSystem::Real(), folder);
-    table.rows.push_back({Cell::Text(folder), Cell::Of(TimeOfRunuoSave(folder)),
-                          Cell::Count(saves.items.entries.size()),
-                          Cell::Count(saves.mobiles.entries.size()),
-                          Cell::Count(table.rows.size() + 1)});
+    const std::string cause = saves.WhyIncomplete();
+    if (!cause.empty()) context.Note("warning: a backup is incomplete: " + cause);
+    const auto count = [&](const runuo::Table& its) {
+      return cause.empty() ? Cell::Count(its.entries.size()) : Cell::Null();
+    };
+    const RunuoTimes times = TimesOfRunuoSave(folder);
+    table.rows.push_back({Cell::Text(folder), Cell::Of(times.saved), count(saves.items),
+                          count(saves.mobiles), Cell::Count(table.rows.size() + 1),
+                          times.rotated ? Cell::Of(*times.rotated) : Cell::Null()});
   }
   return table;
 }

@@ -3,13 +3,18 @@
 
 #include <shardkeep/persist/time.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace shardkeep::savedump {
 
-// A save has no time in it. This goes by the one in its folder's name, or else by its files'.
-WallTime TimeOfRunuoSave(const std::string& folder);
+// A save has no time in it, so these come from its files, its name, and the names beside it.
+struct RunuoTimes {
+  WallTime saved;
+  std::optional<WallTime> rotated;  // When RunUO made a backup of it, as its name says.
+};
+RunuoTimes TimesOfRunuoSave(const std::string& folder);
 
 // Text that differs for another folder, and once this one has been saved over.
 std::string StampOfRunuoSave(const std::string& folder);

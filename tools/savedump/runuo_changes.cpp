@@ -54,6 +54,24 @@ std::vector<std::pair<std::string, const Value*>> PartsOf(const Value* value) {
   return parts;
 }
 
+// As the rows of a diff name the fields of that type that a fork has added.
+std::set<std::string> KeysOfDeltaTimes(const runuo::ForkRecords& records) {
+  detail::TypeShape text;
+  text.kind = TypeKind::kString;
+  std::set<std::string> keys;
+  for (const auto& [version, record] : records) {
+    for (const runuo::AddedField& field : record.added) {
+      Value name;
+      name.type = &text;
+      name.present = true;
+      name.text = field.name;
+      if (field.type == runuo::FieldType::kDeltaTime)
+        keys.insert(Concat("runuo.fork[", detail::ValueText(name, {}), "]"));
+    }
+  }
+  return keys;
+}
+
 std::optional<std::int64_t> LastStatGain(const Save& save, const detail::Record& record) {
   Value mobile;
   detail::DecodeRecord(save.Layouts(), record.bytes, mobile);
@@ -84,7 +102,11 @@ std::int64_t TicksBetween(const Save& before, const Save& after) {
 }  // namespace
 
 RunuoChanges::RunuoChanges(const Save& before, const Save& after)
-    : before_(before), after_(after), elapsed_(TicksBetween(before, after)) {}
+    : before_(before),
+      after_(after),
+      elapsed_(TicksBetween(before, after)),
+      relative_in_items_(KeysOfDeltaTimes(after.runuo->Layout().items)),
+      relative_in_mobiles_(KeysOfDeltaTimes(after.runuo->Layout().mobiles)) {}
 
 Table RunuoChanges::Between(const detail::Record& old, const detail::Record& now) const {
   Value was;
@@ -106,6 +128,9 @@ Table RunuoChanges::Between(const detail::Record& old, const detail::Record& now
   if (was_raw || is_raw) return rows;
   for (std::size_t i = 0; i < is.items.size(); ++i)  // One serial is always of the same kind.
     Compare(is.items[i].field->name, &was.items.at(i), &is.items[i], rows);
+  const std::set<std::string>& relative =
+      KindOf(now.id.serial) == EntityKind::kItem ? relative_in_items_ : relative_in_mobiles_;
+  std::erase_if(rows.rows, [&](const auto& row) { return relative.contains(row[0].text); });
   return rows;
 }
 

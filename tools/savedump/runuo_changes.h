@@ -1,9 +1,9 @@
 // What has really changed between two RunUO saves.
 //
 // RunUO writes many times as their distance from the moment of the save, so those differ in every
-// save although nothing has happened. The base fields of that kind are left out. In a subclass's
-// bytes they cannot be told by name, but each is eight bytes that have fallen by about the time
-// between the two saves.
+// save although nothing has happened. The base fields of that kind are left out, as are a fork's.
+// In a subclass's bytes they cannot be told by name, but each is eight bytes that have fallen by
+// about the time between the two saves.
 #pragma once
 
 #include "scan.h"
@@ -28,6 +28,8 @@ class RunuoChanges {
   const Save& before_;
   const Save& after_;
   std::int64_t elapsed_;  // In RunUO's ticks.
+  std::set<std::string> relative_in_items_;
+  std::set<std::string> relative_in_mobiles_;
 };
 
 }  // namespace shardkeep::savedump

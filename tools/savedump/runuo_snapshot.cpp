@@ -200,7 +200,7 @@ bool IsUndecoded(const detail::Layout& layout) {
 }
 
 detail::SnapshotView SnapshotOfRunuoSave(const RunuoSave& save) {
-  return MakeMemorySnapshot(save.folder, TimeOfRunuoSave(save.folder),
+  return MakeMemorySnapshot(save.folder, TimesOfRunuoSave(save.folder).saved,
                             [&](auto& layouts, auto& frame, auto& info) {
                               SnapshotBuilder(save, layouts, frame, info).AddAll();
                             });

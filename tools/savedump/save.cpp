@@ -115,6 +115,7 @@ detail::SnapshotView Save::OpenRunuo(const Options& options, RunuoDepth depth,
       runuo->undecodable ? runuo->undecodable->Causes() : std::vector<std::string>();
   if (faults != nullptr) {
     faults->insert(faults->end(), runuo->damage.begin(), runuo->damage.end());
+    faults->insert(faults->end(), runuo->oddities.begin(), runuo->oddities.end());
     faults->insert(faults->end(), causes.begin(), causes.end());
   } else if (!runuo->damage.empty()) {
     throw DamageError(Concat(runuo->damage.front(), "\n  To list all the damage: savedump verify ",
@@ -124,6 +125,8 @@ detail::SnapshotView Save::OpenRunuo(const Options& options, RunuoDepth depth,
                         " are left out, so only their serials and types are known\n  ",
                         detail::Join(causes, "\n  ")));
   }
+  if (faults == nullptr && !runuo->oddities.empty())
+    context.Note("warning: " + runuo->oddities.front());
   return opened;
 }
 

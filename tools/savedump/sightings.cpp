@@ -114,7 +114,13 @@ std::vector<Moment> MomentsInBackups(const Options& options, Context& context, O
   std::vector<Moment> moments;
   for (const std::string& folder : RunuoSavesInOrder(options.path)) {
     context.CheckTime();
-    const Save save(options.On(folder, ""), context);
+    std::vector<std::string> faults;
+    const Save save(options.On(folder, ""), context, RunuoDepth::kFields, &faults);
+    if (const std::string cause = save.runuo->WhyIncomplete(); !cause.empty()) {
+      context.Note("warning: a backup is left out: " + cause);
+      continue;
+    }
+    if (!faults.empty()) context.Note("warning: " + faults.front());
     moments.push_back({Cell::Text(folder), save.view.Info().time, Watcher(save.view, id).At(0)});
   }
   return moments;

@@ -26,6 +26,7 @@ std::optional<std::string> ReadAsText(Reader& in, FieldType type) {
     case FieldType::kUInt:
       return Concat(in.ReadUInt());
     case FieldType::kLong:
+    case FieldType::kDeltaTime:
       return Concat(in.ReadLong());
     case FieldType::kULong:
       return Concat(in.ReadULong());

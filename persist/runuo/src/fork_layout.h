@@ -20,6 +20,7 @@ enum class FieldType : std::uint8_t {
   kInt,
   kUInt,
   kLong,
+  kDeltaTime,  // A long that is relative to the moment of the save.
   kULong,
   kFloat,
   kDouble,

@@ -41,7 +41,7 @@ constexpr std::array<std::pair<std::string_view, FieldType>, 36> kTypeNames = {{
     {"mobile", FieldType::kSerial},
     {"datetime", FieldType::kLong},
     {"timespan", FieldType::kLong},
-    {"deltatime", FieldType::kLong},
+    {"deltatime", FieldType::kDeltaTime},
     {"map", FieldType::kByte},
     {"point2d", FieldType::kPoint2D},
     {"p2", FieldType::kPoint2D},
@@ -137,6 +137,7 @@ class RecordReader {
     std::vector<std::string> names;
     names.reserve(fields_.size());
     for (const FieldName& field : fields_) names.push_back(field.name);
+    for (const AddedField& field : record_.added) names.push_back(field.name);
     throw Error(NoSuch(Concat("version ", record_.like, " has no field"), name, names));
   }
 
@@ -144,6 +145,21 @@ class RecordReader {
     const FieldName& field = *Find(detail::TextOf(node));
     if (!field.can_be_dropped) throw Error(field.name + " cannot be dropped");
     record_.dropped.insert(field.name);
+  }
+
+  // Sets `field.after`, and returns where it goes in the list. One that follows an added field is
+  // listed behind that, and behind all that follows it already. A known field's name comes first.
+  std::vector<AddedField>::const_iterator PlaceAfter(const std::string& name, AddedField& field) {
+    auto place = std::ranges::find(std::as_const(record_.added), name, &AddedField::name);
+    if (place == record_.added.cend() || std::ranges::count(fields_, name, &FieldName::name) > 0) {
+      field.after = Find(name)->name;
+      return record_.added.cend();
+    }
+    field.after = place->after;
+    const int depth = depths_[name];
+    depths_[field.name] = depth + 1;
+    return std::find_if(std::next(place), record_.added.cend(),
+                        [&](const AddedField& later) { return depths_[later.name] <= depth; });
   }
 
   void Add(TableReader& table) {
@@ -158,8 +174,9 @@ class RecordReader {
         throw Error(Concat("\"", detail::Printable(field.name), "\" is taken"));
     });
     table.Key("type", [&](const toml::node& node) { ReadType(node, field); });
+    auto place = record_.added.cend();
     table.Key("after",
-              [&](const toml::node& node) { field.after = Find(detail::TextOf(node))->name; });
+              [&](const toml::node& node) { place = PlaceAfter(detail::TextOf(node), field); });
     table.Key("flag", [&](const toml::node& node) {
       field.flag = detail::ParseDecimalOrHex<std::uint32_t>(detail::TextOf(node)).value_or(0);
       if (!std::has_single_bit(field.flag)) throw Error("must be one bit, such as 0x10000000");
@@ -167,13 +184,15 @@ class RecordReader {
       if (!field.after.empty() && Find(field.after) < Find("flags"))
         throw Error("a field that has a flag must come after the flags");
     });
-    record_.added.push_back(std::move(field));
+    record_.added.insert(place, std::move(field));
   }
 
   EntityKind kind_;
   VersionRange versions_;
   ForkRecord record_;
   std::vector<FieldName> fields_;  // Empty while the known version is not known.
+  std::map<std::string, int>
+      depths_;  // Of each added field: the steps from it to a known one, less 1.
 };
 
 }  // namespace

@@ -67,98 +67,156 @@ void CollectSaves(FileSystem& files, const std::string& path, int depth,
     CollectSaves(files, PathIn(path, name), depth + 1, found);
 }
 
+// It takes what RunUO's loader does: an index is read only as far as it counts, files that nothing
+// is needed of may be missing, and the last entry with a serial wins. But where RunUO would go on
+// without records that are there, or were, that is damage.
 class TableLoader {
  public:
-  TableLoader(FileSystem& files, SavesFolder& saves, std::string set)
-      : files_(files), saves_(saves), set_(std::move(set)) {}
+  TableLoader(FileSystem& files, SavesFolder& saves, std::string set, EntityKind kind)
+      : files_(files), saves_(saves), set_(std::move(set)) {
+    table_.kind = kind;
+  }
 
-  Table Load(std::optional<EntityKind> kind) {
-    Table table;
-    table.kind = kind.value_or(EntityKind::kSection);
-    if (!kind && !FindIn(files_, FindIn(files_, saves_.folder, set_), set_ + ".idx")) return table;
-    const std::string index_path = Take(".idx");
-    table.path = Take(".bin");
-    table.records = detail::ReadWholeFile(files_, table.path, kLargestFile);
-    table.type_names = kind ? ReadTypeNames(Take(".tdb")) : std::vector<std::string>{"Guild"};
-    ReadIndex(index_path, kind, table);
-    return table;
+  Table Load() && {
+    const std::optional<File> index = Take(".idx");
+    const std::optional<File> types = IsOfGuilds() ? std::nullopt : Take(".tdb");
+    std::optional<File> records = Take(".bin");
+    if (records) {
+      table_.path = records->path;
+      table_.records = std::move(records->bytes);
+    }
+    table_.is_absent = !index && table_.records.empty();
+    if (table_.is_absent && !IsOfGuilds())
+      saves_.oddities.push_back(Missing(".idx") + ", so there are no " + detail::Lowercase(set_));
+    if (!index && !table_.is_absent) saves_.damage.push_back(Missing(".idx"));
+    if (!index) return std::move(table_);
+
+    const std::uint64_t count = CountEntries(*index);
+    if (count == 0) return std::move(table_);
+    if (!records) saves_.damage.push_back(Missing(".bin"));
+    if (ReadTypeNames(types) && records) ReadIndex(*index, count);
+    return std::move(table_);
   }
 
  private:
-  std::string Take(const std::string& extension) {
+  struct File {
+    std::string path;
+    std::string bytes;
+  };
+
+  [[nodiscard]] bool IsOfGuilds() const { return table_.kind == EntityKind::kSection; }
+
+  [[nodiscard]] std::string Missing(std::string_view extension) const {
+    return Concat(saves_.folder, "/", set_, "/", set_, extension, " is missing");
+  }
+
+  std::optional<File> Take(const std::string& extension) {
     const auto path = FindIn(files_, FindIn(files_, saves_.folder, set_), set_ + extension);
-    if (!path) {
-      throw DamageError(
-          Concat(saves_.folder, "/", set_, "/", set_, extension, " is missing",
-                 extension == ".tdb" ? "; ModernUO writes none, and its saves are not read" : ""));
-    }
+    if (!path) return std::nullopt;
     std::erase(saves_.other_files, *path);
-    return *path;
+    return File{*path, detail::ReadWholeFile(files_, *path, kLargestFile)};
   }
 
-  std::vector<std::string> ReadTypeNames(const std::string& path) {
-    const std::string bytes = detail::ReadWholeFile(files_, path);
+  // Those that are there.
+  std::uint64_t CountEntries(const File& index) {
+    const std::uint64_t size = index.bytes.size();
+    const std::uint64_t count = size < 4 ? 0 : Reader(AsBytes(index.bytes), nullptr).ReadUInt();
+    const std::uint64_t end = 4 + count * kIndexEntryBytes;
+    const std::string sizes =
+        Concat(index.path, " has ", size, " bytes, but its ", count, " entries take ", end);
+    if (size < end) {
+      saves_.damage.push_back(sizes +
+                              ": it is cut short, or in another format, such as ModernUO's");
+      return size < 4 ? 0 : (size - 4) / kIndexEntryBytes;
+    }
+    if (index.bytes.find_first_not_of('\0', end) != std::string::npos) {
+      saves_.oddities.push_back(sizes + "; the rest is passed over, as in RunUO");
+    } else if (count == 0 && table_.records.find_first_not_of('\0') != std::string::npos) {
+      saves_.oddities.push_back(
+          Concat(index.path, " lists nothing, so ", table_.path, " is passed over, as in RunUO"));
+    }
+    return count;
+  }
+
+  bool ReadTypeNames(const std::optional<File>& file) {
+    if (IsOfGuilds()) {
+      table_.type_names = {"Guild"};
+      return true;
+    }
+    if (!file) {
+      saves_.damage.push_back(Missing(".tdb") +
+                              "; ModernUO writes none, and its saves are not read");
+      return false;
+    }
     try {
-      Reader in(AsBytes(bytes), nullptr);
-      std::vector<std::string> names(in.ReadCount(1));
-      for (std::string& name : names)
+      Reader in(AsBytes(file->bytes), nullptr);
+      table_.type_names.resize(in.ReadCount(1));
+      for (std::string& name : table_.type_names)
         name = detail::AsText(in.ReadBytes(static_cast<std::uint32_t>(in.ReadEncodedInt())));
-      return names;
+      return true;
     } catch (const DamageError& error) {
-      throw DamageError(Concat(path, " is cut short or damaged: ", error.what()));
+      saves_.damage.push_back(Concat(file->path, " is cut short or damaged: ", error.what()));
+      return false;
     }
   }
 
-  void ReadIndex(const std::string& path, std::optional<EntityKind> kind, Table& table) {
-    const std::string bytes = detail::ReadWholeFile(files_, path, kLargestFile);
-    Reader in(AsBytes(bytes), nullptr);
-    const std::uint64_t count = bytes.size() < 4 ? 0 : in.ReadUInt();
-    if (bytes.size() != 4 + count * kIndexEntryBytes) {
-      saves_.damage.push_back(
-          Concat(path, " has ", bytes.size(), " bytes, but its ", count, " entries take ",
-                 4 + count * kIndexEntryBytes,
-                 ": it is cut short, or in another format, such as ModernUO's"));
-    }
+  // Null if it has none.
+  [[nodiscard]] const char* ProblemOf(const Table::Entry& entry) const {
+    if (entry.type >= table_.type_names.size()) return "names a type beyond the type list";
+    if (entry.serial == Serial{} || (!IsOfGuilds() && KindOf(entry.serial) != table_.kind))
+      return "has a serial out of range";
+    if (entry.offset > table_.records.size() || entry.size > table_.records.size() - entry.offset)
+      return "lies beyond the end of the records, so that file may be cut short";
+    return nullptr;
+  }
+
+  void ReadIndex(const File& index, std::uint64_t count) {
     constexpr std::uint64_t kMostListed =
-        3;  // Of each problem: a cut file has one for every record.
+        3;  // Of each problem: a cut file has one for each record.
+    Reader in(AsBytes(index.bytes).subspan(4), nullptr);
     std::map<std::string_view, std::uint64_t> problem_counts;
-    detail::SerialSet seen;
-    for (std::uint64_t i = 0; i < count && in.Rest().size() >= kIndexEntryBytes; ++i) {
+    for (std::uint64_t i = 0; i < count; ++i) {
       Table::Entry entry;
       entry.type = in.ReadUInt();
+      if (IsOfGuilds()) entry.type = 0;  // RunUO does not look at it.
       entry.serial = Serial{in.ReadUInt()};
       entry.offset = in.ReadULong();
       entry.size = in.ReadUInt();
-      const char* problem = nullptr;
-      if (entry.type >= table.type_names.size()) {
-        problem = "names a type beyond the type list";
-      } else if (entry.serial == Serial{} || (kind && KindOf(entry.serial) != *kind)) {
-        problem = "has a serial out of range";
-      } else if (entry.offset > table.records.size() ||
-                 entry.size > table.records.size() - entry.offset) {
-        problem = "lies beyond the end of the records, so that file may be cut short";
-      } else if (entry.size > 0 && !seen.Insert(entry.serial)) {
-        problem = "is a duplicate serial";
-      }
-      if (problem != nullptr) {
+      if (const char* const problem = ProblemOf(entry)) {
         if (++problem_counts[problem] <= kMostListed)
-          saves_.damage.push_back(Concat(path, ": entry ", i, ", ", entry.serial, ", ", problem));
+          saves_.damage.push_back(
+              Concat(index.path, ": entry ", i, ", ", entry.serial, ", ", problem));
       } else if (entry.size == 0) {
-        ++table.empty_records;
+        ++table_.empty_records;
       } else {
-        table.entries.push_back(entry);
+        table_.entries.push_back(entry);
       }
     }
     for (const auto& [problem, times] : problem_counts) {
       if (times > kMostListed)
         saves_.damage.push_back(
-            Concat(path, ": each of ", times - kMostListed, " more entries ", problem));
+            Concat(index.path, ": each of ", times - kMostListed, " more entries ", problem));
     }
+    KeepTheLastOfEachSerial(index.path);
+  }
+
+  void KeepTheLastOfEachSerial(const std::string& index_path) {
+    detail::SerialSet seen;
+    std::ranges::reverse(table_.entries);
+    std::erase_if(table_.entries, [&](const Table::Entry& entry) {
+      if (seen.Insert(entry.serial)) return false;
+      saves_.oddities.push_back(Concat(index_path, ": ", entry.serial,
+                                       " is a duplicate serial; as in RunUO, the earlier ",
+                                       detail::Printable(table_.TypeOf(entry)), " is left out"));
+      return true;
+    });
+    std::ranges::reverse(table_.entries);
   }
 
   FileSystem& files_;
   SavesFolder& saves_;
   std::string set_;
+  Table table_;
 };
 
 template <class Parse>
@@ -219,11 +277,17 @@ SavesFolder::SavesFolder(FileSystem& files, const std::string& path, ForkLayout 
       accounts_file(FindIn(files, FindIn(files, folder, "Accounts"), "accounts.xml").value_or("")),
       layout_(std::move(layout)) {
   ListFiles(files, folder, 0, other_files);
-  items = TableLoader(files, *this, "Items").Load(EntityKind::kItem);
-  mobiles = TableLoader(files, *this, "Mobiles").Load(EntityKind::kMobile);
-  guilds = TableLoader(files, *this, "Guilds").Load(std::nullopt);
+  items = TableLoader(files, *this, "Items", EntityKind::kItem).Load();
+  mobiles = TableLoader(files, *this, "Mobiles", EntityKind::kMobile).Load();
+  guilds = TableLoader(files, *this, "Guilds", EntityKind::kSection).Load();
   for (std::string& file : other_files) file.erase(0, PathIn(folder, "").size());
   ChooseDialect();
+}
+
+std::string SavesFolder::WhyIncomplete() const {
+  if (!damage.empty()) return damage.front();
+  if (items.is_absent) return folder + " has no files of items";
+  return mobiles.is_absent ? folder + " has no files of mobiles" : "";
 }
 
 // Nothing names the server. But the layouts differ by one byte, so the wrong one soon fails a

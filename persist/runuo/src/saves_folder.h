@@ -22,6 +22,7 @@ struct Table {
   std::vector<Entry> entries;  // Those that are sound and not empty, in the index's order.
   std::string records;
   std::uint64_t empty_records = 0;
+  bool is_absent = false;  // It has no files, or only empty ones.
 
   [[nodiscard]] const std::string& TypeOf(const Entry& entry) const {
     return type_names[entry.type];
@@ -55,7 +56,7 @@ class SavesFolder {
   // Those of a folder's files that hold its items, mobiles and guilds.
   static std::vector<std::string> FilesOfTables(FileSystem& files, const std::string& folder);
 
-  // Throws if there is no such folder, or an index cannot be read at all.
+  // Throws if there is no such folder. What is wrong with its files goes into `damage`.
   SavesFolder(FileSystem& files, const std::string& path, ForkLayout layout = {});
 
   // These throw DamageError, naming the file, the type, the version, the serial and the field.
@@ -63,11 +64,17 @@ class SavesFolder {
   [[nodiscard]] MobileRecord ReadMobile(const Table::Entry& entry, const Resolver& resolve) const;
   [[nodiscard]] GuildFields ReadGuild(const Table::Entry& entry, const Resolver& resolve) const;
 
+  [[nodiscard]] const ForkLayout& Layout() const { return layout_; }
+
+  // Why it cannot stand for a whole world among other backups. Empty if it can.
+  [[nodiscard]] std::string WhyIncomplete() const;
+
   std::string folder;
   Table items;
   Table mobiles;
   Table guilds;
-  std::vector<std::string> damage;       // Cut files, entries out of range, duplicate serials.
+  std::vector<std::string> damage;       // Cut or missing files, and entries out of range.
+  std::vector<std::string> oddities;     // What RunUO would load, but has not written so.
   std::string accounts_file;             // Its path, or empty if there is none.
   std::vector<std::string> other_files;  // Relative to the folder.
 

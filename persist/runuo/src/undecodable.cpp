@@ -7,16 +7,17 @@ namespace {
 
 using detail::Concat;
 
+constexpr std::size_t kMostTakenForDamage = 2;
+
 struct RecordsOfVersion {
   // An item has so few checks that a wrong layout may fail only one in twenty.
   [[nodiscard]] bool LooksLikeAFork() const {
-    constexpr std::size_t kMostTakenForDamage = 2;
     return failed.size() > kMostTakenForDamage || 2 * failed.size() >= all.size();
   }
 
   std::vector<Serial> all;
   std::vector<Serial> failed;
-  std::string first_error;
+  std::vector<std::string> errors;  // The first few.
 };
 
 }  // namespace
@@ -45,7 +46,7 @@ void Undecodable::Survey(const Table& table, std::string_view noun,
     try {
       read(entry);
     } catch (const DamageError& error) {
-      if (records.failed.empty()) records.first_error = error.what();
+      if (records.errors.size() < kMostTakenForDamage) records.errors.emplace_back(error.what());
       records.failed.push_back(table.SerialOf(entry));
     }
   }
@@ -54,8 +55,12 @@ void Undecodable::Survey(const Table& table, std::string_view noun,
     if (records.failed.empty()) continue;
     const std::vector<Serial>& unusable = records.LooksLikeAFork() ? records.all : records.failed;
     for (const Serial serial : unusable) serials_.Insert(serial);
-    std::string cause = Concat(records.first_error, "\n  Of the ", noun, "s of that version, ",
-                               records.failed.size(), " of ", records.all.size(), " fail.");
+    const bool has_one_cause = records.failed.size() > kMostTakenForDamage ||
+                               records.errors.front() == records.errors.back();
+    std::string cause =
+        Concat(has_one_cause ? records.errors.front() : detail::Join(records.errors, "\n  "),
+               "\n  Of the ", noun, "s of that version, ", records.failed.size(), " of ",
+               records.all.size(), " fail.");
     if (unusable.size() > records.failed.size())
       cause += " The others may be misread, so they are not used either.";
     if (table.kind != EntityKind::kSection)

@@ -6,7 +6,6 @@
 #include "base/time_text.h"
 #include "base/usage_error.h"
 #include "base/whole_file.h"
-#include "base/wrapping.h"
 #include "cli/commands.h"
 #include "layout_file.h"
 #include "players/runuo_accounts.h"
@@ -66,31 +65,32 @@ void PrintCommonestTypes(std::string_view heading, const runuo::Table& table) {
     std::cout << "  and " << sorted.size() - kMostShown << " more, which savedump stats lists\n";
 }
 
-// Returns a line for each link that had to be mended.
-std::vector<std::string> ImportObjects(Shard& shard, const runuo::SavesFolder& saves) {
-  if (!saves.damage.empty()) throw DamageError(Join(saves.damage, "\n  "));
+// Returns a line for each link that had to be mended. All that is in the way goes into `faults`.
+std::vector<std::string> ImportObjects(Shard& shard, const runuo::SavesFolder& saves,
+                                       std::vector<std::string>& faults) {
+  faults = saves.damage;
+  std::string first_failure;
   try {
-    return Importer(shard).Import(saves);
-  } catch (const DamageError&) {
-    const runuo::Undecodable undecodable(
-        saves);  // It tells of all that fail, and not just the first.
-    if (undecodable.Causes().empty()) throw;
-    throw DamageError(Join(undecodable.Causes(), "\n"));
+    if (faults.empty()) return Importer(shard).Import(saves);
+  } catch (const DamageError& error) {
+    first_failure = error.what();
   }
+  std::ranges::copy(runuo::Undecodable(saves).Causes(), std::back_inserter(faults));
+  if (faults.empty()) faults.push_back(first_failure);
+  return {};
 }
 
-std::vector<RunuoAccount> ReadAccounts(const runuo::SavesFolder& saves) {
+std::vector<RunuoAccount> ReadAccounts(const runuo::SavesFolder& saves,
+                                       std::vector<std::string>& faults) {
   constexpr std::uint64_t kLargestFile = 1'000'000'000;
   if (saves.accounts_file.empty()) return {};
-  return ParseRunuoAccounts(ReadWholeFile(FileSystem::Real(), saves.accounts_file, kLargestFile),
-                            saves.accounts_file);
-}
-
-std::string DescribeAccounts(const std::vector<RunuoAccount>& accounts) {
-  std::int64_t gold = 0;
-  for (const RunuoAccount& account : accounts) gold = WrappingPlus(gold, account.gold);
-  return Concat("Imported ", accounts.size(), " accounts",
-                gold != 0 ? Concat(", which hold ", gold, " gold") : "", ".\n");
+  try {
+    return ParseAccountsFile(ReadWholeFile(FileSystem::Real(), saves.accounts_file, kLargestFile),
+                             saves.accounts_file, faults);
+  } catch (const Error& error) {
+    faults.emplace_back(error.what());
+    return {};
+  }
 }
 
 }  // namespace
@@ -116,41 +116,37 @@ int RunImport(const Game& game, const std::string& saves_path, const std::string
               const std::string& directory) {
   RefuseWorld(directory);
   auto shard = std::make_unique<Shard>();
-  std::optional<runuo::SavesFolder> saves;
-  std::vector<std::string> mends;
-  std::vector<RunuoAccount> accounts;
-  try {
-    saves.emplace(FileSystem::Real(), saves_path, runuo::LoadLayoutFile(layout_file));
-    mends = ImportObjects(*shard, *saves);
-    accounts = ReadAccounts(*saves);
-  } catch (const DamageError& error) {
-    throw DamageError(Concat(error.what(), "\n  Nothing was imported."));
-  }
+  runuo::SavesFolder saves(FileSystem::Real(), saves_path, runuo::LoadLayoutFile(layout_file));
+  std::vector<std::string> faults;
+  const std::vector<std::string> mends = ImportObjects(*shard, saves, faults);
+  std::vector<RunuoAccount> accounts = ReadAccounts(saves, faults);
+  if (!faults.empty()) throw DamageError(Join(faults, "\n  ") + "\n  Nothing was imported.");
   const std::string of_accounts = DescribeAccounts(accounts);
-  std::vector<std::string> warnings = ImportAccounts(*shard, std::move(accounts));
-  if (saves->accounts_file.empty())
+  std::vector<std::string> warnings = saves.oddities;
+  std::ranges::move(ImportAccounts(*shard, std::move(accounts)), std::back_inserter(warnings));
+  if (saves.accounts_file.empty())
     warnings.emplace_back(
         "there is no Accounts/accounts.xml, so players must register again; then: admin attach "
         "ACCOUNT ID");
   const std::vector<std::string> ports = PrepareWorld(game, *shard);
   const SnapshotResult result = SaveNewWorld(std::move(shard), directory);
 
-  std::erase_if(saves->other_files, [&](const std::string& file) {
-    return PathIn(saves->folder, file) == saves->accounts_file;
+  std::erase_if(saves.other_files, [&](const std::string& file) {
+    return PathIn(saves.folder, file) == saves.accounts_file;
   });
   PrintList("Warnings", warnings);
-  PrintList("Files not imported", saves->other_files);
+  PrintList("Files not imported", saves.other_files);
   PrintList("Links mended", mends);
   PrintList("Classes with a converter", ports);
-  PrintCommonestTypes("Item types", saves->items);
-  PrintCommonestTypes("Mobile types", saves->mobiles);
-  const std::uint64_t empty = saves->items.empty_records + saves->mobiles.empty_records;
+  PrintCommonestTypes("Item types", saves.items);
+  PrintCommonestTypes("Mobile types", saves.mobiles);
+  const std::uint64_t empty = saves.items.empty_records + saves.mobiles.empty_records;
   std::cout << Concat(
-      "\nImported ", saves->items.entries.size(), " items, ", saves->mobiles.entries.size(),
-      " mobiles and ", saves->guilds.entries.size(), " guilds into ", directory, ": ",
+      "\nImported ", saves.items.entries.size(), " items, ", saves.mobiles.entries.size(),
+      " mobiles and ", saves.guilds.entries.size(), " guilds into ", directory, ": ",
       FormatBytes(result.bytes), ".\n",
       empty > 0 ? Concat("Dropped ", empty, " zero-length records, as RunUO does.\n") : "",
-      saves->accounts_file.empty() ? "" : of_accounts);
+      saves.accounts_file.empty() ? "" : of_accounts);
   return 0;
 }
 

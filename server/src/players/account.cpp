@@ -3,6 +3,7 @@
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "base/wrapping.h"
 #include "engine/ledger_notes.h"
 #include "world/restored_object.h"
 
@@ -19,6 +20,22 @@ bool Account::Plays(Ref<Mobile> mobile) const {
   return mobile && (character == mobile || std::ranges::count(other_characters, mobile) > 0);
 }
 
+std::int64_t Account::SecuredGoldOf(Ref<Mobile> mobile) const {
+  const auto found = std::ranges::find(secured_gold, mobile, &SecuredGold::character);
+  return found != secured_gold.end() ? found->gold : 0;
+}
+
+void Account::SetSecuredGoldOf(Ref<Mobile> mobile, std::int64_t amount) {
+  std::erase_if(secured_gold, [&](const SecuredGold& kept) { return kept.character == mobile; });
+  if (amount != 0) secured_gold.push_back({mobile, amount});
+}
+
+std::int64_t Account::AllGold() const {
+  std::int64_t all = gold;
+  for (const SecuredGold& kept : secured_gold) all = WrappingPlus(all, kept.gold);
+  return all;
+}
+
 std::string Ban::Text() const {
   return Concat("banned", until ? " until " + FormatTime(*until) : "",
                 reason.empty() ? "" : ": " + reason);
@@ -26,6 +43,7 @@ std::string Ban::Text() const {
 
 std::string AccountPath(std::string_view name) {
   std::string path = "accounts/";
+  if (name.empty()) return path + "%";  // RunUO has let players have even that name.
   for (const char c : Lowercase(name)) {
     if (c == '/' || c == '%') {  // A slash would part the path.
       path += "%" + Hex({&c, 1});

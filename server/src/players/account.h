@@ -18,13 +18,29 @@ struct Ban {
   std::string reason;
 };
 
+// Gold that ServUO keeps with an account, for one of its characters alone.
+struct SecuredGold {
+  SHARDKEEP_PERSISTENT(SecuredGold, "ShardkeepSecuredGold");
+
+  void Serialize(GenericWriter& w) const {
+    w.Write(character);
+    w.Write(gold);
+  }
+
+  Ref<Mobile> character;
+  std::int64_t gold = 0;
+};
+
+// As AccountInfo::extras.
+using AccountExtras = std::map<std::string, std::vector<std::string>>;
+
 // A section at AccountPath of its name.
 struct Account : Section {
   SHARDKEEP_PERSISTENT(Account, "Account");
 
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
-    const int version = w.Version(1);
+    const int version = w.Version(2);
     w.Write(name);
     w.WriteSecret(password_hash);
     w.Write(character);
@@ -35,6 +51,11 @@ struct Account : Section {
       w.Write(gold);
       w.Write(ban);
     }
+    if (version >= 2) {
+      w.Write(secured_gold);
+      w.Write(sovereigns);
+      w.WriteSecret(extras);
+    }
   }
 
   // Those that exist, in order.
@@ -43,6 +64,10 @@ struct Account : Section {
 
   // It takes the first one's place. If that has been deleted, its link goes among the others.
   void PutFirst(Ref<Mobile> mobile);
+
+  [[nodiscard]] std::int64_t SecuredGoldOf(Ref<Mobile> mobile) const;
+  void SetSecuredGoldOf(Ref<Mobile> mobile, std::int64_t amount);
+  [[nodiscard]] std::int64_t AllGold() const;  // Its own, and all that is secured.
 
   [[nodiscard]] bool IsBanned() const {
     return ban && (!ban->until || *ban->until > GetDatabase().WallNow());
@@ -60,6 +85,9 @@ struct Account : Section {
   std::string staff_level;  // Empty for a player.
   std::int64_t gold = 0;
   std::optional<Ban> ban;  // It may have ended.
+  std::vector<SecuredGold> secured_gold;
+  std::int64_t sovereigns = 0;
+  AccountExtras extras;
 };
 
 // While there is a section at kPath, nobody can register.

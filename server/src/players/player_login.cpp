@@ -21,17 +21,37 @@ std::pair<std::string_view, std::string_view> SplitFirstArgument(std::string_vie
   return {text.substr(1, end - 1), Trim(text.substr(end + 1))};
 }
 
-// An imported name may hold spaces. Without quotes, it is the most words that name an account:
-// nobody can register such a name, so nobody can put their own in its way.
+// What is between its double quotes, if it is in such.
+std::string_view Unquoted(std::string_view text) {
+  const bool is_quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+// The name, and all that follows the space after it. An imported name may hold spaces. Without
+// quotes, it is the most words that name an account: nobody can register such a name, so nobody can
+// put their own in its way.
 std::pair<std::string_view, std::string_view> SplitNameAndPassword(const World& world,
                                                                    std::string_view text) {
   constexpr std::size_t kLongestWithoutQuotes = 64;
-  for (std::size_t end = text.rfind(' ', kLongestWithoutQuotes);
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  for (std::size_t end = Trim(text).rfind(' ', kLongestWithoutQuotes);
        end != std::string::npos && end > 0; end = text.rfind(' ', end - 1)) {
     if (world.FindSection(AccountPath(text.substr(0, end))))
-      return {text.substr(0, end), Trim(text.substr(end))};
+      return {text.substr(0, end), text.substr(end + 1)};
   }
-  return SplitFirstArgument(text);
+  const auto [name, rest] = SplitFirstArgument(text);
+  // An import takes the spaces off the ends of a name that has no twin.
+  return {world.FindSection(AccountPath(name)) ? name : Trim(name), rest};
+}
+
+// Spaces at its ends are more often a slip than a part of a password, and quotes more often mark
+// one out. But each may be meant, so each reading is tried.
+std::vector<std::string> ReadingsOfPassword(std::string_view typed) {
+  std::vector<std::string> readings;
+  for (const std::string_view reading : {Unquoted(Trim(typed)), Trim(typed), typed}) {
+    if (std::ranges::count(readings, reading) == 0) readings.emplace_back(reading);
+  }
+  return readings;
 }
 
 Ref<Mobile> CreatePlainCharacter(Shard& shard, const std::string& name) {
@@ -80,7 +100,8 @@ void PlayerSession::OffThread(Slow slow, Then then) {
 }
 
 void PlayerSession::Register(std::string_view text) {
-  const auto [typed_name, typed_password] = SplitFirstWord(text);
+  const auto [typed_name, rest] = SplitFirstWord(text);
+  const std::string_view typed_password = Unquoted(rest);
   if (typed_password.empty()) return Reply("error", "usage: register NAME PASSWORD");
   if (!IsAccountName(typed_name))
     return Reply("error", "a name is up to 32 bytes of letters, digits, '_', '-' and '.'");
@@ -135,9 +156,14 @@ void PlayerSession::CheckPassword(Ref<Account> account, const PasswordCheck& che
   const std::string key = KeyOfFailures(account->name);
   if (RefuseIfBarred(key)) return;
   const auto slow = [check, hash = account->password_hash] {
-    const PasswordVerdict verdict = JudgePassword(hash, check.given);
-    const bool hashes = verdict == PasswordVerdict::kRight && check.to_hash;
-    return std::pair(verdict, hashes ? HashPassword(*check.to_hash) : "");
+    for (const std::string& given : check.readings) {
+      const PasswordVerdict verdict = JudgePassword(hash, given);
+      if (verdict == PasswordVerdict::kWrong) continue;
+      const bool hashes =
+          verdict == PasswordVerdict::kRight && (check.wanted || IsImportedHash(hash));
+      return std::pair(verdict, hashes ? HashPassword(check.wanted.value_or(given)) : "");
+    }
+    return std::pair(PasswordVerdict::kWrong, std::string());
   };
   OffThread(slow, [this, account, key, then, check, checked = account->password_hash](
                       const std::pair<PasswordVerdict, std::string>& result) {
@@ -154,14 +180,13 @@ void PlayerSession::CheckPassword(Ref<Account> account, const PasswordCheck& che
 void PlayerSession::Login(std::string_view text) {
   constexpr std::string_view kRefusal = "wrong name or password";
   const auto [name, password] = SplitNameAndPassword(server_.shard, text);
-  if (password.empty()) return Reply("error", "usage: login NAME PASSWORD");
+  if (Trim(password).empty()) return Reply("error", "usage: login NAME PASSWORD");
   const Ref<Account> account = server_.shard.FindSection<Account>(AccountPath(name));
   if (!account && server_.host.IsPathReserved(AccountPath(name)))
     return Reply("error", "that character is on its way to another world");
   if (!account) return RefuseGuess(connection_.PeerHost(), kRefusal);
 
-  PasswordCheck check{std::string(password), std::nullopt, kRefusal};
-  if (IsImportedHash(account->password_hash)) check.to_hash = password;
+  const PasswordCheck check{ReadingsOfPassword(password), std::nullopt, kRefusal};
   CheckPassword(account, check, [this, account](const std::string& new_hash) {
     const Confirmation level = server_.host.config.confirm;
     if (account->IsBanned())
@@ -174,11 +199,12 @@ void PlayerSession::Login(std::string_view text) {
 }
 
 void PlayerSession::ChangePassword(std::string_view text) {
-  auto [old, wanted] = SplitFirstArgument(text);
-  if (const auto [quoted, rest] = SplitFirstArgument(wanted); rest.empty()) wanted = Trim(quoted);
+  const auto [old, rest] = SplitFirstArgument(text);
+  const std::string_view wanted = Unquoted(rest);
   if (wanted.empty()) return Reply("error", "usage: password OLD NEW");
-  PasswordCheck check{std::string(old), std::string(wanted),
-                      "that is not your password; if it has spaces, put it in double quotes"};
+  const PasswordCheck check{{std::string(old)},
+                            std::string(wanted),
+                            "that is not your password; if it has spaces, put it in double quotes"};
   CheckPassword(account_, check, [this, account = account_](const std::string& hash) {
     if (hash.empty()) return Reply("error", kShortOfMemory);
     const Confirmation level = server_.host.config.confirm;

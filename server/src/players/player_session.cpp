@@ -155,8 +155,9 @@ bool PlayerSession::TakeTurn() {
 void PlayerSession::OnLine(std::string_view line) {
   if (closed_ || server_.host.IsStopping()) return;
   const bool has_turn = TakeTurn();
-  std::string plain(Trim(line.starts_with("\xEF\xBB\xBF") ? line.substr(3) : line));
-  std::replace(plain.begin(), plain.end(), '\t', ' ');
+  std::string typed(line.starts_with("\xEF\xBB\xBF") ? line.substr(3) : line);
+  std::ranges::replace(typed, '\t', ' ');
+  const std::string_view plain = Trim(typed);
   if (plain.empty()) return;
   const auto [word, text] = SplitFirstWord(plain);
   const std::string name = Lowercase(word);
@@ -175,7 +176,7 @@ void PlayerSession::OnLine(std::string_view line) {
   if (name != "register" && name != "login") return RunCommand(name, text);
   if (character_.IsSet()) return Reply("error", "you are logged in already");
   if (name == "login") {
-    Login(text);
+    Login(std::string_view(typed).substr(typed.find(word) + word.size()));  // With its spaces.
   } else {
     Register(text);
   }

@@ -89,13 +89,14 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   void Leave();
 
   struct PasswordCheck {
-    std::string given;
-    std::optional<std::string> to_hash;
+    std::vector<std::string> readings;  // Of what was typed. Any one of them may be right.
+    std::optional<std::string> wanted;  // A new password.
     std::string_view refusal;
   };
 
-  // If the password is right, `then` gets the hash of `to_hash`, or is given an empty one if there
-  // is none. A wrong one counts as a failed login.
+  // If the password is right, `then` gets the hash that is to replace the account's: of `wanted`,
+  // or of the password if its hash is an imported one. Otherwise that is empty. A wrong password
+  // counts as a failed login.
   void CheckPassword(Ref<Account> account, const PasswordCheck& check,
                      const std::function<void(const std::string&)>& then);
   [[nodiscard]] std::string KeyOfFailures(std::string_view name) const;

@@ -68,8 +68,7 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
 void Server::SeeOff(Departure& departure) {
   const Ref<Mobile> character = departure.root.As<Mobile>();
   if (const Ref<Account> account = FindAccountOf(shard, character)) {
-    if (account->Characters().size() > 1)
-      throw CommandError("the account has other characters, which would be left without it");
+    departure.companions = account->Characters();
     departure.sections.emplace_back(account);
   }
   if (game.on_departure) game.on_departure(shard, departure);

@@ -10,24 +10,44 @@ Ref<detail::Account> AccountThatPlays(const Shard& shard, Ref<Mobile> character)
   return session != nullptr ? session->ItsAccount() : detail::FindAccountOf(shard, character);
 }
 
+Editor<detail::Account> EditAccountOf(Shard& shard, Ref<Mobile> character) {
+  const Ref<detail::Account> account = AccountThatPlays(shard, character);
+  if (!account) throw Error("that mobile has no account to keep it in");
+  detail::NoteForLedger(shard);
+  return account.Edit();
+}
+
 }  // namespace
 
 std::optional<AccountInfo> Shard::AccountOf(Ref<Mobile> character) const {
   const Ref<detail::Account> account = AccountThatPlays(*this, character);
   if (!account) return std::nullopt;
-  return AccountInfo{account->name, account->staff_level, account->gold};
+  return AccountInfo{account->name,       account->staff_level,
+                     account->gold,       account->SecuredGoldOf(character),
+                     account->sovereigns, account->extras};
+}
+
+void Shard::RefuseUncountedGold() const {
+  if (unknown_account_total_.empty()) return;
+  throw Error("the gold of accounts belongs to the total \"" + unknown_account_total_ +
+              "\", which this game does not conserve; name the right one in Game::account_gold, "
+              "or leave that empty");
 }
 
 void Shard::SetAccountGold(Ref<Mobile> character, std::int64_t gold) {
-  const Ref<detail::Account> account = AccountThatPlays(*this, character);
-  if (!account) throw Error("that mobile has no account to keep gold in");
-  if (!unknown_account_total_.empty()) {
-    throw Error("the gold of accounts belongs to the total \"" + unknown_account_total_ +
-                "\", which this game does not conserve; name the right one in Game::account_gold, "
-                "or leave that empty");
-  }
-  detail::NoteForLedger(*this);
-  account.Edit()->gold = gold;
+  RefuseUncountedGold();
+  EditAccountOf(*this, character)->gold = gold;
+}
+
+void Shard::SetSecuredGold(Ref<Mobile> character, std::int64_t gold) {
+  RefuseUncountedGold();
+  // The books see only an account's sum, in which its other gold could hide a debt.
+  if (gold < 0) throw Error("secured gold cannot be below zero");
+  EditAccountOf(*this, character)->SetSecuredGoldOf(character, gold);
+}
+
+void Shard::SetSovereigns(Ref<Mobile> character, std::int64_t sovereigns) {
+  EditAccountOf(*this, character)->sovereigns = sovereigns;
 }
 
 // Sending changes no object, so these are const to a game.

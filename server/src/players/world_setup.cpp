@@ -53,8 +53,12 @@ struct AccountGold {
       shard.unknown_account_total_ = name;
       return;
     }
-    shard.Conserve<Account>(name, [](const Account& account) { return account.gold; },
-                            {.debts = books.AllowsDebts(name)});
+    const bool allows_debts = books.AllowsDebts(name);
+    // A debt of the account's own is given as it is, so that the books refuse it.
+    const auto amount = [allows_debts](const Account& account) {
+      return account.gold < 0 && !allows_debts ? account.gold : account.AllGold();
+    };
+    shard.Conserve<Account>(name, amount, {.debts = allows_debts});
   }
 };
 

@@ -46,13 +46,18 @@ std::vector<std::string> LinksThatLeave(const Parcel& parcel) {
   return found;
 }
 
-// All but the sections must be the root's tree, with each listed once by its own parent.
+// All but the sections must be in the tree of the root or of a mobile, with each listed once by its
+// own parent.
 void CheckTree(const UnpackReport& made) {
   std::unordered_set<Ref<Entity>> unreached;
-  for (const auto& [old_id, object] : std::span(made.objects).subspan(1)) {
-    if (!object.As<Section>()) unreached.insert(object);
-  }
   std::vector<Ref<WorldObject>> waiting = {made.objects.front().second.As<WorldObject>()};
+  for (const auto& [old_id, object] : std::span(made.objects).subspan(1)) {
+    if (object.As<Mobile>()) {
+      waiting.push_back(object.As<WorldObject>());
+    } else if (!object.As<Section>()) {
+      unreached.insert(object);
+    }
+  }
   bool is_sound = true;
   while (is_sound && !waiting.empty()) {
     const Ref<WorldObject> holder = waiting.back();
@@ -71,8 +76,8 @@ void CheckTree(const UnpackReport& made) {
 
 }  // namespace
 
-std::vector<std::byte> World::Pack(Ref<WorldObject> root,
-                                   const std::vector<Ref<Section>>& sections) const {
+std::vector<std::byte> World::Pack(Ref<WorldObject> root, const std::vector<Ref<Section>>& sections,
+                                   const std::vector<Ref<Mobile>>& companions) const {
   if (!root) throw Error("there is nothing to pack: the object is null");
   Parcel parcel{detail::WorldIdOf(*this), Now(), WallNow()};
   detail::LayoutTable layouts;
@@ -85,8 +90,16 @@ std::vector<std::byte> World::Pack(Ref<WorldObject> root,
     WriteEntity(w, *entity);
     parcel.objects.push_back({entity.Id(), std::string(detail::AsText(Out(w).Bytes()))});
   };
-  for (const Ref<WorldObject>& object : detail::TreeOf(root, detail::kMostObjectsInParcel + 1))
-    add(object);
+  const auto add_tree = [&](Ref<WorldObject> top) {
+    for (const Ref<WorldObject>& object : detail::TreeOf(top, detail::kMostObjectsInParcel + 1))
+      add(object);
+  };
+  add_tree(root);
+  for (const Ref<Mobile>& companion : companions) {
+    if (companion && RootOf(root) == companion && root != companion)
+      throw Error("an item cannot be packed with the mobile that holds it as its companion");
+    if (companion) add_tree(companion);
+  }
   for (const Ref<Section>& section : sections) add(section);
   parcel.layouts = layouts.From(0);
   if (UsesLayer(parcel, detail::saved::kChartStateLayer)) {
@@ -122,6 +135,7 @@ Ref<WorldObject> World::Unpack(std::span<const std::byte> bytes, UnpackReport* r
       std::string path;
       reviver.Fill(entities[i], detail::AsBytes(object.record), [&](Entity& entity) {
         if (i == 0) DetachRoot(static_cast<WorldObject&>(entity), made);
+        if (i > 0 && As<Mobile>(&entity) != nullptr) static_cast<Mobile&>(entity).map_ = kOffWorld;
         if (is_outlines) path = std::exchange(static_cast<Section&>(entity).path_, "");
         if (const Section* section = As<Section>(&entity); section && !section->Path().empty())
           RefuseTakenPath(section->Path());

@@ -98,9 +98,11 @@ DraftObject EntryReverter::AsItWas(const ObjectChange& removal) {
       value = draft_.codec.Relinked(cell, value, [&](ObjectId id) { return draft_.Follow(id); });
     if (!value.is_secret || !value.bytes.empty()) continue;
     const TypeKind kind = cell.field->type.kind;
-    const bool is_text = kind == TypeKind::kString || kind == TypeKind::kBytes;
+    const bool is_counted = kind == TypeKind::kString || kind == TypeKind::kBytes ||
+                            kind == TypeKind::kList || kind == TypeKind::kSet ||
+                            kind == TypeKind::kMap;
     if (cell.field->role != FieldRole::kSecret ||
-        !(is_text || kind <= TypeKind::kFloat || kind == TypeKind::kOptional)) {
+        !(is_counted || kind <= TypeKind::kFloat || kind == TypeKind::kOptional)) {
       throw Error(Concat("its ", Printable(cell.key),
                          " holds secrets, so the ledger does not have it; try admin restore"));
     }
@@ -110,8 +112,8 @@ DraftObject EntryReverter::AsItWas(const ObjectChange& removal) {
                          "with --blank-secrets it comes back empty"));
     }
     OwningEncoder out;
-    if (is_text) {
-      out.Text("");
+    if (is_counted) {
+      out.Varint(0);
     } else {
       EncodeText(kind == TypeKind::kOptional ? "null" : "0", cell.field->type, nullptr, out);
     }

@@ -32,6 +32,12 @@ inline ObjectId IdOfNumber(std::uint64_t number) {
   return {Serial{static_cast<std::uint32_t>(number)}, static_cast<std::uint32_t>(number >> 32U)};
 }
 
+// Whether that one of a parcel's objects is its root or a companion, so that none of them holds it.
+inline bool IsTopOfParcel(const IdNumbers& objects, std::size_t place) {
+  return place == 0 ||
+         (objects[place] != 0 && KindOf(IdOfNumber(objects[place]).serial) == EntityKind::kMobile);
+}
+
 // What one of a parcel's objects was in a world that it has left. If it comes back there, it takes
 // that place again.
 struct Stamp {
@@ -82,7 +88,10 @@ struct TransferRecord : Section {
     w.Write(holder);
     w.Write(referrers);
     w.WriteSecret(parcel);
-    if (version >= 1) w.Write(stamps);
+    if (version >= 1) {
+      w.Write(stamps);
+      w.Write(maps_of_companions);
+    }
   }
 
   TransferId id{};
@@ -102,10 +111,11 @@ struct TransferRecord : Section {
   std::string trouble;     // Unless it is empty, the parcel is due here and cannot be unpacked.
 
   // These are kept only while there is more to do.
-  std::vector<std::string> paths;  // Of the parcel's sections.
-  MapId map = kOffWorld;           // Where its root was,
-  std::uint64_t holder = 0;        // or in what.
-  IdNumbers referrers;             // What has links to it, if it has been here before.
+  std::vector<std::string> paths;         // Of the parcel's sections.
+  MapId map = kOffWorld;                  // Where its root was,
+  std::uint64_t holder = 0;               // or in what.
+  std::vector<MapId> maps_of_companions;  // For each mobile but the root, in order.
+  IdNumbers referrers;                    // What has links to it, if it has been here before.
   std::vector<std::byte> parcel;
 };
 

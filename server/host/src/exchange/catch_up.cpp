@@ -10,7 +10,6 @@
 #include "exchange/moving.h"
 #include "exchange/transfer_office.h"
 #include "world/title.h"
-#include "world/tree_of.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -26,16 +25,13 @@ void TakeAwayStray(World& world, Ref<Item> item) {
   if (item && !item->Parent()) TakeAway(item);
 }
 
-// What the root holds here and did not take along, so that staff can give it to its owner.
+// What the travellers hold here and did not take along, so that staff can give it to its owner.
 std::string DescribeLeftovers(const World& world, const IdNumbers& numbers) {
   constexpr std::size_t kMostNamed = 20;
-  const Ref<WorldObject> root =
-      numbers.at(0) == 0 ? nullptr : world.Find<WorldObject>(IdOfNumber(numbers[0]));
-  if (!root) return "";
   const std::set<std::uint64_t> departed(numbers.begin(), numbers.end());
   std::vector<std::string> titles;
   std::size_t count = 0;
-  for (const Ref<WorldObject>& held : TreeOf(root)) {
+  for (const Ref<WorldObject>& held : HeldByTops(world, numbers)) {
     if (!departed.contains(NumberOfId(held.Id())) && ++count <= kMostNamed)
       titles.push_back(TitleOf(*held));
   }
@@ -44,24 +40,28 @@ std::string DescribeLeftovers(const World& world, const IdNumbers& numbers) {
                 "bring them back: ", Join(titles, ", "));
 }
 
-// The root is the first. Returns its title, or nothing if it is not here.
+// Returns the titles of the root and its companions, or nothing if none is here.
 std::string TakeAwayAll(World& world, const IdNumbers& numbers) {
-  std::string title;
-  for (const std::uint64_t number : numbers) {
-    const Ref<Entity> entity = number == 0 ? nullptr : world.Find(IdOfNumber(number));
-    const Ref<WorldObject> object = entity.As<WorldObject>();
-    if (!entity) continue;
-    if (!object) {
+  const auto find = [&](std::size_t i) {
+    return numbers[i] == 0 ? nullptr : world.Find(IdOfNumber(numbers[i]));
+  };
+  std::vector<std::string> titles;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const Ref<WorldObject> top = IsTopOfParcel(numbers, i) ? find(i).As<WorldObject>() : nullptr;
+    if (!top) continue;
+    titles.push_back(TitleOf(*top));
+    world.MoveTo(top, kOffWorld, {});
+    if (top && world.RootOf(top) == top) TakeAway(top);
+  }
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const Ref<Entity> entity = IsTopOfParcel(numbers, i) ? nullptr : find(i);
+    if (entity.As<Item>()) {
+      TakeAwayStray(world, entity.As<Item>());
+    } else if (entity) {
       TakeAway(entity);
-    } else if (number == numbers.front()) {
-      title = TitleOf(*object);
-      world.MoveTo(object, kOffWorld, {});
-      if (object && world.RootOf(object) == object) TakeAway(object);
-    } else if (object.As<Item>()) {
-      TakeAwayStray(world, object.As<Item>());
     }
   }
-  return title;
+  return Join(titles, " with ");
 }
 
 }  // namespace
@@ -127,7 +127,10 @@ std::uint64_t TransferOffice::OwnNumberFor(LoggedId logged) {
 // This timeline may have sent the same traveller off, unknown to anyone.
 void TransferOffice::CancelDepartureOf(std::uint64_t root) {
   for (const Ref<TransferRecord>& other : OpenRecords()) {
-    if (other->stage == TransferStage::kLeaving && other->turn != 0 && other->objects.at(0) == root)
+    if (other->stage != TransferStage::kLeaving || other->turn == 0) continue;
+    const auto place = std::ranges::find(other->objects, root) - other->objects.begin();
+    if (place < std::ssize(other->objects) &&
+        IsTopOfParcel(other->objects, static_cast<std::size_t>(place)))
       world_.Delete(other);
   }
 }
@@ -135,8 +138,9 @@ void TransferOffice::CancelDepartureOf(std::uint64_t root) {
 // Or it may still be trying to unpack one who has since moved on.
 void TransferOffice::CancelLandingOf(LoggedId root) {
   const auto alias = AllAliases().find(root);
-  if (alias == AllAliases().end() || alias->second.second != 0) return;
-  const Ref<TransferRecord> record = alias->second.first;
+  if (alias == AllAliases().end()) return;
+  const auto& [record, place] = alias->second;
+  if (!IsTopOfParcel(record->aliases, place)) return;
   if (record->trouble.empty()) return;
   record.Edit()->trouble.clear();
   record.Edit()->parcel.clear();

@@ -2,11 +2,11 @@
 
 #include "engine/reviver.h"
 #include "engine/transactions.h"
+#include "exchange/moving.h"
 #include "schema/value_text.h"
 #include "store/parcel.h"
 #include "world/saved_names.h"
 #include "world/title.h"
-#include "world/tree_of.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -67,9 +67,7 @@ std::vector<std::string> CompareDeparture(World& world, const Letter& letter,
     return number == 0 ? nullptr : world.Find(IdOfNumber(number));
   };
   std::set<ObjectId> held;
-  if (const Ref<WorldObject> root = find(own_numbers.at(0)).As<WorldObject>()) {
-    for (const Ref<WorldObject>& object : TreeOf(root)) held.insert(object.Id());
-  }
+  for (const Ref<WorldObject>& object : HeldByTops(world, own_numbers)) held.insert(object.Id());
   std::vector<std::string> wrongs;
   for (std::size_t i = 0; i < own_numbers.size(); ++i) {
     const auto& [title, worth] = departed[IdOfNumber(letter.objects[i])];

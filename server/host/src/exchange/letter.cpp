@@ -18,7 +18,8 @@ constexpr std::array<std::string_view, 3> kMailKinds = {"parcel", "receipt", "he
 
 std::string FormatLetter(const Letter& letter) {
   OwningEncoder out;
-  BeginEnvelope(out, kLetterMagic, letter.stamps.empty() ? Format::k1 : Format::k3);
+  const bool fits_format_1 = letter.stamps.empty() && letter.maps_of_companions.empty();
+  BeginEnvelope(out, kLetterMagic, fits_format_1 ? Format::k1 : Format::k3);
   out.Fixed(letter.id);
   out.Varint(static_cast<std::uint64_t>(letter.stage));
   for (const std::string* text : {&letter.author, &letter.peer, &letter.title, &letter.reason})
@@ -34,13 +35,15 @@ std::string FormatLetter(const Letter& letter) {
   out.Id(IdOfNumber(letter.holder));
   out.Fixed(letter.run_of_holder);
   out.Sized(letter.parcel);
-  if (!letter.stamps.empty()) out.Varint(letter.stamps.size());
+  if (!fits_format_1) out.Varint(letter.stamps.size());
   for (const Stamp& stamp : letter.stamps) {
     out.Varint(stamp.place);
     out.Text(stamp.world);
     out.Id(IdOfNumber(stamp.number));
     out.Fixed(stamp.run);
   }
+  if (!fits_format_1) out.Varint(letter.maps_of_companions.size());
+  for (const MapId map : letter.maps_of_companions) out.Varint(map);
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
@@ -60,7 +63,10 @@ Letter ParseLetter(std::string_view bytes, std::string_view subject) {
   }
   for (std::size_t n = in.VarintUpTo(in.Remaining()); n > 0; --n)
     letter.paths.emplace_back(in.Text());
-  letter.map = static_cast<MapId>(in.VarintUpTo(std::numeric_limits<MapId>::max()));
+  const auto read_map = [&] {
+    return static_cast<MapId>(in.VarintUpTo(std::numeric_limits<MapId>::max()));
+  };
+  letter.map = read_map();
   letter.holder = NumberOfId(in.Id());
   letter.run_of_holder = in.Fixed<RunToken>();
   const ByteSpan parcel = in.Sized();
@@ -72,6 +78,8 @@ Letter ParseLetter(std::string_view bytes, std::string_view subject) {
     stamp.number = NumberOfId(in.Id());
     stamp.run = in.Fixed<RunToken>();
   }
+  letter.maps_of_companions.resize(format >= Format::k3 ? in.VarintUpTo(in.Remaining()) : 0);
+  std::ranges::generate(letter.maps_of_companions, read_map);
   in.ExpectEnd();
   if (!IsWorldName(letter.author) || !IsWorldName(letter.peer))
     throw DamageError(Concat(subject, " names no world"));

@@ -46,6 +46,7 @@ struct Letter {
   RunToken run_of_holder{};      // and the holder.
 
   std::vector<Stamp> stamps{};
+  std::vector<MapId> maps_of_companions{};
 
   IdNumbers referrers{};  // The reader finds these in its own world. They are not stored.
 };

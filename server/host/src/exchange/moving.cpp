@@ -21,6 +21,16 @@ void TakeAway(Ref<Entity> entity) {
   }
 }
 
+std::vector<Ref<WorldObject>> HeldByTops(const World& world, const IdNumbers& numbers) {
+  std::vector<Ref<WorldObject>> held;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] == 0 || !IsTopOfParcel(numbers, i)) continue;
+    if (const Ref<WorldObject> top = world.Find<WorldObject>(IdOfNumber(numbers[i])))
+      std::ranges::copy(TreeOf(top), std::back_inserter(held));
+  }
+  return held;
+}
+
 void PutBack(Ref<WorldObject> object, Ref<WorldObject> holder, MapId map) {
   World& world = object->GetWorld();
   const Ref<Item> item = object.As<Item>();

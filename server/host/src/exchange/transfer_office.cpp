@@ -47,6 +47,35 @@ void TakeTheirPlaces(World& world, std::span<const std::pair<ObjectId, Ref<Entit
   }
 }
 
+// Runs the hook for the root, and for each companion that it names. Each thing is in the result
+// once.
+Departure GatherDeparture(Ref<WorldObject> root, const std::string& to,
+                          const std::function<void(Departure&)>& hook) {
+  Departure all{root, to};
+  for (std::size_t i = 0; hook && i <= all.companions.size(); ++i) {
+    Departure one{i == 0 ? root : Ref<WorldObject>(all.companions[i - 1]), to};
+    if (one.root) hook(one);
+    for (const Ref<Section>& section : one.sections) {
+      if (section && std::ranges::count(all.sections, section) == 0)
+        all.sections.push_back(section);
+    }
+    for (const Ref<Mobile>& mobile : one.companions) {
+      if (mobile && mobile != root && std::ranges::count(all.companions, mobile) == 0)
+        all.companions.push_back(mobile);
+    }
+  }
+  return all;
+}
+
+// The hooks on moves may change what it holds, so this comes before it is packed.
+void TakeOffTheMap(World& world, Ref<WorldObject> object) {
+  if (!object) throw Error("a hook has deleted one of those that were to leave");
+  const std::string title = TitleOf(*object);
+  world.MoveTo(object, kOffWorld, object->Location());
+  if (!object || world.RootOf(object) != object || object->Map() != kOffWorld)
+    throw Error("a hook on moves has kept " + title + " from leaving");
+}
+
 }  // namespace
 
 std::string NameInExchange(const World& world) {
@@ -115,6 +144,7 @@ Ref<TransferRecord> TransferOffice::Open(const Letter& letter) {
   record->paths = letter.paths;
   record->map = letter.map;
   record->holder = letter.holder;
+  record->maps_of_companions = letter.maps_of_companions;
   record->referrers = letter.referrers;
   record->parcel = letter.parcel;
   record->stamps = letter.stamps;
@@ -145,6 +175,7 @@ Letter TransferOffice::LetterOf(const TransferRecord& record) const {
   for (const std::uint64_t number : letter.objects) letter.runs.push_back(RunThatMade(number));
   letter.run_of_holder = RunThatMade(letter.holder);
   letter.stamps = record.stamps;
+  letter.maps_of_companions = record.maps_of_companions;
   return letter;
 }
 
@@ -164,27 +195,28 @@ TransferId TransferOffice::Send(Ref<WorldObject> root, std::string_view destinat
     throw Error("only an item or a mobile of this world can be transferred");
   CheckDestination(to);
   return world_.Transact({.action = "transfer"}, [&] {
-    Departure departure{root, to};
-    if (hooks_.on_departure) hooks_.on_departure(departure);
+    Departure departure = GatherDeparture(root, to, hooks_.on_departure);
     const Ref<WorldObject> holder = root.As<Item>() ? root.As<Item>()->Parent() : nullptr;
     Letter letter{.id = TransferId{RandomToken()},
                   .peer = to,
                   .title = TitleOf(*root),
                   .map = holder ? kOffWorld : root->Map(),
                   .holder = NumberOfId(holder.Id())};
-    // The hooks on moves may change what it holds, so they come before it is packed.
-    world_.MoveTo(root, kOffWorld, root->Location());
-    if (!root || world_.RootOf(root) != root || root->Map() != kOffWorld)
-      throw Error("a hook on moves has kept " + letter.title + " from leaving");
-    std::vector<Ref<Section>> sections;
-    for (const Ref<Section>& section : departure.sections) {
-      if (section && std::ranges::count(sections, section) == 0) sections.push_back(section);
+    TakeOffTheMap(world_, root);
+    std::vector<Ref<WorldObject>> tops = {root};
+    for (const Ref<Mobile>& companion : departure.companions) {
+      letter.maps_of_companions.push_back(companion ? companion->Map() : kOffWorld);
+      TakeOffTheMap(world_, companion);
+      tops.emplace_back(companion);
     }
-    letter.parcel = world_.Pack(root, sections);
-    for (const Ref<WorldObject>& object : TreeOf(root))
-      letter.objects.push_back(NumberOfId(object.Id()));
-    TakeAway(root);
-    for (const Ref<Section>& section : sections) {
+    std::erase_if(departure.sections, [](Ref<Section> section) { return !section; });
+    letter.parcel = world_.Pack(root, departure.sections, departure.companions);
+    for (const Ref<WorldObject>& top : tops) {
+      for (const Ref<WorldObject>& object : TreeOf(top))
+        letter.objects.push_back(NumberOfId(object.Id()));
+    }
+    for (const Ref<WorldObject>& top : tops) TakeAway(top);
+    for (const Ref<Section>& section : departure.sections) {
       letter.objects.push_back(NumberOfId(section.Id()));
       letter.paths.push_back(section->Path());
       TakeAway(section);
@@ -387,7 +419,18 @@ void TransferOffice::Land(Ref<TransferRecord> record, Arrival::Kind kind) {
   const Ref<WorldObject> holder =
       record->holder == 0 ? nullptr : world_.Find<WorldObject>(IdOfNumber(record->holder));
   PutBack(root, holder, record->map);
-  if (hooks_.on_arrival) hooks_.on_arrival(arrival);
+  std::vector<Ref<WorldObject>> tops = {root};
+  for (std::size_t i = 1; i < made.objects.size(); ++i) {
+    if (!IsTopOfParcel(record->objects, i)) continue;
+    const MapId map = record->maps_of_companions.at(tops.size() - 1);
+    tops.push_back(made.objects[i].second.As<WorldObject>());
+    if (tops.back()) PutBack(tops.back(), nullptr, map);
+  }
+  for (const Ref<WorldObject>& top : tops) {
+    arrival.root = top;
+    std::erase_if(arrival.sections, [](Ref<Section> section) { return !section; });
+    if (top && hooks_.on_arrival) hooks_.on_arrival(arrival);
+  }
   world_.AfterCommit([this, line] { hooks_.tell(line); });
 }
 

@@ -17,7 +17,13 @@ struct AccountInfo {
   std::string name;
   // Such as "GameMaster"; empty for a player. The server gives it no rights.
   std::string staff_level;
-  std::int64_t gold = 0;  // ServUO keeps a bank's gold with the account.
+  std::int64_t gold = 0;          // ServUO keeps a bank's gold with the account,
+  std::int64_t secured_gold = 0;  // and this for the one character alone.
+  std::int64_t sovereigns = 0;
+
+  // The other elements that an imported account had, by name: the text of each, or its XML if it
+  // has attributes or elements of its own. They may be personal, so tools hide them.
+  std::map<std::string, std::vector<std::string>> extras{};
 };
 
 // A World with players connected to it. Tools that run no server use one with none.
@@ -37,10 +43,12 @@ class Shard : public World {
   // As Host::Transfer. A character's account goes with it, and its player is logged out.
   void Transfer(Ref<WorldObject> root, std::string_view to);
 
-  // These are quick while the character is online, and otherwise look at every account. The second
-  // throws if it has none. The gold counts in the total that Game::account_gold names.
+  // These are quick while the character is online, and otherwise look at every account. Those that
+  // set throw if it has none. Both kinds of gold count in the total that Game::account_gold names.
   [[nodiscard]] std::optional<AccountInfo> AccountOf(Ref<Mobile> character) const;
   void SetAccountGold(Ref<Mobile> character, std::int64_t gold);
+  void SetSecuredGold(Ref<Mobile> character, std::int64_t gold);
+  void SetSovereigns(Ref<Mobile> character, std::int64_t sovereigns);
 
   [[nodiscard]] bool IsOnline(Ref<Mobile> character) const { return sessions_.contains(character); }
   [[nodiscard]] std::vector<Ref<Mobile>> OnlineCharacters() const;
@@ -50,6 +58,8 @@ class Shard : public World {
   friend class detail::PlayerSession;
   friend class detail::Server;
   friend struct detail::AccountGold;
+
+  void RefuseUncountedGold() const;
 
   std::string unknown_account_total_;  // Game::account_gold, if the game conserves only others.
   detail::Server* server_ = nullptr;

@@ -113,7 +113,8 @@ class Explorer {
     if (!this.save.hasLedger && this.hasSnapshots) {
       // RunUO's backups go by their numbers in this list, and none is the newest by default.
       if (this.save.snapshots.length === 0) this.save.snapshots = await ask("snapshots", {});
-      at ??= String(this.save.snapshots.length);
+      const newestWhole = this.save.snapshots.findLast((row) => row.items !== null);
+      at ??= String(newestWhole?.snapshot ?? this.save.snapshots.length);
     }
     const info = await ask("info", { at });
     const snapshot = info.snapshot ?? (at === undefined ? undefined : Number(at));

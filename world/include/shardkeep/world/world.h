@@ -123,15 +123,16 @@ class World : public Database {
 
   // --- Parcels. See docs/shards.md. ---
 
-  // A checksummed copy of `root` with all that it holds, and of `sections`, with their timers and
-  // their schema. It changes nothing. Throws beyond 100,000 objects or 32 MiB.
+  // A checksummed copy of `root` and `companions` with all that they hold, and of `sections`, with
+  // their timers and their schema. It changes nothing. Throws beyond 100,000 objects or 32 MiB.
   [[nodiscard]] std::vector<std::byte> Pack(Ref<WorldObject> root,
-                                            const std::vector<Ref<Section>>& sections = {}) const;
+                                            const std::vector<Ref<Section>>& sections = {},
+                                            const std::vector<Ref<Mobile>>& companions = {}) const;
 
-  // Makes those objects under new IDs, as a load would, and returns the root, which is off-world.
-  // What they hold of a conserved quantity counts as minted. If it throws, nothing is changed:
-  // DamageError for bad bytes, SchemaError for a newer build's, and Error if a section's path is
-  // taken. `services` are for Upgrade hooks.
+  // Makes those objects under new IDs, as a load would, and returns the root. It is off-world, as
+  // any companions are. What they hold of a conserved quantity counts as minted. If it throws,
+  // nothing is changed: DamageError for bad bytes, SchemaError for a newer build's, and Error if a
+  // section's path is taken. `services` are for Upgrade hooks.
   Ref<WorldObject> Unpack(std::span<const std::byte> bytes, UnpackReport* report = nullptr,
                           const Services& services = {});
 

@@ -10,6 +10,8 @@ struct Departure {
   Ref<WorldObject> root;
   std::string to;
   std::vector<Ref<Section>> sections{};  // Add those that are to leave with it.
+  // Likewise. Each hook then runs for each of these too, with that one as the root.
+  std::vector<Ref<Mobile>> companions{};
 };
 
 // For the hook that runs once it has been unpacked, and put where it was.
