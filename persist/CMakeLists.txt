@@ -50,14 +50,13 @@ shardkeep_add_library(persist
   src/object/registry.cpp
   src/object/value_file.cpp
   src/object/write_object.cpp
-  src/schema/cells.cpp
+  src/schema/codec.cpp
+  src/schema/codec_cells.cpp
   src/schema/condition.cpp
   src/schema/layout.cpp
-  src/schema/record_check.cpp
-  src/schema/skimmer.cpp
+  src/schema/layout_cells.cpp
   src/schema/value_json.cpp
   src/schema/value_text.cpp
-  src/schema/walker.cpp
   src/store/base_writer.cpp
   src/store/block_format.cpp
   src/store/block_writer.cpp
@@ -69,6 +68,7 @@ shardkeep_add_library(persist
   src/store/ledger_view.cpp
   src/store/overlay.cpp
   src/store/record_packer.cpp
+  src/store/snapshot.cpp
   src/store/snapshot_view.cpp
   src/store/store_file.cpp)
 
@@ -80,7 +80,6 @@ shardkeep_add_less_optimized_part(persist
   src/engine/maintenance_thread.cpp
   src/engine/rescue.cpp
   src/engine/running_store.cpp
-  src/object/convert_value.cpp
   src/object/read_plan.cpp
   src/object/self_test.cpp
   src/schema/doubts.cpp
@@ -117,7 +116,6 @@ shardkeep_add_library(reader
   src/reader/save_reader.cpp
   src/reader/saved_object.cpp
   src/reader/saved_value.cpp
-  src/reader/world_copy.cpp
   src/store/salvage.cpp)
 target_link_libraries(shardkeep_reader PUBLIC shardkeep::persist)
 

@@ -67,7 +67,7 @@ class Site : public detail::ExchangeStore {
     office.emplace(*world, Hooks());
     courier_.emplace(*this, name, detail::WorldIdOf(*world), [this](const auto& targets) {
       detail::StoreReader reader(disk_, "data");
-      return FindReferrers(reader.Open(reader.Select("")), targets);
+      return FindReferrers(detail::Snapshot(reader.Open(reader.Select(""))), targets);
     });
     has_caught_up = false;
   }

@@ -56,7 +56,7 @@ void TryAsIndex(detail::ByteSpan input) {
 }
 
 void TryAsChunk(detail::ByteSpan input) {
-  detail::CellCodec codec(TheSample().layouts);
+  detail::Codec codec(TheSample().layouts);
   detail::ChunkReader chunk(input);
   for (detail::LedgerEntry entry; chunk.Next(entry);) CheckEntry(entry, codec);
 }

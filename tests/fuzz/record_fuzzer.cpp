@@ -45,9 +45,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Tolerating([&] {
     const detail::ValueFile file = detail::ParseValueFile(bytes);
     for (const detail::LayoutPtr& layout : file.layouts) detail::LinesOf(*layout->layers.back());
-    detail::Value value;
-    detail::DecodeRecord(file.layouts, file.record, value);
-    detail::ObjectText(value, {});
+    const detail::Codec codec(file.layouts);
+    detail::ObjectText(codec.Decode(file.record), {});
+    static_cast<void>(codec.Join(codec.Split(file.record)));
   });
   return 0;
 }

@@ -55,11 +55,21 @@ inline std::string Revert(World& world, FileSystem& files, const detail::LedgerF
 class Portrait {
  public:
   explicit Portrait(const World& world) : world_(world) {
+    detail::Successions successions;
+    std::vector<const detail::RestoredObject*> records;
     world.ForEach<detail::RestoredObject>([&](const detail::RestoredObject& record) {
-      const std::string_view path = record.Path();
-      earlier_ids_[record.replacement.Id()] =
-          ParseObjectId(path.substr(path.find('/') + 1)).value();
+      successions.Add(record.Path(), record.replacement.Id());
+      records.push_back(&record);
     });
+    // Of two that lead to one object, the one that has itself come back more often is the older.
+    std::ranges::stable_sort(records, {}, [&](const detail::RestoredObject* record) {
+      return successions.AliasesOf(record->Id()).size();
+    });
+    for (const detail::RestoredObject* record : records) {
+      const std::string_view path = record->Path();
+      earlier_ids_[record->replacement.Id()] =
+          ParseObjectId(path.substr(path.find('/') + 1)).value();
+    }
     detail::LayoutTable layouts;
     detail::OwningWriter w(&layouts);
     world.ForEach([&](const Entity& entity) {
@@ -69,7 +79,7 @@ class Portrait {
       WriteEntity(w, entity);
       const detail::Layouts schema = layouts.From(0);
       detail::Value value;
-      DecodeRecord(schema, Out(w).Bytes(), value);
+      detail::Codec(schema).Decode(Out(w).Bytes(), value);
       REQUIRE(objects_.emplace(FirstIdOf(entity.Id()), TextOf(value)).second);
     });
   }

@@ -170,7 +170,7 @@ TEST_CASE("any partial revert keeps links whole and totals conserved, while play
       INFO(plan.report);
       std::int64_t made_by_them = 0;
       for (const detail::LedgerEntry& entry : LedgerIn(played.disk)) {
-        if (std::ranges::count(plan.entries, entry.id) == 0) continue;
+        if (std::ranges::count(plan.reverts, entry.id) == 0) continue;
         for (const detail::QuantityFlow& flow : entry.flows)
           made_by_them += flow.minted - flow.burned;
       }
@@ -179,7 +179,7 @@ TEST_CASE("any partial revert keeps links whole and totals conserved, while play
       const std::int64_t coins_before = played.Coins();
       if (Apply(*played.world, plan)) {
         REQUIRE(played.Coins() == coins_before - made_by_them);
-        reverted += plan.entries.size();
+        reverted += plan.reverts.size();
         blocked += plan.blocked;
       } else {
         REQUIRE(round % 3 == 0);

@@ -31,18 +31,19 @@ std::vector<detail::FileEntry> LedgerFilesOn(SimulatedDisk& disk) {
 // From an empty world. Each value before must be the one that an earlier entry left.
 GoldByPurse Replay(FileSystem& files, const std::string& directory = "data") {
   detail::StoreReader store(files, directory);
-  detail::CellCodec codec(store.Open(store.Select("")).Schema());
+  const detail::Layouts layouts = store.Open(store.Select("")).Schema();
+  const detail::Codec codec(layouts);
   GoldByPurse gold;
   for (const detail::LedgerEntry& entry : LedgerIn(files, directory)) {
     REQUIRE(!entry.is_partial);
     for (const ObjectChange& change : entry.changes) {
       REQUIRE(gold.contains(change.id) == (change.kind != ObjectChange::Kind::kAdded));
       for (const detail::CellChange& changed : change.cells) {
-        const detail::CellMap::Cell& cell = codec.MapOf(change.layout).All().at(changed.cell);
+        const detail::Layout::Cell& cell = codec.LayoutAt(change.layout).cells.at(changed.cell);
         REQUIRE((cell.key == "gold" || change.kind != ObjectChange::Kind::kChanged));
         if (cell.key != "gold") continue;
-        REQUIRE(gold[change.id] == IntegerIn(cell, changed.before).value_or(0));
-        gold[change.id] = IntegerIn(cell, changed.after).value_or(0);
+        REQUIRE(gold[change.id] == codec.IntegerIn(cell, changed.before).value_or(0));
+        gold[change.id] = codec.IntegerIn(cell, changed.after).value_or(0);
       }
       if (change.kind == ObjectChange::Kind::kRemoved) gold.erase(change.id);
     }
@@ -113,7 +114,7 @@ class Traders : public KeptWorld {
 
 TEST_CASE("an entry that names a field which its layout lacks is reported as damage") {
   const detail::Layout no_fields;
-  CHECK_THROWS_AS(static_cast<void>(detail::CellMap(no_fields).At(0)), DamageError);
+  CHECK_THROWS_AS(static_cast<void>(no_fields.At(0)), DamageError);
 }
 
 TEST_CASE("kills, failing disks and power cuts never leave the ledger and the world at odds") {

@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "object/value_file.h"
-#include "schema/skimmer.h"
+#include "schema/codec.h"
 #include "schema/value_text.h"
 #include "support/testing.h"
 
@@ -157,7 +157,7 @@ struct Branchy {
   std::map<int, std::vector<int>> groups;
 };
 
-// Only steps that a Skimmer compiles, with references in each kind of place.
+// Only plain fields, flags and loops, with references in each kind of place.
 struct Linked {
   SHARDKEEP_PERSISTENT(Linked, "Linked");
 
@@ -182,32 +182,30 @@ struct Linked {
   std::variant<int, Ref<Entity>> choice;
 };
 
-// Whether both find the same end, the same references, and the same in the fields that `mask`
-// picks.
-bool SkimmerAgreesWithWalker(const std::vector<std::byte>& bytes, std::uint32_t mask) {
+// Whether a skim of the fields that `mask` picks finds what a whole decode does, and whether a copy
+// and a join give the same bytes back.
+bool CodecAgreesWithItself(const std::vector<std::byte>& bytes, std::uint32_t mask) {
   const detail::ValueFile file = detail::ParseValueFile(bytes);
-  std::array<detail::Value, 2> values;
-  std::array<std::vector<detail::Walker::Reference>, 2> references;
-  detail::Decoder walked(file.record);
-  detail::Walker walker(file.layouts, walked);
-  walker.listeners.references = references.data();
-  const detail::Layout& layout = walker.ReadObject(values.data());
-
-  std::vector<char> wanted;
-  wanted.reserve(layout.field_count);
-  for (std::size_t i = 0; i < layout.field_count; ++i)
-    wanted.push_back(static_cast<char>(mask >> i & 1U));
-  detail::Decoder skimmed(file.record);
-  skimmed.Varint();
-  detail::Skimmer(file.layouts, layout, wanted).Read(skimmed, values[1], &references[1]);
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i] != 0 && ValueText(values[0].items[i], {}) != ValueText(values[1].items[i], {}))
-      return false;
+  const detail::Codec codec(file.layouts);
+  const detail::Value whole = codec.Decode(file.record);
+  std::vector<std::size_t> wanted;
+  for (std::size_t i = 0; i < whole.items.size(); ++i) {
+    if ((mask >> i & 1U) != 0) wanted.push_back(i);
   }
-  return skimmed.Remaining() == 0 &&
-         std::ranges::equal(references[0], references[1], [](const auto& a, const auto& b) {
-           return a.field == b.field && a.id == b.id;
-         });
+  detail::Value skimmed;
+  std::array<std::vector<detail::Link>, 2> links;
+  codec.Skim(detail::Decoder(file.record), wanted, skimmed, links.data());
+  codec.AppendLinks(detail::Decoder(file.record), links[1]);
+  const auto is_same_field = [&](std::size_t i) {
+    return ValueText(whole.items[i], {}) == ValueText(skimmed.items[i], {});
+  };
+  const auto is_same_link = [](const auto& a, const auto& b) {
+    return a.field == b.field && a.id == b.id;
+  };
+  return std::ranges::all_of(wanted, is_same_field) &&
+         std::ranges::equal(links[0], links[1], is_same_link) &&
+         codec.Rewritten(file.record, {}) == detail::AsText(file.record) &&
+         codec.Join(codec.Split(file.record)) == detail::AsText(file.record);
 }
 
 template <class Property>
@@ -253,8 +251,7 @@ TEST_CASE("every kind of value comes back, and shows by field from the schema al
   CHECK(loaded.shapes.at(1)->Corners() == 6);
   CHECK(loaded.opaque.secret == "hunter2");
   CHECK((ToBytes(loaded) == bytes));
-  for (const std::uint32_t mask : {0U, 0x5555U, 0xAAAAU})
-    CHECK(SkimmerAgreesWithWalker(bytes, mask));
+  for (const std::uint32_t mask : {0U, 0x5555U, 0xAAAAU}) CHECK(CodecAgreesWithItself(bytes, mask));
 }
 
 TEST_CASE("the skimmer finds the fields and references that the walker does") {
@@ -267,7 +264,7 @@ TEST_CASE("the skimmer finds the fields and references that the walker does") {
       value.by_key.emplace_back(serial % 3, value.link);
       value.choice = value.link;
     }
-    RC_ASSERT(SkimmerAgreesWithWalker(ToBytes(value), mask));
+    RC_ASSERT(CodecAgreesWithItself(ToBytes(value), mask));
   });
 }
 
@@ -308,7 +305,7 @@ TEST_CASE("the schema decoder and the generated reader agree on every path") {
         R"(,"a":)" + std::to_string(loaded.a) + R"(,"b":)" + std::to_string(loaded.b) + R"(,"c":)" +
         std::to_string(loaded.c) + R"(,"note":")" + loaded.note + R"(","groups":[)";
     RC_ASSERT(ToJson(bytes).starts_with(expected));
-    RC_ASSERT(SkimmerAgreesWithWalker(bytes, bits));
+    RC_ASSERT(CodecAgreesWithItself(bytes, bits));
     RC_ASSERT(loaded.a ==
               ((bits & 0x30) != 0 && value.kind >= -2 ? value.a : 0));  // Skipped is T{}, not 11.
     RC_ASSERT(loaded.groups.size() == (value.kind == 3 ? 0 : groups.size()));

@@ -203,7 +203,7 @@ void MeasureRevert(const std::string& work, Results& results) {
     carrying_out.push_back(Time([&] {
       bazaar.world.Transact({.action = "revert"}, [&] { CarryOut(bazaar.world, plan).value(); });
     }));
-    if (plan.blocked > 0 || plan.entries.empty()) throw Error("the moves were not all reverted");
+    if (plan.blocked > 0 || plan.reverts.empty()) throw Error("the moves were not all reverted");
   }
   const double off_thread = results.Add("revert_plan_x100000", planning);
   results.ratios.emplace_back("revert_plan_over_stall",

@@ -68,7 +68,7 @@ shardkeep_add_program(shardkeep_savedump savedump
   scalar.cpp
   scan.cpp
   sightings.cpp
-  snapshot_index.cpp
+  spot_index.cpp
   terminal.cpp
   type_filter.cpp
   verify.cpp

@@ -51,15 +51,13 @@ struct FieldState {
 
 std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& record,
                                            bool show_secrets) {
-  detail::Value object;
-  detail::DecodeRecord(save.Layouts(), record.bytes, object);
-  const std::vector<std::string> keys = detail::FieldKeys(*object.layout);
+  const detail::Value object = detail::Codec(save.Layouts()).Decode(record.bytes);
   std::map<std::string, FieldState> fields = {
       {"(type)", {object.layout->Name(), Cell::Text(object.layout->Name())}}};
-  for (std::size_t i = 0; i < keys.size(); ++i) {
+  for (std::size_t i = 0; i < object.items.size(); ++i) {
     const detail::Value& value = object.items[i];
     if (detail::IsOmitted(value)) continue;
-    FieldState& field = fields[keys[i]];
+    FieldState& field = fields[object.layout->cells[i].key];
     field.shown = CellOfValue(value, show_secrets);
     std::string generations;
     detail::AppendJson(field.exact, value, {true, [&](ObjectId id) {
@@ -110,13 +108,9 @@ class Differ {
         were_(before, options),
         are_(after, options) {
     if (were_.refusal && are_.refusal) std::rethrow_exception(are_.refusal);
-    const auto same = [](const detail::LayoutPtr& a, const detail::LayoutPtr& b) {
-      return a->bytes == b->bytes;
-    };
-    const auto ends = std::mismatch(before.Layouts().begin(), before.Layouts().end(),
-                                    after.Layouts().begin(), after.Layouts().end(), same);
     if (before.runuo && after.runuo) runuo_changes_.emplace(before, after);
-    layouts_agree_ = ends.first == before.Layouts().end() || ends.second == after.Layouts().end();
+    layouts_agree_ = GoesOnFrom(after.Layouts(), before.Layouts()) ||
+                     GoesOnFrom(before.Layouts(), after.Layouts());
   }
 
   bool Run() {
@@ -182,9 +176,8 @@ class Differ {
                                        {"name", Cell::Text(object.name)},
                                        {"fields", {"", fields.Json()}}}));
     }
-    context_.Print(Concat(
-        change, change == "added" ? "    " : "  ", object.Title(),
-        object.amount.value_or(1) != 1 ? Concat(" x", object.amount.value_or(1)) : "", "\n"));
+    context_.Print(
+        Concat(change, change == "added" ? "    " : "  ", object.TitleAndAmount(), "\n"));
     for (const std::vector<Cell>& row : fields.rows)
       context_.Print(
           Concat("           ", row[0].text, ": ", row[1].text, " -> ", row[2].text, "\n"));

@@ -109,14 +109,14 @@ void ExportSqlite(const Save& save, const Options& options) {
   const FieldPaths paths(save.Layouts(), {saved::kName.name, saved::kPath.name, saved::kParent.name,
                                           saved::kAmount.name, saved::kMap.name, saved::kLocationX,
                                           saved::kLocationY});
-  save.snapshot.lookup->ListGenerations();
+  save.opened.ListGenerations();
   Object object;
   Progress progress(save.context, save.ObjectCount());
   detail::RecordCursor cursor(save.view);
   while (const detail::Record* record = cursor.Next()) {
     const Serial serial = record->id.serial;
-    object.Decode(save.Layouts(), paths, *record, true);
-    const std::string fields = save.snapshot.decoder.Decode(*record).Fields().ToJson();
+    object.Decode(paths, *record, true);
+    const std::string fields = save.opened.Decode(*record).Fields().ToJson();
     const auto integer = [&](std::size_t path) {
       return object.Field(path) == nullptr ? std::nullopt
                                            : std::optional(IntegerOf(object.Field(path)));

@@ -15,8 +15,7 @@ int Extract(const Options& options, Context& context) {
     throw UsageError(options.path +
                      " is not a world; to take from a RunUO save, import it and extract from that");
   }
-  detail::BlockBuffer buffer;
-  const detail::Record root = save.Require(options.serial, buffer);
+  const detail::Record root = save.Require(options.serial);
   detail::Parcel parcel = ParcelIn(save.view, root.id, saved::kChildren.name);
   if (save.parcel) parcel.world = save.parcel->world;
   const std::size_t held = parcel.objects.size() - 1;

@@ -9,7 +9,6 @@
 #include "groups.h"
 #include "overview.h"
 #include "schema/value_text.h"
-#include "store/record_finder.h"
 #include "type_filter.h"
 
 namespace shardkeep::savedump {
@@ -63,11 +62,11 @@ class Query {
       std::vector<std::string> columns = {"object.serial", "object.type"};
       if (options.json && std::ranges::count(options.fields, "generation") == 0)
         columns.emplace_back("object.generation");
-      const std::vector<std::string> usual = {
+      const std::vector<std::string_view> usual = {
           saved::kName.name, saved::kAmount.name, saved::kParent.name, "object.owner",
           saved::kMap.name,  saved::kLocationX,   saved::kLocationY};
-      for (const std::string& field : options.fields.empty() ? usual : options.fields)
-        columns.push_back(field);
+      columns.insert(columns.end(), options.fields.begin(), options.fields.end());
+      if (options.fields.empty()) columns.insert(columns.end(), usual.begin(), usual.end());
       for (const std::string& column : columns) {
         table_.columns.push_back(HeadingOf(column));
         listed_.push_back(Need(column, !options.fields.empty()));
@@ -78,8 +77,9 @@ class Query {
         listed_.push_back(*sort_);
       }
     }
-    if (HasRunuoObjects(save.Layouts())) runuo_type_ = Need(saved::kRunuoType.name, false);
-    if (!options.owner.empty()) owner_ = save.Require(options.owner, buffer_).id.serial;
+    if (HasRunuoObjects(save.Layouts()))
+      runuo_type_ = Need(std::string(saved::kRunuoType.name), false);
+    if (!options.owner.empty()) owner_ = save.Require(options.owner).id.serial;
     if (needs_owners_ || owner_ || !options.area.empty() || options.map) FindOwners();
   }
 
@@ -97,8 +97,9 @@ class Query {
       return !type_.TakesLayout(layout) && !runuo_type_;
     };
     for (Partial& part : Scan<Partial>(
-             save_, paths_, [&](const Object& object, Partial& partial) { Visit(object, partial); },
-             false, skips)) {
+             save_, {paths_.begin(), paths_.end()},
+             [&](const Object& object, Partial& partial) { Visit(object, partial); }, false,
+             skips)) {
       all.groups.Absorb(part.groups);
       std::move(part.rows.begin(), part.rows.end(), std::back_inserter(all.rows));
       all.runuo_types.merge(part.runuo_types);
@@ -146,7 +147,7 @@ class Query {
     bool lacks_it = false;
     for (std::uint32_t number = 0; number < save_.Layouts().size(); ++number) {
       if (!type_.TakesLayout(number)) continue;
-      if (std::ranges::count(detail::FieldKeys(*save_.Layouts()[number]), name) > 0) {
+      if (save_.Layouts()[number]->FindKey(name)) {
         with_it.push_back(number);
       } else {
         lacks_it = true;
@@ -169,19 +170,16 @@ class Query {
   // On any thread. A query that has no use for owners pays for this only if it meets a link.
   [[nodiscard]] bool IsAlive(ObjectId id) const {
     if (has_tree_) return tree_.IsAlive(id);
-    std::call_once(has_read_ids_, [&] {
-      detail::RecordCursor cursor(save_.view);
-      while (const detail::Record* record = cursor.Next()) ids_.Add(record->id, {});
-    });
-    return ids_.IsAlive(id);
+    std::call_once(has_read_ids_, [&] { save_.opened.ListGenerations(); });
+    return save_.opened.source->IsAlive(id);
   }
 
   void FindOwners() {
     has_tree_ = true;
     const auto area = options_.area.empty() ? detail::Area() : detail::Area::Parse(options_.area);
     by_place_ = !options_.area.empty() || options_.map;
-    std::vector<std::string> fields = {saved::kParent.name, saved::kLocationX, saved::kLocationY,
-                                       saved::kMap.name};
+    std::vector<std::string_view> fields = {saved::kParent.name, saved::kLocationX,
+                                            saved::kLocationY, saved::kMap.name};
     fields.resize(by_place_ ? 4 : 1);
     Scan<char>(save_, fields, [&](const Object& object, char&) {
       tree_.Add(object.record.id, object.Link(0));
@@ -301,19 +299,17 @@ class Query {
     if (by_object) table_.columns.insert(table_.columns.end(), {"type", "name", "place"});
     table_.columns.emplace_back("count");
     if (sum_) table_.columns.emplace_back("sum");
-    std::optional<detail::RecordFinder> finder;
-    if (by_object) finder.emplace(save_.view);
     for (const auto& [key, total] : groups) {
       std::vector<Cell>& row = table_.rows.emplace_back();
       if (group_) row.push_back(key.ToCell());
-      if (finder) {
+      if (by_object) {
         const auto record = key.kind == Scalar::Kind::kSerial
-                                ? finder->Find({Serial{static_cast<std::uint32_t>(key.number)}})
+                                ? save_.Identify({Serial{static_cast<std::uint32_t>(key.number)}})
                                 : std::nullopt;
-        const Identity object = record ? Identity::Of(save_.Layouts(), *record) : Identity();
+        const Identity object = record.value_or(Identity());
         if (record) row.back() = Cell::Of(record->id);
         row.insert(row.end(), {record ? Cell::Text(object.type) : Cell::Null(),
-                               Cell::Text(object.name), Cell::Text(object.place)});
+                               Cell::Text(object.name), Cell::Text(object.Place())});
       }
       row.push_back(Cell::Count(total.count));
       if (sum_) row.push_back(Cell::Number(total.sum));
@@ -341,9 +337,7 @@ class Query {
   bool has_tree_ = false;
   Containment tree_;
   mutable std::once_flag has_read_ids_;
-  mutable Containment ids_;
   detail::SerialTable<bool> in_area_;
-  detail::BlockBuffer buffer_;
   Table table_;
 };
 

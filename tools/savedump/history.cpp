@@ -4,7 +4,7 @@
 // makes a row of its own.
 #include "lineage.h"
 #include "sightings.h"
-#include "world/restored_ids.h"
+#include "world/successions.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -35,7 +35,7 @@ const char* EventBetween(const Sighting* before, const Sighting& now, bool all) 
   if (before->object->parent != now.object->parent) return "moved";
   if (before->object->amount != now.object->amount) return "amount changed";
   if (KindOf(now.object->id.serial) == EntityKind::kItem &&
-      before->object->place != now.object->place)
+      before->object->Place() != now.object->Place())
     return "moved";
   return all && before->content != now.content ? "changed" : nullptr;
 }
@@ -146,7 +146,7 @@ ObjectId LatestWithSerial(Serial serial, const std::vector<Moment>& moments, Sav
     ledger->view.ForEach({.keys = {serial}}, [&](const LedgerEntry& entry) {
       for (const ObjectChange& change : entry.changes) {
         if (change.id.serial == serial)
-          types.try_emplace(change.id, ledger->codec.MapOf(change.layout).Of().Name());
+          types.try_emplace(change.id, ledger->codec.LayoutAt(change.layout).Name());
       }
     });
   }
@@ -209,12 +209,12 @@ Facts RowOf(SavedLedger* ledger, const Event& event, bool is_json) {
                  {"serial", Cell::Of(object.id)},
                  {"type", Cell::Text(object.type)},
                  {"name", Cell::Text(object.name)},
-                 {"amount", object.AmountCell()},
+                 {"amount", AmountCell(object)},
                  {"parent", Cell::Of(object.parent)},
                  {"owner", is_held ? Cell::Of(event.owner->id) : Cell::Null()},
                  {"owner_name", is_held ? Cell::Text(event.owner->name.value_or(event.owner->type))
                                         : Cell::Null()},
-                 {"place", event.owner ? Cell::Text(event.owner->place) : Cell::Null()},
+                 {"place", event.owner ? Cell::Text(event.owner->Place()) : Cell::Null()},
                  {"id", event.entry ? Cell::Count(event.entry->id) : Cell::Null()},
                  {"action", event.entry ? Cell::Text(event.entry->action) : Cell::Null()}};
   if (!is_json) {
@@ -260,7 +260,7 @@ int History(const Options& options, Context& context) {
   std::vector<Event> told;
   HolderMoves holder_moves;
   if (ledger != nullptr) {
-    for (const auto& [earlier, later] : RestoredIdsIn(ledger->save.view)) {
+    for (const auto& [later, earlier] : detail::Successions(ledger->save.view).earlier_ids) {
       if (earlier == id) context.Note(Concat("note: it has been brought back, as ", later));
       if (later == id) context.Note(Concat("note: it was brought back in the place of ", earlier));
     }

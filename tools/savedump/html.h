@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output.h"
-#include "snapshot_index.h"
+#include "spot_index.h"
 
 namespace shardkeep::savedump {
 

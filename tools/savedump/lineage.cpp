@@ -21,7 +21,7 @@ std::vector<ObjectId> CounterpartsOf(SavedLedger& ledger, const LedgerEntry& ent
 
 bool LiesOffWorld(SavedLedger& ledger, ObjectId id) {
   const Identity* const object = ledger.Present(id);
-  return object != nullptr && object->place == kOffWorldPlace;
+  return object != nullptr && object->Place() == detail::kOffWorldPlace;
 }
 
 }  // namespace
@@ -33,8 +33,9 @@ std::int64_t AmountGained(SavedLedger& ledger, const ObjectChange& change) {
     const auto* const stacks = FindCellChange(ledger.codec, change, saved::kStackable);
     if (stacks == nullptr || stacks->before.bytes + stacks->after.bytes != "\x01") return 0;
   }
-  const detail::CellMap::Cell& cell = ledger.codec.MapOf(change.layout).At(amount->cell);
-  return IntegerIn(cell, amount->after).value_or(0) - IntegerIn(cell, amount->before).value_or(0);
+  const detail::Layout::Cell& cell = ledger.codec.LayoutAt(change.layout).At(amount->cell);
+  return ledger.codec.IntegerIn(cell, amount->after).value_or(0) -
+         ledger.codec.IntegerIn(cell, amount->before).value_or(0);
 }
 
 std::vector<ObjectId> SourcesOf(SavedLedger& ledger, const LedgerEntry& entry,

@@ -5,7 +5,6 @@
 #include "scan.h"
 #include "schema/value_json.h"
 #include "schema/value_text.h"
-#include "snapshot_index.h"
 #include "world_map.h"
 
 namespace shardkeep::savedump {
@@ -15,8 +14,7 @@ using detail::Concat;
 
 bool HoldsSecret(const detail::Value& value) {
   if (!value.present) return false;
-  return (value.field != nullptr && value.field->role == detail::FieldRole::kSecret) ||
-         std::any_of(value.items.begin(), value.items.end(), HoldsSecret);
+  return IsSecret(value) || std::any_of(value.items.begin(), value.items.end(), HoldsSecret);
 }
 
 // A byte of flags stands where its first flag was written, and also serves the next seven.
@@ -40,14 +38,13 @@ Table AnnotateBytes(const detail::Record& record, const detail::Value& object, b
   add(header.Position(), Concat("(layout ", layout, ")"), false);
   std::vector<const detail::Value*> fields;
   for (const detail::Value& field : object.items) {
-    if (field.present && !field.source.empty()) fields.push_back(&field);
+    if (field.present && field.start.Position() != field.end) fields.push_back(&field);
   }
   std::sort(fields.begin(), fields.end(),
-            [](const auto* a, const auto* b) { return a->source.data() < b->source.data(); });
+            [](const auto* a, const auto* b) { return a->start.Position() < b->start.Position(); });
   for (const detail::Value* field : fields) {
-    add(field->source.data(), "(flags)", false);
-    add(field->source.data() + field->source.size(), field->field->name,
-        !show_secrets && HoldsSecret(*field));
+    add(field->start.Position(), "(flags)", false);
+    add(field->end, field->field->name, !show_secrets && HoldsSecret(*field));
   }
   add(record.bytes.data() + record.bytes.size(), "(flags)", false);
   return table;
@@ -73,20 +70,16 @@ Table LayersOf(const detail::Value& object, const detail::TextOptions& options) 
 
 int Show(const Options& options, Context& context) {
   const Save save(options, context);
-  save.UseIndex();
-  detail::BlockBuffer buffer;
-  const detail::Record record = save.Require(options.serial, buffer);
+  const detail::Record record = save.Require(options.serial);
   const bool has_world = save.kind != SaveKind::kValue && save.kind != SaveKind::kParcel;
-  detail::Value object;
-  detail::DecodeRecord(save.Layouts(), record.bytes, object);
+  const detail::Value object = detail::Codec(save.Layouts()).Decode(record.bytes);
   const int status = IsUndecoded(*object.layout) ? 1 : 0;
   const Table bytes = options.hex ? AnnotateBytes(record, object, options.show_secrets) : Table();
   const auto describe = [&](ObjectId id) -> std::string {
-    const std::optional<detail::Record> found = save.snapshot.lookup->Find(id);
-    if (!found || found->id != id) return Concat(":", id.generation, has_world ? " (gone)" : "");
-    const Identity target = Identity::Of(save.Layouts(), *found);
-    return detail::Printable(Concat(":", id.generation, " (", target.type,
-                                    target.name ? " " + Cell::Text(target.name).json : "", ")"));
+    const std::optional<Identity> target = save.Identify(id);
+    if (!target || target->id != id) return Concat(":", id.generation, has_world ? " (gone)" : "");
+    return detail::Printable(Concat(":", id.generation, " (", target->type,
+                                    target->name ? " " + Cell::Text(target->name).json : "", ")"));
   };
   if (options.json) {
     std::string text = save.reader.Find(record.id).value().ToJson();
@@ -110,22 +103,20 @@ int Show(const Options& options, Context& context) {
 int Tree(const Options& options, Context& context) {
   constexpr std::uint64_t kDeepestIndent = 30;
   const Save save(options, context);
-  detail::BlockBuffer buffer;
-  save.UseIndex();
   detail::SerialSet seen;
   struct Pending {
     ObjectId id;
     Serial holder;
     std::uint64_t depth;
   };
-  std::vector<Pending> stack = {{save.Require(options.serial, buffer).id, {}, 0}};
+  std::vector<Pending> stack = {{save.Require(options.serial).id, {}, 0}};
   if (options.json) context.Print("[");
   for (std::uint64_t row = 0; !stack.empty() && row < options.EndOfPage(); ++row) {
     context.CheckTime();
     const auto [id, holder, depth] = stack.back();
     stack.pop_back();
-    const std::optional<detail::Record> record = save.snapshot.lookup->Find(id);
-    Identity object = record ? Identity::Of(save.Layouts(), *record) : Identity();
+    const std::optional<Identity> record = save.Identify(id);
+    const Identity object = record.value_or(Identity());
     std::optional<std::string_view> note;
     if (!record || !seen.Insert(id.serial)) note = record ? "listed above already" : "gone";
     if (options.IsOnPage(row) && options.json) {
@@ -136,16 +127,14 @@ int Tree(const Options& options, Context& context) {
                                {"parent", Cell::Of(holder)},
                                {"type", record ? Cell::Text(object.type) : Cell::Null()},
                                {"name", Cell::Text(object.name)},
-                               {"amount", object.AmountCell()},
+                               {"amount", AmountCell(object)},
                                {"note", Cell::Text(note)},
                                {"children", Cell::Count(object.children.size())}}));
     } else if (options.IsOnPage(row)) {
-      context.Print(
-          Concat(std::string(2 * std::min(depth, kDeepestIndent), ' '),
-                 depth > kDeepestIndent ? Concat("[", depth, "] ") : "",
-                 record ? object.Title() : Concat(id),
-                 object.amount.value_or(1) != 1 ? Concat(" x", object.amount.value_or(1)) : "",
-                 note ? Concat(" (", *note, ")") : "", "\n"));
+      context.Print(Concat(std::string(2 * std::min(depth, kDeepestIndent), ' '),
+                           depth > kDeepestIndent ? Concat("[", depth, "] ") : "",
+                           record ? object.TitleAndAmount() : Concat(id),
+                           note ? Concat(" (", *note, ")") : "", "\n"));
     }
     if (note || depth == options.depth) continue;
     for (auto child = object.children.rbegin(); child != object.children.rend(); ++child)
@@ -157,17 +146,16 @@ int Tree(const Options& options, Context& context) {
 
 int Locate(const Options& options, Context& context) {
   const Save save(options, context);
-  save.UseIndex();
   Table table{{"serial", "generation", "type", "name", "amount", "map", "map_name", "x", "y"}};
   detail::SerialSet seen;
   for (ObjectId next = detail::RequireObjectId(options.serial); seen.Insert(next.serial);) {
-    const std::optional<detail::Record> record = save.snapshot.lookup->Find(next);
-    if (!record) break;
+    const std::optional<Identity> found = save.Identify(next);
+    if (!found) break;
     context.CheckRows(table.rows.size());
-    const Identity object = Identity::Of(save.Layouts(), *record);
+    const Identity& object = *found;
     std::vector<Cell>& row = table.rows.emplace_back(
         std::vector{Cell::Of(object.id), Cell::Count(object.id.generation), Cell::Text(object.type),
-                    Cell::Text(object.name), object.AmountCell()});
+                    Cell::Text(object.name), AmountCell(object)});
     if (const std::optional<Identity::Position>& at = object.position) {
       row.insert(row.end(), {Cell::Integer(at->map), Cell::Text(NameOfMap(save, at->map)),
                              Cell::Integer(at->x), Cell::Integer(at->y)});
@@ -184,37 +172,26 @@ int Locate(const Options& options, Context& context) {
 
 int Refs(const Options& options, Context& context) {
   const Save save(options, context);
-  const std::shared_ptr<const SnapshotIndex> index = save.UseIndex();
   ObjectId target = detail::RequireObjectId(options.serial);
   // With no generation given, a live object means that one; a serial that is free, any it has had.
-  if (const auto live = save.snapshot.lookup->Find(target)) target = live->id;
-  using Rows = std::vector<std::vector<Cell>>;
-  const auto visit = [&](const Object& object, Rows& rows) {
-    for (const auto& [field, id] : object.references) {
-      if (id.serial != target.serial || (target.generation != 0 && id != target)) continue;
-      if (field->role == detail::FieldRole::kSecret && !options.show_secrets) continue;
-      const Identity source = Identity::Of(save.Layouts(), object.record);
-      rows.push_back({Cell::Of(source.id), Cell::Text(source.type), Cell::Text(source.name),
-                      Cell::Text(field->name)});
-      if (options.json) rows.back().push_back(Cell::Count(source.id.generation));
-    }
-  };
+  if (const auto live = save.Records().Find(target)) target = live->id;
   Table table{{"serial", "type", "name", "field"}};
   if (options.json) table.columns.emplace_back("generation");
-  if (index != nullptr) {
-    const FieldPaths no_fields(save.Layouts(), {});
-    Object object;
-    for (const Serial source : index->LinkingTo(target.serial)) {
-      if (table.rows.size() >= options.EndOfPage()) break;
-      object.Decode(save.Layouts(), no_fields, index->Find(source).value(), true);
-      visit(object, table.rows);
-      context.CheckRows(table.rows.size());
+  detail::SerialSet targets;
+  targets.Insert(target.serial);
+  for (const Serial holder : save.Records().LinkingTo(targets, detail::UsableCores())) {
+    if (table.rows.size() >= options.EndOfPage()) break;
+    const Identity source = save.Identify({holder}).value();
+    std::vector<detail::Link> links;
+    detail::Codec(save.Layouts()).AppendLinks(save.Records().Find({holder}).value().Start(), links);
+    for (const auto& [field, id] : links) {
+      if (id.serial != target.serial || (target.generation != 0 && id != target)) continue;
+      if (field->role == detail::FieldRole::kSecret && !options.show_secrets) continue;
+      table.rows.push_back({Cell::Of(source.id), Cell::Text(source.type), Cell::Text(source.name),
+                            Cell::Text(field->name)});
+      if (options.json) table.rows.back().push_back(Cell::Count(source.id.generation));
     }
-  } else {
-    for (const Rows& rows : Scan<Rows>(save, {}, visit, true))
-      table.rows.insert(table.rows.end(), rows.begin(), rows.end());
-    std::ranges::stable_sort(table.rows, {},
-                             [](const auto& row) { return std::string_view(row[0].text); });
+    context.CheckRows(table.rows.size());
   }
   table.Keep(options.offset, options.EndOfPage());
   table.Print(context, options.json);

@@ -140,8 +140,8 @@ std::vector<std::pair<std::string, TypeStats>> StatsByType(const Save& save) {
   };
   for (const Totals& totals :
        Scan<Totals>(save,
-                    has_imported ? std::vector<std::string>{saved::kRunuoType.name}
-                                 : std::vector<std::string>(),
+                    has_imported ? std::vector<std::string_view>{saved::kRunuoType.name}
+                                 : std::vector<std::string_view>(),
                     visit)) {
     for (std::size_t i = 0; i < totals.by_layout.size(); ++i)
       add(save.Layouts()[i]->Name(), totals.by_layout[i]);
@@ -174,8 +174,7 @@ int Info(const Options& options, Context& context) {
             {"root", Cell::Of(save.parcel->objects.front().id)}});
   }
   if (save.kind == SaveKind::kValue) {
-    detail::BlockBuffer buffer;
-    append({{"type", Cell::Text(Identity::Of(save.Layouts(), save.Require("", buffer)).type)}});
+    append({{"type", Cell::Text(Identity::Of(save.Layouts(), save.Require("")).type)}});
   } else {
     append({{"items", Cell::Count(alive[1])},
             {"mobiles", Cell::Count(alive[0])},

@@ -21,7 +21,7 @@ std::string Section(std::string_view title, const std::string& body) {
 
 std::string Maps(const Save& save) {
   constexpr std::size_t kMostMaps = 6;
-  const std::shared_ptr<const SnapshotIndex> index = IndexForMaps(save);
+  const std::shared_ptr<const SpotIndex> index = save.Spots();
   const TypeFilter any_type(save.Layouts(), "");
   std::map<std::int64_t, std::uint64_t> all = index->CountSpots(any_type);
   const std::size_t left_out = all.size() - std::min(all.size(), kMostMaps);

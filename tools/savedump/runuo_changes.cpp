@@ -73,8 +73,7 @@ std::set<std::string> KeysOfDeltaTimes(const runuo::ForkRecords& records) {
 }
 
 std::optional<std::int64_t> LastStatGain(const Save& save, const detail::Record& record) {
-  Value mobile;
-  detail::DecodeRecord(save.Layouts(), record.bytes, mobile);
+  const Value mobile = detail::Codec(save.Layouts()).Decode(record.bytes);
   const Value* const fields = detail::FieldNamed(mobile, "runuo");
   if (fields == nullptr) return std::nullopt;
   return static_cast<std::int64_t>(
@@ -89,7 +88,7 @@ std::int64_t TicksBetween(const Save& before, const Save& after) {
   detail::RecordCursor cursor(before.view, {.end = ToNumber(FirstSerial(EntityKind::kItem))});
   for (const detail::Record* old = cursor.Next(); old != nullptr && samples.size() < kMostSamples;
        old = cursor.Next()) {
-    const std::optional<detail::Record> now = after.snapshot.lookup->Find(old->id);
+    const std::optional<detail::Record> now = after.Records().Find(old->id);
     const std::optional<std::int64_t> then = LastStatGain(before, *old);
     if (const auto since = now && then ? LastStatGain(after, *now) : std::nullopt)
       samples.push_back(detail::WrappingMinus(*then, *since));
@@ -109,10 +108,8 @@ RunuoChanges::RunuoChanges(const Save& before, const Save& after)
       relative_in_mobiles_(KeysOfDeltaTimes(after.runuo->Layout().mobiles)) {}
 
 Table RunuoChanges::Between(const detail::Record& old, const detail::Record& now) const {
-  Value was;
-  Value is;
-  detail::DecodeRecord(before_.Layouts(), old.bytes, was);
-  detail::DecodeRecord(after_.Layouts(), now.bytes, is);
+  Value was = detail::Codec(before_.Layouts()).Decode(old.bytes);
+  Value is = detail::Codec(after_.Layouts()).Decode(now.bytes);
   Table rows{{"field", "before", "after"}};
   if (was.layout->Name() != is.layout->Name())
     rows.rows.push_back(

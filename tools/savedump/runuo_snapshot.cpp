@@ -195,10 +195,6 @@ RunuoSave::RunuoSave(const std::string& path, runuo::ForkLayout layout, RunuoDep
   if (depth == RunuoDepth::kFields) undecodable.emplace(static_cast<const SavesFolder&>(*this));
 }
 
-bool IsUndecoded(const detail::Layout& layout) {
-  return layout.layers.front()->name == "RunuoRecord";
-}
-
 detail::SnapshotView SnapshotOfRunuoSave(const RunuoSave& save) {
   return MakeMemorySnapshot(save.folder, TimesOfRunuoSave(save.folder).saved,
                             [&](auto& layouts, auto& frame, auto& info) {

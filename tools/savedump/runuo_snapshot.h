@@ -22,7 +22,4 @@ struct RunuoSave : runuo::SavesFolder {
 // not decode is there as kIndex has it.
 detail::SnapshotView SnapshotOfRunuoSave(const RunuoSave& save);
 
-// Whether that is all that the objects of a layout have.
-bool IsUndecoded(const detail::Layout& layout);
-
 }  // namespace shardkeep::savedump

@@ -77,14 +77,14 @@ Save::Save(const Options& options, Context& its_context, RunuoDepth depth,
       kind(KindOfSave(path)),
       reader(detail::OpenSnapshot::Read(Open(options, depth, faults), options.show_secrets,
                                         kind == SaveKind::kValue || kind == SaveKind::kParcel
-                                            ? detail::OpenSnapshot::Links::kAreTakenAsAlive
-                                            : detail::OpenSnapshot::Links::kAreChecked)) {}
+                                            ? detail::ObjectSource::Links::kAreTakenAsAlive
+                                            : detail::ObjectSource::Links::kAreChecked)) {}
 
 detail::SnapshotView Save::KeptOrOpened(const std::function<OpenedSave()>& open) {
   SaveCache* const cache = cache_key.empty() ? nullptr : context.Cache();
-  OpenedSave opened = cache != nullptr ? cache->Opened(cache_key, open) : open();
-  runuo = std::move(opened.runuo);
-  return std::move(opened.view);
+  OpenedSave kept = cache != nullptr ? cache->Opened(cache_key, open) : open();
+  runuo = std::move(kept.runuo);
+  return std::move(kept.view);
 }
 
 detail::SnapshotView Save::OpenSnapshotOfStore(const std::string& selector) {
@@ -107,7 +107,7 @@ detail::SnapshotView Save::OpenRunuo(const Options& options, RunuoDepth depth,
   const std::string folder = ChooseRunuoSave(path, options.at);
   runuo::ForkLayout layout = runuo::LoadLayoutFile(options.layout);
   cache_key = Concat(static_cast<int>(depth), " ", StampOfRunuoSave(folder), layout.source);
-  detail::SnapshotView opened = KeptOrOpened([&] {
+  detail::SnapshotView files = KeptOrOpened([&] {
     const auto save = std::make_shared<const RunuoSave>(folder, std::move(layout), depth);
     return OpenedSave{SnapshotOfRunuoSave(*save), save};
   });
@@ -127,7 +127,7 @@ detail::SnapshotView Save::OpenRunuo(const Options& options, RunuoDepth depth,
   }
   if (faults == nullptr && !runuo->oddities.empty())
     context.Note("warning: " + runuo->oddities.front());
-  return opened;
+  return files;
 }
 
 detail::SnapshotView Save::Open(const Options& options, RunuoDepth depth,
@@ -164,24 +164,34 @@ std::uint64_t Save::UndecodedCount() const {
 
 std::string Save::Title() const { return store ? Concat("snapshot ", view.Info().number) : path; }
 
-std::shared_ptr<const SnapshotIndex> Save::UseIndex() const {
-  if (index_ != nullptr || context.Cache() == nullptr || cache_key.empty()) return index_;
-  try {
-    index_ = context.Cache()->IndexOf(cache_key, view, context);
-  } catch (const DamageError&) {
-    return nullptr;  // The command meets it too, if it is in the command's way.
+const detail::Snapshot& Save::Records() const {
+  if (!std::exchange(has_asked_cache_, true) && context.Cache() != nullptr && !cache_key.empty()) {
+    try {
+      opened.source->records = *context.Cache()->InMemory(cache_key, view, context);
+    } catch (const DamageError&) {  // NOLINT(bugprone-empty-catch): the command meets it too, if it
+                                    // is in its way.
+    }
   }
-  snapshot.lookup->FindWith([index = index_](Serial serial) { return index->Find(serial); });
-  return index_;
+  return opened.source->records;
 }
 
-detail::Record Save::Require(const std::string& serial_text, detail::BlockBuffer& buffer) const {
+std::optional<Identity> Save::Identify(ObjectId id) const {
+  const std::optional<detail::Record> record = Records().Find(id);
+  return record ? std::optional(Identity::Of(Layouts(), *record)) : std::nullopt;
+}
+
+std::shared_ptr<const SpotIndex> Save::Spots() const {
+  if (context.Cache() != nullptr && !cache_key.empty())
+    return context.Cache()->SpotsOf(cache_key, Records(), context);
+  return std::make_shared<const SpotIndex>(Records(), nullptr, context);
+}
+
+detail::Record Save::Require(const std::string& serial_text) const {
   if (serial_text.empty() && kind != SaveKind::kValue)
     throw UsageError("SERIAL is required; see --help");
   const ObjectId id =
       serial_text.empty() ? ObjectId{kValueSerial} : detail::RequireObjectId(serial_text);
-  const std::optional<detail::Record> record =
-      index_ != nullptr ? index_->Find(id.serial) : view.Find(id.serial, buffer);
+  const std::optional<detail::Record> record = Records().Find({id.serial});
   if (record && (id.generation == 0 || record->id == id)) return *record;
   throw Error(
       Concat(Title(), " has no object ", serial_text,

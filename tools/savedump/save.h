@@ -7,8 +7,11 @@
 #include "save_cache.h"
 #include "store/parcel.h"
 #include "store/store_reader.h"
+#include "world/identity.h"
 
 namespace shardkeep::savedump {
+
+using detail::Identity;
 
 enum class SaveKind : std::uint8_t { kDirectory, kBaseFile, kValue, kParcel, kRunuo };
 SaveKind KindOfSave(const std::string& path);
@@ -32,12 +35,13 @@ struct Save {
   [[nodiscard]] std::uint64_t UndecodedCount() const;
   [[nodiscard]] std::string Title() const;  // For a message: "snapshot 437", or else its path.
 
-  // Where saves are kept between commands, this gives the snapshot's index, and has lookups use it
-  // from then on. Elsewhere it gives null, as it does if damage is in the way.
-  std::shared_ptr<const SnapshotIndex> UseIndex() const;  // NOLINT(modernize-use-nodiscard)
+  // For looking records up. Where saves are kept between commands, it is in memory.
+  [[nodiscard]] const detail::Snapshot& Records() const;
+  [[nodiscard]] std::optional<Identity> Identify(ObjectId id) const;
+  [[nodiscard]] std::shared_ptr<const SpotIndex> Spots() const;
 
   // Throws, naming the snapshot, if there is no such object.
-  detail::Record Require(const std::string& serial_text, detail::BlockBuffer& buffer) const;
+  [[nodiscard]] detail::Record Require(const std::string& serial_text) const;
 
   Context& context;
   std::string path;
@@ -49,8 +53,8 @@ struct Save {
   SaveReader reader;
 
   // The reader's own parts, for passes on all cores and for what needs a record's bytes.
-  detail::OpenSnapshot& snapshot = *detail::Access::State(reader);
-  const detail::SnapshotView& view = snapshot.lookup->View();
+  detail::OpenSnapshot& opened = *detail::Access::State(reader);
+  const detail::SnapshotView& view = opened.view;
 
  private:
   detail::SnapshotView Open(const Options& options, RunuoDepth depth,
@@ -60,7 +64,7 @@ struct Save {
                                  std::vector<std::string>* faults);
   detail::SnapshotView KeptOrOpened(const std::function<OpenedSave()>& open);
 
-  mutable std::shared_ptr<const SnapshotIndex> index_;
+  mutable bool has_asked_cache_ = false;
 };
 
 }  // namespace shardkeep::savedump

@@ -50,34 +50,46 @@ OpenedSave SaveCache::Opened(const std::string& key, const std::function<OpenedS
   return *opened_.KeptOrMade(key, [&] { return std::make_shared<const OpenedSave>(open()); });
 }
 
-std::shared_ptr<const SnapshotIndex> SaveCache::IndexOf(const std::string& key,
-                                                        const detail::SnapshotView& view,
-                                                        const Context& context) {
-  return indexes_.KeptOrMade(key, [&] {
-    std::shared_ptr<const SnapshotIndex> nearest;
-    std::size_t fewest_frames = SIZE_MAX;
-    for (const std::shared_ptr<const SnapshotIndex>& index : indexes_.All()) {
-      const auto frames = index->FramesLeadingTo(view);
-      if (!frames || frames->size() >= fewest_frames) continue;
-      nearest = index;
-      fewest_frames = frames->size();
+std::shared_ptr<const detail::Snapshot> SaveCache::InMemory(const std::string& key,
+                                                            const detail::SnapshotView& view,
+                                                            const Context& context) {
+  using detail::Snapshot;
+  return in_memory_.KeptOrMade(key, [&] {
+    std::shared_ptr<const Snapshot> nearest;
+    std::span<const detail::Frame> fewest;
+    for (const std::shared_ptr<const Snapshot>& kept : in_memory_.All()) {
+      const auto frames = kept->FramesLeadingTo(view);
+      if (!frames || (nearest != nullptr && frames->size() >= fewest.size())) continue;
+      nearest = kept;
+      fewest = *frames;
     }
     if (nearest == nullptr)
-      return std::make_shared<const SnapshotIndex>(view, SnapshotIndex::Keeps::kEverything,
-                                                   context);
+      return std::make_shared<const Snapshot>(
+          Snapshot(view).InMemory([&] { context.CheckTime(); }));
 
     // A live view keeps only its last two, so that it does not push out what others are looking at.
-    if (nearest == last_made_.lock()) indexes_.Drop(last_superseded_.lock());
-    auto made = std::make_shared<const SnapshotIndex>(*nearest, view, context);
+    if (nearest == last_made_.lock()) in_memory_.Drop(last_superseded_.lock());
+    auto made = std::make_shared<const Snapshot>(nearest->Then(fewest));
     last_made_ = made;
     last_superseded_ = nearest;
     return made;
   });
 }
 
+std::shared_ptr<const SpotIndex> SaveCache::SpotsOf(const std::string& key,
+                                                    const detail::Snapshot& snapshot,
+                                                    const Context& context) {
+  return spots_.KeptOrMade(key, [&] {
+    const std::vector<std::shared_ptr<const SpotIndex>> kept = spots_.All();
+    return std::make_shared<const SpotIndex>(snapshot, kept.empty() ? nullptr : kept[0].get(),
+                                             context);
+  });
+}
+
 void SaveCache::DropUnused() {
   opened_.DropUnused();
-  indexes_.DropUnused();
+  in_memory_.DropUnused();
+  spots_.DropUnused();
 }
 
 }  // namespace shardkeep::savedump

@@ -1,12 +1,12 @@
 // What the explorer keeps between requests: the few snapshots that were opened last, and their
-// indexes. A key must differ whenever what it stands for may differ.
+// records. A key must differ whenever what it stands for may differ.
 #pragma once
 
 #include <list>
 #include <mutex>
 
 #include "runuo_snapshot.h"
-#include "snapshot_index.h"
+#include "spot_index.h"
 
 namespace shardkeep::savedump {
 
@@ -22,9 +22,12 @@ class SaveCache {
   OpenedSave Opened(const std::string& key, const std::function<OpenedSave()>& open);
 
   // It is made from the nearest one that leads to `view`, if any is kept.
-  std::shared_ptr<const SnapshotIndex> IndexOf(const std::string& key,
-                                               const detail::SnapshotView& view,
-                                               const Context& context);
+  std::shared_ptr<const detail::Snapshot> InMemory(const std::string& key,
+                                                   const detail::SnapshotView& view,
+                                                   const Context& context);
+
+  std::shared_ptr<const SpotIndex> SpotsOf(const std::string& key, const detail::Snapshot& snapshot,
+                                           const Context& context);
 
   // Lets go of what has not been used of late. An opened snapshot keeps its files on the disk, even
   // once the server has pruned them.
@@ -61,11 +64,13 @@ class SaveCache {
   };
 
   Shelf<OpenedSave> opened_{4, std::chrono::minutes(1)};
-  Shelf<SnapshotIndex> indexes_{3, std::chrono::minutes(10)};
+  Shelf<detail::Snapshot> in_memory_{3, std::chrono::minutes(10)};
+  Shelf<SpotIndex> spots_{3, std::chrono::minutes(10)};
 
-  // The index that was last made from another, and that other. Only the maker of one touches them.
-  std::weak_ptr<const SnapshotIndex> last_made_;
-  std::weak_ptr<const SnapshotIndex> last_superseded_;
+  // The snapshot that was last made from another, and that other. Only the maker of one touches
+  // them.
+  std::weak_ptr<const detail::Snapshot> last_made_;
+  std::weak_ptr<const detail::Snapshot> last_superseded_;
 };
 
 }  // namespace shardkeep::savedump

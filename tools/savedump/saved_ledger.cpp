@@ -27,20 +27,14 @@ SavedLedger::SavedLedger(const Options& options, Context& context)
     : save(OpenSaveWithLedger(options, context)),
       query(options.ledger, save.store.value()),
       view(save.store.value(), save.view.Info(), query.Start()),
-      codec(save.Layouts()) {
-  save.UseIndex();
-}
+      codec(save.Layouts()) {}
 
 const Identity* SavedLedger::Present(ObjectId id) {
   constexpr std::size_t kMostRemembered = 100'000;
   if (present_.size() == kMostRemembered) present_.clear();
   const auto [known, is_new] = present_.try_emplace(id);
-  if (is_new && id.serial != Serial{}) {
-    if (const auto record = save.snapshot.lookup->Find(id); record && record->id == id) {
-      known->second = Identity::Of(save.Layouts(), *record);
-      known->second->children = {};
-    }
-  }
+  if (is_new && id.generation != 0) known->second = save.Identify(id);
+  if (is_new && known->second) known->second->children = {};
   return known->second ? &*known->second : nullptr;
 }
 
@@ -50,10 +44,10 @@ std::string SavedLedger::TitleOf(ObjectId id) {
 }
 
 Identity SavedLedger::Identify(const detail::ObjectChange& change) {
-  const detail::CellMap& map = codec.MapOf(change.layout);
+  const detail::Layout& map = codec.LayoutAt(change.layout);
   Identity object;
   object.id = change.id;
-  object.type = map.Of().Name();
+  object.type = map.Name();
   object.name = NameIn(codec, change);
   if (const Identity* const now = Present(change.id)) {
     if (!object.name) object.name = now->name;
@@ -63,23 +57,25 @@ Identity SavedLedger::Identify(const detail::ObjectChange& change) {
     return change.kind == detail::ObjectChange::Kind::kRemoved ? cell.before : cell.after;
   };
   if (const auto* amount = FindCellChange(codec, change, saved::kAmount))
-    object.amount = IntegerIn(map.At(amount->cell), latest(*amount));
-  if (const auto* parent = FindCellChange(codec, change, saved::kParent))
-    object.parent = LinkIn(latest(*parent));
+    object.amount = codec.IntegerIn(map.At(amount->cell), latest(*amount));
+  if (const auto* parent = FindCellChange(codec, change, saved::kParent)) {
+    for (const ObjectId link : codec.LinksIn(map.At(parent->cell), latest(*parent)))
+      object.parent = link;
+  }
   return object;
 }
 
-Cell SavedLedger::CellOf(const detail::CellMap::Cell& cell, const detail::CellValue& value) const {
+Cell SavedLedger::CellOf(const detail::Layout::Cell& cell, const detail::CellValue& value) const {
   if (value.is_secret) return {"<secret>", "\"<secret>\""};
   return CellOfValue(codec.Decode(cell, value), false);
 }
 
 Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
   using Kind = detail::ObjectChange::Kind;
-  const detail::CellMap& cells = codec.MapOf(change.layout);
+  const detail::Layout& cells = codec.LayoutAt(change.layout);
   Table fields{{"field", "before", "after"}};
   for (const detail::CellChange& changed : change.cells) {
-    const detail::CellMap::Cell& cell = cells.At(changed.cell);
+    const detail::Layout::Cell& cell = cells.At(changed.cell);
     if (cell.field == nullptr) continue;
     fields.rows.push_back(
         {Cell::Text(cell.key),

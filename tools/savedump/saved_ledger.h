@@ -31,10 +31,10 @@ class SavedLedger {
   Save save;
   detail::LedgerQuery query;
   detail::LedgerView view;
-  detail::CellCodec codec;
+  detail::Codec codec;
 
  private:
-  Cell CellOf(const detail::CellMap::Cell& cell, const detail::CellValue& value) const;
+  Cell CellOf(const detail::Layout::Cell& cell, const detail::CellValue& value) const;
 
   std::map<ObjectId, std::optional<Identity>> present_;
 };

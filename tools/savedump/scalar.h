@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "output.h"
-#include "schema/walker.h"
+#include "schema/codec.h"
 
 namespace shardkeep::savedump {
 

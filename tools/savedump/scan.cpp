@@ -22,10 +22,6 @@ const Value* Unwrap(const Value* value) {
   return value;
 }
 
-bool IsSecret(const Value& value) {
-  return value.field != nullptr && value.field->role == detail::FieldRole::kSecret;
-}
-
 // A part of a secret is as secret as the whole, so the whole stands in for it.
 const Value* PartNamed(const Value* outer, const std::string& name) {
   if (IsSecret(*outer)) return outer;
@@ -63,44 +59,35 @@ void CollectPaths(const detail::Layouts& layouts, const std::string& path,
 
 }  // namespace
 
-FieldPaths::Place FieldPaths::Locate(const std::vector<std::string>& keys, std::string_view path) {
+FieldPaths::Place FieldPaths::Locate(const detail::Layout& layout, std::string_view path) {
   // A key can hold dots itself, so the longest that fits is taken.
   for (std::size_t end = path.size(); end != std::string_view::npos && end > 0;
        end = path.rfind('.', end - 1)) {
-    const auto key = std::find(keys.begin(), keys.end(), path.substr(0, end));
-    if (key == keys.end()) continue;
+    const std::optional<std::size_t> field = layout.FindKey(path.substr(0, end));
+    if (!field) continue;
     const std::vector<std::string_view> within = detail::Split(path.substr(end), ".");
-    return {static_cast<std::size_t>(key - keys.begin()), {within.begin(), within.end()}};
+    return {field, {within.begin(), within.end()}};
   }
   return {};
 }
 
-FieldPaths::FieldPaths(const detail::Layouts& layouts, const std::vector<std::string>& paths) {
+FieldPaths::FieldPaths(const detail::Layouts& layouts, const std::vector<std::string_view>& paths)
+    : codec_(layouts) {
   for (const detail::LayoutPtr& layout : layouts) {
-    const std::vector<std::string> keys = detail::FieldKeys(*layout);
-    std::vector<char> wanted(keys.size());
-    std::vector<Place> places;
-    bool wants_any = false;
-    for (const std::string& path : paths) {
-      const Place& place = places.emplace_back(Locate(keys, path));
-      if (place.field) wanted[*place.field] = 1;
-      wants_any = wants_any || place.field.has_value();
+    ForLayout& its = by_layout_.emplace_back();
+    for (const std::string_view path : paths) {
+      const Place& place = its.places.emplace_back(Locate(*layout, path));
+      if (place.field) its.fields.push_back(*place.field);
     }
-    by_layout_.push_back({{layouts, *layout, std::move(wanted)}, std::move(places), wants_any});
   }
 }
 
 void FieldPaths::Check(const detail::Layouts& layouts, const std::string& path) {
   std::set<std::string> known = {"serial", "type", "kind", "owner", "bytes"};
   for (const detail::LayoutPtr& layout : layouts) {
-    const std::vector<std::string> keys = detail::FieldKeys(*layout);
-    auto key = keys.begin();
-    for (const detail::LayerPtr& layer : layout->layers) {
-      for (const detail::Step* field : layer->fields) {
-        if (known.insert(*key).second || path.starts_with(*key + "."))
-          CollectPaths(layouts, *key, field->type, 0, known);
-        ++key;
-      }
+    for (const detail::Layout::Cell& cell : std::span(layout->cells).first(layout->field_count)) {
+      if (known.insert(cell.key).second || path.starts_with(cell.key + "."))
+        CollectPaths(layouts, cell.key, cell.field->type, 0, known);
     }
   }
   for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', dot + 1)) {
@@ -112,19 +99,18 @@ void FieldPaths::Check(const detail::Layouts& layouts, const std::string& path) 
                           suggestion.empty() ? "; savedump schema lists them" : suggestion));
 }
 
-void Object::Decode(const detail::Layouts& layouts, const FieldPaths& paths,
-                    const detail::Record& next, bool with_references) {
+void Object::Decode(const FieldPaths& paths, const detail::Record& next, bool with_references) {
   record = next;
   try {
-    detail::Decoder in(record.bytes, detail::kRecordSlack);
-    layout_number = detail::ReadLayoutNumber(in, layouts.size());
-    layout = layouts[layout_number].get();
+    detail::Decoder in = record.Start();
+    layout_number = detail::ReadLayoutNumber(in, paths.by_layout_.size());
+    layout = paths.codec_.Schema()[layout_number].get();
     places_ = &paths.by_layout_[layout_number];
-    if (!places_->wants_any && !with_references) return;
-    by_layout_.resize(layouts.size());
+    if (places_->fields.empty() && !with_references) return;
+    by_layout_.resize(paths.by_layout_.size());
     references.clear();
-    places_->skimmer.Read(in, by_layout_[layout_number], with_references ? &references : nullptr);
-    in.ExpectEnd();
+    paths.codec_.Skim(record.Start(), places_->fields, by_layout_[layout_number],
+                      with_references ? &references : nullptr);
   } catch (const DamageError& error) {
     throw DamageError(Concat("the record of ", record.id.serial, " holds ", error.what()));
   }
@@ -151,53 +137,6 @@ Cell CellOfValue(const Value& value, bool show_secrets) {
   Cell cell{detail::ValueText(value, {show_secrets, detail::GenerationSuffix}), ""};
   detail::AppendJson(cell.json, value, {show_secrets, nullptr});
   return cell;
-}
-
-std::int64_t IntegerOf(const Value* field) {
-  const bool is_integer = field != nullptr && field->present && field->type != nullptr &&
-                          field->type->kind <= TypeKind::kUnsigned && !IsSecret(*field);
-  return is_integer ? static_cast<std::int64_t>(field->bits) : 0;
-}
-
-std::string_view TypeShown(const detail::Layout& layout, const Value* runuo_type) {
-  return layout.Name().starts_with("Runuo") ? detail::TextOf(runuo_type).value_or(layout.Name())
-                                            : layout.Name();
-}
-
-Identity Identity::Of(const detail::Layouts& layouts, const detail::Record& record) {
-  Value object;
-  detail::DecodeRecord(layouts, record.bytes, object);
-  const auto field = [&](std::string_view wanted) { return detail::FieldNamed(object, wanted); };
-  Identity identity;
-  identity.id = record.id;
-  identity.is_decoded = !IsUndecoded(*object.layout);
-  identity.type = TypeShown(*object.layout, field(saved::kRunuoType.name));
-  if (const auto name = detail::TextOf(field(KindOf(record.id.serial) == EntityKind::kSection
-                                                 ? saved::kPath.name
-                                                 : saved::kName.name)))
-    identity.name = *name;
-  if (const Value* parent = field(saved::kParent.name); parent != nullptr && parent->present)
-    identity.parent = parent->id;
-  if (field(saved::kAmount.name) != nullptr)
-    identity.amount = IntegerOf(field(saved::kAmount.name));
-  if (const Value* children = field(saved::kChildren.name);
-      children != nullptr && children->present) {
-    for (const Value& child : children->items) identity.children.push_back(child.id);
-  }
-  const Value* const location = field(saved::kLocation.name);
-  if (identity.parent.serial == Serial{} && location != nullptr && location->present &&
-      location->items.size() >= 2) {
-    const auto [map, x, y] = identity.position.emplace(Position{IntegerOf(field(saved::kMap.name)),
-                                                                IntegerOf(location->items.data()),
-                                                                IntegerOf(&location->items[1])});
-    identity.place = map == saved::kOffWorldMap ? std::string(kOffWorldPlace)
-                                                : Concat(x, ",", y, " on map ", map);
-  }
-  return identity;
-}
-
-std::string Identity::Title() const {
-  return detail::Printable(Concat(type, " ", id, name ? " \"" + *name + "\"" : ""));
 }
 
 }  // namespace shardkeep::savedump

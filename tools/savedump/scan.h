@@ -4,14 +4,13 @@
 #include "base/os/threads.h"
 #include "output.h"
 #include "save.h"
-#include "schema/skimmer.h"
 
 namespace shardkeep::savedump {
 
 // Fields by their keys in an export. A path such as "location.x" reaches into one.
 class FieldPaths {
  public:
-  FieldPaths(const detail::Layouts& layouts, const std::vector<std::string>& paths);
+  FieldPaths(const detail::Layouts& layouts, const std::vector<std::string_view>& paths);
 
   // Throws UsageError, with the nearest spelling, unless some layout has the field `path`.
   static void Check(const detail::Layouts& layouts, const std::string& path);
@@ -24,13 +23,13 @@ class FieldPaths {
     std::vector<std::string> within;
   };
   struct ForLayout {
-    detail::Skimmer skimmer;
-    std::vector<Place> places;  // By path.
-    bool wants_any = false;
+    std::vector<std::size_t> fields;  // Those that the paths start at.
+    std::vector<Place> places;        // By path.
   };
 
-  static Place Locate(const std::vector<std::string>& keys, std::string_view path);
+  static Place Locate(const detail::Layout& layout, std::string_view path);
 
+  detail::Codec codec_;
   std::vector<ForLayout> by_layout_;
 };
 
@@ -38,8 +37,8 @@ class FieldPaths {
 class Object {
  public:
   // With `with_references`, the whole record is walked, and `references` filled in.
-  void Decode(const detail::Layouts& layouts, const FieldPaths& paths, const detail::Record& next,
-              bool with_references);
+  // `paths` must be the same each time.
+  void Decode(const FieldPaths& paths, const detail::Record& next, bool with_references);
 
   // The value at the path with that index. Null if the object has no such field.
   [[nodiscard]] const detail::Value* Field(std::size_t path) const;
@@ -50,7 +49,7 @@ class Object {
   detail::Record record;
   std::uint32_t layout_number = 0;
   const detail::Layout* layout = nullptr;
-  std::vector<detail::Walker::Reference> references;
+  std::vector<detail::Link> references;
 
  private:
   const FieldPaths::ForLayout* places_ = nullptr;
@@ -60,7 +59,7 @@ class Object {
 // Calls `visit(object, state)` for every object, on all cores and in no order, and returns each
 // thread's state.
 template <class State, class Visit>
-std::vector<State> Scan(const Save& save, const std::vector<std::string>& fields,
+std::vector<State> Scan(const Save& save, const std::vector<std::string_view>& fields,
                         const Visit& visit, bool with_references = false,
                         const std::function<bool(std::uint32_t layout)>& skips = nullptr) {
   struct alignas(64) Worker {
@@ -77,9 +76,9 @@ std::vector<State> Scan(const Save& save, const std::vector<std::string>& fields
         Worker& worker = workers[index];
         std::uint64_t count = 0;
         for (; const detail::Record* record = cursor.Next(); ++count) {
-          detail::Decoder in(record->bytes, detail::kRecordSlack);
+          detail::Decoder in = record->Start();
           if (skips && skips(detail::ReadLayoutNumber(in, save.Layouts().size()))) continue;
-          worker.object.Decode(save.Layouts(), paths, *record, with_references);
+          worker.object.Decode(paths, *record, with_references);
           visit(worker.object, worker.state);
         }
         progress.Add(count);
@@ -93,38 +92,8 @@ std::vector<State> Scan(const Save& save, const std::vector<std::string>& fields
 // A field as diff and log show it.
 Cell CellOfValue(const detail::Value& value, bool show_secrets);
 
-// A field as a whole number; 0 if it is absent, skipped or not a number.
-std::int64_t IntegerOf(const detail::Value* field);
-
-// An imported object goes by its .NET class until that is ported. `runuo_type` is its field.
-std::string_view TypeShown(const detail::Layout& layout, const detail::Value* runuo_type);
-
-inline constexpr std::string_view kOffWorldPlace = "off-world";
-
-// Who an object is, for a row of a table.
-struct Identity {
-  struct Position {
-    std::int64_t map;
-    std::int64_t x;
-    std::int64_t y;
-  };
-
-  static Identity Of(const detail::Layouts& layouts, const detail::Record& record);
-
-  // `Gold 0x40000001:1 "its name"`, safe for a terminal.
-  [[nodiscard]] std::string Title() const;
-
-  [[nodiscard]] Cell AmountCell() const { return amount ? Cell::Integer(*amount) : Cell::Null(); }
-
-  ObjectId id;
-  std::string type;
-  std::optional<std::string> name;  // For a section, its path.
-  ObjectId parent;
-  std::optional<std::int64_t> amount;
-  std::vector<ObjectId> children;
-  std::optional<Position> position;  // If it has no parent.
-  bool is_decoded = true;            // If not, it has only an ID and a type.
-  std::string place;                 // The same as text: "1000,1000 on map 0".
-};
+inline Cell AmountCell(const Identity& object) {
+  return object.amount ? Cell::Integer(*object.amount) : Cell::Null();
+}
 
 }  // namespace shardkeep::savedump

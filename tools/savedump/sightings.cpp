@@ -7,72 +7,48 @@
 namespace shardkeep::savedump {
 namespace {
 
-// Follows one serial through a view's frames. It looks again only after a frame that has touched
-// the object or something that holds it.
+// Follows one object from snapshot to snapshot. It decodes again only once the object, or something
+// that holds it, has changed.
 class Watcher {
  public:
-  Watcher(const detail::SnapshotView& view, ObjectId id) : view_(view), id_(id) {}
+  explicit Watcher(ObjectId id) : id_(id) {}
 
-  // After the base and the first `frames` frames. Ask in rising order, with none left out.
-  std::shared_ptr<const Sighting> At(std::size_t frames) {
-    bool changed = frames == 0;
-    for (auto& [serial, object] : frames == 0 ? none_ : watched_) {
-      if (const auto record = FindInFrame(view_.Journal()[frames - 1], serial, buffer_)) {
-        object = Read(record);
-        changed = true;
-      }
-    }
-    if (changed) Look(frames);
+  std::shared_ptr<const Sighting> In(const detail::Snapshot& snapshot) {
+    const auto is_as_seen = [&](const auto& watched) {
+      const detail::Record now = snapshot.Find({watched.first}).value_or(detail::Record());
+      return now.id == watched.second.first && detail::AsText(now.bytes) == watched.second.second;
+    };
+    if (latest_ == nullptr || !std::ranges::all_of(watched_, is_as_seen)) Look(snapshot);
     return latest_;
   }
 
  private:
-  using Known = std::optional<std::pair<Identity, std::uint64_t>>;
-
-  [[nodiscard]] Known Read(const std::optional<detail::Record>& record) const {
-    if (!record || record->IsDeletion()) return std::nullopt;
-    Identity identity = Identity::Of(view_.Schema(), *record);
-    identity.children.clear();
-    return std::pair(std::move(identity),
-                     std::hash<std::string_view>()(detail::AsText(record->bytes)));
-  }
-
-  Known Lookup(Serial serial, std::size_t frames) {
-    if (const auto known = watched_.find(serial); known != watched_.end()) return known->second;
-    for (; frames > 0; --frames) {
-      if (const auto record = FindInFrame(view_.Journal()[frames - 1], serial, buffer_))
-        return Read(record);
-    }
-    return Read(FindInFrame(view_.Base(), serial, buffer_));
-  }
-
-  void Look(std::size_t frames) {
-    constexpr std::size_t kMostHolders = 200;  // Each costs a block's read in every frame.
-    std::map<Serial, Known> chain;
+  void Look(const detail::Snapshot& snapshot) {
+    constexpr std::size_t kMostHolders = 200;  // Each is looked up in every snapshot.
+    watched_.clear();
     auto sighting = std::make_shared<Sighting>();
-    for (ObjectId next = id_;
-         next.serial != Serial{} && !chain.contains(next.serial) && chain.size() < kMostHolders;) {
-      const Known& known = chain[next.serial] = Lookup(next.serial, frames);
-      if (!known || (next.generation != 0 && known->first.id != next)) break;
+    for (ObjectId next = id_; next.serial != Serial{} && !watched_.contains(next.serial) &&
+                              watched_.size() < kMostHolders;) {
+      const detail::Record record = snapshot.Find({next.serial}).value_or(detail::Record());
+      watched_[next.serial] = {record.id, std::string(detail::AsText(record.bytes))};
+      if (record.IsDeletion() || (next.generation != 0 && record.id != next)) break;
+      sighting->owner = Identity::Of(snapshot.Schema(), record);
+      sighting->owner.children = {};
       if (sighting->object) {
-        sighting->holders.push_back(known->first.id);
+        sighting->holders.push_back(record.id);
       } else {
-        std::tie(sighting->object, sighting->content) = *known;
+        sighting->object = sighting->owner;
+        sighting->content = std::hash<std::string_view>()(detail::AsText(record.bytes));
       }
-      sighting->owner = known->first;
-      sighting->is_decoded = known->first.is_decoded;  // One that is not has no parent.
-      next = known->first.parent;
+      sighting->is_decoded = sighting->owner.is_decoded;  // One that is not has no parent.
+      next = sighting->owner.parent;
     }
-    watched_ = std::move(chain);
     latest_ = std::move(sighting);
   }
 
-  const detail::SnapshotView& view_;
   ObjectId id_;
-  std::map<Serial, Known> watched_;
-  std::map<Serial, Known> none_;
+  std::map<Serial, std::pair<ObjectId, std::string>> watched_;  // What each serial had.
   std::shared_ptr<const Sighting> latest_;
-  detail::BlockBuffer buffer_;
 };
 
 }  // namespace
@@ -85,13 +61,14 @@ std::vector<Moment> MomentsInStore(const std::string& path, const Context& conte
     if (moments.contains(newest->number)) continue;
     try {
       const detail::SnapshotView view = reader.Open(newest->number);
-      Watcher watcher(view, id);
+      Watcher watcher(id);
+      detail::Snapshot snapshot(view, 0);
       std::shared_ptr<const Sighting> previous;
       for (std::size_t frames = 0; frames <= view.Journal().size(); ++frames) {
         context.CheckTime();
-        const detail::SnapshotInfo& info =
-            frames == 0 ? view.Base().info : view.Journal()[frames - 1].info;
-        const std::shared_ptr<const Sighting> sighting = watcher.At(frames);
+        if (frames > 0) snapshot = snapshot.Then(std::span(view.Journal()).subspan(frames - 1, 1));
+        const detail::SnapshotInfo& info = snapshot.Info();
+        const std::shared_ptr<const Sighting> sighting = watcher.In(snapshot);
         // Of the commits, which may be millions, only those that touch the object are kept.
         const bool is_news = std::exchange(previous, sighting) != sighting;
         if (is_news || !info.IsCommit() ||
@@ -121,7 +98,8 @@ std::vector<Moment> MomentsInBackups(const Options& options, Context& context, O
       continue;
     }
     if (!faults.empty()) context.Note("warning: " + faults.front());
-    moments.push_back({Cell::Text(folder), save.view.Info().time, Watcher(save.view, id).At(0)});
+    moments.push_back(
+        {Cell::Text(folder), save.view.Info().time, Watcher(id).In(detail::Snapshot(save.view))});
   }
   return moments;
 }

@@ -70,7 +70,7 @@ void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems
 std::uint64_t VerifyLedger(Save& save, std::vector<std::string>& problems,
                            std::vector<std::string>& notes) {
   detail::LedgerView ledger(save.store.value(), save.view.Info());
-  detail::CellCodec codec(save.Layouts());
+  detail::Codec codec(save.Layouts());
   std::uint64_t count = 0;
   std::uint64_t failed = 0;
   ledger.ForEach({}, [&](const detail::LedgerEntry& entry) {

@@ -45,11 +45,10 @@ Table ObjectsTable(const Save& save, const std::vector<Spot>& spots, const Area&
   for (const auto& [serial, at] : spots) {
     if (!area.Contains(at.x, at.y)) continue;
     save.context.CheckRows(table.rows.size());
-    const Identity object =
-        Identity::Of(save.Layouts(), save.snapshot.lookup->Find({serial}).value());
+    const Identity object = save.Identify({serial}).value();
     table.rows.push_back({Cell::Of(object.id), Cell::Count(object.id.generation),
                           Cell::Text(ToString(KindOf(serial))), Cell::Text(object.type),
-                          Cell::Text(object.name), object.AmountCell(), Cell::Integer(at.x),
+                          Cell::Text(object.name), AmountCell(object), Cell::Integer(at.x),
                           Cell::Integer(at.y)});
   }
   return table;
@@ -72,22 +71,17 @@ std::int64_t BusiestOf(const CountsByMap& maps) {
 
 std::optional<std::string_view> NameOfMap(const Save& save, std::int64_t map) {
   constexpr std::array kRunuoMaps = {"Felucca", "Trammel", "Ilshenar", "Malas", "Tokuno", "TerMur"};
-  if (!saved::IsARealMap(map)) return map == saved::kOffWorldMap ? kOffWorldPlace : "no map";
+  if (!saved::IsARealMap(map))
+    return map == saved::kOffWorldMap ? detail::kOffWorldPlace : "no map";
   if (map < 0 || map >= std::ssize(kRunuoMaps) || !(save.runuo || HasRunuoObjects(save.Layouts())))
     return std::nullopt;
   return kRunuoMaps.at(static_cast<std::size_t>(map));
 }
 
-std::shared_ptr<const SnapshotIndex> IndexForMaps(const Save& save) {
-  if (std::shared_ptr<const SnapshotIndex> kept = save.UseIndex()) return kept;
-  return std::make_shared<const SnapshotIndex>(save.view, SnapshotIndex::Keeps::kSpotsOnly,
-                                               save.context);
-}
-
 int Map(const Options& options, Context& context) {
   constexpr std::uint64_t kUsualLimit = 50;
   const Save save(options, context);
-  const std::shared_ptr<const SnapshotIndex> index = IndexForMaps(save);
+  const std::shared_ptr<const SpotIndex> index = save.Spots();
   const TypeFilter type(save.Layouts(), options.type);
   const CountsByMap maps = index->CountSpots(type);
   if (maps.empty() && !options.type.empty()) RequireKnownType(save, options.type);

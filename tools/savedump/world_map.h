@@ -8,7 +8,4 @@ namespace shardkeep::savedump {
 // the numbers that stand for no map.
 std::optional<std::string_view> NameOfMap(const Save& save, std::int64_t map);
 
-// The save's kept index, or else one that is made for drawing maps.
-std::shared_ptr<const SnapshotIndex> IndexForMaps(const Save& save);
-
 }  // namespace shardkeep::savedump

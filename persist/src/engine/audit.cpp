@@ -16,13 +16,13 @@ bool Audit::Matches(const Record& live) {
 }
 
 std::string Audit::Describe(const Record& live, const Record* stored) const {
-  CellCodec cells(layouts_.From(0));
-  const Layout& layout = *cells.Schema()[LayoutNumberOf(cells.Schema(), live.bytes)];
-  const std::string subject = Concat(layout.Name(), " ", live.id, ": ");
+  const Layouts layouts = layouts_.From(0);
+  const Codec codec(layouts);
+  const std::string subject = Concat(codec.LayoutOf(live.bytes).Name(), " ", live.id, ": ");
   if (stored == nullptr) return subject + "it is not in the store";
   std::vector<std::string> changed;
-  if (const auto fields = cells.FieldsThatDiffer(live.bytes, stored->bytes)) {
-    for (const CellMap::Cell* field : *fields) changed.push_back(field->key);
+  if (const auto fields = codec.FieldsThatDiffer(live.bytes, stored->bytes)) {
+    for (const Layout::Cell* field : *fields) changed.push_back(field->key);
   }
   return Concat(subject, changed.empty() ? "its record" : Join(changed, ", "),
                 " changed without Edit()");

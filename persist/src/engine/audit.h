@@ -1,7 +1,7 @@
 #pragma once
 
 #include "object/layout_table.h"
-#include "schema/cells.h"
+#include "schema/codec.h"
 #include "store/snapshot_view.h"
 
 namespace shardkeep::detail {

@@ -68,7 +68,7 @@ void Decode(ByteSpan bytes, const FromBytesOptions& options, const ReadRoot& rea
   GenericReader r;
   In(r) = Decoder(file.record);
   Access::State(r).plans = &plans;
-  const Layout& root = *file.layouts[LayoutNumberOf(file.layouts, file.record)];
+  const Layout& root = Codec(file.layouts).LayoutOf(file.record);
   const DeadIds dead_ids;
   if (options.world != nullptr) {
     Access::State(r).table = &Access::State(*options.world)->table;
@@ -128,14 +128,13 @@ void ValueFromBytes(ByteSpan bytes, const FromBytesOptions& options, const Value
 
 std::string shardkeep::ToJson(std::span<const std::byte> bytes) {
   const detail::ValueFile file = detail::ParseValueFile(bytes);
-  detail::Value root;
-  detail::DecodeRecord(file.layouts, file.record, root);
+  const detail::Value root = detail::Codec(file.layouts).Decode(file.record);
   std::string json;
   if (root.layout->Name() == detail::kPlainValue && root.items.size() == 1) {
     detail::AppendJson(json, root.items[0], {});
     return json;
   }
   json = "{";
-  detail::AppendJsonFields(json, root, detail::FieldKeys(*root.layout), {});
+  detail::AppendJsonFields(json, root, {});
   return json + "}";
 }

@@ -9,15 +9,10 @@ namespace shardkeep::detail {
 
 // The engine knows nothing of containers and maps, so a World says where its objects keep those.
 struct LedgerTerms {
-  struct Field {
-    std::string_view layer;
-    std::string_view name;
-  };
-
-  Field children;
-  Field parent;
-  Field location;
-  Field map;
+  SavedField children;
+  SavedField parent;
+  SavedField location;
+  SavedField map;
   bool (*is_real_map)(std::int64_t) = nullptr;
 
   // Where the outermost holder of an object is. It runs on the game thread.

@@ -78,7 +78,7 @@ void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
 void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotInfo& info) {
   info.ledger = batch.position;
   if (batch.pages.empty()) return;
-  codec_.Append(layouts_.From(codec_.Schema().size()));
+  std::ranges::copy(layouts_.From(known_layouts_.size()), std::back_inserter(known_layouts_));
   ChunkWriter chunk;
   std::span<const Outcome> outcomes = outcomes_;
   for (const std::unique_ptr<LedgerPage>& page : batch.pages) {
@@ -162,17 +162,18 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan befo
   // A record that does not fit its own layout is a fault of its class's, which verify reports. It
   // must not keep the world from being saved.
   try {
-    for (const auto& [record, cells] : {std::pair(before, &before_), std::pair(after, &after_)}) {
+    for (const auto& [record, split] : {std::pair(before, &before_), std::pair(after, &after_)}) {
       if (record.empty()) continue;
-      change.layout = codec_.Split(record, *cells);
-      AddPlace(change.layout, *cells);
+      codec_.Split(record, *split);
+      change.layout = split->layout;
+      AddPlace(*split);
     }
   } catch (const DamageError&) {
     entry_.is_partial = true;
     return;
   }
   const Cells none;
-  CompareCells(before.empty() ? none : before_, after.empty() ? none : after_,
+  CompareCells(codec_, before.empty() ? none : before_.cells, after.empty() ? none : after_.cells,
                KnownIn(change.layout).children, change);
   entry_memory_ += MemoryOf(change);
   if (entry_memory_ > kMostMemory) {
@@ -189,12 +190,12 @@ void LedgerScribe::MarkAmounts(std::span<const Books::Shift> shifts) {
   std::ranges::sort(sorted, {}, &Books::Shift::id);
   for (ObjectChange& change : entry_.changes) {
     if (change.kind != ObjectChange::Kind::kChanged) continue;
-    const CellMap& map = codec_.MapOf(change.layout);
+    const Layout& layout = codec_.LayoutAt(change.layout);
     for (const Books::Shift& shift :
          std::ranges::equal_range(sorted, change.id, {}, &Books::Shift::id)) {
       for (CellChange& cell : change.cells) {
-        const auto before = IntegerIn(map.All()[cell.cell], cell.before);
-        const auto after = IntegerIn(map.All()[cell.cell], cell.after);
+        const auto before = codec_.IntegerIn(layout.cells[cell.cell], cell.before);
+        const auto after = codec_.IntegerIn(layout.cells[cell.cell], cell.after);
         if (before && after && !cell.before.is_secret && WrappingMinus(*after, *before) == shift.by)
           cell.is_amount = true;
       }
@@ -202,13 +203,16 @@ void LedgerScribe::MarkAmounts(std::span<const Books::Shift> shifts) {
   }
 }
 
-void LedgerScribe::AddPlace(std::uint32_t layout, const Cells& cells) {
-  const KnownCells& known = KnownIn(layout);
-  if (!known.location || !known.map || (known.parent && cells[*known.parent].is_present)) return;
-  const std::vector<CellMap::Cell>& all = codec_.MapOf(layout).All();
-  const std::int64_t map = IntegerIn(all[*known.map], cells[*known.map]).value_or(0);
+void LedgerScribe::AddPlace(const SplitRecord& record) {
+  const KnownCells& known = KnownIn(record.layout);
+  if (!known.location || !known.map || (known.parent && record.cells[*known.parent].is_present))
+    return;
+  const auto numbers_in = [&](std::size_t cell) {
+    return codec_.FirstNumbersIn(codec_.LayoutAt(record.layout).cells[cell], record.cells[cell]);
+  };
+  const std::int64_t map = numbers_in(*known.map)[0];
   if (!terms_->is_real_map(map)) return;
-  const auto [x, y] = XAndYIn(cells[*known.location]);
+  const auto [x, y, z] = numbers_in(*known.location);
   entry_.places.push_back({map, x, y});
 }
 
@@ -217,11 +221,9 @@ const LedgerScribe::KnownCells& LedgerScribe::KnownIn(std::uint32_t layout) {
   std::optional<KnownCells>& known = known_[layout];
   if (known) return *known;
   if (terms_ == nullptr) return known.emplace();
-  const auto find = [&](const LedgerTerms::Field& field) {
-    return codec_.MapOf(layout).Find(field.layer, field.name);
-  };
-  return known.emplace(KnownCells{find(terms_->children), find(terms_->parent),
-                                  find(terms_->location), find(terms_->map)});
+  const Layout& its = codec_.LayoutAt(layout);
+  return known.emplace(KnownCells{its.Find(terms_->children), its.Find(terms_->parent),
+                                  its.Find(terms_->location), its.Find(terms_->map)});
 }
 
 }  // namespace shardkeep::detail

@@ -39,12 +39,13 @@ class LedgerScribe {
                 const SnapshotInfo& info);
   void AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan before, ByteSpan after);
   void MarkAmounts(std::span<const Books::Shift> shifts);
-  void AddPlace(std::uint32_t layout, const Cells& cells);
+  void AddPlace(const SplitRecord& record);
   const KnownCells& KnownIn(std::uint32_t layout);
 
   LayoutTable& layouts_;
   const LedgerTerms* terms_;
-  CellCodec codec_;
+  Layouts known_layouts_;
+  Codec codec_{known_layouts_};
   std::vector<std::optional<KnownCells>> known_;  // By layout.
 
   std::vector<Outcome> outcomes_;  // For each touch of the batch.
@@ -54,8 +55,8 @@ class LedgerScribe {
 
   LedgerEntry entry_;
   std::size_t entry_memory_ = 0;
-  Cells before_;
-  Cells after_;
+  SplitRecord before_;
+  SplitRecord after_;
 };
 
 }  // namespace shardkeep::detail

@@ -25,7 +25,7 @@ std::vector<std::string> LoadChanges::WhatBecameOf(ObjectId id, const Before& be
       records_.FieldsThatDiffer(AsBytes(before.record), AsBytes(records_.RecordOf(*entity)));
   if (!fields) return {"replaced"};
   std::vector<std::string> changes;
-  for (const CellMap::Cell* field : *fields) changes.push_back("changed " + field->key + " of");
+  for (const Layout::Cell* field : *fields) changes.push_back("changed " + field->key + " of");
   return changes;
 }
 

@@ -6,7 +6,7 @@
 #include "base/os/threads.h"
 #include "base/words.h"
 #include "object/read_object.h"
-#include "schema/record_check.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -26,12 +26,8 @@ constexpr TypeInfo kBareEntity = [] {
 std::vector<std::uint64_t> CountLayoutUses(const SnapshotView& view) {
   std::vector<std::uint64_t> uses(view.Schema().size());
   RecordCursor cursor(view, SIZE_MAX);
-  while (const Record* record = cursor.Next()) {
-    Decoder in(record->bytes, kRecordSlack);
-    Walker walker(view.Schema(), in);
-    walker.listeners.layout_uses = &uses;
-    walker.ReadObject(nullptr);
-  }
+  while (const Record* record = cursor.Next())
+    Codec(view.Schema()).CountLayouts(record->bytes, uses);
   return uses;
 }
 
@@ -66,7 +62,7 @@ class alignas(64) Worker {
       const std::byte* const position = state.in.Position();
       RethrowNaming(
           entity, "load",
-          position == nullptr ? "" : FieldAtFault(plans.Stored(), record.bytes, position));
+          position == nullptr ? "" : Codec(plans.Stored()).FieldAtFault(record.bytes, position));
     }
     if (state.outdated) outdated.push_back(&entity);
     return entity;

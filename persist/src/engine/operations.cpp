@@ -26,7 +26,7 @@ bool DifferIn(const Entity& one, const Entity& other, const FieldCounts& counts)
   OwnRecords& records = Access::State(one.GetDatabase())->records;
   const auto fields =
       records.FieldsThatDiffer(AsBytes(records.RecordOf(one)), AsBytes(records.RecordOf(other)));
-  return !fields || std::ranges::any_of(*fields, [&](const CellMap::Cell* cell) {
+  return !fields || std::ranges::any_of(*fields, [&](const Layout::Cell* cell) {
     return counts(cell->layer->name, cell->field->name);
   });
 }

@@ -5,13 +5,17 @@
 
 namespace shardkeep::detail {
 
-void OwnRecords::ReadOver(const TypeInfo& type, void* object, ByteSpan record, Changes changes) {
+const ReadPlans& OwnRecords::Plans() {
   if (!plans_) plans_.emplace(Layouts(), registry_, Services(), Rollback::kNothing);
   plans_->Append(layouts_.From(plans_->Stored().size()));
+  return *plans_;
+}
+
+void OwnRecords::ReadOver(const TypeInfo& type, void* object, ByteSpan record, Changes changes) {
   GenericReader r;
   ReaderState& state = Access::State(r);
   state.in = Decoder(record);
-  state.plans = &*plans_;
+  state.plans = &Plans();
   state.table = &table_;
   state.new_ids = changes.new_ids;
   state.loan = std::move(changes.loan);
@@ -37,10 +41,9 @@ std::string OwnRecords::RecordOf(const Entity& entity) {
   return std::string(AsText(Out(w).Bytes()));
 }
 
-std::optional<std::vector<const CellMap::Cell*>> OwnRecords::FieldsThatDiffer(ByteSpan one,
-                                                                              ByteSpan other) {
-  cells_.Append(layouts_.From(cells_.Schema().size()));
-  return cells_.FieldsThatDiffer(one, other);
+std::optional<std::vector<const Layout::Cell*>> OwnRecords::FieldsThatDiffer(ByteSpan one,
+                                                                             ByteSpan other) {
+  return Codec(Plans().Stored()).FieldsThatDiffer(one, other);
 }
 
 }  // namespace shardkeep::detail

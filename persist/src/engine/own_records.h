@@ -4,7 +4,7 @@
 
 #include "object/read_plan.h"
 #include "object/write_object.h"
-#include "schema/cells.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 
@@ -30,15 +30,16 @@ class OwnRecords {
   // What the entity would be saved as now. Throws if it cannot be.
   std::string RecordOf(const Entity& entity);
 
-  // As CellCodec's.
-  std::optional<std::vector<const CellMap::Cell*>> FieldsThatDiffer(ByteSpan one, ByteSpan other);
+  // As Codec's.
+  std::optional<std::vector<const Layout::Cell*>> FieldsThatDiffer(ByteSpan one, ByteSpan other);
 
  private:
+  const ReadPlans& Plans();  // For all the layouts that the table has by now.
+
   ReferenceTable& table_;
   LayoutTable& layouts_;
   const Registry& registry_;
   std::optional<ReadPlans> plans_;
-  CellCodec cells_;
 };
 
 }  // namespace shardkeep::detail

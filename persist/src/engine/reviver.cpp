@@ -1,10 +1,12 @@
 #include "engine/reviver.h"
 
 #include "base/concat.h"
+#include "base/invariant.h"
 #include "base/words.h"
 #include "engine/database_parts.h"
+#include "engine/ledger_notes.h"
 #include "object/read_object.h"
-#include "schema/walker.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 
@@ -70,8 +72,11 @@ std::vector<std::string> Reviver::ConservedIn(ByteSpan record) const {
       type, *type.to_entity(trial.Object()));
 }
 
-Ref<Entity> Reviver::Create(ObjectId old_id, ByteSpan record) {
-  const TypeInfo& type = TypeIn(record);
+// An object of the record's class, with its defaults.
+Ref<Entity> Reviver::Create(const Change::Step& revival) {
+  SHARDKEEP_CHECK(revival.before.empty(), "what comes back was not there");
+  const ObjectId old_id = revival.id;
+  const TypeInfo& type = TypeIn(AsBytes(revival.after));
   if (type.kind != KindOf(old_id.serial)) {
     throw SchemaError(Concat(type.name, " ", old_id, " was saved as ",
                              ToString(KindOf(old_id.serial)), ", which it is not in this build"));
@@ -82,30 +87,51 @@ Ref<Entity> Reviver::Create(ObjectId old_id, ByteSpan record) {
   return RefTo(entity);
 }
 
-void Reviver::Fill(Ref<Entity> entity, ByteSpan record, const std::function<void(Entity&)>& mend) {
+// The record's layouts are the world's own.
+void Reviver::Overwrite(Ref<Entity> entity, ByteSpan record) {
   const Editor<Entity> edit = entity.Edit();
   database_.OnDetaching(*edit);
-  if (std::unique_ptr<Dormant> dormant = Read(record, TypeOf(*edit).from_entity(&*edit)))
-    Access::State(*edit).type = &dormant.release()->type;
-  mend(*edit);
+  const TypeInfo& type = TypeOf(*edit);
+  database_.state_->records.ReadOver(type, type.from_entity(&*edit), record, {.new_ids = this});
   database_.OnAttached(*edit);
 }
 
-void Reviver::ReadOver(const Entity& entity, ByteSpan record) {
-  const Editor<Entity> edit(entity);
-  database_.OnDetaching(*edit);
-  const TypeInfo& type = TypeOf(entity);
-  database_.state_->records.ReadOver(type, type.from_entity(&entity), record, {.new_ids = this});
-  database_.OnAttached(*edit);
-}
-
-void Reviver::Relink(Ref<Entity> entity) { ReadOver(*entity, RecordOf(*entity)); }
-
-void Reviver::Overwrite(Ref<Entity> entity, ByteSpan record) {
-  const std::string& name = plans_.Stored()[LayoutNumberOf(plans_.Stored(), record)]->Name();
-  if (name != entity->TypeName() && &TypeIn(record) != &TypeOf(*entity))
-    database_.ReplaceWith(*entity, TypeIn(record));
-  ReadOver(*entity, record);
+Reviver::Applied Reviver::Apply(const Change& change, const Mend& mend) {
+  Applied applied;
+  for (const Change::Step& step : change.removals)
+    database_.Database::Delete(database_.Find(step.id));
+  // All are made before any is read, so that the links among them have somewhere to lead.
+  for (const Change::Step& step : change.revivals) applied.revived.push_back(Create(step));
+  for (std::size_t i = 0; i < change.revivals.size(); ++i) {
+    const Editor<Entity> edit = applied.revived[i].Edit();
+    database_.OnDetaching(*edit);
+    if (auto dormant = Read(AsBytes(change.revivals[i].after), TypeOf(*edit).from_entity(&*edit)))
+      Access::State(*edit).type = &dormant.release()->type;
+    if (mend) mend(i, *edit);
+    database_.OnAttached(*edit);
+  }
+  for (const Change::Step& step : change.alterations) {
+    const Ref<Entity> entity = applied.altered.emplace_back(database_.Find(step.id));
+    SHARDKEEP_CHECK(entity, "what is altered is there");
+    const ByteSpan record = AsBytes(step.after);
+    if (Codec(plans_.Stored()).LayoutOf(record).Name() != entity->TypeName() &&
+        &TypeIn(record) != &TypeOf(*entity))
+      database_.ReplaceWith(*entity, TypeIn(record));
+    Overwrite(entity, record);
+  }
+  for (const ObjectId id : change.referrers) {
+    if (const Ref<Entity> referrer = database_.Find(id))
+      Overwrite(applied.altered.emplace_back(referrer), RecordOf(*referrer));
+  }
+  for (const ConservedTotal& total :
+       change.flows.empty() ? std::vector<ConservedTotal>() : database_.Totals()) {
+    const auto flow = change.flows.find(total.name);
+    if (flow == change.flows.end()) continue;
+    database_.Mint(total.name, flow->second.minted);
+    database_.Burn(total.name, flow->second.burned);
+  }
+  if (!change.reverts.empty()) NoteReverted(database_, change.reverts);
+  return applied;
 }
 
 ByteSpan Reviver::RecordOf(const Entity& entity) {

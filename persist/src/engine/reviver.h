@@ -5,6 +5,7 @@
 
 #include <unordered_map>
 
+#include "engine/change.h"
 #include "object/dormant.h"
 #include "object/read_plan.h"
 
@@ -16,10 +17,8 @@ struct ReviverOptions {
   std::chrono::milliseconds converter_time_shift{};  // As ReaderState's.
 };
 
-// Brings records of an older snapshot or a parcel into a live world, as new objects. It is the one
-// place where IDs are remapped. Call Check on them all,
-// then Create, then Fill, so that references among them lead to the new objects. Any thread may
-// make one, and call Check. The rest is for the game thread.
+// Applies Changes whose records have one list of layouts, and keeps the one map of their old IDs to
+// new ones. Any thread may make one, and call Check. The rest is for the game thread.
 class Reviver : public NewIds {
  public:
   Reviver(Database& database, Layouts layouts, const Services& services,
@@ -31,21 +30,18 @@ class Reviver : public NewIds {
   // The same, on the game thread. Returns what it holds of each conserved quantity: "50 gold".
   [[nodiscard]] std::vector<std::string> ConservedIn(ByteSpan record) const;
 
-  // An object of the record's class, with its defaults. No hook runs.
-  Ref<Entity> Create(ObjectId old_id, ByteSpan record);
-
-  // Makes references to `old_id` lead to an object that was brought back earlier.
+  // Makes references to `old_id` lead to an object that was brought back in another way.
   void Redirect(ObjectId old_id, ObjectId new_id) { new_ids_[old_id] = new_id; }
 
-  // `mend` runs after the read, and before the world indexes the object again.
-  void Fill(Ref<Entity> entity, ByteSpan record, const std::function<void(Entity&)>& mend);
+  struct Applied {
+    std::vector<Ref<Entity>> revived;  // As in Change::revivals.
+    std::vector<Ref<Entity>> altered;  // As in Change::alterations, and then the referrers.
+  };
 
-  // Has an object's links to old IDs lead to the new objects.
-  void Relink(Ref<Entity> entity);
-
-  // The same, with the fields of a record whose layouts are the world's own. If that is of another
-  // class, the object is replaced.
-  void Overwrite(Ref<Entity> entity, ByteSpan record);
+  // In a transaction. It writes records, as an undo does, and runs no hook. `mend` is given each
+  // revival's place in the list and its object, once that is read and before the world indexes it.
+  using Mend = std::function<void(std::size_t, Entity&)>;
+  Applied Apply(const Change& change, const Mend& mend = nullptr);
 
   // What the object would be saved as now. It is good until the next call.
   ByteSpan RecordOf(const Entity& entity);
@@ -59,7 +55,8 @@ class Reviver : public NewIds {
   std::unique_ptr<Dormant> Read(ByteSpan record, void* object) const;
   [[nodiscard]] AnyObject ReadOnTrial(ByteSpan record) const;
 
-  void ReadOver(const Entity& entity, ByteSpan record);
+  Ref<Entity> Create(const Change::Step& revival);
+  void Overwrite(Ref<Entity> entity, ByteSpan record);
 
   struct HashOfId {
     std::size_t operator()(ObjectId id) const noexcept {

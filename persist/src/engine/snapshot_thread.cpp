@@ -17,7 +17,7 @@
 #include "base/whole_file.h"
 #include "engine/own_records.h"
 #include "store/base_writer.h"
-#include "store/record_finder.h"
+#include "store/snapshot.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -33,20 +33,17 @@ class StandInMaker {
   std::string Make(ObjectId id) {
     const std::lock_guard lock(mutex_);
     if (!records_) {
-      if (std::optional<SnapshotView> view = open_())
-        finder_.emplace(stored_.emplace(std::move(*view)));
+      if (const std::optional<SnapshotView> view = open_()) stored_ = Snapshot(*view);
       records_.emplace(table_, table_.layouts, table_.database->Types());
     }
-    return table_.stand_ins.Make(id, finder_ ? finder_->Find(id) : std::nullopt, *records_,
-                                 table_.layouts);
+    return table_.stand_ins.Make(id, stored_.Find(id), *records_, table_.layouts);
   }
 
  private:
   EntityTable& table_;
   OpenStored open_;
   std::mutex mutex_;
-  std::optional<SnapshotView> stored_;
-  std::optional<RecordFinder> finder_;
+  Snapshot stored_;
   std::optional<OwnRecords> records_;
 };
 

@@ -26,15 +26,16 @@ ChildrenChange CompareChildren(std::size_t cell, const std::vector<ObjectId>& be
 
 }  // namespace
 
-void CompareCells(const Cells& before, const Cells& after, std::optional<std::size_t> children,
-                  ObjectChange& change) {
+void CompareCells(Codec codec, const Cells& before, const Cells& after,
+                  std::optional<std::size_t> children, ObjectChange& change) {
   const CellValue absent;
   for (std::size_t cell = 0; cell < std::max(before.size(), after.size()); ++cell) {
     const CellValue& was = before.empty() ? absent : before[cell];
     const CellValue& is = after.empty() ? absent : after[cell];
     if (was == is) continue;
     if (cell == children && change.kind == ObjectChange::Kind::kChanged) {
-      change.children = CompareChildren(cell, LinksIn(was), LinksIn(is));
+      const Layout::Cell& list = codec.LayoutAt(change.layout).At(cell);
+      change.children = CompareChildren(cell, codec.LinksIn(list, was), codec.LinksIn(list, is));
     } else {
       change.cells.push_back({static_cast<std::uint32_t>(cell), was, is});
     }
@@ -57,13 +58,13 @@ std::vector<ObjectId> TakeBack(const ChildrenChange& change,
   return result;
 }
 
-void CheckEntry(const LedgerEntry& entry, CellCodec& codec) {
+void CheckEntry(const LedgerEntry& entry, Codec codec) {
   for (const ObjectChange& change : entry.changes) {
-    const CellMap& map = codec.MapOf(change.layout);
-    if (change.children && change.children->cell >= map.Of().field_count)
+    const Layout& map = codec.LayoutAt(change.layout);
+    if (change.children && change.children->cell >= map.field_count)
       ThrowMalformed("a change of a field that its object lacks");
     for (const CellChange& changed : change.cells) {
-      const CellMap::Cell& cell = map.At(changed.cell);
+      const Layout::Cell& cell = map.At(changed.cell);
       for (const CellValue* value : {&changed.before, &changed.after}) {
         if (cell.field != nullptr && (!value->is_secret || !value->bytes.empty()))
           static_cast<void>(codec.Decode(cell, *value));

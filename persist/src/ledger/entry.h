@@ -6,7 +6,7 @@
 
 #include <shardkeep/persist/time.h>
 
-#include "schema/cells.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 
@@ -90,14 +90,14 @@ struct LedgerEntry {
 
 // The cells that differ between two states of an object of one layout, secrets included. One side
 // may be empty, for an object that is added or removed.
-void CompareCells(const Cells& before, const Cells& after, std::optional<std::size_t> children,
-                  ObjectChange& change);
+void CompareCells(Codec codec, const Cells& before, const Cells& after,
+                  std::optional<std::size_t> children, ObjectChange& change);
 
 // `children` without what `change` did to it. One that only changed places, and has left since,
 // stays out.
 std::vector<ObjectId> TakeBack(const ChildrenChange& change, const std::vector<ObjectId>& children);
 
 // Throws DamageError unless each of the entry's values decodes.
-void CheckEntry(const LedgerEntry& entry, CellCodec& codec);
+void CheckEntry(const LedgerEntry& entry, Codec codec);
 
 }  // namespace shardkeep::detail

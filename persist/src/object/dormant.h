@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schema/walker.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 
@@ -13,7 +13,9 @@ struct Dormant {
 
   TypeInfo type;
   LayoutPtr layout;  // The stand-in's current layers, then the kept ones as they were saved.
-  Tape tape;         // The kept layers' values.
+  std::size_t kept_layers = 0;
+  std::string values;  // Those layers', by themselves.
+  Layouts parts;       // The layouts of the sub-objects among those, by their numbers there.
 };
 
 }  // namespace shardkeep::detail

@@ -35,7 +35,18 @@ class RetiredValues {
 
 namespace {
 
-Walker WalkerFor(ReaderState& state) { return {state.plans->Stored(), state.in, state.depth - 1}; }
+// NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the loops that have been decoded.
+void NoteRetired(const LayerPlan& base, const std::vector<Value>& fields, RetiredValues& retired) {
+  for (const Value& field : fields) {
+    if (!field.present) continue;
+    if (field.type != nullptr) {
+      retired.entries.push_back(
+          {base.type, Concat(base.saved->name, ".", field.field->name), field.field, field.start});
+      continue;
+    }
+    for (const Value& element : field.items) NoteRetired(base, element.items, retired);
+  }
+}
 
 bool RetiresField(const Program& program, std::string_view name) {
   bool found = std::any_of(program.retired_bases.begin(), program.retired_bases.end(),
@@ -66,13 +77,10 @@ void ReadOutdatedLayer(GenericReader& r, const LayerPlan& plan, void* object,
     case LayerPlan::Action::kReadNewer:
       ReadNewerLayer(r, plan, object);
       break;
-    default: {
-      Walker walker = WalkerFor(state);
-      walker.listeners.on_field = [&](const Step& step, const Decoder& at) {
-        retired.entries.push_back({plan.type, Concat(plan.saved->name, ".", step.name), &step, at});
-      };
-      walker.ReadLayer(*plan.saved, nullptr);
-    }
+    default:
+      NoteRetired(plan,
+                  Codec(state.plans->Stored()).DecodeLayer(*plan.saved, state.in, state.depth - 1),
+                  retired);
   }
 }
 
@@ -112,13 +120,17 @@ void ReadCurrentLayers(GenericReader& r, const ReadPlan& plan, void* object) {
 std::unique_ptr<Dormant> KeepUnknownLayers(ReaderState& state, const ReadPlan& plan) {
   auto dormant = std::make_unique<Dormant>(plan.type != nullptr ? *plan.type : TypeInfo());
   dormant->layout = plan.dormant_layout;
-  Walker walker = WalkerFor(state);
-  walker.listeners.tape = &dormant->tape;
-  const std::function<ObjectId(ObjectId)> relink = [&](ObjectId id) {
-    return state.new_ids->Find(id);
+  dormant->kept_layers = plan.kept.size();
+  Rewrite rewrite;
+  rewrite.layout_number = [&](std::uint32_t stored) {
+    dormant->parts.push_back(state.plans->Stored()[stored]);
+    return static_cast<std::uint32_t>(dormant->parts.size() - 1);
   };
-  if (state.new_ids != nullptr) walker.listeners.relink = &relink;
-  for (const Layer* layer : plan.kept) walker.ReadLayer(*layer, nullptr);
+  if (state.new_ids != nullptr) rewrite.link = [&](ObjectId id) { return state.new_ids->Find(id); };
+  OwningEncoder values;
+  for (const Layer* layer : plan.kept)
+    Codec(state.plans->Stored()).CopyLayer(*layer, state.in, state.depth - 1, rewrite, values);
+  dormant->values = AsText(values.Bytes());
   return dormant;
 }
 
@@ -187,7 +199,7 @@ std::uint64_t SkipRetired(GenericReader& r, std::uint32_t slot) {
   const LayerPlan& layer = *state.retired->layer;
   const Step& step = *layer.step_of_member[slot];
   state.retired->entries.push_back({layer.type, step.name, &step, state.in});
-  return WalkerFor(state).ReadField(step, nullptr);
+  return Codec(state.plans->Stored()).SkipField(step, state.in, state.depth - 1);
 }
 
 std::size_t CountRetired(const RetiredValues& values, std::string_view name) {
@@ -210,8 +222,7 @@ void ReadRetired(const RetiredValues& values, std::string_view name, std::size_t
     throw SchemaError(Concat(entry.owner->name, "::Upgrade asks for ", name, " as ",
                              TypeText(asked), ", but it was saved as ", TypeText(saved)));
   }
-  In(r) = entry.at;
-  if (const auto& usual = entry.step->usual; usual && !r.Flag()) In(r) = Decoder(AsBytes(*usual));
+  In(r) = Codec::AtValue(*entry.step, entry.at);
   reader.read(r, value);
 }
 

@@ -6,12 +6,22 @@
 
 #include "base/concat.h"
 #include "base/words.h"
-#include "object/convert_value.h"
 #include "schema/layer_text.h"
 #include "schema/specialize.h"
 
 namespace shardkeep::detail {
 namespace {
+
+// Whether the types are the same, or differ only in their numbers and units of time.
+bool CanConvert(const TypeShape& from, const TypeShape& to, const Registry& registry) {
+  if (SameType(from, to, registry) || (IsPlainNumber(from) && IsPlainNumber(to))) return true;
+  if (from.kind != to.kind || !IsMadeOfElements(from.kind) ||
+      (from.kind == TypeKind::kArray && from.size != to.size))
+    return false;
+  return std::ranges::equal(from.elements, to.elements, [&](const auto& one, const auto& other) {
+    return CanConvert(one, other, registry);
+  });
+}
 
 using Action = LayerPlan::Action;
 

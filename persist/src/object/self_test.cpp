@@ -10,8 +10,8 @@
 #include "base/malformed_error.h"
 #include "object/read_object.h"
 #include "object/write_object.h"
-#include "schema/run_steps.h"
 #include "schema/value_json.h"
+#include "schema/walk.h"
 
 namespace shardkeep {
 namespace detail {
@@ -48,18 +48,24 @@ class Sampler {
       ForEachStep(layer->steps, [&](const Step& step) {
         if (step.kind == StepKind::kIf) AddEdges(step.condition, edges_);
       });
-      RunLayer(*layer, *this);
+      Operands operands = OperandsFor(*layer);
+      Operands* const outer = std::exchange(operands_, &operands);
+      RunSteps(layer->steps, operands, *this);
+      operands_ = outer;
     }
     --depth_;
   }
 
-  bool Bit(const void* /*site*/ = nullptr) {
+  bool Flag(const void* /*site*/) { return Bit(); }
+
+  bool Bit() {
     const bool bit = depth_ <= kDeepestSample && (round_ == 0 || random_() % 3 != 0);
     out_.Bit(bit);
     return bit;
   }
 
   std::uint64_t Field(const Step& step) {
+    if (step.kind == StepKind::kLoop) return Loop(step);
     if (step.usual) out_.Bit(true);
     const bool is_integer =
         step.type.kind == TypeKind::kSigned || step.type.kind == TypeKind::kUnsigned;
@@ -71,14 +77,16 @@ class Sampler {
     return Sample(step.type);
   }
 
-  template <class Turn>
-  void Loop(const Step& step, const Turn& turn) {
+ private:
+  std::uint64_t Loop(const Step& step) {
     const std::size_t count = step.fixed_length != 0 ? step.fixed_length : Length();
     out_.LoopCount(count);
-    for (std::size_t i = 0; i < count; ++i) turn(*this);
+    for (std::size_t i = 0; i < count; ++i) RunSteps(step.body, *operands_, *this);
+    return 0;
   }
 
- private:
+  Operands* operands_ = nullptr;  // Of the layer in hand.
+
   // It takes two elements to run a comparator.
   [[nodiscard]] std::size_t Length() const {
     if (depth_ > kDeepestSample) return 0;
@@ -249,8 +257,7 @@ class RoundTripper {
 
   std::string LoadAndSave(std::string_view record, InitializerTrial* trial = nullptr) {
     const ReadPlans plans(layouts_.From(0), registry_, {}, Rollback::kNothing);
-    Value decoded;
-    DecodeRecord(plans.Stored(), AsBytes(record), decoded);
+    static_cast<void>(Codec(plans.Stored()).Decode(AsBytes(record)));
     const AnyObject object = MakeDefault(type_);
     GenericReader r;
     In(r) = Decoder(AsBytes(record));
@@ -271,8 +278,7 @@ class RoundTripper {
   // one that has not. A flag that tests the member itself makes them differ.
   void CheckInitializers(const std::string& saved, const std::set<Initialized>& members) {
     const Layouts layouts = layouts_.From(0);
-    Value object;
-    DecodeRecord(layouts, AsBytes(saved), object);
+    const Value object = Codec(layouts).Decode(AsBytes(saved));
     for (const Initialized member : members) {
       const Step* const skipped = FindSkipped(object, member);
       InitializerTrial trial;

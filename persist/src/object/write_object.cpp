@@ -1,6 +1,6 @@
 #include "object/write_object.h"
 
-#include <shardkeep/persist/detail/codec.h>
+#include <shardkeep/persist/detail/type_codec.h>
 
 #include "base/concat.h"
 #include "object/dormant.h"
@@ -59,6 +59,23 @@ ObjectId IdOfLinkElsewhere(RefState link, const ReferenceTable* home, WriteMode*
                      "unsaved objects in the same world"));
 }
 
+namespace {
+
+void WriteKeptLayers(WriterState& state, const Dormant& dormant) {
+  const Rewrite renumber{.layout_number = [&](std::uint32_t part) {
+    return state.layouts->NumberOf(dormant.parts[part]);
+  }};
+  Decoder in(AsBytes(dormant.values));
+  try {
+    for (const LayerPtr& layer : std::span(dormant.layout->layers).last(dormant.kept_layers))
+      Codec(dormant.parts).CopyLayer(*layer, in, state.depth - 1, renumber, state.out);
+  } catch (const DamageError&) {  // They decoded before, so they must have been moved deeper.
+    ThrowNestedTooDeep();
+  }
+}
+
+}  // namespace
+
 void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object) {
   WriterState& state = Access::State(w);
   if (state.layouts == nullptr) [[unlikely]]
@@ -73,8 +90,7 @@ void WriteObject(GenericWriter& w, const TypeInfo& type, const void* object) {
   }
   state.out.Varint(state.layouts->NumberOf(type.dormant->layout));
   if (type.serialize != nullptr) type.serialize(object, w);
-  type.dormant->tape.Replay(
-      w, [&](const LayoutPtr& layout) { return state.layouts->NumberOf(layout); });
+  WriteKeptLayers(state, *type.dormant);
 }
 
 }  // namespace shardkeep::detail

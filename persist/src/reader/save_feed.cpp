@@ -1,6 +1,7 @@
 // A feed goes from snapshot to snapshot by their journal frames. Where no frames lead on from its
-// position, as after a full snapshot, a --from or a long pause, it compares its copy of the world
-// with the newest snapshot instead. Either way a batch ends on a snapshot that the store has had.
+// position, as after a full snapshot, a --from or a long pause, it reads the newest snapshot
+// whole, and compares that with the last. Either way a batch ends on a snapshot that the store has
+// had.
 #include <shardkeep/persist/save_reader.h>
 
 #include <deque>
@@ -9,8 +10,7 @@
 #include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "base/words.h"
-#include "reader/object_decoder.h"
-#include "reader/world_copy.h"
+#include "reader/open_snapshot.h"
 #include "store/store_reader.h"
 
 namespace shardkeep {
@@ -61,6 +61,20 @@ std::optional<std::deque<Frame>> FramesAfter(const SnapshotInfo& start, const St
   return frames;
 }
 
+// That is more than those whose records differ. A link reads as null while its target is not in the
+// save, so when an object comes or goes, all that link to its serial look different too.
+SerialSet SerialsSeenDifferently(const Snapshot& earlier, const Snapshot& later) {
+  SerialSet changed;
+  SerialSet come_or_gone;
+  later.CompareWith(earlier, [&](Serial serial, ObjectId was, ObjectId is) {
+    changed.Insert(serial);
+    if (was != is) come_or_gone.Insert(serial);
+  });
+  if (earlier.Info().number == SnapshotNumber{}) return changed;  // It has them all.
+  for (const Serial holder : later.LinkingTo(come_or_gone, 1)) changed.Insert(holder);
+  return changed;
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -76,18 +90,19 @@ class SaveFeed::Parts {
   }
 
   std::optional<Batch> Next(const Visit& visit) {
-    if (!is_undelivered_ && !Advance()) return std::nullopt;
-    is_undelivered_ = true;
-    detail::ObjectDecoder& decoder = DecoderForCopy();
-    copy_->changed.ForEach([&](Serial serial) {
-      const std::optional<detail::Record> record = copy_->Find(serial);
+    if (!undelivered_) undelivered_ = Advance();
+    if (!undelivered_) return std::nullopt;
+    const detail::Snapshot& next = *undelivered_;
+    const auto source = std::make_shared<const detail::ObjectSource>(next, show_secrets_);
+    detail::ObjectDecoder decoder;
+    detail::SerialsSeenDifferently(at_, next).ForEach([&](Serial serial) {
+      const std::optional<detail::Record> record = next.Find({serial});
       if (!record) return visit(serial, nullptr);
-      const SavedObject object = decoder.Decode(*record);
+      const SavedObject object = decoder.Decode(source, *record);
       visit(serial, &object);
     });
-    copy_->changed.Clear();
-    is_undelivered_ = false;
-    return Batch{at_.number, at_.time, detail::PositionOf(at_)};
+    at_ = *std::exchange(undelivered_, std::nullopt);
+    return Batch{at_.Info().number, at_.Info().time, detail::PositionOf(at_.Info())};
   }
 
  private:
@@ -115,9 +130,7 @@ class SaveFeed::Parts {
                                    : "that snapshot is not in the history of ",
                          directory_, "\n  Empty your copy, and follow again with no position."));
     }
-    copy_->Become(*view);
-    copy_->changed.Clear();
-    at_ = view->Info();
+    at_ = detail::Snapshot(*view).InMemory();
   }
 
   [[nodiscard]] bool HasManifestChanged(const std::string& bytes) const {
@@ -135,18 +148,28 @@ class SaveFeed::Parts {
     }
   }
 
-  // Moves the copy on to a later snapshot, if there is one.
-  bool Advance() {
-    if (ahead_.empty() && MayHaveNews() && LookAtStore()) return true;
-    if (ahead_.empty()) return false;
-    copy_->Apply(ahead_.front());
-    at_ = ahead_.front().info;
-    ahead_.pop_front();
-    return true;
+  // A later snapshot, if there is one. A feed that is far behind takes all that it lacks at once.
+  std::optional<detail::Snapshot> Advance() {
+    constexpr std::size_t kMostBatchesBehind = 1000;
+    if (next_frame_ == ahead_.size() && MayHaveNews()) {
+      if (std::optional<detail::Snapshot> newest = LookAtStore()) return newest;
+    }
+    const std::span<const detail::Frame> rest = std::span(ahead_).subspan(next_frame_);
+    if (rest.empty()) return std::nullopt;
+    const std::size_t count = rest.size() > kMostBatchesBehind ? rest.size() : 1;
+    detail::Snapshot next = at_.Then(rest.first(count));
+    next_frame_ += count;
+    if (next_frame_ == ahead_.size()) SetAhead({});  // Its frames hold their files open.
+    return next;
   }
 
-  // Fills `ahead_`; or else moves the copy to the newest snapshot, and returns true.
-  bool LookAtStore() {
+  void SetAhead(std::vector<detail::Frame> frames) {
+    ahead_ = std::move(frames);
+    next_frame_ = 0;
+  }
+
+  // Lists the frames that are ahead; or if none lead on from here, returns the newest snapshot.
+  std::optional<detail::Snapshot> LookAtStore() {
     detail::StoreReader store(files_, directory_);
     if (store.Contents().world != world_)
       throw FellBehindError(
@@ -163,52 +186,31 @@ class SaveFeed::Parts {
       detail::IfPossible(
           [&] { files_.Open(glance.open_journal, FileSystem::Mode::kRead)->Sync(); });
     }
-    auto frames = at_.number == SnapshotNumber{} ? std::nullopt : detail::FramesAfter(at_, store);
-    if (frames) {
-      ahead_ = std::move(*frames);
-    } else if (!JumpTo(tip, store, glance)) {
-      return false;
+    const bool is_at_start = at_.Info().number == SnapshotNumber{};
+    std::optional<detail::Snapshot> newest;
+    if (const auto frames = is_at_start ? std::nullopt : detail::FramesAfter(at_.Info(), store)) {
+      SetAhead({frames->begin(), frames->end()});
+    } else {
+      try {
+        newest = detail::Snapshot(store.Open(tip)).InMemory();
+      } catch (const Error&) {
+        if (HasManifestChanged(glance.manifest)) return std::nullopt;  // It has just been pruned.
+        throw;
+      }
     }
     seen_ = std::move(glance);
-    return !frames;
-  }
-
-  // Returns false if that snapshot has been pruned meanwhile.
-  bool JumpTo(SnapshotNumber number, detail::StoreReader& store, const Glance& glance) {
-    std::optional<detail::SnapshotView> view;
-    try {
-      view = store.Open(number);
-    } catch (const Error&) {
-      if (HasManifestChanged(glance.manifest)) return false;
-      throw;
-    }
-    at_ = {};  // No frame applies to a copy that is half way there.
-    copy_->Become(*view);
-    at_ = view->Info();
-    return true;
-  }
-
-  detail::ObjectDecoder& DecoderForCopy() {
-    if (decoder_ && decoded_layouts_ == copy_->Schema()) return *decoder_;
-    decoded_layouts_ = copy_->Schema();
-    const auto is_alive = [copy = copy_](ObjectId id) {
-      const std::optional<detail::Record> target = copy->Find(id.serial);
-      return target && target->id == id;
-    };
-    return decoder_.emplace(decoded_layouts_, detail::JsonOptions{show_secrets_, is_alive});
+    return newest;
   }
 
   FileSystem& files_ = FileSystem::Real();
   std::string directory_;
   bool show_secrets_;
   detail::WorldId world_{};
-  std::shared_ptr<detail::WorldCopy> copy_ = std::make_shared<detail::WorldCopy>();
-  detail::SnapshotInfo at_;  // What the copy is of. Its number is 0 if it is of none.
-  bool is_undelivered_ = false;
-  std::deque<detail::Frame> ahead_;
+  detail::Snapshot at_;  // What the batches so far have led to.
+  std::optional<detail::Snapshot> undelivered_;
+  std::vector<detail::Frame> ahead_;
+  std::size_t next_frame_ = 0;
   std::optional<Glance> seen_;
-  detail::Layouts decoded_layouts_;
-  std::optional<detail::ObjectDecoder> decoder_;
 };
 
 SaveFeed::SaveFeed(const std::string& directory, const FeedOptions& options)

@@ -11,44 +11,33 @@ SnapshotView OpenChosenSnapshot(const std::string& path, const std::string& sele
   return store.Open(store.Select(selector));
 }
 
-JsonOptions OptionsFor(const std::shared_ptr<SnapshotLookup>& lookup, bool show_secrets,
-                       OpenSnapshot::Links links) {
-  if (links == OpenSnapshot::Links::kAreTakenAsAlive) return {show_secrets, nullptr};
-  return {show_secrets, [lookup](ObjectId id) { return lookup->IsAlive(id); }};
-}
-
 }  // namespace
 
-std::optional<Record> SnapshotLookup::Find(ObjectId id) {
-  constexpr int kFew = 4;
-  if (!find_ && !finder_ && ++lookups_ > kFew) finder_.emplace(view_);
-  if (finder_) return finder_->Find(id);
-  const std::optional<Record> record = find_ ? find_(id.serial) : view_.Find(id.serial, buffer_);
-  return record && (id.generation == 0 || record->id == id) ? record : std::nullopt;
+ObjectSource::ObjectSource(Snapshot its_records, bool show_secrets, Links links)
+    : records(std::move(its_records)), options{show_secrets, nullptr} {
+  if (links == Links::kAreChecked) options.is_alive = [this](ObjectId id) { return IsAlive(id); };
 }
 
-bool SnapshotLookup::IsAlive(ObjectId id) {
+bool ObjectSource::IsAlive(ObjectId id) const {
   if (id.generation == 0) return false;
-  return generations_ != nullptr ? generations_->Get(id.serial) == id.generation
-                                 : Find(id).has_value();
+  return generations != nullptr ? generations->Get(id.serial) == id.generation
+                                : records.Find(id).has_value();
 }
 
-void SnapshotLookup::ListGenerations() {
-  if (generations_ != nullptr) return;
+void OpenSnapshot::ListGenerations() const {
+  if (source->generations != nullptr) return;
   auto generations = std::make_unique<SerialTable<std::uint32_t>>();
-  ReadInParallel(view_, UsableCores(), [&](RecordCursor& cursor, unsigned /*worker*/) {
+  ReadInParallel(view, UsableCores(), [&](RecordCursor& cursor, unsigned /*worker*/) {
     while (const Record* record = cursor.Next())
       (*generations)[record->id.serial] = record->id.generation;
   });
-  generations_ = std::move(generations);
+  source->generations = std::move(generations);
 }
 
-OpenSnapshot::OpenSnapshot(SnapshotView view, bool show_secrets, Links links)
-    : lookup(std::make_shared<SnapshotLookup>(std::move(view))),
-      decoder(lookup->View().Schema(), OptionsFor(lookup, show_secrets, links)) {}
-
-SaveReader OpenSnapshot::Read(SnapshotView view, bool show_secrets, Links links) {
-  return SaveReader(std::make_shared<OpenSnapshot>(std::move(view), show_secrets, links));
+SaveReader OpenSnapshot::Read(SnapshotView view, bool show_secrets, ObjectSource::Links links) {
+  auto source = std::make_shared<ObjectSource>(Snapshot(view), show_secrets, links);
+  return SaveReader(
+      std::make_shared<OpenSnapshot>(OpenSnapshot{std::move(view), std::move(source)}));
 }
 
 }  // namespace detail
@@ -57,29 +46,29 @@ SaveReader::SaveReader(const std::string& path, const ReadOptions& options)
     : SaveReader(detail::OpenSnapshot::Read(detail::OpenChosenSnapshot(path, options.at),
                                             options.show_secrets)) {}
 
-SnapshotNumber SaveReader::Snapshot() const { return state_->lookup->View().Info().number; }
-WallTime SaveReader::SavedAt() const { return state_->lookup->View().Info().time; }
+SnapshotNumber SaveReader::Snapshot() const { return state_->view.Info().number; }
+WallTime SaveReader::SavedAt() const { return state_->view.Info().time; }
 std::uint64_t SaveReader::Count(EntityKind kind) const {
-  return state_->lookup->View().Info().alive.at(static_cast<std::size_t>(kind));
+  return state_->view.Info().alive.at(static_cast<std::size_t>(kind));
 }
 
 std::optional<SavedObject> SaveReader::Find(ObjectId id) const {
-  const std::optional<detail::Record> record = state_->lookup->Find(id);
-  return record ? std::optional(state_->decoder.Decode(*record)) : std::nullopt;
+  const std::optional<detail::Record> record = state_->source->records.Find(id);
+  return record ? std::optional(state_->Decode(*record)) : std::nullopt;
 }
 
 void SaveReader::ForEach(const Visit& visit) const { ForEach("", visit); }
 
 void SaveReader::ForEach(std::string_view type_name, const Visit& visit) const {
-  const detail::SnapshotView& view = state_->lookup->View();
+  const detail::SnapshotView& view = state_->view;
   std::vector<bool> is_wanted;
   for (const detail::LayoutPtr& layout : view.Schema())
     is_wanted.push_back(type_name.empty() || layout->HasLayer(type_name));
-  state_->lookup->ListGenerations();
+  state_->ListGenerations();
   detail::RecordCursor cursor(view);
   while (const detail::Record* record = cursor.Next()) {
-    if (is_wanted[detail::LayoutNumberOf(view.Schema(), record->bytes)])
-      visit(state_->decoder.Decode(*record));
+    if (is_wanted[detail::Codec(view.Schema()).LayoutNumberOf(record->bytes)])
+      visit(state_->Decode(*record));
   }
 }
 

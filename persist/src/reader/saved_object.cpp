@@ -1,33 +1,23 @@
 #include <algorithm>
 
 #include "base/concat.h"
-#include "reader/object_decoder.h"
+#include "reader/open_snapshot.h"
 #include "schema/value_text.h"
 
 namespace shardkeep {
 namespace detail {
 
-ObjectDecoder::ObjectDecoder(const Layouts& layouts, JsonOptions options)
-    : latest_(layouts.size()) {
-  auto schema = std::make_shared<DecodingSchema>();
-  schema->layouts = layouts;
-  for (const LayoutPtr& layout : layouts) schema->keys.push_back(FieldKeys(*layout));
-  schema->options = std::move(options);
-  schema_ = std::move(schema);
-}
-
-SavedObject ObjectDecoder::Decode(const Record& record) {
+SavedObject ObjectDecoder::Decode(const std::shared_ptr<const ObjectSource>& source,
+                                  const Record& record) {
   try {
-    const std::uint32_t layout = LayoutNumberOf(schema_->layouts, record.bytes);
-    std::shared_ptr<DecodedObject>& object = latest_[layout];
-    if (object.use_count() != 1) {
-      object = std::make_shared<DecodedObject>();
-      object->schema = schema_;
-      object->layout = layout;
-    }
+    const Codec codec(source->records.Schema());
+    latest_.resize(codec.Schema().size());
+    std::shared_ptr<DecodedObject>& object = latest_[codec.LayoutNumberOf(record.bytes)];
+    if (object.use_count() != 1) object = std::make_shared<DecodedObject>();
+    if (object->source != source) object->source = source;
     object->id = record.id;
     object->bytes.assign(record.bytes.begin(), record.bytes.end());
-    DecodeRecord(schema_->layouts, object->bytes, object->fields);
+    codec.Decode(object->bytes, object->fields);
     return SavedObject(object);
   } catch (const DamageError& error) {
     throw DamageError(Concat("the record of ", record.id.serial, " holds ", error.what()));
@@ -57,8 +47,7 @@ std::string SavedObject::ToJson() const {
         json, detail::TextOf(detail::FieldNamed(object_->fields, "path")).value_or(""));
   }
   json += R"(,"fields":{)";
-  const detail::DecodingSchema& schema = *object_->schema;
-  detail::AppendJsonFields(json, object_->fields, schema.keys[object_->layout], schema.options);
+  detail::AppendJsonFields(json, object_->fields, object_->source->options);
   return json + "}}";
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
-#include "reader/object_decoder.h"
+#include "reader/open_snapshot.h"
 
 namespace shardkeep {
 namespace {
@@ -14,7 +14,6 @@ using detail::Value;
 
 // A loop of Serialize, one of its elements, and a whole object have no type.
 bool IsLoop(const Value& value) { return value.type == nullptr && value.field != nullptr; }
-bool IsWholeObject(const Value& value) { return value.type == nullptr && value.layout != nullptr; }
 
 bool IsOfKind(const Value& value, std::initializer_list<TypeKind> kinds) {
   return value.type != nullptr && std::ranges::count(kinds, value.type->kind) > 0;
@@ -42,7 +41,7 @@ SavedValue::SavedValue(std::shared_ptr<const detail::DecodedObject> object,
 
 bool SavedValue::IsHidden() const {
   return value_->field != nullptr && value_->field->role == detail::FieldRole::kSecret &&
-         !object_->schema->options.show_secrets;
+         !object_->source->options.show_secrets;
 }
 
 const Value& SavedValue::Visible() const {
@@ -101,7 +100,7 @@ std::string SavedValue::Text() const {
 
 ObjectId SavedValue::Link() const {
   if (!IsOfKind(Visible(), {TypeKind::kRef})) Refuse("is not a link");
-  const auto& is_alive = object_->schema->options.is_alive;
+  const auto& is_alive = object_->source->options.is_alive;
   const bool is_null = value_->id.serial == Serial{} || (is_alive && !is_alive(value_->id));
   return is_null ? ObjectId() : value_->id;
 }
@@ -142,15 +141,13 @@ SavedValue SavedValue::Key(std::size_t index) const {
 
 std::vector<std::string> SavedValue::FieldNames() const {
   const Value& value = Visible();
-  if (IsWholeObject(value)) return object_->schema->keys[object_->layout];
-  if (IsOfKind(value, {TypeKind::kStruct, TypeKind::kOwned}) && value.layout != nullptr)
-    return detail::FieldKeys(*value.layout);
   const bool is_record = IsOfKind(value, {TypeKind::kRecord});
-  if (!is_record && (value.type != nullptr || IsLoop(value))) Refuse("has no fields");
+  if (!is_record && value.layout == nullptr && (value.type != nullptr || IsLoop(value)))
+    Refuse("has no fields");
   std::vector<std::string> names;
   names.reserve(value.items.size());
-  for (const Value& part : value.items)
-    names.push_back(is_record ? part.type->label : part.field->name);
+  for (std::size_t i = 0; i < value.items.size(); ++i)
+    names.push_back(is_record ? value.items[i].type->label : KeyOfField(value, i));
   return names;
 }
 
@@ -167,14 +164,14 @@ SavedValue SavedValue::operator[](std::string_view field) const {
 }
 
 std::string SavedValue::ToJson() const {
-  const detail::JsonOptions& options = object_->schema->options;
+  const detail::JsonOptions& options = object_->source->options;
   std::string json;
   if (value_->type != nullptr || IsLoop(*value_)) {
     detail::AppendJson(json, *value_, options);
     return json;
   }
   json = "{";
-  detail::AppendJsonFields(json, *value_, FieldNames(), options);
+  detail::AppendJsonFields(json, *value_, options);
   return json + "}";
 }
 

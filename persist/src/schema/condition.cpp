@@ -1,4 +1,4 @@
-#include "schema/run_steps.h"
+#include "schema/walk.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -51,6 +51,28 @@ TypeShape NamedShape(TypeKind kind, std::string_view name) {
   return shape;
 }
 
+bool GoesOnFrom(const Layouts& later, const Layouts& earlier) {
+  const auto is_same = [](const LayoutPtr& a, const LayoutPtr& b) { return a->bytes == b->bytes; };
+  return std::ranges::mismatch(earlier, later, is_same).in1 == earlier.end();
+}
+
+bool IsMadeOfElements(TypeKind kind) {
+  switch (kind) {
+    case TypeKind::kDuration:
+    case TypeKind::kWorldTime:
+    case TypeKind::kWallTime:
+    case TypeKind::kOptional:
+    case TypeKind::kTuple:
+    case TypeKind::kArray:
+    case TypeKind::kList:
+    case TypeKind::kSet:
+    case TypeKind::kMap:
+      return true;
+    default:
+      return false;
+  }
+}
+
 void ThrowNestedTooDeep() {
   throw Error(Concat("sub-objects nest deeper than the limit of ", kMaxNesting,
                      "; link entities with Ref for longer chains"));

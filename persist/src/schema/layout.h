@@ -67,21 +67,72 @@ struct Layer {
 };
 using LayerPtr = std::shared_ptr<const Layer>;
 
+// A field, by the names under which it and its class are saved.
+struct SavedField {
+  friend bool operator==(const SavedField&, const SavedField&) = default;
+
+  std::string_view layer;
+  std::string_view name;
+};
+
 // What one record or sub-object holds: its layers, the root class first.
 struct Layout {
-  std::vector<LayerPtr> layers;
-  std::string bytes;  // The stored form, which is also its identity.
-  std::size_t field_count = 0;
+  // In a record, fields share bytes of bits, and whether one is there may hang on a flag. A *cell*
+  // is one field or one flag, encoded by itself. A flag that guards a single field has no cell:
+  // that field is simply there or not.
+  struct Cell {
+    [[nodiscard]] bool Is(const SavedField& saved) const {
+      return field != nullptr && field->name == saved.name && layer->name == saved.layer;
+    }
+
+    const Layer* layer = nullptr;
+    const Step* field = nullptr;  // Null for a flag.
+    std::string key{};            // Its name, or on a clash with a base's, "Layer.name".
+    bool is_guarded = false;      // By a flag of its own.
+
+    // For a loop: what its conditions test from outside it. Their values start its bytes, so it is
+    // secret if one of them may be.
+    std::vector<std::uint32_t> outer_operands{};
+    bool follows_secret = false;
+  };
 
   [[nodiscard]] const std::string& Name() const { return layers.back()->name; }
   [[nodiscard]] bool HasLayer(std::string_view name) const {
     return std::ranges::any_of(layers, [&](const LayerPtr& layer) { return layer->name == name; });
   }
+
+  // The number may come from a file, so one that it lacks throws DamageError.
+  [[nodiscard]] const Cell& At(std::size_t cell) const;
+  [[nodiscard]] std::optional<std::size_t> Find(const SavedField& field) const;
+  [[nodiscard]] std::optional<std::size_t> FindKey(std::string_view key) const;
+
+  // The cell of a flag's step or expression, or that of the field which it guards.
+  [[nodiscard]] std::size_t CellOfFlag(const void* site) const {
+    return std::ranges::find(flags, site, &std::pair<const void*, std::size_t>::first)->second;
+  }
+
+  void NumberCells();  // Once, when it is made.
+
+  std::vector<LayerPtr> layers;
+  std::string bytes;        // The stored form, which is also its identity.
+  std::vector<Cell> cells;  // Its fields in order, and then its flags.
+  std::size_t field_count = 0;
+  std::vector<std::pair<const void*, std::size_t>> flags;
 };
 using LayoutPtr = std::shared_ptr<const Layout>;
 
 // A world's layouts, by number. The list only grows.
 using Layouts = std::vector<LayoutPtr>;
+
+// Whether `later` numbers all of `earlier` alike, so that equal bytes mean the same by both.
+bool GoesOnFrom(const Layouts& later, const Layouts& earlier);
+
+inline bool IsPlainNumber(const TypeShape& type) {
+  return type.kind >= TypeKind::kSigned && type.kind <= TypeKind::kFloat;
+}
+
+// Whether a value of that kind is its elements' values, and at most a count of them.
+bool IsMadeOfElements(TypeKind kind);
 
 // Reads the number that starts an object, given how many layouts are stored.
 inline std::uint32_t ReadLayoutNumber(Decoder& in, std::size_t stored) {

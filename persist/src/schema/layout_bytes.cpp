@@ -206,9 +206,9 @@ LayoutPtr MakeLayout(std::vector<LayerPtr> layers) {
     to.Text(layer->name);
     to.Varint(static_cast<std::uint64_t>(layer->version));
     PutList(to, layer->steps, PutStep);
-    layout->field_count += layer->fields.size();
   });
   layout->bytes = AsText(out.Bytes());
+  layout->NumberCells();
   return layout;
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/concat.h"
-#include "schema/run_steps.h"
+#include "schema/walk.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -39,7 +39,7 @@ Expression Fold(const Expression& original, int version) {
   }
   if (!std::all_of(e.operands.begin(), e.operands.end(), IsConstant)) return e;
   struct {
-    static bool Bit(const void* /*site*/) { return false; }
+    static bool Flag(const void* /*site*/) { return false; }
   } no_flags;
   return MakeLeaf(Operator::kConstant, e.domain, Evaluate(e, {}, no_flags));
 }

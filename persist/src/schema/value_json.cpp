@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <set>
 
 #include "base/concat.h"
 #include "base/words.h"
@@ -55,11 +54,7 @@ void AppendLoop(std::string& json, const Value& loop, const JsonOptions& options
     if (fields.size() == 1 && fields[0].field->name == "value")
       return AppendJson(json, fields[0], options);
     json += '{';
-    for (const Value& field : fields) {
-      if (IsOmitted(field)) continue;
-      AppendKey(json, field.field->name);
-      AppendJson(json, field, options);
-    }
+    AppendJsonFields(json, loop.items[i], options);
     json += '}';
   });
 }
@@ -74,7 +69,7 @@ void AppendObject(std::string& json, const Value& value, const JsonOptions& opti
     AppendKey(json, "$type");
     AppendJsonString(json, value.layout->Name());
   }
-  AppendJsonFields(json, value, FieldKeys(*value.layout), options);
+  AppendJsonFields(json, value, options);
   json += '}';
 }
 
@@ -106,7 +101,7 @@ void AppendJsonString(std::string& json, std::string_view text) {
 }
 
 void AppendJson(std::string& json, const Value& value, const JsonOptions& options) {
-  if (value.field != nullptr && value.field->role == FieldRole::kSecret && !options.show_secrets) {
+  if (IsSecret(value) && !options.show_secrets) {
     json += "\"<secret>\"";
     return;
   }
@@ -158,23 +153,10 @@ void AppendJson(std::string& json, const Value& value, const JsonOptions& option
   json += "null";
 }
 
-std::vector<std::string> FieldKeys(const Layout& layout) {
-  std::vector<std::string> keys;
-  std::set<std::string_view> taken;
-  for (const LayerPtr& layer : layout.layers) {
-    for (const Step* field : layer->fields) {
-      keys.push_back(taken.insert(field->name).second ? field->name
-                                                      : Concat(layer->name, ".", field->name));
-    }
-  }
-  return keys;
-}
-
-void AppendJsonFields(std::string& json, const Value& object, const std::vector<std::string>& keys,
-                      const JsonOptions& options) {
-  for (std::size_t i = 0; i < keys.size(); ++i) {
+void AppendJsonFields(std::string& json, const Value& object, const JsonOptions& options) {
+  for (std::size_t i = 0; i < object.items.size(); ++i) {
     if (IsOmitted(object.items[i])) continue;
-    AppendKey(json, keys[i]);
+    AppendKey(json, KeyOfField(object, i));
     AppendJson(json, object.items[i], options);
   }
 }

@@ -1,7 +1,7 @@
 // Decoded values as JSON. The output is valid whatever the values hold: see docs/savedump.md.
 #pragma once
 
-#include "schema/walker.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 
@@ -15,12 +15,8 @@ struct JsonOptions {
 void AppendJsonString(std::string& json, std::string_view text);
 void AppendJson(std::string& json, const Value& value, const JsonOptions& options);
 
-// The name of each of a layout's fields, in order. On a clash the derived one is "Layer.field".
-std::vector<std::string> FieldKeys(const Layout& layout);
-
 // An object's fields, as the members of a JSON object without its braces.
-void AppendJsonFields(std::string& json, const Value& object, const std::vector<std::string>& keys,
-                      const JsonOptions& options);
+void AppendJsonFields(std::string& json, const Value& object, const JsonOptions& options);
 
 // What a skipped field loads as, as far as the schema can tell.
 Value ZeroOf(const TypeShape& type);

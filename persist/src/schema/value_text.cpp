@@ -49,23 +49,17 @@ void EncodeNumber(std::string_view text, const TypeShape& type, Encoder& out) {
       ThrowNotA(text, type, "; write true or false");
     return out.Bit(text == "true" || text == "1");
   }
-  if (type.kind == TypeKind::kFloat) {
-    const auto write = [&](auto real) {
-      if (!real) ThrowNotA(text, type);
-      out.Fixed(*real);
-    };
-    if (type.size == 4) return write(ParseReal<float>(text));
-    return write(ParseReal<double>(text));
+  std::optional<long double> number;
+  if (type.kind == TypeKind::kFloat && type.size == 4) {
+    number = ParseReal<float>(text);
+  } else if (type.kind == TypeKind::kFloat) {
+    number = ParseReal<double>(text);
+  } else if (text.starts_with('-')) {
+    number = ParseDecimalOrHex<std::int64_t>(text);
+  } else {
+    number = ParseDecimalOrHex<std::uint64_t>(text);
   }
-  std::optional<std::uint64_t> bits = ParseDecimalOrHex<std::uint64_t>(text);
-  if (type.kind == TypeKind::kSigned) {
-    const auto number = ParseDecimalOrHex<std::int64_t>(text);
-    bits = number ? std::optional(ZigZag(*number)) : std::nullopt;
-  }
-  if (!bits || (type.size < 8 && *bits >> (8 * type.size) != 0)) ThrowNotA(text, type);
-  if (type.size > 1) return out.Varint(*bits);
-  out.Fixed(static_cast<std::uint8_t>(
-      type.kind == TypeKind::kSigned ? static_cast<std::uint64_t>(UnZigZag(*bits)) : *bits));
+  if (!number || !Codec::Encode(type, *number, out)) ThrowNotA(text, type);
 }
 
 void EncodeEnum(std::string_view text, const TypeShape& type, Encoder& out) {
@@ -105,9 +99,7 @@ void EncodeTime(std::string_view text, const TypeShape& type, Encoder& out) {
 }  // namespace
 
 std::string ValueText(const Value& value, const TextOptions& options) {
-  const bool hidden =
-      value.field != nullptr && value.field->role == FieldRole::kSecret && !options.show_secrets;
-  if (hidden) return "<secret>";
+  if (IsSecret(value) && !options.show_secrets) return "<secret>";
   const std::size_t count = value.items.size();
   const auto item = [&](std::size_t i) { return ValueText(value.items[i], options); };
   if (value.present && value.type == nullptr) {
@@ -172,21 +164,6 @@ std::string ObjectText(const Value& object, const TextOptions& options) {
     }
   }
   return text;
-}
-
-const Value* FieldNamed(const Value& object, std::string_view name) {
-  for (const Value& field : object.items) {
-    if (field.field->name == name) return &field;
-  }
-  return nullptr;
-}
-
-std::optional<std::string_view> TextOf(const Value* field) {
-  if (field == nullptr || !field->present || field->type == nullptr) return std::nullopt;
-  if (field->field != nullptr && field->field->role == FieldRole::kSecret) return std::nullopt;
-  if (field->type->kind == TypeKind::kOptional && !field->items.empty())
-    return TextOf(field->items.data());
-  return field->type->kind == TypeKind::kString ? std::optional(field->text) : std::nullopt;
 }
 
 void EncodeText(std::string_view text, const TypeShape& type,

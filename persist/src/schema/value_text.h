@@ -1,7 +1,7 @@
 // Decoded values as people read and type them.
 #pragma once
 
-#include "schema/walker.h"
+#include "schema/codec.h"
 
 namespace shardkeep::detail {
 
@@ -20,12 +20,6 @@ std::string ValueText(const Value& value, const TextOptions& options);
 
 // An object's fields, one a line, under a heading for each layer.
 std::string ObjectText(const Value& object, const TextOptions& options);
-
-// An object's field of that name, the root class's if several layers have one. Null if none has.
-const Value* FieldNamed(const Value& object, std::string_view name);
-
-// The field's value if it is a string or a filled optional one.
-std::optional<std::string_view> TextOf(const Value* field);
 
 // Encodes `text` as a value of `type`: a number, true or false, an enumerator, a string, a
 // duration, a time, a serial, null, or numbers with commas for a point. `resolve` completes a

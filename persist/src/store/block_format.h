@@ -114,15 +114,18 @@ bool IsKeyOfBackup(FileKey key);
 void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info);
 SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format format);
 
+// Every buffer that a store's Record points into has this many loadable bytes after it.
+inline constexpr std::size_t kRecordSlack = 8;
+
 // One object's bytes. In a journal, generation 0 with no bytes is a deletion.
 struct Record {
   ObjectId id;
   ByteSpan bytes;
 
   [[nodiscard]] bool IsDeletion() const { return id.generation == 0; }
-};
 
-// Every buffer that a Record points into has this many loadable bytes after it.
-inline constexpr std::size_t kRecordSlack = 8;
+  // Only for one that a store has given out, and which so has its slack.
+  [[nodiscard]] Decoder Start() const { return Decoder(bytes, kRecordSlack); }
+};
 
 }  // namespace shardkeep::detail

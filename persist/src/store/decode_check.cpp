@@ -8,7 +8,7 @@
 #include "base/os/paths.h"
 #include "base/os/threads.h"
 #include "base/words.h"
-#include "schema/record_check.h"
+#include "schema/codec.h"
 #include "store/base_writer.h"
 
 namespace shardkeep::detail {
@@ -16,16 +16,14 @@ namespace {
 
 // What one thread decodes with.
 struct alignas(64) BlockChecker {
-  std::optional<RecordChecker> checker;
   BlockBuffer buffer;
   std::vector<Record> records;
 
   void Check(const Frame& frame, const BlockPlace& block, const Layouts& layouts) {
-    if (!checker) checker.emplace(layouts);
     frame.file->ReadRecords(block, buffer, records);
     try {
       for (const Record& record : records) {
-        if (!record.IsDeletion()) checker->Check(record.id.serial, record.bytes);
+        if (!record.IsDeletion()) Codec(layouts).Check(record.id.serial, record.Start());
       }
     } catch (const DamageError& error) {
       throw DamageError(
@@ -36,10 +34,7 @@ struct alignas(64) BlockChecker {
 
 // Adds the frame's layouts to `layouts`.
 void DecodeFrame(const Frame& frame, Layouts& layouts, std::vector<BlockChecker>& workers) {
-  for (const BlockPlace& block : frame.layouts) {
-    frame.file->ReadLayouts(block, layouts);
-    for (BlockChecker& worker : workers) worker.checker.reset();
-  }
+  for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, layouts);
   ForEachPart(frame.records.size(), static_cast<unsigned>(workers.size()),
               [&](std::size_t block, unsigned worker) {
                 workers[worker].Check(frame, frame.records[block], layouts);
@@ -66,10 +61,9 @@ void DecodeFile(const FileScan& scan, Layouts& layouts, unsigned cores, Survey::
 void DecodeSnapshot(const SnapshotView& view, unsigned workers) {
   std::array<std::atomic<std::uint64_t>, kEntityKinds> totals{};
   const auto decode = [&](RecordCursor& cursor, unsigned /*worker*/) {
-    RecordChecker checker(view.Schema());
     std::array<std::uint64_t, kEntityKinds> counts{};
     while (const Record* record = cursor.Next()) {
-      checker.Check(record->id.serial, record->bytes);
+      Codec(view.Schema()).Check(record->id.serial, record->Start());
       ++counts.at(static_cast<std::size_t>(KindOf(record->id.serial)));
     }
     for (std::size_t kind = 0; kind < kEntityKinds; ++kind) totals.at(kind) += counts.at(kind);

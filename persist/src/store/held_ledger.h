@@ -2,6 +2,7 @@
 // world, but only these files have the ledger, so they are held open.
 #pragma once
 
+#include "schema/layout.h"
 #include "store/catalog.h"
 #include "store/locked_directory.h"
 

@@ -157,7 +157,7 @@ void LedgerArchive::LetGoIfPruned() {
 // Each of the copy's files ends where one of the store's does, so that they age out alike.
 void CopyLedger(LedgerView& ledger, const Layouts& layouts, const SnapshotInfo& info,
                 Catalog& catalog) {
-  CellCodec codec(layouts);
+  Codec codec(layouts);
   LedgerArchive archive(catalog, LedgerArchive::Owner::kBackup);
   const auto copy = [&](const LedgerEntry& entry) {
     try {

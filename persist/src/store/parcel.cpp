@@ -3,8 +3,7 @@
 #include <deque>
 
 #include "base/whole_file.h"
-#include "schema/value_text.h"
-#include "store/record_finder.h"
+#include "store/snapshot.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -17,29 +16,11 @@ constexpr std::uint64_t kLargestParcelTime = std::uint64_t{1} << 60U;
                      " objects, which is the limit; take one container at a time"));
 }
 
-// The same record, with what `listeners` change in a copy.
-std::string Rewritten(const Layouts& layouts, const std::string& record,
-                      Walker::Listeners listeners) {
-  OwningEncoder out;
-  Decoder in(AsBytes(record));
-  Walker walker(layouts, in);
-  walker.listeners = std::move(listeners);
-  walker.listeners.copy = &out;
-  walker.ReadObject(nullptr);
-  in.ExpectEnd();
-  return std::string(AsText(out.Bytes()));
-}
-
 // How many of the parcel's objects, and of their parts, have each layout.
 std::vector<std::uint64_t> LayoutUsesIn(const Parcel& parcel) {
   std::vector<std::uint64_t> uses(parcel.layouts.size());
-  for (const Parcel::Object& object : parcel.objects) {
-    Decoder in(AsBytes(object.record));
-    Walker walker(parcel.layouts, in);
-    walker.listeners.layout_uses = &uses;
-    walker.ReadObject(nullptr);
-    in.ExpectEnd();
-  }
+  for (const Parcel::Object& object : parcel.objects)
+    Codec(parcel.layouts).CountLayouts(AsBytes(object.record), uses);
   return uses;
 }
 
@@ -77,8 +58,7 @@ std::vector<std::byte> FormatParcel(const Parcel& parcel) {
     new_numbers[number] = static_cast<std::uint32_t>(used.size());
     if (uses[number] > 0) used.push_back(parcel.layouts[number]);
   }
-  Walker::Listeners renumber;
-  renumber.new_layout_numbers = &new_numbers;
+  const Rewrite renumber{.layout_number = [&](std::uint32_t old) { return new_numbers[old]; }};
 
   OwningEncoder out;
   BeginEnvelope(out, kParcelMagic);
@@ -90,7 +70,7 @@ std::vector<std::byte> FormatParcel(const Parcel& parcel) {
   out.Varint(parcel.objects.size());
   for (const Parcel::Object& object : parcel.objects) {
     out.Id(object.id);
-    out.Text(Rewritten(parcel.layouts, object.record, renumber));
+    out.Text(Codec(parcel.layouts).Rewritten(AsBytes(object.record), renumber));
   }
   EndEnvelope(out);
   if (out.Size() > kMostParcelBytes) {
@@ -119,17 +99,17 @@ std::string ReadParcelFile(const std::string& path) {
 
 Parcel ParcelIn(const SnapshotView& view, ObjectId root, std::string_view children_field) {
   Parcel parcel{view.World(), view.Info().world_time, view.Info().time, view.Schema()};
-  RecordFinder finder(view);
-  if (!finder.Find(root) || KindOf(root.serial) == EntityKind::kSection)
+  const Snapshot snapshot(view);
+  if (!snapshot.Find(root) || KindOf(root.serial) == EntityKind::kSection)
     throw Error(Concat("snapshot ", view.Info().number, " has no item or mobile ", root.serial));
   SerialSet seen;
   Value value;
   for (std::deque<ObjectId> queue = {root}; !queue.empty(); queue.pop_front()) {
-    const std::optional<Record> record = finder.Find(queue.front());
+    const std::optional<Record> record = snapshot.Find(queue.front());
     if (!record || !seen.Insert(record->id.serial)) continue;
     if (parcel.objects.size() == kMostObjectsInParcel) ThrowTooManyForParcel();
     parcel.objects.push_back({record->id, std::string(AsText(record->bytes))});
-    DecodeRecord(parcel.layouts, record->bytes, value);
+    Codec(parcel.layouts).Decode(record->bytes, value);
     const Value* const children = FieldNamed(value, children_field);
     if (children == nullptr || !children->present) continue;
     for (const Value& child : children->items) queue.push_back(child.id);
@@ -150,16 +130,15 @@ void AddSectionsTo(Parcel& parcel, const SnapshotView& view, std::string_view la
   if (!UsesLayer(parcel, if_used)) return;
   RecordCursor cursor(view, kSectionSerials);
   while (const Record* record = cursor.Next()) {
-    if (parcel.layouts[LayoutNumberOf(parcel.layouts, record->bytes)]->HasLayer(layer))
+    if (Codec(parcel.layouts).LayoutOf(record->bytes).HasLayer(layer))
       parcel.objects.push_back({record->id, std::string(AsText(record->bytes))});
   }
 }
 
 void RetimeParcel(Parcel& parcel, WorldTime now) {
-  Walker::Listeners retime;
-  retime.time_shift = now - std::exchange(parcel.world_time, now);
+  const Rewrite retime{.time_shift = now - std::exchange(parcel.world_time, now)};
   for (Parcel::Object& object : parcel.objects)
-    object.record = Rewritten(parcel.layouts, object.record, retime);
+    object.record = Codec(parcel.layouts).Rewritten(AsBytes(object.record), retime);
 }
 
 }  // namespace shardkeep::detail

@@ -5,9 +5,7 @@
 #include "base/in_parallel.h"
 
 namespace shardkeep::detail {
-namespace {
 
-// Takes those below `end` from the front of `records`.
 std::span<const Record> TakeBelow(std::span<const Record>& records, std::uint64_t end) {
   const auto rest = std::ranges::partition_point(
       records, [&](const Record& record) { return ToNumber(record.id.serial) < end; });
@@ -16,7 +14,6 @@ std::span<const Record> TakeBelow(std::span<const Record>& records, std::uint64_
   return taken;
 }
 
-// Replaces `mixture` with both lists, the newer one prevailing, and without deletions.
 void Mix(std::span<const Record> older, std::span<const Record> newer,
          std::vector<Record>& mixture) {
   mixture.clear();
@@ -28,8 +25,6 @@ void Mix(std::span<const Record> older, std::span<const Record> newer,
   }
   mixture.insert(mixture.end(), old, older.end());
 }
-
-}  // namespace
 
 SnapshotView::SnapshotView(const WorldId& world, Frame base, std::vector<Frame> journal,
                            Layouts layouts)
@@ -51,27 +46,6 @@ SnapshotView SnapshotView::Assemble(const WorldId& world, Frame base, std::vecto
     previous = &frame.info;
   }
   return {world, std::move(base), std::move(journal), std::move(layouts)};
-}
-
-std::optional<Record> FindInFrame(const Frame& frame, Serial serial, BlockBuffer& buffer) {
-  const std::size_t block = FirstBlockFrom(frame, ToNumber(serial));
-  if (block == frame.records.size() || frame.records[block].header.first > ToNumber(serial))
-    return std::nullopt;
-  std::vector<Record> records;
-  frame.file->ReadRecords(frame.records[block], buffer, records);
-  const auto found =
-      std::partition_point(records.begin(), records.end(),
-                           [&](const Record& record) { return record.id.serial < serial; });
-  return found != records.end() && found->id.serial == serial ? std::optional(*found)
-                                                              : std::nullopt;
-}
-
-std::optional<Record> SnapshotView::Find(Serial serial, BlockBuffer& buffer) const {
-  for (auto frame = journal_->rbegin(); frame != journal_->rend(); ++frame) {
-    if (const auto record = FindInFrame(*frame, serial, buffer))
-      return record->IsDeletion() ? std::nullopt : record;
-  }
-  return FindInFrame(base_, serial, buffer);
 }
 
 std::size_t ModestBudget(const SnapshotView& view) {

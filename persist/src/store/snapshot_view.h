@@ -1,4 +1,5 @@
-// One snapshot's records: a base, with the journal frames after it laid over it.
+// One snapshot's files: a base, and the journal frames after it. They are read from end to end, in
+// bounded memory. To look records up, make a Snapshot of them.
 #pragma once
 
 #include "store/overlay.h"
@@ -22,9 +23,6 @@ class SnapshotView {
   [[nodiscard]] const Frame& Base() const { return base_; }
   [[nodiscard]] const std::vector<Frame>& Journal() const { return *journal_; }
 
-  // Reads only the blocks that can hold it. The bytes live in `buffer`.
-  std::optional<Record> Find(Serial serial, BlockBuffer& buffer) const;
-
  private:
   WorldId world_;
   Frame base_;
@@ -32,8 +30,11 @@ class SnapshotView {
   Layouts layouts_;
 };
 
-// What `frame` says of `serial`, if anything: a record or a deletion.
-std::optional<Record> FindInFrame(const Frame& frame, Serial serial, BlockBuffer& buffer);
+// For records in order of serial. The first takes those below `end` from the front of `records`.
+// The second replaces `mixture` with both lists, the newer one prevailing, and without deletions.
+std::span<const Record> TakeBelow(std::span<const Record>& records, std::uint64_t end);
+void Mix(std::span<const Record> older, std::span<const Record> newer,
+         std::vector<Record>& mixture);
 
 // How much memory an Overlay of `view` may take when that matters more than time. It is a share of
 // the base, so that the number of passes does not grow with the world.

@@ -68,13 +68,11 @@ void Account::PutFirst(Ref<Mobile> mobile) {
 }
 
 void EraseAccount(World& world, Ref<Account> account) {
-  std::multimap<ObjectId, ObjectId> earlier_ids;
+  Successions successions;
   world.ForEach<RestoredObject>([&](const RestoredObject& record) {
-    if (!record.Path().starts_with(saved::kRestoredFolder)) return;
-    if (const auto lost = ParseObjectId(record.Path().substr(saved::kRestoredFolder.size())))
-      earlier_ids.emplace(record.replacement.Id(), *lost);
+    successions.Add(record.Path(), record.replacement.Id());
   });
-  for (const ObjectId id : AliasesIn(earlier_ids, account.Id()))
+  for (const ObjectId id : successions.AliasesOf(account.Id()))
     world.SectionAt<ErasedAccount>(Concat(ErasedAccount::kFolder, id));
   ForgetSecretsOfDeleted(world);
   for (const Ref<Mobile>& character : account->Characters()) world.Delete(character);

@@ -2,7 +2,6 @@
 
 #include "base/usage_error.h"
 #include "players/account.h"
-#include "world/restored_ids.h"
 #include "world/restored_object.h"
 
 namespace shardkeep::detail {
@@ -44,20 +43,20 @@ std::optional<Ban> BanIn(const Value& account) {
 }
 
 LatestAccounts ReadLatestAccounts(const SnapshotView& view) {
-  std::multimap<ObjectId, ObjectId> earlier_ids;
-  for (const auto& [earlier, later] : RestoredIdsIn(view)) earlier_ids.emplace(later, earlier);
+  const Successions successions(view);
+  const Codec codec(view.Schema());
   LatestAccounts latest;
   RecordCursor cursor(view, kSectionSerials);
   Value section;
   while (const Record* record = cursor.Next()) {
-    const std::string& type = view.Schema()[LayoutNumberOf(view.Schema(), record->bytes)]->Name();
+    const std::string& type = codec.LayoutOf(record->bytes).Name();
     latest.is_closed = latest.is_closed || type == Access::Type<ClosedRegistration>().name;
     const bool is_account = type == Access::Type<Account>().name;
     if (!is_account && type != Access::Type<ErasedAccount>().name) continue;
-    DecodeRecord(view.Schema(), record->bytes, section);
+    codec.Decode(record->bytes, section);
     const std::string path = TextIn(section, saved::kPath.name);
     if (is_account) {
-      latest.accounts.push_back({AliasesIn(earlier_ids, record->id),
+      latest.accounts.push_back({successions.AliasesOf(record->id),
                                  TextIn(section, "password_hash"), TextIn(section, "staff_level"),
                                  BanIn(section)});
     } else if (const auto id = ParseObjectId(path.substr(path.rfind('/') + 1))) {

@@ -72,7 +72,7 @@ const ChildList& NoChildren() {
   return kNone;
 }
 
-void Codec<ChildList>::ReadOrTakeBack(GenericReader& r, ChildList& list) {
+void TypeCodec<ChildList>::ReadOrTakeBack(GenericReader& r, ChildList& list) {
   const std::shared_ptr<void>& loan = Access::State(r).loan;
   if (loan == nullptr) return Read(r, list);
   In(r).Fixed<std::uintptr_t>();
@@ -81,7 +81,7 @@ void Codec<ChildList>::ReadOrTakeBack(GenericReader& r, ChildList& list) {
   list.end_ = In(r).Fixed<std::uint32_t>();
 }
 
-void Codec<ChildList>::Read(GenericReader& r, ChildList& list) {
+void TypeCodec<ChildList>::Read(GenericReader& r, ChildList& list) {
   list = {};
   const std::size_t count = In(r).VarintUpTo(In(r).Remaining());  // Each takes a byte at least.
   if (count == 0) return;

@@ -1,67 +1,56 @@
-// A snapshot's records with changes laid over them: the world as a revert would leave it. It needs
-// no game object, so a revert is worked out away from the game thread. An object that comes back
-// keeps its old ID here, and gets a new one only when the revert is carried out.
+// The world as a revert would leave it. It needs no game object, so a revert is worked out away
+// from the game thread. An object that comes back keeps its old ID here, as it does in a Change.
 #pragma once
 
-#include <map>
-
-#include "schema/cells.h"
-#include "store/record_finder.h"
-#include "world/saved_names.h"
+#include "store/snapshot.h"
+#include "world/identity.h"
+#include "world/successions.h"
 
 namespace shardkeep::detail {
 
-struct DraftObject {
-  std::uint32_t layout = 0;
-  Cells cells;
-};
-
-// For one thread. `view` must outlive it.
+// For one thread.
 class DraftWorld {
  public:
-  using Changes = std::map<ObjectId, std::optional<std::string>>;  // Records; nothing for one gone.
-
   explicit DraftWorld(const SnapshotView& view);
 
-  [[nodiscard]] bool Has(ObjectId id) { return RecordOf(id).has_value(); }
-  std::optional<DraftObject> Find(ObjectId id);
-  std::optional<ByteSpan> RecordOf(ObjectId id);
-  std::optional<ByteSpan> StoredRecordOf(ObjectId id);  // As the snapshot has it.
+  [[nodiscard]] bool Has(ObjectId id) const { return RecordOf(id).has_value(); }
+  [[nodiscard]] std::optional<SplitRecord> Find(ObjectId id) const;
 
-  // The ID under which an object was last brought back, as LatestIdOf gives it.
-  ObjectId Follow(ObjectId id);
+  // As LatestId.
+  [[nodiscard]] ObjectId Follow(ObjectId id) const;
 
-  // Every ID that the object which now has this one has had.
-  std::vector<ObjectId> AliasesOf(ObjectId id);
+  [[nodiscard]] std::optional<ObjectId> SectionAt(const std::string& path,
+                                                  ObjectId other_than = {}) const;
 
-  std::optional<ObjectId> SectionAt(const std::string& path, ObjectId other_than = {});
+  // None if its class has no such field.
+  [[nodiscard]] std::vector<ObjectId> LinksIn(const SplitRecord& object,
+                                              const SavedField& field) const;
+  [[nodiscard]] ObjectId ParentOf(const SplitRecord& object) const;
 
-  // Null if its class has no such field.
-  const CellValue* FieldOf(const DraftObject& object, const SavedField& field);
-  ObjectId ParentOf(const DraftObject& object);
-  std::optional<std::string> TextOf(const DraftObject& object, const SavedField& field);
-  std::string TitleOf(ObjectId id);
+  // As it is here, or else as the snapshot has it.
+  [[nodiscard]] std::optional<Identity> Identify(ObjectId id) const;
+  [[nodiscard]] std::string TitleOf(ObjectId id) const;
 
-  // Put can be undone until the next Commit.
-  void Put(ObjectId id, std::optional<std::string> record);
+  // An empty record removes it. That can be undone until the next Commit.
+  void Put(ObjectId id, std::string record);
   void Commit() { undo_.clear(); }
   void Undo();
-  void Reset() { changes_.clear(); }  // Back to the snapshot.
+  void Reset() { now_ = stored; }
 
-  [[nodiscard]] const Changes& AllChanges() const { return changes_; }
+  // Among them may be some that are as the snapshot has them.
+  [[nodiscard]] const Snapshot::Changes& AllChanges() const { return now_.LaidOver(); }
 
-  CellCodec codec;
+  const Snapshot stored;
+  const Codec codec{stored.Schema()};
+  Successions successions;  // It only grows, as `sections_` does, and so lists what may be gone.
 
  private:
-  void NoteSection(ObjectId id, ByteSpan record);
+  [[nodiscard]] std::optional<Record> RecordOf(ObjectId id) const;
+  void NoteSection(const Record& record);
 
-  RecordFinder finder_;
-  Changes changes_;
-  std::vector<std::pair<ObjectId, std::optional<Changes::mapped_type>>> undo_;
-
-  // These two only grow, and so list what may no longer be there.
+  Snapshot now_ = stored;
+  std::vector<std::pair<ObjectId, std::string>> undo_;
   std::multimap<std::string, ObjectId> sections_;
-  std::multimap<ObjectId, ObjectId> earlier_ids_;
 };
 
 }  // namespace shardkeep::detail

@@ -11,26 +11,22 @@
 
 namespace shardkeep::detail {
 
-inline std::optional<std::size_t> FindCell(const CellMap& map, const SavedField& field) {
-  return map.Find(field.layer, field.name);
-}
-
 // What an entry has of one of an object's fields. Null if it did not change.
-inline const CellChange* FindCellChange(CellCodec& codec, const ObjectChange& change,
+inline const CellChange* FindCellChange(Codec codec, const ObjectChange& change,
                                         const SavedField& field) {
-  const std::optional<std::size_t> cell = FindCell(codec.MapOf(change.layout), field);
+  const std::optional<std::size_t> cell = codec.LayoutAt(change.layout).Find(field);
   if (!cell) return nullptr;
   const auto found = std::ranges::find(change.cells, *cell, &CellChange::cell);
   return found == change.cells.end() ? nullptr : &*found;
 }
 
 // The object's name or path, if the entry has that.
-inline std::optional<std::string> NameIn(CellCodec& codec, const ObjectChange& change) {
+inline std::optional<std::string> NameIn(Codec codec, const ObjectChange& change) {
   for (const SavedField& field : {saved::kName, saved::kPath}) {
     const CellChange* const cell = FindCellChange(codec, change, field);
     if (cell == nullptr) continue;
     const bool is_removed = change.kind == ObjectChange::Kind::kRemoved;
-    const Value value = codec.Decode(codec.MapOf(change.layout).At(cell->cell),
+    const Value value = codec.Decode(codec.LayoutAt(change.layout).At(cell->cell),
                                      is_removed ? cell->before : cell->after);
     if (const std::optional<std::string_view> name = TextOf(&value)) return std::string(*name);
   }

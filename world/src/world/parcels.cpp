@@ -18,22 +18,16 @@ namespace {
 
 using detail::Parcel;
 
-bool IsChartOutlines(const Parcel& parcel, const Parcel::Object& object) {
-  const std::uint32_t layout = LayoutNumberOf(parcel.layouts, detail::AsBytes(object.record));
-  return parcel.layouts[layout]->HasLayer(detail::saved::kOutlines.layer);
-}
-
 // "Player 0x00000004:1: its guild", for each field that has a link to what is not in the parcel.
 std::vector<std::string> LinksThatLeave(const Parcel& parcel) {
   std::set<ObjectId> inside;
   for (const Parcel::Object& object : parcel.objects) inside.insert(object.id);
   std::vector<std::string> found;
   for (const Parcel::Object& object : parcel.objects) {
-    std::vector<detail::Walker::Reference> links;
-    detail::Decoder in(detail::AsBytes(object.record));
-    detail::Walker walker(parcel.layouts, in);
-    walker.listeners.references = &links;
-    const detail::Layout& layout = walker.ReadObject(nullptr);
+    const detail::Codec codec(parcel.layouts);
+    const detail::Layout& layout = codec.LayoutOf(detail::AsBytes(object.record));
+    std::vector<detail::Link> links;
+    codec.AppendLinks(detail::Decoder(detail::AsBytes(object.record)), links);
     for (const auto& [field, target] : links) {
       if (inside.contains(target) || target.generation == detail::kDeadGeneration ||
           field->name == detail::saved::kParent.name)
@@ -122,28 +116,32 @@ Ref<WorldObject> World::Unpack(std::span<const std::byte> bytes, UnpackReport* r
 
   UnpackReport made;
   if (!is_own) made.cut_links = LinksThatLeave(parcel);
+  detail::Change change;
+  for (auto& [id, record] : parcel.objects) change.revivals.push_back({id, "", std::move(record)});
+  std::map<std::size_t, std::string> paths_of_outlines;
+  const auto mend = [&](std::size_t i, Entity& entity) {
+    const detail::Layout& layout =
+        detail::Codec(parcel.layouts).LayoutOf(detail::AsBytes(change.revivals[i].after));
+    if (i == 0 && As<WorldObject>(&entity) == nullptr)
+      throw SchemaError(detail::TitleOf(entity) + " is neither an item nor a mobile");
+    if (i == 0) {
+      DetachRoot(static_cast<WorldObject&>(entity), made);
+    } else if (As<Mobile>(&entity) != nullptr) {
+      static_cast<Mobile&>(entity).map_ = kOffWorld;
+    } else if (As<Section>(&entity) != nullptr) {
+      std::string& path = static_cast<Section&>(entity).path_;
+      if (layout.HasLayer(detail::saved::kOutlines.layer))
+        paths_of_outlines[i] = std::exchange(path, "");
+      if (!path.empty()) RefuseTakenPath(path);
+    }
+  };
   Transact({.action = "unpack"}, [&] {
-    std::vector<Ref<Entity>> entities;
-    entities.reserve(parcel.objects.size());
-    for (const auto& [id, record] : parcel.objects)
-      entities.push_back(reviver.Create(id, detail::AsBytes(record)));
-    if (!entities.front().As<WorldObject>())
-      throw SchemaError(detail::TitleOf(*entities.front()) + " is neither an item nor a mobile");
+    const std::vector<Ref<Entity>> entities = reviver.Apply(change, mend).revived;
     for (std::size_t i = 0; i < entities.size(); ++i) {
-      const Parcel::Object& object = parcel.objects[i];
-      const bool is_outlines = entities[i].As<Section>() && IsChartOutlines(parcel, object);
-      std::string path;
-      reviver.Fill(entities[i], detail::AsBytes(object.record), [&](Entity& entity) {
-        if (i == 0) DetachRoot(static_cast<WorldObject&>(entity), made);
-        if (i > 0 && As<Mobile>(&entity) != nullptr) static_cast<Mobile&>(entity).map_ = kOffWorld;
-        if (is_outlines) path = std::exchange(static_cast<Section&>(entity).path_, "");
-        if (const Section* section = As<Section>(&entity); section && !section->Path().empty())
-          RefuseTakenPath(section->Path());
-      });
-      if (is_outlines) {
-        detail::MergeChartOutlines(entities[i].As<Section>(), path);
+      if (paths_of_outlines.contains(i)) {
+        detail::MergeChartOutlines(entities[i].As<Section>(), paths_of_outlines.at(i));
       } else {
-        made.objects.emplace_back(object.id, entities[i]);
+        made.objects.emplace_back(change.revivals[i].id, entities[i]);
       }
     }
     CheckTree(made);

@@ -5,17 +5,12 @@
 #include <unordered_set>
 
 #include "base/at_scope_exit.h"
-#include "base/concat.h"
-#include "base/words.h"
 #include "engine/layer_hooks.h"
 #include "engine/reviver.h"
-#include "schema/value_text.h"
 #include "store/parcel.h"
 #include "store/store_reader.h"
 #include "world/indexes.h"
-#include "world/restored_ids.h"
 #include "world/restored_object.h"
-#include "world/saved_names.h"
 #include "world/timer_control.h"
 #include "world/title.h"
 #include "world/transfer_record.h"
@@ -25,18 +20,19 @@ namespace {
 
 constexpr std::size_t kObjectsPerStep = 1000;
 
+std::string TitleWithStack(const OldObject& old) {
+  return old.is_stack ? Concat(old.Title(), " x", old.amount.value_or(1)) : old.Title();
+}
+
 // A step cannot link to what a later one will bring back, so that one mends the link.
 void FindForwardLinks(OldTree& tree) {
   std::map<ObjectId, std::size_t> places;
   for (const OldObject& old : tree.objects) places.emplace(old.id, places.size());
-  std::vector<Walker::Reference> links;
+  std::vector<Link> links;
   for (std::size_t place = 0; place < tree.objects.size(); ++place) {
     const ObjectId id = tree.objects[place].id;
-    Decoder in(AsBytes(tree.objects[place].record));
-    Walker walker(tree.layouts, in);
-    walker.listeners.references = &links;
-    walker.ReadObject(nullptr);
-    for (const Walker::Reference& link : std::exchange(links, {})) {
+    Codec(tree.layouts).AppendLinks(Decoder(AsBytes(tree.objects[place].record)), links);
+    for (const Link& link : std::exchange(links, {})) {
       const auto target = places.find(link.id);
       if (target != places.end() && link.field->name != saved::kChildren.name &&
           target->second / kObjectsPerStep > place / kObjectsPerStep)
@@ -52,24 +48,13 @@ OldTree ReadOldTree(const std::string& directory, const std::string& selector, O
   const SnapshotView view = reader.Open(reader.Select(selector));
   Parcel parcel = ParcelIn(view, root, saved::kChildren.name);
   OldTree tree{view.Info().number, parcel.time, parcel.layouts, {}, reader.GapNote()};
-  Value value;
   for (Parcel::Object& object : parcel.objects) {
-    DecodeRecord(tree.layouts, AsBytes(object.record), value);
-    const auto field = [&](const SavedField& wanted) {
-      const Value* const found = FieldNamed(value, wanted.name);
-      return found != nullptr && found->present ? *found : Value();
-    };
-    const auto name = TextOf(FieldNamed(value, saved::kName.name));
-    const bool is_stack = field(saved::kStackable).bits != 0;
-    tree.objects.push_back(
-        {object.id, field(saved::kParent).id,
-         Printable(Concat(
-             value.layout->Name(), " ", object.id, name ? Concat(" \"", *name, "\"") : "",
-             is_stack ? Concat(" x", static_cast<std::int64_t>(field(saved::kAmount).bits)) : "")),
-         is_stack, static_cast<MapId>(field(saved::kMap).bits), std::move(object.record)});
+    Identity identity = Identity::Of(tree.layouts, {object.id, AsBytes(object.record)});
+    identity.children = {};
+    tree.objects.push_back({std::move(identity), std::move(object.record)});
   }
   FindForwardLinks(tree);
-  for (const auto& [earlier, later] : RestoredIdsIn(view)) tree.earlier_ids.emplace(later, earlier);
+  tree.successions = Successions(view);
   return tree;
 }
 
@@ -84,7 +69,7 @@ class Restorer {
     const OldObject& root = tree_->objects.front();
     home_ = options_.to.IsSet() ? options_.to.As<WorldObject>() : Present(root.id);
     if (!home_ && (options_.to.IsSet() || KindOf(root.id.serial) == EntityKind::kMobile)) {
-      throw Error(Concat(root.title,
+      throw Error(Concat(root.Title(),
                          " is gone, or cannot hold things; say who gets its things with --to ID"));
     }
     if (!tree_->gap_note.empty()) report_ = Concat("Note: ", tree_->gap_note, ".\n");
@@ -108,7 +93,8 @@ class Restorer {
     if (options_.apply) {
       Apply(step);
     } else {
-      for (const OldObject* old : wanted_) report_ += Concat("would restore  ", old->title, "\n");
+      for (const OldObject* old : wanted_)
+        report_ += Concat("would restore  ", TitleWithStack(*old), "\n");
     }
     if (next_ < tree_->objects.size()) return std::nullopt;
     if (options_.apply) {
@@ -122,14 +108,9 @@ class Restorer {
   }
 
  private:
-  // Its own ID first.
-  [[nodiscard]] std::vector<ObjectId> AliasesOf(ObjectId id) const {
-    return AliasesIn(tree_->earlier_ids, id);
-  }
-
   // As LatestIdOf, by way of any ID that it has had.
   [[nodiscard]] ObjectId LatestOf(ObjectId id) const {
-    const std::vector<ObjectId> aliases = AliasesOf(id);
+    const std::vector<ObjectId> aliases = tree_->successions.AliasesOf(id);
     for (const ObjectId alias : aliases) {
       const ObjectId latest = LatestIdOf(world_, alias);
       if (world_.Find(latest) || departed_.contains(latest) ||
@@ -177,24 +158,24 @@ class Restorer {
     const Ref<WorldObject> present = world_.Find<WorldObject>(latest);
     if (latest != old.id) {
       reviver_.Redirect(old.id, latest);
-      report_ += Concat("restored once  ", old.title, ", as ", latest, ", now ",
+      report_ += Concat("restored once  ", TitleWithStack(old), ", as ", latest, ", now ",
                         present ? Whereabouts(present) : "gone", "\n");
     } else if (present) {
-      report_ += Concat("still exists   ", old.title, ", ", Whereabouts(present), "\n");
+      report_ += Concat("still exists   ", TitleWithStack(old), ", ", Whereabouts(present), "\n");
     } else if (const auto went = departed_.find(old.id); went != departed_.end()) {
-      report_ += Concat("has left       ", old.title, ", for ", went->second, "\n");
+      report_ += Concat("has left       ", TitleWithStack(old), ", for ", went->second, "\n");
     } else if (old.is_stack && !options_.stacks) {
       report_ +=
-          Concat("stack          ", old.title,
+          Concat("stack          ", TitleWithStack(old),
                  ": it may have been merged into another; --stacks restores it all the same\n");
     } else {
       try {
         const std::vector<std::string> amounts = reviver_.ConservedIn(AsBytes(old.record));
         if (amounts.empty() || old.is_stack || options_.mints) return wanted_.push_back(&old);
-        report_ += Concat("would mint     ", old.title, ": its ", Join(amounts, " and "),
+        report_ += Concat("would mint     ", TitleWithStack(old), ": its ", Join(amounts, " and "),
                           " may have been paid out; --mint restores it all the same\n");
       } catch (const std::exception& error) {
-        report_ += Concat("cannot restore ", old.title, ": ", error.what(), "\n");
+        report_ += Concat("cannot restore ", TitleWithStack(old), ": ", error.what(), "\n");
       }
     }
   }
@@ -209,7 +190,7 @@ class Restorer {
     if (home_ && !IsWithinHome(parent)) parent = home_;
     if (!home_) home_ = item;
     if (!parent)
-      return world_.MoveTo(item, old.parent.serial == Serial{} ? old.map : kOffWorld,
+      return world_.MoveTo(item, old.position ? static_cast<MapId>(old.position->map) : kOffWorld,
                            item->Location());
     if (const Ref<Mobile> wearer = parent.As<Mobile>()) {
       if (KindOf(old.parent.serial) == EntityKind::kMobile &&
@@ -221,44 +202,44 @@ class Restorer {
   }
 
   // The hooks on moves hear nothing yet, since a holder's fields may already count its contents.
-  std::vector<Ref<Item>> ReviveAndPlace() {
+  std::vector<Ref<Item>> ReviveAndPlace(std::span<const OldObject> step) {
     auto& hooks = world_.indexes_->move_hooks;
     auto set_aside = std::exchange(hooks, {});
     const AtScopeExit put_back([&] { hooks.splice(hooks.begin(), set_aside); });
+    const Reviver::Applied applied = reviver_.Apply(
+        ChangeFor(step),
+        [](std::size_t, Entity& entity) { World::ForgetLinks(static_cast<Item&>(entity)); });
     std::vector<Ref<Item>> items;
-    items.reserve(wanted_.size());
-    for (const OldObject* old : wanted_)
-      items.push_back(reviver_.Create(old->id, AsBytes(old->record)).As<Item>());
-    for (std::size_t i = 0; i < items.size(); ++i) {
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
       const OldObject& old = *wanted_[i];
-      reviver_.Fill(items[i], AsBytes(old.record),
-                    [](Entity& entity) { World::ForgetLinks(static_cast<Item&>(entity)); });
+      items.push_back(applied.revived[i].As<Item>());
       TimerControl(world_).GiveTimeBack(items[i], world_.WallNow() - tree_->time,
                                         [](const std::string& /*name*/) { return false; });
       Place(old, items[i]);
-      for (const ObjectId alias : AliasesOf(old.id)) {
+      for (const ObjectId alias : tree_->successions.AliasesOf(old.id)) {
         if (!world_.FindSection(RestoredPath(alias)))
           NoteRestored(world_, alias, items[i], tree_->snapshot);
       }
-      report_ += Concat("restored       ", old.title, ", as ", items[i].Id(), "\n");
+      report_ += Concat("restored       ", TitleWithStack(old), ", as ", items[i].Id(), "\n");
       revived_.emplace(old.id, items[i]);
     }
     return items;
   }
 
-  void MendLinksTo(std::span<const OldObject> step) {
+  [[nodiscard]] Change ChangeFor(std::span<const OldObject> step) const {
+    Change change;
+    for (const OldObject* old : wanted_) change.revivals.push_back({old->id, "", old->record});
     std::set<ObjectId> holders;
     for (const OldObject& old : step)
       holders.insert(old.linked_from.begin(), old.linked_from.end());
     for (const ObjectId holder : holders) {
-      const auto revived = revived_.find(holder);
-      if (revived != revived_.end() && revived->second) reviver_.Relink(revived->second);
+      if (revived_.contains(holder)) change.referrers.push_back(revived_.at(holder).Id());
     }
+    return change;
   }
 
   void Apply(std::span<const OldObject> step) {
-    const std::vector<Ref<Item>> items = ReviveAndPlace();
-    MendLinksTo(step);
+    const std::vector<Ref<Item>> items = ReviveAndPlace(step);
     for (const Ref<Item>& item : items) {
       if (item && options_.on_restored) options_.on_restored(*item);
       if (item) RunAfterLoad(*item);

@@ -5,17 +5,13 @@
 
 #include <shardkeep/world/world.h>
 
-#include "schema/layout.h"
+#include "world/identity.h"
+#include "world/successions.h"
 
 namespace shardkeep::detail {
 
 // An object as an older snapshot has it.
-struct OldObject {
-  ObjectId id;
-  ObjectId parent;
-  std::string title;
-  bool is_stack = false;
-  MapId map = kOffWorld;
+struct OldObject : Identity {
   std::string record;
   std::vector<ObjectId> linked_from{};  // Earlier objects of the tree, other than its parent.
 };
@@ -29,7 +25,7 @@ struct OldTree {
 
   // The IDs that each object had had before, if it had itself been brought back by then. The world
   // may have forgotten that since, by a revert or by going back.
-  std::multimap<ObjectId, ObjectId> earlier_ids{};
+  Successions successions{};
 };
 
 // `root` and all that it held in the snapshot that `selector` names. It touches no world.

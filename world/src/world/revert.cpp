@@ -5,7 +5,6 @@
 #include <unordered_set>
 
 #include "engine/layer_hooks.h"
-#include "engine/ledger_notes.h"
 #include "world/restored_object.h"
 #include "world/take_back_fields.h"
 #include "world/timer_control.h"
@@ -60,35 +59,19 @@ class Reverter {
 
   // Throws PlanIsOutOfDate.
   void Apply() {
-    for (const RevertPlan::Step& step : plan_.removals)
-      world_.Database::Delete(world_.Find(step.id));
-    std::vector<Ref<Entity>> revived;
-    revived.reserve(plan_.revivals.size());
-    for (const RevertPlan::Step& step : plan_.revivals) {
-      revived.push_back(reviver_.Create(step.id, AsBytes(step.wanted)));
-      NoteComingBack(step.id, revived.back());
-    }
-    for (std::size_t i = 0; i < revived.size(); ++i)
-      reviver_.Fill(revived[i], AsBytes(plan_.revivals[i].wanted),
-                    [&](Entity& entity) { RequireFreePath(entity); });
-    for (std::size_t i = 0; i < revived.size(); ++i)
+    std::vector<std::vector<Timer>> running;
+    for (const Change::Step& step : plan_.alterations)
+      running.push_back(TimerControl::TimersOf(world_.Find<GameObject>(step.id)));
+    const auto [revived, altered] =
+        reviver_.Apply(plan_, [&](std::size_t, Entity& entity) { RequireFreePath(entity); });
+    for (std::size_t i = 0; i < revived.size(); ++i) {
+      NoteComingBack(plan_.revivals[i].id, revived[i]);
       GiveTimeBack(plan_.revivals[i].id, revived[i], {});
-    std::vector<Ref<Entity>> altered;
-    for (const RevertPlan::Step& step : plan_.alterations) {
-      altered.push_back(world_.Find(step.id));
-      const std::vector<Timer> running = TimerControl::TimersOf(altered.back().As<GameObject>());
-      reviver_.Overwrite(altered.back(), AsBytes(step.wanted));
-      GiveTimeBack(step.id, altered.back(), running);
     }
-    for (const ObjectId id : plan_.referrers) {
-      if (!world_.Find(id)) continue;
-      altered.push_back(world_.Find(id));
-      reviver_.Relink(altered.back());
-    }
+    for (std::size_t i = 0; i < running.size(); ++i)
+      GiveTimeBack(plan_.alterations[i].id, altered[i], running[i]);
     RequireNoneWithinItself(revived);
     RequireNoneWithinItself(altered);
-    DeclareFlows();
-    NoteReverted(world_, plan_.entries);
     for (const Ref<Entity>& entity : altered) {
       if (entity && !entity->IsDormant()) RunAfterUndo(*entity);
     }
@@ -98,24 +81,22 @@ class Reverter {
   }
 
  private:
-  bool CatchUp(RevertPlan::Step& step) {
+  bool CatchUp(Change::Step& step) {
     const Ref<Entity> entity = world_.Find(step.id);
     if (!entity) return false;
     const std::string_view now = AsText(reviver_.RecordOf(*entity));
-    if (now == step.planned_from) return true;
+    if (now == step.before) return true;
     if (reviver_.LayoutsOfWorld() != plan_.layouts.size()) return false;
-    DraftObject present;
-    DraftObject planned_from;
-    present.layout = codec_.Split(AsBytes(now), present.cells);
-    planned_from.layout = codec_.Split(AsBytes(step.planned_from), planned_from.cells);
-    step.planned_from = now;
+    SplitRecord present = codec_.Split(AsBytes(now));
+    const SplitRecord planned_from = codec_.Split(AsBytes(step.before));
+    step.before = now;
     if (present.layout != planned_from.layout) return false;
-    return step.wanted.empty() ? MayStillGo(planned_from, present)
-                               : Merge(step, planned_from, present);
+    return step.after.empty() ? MayStillGo(planned_from, present)
+                              : Merge(step, planned_from, present);
   }
 
-  bool MayStillGo(const DraftObject& planned_from, const DraftObject& present) {
-    const std::vector<CellMap::Cell>& cells = codec_.MapOf(present.layout).All();
+  bool MayStillGo(const SplitRecord& planned_from, const SplitRecord& present) {
+    const std::vector<Layout::Cell>& cells = codec_.LayoutAt(present.layout).cells;
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (IsPlaceOrAmount(cells[i]) && present.cells[i] != planned_from.cells[i]) return false;
     }
@@ -124,13 +105,12 @@ class Reverter {
 
   // The step is taken for one change, from what is wanted to what was there, and that is taken
   // back.
-  bool Merge(RevertPlan::Step& step, const DraftObject& planned_from, DraftObject& present) {
-    Cells wanted;
-    if (codec_.Split(AsBytes(step.wanted), wanted) != present.layout) return false;
-    const CellMap& map = codec_.MapOf(present.layout);
+  bool Merge(Change::Step& step, const SplitRecord& planned_from, SplitRecord& present) {
+    const SplitRecord wanted = codec_.Split(AsBytes(step.after));
+    if (wanted.layout != present.layout) return false;
+    const Layout& map = codec_.LayoutAt(present.layout);
     ObjectChange change{step.id, ObjectChange::Kind::kChanged, present.layout};
-    CompareCells(wanted, planned_from.cells,
-                 map.Find(saved::kChildren.layer, saved::kChildren.name), change);
+    CompareCells(codec_, wanted.cells, planned_from.cells, map.Find(saved::kChildren), change);
     // What a mobile has put on meanwhile may be on a layer that the plan took for free.
     if (change.children && KindOf(step.id.serial) == EntityKind::kMobile &&
         present.cells[change.children->cell] != planned_from.cells[change.children->cell])
@@ -138,12 +118,11 @@ class Reverter {
     for (CellChange& cell : change.cells)
       cell.is_amount = plan_.amounts.contains({step.id, map.At(cell.cell).key});
     std::vector<Obstacle> obstacles;
-    FieldReverter(codec_, world_.Types(), [](ObjectId id) {
-      return id;
-    }).TakeBack(change, step.id, present, obstacles);
+    FieldReverter(codec_, world_.Types(), std::identity())
+        .TakeBack(change, step.id, present, obstacles);
     if (!obstacles.empty()) return false;
     try {
-      step.wanted = codec_.Join(present.layout, present.cells);
+      step.after = codec_.Join(present);
     } catch (const Error&) {
       return false;
     }
@@ -182,19 +161,10 @@ class Reverter {
     }
   }
 
-  void DeclareFlows() {
-    for (const ConservedTotal& total : world_.Totals()) {
-      const auto flow = plan_.flows.find(total.name);
-      if (flow == plan_.flows.end()) continue;
-      world_.Mint(total.name, flow->second.minted);
-      world_.Burn(total.name, flow->second.burned);
-    }
-  }
-
   World& world_;
   RevertPlan& plan_;
   Reviver& reviver_;
-  CellCodec codec_;
+  Codec codec_;
   std::unordered_set<Serial> rooted_;
 };
 
@@ -203,10 +173,10 @@ void RunBeforeHook(World& world, const RevertPlan& plan, const RevertHooks& hook
   const auto add = [&](ObjectId id) {
     if (const Ref<Entity> entity = world.Find(id)) entities.push_back(entity);
   };
-  for (const RevertPlan::Step& step : plan.removals) {
+  for (const Change::Step& step : plan.removals) {
     if (KindOf(step.id.serial) != EntityKind::kItem) add(step.id);
   }
-  for (const RevertPlan::Step& step : plan.alterations) {
+  for (const Change::Step& step : plan.alterations) {
     if (KindOf(step.id.serial) == EntityKind::kSection) add(step.id);
   }
   for (const auto& [section, mobile] : plan.displaced) add(section);
@@ -227,13 +197,13 @@ std::string RevivalsText(const RevertPlan& plan, bool applies) {
 
 std::string DescribeDryRun(World& world, const RevertPlan& plan, const RevertHooks& hooks) {
   return Concat(RevivalsText(plan, false), Reclaim(world, plan, hooks, false),
-                "Dry run: ", Counted(plan.entries.size(), "transaction"), " would be reverted.",
+                "Dry run: ", Counted(plan.reverts.size(), "transaction"), " would be reverted.",
                 MobilesText(plan), BlockedText(plan), " Nothing was changed",
-                plan.entries.empty() ? "" : "; to do it, add --apply", ".\n");
+                plan.reverts.empty() ? "" : "; to do it, add --apply", ".\n");
 }
 
 std::optional<std::string> CarryOut(World& world, RevertPlan& plan, const RevertHooks& hooks) {
-  if (plan.entries.empty()) return Concat("Reverted 0 transactions.", BlockedText(plan), "\n");
+  if (plan.reverts.empty()) return Concat("Reverted 0 transactions.", BlockedText(plan), "\n");
   Reverter reverter(world, plan);
   if (!reverter.CatchUp()) return std::nullopt;
   RunBeforeHook(world, plan, hooks);
@@ -243,7 +213,7 @@ std::optional<std::string> CarryOut(World& world, RevertPlan& plan, const Revert
     return std::nullopt;
   }
   return Concat(RevivalsText(plan, true), Reclaim(world, plan, hooks, true), "Reverted ",
-                Counted(plan.entries.size(), "transaction"), ".", BlockedText(plan), "\n");
+                Counted(plan.reverts.size(), "transaction"), ".", BlockedText(plan), "\n");
 }
 
 }  // namespace shardkeep::detail

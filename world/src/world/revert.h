@@ -20,20 +20,8 @@ struct RevertRequest {
   bool blanks_secrets = false;  // Of a deleted object, where the ledger lacks them.
 };
 
-struct RevertPlan {
-  // Of one object. A record is empty where the object is not there.
-  struct Step {
-    ObjectId id;
-    std::string planned_from;
-    std::string wanted;
-  };
-
-  std::vector<EntryId> entries;
-  std::vector<Step> removals;
-  std::vector<Step> revivals;
-  std::vector<Step> alterations;
+struct RevertPlan : Change {
   std::set<std::pair<ObjectId, std::string>> amounts;  // Fields that go back by their difference.
-  std::vector<ObjectId> referrers;  // Other objects that have links to those that come back.
 
   // Each is a section that pointed at a mobile which comes back, and was then pointed elsewhere.
   std::vector<std::pair<ObjectId, ObjectId>> displaced;
@@ -41,7 +29,6 @@ struct RevertPlan {
   std::map<ObjectId, WallTime> goes_back_to;  // The time of the oldest entry that touched each.
   std::set<std::pair<ObjectId, std::string>> fired;  // Timers whose firing is taken back.
 
-  std::map<std::string, ConservedTotal::Flow> flows;  // As the revert mints and burns.
   std::unique_ptr<Reviver> reviver;
   Layouts layouts;
 

@@ -17,28 +17,28 @@ bool IsRecordOfRestoring(const Layout& layout) {
 // The draft's record, in which links that the ledger gave lead to what has taken their targets'
 // places.
 std::string WithLinksFollowed(DraftWorld& draft, ObjectId id, ByteSpan stored) {
-  DraftObject object = draft.Find(id).value();
-  const CellMap& map = draft.codec.MapOf(object.layout);
-  Cells untouched;
-  if (!stored.empty() && draft.codec.Split(stored, untouched) != object.layout) untouched.clear();
-  const CellCodec::Relink follow = [&](ObjectId link) {
+  SplitRecord object = draft.Find(id).value();
+  const Layout& layout = draft.codec.LayoutAt(object.layout);
+  const SplitRecord untouched = stored.empty() ? SplitRecord() : draft.codec.Split(stored);
+  const bool is_all_new = stored.empty() || untouched.layout != object.layout;
+  const Rewrite follow{[&](ObjectId link) {
     const ObjectId latest = draft.Follow(link);
     return draft.Has(latest) ? latest : link;
-  };
-  for (std::size_t i = 0; i < map.Of().field_count && !IsRecordOfRestoring(map.Of()); ++i) {
-    if (untouched.empty() || untouched[i] != object.cells[i])
-      object.cells[i] = draft.codec.Relinked(map.At(i), object.cells[i], follow);
+  }};
+  for (std::size_t i = 0; i < layout.field_count && !IsRecordOfRestoring(layout); ++i) {
+    if (is_all_new || untouched.cells[i] != object.cells[i])
+      object.cells[i] = draft.codec.Rewritten(layout.At(i), object.cells[i], follow);
   }
-  return draft.codec.Join(object.layout, object.cells);
+  return draft.codec.Join(object);
 }
 
 void ListSteps(DraftWorld& draft, RevertPlan& plan) {
   for (const auto& [id, record] : draft.AllChanges()) {
-    const ByteSpan stored = draft.StoredRecordOf(id).value_or(ByteSpan());
-    RevertPlan::Step step{id, std::string(AsText(stored)),
-                          record ? WithLinksFollowed(draft, id, stored) : ""};
-    if (step.planned_from == step.wanted) continue;
-    if (!record) {
+    const ByteSpan stored = draft.stored.Find(id).value_or(Record()).bytes;
+    Change::Step step{id, std::string(AsText(stored)),
+                      record.empty() ? "" : WithLinksFollowed(draft, id, stored)};
+    if (step.before == step.after) continue;
+    if (record.empty()) {
       plan.removals.push_back(std::move(step));
     } else if (stored.empty()) {
       plan.revivals.push_back(std::move(step));
@@ -55,17 +55,17 @@ void ListSteps(DraftWorld& draft, RevertPlan& plan) {
 
 std::set<ObjectId> RevivedIn(const RevertPlan& plan) {
   std::set<ObjectId> revived;
-  for (const RevertPlan::Step& step : plan.revivals) revived.insert(step.id);
+  for (const Change::Step& step : plan.revivals) revived.insert(step.id);
   return revived;
 }
 
 // Deleting an object leaves the links to it as they are, so the ledger does not know who has them.
-void ListReferrers(const SnapshotView& view, RevertPlan& plan) {
+void ListReferrers(const Snapshot& snapshot, RevertPlan& plan) {
   std::set<ObjectId> settled;
   for (const auto* steps : {&plan.removals, &plan.alterations}) {
-    for (const RevertPlan::Step& step : *steps) settled.insert(step.id);
+    for (const Change::Step& step : *steps) settled.insert(step.id);
   }
-  plan.referrers = FindReferrers(view, RevivedIn(plan));
+  plan.referrers = FindReferrers(snapshot, RevivedIn(plan));
   std::erase_if(plan.referrers, [&](ObjectId id) { return settled.contains(id); });
 }
 
@@ -75,24 +75,23 @@ void FindDisplaced(LedgerView& ledger, DraftWorld& draft, const RevertSelection&
   std::set<ObjectId> mobiles = RevivedIn(plan);
   std::erase_if(mobiles, [](ObjectId id) { return KindOf(id.serial) != EntityKind::kMobile; });
   if (mobiles.empty()) return;
-  ledger.ForEach({.after = plan.entries.back()}, [&](const LedgerEntry& entry) {
+  ledger.ForEach({.after = plan.reverts.back()}, [&](const LedgerEntry& entry) {
     for (const ObjectChange& change : entry.changes) {
       if (KindOf(change.id.serial) != EntityKind::kSection || !selection.Stands(entry.id) ||
           change.kind != ObjectChange::Kind::kChanged)
         continue;
       for (const CellChange& changed : change.cells) {
-        const Step* const field = draft.codec.MapOf(change.layout).At(changed.cell).field;
-        const bool is_link = field != nullptr && field->kind == StepKind::kField &&
-                             field->type.kind == TypeKind::kRef;
-        if (is_link && mobiles.contains(LinkIn(changed.before)))
-          plan.displaced.emplace_back(change.id, LinkIn(changed.before));
+        const Layout::Cell& cell = draft.codec.LayoutAt(change.layout).At(changed.cell);
+        if (cell.field == nullptr || changed.before.is_secret) continue;
+        const Value before = draft.codec.Decode(cell, changed.before);
+        if (mobiles.contains(LinkOf(&before))) plan.displaced.emplace_back(change.id, before.id);
       }
     }
   });
 }
 
 void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, RevertPlan& plan) {
-  plan.entries.push_back(entry.id);
+  plan.reverts.push_back(entry.id);
   for (const QuantityFlow& flow : entry.flows) {
     ConservedTotal::Flow& reversed = plan.flows[flow.quantity];
     reversed = {WrappingPlus(reversed.minted, flow.burned),
@@ -105,7 +104,7 @@ void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, RevertPlan& plan) {
     for (const CellChange& cell : change.cells) {
       if (cell.is_amount)
         plan.amounts.emplace(draft.Follow(change.id),
-                             draft.codec.MapOf(change.layout).At(cell.cell).key);
+                             draft.codec.LayoutAt(change.layout).At(cell.cell).key);
     }
   }
 }
@@ -161,28 +160,19 @@ void ReportVerdicts(DraftWorld& draft, const std::vector<Verdict>& verdicts, boo
 // Those that lie in no other of them, without the library's own records. If there are too many, the
 // last has no ID, and counts the rest.
 std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
-    DraftWorld& draft, const std::vector<RevertPlan::Step>& steps) {
+    DraftWorld& draft, const std::vector<Change::Step>& steps) {
   std::vector<std::pair<ObjectId, std::string>> named;
   std::set<ObjectId> all;
-  for (const RevertPlan::Step& step : steps) all.insert(step.id);
+  for (const Change::Step& step : steps) all.insert(step.id);
   std::size_t count = 0;
-  DraftObject object;
-  for (const RevertPlan::Step& step : steps) {
-    object.layout = draft.codec.Split(
-        AsBytes(step.wanted.empty() ? step.planned_from : step.wanted), object.cells);
-    const CellValue* const parent = draft.FieldOf(object, saved::kParent);
-    if (IsRecordOfRestoring(draft.codec.MapOf(object.layout).Of()) ||
-        (parent != nullptr && all.contains(LinkIn(*parent))) || ++count > kMostLinesOfAKind)
+  for (const Change::Step& step : steps) {
+    const Record record{step.id, AsBytes(step.after.empty() ? step.before : step.after)};
+    const Identity object = Identity::Of(draft.codec.Schema(), record);
+    if (IsRecordOfRestoring(draft.codec.LayoutOf(record.bytes)) || all.contains(object.parent) ||
+        ++count > kMostLinesOfAKind)
       continue;
-    const CellValue* const children = draft.FieldOf(object, saved::kChildren);
-    std::string description = draft.TitleOf(step.id);
-    const CellMap& map = draft.codec.MapOf(object.layout);
-    if (const std::optional<std::size_t> cell = FindCell(map, saved::kAmount)) {
-      const std::int64_t amount = IntegerIn(map.At(*cell), object.cells[*cell]).value_or(1);
-      if (amount != 1) description += Concat(" x", amount);
-    }
-    if (children != nullptr && children->is_present) description += ", with what it holds";
-    named.emplace_back(step.id, std::move(description));
+    named.emplace_back(
+        step.id, object.TitleAndAmount() + (object.children.empty() ? "" : ", with what it holds"));
   }
   if (count > kMostLinesOfAKind)
     named.emplace_back(ObjectId(), Concat(count - kMostLinesOfAKind, " more"));
@@ -190,24 +180,22 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
 }
 
 // "amount 2000 -> 100, moves into Bag 0x40000005:1", for what a game master would weigh.
-std::string DescribeAlteration(DraftWorld& draft, const RevertPlan::Step& step) {
-  DraftObject now;
-  DraftObject wanted;
-  now.layout = draft.codec.Split(AsBytes(step.planned_from), now.cells);
-  wanted.layout = draft.codec.Split(AsBytes(step.wanted), wanted.cells);
+std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
+  const SplitRecord now = draft.codec.Split(AsBytes(step.before));
+  const SplitRecord wanted = draft.codec.Split(AsBytes(step.after));
   if (now.layout != wanted.layout) return "its class";
-  const CellMap& map = draft.codec.MapOf(now.layout);
+  const Layout& map = draft.codec.LayoutAt(now.layout);
   const ObjectId parent = draft.ParentOf(wanted);
   std::vector<std::string> parts;
   if (parent != draft.ParentOf(now))
     parts.push_back(parent == ObjectId() ? "out of its holder" : "into " + draft.TitleOf(parent));
-  for (std::size_t i = 0; i < map.Of().field_count; ++i) {
-    const CellMap::Cell& cell = map.At(i);
-    if (now.cells[i] == wanted.cells[i] || IsField(cell, saved::kParent) ||
-        IsField(cell, saved::kChildren) || IsField(cell, saved::kLastMoved))
+  for (std::size_t i = 0; i < map.field_count; ++i) {
+    const Layout::Cell& cell = map.At(i);
+    if (now.cells[i] == wanted.cells[i] || cell.Is(saved::kParent) || cell.Is(saved::kChildren) ||
+        cell.Is(saved::kLastMoved))
       continue;
-    const std::optional<std::int64_t> before = IntegerIn(cell, now.cells[i]);
-    const std::optional<std::int64_t> after = IntegerIn(cell, wanted.cells[i]);
+    const std::optional<std::int64_t> before = draft.codec.IntegerIn(cell, now.cells[i]);
+    const std::optional<std::int64_t> after = draft.codec.IntegerIn(cell, wanted.cells[i]);
     parts.push_back(Printable(cell.key) +
                     (before && after ? Concat(" ", *before, " -> ", *after) : ""));
   }
@@ -219,7 +207,7 @@ std::string OwnerText(DraftWorld& draft, ObjectId id) {
   constexpr int kMostHolders = 32;
   ObjectId owner = id;
   for (int i = 0; i < kMostHolders; ++i) {
-    const std::optional<DraftObject> object = draft.Find(owner);
+    const std::optional<SplitRecord> object = draft.Find(owner);
     if (!object || draft.ParentOf(*object) == ObjectId()) break;
     owner = draft.ParentOf(*object);
   }
@@ -228,7 +216,7 @@ std::string OwnerText(DraftWorld& draft, ObjectId id) {
 
 void ReportAlterations(DraftWorld& draft, bool applies, RevertPlan& plan) {
   std::size_t count = 0;
-  for (const RevertPlan::Step& step : plan.alterations) {
+  for (const Change::Step& step : plan.alterations) {
     const std::string what = DescribeAlteration(draft, step);
     if (what.empty() || ++count > kMostLinesOfAKind) continue;
     plan.report += Concat(applies ? "changed       " : "would change  ", draft.TitleOf(step.id),
@@ -257,7 +245,7 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
       plan.may_cascade = plan.may_cascade || (!request.cascades && !reason.blockers.empty());
   }
   ListSteps(draft, plan);
-  ListReferrers(view, plan);
+  ListReferrers(draft.stored, plan);
   FindDisplaced(ledger, draft, selection, plan);
 
   for (const std::string& gap : ledger.Gaps()) plan.report += Concat("Note: ", gap, ".\n");

@@ -16,15 +16,15 @@ void RefuseAmbiguous(const char* option, std::optional<ObjectId> given,
 }
 
 // By how much a change has lowered a field. Nothing if it did not change that field.
-std::optional<std::int64_t> FallOf(CellCodec& codec, const ObjectChange& change,
+std::optional<std::int64_t> FallOf(Codec codec, const ObjectChange& change,
                                    const std::string& field) {
-  const CellMap& cells = codec.MapOf(change.layout);
+  const Layout& cells = codec.LayoutAt(change.layout);
   if (change.children && cells.At(change.children->cell).key == field) return 0;
   for (const CellChange& changed : change.cells) {
-    const CellMap::Cell& cell = cells.At(changed.cell);
+    const Layout::Cell& cell = cells.At(changed.cell);
     if (cell.key != field) continue;
-    return WrappingMinus(IntegerIn(cell, changed.before).value_or(0),
-                         IntegerIn(cell, changed.after).value_or(0));
+    return WrappingMinus(codec.IntegerIn(cell, changed.before).value_or(0),
+                         codec.IntegerIn(cell, changed.after).value_or(0));
   }
   return std::nullopt;
 }
@@ -149,7 +149,7 @@ std::vector<EntryId> RevertSelection::Blockers(const LedgerEntry& entry, const O
   using Cause = Obstacle::Cause;
   if (obstacle.cause == Cause::kOther) return {};
   std::multimap<EntryId, const ObjectChange*, std::greater<>> later;
-  for (const ObjectId alias : draft_.AliasesOf(obstacle.object)) {
+  for (const ObjectId alias : draft_.successions.AliasesOf(obstacle.object)) {
     const auto history = histories_.find(alias);
     if (history == histories_.end()) {
       wanted_histories_.insert(alias);
@@ -168,8 +168,8 @@ std::vector<EntryId> RevertSelection::Blockers(const LedgerEntry& entry, const O
     const std::optional<std::int64_t> fall = FallOf(draft_.codec, *change, obstacle.field);
     bool blocks = false;
     if (obstacle.cause == Cause::kChanged) {
-      const bool is_revival =
-          change->kind == ObjectChange::Kind::kAdded && draft_.AliasesOf(change->id).size() > 1;
+      const bool is_revival = change->kind == ObjectChange::Kind::kAdded &&
+                              draft_.successions.AliasesOf(change->id).size() > 1;
       blocks = !is_revival && (obstacle.field.empty() || fall.has_value());
     } else if (obstacle.cause == Cause::kLowered) {
       blocks = shortfall > 0 && fall > 0;

@@ -4,19 +4,10 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <string_view>
+
+#include "schema/layout.h"
 
 namespace shardkeep::detail {
-
-struct SavedField {
-  const char* layer;
-  const char* name;
-
-  [[nodiscard]] constexpr bool Is(std::string_view its_layer, std::string_view its_name) const {
-    return its_layer == layer && its_name == name;
-  }
-};
 
 namespace saved {
 

@@ -19,7 +19,8 @@ bool TellsStacksApart(std::string_view layer, std::string_view field) {
   constexpr std::array kIgnored = {saved::kAmount,   saved::kLocation,  saved::kMap,
                                    saved::kParent,   saved::kLastMoved, saved::kTimers,
                                    saved::kChildren, saved::kRunuoType, saved::kRunuoFields};
-  return std::ranges::none_of(kIgnored, [&](const auto& one) { return one.Is(layer, field); });
+  return std::ranges::none_of(
+      kIgnored, [&](const auto& one) { return one == detail::SavedField{layer, field}; });
 }
 
 // The class that has answered CanStackWith knows nothing of the fields of its subclasses.

@@ -14,7 +14,7 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
              "at once"}};
   }
   const auto is_of_transfer = [&](const ObjectChange& change) {
-    return draft_.codec.MapOf(change.layout).Of().HasLayer(saved::kTransferLayer);
+    return draft_.codec.LayoutAt(change.layout).HasLayer(saved::kTransferLayer);
   };
   if (std::ranges::any_of(entry.changes, is_of_transfer)) {
     return {{Obstacle::Cause::kOther,
@@ -28,7 +28,7 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
   for (auto change = entry.changes.rbegin(); change != entry.changes.rend(); ++change) {
     // The first to use a state chart records its outline, and all who use it later need that.
     if (change->kind != ObjectChange::Kind::kRemoved &&
-        draft_.codec.MapOf(change->layout).Of().HasLayer(saved::kOutlines.layer))
+        draft_.codec.LayoutAt(change->layout).HasLayer(saved::kOutlines.layer))
       continue;
     try {
       if (change->kind == ObjectChange::Kind::kChanged) {
@@ -46,7 +46,7 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
     }
   }
   if (obstacles_.empty()) {
-    for (Outcome& outcome : outcomes_) draft_.Put(outcome.id, std::move(outcome.record));
+    for (auto& [id, record] : outcomes_) draft_.Put(id, std::move(record));
     CheckLinks();
     if (!obstacles_.empty()) draft_.Undo();
     draft_.Commit();
@@ -54,11 +54,11 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
   return std::exchange(obstacles_, {});
 }
 
-std::optional<DraftObject> EntryReverter::Require(const ObjectChange& change, ObjectId id) {
-  std::optional<DraftObject> object = draft_.Find(id);
+std::optional<SplitRecord> EntryReverter::Require(const ObjectChange& change, ObjectId id) {
+  std::optional<SplitRecord> object = draft_.Find(id);
   if (!object) {
     obstacles_.push_back({Obstacle::Cause::kRemoved, id,
-                          Concat("this ", Printable(draft_.codec.MapOf(change.layout).Of().Name()),
+                          Concat("this ", Printable(draft_.codec.LayoutAt(change.layout).Name()),
                                  " has been deleted since")});
   }
   return object;
@@ -66,36 +66,36 @@ std::optional<DraftObject> EntryReverter::Require(const ObjectChange& change, Ob
 
 void EntryReverter::UndoChange(const ObjectChange& change) {
   const ObjectId id = draft_.Follow(change.id);
-  std::optional<DraftObject> object = Require(change, id);
+  std::optional<SplitRecord> object = Require(change, id);
   if (!object) return;
   const std::size_t obstacles_before = obstacles_.size();
   fields_.TakeBack(change, id, *object, obstacles_);
   if (obstacles_.size() != obstacles_before) return;
-  outcomes_.push_back({id, draft_.codec.Join(object->layout, object->cells)});
+  outcomes_.emplace_back(id, draft_.codec.Join(*object));
   if (FindCellChange(draft_.codec, change, saved::kParent) != nullptr) relinked_.push_back(id);
 }
 
 // What the ledger does not record, such as a monster's steps, does not keep it in the world.
 void EntryReverter::UndoAddition(const LedgerEntry& entry, const ObjectChange& change) {
   const ObjectId id = draft_.Follow(change.id);
-  const std::optional<DraftObject> object = Require(change, id);
+  const std::optional<SplitRecord> object = Require(change, id);
   if (!object) return;
-  for (const CellMap::Cell* cell : fields_.FieldsChangedSince(change, *object)) {
+  for (const Layout::Cell* cell : fields_.FieldsChangedSince(change, *object)) {
     if (!IsPlaceOrAmount(*cell) && !was_changed_(entry, id, cell->key)) continue;
     obstacles_.push_back({Obstacle::Cause::kChanged, id, ChangedSinceText(*cell), cell->key});
   }
-  outcomes_.push_back({id, std::nullopt});
+  outcomes_.emplace_back(id, "");
 }
 
 // The ledger lacks the secrets of an erased account, and of what was deleted before format 3.
-DraftObject EntryReverter::AsItWas(const ObjectChange& removal) {
-  const CellMap& map = draft_.codec.MapOf(removal.layout);
-  DraftObject object{removal.layout, Cells(map.All().size())};
+SplitRecord EntryReverter::AsItWas(const ObjectChange& removal) {
+  const Layout& map = draft_.codec.LayoutAt(removal.layout);
+  SplitRecord object{removal.layout, Cells(map.cells.size())};
   for (const CellChange& changed : removal.cells) {
-    const CellMap::Cell& cell = map.At(changed.cell);
+    const Layout::Cell& cell = map.At(changed.cell);
     CellValue& value = object.cells[changed.cell] = changed.before;
-    if (IsField(cell, saved::kChildren))
-      value = draft_.codec.Relinked(cell, value, [&](ObjectId id) { return draft_.Follow(id); });
+    if (cell.Is(saved::kChildren))
+      value = draft_.codec.Rewritten(cell, value, {[&](ObjectId id) { return draft_.Follow(id); }});
     if (!value.is_secret || !value.bytes.empty()) continue;
     const TypeKind kind = cell.field->type.kind;
     const bool is_counted = kind == TypeKind::kString || kind == TypeKind::kBytes ||
@@ -129,13 +129,15 @@ void EntryReverter::UndoRemoval(const ObjectChange& change, bool was_replaced) {
                           Concat("it has been brought back already, in the place of ", id)});
     return;
   }
-  const DraftObject object = AsItWas(change);
-  std::string record = draft_.codec.Join(object.layout, object.cells);
+  std::string record = draft_.codec.Join(AsItWas(change));
   reviver_.Check(AsBytes(record));
-  outcomes_.push_back({id, std::move(record)});
   if (KindOf(id.serial) == EntityKind::kItem) relinked_.push_back(id);
-  const std::string path = draft_.TextOf(object, saved::kPath).value_or("");
-  if (!path.empty()) revived_sections_.emplace_back(id, path);
+  if (KindOf(id.serial) == EntityKind::kSection) {
+    const std::string path =
+        Identity::Of(draft_.codec.Schema(), {id, AsBytes(record)}).name.value_or("");
+    if (!path.empty()) revived_sections_.emplace_back(id, path);
+  }
+  outcomes_.emplace_back(id, std::move(record));
 }
 
 void EntryReverter::CheckLinks() {
@@ -148,7 +150,7 @@ void EntryReverter::CheckLinks() {
   }
   std::set<ObjectId> sound;
   for (const ObjectId id : relinked_) {
-    const DraftObject item = draft_.Find(id).value();
+    const SplitRecord item = draft_.Find(id).value();
     const ObjectId parent = draft_.ParentOf(item);
     if (parent.serial == Serial{}) continue;
     if (!draft_.Has(parent)) {
@@ -166,14 +168,14 @@ void EntryReverter::CheckLinks() {
 void EntryReverter::CheckNotWithinItself(ObjectId item, std::set<ObjectId>& sound) {
   std::set<ObjectId> chain;
   for (ObjectId at = item; !sound.contains(at);) {
-    const std::optional<DraftObject> object = draft_.Find(at);
+    const std::optional<SplitRecord> object = draft_.Find(at);
     if (!object) break;
     if (!chain.insert(at).second) {
       chain.erase(item);
       for (const ObjectId holder : chain) {
         obstacles_.push_back({Obstacle::Cause::kChanged, holder,
                               Concat("it has been put inside ", item, " since"),
-                              saved::kParent.name});
+                              std::string(saved::kParent.name)});
       }
       return;
     }
@@ -183,27 +185,26 @@ void EntryReverter::CheckNotWithinItself(ObjectId item, std::set<ObjectId>& soun
 }
 
 // As Item::WornLayer.
-std::int64_t EntryReverter::WornLayerOf(const DraftObject& item) {
-  const CellMap& map = draft_.codec.MapOf(item.layout);
-  const std::size_t layer = FindCell(map, saved::kLayer).value();
-  const std::size_t location = FindCell(map, saved::kLocation).value();
-  const Value point = draft_.codec.Decode(map.At(location), item.cells[location]);
-  if (static_cast<std::int64_t>(point.items.at(2).bits) == saved::kLayerIsInX)
-    return static_cast<std::int64_t>(point.items[0].bits);
-  return IntegerIn(map.At(layer), item.cells[layer]).value_or(0);
+std::int64_t EntryReverter::WornLayerOf(const SplitRecord& item) {
+  const auto numbers_in = [&](const SavedField& field) {
+    const Layout& layout = draft_.codec.LayoutAt(item.layout);
+    const std::size_t cell = layout.Find(field).value();
+    return draft_.codec.FirstNumbersIn(layout.At(cell), item.cells[cell]);
+  };
+  const auto [x, y, z] = numbers_in(saved::kLocation);
+  return z == saved::kLayerIsInX ? x : numbers_in(saved::kLayer)[0];
 }
 
-void EntryReverter::CheckLayerIsFree(ObjectId item, const DraftObject& object, ObjectId wearer) {
+void EntryReverter::CheckLayerIsFree(ObjectId item, const SplitRecord& object, ObjectId wearer) {
   const std::int64_t layer = WornLayerOf(object);
-  const DraftObject mobile = draft_.Find(wearer).value();
-  const CellValue* const children = draft_.FieldOf(mobile, saved::kChildren);
-  if (layer == 0 || children == nullptr) return;
-  for (const ObjectId other : LinksIn(*children)) {
-    const std::optional<DraftObject> worn = other == item ? std::nullopt : draft_.Find(other);
+  if (layer == 0) return;
+  for (const ObjectId other : draft_.LinksIn(draft_.Find(wearer).value(), saved::kChildren)) {
+    const std::optional<SplitRecord> worn = other == item ? std::nullopt : draft_.Find(other);
     // Two that were on one layer before the transaction, as an import may have them, are no news.
     if (!worn || WornLayerOf(*worn) != layer || std::ranges::count(relinked_, other) > 0) continue;
     obstacles_.push_back({Obstacle::Cause::kChanged, other,
-                          Concat("it is worn where ", item, " was"), saved::kParent.name});
+                          Concat("it is worn where ", item, " was"),
+                          std::string(saved::kParent.name)});
   }
 }
 

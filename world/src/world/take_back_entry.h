@@ -25,20 +25,15 @@ class EntryReverter {
   std::vector<Obstacle> TakeBack(const LedgerEntry& entry);
 
  private:
-  struct Outcome {
-    ObjectId id;
-    std::optional<std::string> record;  // Nothing if it is to go.
-  };
-
-  std::optional<DraftObject> Require(const ObjectChange& change, ObjectId id);
+  std::optional<SplitRecord> Require(const ObjectChange& change, ObjectId id);
   void UndoChange(const ObjectChange& change);
   void UndoAddition(const LedgerEntry& entry, const ObjectChange& change);
   void UndoRemoval(const ObjectChange& change, bool was_replaced);
-  DraftObject AsItWas(const ObjectChange& removal);
+  SplitRecord AsItWas(const ObjectChange& removal);
   void CheckLinks();
   void CheckNotWithinItself(ObjectId item, std::set<ObjectId>& sound);
-  void CheckLayerIsFree(ObjectId item, const DraftObject& object, ObjectId wearer);
-  std::int64_t WornLayerOf(const DraftObject& item);
+  void CheckLayerIsFree(ObjectId item, const SplitRecord& object, ObjectId wearer);
+  std::int64_t WornLayerOf(const SplitRecord& item);
 
   DraftWorld& draft_;
   const Reviver& reviver_;
@@ -48,8 +43,8 @@ class EntryReverter {
 
   // Of the entry in hand.
   std::vector<Obstacle> obstacles_;
-  std::vector<Outcome> outcomes_;
-  std::vector<ObjectId> relinked_;  // The items that get another parent.
+  std::vector<std::pair<ObjectId, std::string>> outcomes_;  // As DraftWorld::Put takes them.
+  std::vector<ObjectId> relinked_;                          // The items that get another parent.
   std::vector<std::pair<ObjectId, std::string>> revived_sections_;  // With their paths.
 };
 

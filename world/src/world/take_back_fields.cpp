@@ -13,7 +13,7 @@ namespace {
 
 using Cause = Obstacle::Cause;
 
-std::string FieldPhrase(const CellMap::Cell& cell) {
+std::string FieldPhrase(const Layout::Cell& cell) {
   return cell.field == nullptr ? "it" : "its " + Printable(cell.key);
 }
 
@@ -40,13 +40,12 @@ std::set<std::string_view> NamesOfTimers(const Value& timers) {
 }
 
 // Returns false if this is no amount, or is not there to be counted.
-bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, ObjectId id,
+bool TakeBackAmount(Codec codec, const CellChange& changed, const Layout::Cell& cell, ObjectId id,
                     CellValue& value, std::vector<Obstacle>& obstacles) {
-  const std::optional<std::int64_t> before = IntegerIn(cell, changed.before);
-  const std::optional<std::int64_t> after = IntegerIn(cell, changed.after);
-  const std::optional<std::int64_t> now = IntegerIn(cell, value);
-  if (!(changed.is_amount || IsField(cell, saved::kAmount)) || !before || !after || !now)
-    return false;
+  const std::optional<std::int64_t> before = codec.IntegerIn(cell, changed.before);
+  const std::optional<std::int64_t> after = codec.IntegerIn(cell, changed.after);
+  const std::optional<std::int64_t> now = codec.IntegerIn(cell, value);
+  if (!(changed.is_amount || cell.Is(saved::kAmount)) || !before || !after || !now) return false;
   const std::int64_t gained = WrappingMinus(*after, *before);
   const std::int64_t result = WrappingMinus(*now, gained);
   if (gained > 0 && result < 0) {
@@ -56,11 +55,10 @@ bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, Object
                          cell.key, WrappingMinus(0, result)});
     return true;
   }
-  try {
-    OwningEncoder out;
-    EncodeText(Concat(result), cell.field->type, nullptr, out);
+  OwningEncoder out;
+  if (Codec::Encode(cell.field->type, static_cast<long double>(result), out)) {
     value.bytes = AsText(out.Bytes());
-  } catch (const Error&) {
+  } else {
     obstacles.push_back({Cause::kChanged, id,
                          Concat(FieldPhrase(cell), " cannot be as much as ", result), cell.key});
   }
@@ -69,27 +67,27 @@ bool TakeBackAmount(const CellChange& changed, const CellMap::Cell& cell, Object
 
 }  // namespace
 
-std::string ChangedSinceText(const CellMap::Cell& cell) {
+std::string ChangedSinceText(const Layout::Cell& cell) {
   if (cell.field == nullptr) return "it has changed since";
   return Concat("its field ", Printable(cell.key), " has changed since");
 }
 
-std::optional<std::size_t> FieldReverter::SameCell(const CellMap& then, std::size_t cell,
-                                                   const CellMap& now) const {
+std::optional<std::size_t> FieldReverter::SameCell(const Layout& then, std::size_t cell,
+                                                   const Layout& now) const {
   if (&then == &now) return cell;
-  const CellMap::Cell& old = then.At(cell);
-  const auto is_flag_of_its_layer = [&](const CellMap::Cell& other) {
+  const Layout::Cell& old = then.At(cell);
+  const auto is_flag_of_its_layer = [&](const Layout::Cell& other) {
     return other.field == nullptr && other.layer->name == old.layer->name &&
            other.layer->version == old.layer->version;
   };
   if (old.field == nullptr) {  // A layer's flags lie together.
-    const auto first_then = std::ranges::find_if(then.All(), is_flag_of_its_layer);
-    const auto first_now = std::ranges::find_if(now.All(), is_flag_of_its_layer);
-    if (first_now == now.All().end()) return std::nullopt;
-    return cell - static_cast<std::size_t>(first_then - then.All().begin()) +
-           static_cast<std::size_t>(first_now - now.All().begin());
+    const auto first_then = std::ranges::find_if(then.cells, is_flag_of_its_layer);
+    const auto first_now = std::ranges::find_if(now.cells, is_flag_of_its_layer);
+    if (first_now == now.cells.end()) return std::nullopt;
+    return cell - static_cast<std::size_t>(first_then - then.cells.begin()) +
+           static_cast<std::size_t>(first_now - now.cells.begin());
   }
-  const std::optional<std::size_t> found = now.Find(old.layer->name, old.field->name);
+  const std::optional<std::size_t> found = now.Find({old.layer->name, old.field->name});
   if (!found || now.At(*found).layer->version == old.layer->version) return found;
   // An Upgrade may have given the same number another meaning.
   const Step& field = *now.At(*found).field;
@@ -99,30 +97,30 @@ std::optional<std::size_t> FieldReverter::SameCell(const CellMap& then, std::siz
   return is_alike && type != nullptr && type->upgrade == nullptr ? found : std::nullopt;
 }
 
-bool FieldReverter::IsSameValue(const CellMap::Cell& cell, const CellValue& a, const CellValue& b) {
+bool FieldReverter::IsSameValue(const Layout::Cell& cell, const CellValue& a, const CellValue& b) {
   if (a == b) return true;
   if (cell.field == nullptr || a.bytes.empty() || b.bytes.empty()) return false;
-  if (IsField(cell, saved::kTimers))
+  if (cell.Is(saved::kTimers))
     return NamesOfTimers(codec_.Decode(cell, a)) == NamesOfTimers(codec_.Decode(cell, b));
-  const CellValue followed_a = codec_.Relinked(cell, a, follow_);
-  const CellValue followed_b = codec_.Relinked(cell, b, follow_);
+  const CellValue followed_a = codec_.Rewritten(cell, a, follow_);
+  const CellValue followed_b = codec_.Rewritten(cell, b, follow_);
   if (followed_a.bytes.size() != followed_b.bytes.size()) return false;
   return CanonicalForm(codec_.Decode(cell, followed_a)) ==
          CanonicalForm(codec_.Decode(cell, followed_b));
 }
 
-void FieldReverter::TakeBackChildren(const ChildrenChange& change, const CellMap::Cell& cell,
+void FieldReverter::TakeBackChildren(const ChildrenChange& change, const Layout::Cell& cell,
                                      CellValue& value) {
   ChildrenChange followed = change;
-  for (ChildrenChange::Leaver& leaver : followed.left) leaver.id = follow_(leaver.id);
-  for (ObjectId& id : followed.came) id = follow_(id);
-  value = CellOfLinks(cell, detail::TakeBack(followed, LinksIn(value)));
+  for (ChildrenChange::Leaver& leaver : followed.left) leaver.id = follow_.link(leaver.id);
+  for (ObjectId& id : followed.came) id = follow_.link(id);
+  value = Codec::CellOfLinks(cell, detail::TakeBack(followed, codec_.LinksIn(cell, value)));
 }
 
-void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, DraftObject& object,
+void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecord& object,
                              std::vector<Obstacle>& obstacles) {
-  const CellMap& then = codec_.MapOf(change.layout);
-  const CellMap& now = codec_.MapOf(object.layout);
+  const Layout& then = codec_.LayoutAt(change.layout);
+  const Layout& now = codec_.LayoutAt(object.layout);
   const auto find_cell = [&](std::size_t cell) {
     const std::optional<std::size_t> found = SameCell(then, cell, now);
     if (!found) {
@@ -135,15 +133,15 @@ void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, DraftObjec
   for (const CellChange& changed : change.cells) {
     const std::optional<std::size_t> index = find_cell(changed.cell);
     if (!index) continue;
-    const CellMap::Cell& cell = now.At(*index);
+    const Layout::Cell& cell = now.At(*index);
     CellValue& value = object.cells[*index];
     if (changed.before.is_secret || changed.after.is_secret) {
       obstacles.push_back(
           {Cause::kOther, id, FieldPhrase(cell) + " is secret, so the ledger does not have it"});
     } else if (IsSameValue(cell, value, changed.after)) {
       value = changed.before;
-    } else if (!IsField(cell, saved::kLastMoved) &&
-               !TakeBackAmount(changed, cell, id, value, obstacles)) {
+    } else if (!cell.Is(saved::kLastMoved) &&
+               !TakeBackAmount(codec_, changed, cell, id, value, obstacles)) {
       obstacles.push_back({Cause::kChanged, id, ChangedSinceText(cell), cell.key});
     }
   }
@@ -152,30 +150,30 @@ void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, DraftObjec
     TakeBackChildren(*change.children, now.At(*index), object.cells[*index]);
 }
 
-std::vector<const CellMap::Cell*> FieldReverter::FieldsChangedSince(const ObjectChange& change,
-                                                                    const DraftObject& object) {
-  const CellMap& then = codec_.MapOf(change.layout);
-  const CellMap& now = codec_.MapOf(object.layout);
-  Cells made(then.All().size());
+std::vector<const Layout::Cell*> FieldReverter::FieldsChangedSince(const ObjectChange& change,
+                                                                   const SplitRecord& object) {
+  const Layout& then = codec_.LayoutAt(change.layout);
+  const Layout& now = codec_.LayoutAt(object.layout);
+  Cells made(then.cells.size());
   for (const CellChange& cell : change.cells) {
     static_cast<void>(then.At(cell.cell));  // Which refuses a number that the layout lacks.
     made[cell.cell] = cell.after;
   }
-  const auto children_in = [&](const CellValue& value) {
-    std::vector<ObjectId> children = LinksIn(value);
-    for (ObjectId& child : children) child = follow_(child);
+  const auto children_in = [&](const Layout::Cell& cell, const CellValue& value) {
+    std::vector<ObjectId> children = codec_.LinksIn(cell, value);
+    for (ObjectId& child : children) child = follow_.link(child);
     std::ranges::sort(children);
     return children;
   };
-  std::vector<const CellMap::Cell*> changed;
-  for (std::size_t old = 0; old < then.Of().field_count; ++old) {
+  std::vector<const Layout::Cell*> changed;
+  for (std::size_t old = 0; old < then.field_count; ++old) {
     const std::optional<std::size_t> index = SameCell(then, old, now);
     if (!index) continue;
-    const CellMap::Cell& cell = now.At(*index);
+    const Layout::Cell& cell = now.At(*index);
     const CellValue& value = object.cells[*index];
-    if (IsField(cell, saved::kLastMoved) || value == made[old]) continue;
-    const bool is_same = IsField(cell, saved::kChildren)
-                             ? children_in(value) == children_in(made[old])
+    if (cell.Is(saved::kLastMoved) || value == made[old]) continue;
+    const bool is_same = cell.Is(saved::kChildren)
+                             ? children_in(cell, value) == children_in(cell, made[old])
                              : !made[old].is_secret && IsSameValue(cell, value, made[old]);
     if (!is_same) changed.push_back(&cell);
   }

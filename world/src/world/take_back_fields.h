@@ -34,40 +34,35 @@ struct Obstacle {
 class FieldReverter {
  public:
   // `follow` gives the present ID of an object that an entry names.
-  FieldReverter(CellCodec& codec, const Registry& types, CellCodec::Relink follow)
-      : codec_(codec), types_(types), follow_(std::move(follow)) {}
+  FieldReverter(Codec codec, const Registry& types, std::function<ObjectId(ObjectId)> follow)
+      : codec_(codec), types_(types), follow_{std::move(follow)} {}
 
   // `change` is of the kind kChanged. If this adds an obstacle, `object` is of no further use.
-  void TakeBack(const ObjectChange& change, ObjectId id, DraftObject& object,
+  void TakeBack(const ObjectChange& change, ObjectId id, SplitRecord& object,
                 std::vector<Obstacle>& obstacles);
 
   // For a change of the kind kAdded: the fields that are no longer as it made them.
-  std::vector<const CellMap::Cell*> FieldsChangedSince(const ObjectChange& change,
-                                                       const DraftObject& object);
+  std::vector<const Layout::Cell*> FieldsChangedSince(const ObjectChange& change,
+                                                      const SplitRecord& object);
 
  private:
   // The cell of `now` that has the same meaning as one of `then`.
-  [[nodiscard]] std::optional<std::size_t> SameCell(const CellMap& then, std::size_t cell,
-                                                    const CellMap& now) const;
-  bool IsSameValue(const CellMap::Cell& cell, const CellValue& a, const CellValue& b);
-  void TakeBackChildren(const ChildrenChange& change, const CellMap::Cell& cell, CellValue& value);
+  [[nodiscard]] std::optional<std::size_t> SameCell(const Layout& then, std::size_t cell,
+                                                    const Layout& now) const;
+  bool IsSameValue(const Layout::Cell& cell, const CellValue& a, const CellValue& b);
+  void TakeBackChildren(const ChildrenChange& change, const Layout::Cell& cell, CellValue& value);
 
-  CellCodec& codec_;
+  Codec codec_;
   const Registry& types_;
-  CellCodec::Relink follow_;
+  Rewrite follow_;
 };
 
-std::string ChangedSinceText(const CellMap::Cell& cell);
-
-inline bool IsField(const CellMap::Cell& cell, const SavedField& field) {
-  return cell.field != nullptr && field.Is(cell.layer->name, cell.field->name);
-}
+std::string ChangedSinceText(const Layout::Cell& cell);
 
 // Whether it says where an item is, or how much there is of it. No object is removed once one of
 // these has changed, whoever changed it.
-inline bool IsPlaceOrAmount(const CellMap::Cell& cell) {
-  return IsField(cell, saved::kParent) || IsField(cell, saved::kChildren) ||
-         IsField(cell, saved::kAmount);
+inline bool IsPlaceOrAmount(const Layout::Cell& cell) {
+  return cell.Is(saved::kParent) || cell.Is(saved::kChildren) || cell.Is(saved::kAmount);
 }
 
 }  // namespace shardkeep::detail

@@ -23,14 +23,9 @@ std::optional<detail::Place> PlaceForLedger(const Entity& entity) {
   return std::nullopt;
 }
 
-constexpr detail::LedgerTerms::Field TermFor(const detail::SavedField& field) {
-  return {field.layer, field.name};
-}
-
-constexpr detail::LedgerTerms kLedgerTerms{
-    TermFor(detail::saved::kChildren), TermFor(detail::saved::kParent),
-    TermFor(detail::saved::kLocation), TermFor(detail::saved::kMap),
-    detail::saved::IsARealMap,         PlaceForLedger};
+constexpr detail::LedgerTerms kLedgerTerms{detail::saved::kChildren,  detail::saved::kParent,
+                                           detail::saved::kLocation,  detail::saved::kMap,
+                                           detail::saved::IsARealMap, PlaceForLedger};
 
 }  // namespace
 

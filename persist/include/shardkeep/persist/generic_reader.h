@@ -14,7 +14,7 @@ struct LayerPlan;
 struct ReferenceTable;
 
 template <class T>
-struct Codec;
+struct TypeCodec;
 
 // Redirects references while objects are brought back under new IDs.
 class NewIds {
@@ -68,7 +68,7 @@ class GenericReader {
  public:
   template <class T>
   [[gnu::always_inline]] void Read(T& value) {
-    detail::Codec<T>::Read(*this, value);
+    detail::TypeCodec<T>::Read(*this, value);
   }
 
   template <class T>

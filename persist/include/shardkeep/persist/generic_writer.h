@@ -20,7 +20,7 @@ class OwningWriter;
 struct ReferenceTable;
 
 template <class T>
-struct Codec;
+struct TypeCodec;
 
 // How a write differs from that of a snapshot.
 struct WriteMode {
@@ -87,7 +87,7 @@ class GenericWriter {
 
   template <class T>
   void Write(const T& member, [[maybe_unused]] const char* saved_name = nullptr) {
-    detail::Codec<T>::Write(*this, member);
+    detail::TypeCodec<T>::Write(*this, member);
   }
 
   // Takes one bit when `member` equals `usual`, which must be a constant.

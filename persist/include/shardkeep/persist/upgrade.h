@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shardkeep/persist/detail/codec.h>
+#include <shardkeep/persist/detail/type_codec.h>
 
 #include <memory>
 #include <string_view>
@@ -43,7 +43,7 @@ struct ValueReader {
 
 template <class T>
 inline constexpr ValueReader kValueReader{
-    &Codec<T>::Shape, [](GenericReader& r, void* value) { r.Read(*static_cast<T*>(value)); }};
+    &TypeCodec<T>::Shape, [](GenericReader& r, void* value) { r.Read(*static_cast<T*>(value)); }};
 
 // How many values of that field the save held. Throws if the layer declares no such field.
 std::size_t CountRetired(const RetiredValues& values, std::string_view name);

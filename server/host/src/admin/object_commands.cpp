@@ -52,11 +52,11 @@ struct FoundField {
 };
 
 FoundField FindFieldByKey(const TypeInfo& type, const Layout& layout, const std::string& key) {
-  const std::vector<std::string> keys = FieldKeys(layout);
-  std::size_t index = 0;
+  std::vector<std::string> keys;
   for (std::size_t depth = 0; depth < layout.layers.size(); ++depth) {
     for (const Step* step : layout.layers[depth]->fields) {
-      if (keys[index++] == key) return {type.lineage.at(depth), step};
+      if (keys.emplace_back(layout.cells[keys.size()].key) == key)
+        return {type.lineage.at(depth), step};
     }
   }
   throw Error(Concat(type.name, " has no field \"", Printable(key), "\"", Suggestion(key, keys)));
@@ -117,7 +117,7 @@ std::string SetField(HostCore& host, const AdminRequest& request) {
 
   // The World keeps these in step with its indexes and with other objects.
   const auto is = [&](const SavedField& other) {
-    return other.Is(field.layer->name, field.step->name);
+    return other == detail::SavedField{field.layer->name, field.step->name};
   };
   if (const Ref<WorldObject> object = entity.As<WorldObject>();
       is(saved::kLocation) || is(saved::kMap)) {
@@ -252,8 +252,7 @@ std::string AdminShow(HostCore& host, const AdminRequest& request) {
   const std::vector<std::byte> bytes =
       ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
   const ValueFile file = ParseValueFile(bytes);
-  Value object;
-  DecodeRecord(file.layouts, file.record, object);
+  const Value object = Codec(file.layouts).Decode(file.record);
   const auto describe = [&](ObjectId id) {
     const Ref<Entity> target = host.world.Find(id);
     return Concat(GenerationSuffix(id), " (", target ? Printable(target->TypeName()) : "gone", ")");

@@ -42,7 +42,7 @@ void AdminRestore(HostCore& host, const AdminRequest& request, const Respond& re
   const ObjectId root = RequireObjectId(request.Get("serial"));
   RunOffTheGameThread(host, respond, [&host, request, respond, root, directory = host.config.data] {
     auto tree = std::make_shared<const OldTree>(ReadOldTree(directory, request.Get("from"), root));
-    RequireWholeId(root, tree->objects.front().id, tree->objects.front().title);
+    RequireWholeId(root, tree->objects.front().id, tree->objects.front().Title());
     return [&host, request, respond, tree] {
       RunAdminCommand(host, request, respond, [&] { RestoreFrom(host, request, respond, tree); });
     };

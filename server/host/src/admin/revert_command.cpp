@@ -90,10 +90,10 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
           "  Kick the players who hold them, or revert less at a time.");
     }
     if (!rest) return Start();
-    if (plan.entries.empty()) return respond_({1, plan.report + *rest, "nothing was reverted"});
+    if (plan.reverts.empty()) return respond_({1, plan.report + *rest, "nothing was reverted"});
     ++host_.reverts_carried_out;
     world_.AfterCommit([self = shared_from_this(), report = plan.report + *rest,
-                        newest = plan.entries.front()] { self->RespondOnceSaved(report, newest); });
+                        newest = plan.reverts.front()] { self->RespondOnceSaved(report, newest); });
   }
 
   // A filter of place or time takes in the making of whoever was made there, and a cascade may. The
@@ -105,7 +105,7 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
         std::ranges::any_of(std::array{"id", "actor", "object", "action", "staff"},
                             [&](const char* filter) { return request_.Has(filter); });
     std::vector<Ref<Entity>> doomed;
-    for (const RevertPlan::Step& step : plan.removals) {
+    for (const Change::Step& step : plan.removals) {
       const Ref<Entity> entity = world_.Find(step.id);
       if (entity && !entity.As<Item>()) doomed.push_back(entity);
     }

@@ -3,9 +3,7 @@
 #include "engine/reviver.h"
 #include "engine/transactions.h"
 #include "exchange/moving.h"
-#include "schema/value_text.h"
 #include "store/parcel.h"
-#include "world/saved_names.h"
 #include "world/title.h"
 
 namespace shardkeep::detail {
@@ -32,16 +30,12 @@ std::map<ObjectId, Departed> ReadDeparted(World& world, const Letter& letter,
   const Parcel parcel = ParseParcel(letter.parcel);
   const Reviver reviver(world, parcel.layouts, services, {.keeps_dormant = true});
   std::map<ObjectId, Departed> departed;
-  Value value;
-  for (const Parcel::Object& object : parcel.objects) {
-    DecodeRecord(parcel.layouts, AsBytes(object.record), value);
-    const std::optional<std::string_view> name = TextOf(FieldNamed(value, saved::kName.name));
-    const Value* const amount = FieldNamed(value, saved::kAmount.name);
-    const bool has_amount = KindOf(object.id.serial) == EntityKind::kItem && amount != nullptr;
-    departed[object.id] = {Printable(Concat(value.layout->Name(), " ", object.id,
-                                            name ? Concat(" \"", *name, "\"") : "")),
-                           {has_amount ? static_cast<std::int64_t>(amount->bits) : 1,
-                            reviver.ConservedIn(AsBytes(object.record))}};
+  for (const auto& [id, record] : parcel.objects) {
+    const Identity object = Identity::Of(parcel.layouts, {id, AsBytes(record)});
+    const bool is_item = KindOf(id.serial) == EntityKind::kItem;
+    departed[id] = {
+        object.Title(),
+        {is_item ? object.amount.value_or(1) : 1, reviver.ConservedIn(AsBytes(record))}};
   }
   return departed;
 }

@@ -47,7 +47,7 @@ OfficeHooks Exchange::Hooks() {
 
 std::vector<ObjectId> Exchange::FindReferrersOf(const std::set<ObjectId>& targets) const {
   StoreReader reader(FileSystem::Real(), directory_);
-  return FindReferrers(reader.OpenVerified(reader.Select(loaded_)), targets);
+  return FindReferrers(Snapshot(reader.OpenVerified(reader.Select(loaded_))), targets);
 }
 
 void Exchange::CatchUp(SnapshotNumber loaded, bool must_be_read) {

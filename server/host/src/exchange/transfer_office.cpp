@@ -42,9 +42,9 @@ void TakeTheirPlaces(World& world, std::span<const std::pair<ObjectId, Ref<Entit
     reviver.Redirect(old_id, entity.Id());
     NoteRestored(world, old_id, entity, SnapshotNumber{});
   }
-  for (const std::uint64_t number : referrers) {
-    if (const Ref<Entity> referrer = world.Find(IdOfNumber(number))) reviver.Relink(referrer);
-  }
+  Change change;
+  std::ranges::transform(referrers, std::back_inserter(change.referrers), IdOfNumber);
+  reviver.Apply(change);
 }
 
 // Runs the hook for the root, and for each companion that it names. Each thing is in the result

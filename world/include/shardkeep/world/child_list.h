@@ -53,7 +53,7 @@ class ChildList {
   void Remove(const Ref<Item>& item);
 
  private:
-  friend struct detail::Codec<ChildList>;
+  friend struct detail::TypeCodec<ChildList>;
 
   // A list is a window on a buffer, which its copies share. No ID that another window may show is
   // ever overwritten: a list that needs to do that takes a buffer of its own first.
@@ -132,7 +132,7 @@ const ChildList& NoChildren();
 
 // The bytes of a std::vector<Ref<Item>>.
 template <>
-struct Codec<ChildList> {
+struct TypeCodec<ChildList> {
   static void Write(GenericWriter& w, const ChildList& list) {
     Out(w).Varint(list.size());
     for (std::size_t i = list.first_; i < list.end_; ++i) w.Write(list.Stored(i));

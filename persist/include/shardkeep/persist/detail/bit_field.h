@@ -1,7 +1,7 @@
 // No reference can be bound to a bit-field, so generated code reads one through a stand-in.
 #pragma once
 
-#include <shardkeep/persist/detail/codec.h>
+#include <shardkeep/persist/detail/type_codec.h>
 
 namespace shardkeep::detail {
 
@@ -19,7 +19,7 @@ struct BitField {
 };
 
 template <class Owner, class Value>
-struct Codec<BitField<Owner, Value>> {
+struct TypeCodec<BitField<Owner, Value>> {
   static void Read(GenericReader& r, BitField<Owner, Value>& field) {
     field.Assign(r.Read<Value>());
   }

@@ -1,9 +1,9 @@
-// Codec<T> for the types that hold other values. Maps and sets are recognised by their members, so
-// that a file which uses none of them does not pay for their headers.
+// TypeCodec<T> for the types that hold other values. Maps and sets are recognised by their members,
+// so that a file which uses none of them does not pay for their headers.
 #pragma once
 
 #include <shardkeep/persist/boxed.h>
-#include <shardkeep/persist/detail/codec.h>
+#include <shardkeep/persist/detail/type_codec.h>
 
 #include <array>
 #include <bitset>
@@ -33,13 +33,13 @@ struct OptionalCodec {
 };
 
 template <class T>
-struct Codec<std::optional<T>> : OptionalCodec<std::optional<T>> {};
+struct TypeCodec<std::optional<T>> : OptionalCodec<std::optional<T>> {};
 template <class T>
-struct Codec<Boxed<T>> : OptionalCodec<Boxed<T>> {};
+struct TypeCodec<Boxed<T>> : OptionalCodec<Boxed<T>> {};
 
 template <class T>
   requires(!HasConverter<std::unique_ptr<T>> && !std::is_array_v<T>)
-struct Codec<std::unique_ptr<T>> {
+struct TypeCodec<std::unique_ptr<T>> {
   static_assert(!std::is_polymorphic_v<T> || std::is_final_v<T>,
                 "a unique_ptr to a polymorphic class would not load as its real class: use "
                 "Owned<T>, or Ref<T> for an entity");
@@ -77,14 +77,14 @@ struct TupleCodec {
 };
 
 template <class... Ts>
-struct Codec<std::tuple<Ts...>> : TupleCodec<std::tuple<Ts...>, Ts...> {};
+struct TypeCodec<std::tuple<Ts...>> : TupleCodec<std::tuple<Ts...>, Ts...> {};
 template <class A, class B>
-struct Codec<std::pair<A, B>> : TupleCodec<std::pair<A, B>, A, B> {};
+struct TypeCodec<std::pair<A, B>> : TupleCodec<std::pair<A, B>, A, B> {};
 template <>
-struct Codec<std::monostate> : TupleCodec<std::monostate> {};
+struct TypeCodec<std::monostate> : TupleCodec<std::monostate> {};
 
 template <class... Ts>
-struct Codec<std::variant<Ts...>> {
+struct TypeCodec<std::variant<Ts...>> {
   using Variant = std::variant<Ts...>;
   static void Write(GenericWriter& w, const Variant& value) {
     Out(w).Varint(value.index());
@@ -105,7 +105,7 @@ struct ArrayCodec {
   static void Write(GenericWriter& w, const Array& array) {
     if constexpr (Puttable<T>) {
       std::byte* at = Out(w).Room(Size * kMaxVarintBytes);
-      for (const T& element : array) at = Codec<T>::Put(at, element);
+      for (const T& element : array) at = TypeCodec<T>::Put(at, element);
       Out(w).Advance(at);
     } else {
       for (const T& element : array) w.Write(element);
@@ -118,12 +118,12 @@ struct ArrayCodec {
 };
 
 template <class T, std::size_t Size>
-struct Codec<std::array<T, Size>> : ArrayCodec<std::array<T, Size>, T, Size> {};
+struct TypeCodec<std::array<T, Size>> : ArrayCodec<std::array<T, Size>, T, Size> {};
 template <class T, std::size_t Size>
-struct Codec<T[Size]> : ArrayCodec<T[Size], T, Size> {};
+struct TypeCodec<T[Size]> : ArrayCodec<T[Size], T, Size> {};
 
 template <std::size_t Size>
-struct Codec<std::bitset<Size>> {
+struct TypeCodec<std::bitset<Size>> {
   static_assert(Size > 0, "a bitset of no bits cannot be saved");
   static void Write(GenericWriter& w, const std::bitset<Size>& bits) {
     for (std::size_t i = 0; i < Size; ++i) Out(w).Bit(bits[i]);
@@ -198,7 +198,7 @@ void Refill(GenericReader& r, C& container, std::size_t count, const ReadElement
 
 template <class C>
   requires Keyed<C> || Sequence<C>
-struct Codec<C> {
+struct TypeCodec<C> {
   static void Write(GenericWriter& w, const C& container) {
     Out(w).Varint(container.size());
     if constexpr (Unordered<C>) {

@@ -109,11 +109,11 @@ class RareField {
 
   // Generated code empties a member by assigning a new one.
   RareField& operator=(const RareField& /*empty*/) {
-    Codec<RareField>::Clear(Values());
+    TypeCodec<RareField>::Clear(Values());
     return *this;
   }
 
-  [[nodiscard]] bool IsSet() const { return Codec<RareField>::IsSet(Values()); }
+  [[nodiscard]] bool IsSet() const { return TypeCodec<RareField>::IsSet(Values()); }
   [[nodiscard]] const RareValues& Values() const;
   [[nodiscard]] RareValues& Values();
 };
@@ -152,7 +152,7 @@ struct OptionalRareCodec {
     if (r.Flag()) {
       (field.Values().*Set)(r.Read<T>());
     } else {
-      Codec<RareField<Part>>::Clear(field.Values());
+      TypeCodec<RareField<Part>>::Clear(field.Values());
     }
   }
   static void Clear(RareValues& values) {
@@ -162,21 +162,21 @@ struct OptionalRareCodec {
 };
 
 template <>
-struct Codec<RareField<RarePart::kTimers>>
+struct TypeCodec<RareField<RarePart::kTimers>>
     : OptionalRareCodec<RarePart::kTimers, std::vector<Timer>, &RareValues::TimersIfAny,
                         &RareValues::SetTimers> {};
 template <>
-struct Codec<RareField<RarePart::kRunuoType>>
+struct TypeCodec<RareField<RarePart::kRunuoType>>
     : OptionalRareCodec<RarePart::kRunuoType, std::string, &RareValues::RunuoType,
                         &RareValues::SetRunuoType> {};
 template <>
-struct Codec<RareField<RarePart::kRunuoFields>>
+struct TypeCodec<RareField<RarePart::kRunuoFields>>
     : OptionalRareCodec<RarePart::kRunuoFields, runuo::ItemFields, &RareValues::RunuoFields,
                         &RareValues::SetRunuoFields> {};
 
 // The bytes of a std::optional<std::string>.
 template <>
-struct Codec<RareField<RarePart::kName>> {
+struct TypeCodec<RareField<RarePart::kName>> {
   using Name = RareField<RarePart::kName>;
   static void Clear(RareValues& values) { values.ClearName(); }
   static void Write(GenericWriter& w, const Name& field) {
@@ -195,15 +195,15 @@ struct Codec<RareField<RarePart::kName>> {
 
 // It is written only if it is set.
 template <>
-struct Codec<RareField<RarePart::kChildren>> {
+struct TypeCodec<RareField<RarePart::kChildren>> {
   using Children = RareField<RarePart::kChildren>;
   static bool IsSet(const RareValues& values) { return values.HasChildren(); }
   static void Clear(RareValues& values) { values.ClearChildren(); }
   static void Write(GenericWriter& w, const Children& field) {
-    Codec<ChildList>::WriteOrLend(w, *field.Values().Children());
+    TypeCodec<ChildList>::WriteOrLend(w, *field.Values().Children());
   }
   static void Read(GenericReader& r, Children& field) {
-    Codec<ChildList>::ReadOrTakeBack(r, field.Values().MakeChildren());
+    TypeCodec<ChildList>::ReadOrTakeBack(r, field.Values().MakeChildren());
   }
   static TypeShape Shape() { return ShapeOf<ChildList>(); }
 };

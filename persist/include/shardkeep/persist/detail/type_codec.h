@@ -1,4 +1,4 @@
-// Codec<T> writes, reads and describes each type that w.Write takes. This file has the single
+// TypeCodec<T> writes, reads and describes each type that w.Write takes. This file has the single
 // values; container_codec.h has the types that hold others.
 #pragma once
 
@@ -18,7 +18,7 @@
 namespace shardkeep::detail {
 
 template <class T>
-struct Codec {
+struct TypeCodec {
   static constexpr bool kPointer = std::is_pointer_v<T> || requires { typename T::element_type; };
   static_assert(!kPointer,
                 "a pointer cannot be saved: use Ref<T> for an entity, Owned<T> for a polymorphic "
@@ -35,7 +35,7 @@ struct Codec {
 
 template <class T>
 TypeShape ShapeOf() {
-  return Codec<std::remove_cv_t<T>>::Shape();
+  return TypeCodec<std::remove_cv_t<T>>::Shape();
 }
 
 // A game's Converter comes before the codecs that ask this.
@@ -43,7 +43,7 @@ template <class T>
 concept HasConverter = requires { sizeof(Converter<T>); };
 
 template <>
-struct Codec<bool> {
+struct TypeCodec<bool> {
   static void Write(GenericWriter& w, bool value) { Out(w).Bit(value); }
   static void Read(GenericReader& r, bool& value) { value = In(r).Bit(); }
   static TypeShape Shape() { return MakeShape(TypeKind::kBool); }
@@ -53,7 +53,7 @@ template <class T>
 concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
 
 template <Integer T>
-struct Codec<T> {
+struct TypeCodec<T> {
   // Writes at `at`, which has kMaxVarintBytes of room. Types with Put share one bounds check.
   static std::byte* Put(std::byte* at, T value) {
     if constexpr (sizeof(T) == 1) {
@@ -85,7 +85,7 @@ struct Codec<T> {
 
 template <class T>
   requires std::same_as<T, float> || std::same_as<T, double>
-struct Codec<T> {
+struct TypeCodec<T> {
   static void Write(GenericWriter& w, T value) { Out(w).Fixed(value); }
   static void Read(GenericReader& r, T& value) { value = In(r).Fixed<T>(); }
   static TypeShape Shape() { return MakeShape(TypeKind::kFloat, sizeof(T)); }
@@ -95,7 +95,7 @@ TypeShape EnumShape(const std::type_info& type, TypeShape underlying, bool has_f
 
 template <class T>
   requires std::is_enum_v<T>
-struct Codec<T> {
+struct TypeCodec<T> {
   using Number = std::underlying_type_t<T>;
   static void Write(GenericWriter& w, T value) {
     static_assert(!std::is_same_v<T, Serial>,
@@ -109,7 +109,7 @@ struct Codec<T> {
 
 template <class Char>
   requires std::same_as<Char, char> || std::same_as<Char, char8_t>
-struct Codec<std::basic_string<Char>> {
+struct TypeCodec<std::basic_string<Char>> {
   static void Write(GenericWriter& w, const std::basic_string<Char>& value) {
     Out(w).Sized(std::as_bytes(std::span(value)));
   }
@@ -121,7 +121,7 @@ struct Codec<std::basic_string<Char>> {
 };
 
 template <>
-struct Codec<std::vector<std::byte>> {
+struct TypeCodec<std::vector<std::byte>> {
   static void Write(GenericWriter& w, const std::vector<std::byte>& value) { Out(w).Sized(value); }
   static void Read(GenericReader& r, std::vector<std::byte>& value) {
     const ByteSpan bytes = In(r).Sized();
@@ -136,7 +136,7 @@ template <class Path>
     Path::preferred_separator;
     path.u8string();
   } && (!HasConverter<Path>) && (!Persistent<Path>)
-struct Codec<Path> {
+struct TypeCodec<Path> {
   static void Write(GenericWriter& w, const Path& path) { w.Write(path.u8string()); }
   static void Read(GenericReader& r, Path& path) { path = Path(r.Read<std::u8string>()); }
   static TypeShape Shape() { return MakeShape(TypeKind::kString); }
@@ -144,14 +144,14 @@ struct Codec<Path> {
 
 template <class T>
   requires(!HasConverter<std::atomic<T>>)
-struct Codec<std::atomic<T>> {
+struct TypeCodec<std::atomic<T>> {
   static void Write(GenericWriter& w, const std::atomic<T>& value) { w.Write(value.load()); }
   static void Read(GenericReader& r, std::atomic<T>& value) { value.store(r.Read<T>()); }
   static TypeShape Shape() { return ShapeOf<T>(); }
 };
 
 template <class Rep, class Period>
-struct Codec<std::chrono::duration<Rep, Period>> {
+struct TypeCodec<std::chrono::duration<Rep, Period>> {
   using Duration = std::chrono::duration<Rep, Period>;
   static void Write(GenericWriter& w, Duration value) { w.Write(value.count()); }
   static void Read(GenericReader& r, Duration& value) { value = Duration(r.Read<Rep>()); }
@@ -168,7 +168,7 @@ std::int64_t ShiftedTicks(std::int64_t ticks, std::size_t bytes, std::uint64_t s
                           std::uint64_t per_ticks, std::chrono::milliseconds shift);
 
 template <class Clock, class Duration>
-struct Codec<std::chrono::time_point<Clock, Duration>> {
+struct TypeCodec<std::chrono::time_point<Clock, Duration>> {
   static constexpr bool kWorld = std::is_same_v<Clock, WorldClock>;
   static_assert(kWorld || std::is_same_v<Clock, std::chrono::system_clock>,
                 "this clock's times mean nothing after a restart: use WorldTime or WallTime");
@@ -196,7 +196,7 @@ struct Codec<std::chrono::time_point<Clock, Duration>> {
                                          WriteMode* mode);
 
 template <class T>
-struct Codec<Ref<T>> {
+struct TypeCodec<Ref<T>> {
   static void Write(GenericWriter& w, const Ref<T>& ref) {
     const WriterState& state = Access::State(w);
     ObjectId id = ref.Id();
@@ -218,7 +218,7 @@ struct Codec<Ref<T>> {
 TypeShape NamedShape(TypeKind kind, std::string_view name);
 
 template <Persistent T>
-struct Codec<T> {
+struct TypeCodec<T> {
   static_assert(!std::is_base_of_v<Entity, T>, "records never nest entities: hold a Ref to it");
   static void Write(GenericWriter& w, const T& value) {
     WriteSubObject(w, Access::Type<T>(), &value);
@@ -230,7 +230,7 @@ struct Codec<T> {
 AnyObject ReadOwned(GenericReader& r);
 
 template <class T>
-struct Codec<Owned<T>> {
+struct TypeCodec<Owned<T>> {
   static void Write(GenericWriter& w, const Owned<T>& owned) {
     const AnyObject& value = Access::State(owned);
     if (w.Flag(value.Type() != nullptr)) WriteSubObject(w, *value.Type(), value.Object());
@@ -242,11 +242,11 @@ struct Codec<Owned<T>> {
 };
 
 template <class T>
-concept Puttable = requires(std::byte* at, const T& value) { Codec<T>::Put(at, value); };
+concept Puttable = requires(std::byte* at, const T& value) { TypeCodec<T>::Put(at, value); };
 
 template <class T>
   requires requires { Converter<T>::kFields; }
-struct Codec<T> {
+struct TypeCodec<T> {
   static_assert(std::tuple_size_v<decltype(Converter<T>::kFields)> > 0, "kFields is empty");
 
   static void Write(GenericWriter& w, const T& value) {
@@ -268,7 +268,7 @@ struct Codec<T> {
   static void WriteAll(GenericWriter& w, const Members&... members) {
     if constexpr ((Puttable<Members> && ...)) {
       std::byte* at = Out(w).Room(sizeof...(Members) * kMaxVarintBytes);
-      ((at = Codec<Members>::Put(at, members)), ...);
+      ((at = TypeCodec<Members>::Put(at, members)), ...);
       Out(w).Advance(at);
     } else {
       (w.Write(members), ...);
@@ -290,7 +290,7 @@ struct Codec<T> {
 
 template <class T>
   requires requires(const T& value) { Converter<T>::ToSaved(value); }
-struct Codec<T> {
+struct TypeCodec<T> {
   using Saved = std::remove_cvref_t<decltype(Converter<T>::ToSaved(std::declval<const T&>()))>;
   static void Write(GenericWriter& w, const T& value) { w.Write(Converter<T>::ToSaved(value)); }
   static void Read(GenericReader& r, T& value) { value = Converter<T>::FromSaved(r.Read<Saved>()); }
@@ -300,7 +300,7 @@ struct Codec<T> {
 // The hooks get a writer and a reader of their own, so a mistake in one cannot shift other fields.
 template <class T>
   requires requires(GenericWriter& w, const T& value) { Converter<T>::Write(w, value); }
-struct Codec<T> {
+struct TypeCodec<T> {
   static void Write(GenericWriter& w, const T& value) {
     OwningWriter inner;
     Access::State<GenericWriter>(inner).home = Access::State(w).home;
