@@ -99,24 +99,41 @@ void Codec::Decode(ByteSpan record, Value& out) const {
   in.ExpectEnd();
 }
 
-void Codec::Skim(Decoder record, std::span<const std::size_t> wanted, Value& out,
+void Codec::Skim(Decoder&& record, std::span<const std::size_t> wanted, Value& out,
                  std::vector<Link>* links) const {
   const Layout& layout = *(*layouts_)[ReadLayoutNumber(record, layouts_->size())];
   SHARDKEEP_CHECK(out.layout == nullptr || out.layout == &layout, "a value skims one layout");
   out.layout = &layout;
   out.present = true;
   out.items.resize(layout.field_count);
-  for (const std::size_t field : wanted) MarkAbsent(*layout.cells[field].field, out.items[field]);
-  Walk(*layouts_, record, 0, links).Layers(layout, Build{{}, out.items.data()});
+  std::size_t first_wanted = layout.field_count;
+  std::size_t end_of_wanted = 0;
+  for (const std::size_t field : wanted) {
+    MarkAbsent(*layout.cells[field].field, out.items[field]);
+    first_wanted = std::min(first_wanted, field);
+    end_of_wanted = std::max(end_of_wanted, field + 1);
+  }
+  Walk walk(*layouts_, record, 0, links);
+  std::size_t first = 0;
+  for (const LayerPtr& layer : layout.layers) {
+    if (first >= end_of_wanted && links == nullptr) return;
+    const std::size_t end = first + layer->fields.size();
+    if (end <= first_wanted || first >= end_of_wanted) {
+      walk.OneLayer(*layer, Skip());
+    } else {
+      walk.OneLayer(*layer, Build{{}, &out.items[first]});
+    }
+    first = end;
+  }
   record.ExpectEnd();
 }
 
-void Codec::AppendLinks(Decoder record, std::vector<Link>& links) const {
+void Codec::AppendLinks(Decoder&& record, std::vector<Link>& links) const {
   Walk(*layouts_, record, 0, &links).Object(Skip());
   record.ExpectEnd();
 }
 
-void Codec::Check(Serial serial, Decoder record) const {
+void Codec::Check(Serial serial, Decoder&& record) const {
   const ByteSpan bytes(record.Position(), record.Remaining());
   try {
     Walk(*layouts_, record).Object(Skip());

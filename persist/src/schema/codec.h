@@ -61,14 +61,15 @@ class Codec {
   void Decode(ByteSpan record, Value& out) const;  // It reuses the memory of `out`.
 
   // Several times as quick: it fills in only the items of `out` that are `wanted`, and appends the
-  // record's links to `links` unless that is null. One `out` must always get the same `wanted`.
-  void Skim(Decoder record, std::span<const std::size_t> wanted, Value& out,
+  // record's links to `links` unless that is null. It reads no further than it must for that. One
+  // `out` must always get the same `wanted`.
+  void Skim(Decoder&& record, std::span<const std::size_t> wanted, Value& out,
             std::vector<Link>* links) const;
 
-  void AppendLinks(Decoder record, std::vector<Link>& links) const;
+  void AppendLinks(Decoder&& record, std::vector<Link>& links) const;
 
   // If it does not decode, the error names the object and the field.
-  void Check(Serial serial, Decoder record) const;
+  void Check(Serial serial, Decoder&& record) const;
 
   // The field that a reader was in when it gave up at `position`. With no position, the one that
   // does not decode. Empty if there is none.

@@ -10,9 +10,37 @@ namespace {
 
 using Positions = std::unordered_map<std::string_view, std::size_t>;
 
+// Returns false if the type has anything else in it.
+bool ListIntegerSizes(const TypeShape& type, std::vector<std::uint8_t>& sizes) {
+  switch (type.kind) {
+    case TypeKind::kBool:
+    case TypeKind::kSigned:
+    case TypeKind::kUnsigned:
+      sizes.push_back(type.kind == TypeKind::kBool ? 0 : static_cast<std::uint8_t>(type.size));
+      return true;
+    case TypeKind::kEnum:
+    case TypeKind::kDuration:
+    case TypeKind::kWorldTime:
+    case TypeKind::kWallTime:
+    case TypeKind::kTuple:
+    case TypeKind::kRecord:
+      return !type.elements.empty() && std::ranges::all_of(type.elements, [&](const auto& element) {
+        return ListIntegerSizes(element, sizes);
+      });
+    default:
+      return false;
+  }
+}
+
 void IndexFields(std::vector<Step>& steps, std::vector<const Step*>& fields, Positions& positions) {
   for (Step& step : steps) {
-    if (step.kind == StepKind::kField || step.kind == StepKind::kLoop) {
+    step.guards_one_field = step.kind == StepKind::kIf && step.condition.op == Operator::kFlag &&
+                            step.otherwise.empty() && step.body.size() == 1 &&
+                            step.body[0].IsFieldOrLoop();
+    step.integer_sizes.clear();
+    if (step.kind == StepKind::kField && !ListIntegerSizes(step.type, step.integer_sizes))
+      step.integer_sizes.clear();
+    if (step.IsFieldOrLoop()) {
       const auto [entry, is_new] = positions.try_emplace(step.name, fields.size());
       step.position = entry->second;
       if (is_new) fields.push_back(&step);

@@ -24,6 +24,10 @@ enum class StepKind : std::uint8_t {
 };
 
 struct Step {
+  [[nodiscard]] bool IsFieldOrLoop() const {
+    return kind == StepKind::kField || kind == StepKind::kLoop;
+  }
+
   StepKind kind = StepKind::kField;
   std::string name;
   FieldRole role = FieldRole::kPlain;
@@ -36,9 +40,14 @@ struct Step {
   std::vector<Step> otherwise;
 
   // Not stored.
+  bool guards_one_field = false;    // It is `if (w.Flag(...)) w.Write(field);`, or a loop so.
   Site site;                        // Where it stands in this build's source.
   std::size_t position = 0;         // Its index in the `fields` of its layer or loop.
   std::vector<const Step*> fields;  // For a loop: as Layer::fields, for each element.
+
+  // For a field that is nothing but whole numbers and bools, as a point or a time is: the size of
+  // each in bytes, and 0 for a bool. Most fields are, and this is all that it takes to skip them.
+  std::vector<std::uint8_t> integer_sizes;
 };
 
 // One Serialize body of this build, for all its versions at once.

@@ -8,10 +8,6 @@
 namespace shardkeep::detail {
 namespace {
 
-bool IsFieldOrLoop(const Step& step) {
-  return step.kind == StepKind::kField || step.kind == StepKind::kLoop;
-}
-
 void CollectOperands(const Expression& condition, std::set<std::uint32_t>& operands) {
   if (condition.op == Operator::kSlot) operands.insert(static_cast<std::uint32_t>(condition.value));
   for (const Expression& operand : condition.operands) CollectOperands(operand, operands);
@@ -31,7 +27,7 @@ class FlagMapper {
   FlagMapper(Layout& layout, const Layer& layer, std::size_t first_field)
       : layout_(layout), layer_(layer), first_field_(first_field) {
     ForEachStep(layer.steps, [&](const Step& step) {
-      if (IsFieldOrLoop(step)) ++writes_[step.name];
+      if (step.IsFieldOrLoop()) ++writes_[step.name];
     });
   }
 
@@ -39,7 +35,7 @@ class FlagMapper {
     for (const Step& step : steps) {
       if (step.kind == StepKind::kLoop) continue;  // Its flags are inside its cell.
       if (step.kind == StepKind::kFlag) Add(&step);
-      if (step.kind == StepKind::kIf && GuardsOneField(step)) {
+      if (step.guards_one_field && writes_.at(step.body[0].name) == 1) {
         const std::size_t field = first_field_ + step.body[0].position;
         layout_.flags.emplace_back(&step.condition, field);
         layout_.cells[field].is_guarded = true;
@@ -52,13 +48,6 @@ class FlagMapper {
   }
 
  private:
-  // Whether `step` is `if (w.Flag(...)) w.Write(field);`, and nothing else writes that field.
-  [[nodiscard]] bool GuardsOneField(const Step& step) const {
-    return step.condition.op == Operator::kFlag && step.body.size() == 1 &&
-           step.otherwise.empty() && IsFieldOrLoop(step.body[0]) &&
-           writes_.at(step.body[0].name) == 1;
-  }
-
   void Map(const Expression& condition) {
     if (condition.op == Operator::kFlag) Add(&condition);
     for (const Expression& operand : condition.operands) Map(operand);

@@ -53,18 +53,23 @@ std::uint64_t Evaluate(const Expression& e, const Operands& operands, Actor& act
 //   bool Flag(const void* site);         a flag, which is that step or that expression
 //   std::uint64_t Field(const Step&);    a field or a loop; returns its bits if it is a number
 template <class Actor>
-StepKind RunSteps(const std::vector<Step>& steps, Operands& operands, Actor& actor) {
+StepKind RunSteps(const std::vector<Step>& steps, Operands& operands, Actor& actor);
+
+// The same, for a caller that makes little else.
+template <class Actor>
+[[gnu::always_inline]] inline StepKind RunStepsInline(const std::vector<Step>& steps,
+                                                      Operands& operands, Actor& actor) {
   constexpr StepKind kNoJump = StepKind::kField;
-  for (const Step& step : steps) {
-    if (step.kind == StepKind::kField || step.kind == StepKind::kLoop) {
+  for (const Step& outer : steps) {
+    // The commonest condition, a flag before one field, costs no call.
+    if (outer.guards_one_field && !actor.Flag(&outer.condition)) continue;
+    const Step& step = outer.guards_one_field ? outer.body.front() : outer;
+    if (step.IsFieldOrLoop()) {
       const std::uint64_t bits = actor.Field(step);
       if (step.slot != 0) operands[step.slot] = bits;
     } else if (step.kind == StepKind::kIf) {
-      const bool holds = step.condition.op == Operator::kFlag  // Most are, so they cost no call.
-                             ? actor.Flag(&step.condition)
-                             : Evaluate(step.condition, operands, actor) != 0;
-      const std::vector<Step>& branch = holds ? step.body : step.otherwise;
-      const StepKind jump = branch.empty() ? kNoJump : RunSteps(branch, operands, actor);
+      const bool holds = Evaluate(step.condition, operands, actor) != 0;
+      const StepKind jump = RunSteps(holds ? step.body : step.otherwise, operands, actor);
       if (jump != kNoJump) return jump;
     } else if (step.kind == StepKind::kFlag) {
       const bool is_set = actor.Flag(&step);
@@ -77,6 +82,11 @@ StepKind RunSteps(const std::vector<Step>& steps, Operands& operands, Actor& act
     }
   }
   return kNoJump;
+}
+
+template <class Actor>
+StepKind RunSteps(const std::vector<Step>& steps, Operands& operands, Actor& actor) {
+  return RunStepsInline(steps, operands, actor);
 }
 
 // The output that keeps nothing. Each other one derives from it, and hides what it needs.
@@ -148,23 +158,19 @@ class Walk {
       for (std::size_t i = 0; i < layout.field_count; ++i)
         MarkAbsent(*layout.cells[i].field, out.value[i]);
     }
-    Layers(layout, out);
-  }
-
-  // For these two, a Build is at the first of the fields. It fills in those that are marked absent.
-  template <class Out>
-  void Layers(const Layout& layout, Out fields) {
     for (const LayerPtr& layer : layout.layers) {
-      OneLayer(*layer, fields);
-      if constexpr (kBuilds<Out>) fields.value += layer->fields.size();
+      OneLayer(*layer, out);
+      if constexpr (kBuilds<Out>) out.value += layer->fields.size();
     }
   }
+
+  // A Build is at the first of the layer's fields. It fills in those that are marked absent.
   template <class Out>
-  void OneLayer(const Layer& layer, Out fields) {
+  [[gnu::always_inline]] void OneLayer(const Layer& layer, Out fields) {
     const Descent descent(*this, 1 + layer.nesting / 4);
     Operands operands = OperandsFor(layer);
-    Actor<Out> actor{*this, fields, operands, depth_ == first_depth_};
-    RunSteps(layer.steps, operands, actor);
+    Actor<Out> actor{*this, fields, operands, links_ != nullptr && depth_ == first_depth_};
+    RunStepsInline(layer.steps, operands, actor);
   }
 
   // A field or a loop. These two return the bits of a number, and otherwise 0.
@@ -172,9 +178,12 @@ class Walk {
   [[gnu::always_inline]] std::uint64_t Field(const Step& field, Operands& operands, Out out) {
     out.Field(field);
     if (field.kind == StepKind::kLoop) return Loop(field, operands, out);
-    if (!field.usual || Bit(out)) return Read(field.type, out);
-    if (!kBuilds<Out> && field.slot == 0 && field.role != FieldRole::kRetired) return 0;
-    return Usual(field, out);
+    const bool wants_bits = field.slot != 0 || field.role == FieldRole::kRetired;
+    if (field.usual && !Bit(out)) return kBuilds<Out> || wants_bits ? Usual(field, out) : 0;
+    if (!std::is_same_v<Out, Skip> || wants_bits || field.integer_sizes.empty())
+      return Read(field.type, out);
+    for (const std::uint8_t size : field.integer_sizes) size == 0 ? in_.Bit() : Unsigned(size);
+    return 0;
   }
 
   // The commonest types are read here, with no call.
@@ -182,6 +191,7 @@ class Walk {
   [[gnu::always_inline]] std::uint64_t Read(const TypeShape& type, Out out) {
     out.Begin(&type);
     if (type.kind == TypeKind::kRef) return Ref(out);
+    if (type.kind == TypeKind::kOptional) return Bit(out) ? Elements(type, 1, out) : 0;
     const bool is_integer = type.kind == TypeKind::kSigned || type.kind == TypeKind::kUnsigned;
     return is_integer ? Integer(type, out) : ReadOther(type, out);
   }
@@ -259,17 +269,17 @@ class Walk {
     return 0;
   }
 
+  [[gnu::always_inline]] std::uint64_t Unsigned(std::uint64_t size) {
+    return size == 1 ? in_.Fixed<std::uint8_t>()
+                     : in_.VarintUpTo(~std::uint64_t{0} >> (64 - 8 * size));
+  }
+
   template <class Out>
   [[gnu::always_inline]] std::uint64_t Integer(const TypeShape& type, Out out) {
     const std::byte* const start = in_.Position();
-    const bool is_signed = type.kind == TypeKind::kSigned;
-    std::uint64_t bits = 0;
-    if (type.size == 1) {
-      bits = is_signed ? BitsOf(in_.Fixed<std::int8_t>()) : in_.Fixed<std::uint8_t>();
-    } else {
-      bits = in_.VarintUpTo(~std::uint64_t{0} >> (64 - 8 * type.size));
-      if (is_signed) bits = static_cast<std::uint64_t>(UnZigZag(bits));
-    }
+    std::uint64_t bits = Unsigned(type.size);
+    if (type.kind == TypeKind::kSigned)
+      bits = type.size == 1 ? BitsOf(static_cast<std::int8_t>(bits)) : BitsOf(UnZigZag(bits));
     out.Bytes({start, in_.Position()});
     out.Number(bits);
     return bits;
@@ -316,8 +326,6 @@ class Walk {
       case TypeKind::kCustom:
         out.Text(Bytes(out, [&] { return in_.Text(); }));
         return 0;
-      case TypeKind::kOptional:
-        return Elements(type, Bit(out) ? 1 : 0, out);
       case TypeKind::kVariant: {
         const Descent descent(*this);
         const std::uint64_t index =
