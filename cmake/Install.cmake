@@ -6,17 +6,18 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/shardkeep")
 
 install(TARGETS shardkeep_codegen shardkeep_persist shardkeep_reader shardkeep_schema_check shardkeep_runuo shardkeep_world
   EXPORT shardkeep-core INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(DIRECTORY persist/include/ persist/runuo/include/ world/include/ TYPE INCLUDE)
+install(DIRECTORY persist/include/ world/imported/include/ world/include/ TYPE INCLUDE)
 install(EXPORT shardkeep-core NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 
 if(SHARDKEEP_BUILD_HOST)
-  install(TARGETS shardkeep_host shardkeep_command_line shardkeep_replica shardkeep_world_admin
+  install(TARGETS shardkeep_host shardkeep_command shardkeep_cluster shardkeep_history
     EXPORT shardkeep-host INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-  install(DIRECTORY server/host/include/ TYPE INCLUDE)
+  install(DIRECTORY cluster/include/ host/include/ TYPE INCLUDE)
   install(EXPORT shardkeep-host NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 endif()
 if(SHARDKEEP_BUILD_SERVER)
-  install(TARGETS shardkeep_server EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(TARGETS shardkeep_server shardkeep_runuo_saves
+    EXPORT shardkeep-server INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(DIRECTORY server/include/ TYPE INCLUDE)
   install(EXPORT shardkeep-server NAMESPACE shardkeep:: DESTINATION "${package_dir}")
 endif()

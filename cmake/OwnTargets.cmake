@@ -50,14 +50,12 @@ function(_shardkeep_group_sources target)
   get_target_property(sources ${target} SOURCES)
   # The macros of windows.h would rename our functions.
   list(FILTER sources EXCLUDE REGEX "^src/base/os/windows_")
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP main)
-endfunction()
-
-# For code whose speed nobody waits on. An optimized build compiles it with -O1 instead.
-# Never go lower. The linker keeps one copy of each inline function, such as those of std::string, for
-# the whole program and its shared libraries, and it may be this target's.
-function(shardkeep_optimize_less target)
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O1>")
+  foreach(source IN LISTS sources)
+    get_source_file_property(group "${source}" UNITY_GROUP)
+    if(NOT group)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP main)
+    endif()
+  endforeach()
 endfunction()
 
 # Sources that this build does not compile, but that editors and scripts/lint must find.
@@ -65,16 +63,8 @@ function(shardkeep_list_unbuilt name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${arg_UNPARSED_ARGUMENTS})
   shardkeep_configure(${name})
-  shardkeep_use_persist_internals(${name})
+  shardkeep_use_internals(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
-endfunction()
-
-function(_shardkeep_configure_library target)
-  shardkeep_configure(${target})
-  # Position-independent, so that a game can link it into a shared library. Nothing replaces our
-  # functions at run time, so the compiler may still inline them.
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()
 
 # A static library, known to other projects as shardkeep::<name>.
@@ -82,21 +72,15 @@ function(shardkeep_add_library name)
   add_library(shardkeep_${name} STATIC ${ARGN})
   add_library(shardkeep::${name} ALIAS shardkeep_${name})
   set_target_properties(shardkeep_${name} PROPERTIES EXPORT_NAME ${name})
-  _shardkeep_configure_library(shardkeep_${name})
-  target_include_directories(shardkeep_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/src")
+  shardkeep_configure(shardkeep_${name})
+  shardkeep_use_internals(shardkeep_${name})
+  # Position-independent, so that a game can link it into a shared library. Nothing replaces our
+  # functions at run time, so the compiler may still inline them.
+  set_target_properties(shardkeep_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(shardkeep_${name} PRIVATE -fno-semantic-interposition)
   if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/include")
     target_include_directories(shardkeep_${name} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
   endif()
-endfunction()
-
-# Adds sources to that library, as a unit that is compiled with -O1.
-function(shardkeep_add_less_optimized_part name)
-  set(part shardkeep_${name}_part)
-  add_library(${part} OBJECT ${ARGN})
-  _shardkeep_configure_library(${part})
-  shardkeep_optimize_less(${part})
-  target_include_directories(${part} PRIVATE "$<TARGET_PROPERTY:shardkeep_${name},INCLUDE_DIRECTORIES>")
-  target_sources(shardkeep_${name} PRIVATE "$<TARGET_OBJECTS:${part}>")
 endfunction()
 
 function(shardkeep_add_program target file_name)
@@ -109,8 +93,20 @@ function(shardkeep_add_program target file_name)
   endif()
 endfunction()
 
-# Lets one of our own targets include the headers under persist/src and world/src, which are no public promise.
-function(shardkeep_use_persist_internals target)
-  target_include_directories(${target} PRIVATE
-    "${PROJECT_SOURCE_DIR}/persist/src" "${PROJECT_SOURCE_DIR}/persist/runuo/src" "${PROJECT_SOURCE_DIR}/world/src")
+# Lets one of our own targets find the private headers, which are no public promise. scripts/check-includes
+# says which of them it may include.
+function(shardkeep_use_internals target)
+  foreach(folder persist world history cluster runuo host host/command server)
+    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/${folder}/src")
+  endforeach()
+endfunction()
+
+# The tests and the benchmark speak HTTP with this. It comes through pkg-config, since its header must see the
+# feature macros that it was built with.
+function(shardkeep_find_httplib)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(shardkeep_httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+  if(shardkeep_httplib_CFLAGS MATCHES "OPENSSL_SUPPORT") # Its newer headers call libcrypto inline.
+    set_property(TARGET PkgConfig::shardkeep_httplib APPEND PROPERTY INTERFACE_LINK_LIBRARIES crypto)
+  endif()
 endfunction()

@@ -20,7 +20,7 @@ endfunction()
 # Sets `result` to whether the packages of the named groups are there, and says which `part` lacks.
 function(shardkeep_check_packages result part)
   set(host fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev toml++/toml.h=libtomlplusplus-dev
-    cctz/time_zone.h=libcctz-dev httplib.h=libcpp-httplib-dev)
+    cctz/time_zone.h=libcctz-dev)
   set(host_build boost/asio.hpp=libboost1.81-dev CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev)
   set(server sodium.h=libsodium-dev pugixml.hpp=libpugixml-dev openssl/evp.h=libssl-dev)
   set(replica curl/curl.h=libcurl4-openssl-dev pugixml.hpp=libpugixml-dev openssl/evp.h=libssl-dev)
@@ -61,12 +61,6 @@ function(shardkeep_find_host_libraries)
   find_package(spdlog REQUIRED GLOBAL)
   find_package(tomlplusplus REQUIRED GLOBAL)
   shardkeep_find_library(cctz cctz/time_zone.h libcctz-dev)
-  # Through pkg-config, since its header must see the feature macros that it was built with.
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(shardkeep_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
-  if(shardkeep_httplib_CFLAGS MATCHES "OPENSSL_SUPPORT") # Its newer headers call libcrypto inline.
-    set_property(TARGET PkgConfig::shardkeep_httplib APPEND PROPERTY INTERFACE_LINK_LIBRARIES crypto)
-  endif()
 endfunction()
 
 function(shardkeep_find_server_libraries)

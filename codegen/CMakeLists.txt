@@ -18,7 +18,6 @@ add_library(shardkeep_codegen_core STATIC
   src/surroundings.cpp
   src/tokens.cpp)
 shardkeep_configure(shardkeep_codegen_core)
-shardkeep_optimize_less(shardkeep_codegen_core)
 target_include_directories(shardkeep_codegen_core INTERFACE src)
 
 shardkeep_add_program(shardkeep_codegen shardkeep-codegen src/main.cpp)

@@ -43,54 +43,54 @@ shardkeep_add_library(persist
   src/engine/undo_log.cpp
   src/ledger/chunk.cpp
   src/ledger/entry.cpp
-  src/object/any_object.cpp
-  src/object/layout_table.cpp
-  src/object/read_newer.cpp
-  src/object/read_object.cpp
-  src/object/registry.cpp
-  src/object/value_file.cpp
-  src/object/write_object.cpp
-  src/schema/codec.cpp
-  src/schema/codec_cells.cpp
-  src/schema/condition.cpp
-  src/schema/layout.cpp
-  src/schema/layout_cells.cpp
-  src/schema/value_json.cpp
-  src/schema/value_text.cpp
+  src/ledger/ledger_archive.cpp
+  src/ledger/ledger_query.cpp
+  src/ledger/ledger_view.cpp
+  src/record/any_object.cpp
+  src/record/codec.cpp
+  src/record/codec_cells.cpp
+  src/record/condition.cpp
+  src/record/layout.cpp
+  src/record/layout_cells.cpp
+  src/record/layout_table.cpp
+  src/record/read_newer.cpp
+  src/record/read_object.cpp
+  src/record/registry.cpp
+  src/record/value_file.cpp
+  src/record/value_json.cpp
+  src/record/value_text.cpp
+  src/record/write_object.cpp
   src/store/base_writer.cpp
   src/store/block_format.cpp
   src/store/block_writer.cpp
   src/store/decode_check.cpp
   src/store/file_scan.cpp
   src/store/frame_writer.cpp
-  src/store/ledger_archive.cpp
-  src/store/ledger_query.cpp
-  src/store/ledger_view.cpp
   src/store/overlay.cpp
   src/store/record_packer.cpp
   src/store/snapshot.cpp
   src/store/snapshot_view.cpp
   src/store/store_file.cpp)
 
-# What runs once for each start, type, file or snapshot.
-shardkeep_add_less_optimized_part(persist
+# What runs once for each start, type, file or snapshot. It is compiled beside the rest, on another core.
+set(second_unit
   src/base/os/cpu_quota.cpp
   src/engine/database_open.cpp
   src/engine/load_changes.cpp
   src/engine/maintenance_thread.cpp
   src/engine/rescue.cpp
   src/engine/running_store.cpp
-  src/object/read_plan.cpp
-  src/object/self_test.cpp
-  src/schema/doubts.cpp
-  src/schema/layer_builder.cpp
-  src/schema/layer_text.cpp
-  src/schema/layout_bytes.cpp
-  src/schema/schema_lock.cpp
-  src/schema/specialize.cpp
+  src/ledger/held_ledger.cpp
+  src/record/doubts.cpp
+  src/record/layer_builder.cpp
+  src/record/layer_text.cpp
+  src/record/layout_bytes.cpp
+  src/record/read_plan.cpp
+  src/record/schema_lock.cpp
+  src/record/self_test.cpp
+  src/record/specialize.cpp
   src/store/catalog.cpp
   src/store/guarded_file.cpp
-  src/store/held_ledger.cpp
   src/store/history_window.cpp
   src/store/locked_directory.cpp
   src/store/maintenance.cpp
@@ -104,6 +104,8 @@ shardkeep_add_less_optimized_part(persist
   src/store/store_writer.cpp
   src/store/stored_retention.cpp
   src/store/time_choice.cpp)
+target_sources(shardkeep_persist PRIVATE ${second_unit})
+set_source_files_properties(${second_unit} PROPERTIES UNITY_GROUP second)
 
 target_link_libraries(shardkeep_persist PRIVATE shardkeep_dep::lz4 shardkeep_dep::xxhash Threads::Threads)
 if(WIN32)
@@ -124,8 +126,3 @@ shardkeep_add_library(schema_check
   src/base/os/${system}_process_copy.cpp src/check/check_main.cpp src/check/run_apart.cpp src/check/type_check.cpp)
 target_link_libraries(shardkeep_schema_check PUBLIC shardkeep::persist)
 _shardkeep_run_before_main(shardkeep_schema_check)
-
-add_subdirectory(runuo)
-if(SHARDKEEP_BUILD_HOST)
-  add_subdirectory(replica)
-endif()

@@ -1,7 +1,8 @@
 shardkeep_find_server_libraries()
 
 shardkeep_add_library(server
-  ../persist/runuo/src/layout_file.cpp
+  ../runuo/src/runuo/importer.cpp
+  ../runuo/src/runuo/layout_file.cpp
   src/cli/bots.cpp
   src/cli/main.cpp
   src/cli/offline_commands.cpp
@@ -22,12 +23,9 @@ shardkeep_add_library(server
   src/players/server.cpp
   src/players/shard.cpp
   src/players/world_setup.cpp)
-shardkeep_use_persist_internals(shardkeep_server)
-shardkeep_optimize_less(shardkeep_server)
-target_include_directories(shardkeep_server PRIVATE host/src)
 target_link_libraries(shardkeep_server
   PUBLIC shardkeep::host
-  PRIVATE shardkeep_command_line shardkeep_replica shardkeep_world_admin shardkeep_dep::sodium
+  PRIVATE shardkeep_command shardkeep_runuo_saves shardkeep_dep::sodium
           shardkeep_dep::crypto shardkeep_dep::pugixml tomlplusplus::tomlplusplus)
 shardkeep_generate(shardkeep_server STRICT)
 

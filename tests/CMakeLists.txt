@@ -1,9 +1,15 @@
 find_package(doctest REQUIRED)
 include("${doctest_DIR}/doctest.cmake")
 
+# A test is built more often than it is waited on. Never go lower for one that shares a process with the
+# libraries: the linker keeps one copy of each inline function, and it may be the test's.
+function(optimize_less target)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:-O1>")
+endfunction()
+
 add_library(test_support STATIC support/main.cpp support/simulated_disk.cpp support/testing.cpp)
 shardkeep_configure(test_support)
-shardkeep_optimize_less(test_support)
+optimize_less(test_support)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS SHARDKEEP_SOURCE="${PROJECT_SOURCE_DIR}")
@@ -23,8 +29,8 @@ function(shardkeep_add_tests name)
   endif()
   add_executable(${name}_tests ${arg_UNPARSED_ARGUMENTS})
   shardkeep_configure(${name}_tests)
-  shardkeep_optimize_less(${name}_tests)
-  shardkeep_use_persist_internals(${name}_tests)
+  optimize_less(${name}_tests)
+  shardkeep_use_internals(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE test_support ${arg_LIBRARIES})
   shardkeep_generate(${name}_tests ${check})
   doctest_discover_tests(${name}_tests ADD_LABELS 0
@@ -34,12 +40,12 @@ endfunction()
 # One of its classes breaks the rules of Serialize on purpose.
 shardkeep_add_tests(snapshot NO_CHECK persist/cells.h persist/many_cores_test.cpp persist/snapshot_test.cpp)
 shardkeep_add_tests(store
-  store/crash_test.cpp store/merge_test.cpp store/real_files_test.cpp store/room_test.cpp store/store_test.cpp)
+  persist/store/crash_test.cpp persist/store/merge_test.cpp persist/store/real_files_test.cpp persist/store/room_test.cpp persist/store/store_test.cpp)
 if(WIN32)
-  target_sources(store_tests PRIVATE store/windows_paths_test.cpp)
-  set_source_files_properties(store/windows_paths_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_sources(store_tests PRIVATE persist/store/windows_paths_test.cpp)
+  set_source_files_properties(persist/store/windows_paths_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
-  target_sources(store_tests PRIVATE store/invariant_test.cpp) # It forks.
+  target_sources(store_tests PRIVATE persist/store/invariant_test.cpp) # It forks.
 endif()
 # A program of its own, since its classes share saved names.
 shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds/first.h persist/builds/newer.h
@@ -52,11 +58,11 @@ shardkeep_add_tests(world
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
-  ledger/random_revert_test.cpp ledger/recording_test.cpp ledger/revert_test.cpp
-  transactions/commit_test.cpp transactions/index_test.cpp transactions/parcel_test.cpp transactions/purse.h
-  transactions/random_undo_test.cpp transactions/random_unsaved_test.cpp transactions/safe_defaults_test.cpp transactions/transact_test.cpp
-  transactions/undo_fixtures.h
-  LIBRARIES shardkeep_world_admin)
+  history/random_revert_test.cpp history/recording_test.cpp history/revert_test.cpp
+  world/transactions/commit_test.cpp world/transactions/index_test.cpp world/transactions/parcel_test.cpp world/transactions/purse.h
+  world/transactions/random_undo_test.cpp world/transactions/random_unsaved_test.cpp world/transactions/safe_defaults_test.cpp world/transactions/transact_test.cpp
+  world/transactions/undo_fixtures.h
+  LIBRARIES shardkeep_history)
 
 # The golden files, as far as the libraries alone can read them.
 shardkeep_add_tests(portable golden/format_page_test.cpp golden/portable_test.cpp golden/specimens.h
@@ -64,8 +70,8 @@ shardkeep_add_tests(portable golden/format_page_test.cpp golden/portable_test.cp
 
 if(NOT WIN32) # They look into /proc.
   shardkeep_add_tests(operator
-    operators/meddling_test.cpp operators/random_meddling_test.cpp operators/restore_points_test.cpp
-    transactions/purse.h)
+    persist/operators/meddling_test.cpp persist/operators/random_meddling_test.cpp persist/operators/restore_points_test.cpp
+    world/transactions/purse.h)
 endif()
 
 # scripts/check-platform passes saves between this and a build for another platform.
@@ -80,6 +86,7 @@ if(NOT SHARDKEEP_BUILD_SERVER)
 endif()
 find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
+shardkeep_find_httplib()
 
 # One of its classes has initializers that a load does not keep, on purpose.
 shardkeep_add_tests(values NO_CHECK persist/values_test.cpp LIBRARIES rapidcheck)
@@ -87,15 +94,15 @@ leave_unoptimized(values_tests)
 
 # The three builds of one game share a lock file, as three commits would.
 foreach(build 1 2 3)
-  add_executable(game_${build} evolution/game.cpp evolution/${build}/wand.h)
+  add_executable(game_${build} server/evolution/game.cpp server/evolution/${build}/wand.h)
   shardkeep_configure(game_${build})
   leave_unoptimized(game_${build})
-  target_include_directories(game_${build} PRIVATE evolution/${build})
+  target_include_directories(game_${build} PRIVATE server/evolution/${build})
   target_link_libraries(game_${build} PRIVATE shardkeep::server)
   shardkeep_generate(game_${build} LOCK "${CMAKE_CURRENT_BINARY_DIR}/games.lock")
 endforeach()
-target_sources(game_1 PRIVATE evolution/quiver.h)
-target_sources(game_3 PRIVATE evolution/quiver.h evolution/3/wand.cpp)
+target_sources(game_1 PRIVATE server/evolution/quiver.h)
+target_sources(game_3 PRIVATE server/evolution/quiver.h server/evolution/3/wand.cpp)
 
 # For tests that run the real programs. They wait on other processes, so their own speed matters less
 # than the time to compile them.
@@ -112,11 +119,11 @@ target_compile_options(program_support PUBLIC -O0)
 shardkeep_add_tests(program
   codegen/compiler_test.cpp codegen/installed_guards_test.cpp
   codegen/random_classes.cpp codegen/random_classes_test.cpp codegen/type_check_test.cpp
-  evolution/builds_test.cpp runuo/accounts_test.cpp runuo/backups_test.cpp runuo/forks_test.cpp runuo/import_test.cpp
+  server/evolution/builds_test.cpp runuo/accounts_test.cpp runuo/backups_test.cpp runuo/forks_test.cpp runuo/import_test.cpp
   runuo/old_accounts_test.cpp
   savedump/reader_test.cpp savedump/savedump_test.cpp
   savedump/story.h
-  LIBRARIES program_support shardkeep::world)
+  LIBRARIES program_support shardkeep::world shardkeep_runuo_saves)
 add_dependencies(program_tests bank shardkeep_program shardkeep_savedump game_1 game_2 game_3)
 
 add_executable(bank server/bank_game.cpp)
@@ -126,49 +133,45 @@ target_link_libraries(bank PRIVATE shardkeep::server)
 shardkeep_generate(bank NO_LOCK)
 
 shardkeep_add_tests(server
-  server/config_test.cpp server/confirm_test.cpp server/durability_test.cpp server/host_test.cpp
+  host/config_test.cpp server/confirm_test.cpp server/durability_test.cpp host/host_test.cpp
   server/operator_test.cpp server/own_things_test.cpp server/play_test.cpp server/safe_operations_test.cpp server/tickets_test.cpp
   server/undo_test.cpp
-  LIBRARIES program_support shardkeep::server shardkeep_replica)
-target_include_directories(server_tests PRIVATE ../server/host/src)
+  LIBRARIES program_support shardkeep::server)
 add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)
 
-shardkeep_add_tests(explorer explorer/api_test.cpp explorer/browser.cpp explorer/page_test.cpp
-  explorer/running_explorer.cpp savedump/story.h
+shardkeep_add_tests(explorer savedump/explorer/api_test.cpp savedump/explorer/browser.cpp savedump/explorer/page_test.cpp
+  savedump/explorer/running_explorer.cpp savedump/story.h
   LIBRARIES program_support shardkeep::world PkgConfig::shardkeep_httplib)
 add_dependencies(explorer_tests shardkeep_program shardkeep_savedump)
 
-shardkeep_add_tests(exchange exchange/exactly_once_test.cpp exchange/shards_test.cpp exchange/three_worlds.h
-  LIBRARIES program_support shardkeep::host shardkeep_replica)
-target_include_directories(exchange_tests PRIVATE ../server/host/src)
+shardkeep_add_tests(exchange cluster/exchange/exactly_once_test.cpp cluster/exchange/shards_test.cpp cluster/exchange/three_worlds.h
+  LIBRARIES program_support shardkeep::host)
 add_dependencies(exchange_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
 
 shardkeep_add_tests(golden golden/format_1_test.cpp golden/format_2_test.cpp
-  LIBRARIES program_support shardkeep_sample shardkeep_replica)
+  LIBRARIES program_support shardkeep_sample)
 add_dependencies(golden_tests shardkeep_program shardkeep_savedump)
 
 if(SHARDKEEP_BUILD_REPLICA)
   find_package(CURL REQUIRED)
   foreach(build 1 2)
-    add_executable(caravan_${build} replica/caravan/game.cpp replica/caravan/${build}/relic.h)
+    add_executable(caravan_${build} cluster/replica/caravan/game.cpp cluster/replica/caravan/${build}/relic.h)
     shardkeep_configure(caravan_${build})
     leave_unoptimized(caravan_${build})
-    target_include_directories(caravan_${build} PRIVATE replica/caravan/${build})
+    target_include_directories(caravan_${build} PRIVATE cluster/replica/caravan/${build})
     target_link_libraries(caravan_${build} PRIVATE shardkeep::server)
     shardkeep_generate(caravan_${build} NO_LOCK)
   endforeach()
   shardkeep_add_tests(replica
-    replica/arena_test.cpp replica/bucket_test.cpp replica/confirm_test.cpp replica/drill_test.cpp
-    replica/history_test.cpp replica/mixed_operations_test.cpp replica/mock_store.cpp replica/running_test.cpp replica/s3_server.cpp replica/stores_test.cpp
-    replica/takeover_test.cpp replica/travel_test.cpp
-    LIBRARIES program_support shardkeep::host shardkeep_replica CURL::libcurl PkgConfig::shardkeep_httplib)
-  target_include_directories(replica_tests PRIVATE ../server/host/src)
+    cluster/replica/arena_test.cpp cluster/replica/bucket_test.cpp cluster/replica/confirm_test.cpp cluster/replica/drill_test.cpp
+    cluster/replica/history_test.cpp cluster/replica/mixed_operations_test.cpp cluster/replica/mock_store.cpp cluster/replica/running_test.cpp cluster/replica/s3_server.cpp cluster/replica/stores_test.cpp
+    cluster/replica/takeover_test.cpp cluster/replica/travel_test.cpp
+    LIBRARIES program_support shardkeep::host CURL::libcurl PkgConfig::shardkeep_httplib)
   add_dependencies(replica_tests bank caravan_1 caravan_2 shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 
 set(fuzzer_names accounts codegen layout ledger parcel record runuo store)
-set(fuzzer_includes
-  "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/server/src" "${PROJECT_SOURCE_DIR}/server/host/src")
+set(fuzzer_includes "${CMAKE_CURRENT_SOURCE_DIR}")
 if(SHARDKEEP_BUILD_FUZZERS)
   add_subdirectory(fuzz)
 else()

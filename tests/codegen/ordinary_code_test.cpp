@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "codegen/house_style.h"
-#include "object/self_test.h"
+#include "record/self_test.h"
 #include "world/saved_world.h"
 
 HOUSE_BEGIN(pets)

@@ -1,8 +1,8 @@
 // A fork's layout file, and sound records read by whatever it says.
 #include "base/usage_error.h"
-#include "layout_file.h"
-#include "records.h"
 #include "runuo/fixture_writer.h"
+#include "runuo/layout_file.h"
+#include "runuo/records.h"
 #include "seeds.h"
 
 using namespace shardkeep;

@@ -1,8 +1,8 @@
 // The ledger's bytes. An input is tried as a chunk, as a chunk's index, and as the journal of a
 // small world whose every entry is then reverted.
+#include "history/revert.h"
 #include "seeds.h"
 #include "support/simulated_disk.h"
-#include "world/revert.h"
 
 namespace {
 

@@ -3,9 +3,9 @@
 #include <shardkeep/world/mobile.h>
 #include <shardkeep/world/quest.h>
 
-#include "object/value_file.h"
-#include "schema/layer_text.h"
-#include "schema/value_text.h"
+#include "record/layer_text.h"
+#include "record/value_file.h"
+#include "record/value_text.h"
 #include "seeds.h"
 
 namespace {

@@ -1,6 +1,6 @@
 // An index and its type list, and each kind of record.
 #include "runuo/fixture_writer.h"
-#include "saves_folder.h"
+#include "runuo/saves_folder.h"
 #include "split_files.h"
 
 using namespace shardkeep;

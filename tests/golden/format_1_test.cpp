@@ -37,7 +37,7 @@ TEST_CASE("a golden world of format 1 keeps its restore points, its passwords an
   CHECK_CONTAINS(Client(server.port).Ask("login ann secret"), "ok you are ann 0x0000000C");
 }
 
-TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps a way back to 1.0") {
+TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps what 1.0 left") {
   const TempDir dir;
   const std::string data = CopyOfGolden("format-1/played", dir);
   CHECK(JsonOutput({"savedump", "log", data}).empty());
@@ -55,8 +55,8 @@ TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps a wa
 
   constexpr std::size_t kFormatOffset = 8;
   CheckExport({dir / "old"}, "format-1/played.jsonl");
-  CHECK(ReadFile(dir / "old/manifest").at(kFormatOffset) == 1);
-  CHECK(ReadFile(dir / "old/base-000076.skb").at(kFormatOffset) == 1);
+  CHECK(ReadFile(dir / "old/manifest").at(kFormatOffset) == 2);
+  CHECK(ReadFile(dir / "old/base-000076.skb").at(kFormatOffset) == 2);
 }
 
 }  // namespace

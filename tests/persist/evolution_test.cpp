@@ -1,5 +1,5 @@
 // Several builds of one game in one program: each namespace is a build, with a registry of its own.
-// tests/evolution does the same with real builds.
+// tests/server/evolution does the same with real builds.
 #include <shardkeep/persist/database.h>
 
 #include "persist/builds/first.h"
@@ -9,7 +9,7 @@
 #include "persist/builds/swapped.h"
 #include "persist/builds/upgraded.h"
 #include "persist/builds/widened.h"
-#include "schema/schema_lock.h"
+#include "record/schema_lock.h"
 #include "support/simulated_disk.h"
 #include "support/testing.h"
 

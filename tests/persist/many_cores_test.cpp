@@ -3,7 +3,7 @@
 
 #include "base/os/cpu_quota.h"
 #include "persist/cells.h"
-#include "store/raw_store.h"
+#include "persist/store/raw_store.h"
 
 namespace shardkeep::test {
 namespace {

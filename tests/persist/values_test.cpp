@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "object/value_file.h"
-#include "schema/codec.h"
-#include "schema/value_text.h"
+#include "record/codec.h"
+#include "record/value_file.h"
+#include "record/value_text.h"
 #include "support/testing.h"
 
 namespace shardkeep::test {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "object/read_object.h"
+#include "record/read_object.h"
 #include "savedump/story.h"
 #include "support/programs.h"
 #include "world/saved_member.h"

@@ -3,7 +3,7 @@
 
 #include <shardkeep/world/world.h>
 
-#include "object/read_object.h"
+#include "record/read_object.h"
 #include "support/programs.h"
 
 namespace shardkeep::test {

@@ -96,10 +96,10 @@ TEST_CASE("check-config warns of a folder that the server will not make") {
 }
 
 TEST_CASE("a confirmation that cannot be had is refused at the start") {
-  const Bank bank("[server]\non_error = 'ignore'\n[snapshots]\nconfirm = 'replica'");
+  const Bank bank("[server]\non_error = 'stop'\n[snapshots]\nconfirm = 'replica'");
   const Ran ran = Run({"shardkeep", "check-config", bank.dir / "c.toml"});
   CHECK(ran.status == 2);
-  CHECK_CONTAINS(ran.err, R"(c.toml:2: on_error: must be one of "undo", "stop")");
+  CHECK_CONTAINS(ran.err, R"(c.toml:2: unknown key "on_error" in [server])");
   CHECK_CONTAINS(ran.err, R"(c.toml:4: confirm: "replica" needs a [replica] section)");
 }
 

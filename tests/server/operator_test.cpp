@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "base/envelope.h"
-#include "host/metrics.h"
+#include "host/metrics_server.h"
 #include "store/store_reader.h"
 #include "support/bank.h"
 
@@ -232,10 +232,11 @@ TEST_CASE("a hung disk does not read as saving ok") {
   status.last_tick = status.snapshots.durable_since = std::chrono::steady_clock::now();
   status.snapshots.in_flight = true;
   status.snapshots.in_flight_since = status.last_tick + 1h;
-  CHECK_CONTAINS(StatusText(status), "saving       ok");
+  CHECK_CONTAINS(detail::StatusPage(status).document.text, "saving       ok");
   CHECK(Illness(status, 1h) == "");
   status.snapshots.in_flight_since = status.last_tick - 40s;
-  CHECK_CONTAINS(StatusText(status), "FAILING: a snapshot has been under way for 4");
+  CHECK_CONTAINS(detail::StatusPage(status).document.text,
+                 "FAILING: a snapshot has been under way for 4");
   CHECK_CONTAINS(Illness(status, 1h), "the disk may be hung");
 }
 
@@ -259,7 +260,7 @@ TEST_CASE("the age of a save is by a steady clock, and starts at zero") {
     world.Open({.directory = dir / name});
     detail::ServerStatus status;
     status.snapshots = world.Status();
-    CHECK(Json::parse(StatusJson(status)).at("snapshot_age_seconds") < 60);
+    CHECK(Json::parse(detail::StatusPage(status).document.json).at("snapshot_age_seconds") < 60);
   }
   const detail::MetricsServer loading({"127.0.0.1", 0});
   const std::string page = Client(loading.Bound().port).Ask("GET /metrics HTTP/1.0\r\n\r");

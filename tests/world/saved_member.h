@@ -4,7 +4,7 @@
 #include <shardkeep/persist/detail/generated.h>
 #include <shardkeep/world/world_object.h>
 
-#include "schema/specialize.h"
+#include "record/specialize.h"
 
 namespace shardkeep::test {
 

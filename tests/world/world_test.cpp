@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "schema/specialize.h"
+#include "record/specialize.h"
 #include "world/saved_names.h"
 #include "world/saved_world.h"
 

@@ -1,6 +1,7 @@
 shardkeep_find_sqlite()
 find_package(cereal REQUIRED)
 find_package(PkgConfig REQUIRED)
+shardkeep_find_httplib()
 
 shardkeep_add_program(shardkeep_bench shardkeep-bench
   cereal_baseline.cpp
@@ -22,8 +23,8 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   ticks.cpp
   tools.cpp
   transactions.cpp)
-shardkeep_use_persist_internals(shardkeep_bench)
-target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command_line SQLite3::SQLite3 cereal::cereal fmt::fmt
+shardkeep_use_internals(shardkeep_bench)
+target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command SQLite3::SQLite3 cereal::cereal fmt::fmt
   PkgConfig::shardkeep_httplib)
 pkg_check_modules(bench_peers QUIET rocksdb lmdb)
 if(bench_peers_FOUND)

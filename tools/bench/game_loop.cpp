@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "bench.h"
-#include "object/write_object.h"
+#include "record/write_object.h"
 
 namespace shardkeep::bench {
 

@@ -5,7 +5,7 @@
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "bench.h"
-#include "world/revert.h"
+#include "history/revert.h"
 
 namespace shardkeep::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/at_scope_exit.h"
 #include "base/usage_error.h"
 #include "bench.h"
-#include "command_line/command_line.h"
+#include "command/command_line.h"
 
 namespace shardkeep::bench {
 namespace {

@@ -1,5 +1,4 @@
 shardkeep_find_sqlite()
-find_package(Boost 1.81 REQUIRED)
 
 # The page goes into the program as it is, so the build needs no tool for the web.
 set(page_files
@@ -12,70 +11,60 @@ add_custom_command(OUTPUT page_files.inc
   DEPENDS ${page_files} explorer/EmbedFiles.cmake
   VERBATIM)
 
-# Targets of their own, so that a change to the page or to a command compiles nothing else again.
+# A target of its own, so that a change to the page compiles nothing else again.
 add_library(savedump_page OBJECT explorer/page_files.cpp page_files.inc)
 shardkeep_configure(savedump_page)
 target_include_directories(savedump_page PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")
 
-add_library(savedump_http OBJECT explorer/http_server.cpp)
-shardkeep_configure(savedump_http)
-shardkeep_optimize_less(savedump_http)
-target_include_directories(savedump_http PRIVATE .)
-target_link_libraries(savedump_http PRIVATE shardkeep::persist Boost::headers)
-if(WIN32)
-  target_link_libraries(savedump_http PRIVATE ws2_32 mswsock)
-endif()
-
 # With toml++ as headers alone, so that savedump links no C++ library but the standard one.
-add_library(savedump_layout OBJECT "${PROJECT_SOURCE_DIR}/persist/runuo/src/layout_file.cpp")
+add_library(savedump_layout OBJECT "${PROJECT_SOURCE_DIR}/runuo/src/runuo/layout_file.cpp")
 shardkeep_configure(savedump_layout)
-shardkeep_optimize_less(savedump_layout)
-shardkeep_use_persist_internals(savedump_layout)
+shardkeep_use_internals(savedump_layout)
 find_path(SHARDKEEP_toml_INCLUDE_DIR toml++/toml.h REQUIRED)
 target_include_directories(savedump_layout SYSTEM PRIVATE "${SHARDKEEP_toml_INCLUDE_DIR}")
 target_link_libraries(savedump_layout PRIVATE shardkeep::runuo)
 
 shardkeep_add_program(shardkeep_savedump savedump
-  density.cpp
-  diff.cpp
-  economy.cpp
+  commands/diff.cpp
+  commands/economy.cpp
+  commands/export.cpp
+  commands/extract.cpp
+  commands/find.cpp
+  commands/follow.cpp
+  commands/history.cpp
+  commands/log.cpp
+  commands/one_object.cpp
+  commands/overview.cpp
+  commands/verify.cpp
+  commands/world_map.cpp
   explorer/api.cpp
   explorer/gate.cpp
   explorer/serve.cpp
-  export.cpp
-  extract.cpp
-  find.cpp
-  follow.cpp
   grammar.cpp
-  groups.cpp
-  history.cpp
-  html.cpp
-  integrity.cpp
-  lineage.cpp
-  log.cpp
   main.cpp
-  memory_snapshot.cpp
-  one_object.cpp
-  output.cpp
-  overview.cpp
-  report.cpp
-  runuo_backups.cpp
-  runuo_changes.cpp
-  runuo_snapshot.cpp
-  save.cpp
-  save_cache.cpp
-  saved_ledger.cpp
-  scalar.cpp
-  scan.cpp
-  sightings.cpp
-  spot_index.cpp
-  terminal.cpp
-  type_filter.cpp
-  verify.cpp
-  world_map.cpp)
+  progress.cpp
+  report/html.cpp
+  report/report.cpp
+  saves/density.cpp
+  saves/groups.cpp
+  saves/integrity.cpp
+  saves/lineage.cpp
+  saves/memory_snapshot.cpp
+  saves/runuo_backups.cpp
+  saves/runuo_changes.cpp
+  saves/runuo_snapshot.cpp
+  saves/save.cpp
+  saves/save_cache.cpp
+  saves/saved_ledger.cpp
+  saves/scalar.cpp
+  saves/scan.cpp
+  saves/sightings.cpp
+  saves/spot_index.cpp
+  saves/type_filter.cpp
+  terminal.cpp)
 target_include_directories(shardkeep_savedump PRIVATE .)
-shardkeep_use_persist_internals(shardkeep_savedump)
+shardkeep_use_internals(shardkeep_savedump)
 target_link_libraries(shardkeep_savedump PRIVATE
-  savedump_http savedump_layout savedump_page shardkeep::reader shardkeep::runuo shardkeep_command_line SQLite3::SQLite3)
+  savedump_layout savedump_page shardkeep::reader shardkeep_runuo_saves shardkeep_command SQLite3::SQLite3)
 # Its few persistent classes present a RunUO folder in memory, and are never saved.
 shardkeep_generate(shardkeep_savedump NO_LOCK)

@@ -6,7 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "command/document.h"
+
 namespace shardkeep::savedump {
+
+using detail::Cell;
+using detail::Facts;
+using detail::Table;
 
 class SaveCache;
 

@@ -1,11 +1,12 @@
 #include "grammar.h"
 
 #include <map>
+#include <set>
 
 #include "base/concat.h"
 #include "base/words.h"
-#include "command_line/command_line.h"
-#include "layout_file.h"
+#include "command/command_line.h"
+#include "runuo/layout_file.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -73,8 +74,10 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     return words;
   }
 
+  std::set<std::string> slow_commands;
+
  private:
-  enum Takes : std::uint8_t {
+  enum Takes : std::uint16_t {
     kAt = 1,
     kJson = 2,
     kSecrets = 4,
@@ -83,6 +86,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     kOutput = 32,
     kOffset = 64,
     kAsText = 128,
+    kSlow = 256,  // It may take a pass over the world, or over its history.
     kPage = kLimit | kOffset
   };
 
@@ -91,6 +95,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     CliCommand command = app_.AddCommand(name, description, [this, run] { command_ = run; });
     command.SetFooter("Example:\n  savedump " + name + " " + example);
     commands_.emplace(name, command);
+    if ((takes & kSlow) != 0) slow_commands.insert(name);
     if (!is_of_requests_) command.Add("PATH", options_.path, "The save").Required();
     if (!is_of_requests_)
       command.Add("--layout", options_.layout, runuo::kLayoutHelp).ValueName("FILE");
@@ -135,13 +140,13 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     Add("snapshots", Snapshots, kJson | kPage, "Its restore points, the named ones first", "data")
         .AddFlag("--all", options_.all,
                  "List each snapshot, with commits and those that have not been pruned yet");
-    Add("stats", Stats, kAt | kJson | kPage, "Count and bytes by type, and what has grown",
+    Add("stats", Stats, kSlow | kAt | kJson | kPage, "Count and bytes by type, and what has grown",
         "data --since \"1h ago\"")
         .Add("--since", options_.since, "An earlier snapshot, or another save")
         .ValueName("SNAPSHOT");
     Add("schema", Schema, kAt | kJson, "The layouts, with their versions", "data --type Gold")
         .Add("--type", options_.type, "Only this type and its bases");
-    Add("verify", Verify, kAt | kJson,
+    Add("verify", Verify, kSlow | kAt | kJson,
         "Check every checksum, every record, and the links between parents and children", "data");
   }
 
@@ -156,10 +161,10 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         "Where an object is: itself, then each thing that holds it", "data 0x40000001");
     Add("refs", Refs, kSerial | kAt | kJson | kSecrets | kPage, "Who points at an object",
         "data 0x40000001");
-    Add("history", History, kSerial | kJson | kPage,
+    Add("history", History, kSlow | kSerial | kJson | kPage,
         "What happened to an object, who did it, and where a stack came from", "data 0x40000001:3")
         .AddFlag("--all", options_.all, "Also list changes that the ledger did not record");
-    CliCommand diff = Add("diff", Diff, kAt | kJson | kAsText | kSecrets | kPage,
+    CliCommand diff = Add("diff", Diff, kSlow | kAt | kJson | kAsText | kSecrets | kPage,
                           "Added, removed and changed objects, field by field",
                           "backup data\n  savedump diff data@before-patch data\n  savedump diff "
                           "data 410 437 --owner 0x4");
@@ -184,13 +189,13 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   void AddLedger() {
-    CliCommand log = Add("log", Log, kAt | kJson | kAsText | kOffset,
+    CliCommand log = Add("log", Log, kSlow | kAt | kJson | kAsText | kOffset,
                          "Who did what: the ledger's entries, oldest first",
                          "data --actor 0x4 --since \"1h ago\"");
     AddCount(log, "--limit", options_.limit, "List only the latest so many");
     log.AddFlag("--all", options_.all, "List every object of a large entry");
     CliCommand economy =
-        Add("economy", Economy, kAt | kJson | kAsText | kLimit,
+        Add("economy", Economy, kSlow | kAt | kJson | kAsText | kLimit,
             "Each conserved total over time, with its sources and sinks", "data --every 1h");
     economy
         .Add("--every", options_.every, "The length of a row's period; the default fits a screen")
@@ -207,7 +212,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   void AddFind() {
-    CliCommand find = Add("find", Find, kAt | kJson | kAsText | kSecrets | kPage,
+    CliCommand find = Add("find", Find, kSlow | kAt | kJson | kAsText | kSecrets | kPage,
                           "List, count or sum the objects that match",
                           "data --name sword --where 'hue!=0'\n  savedump find data --type "
                           "Gold --sum amount --group-by owner --limit 10\n"
@@ -312,6 +317,11 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
 
 int RunCommandLine(int argc, char** argv, Context& context) {
   return Grammar(Grammar::Of::kCommandLine, {}).Run(argc, argv, context);
+}
+
+bool IsSlowCommand(const std::string& command) {
+  static const std::set<std::string> kSlow = Grammar(Grammar::Of::kRequests, {}).slow_commands;
+  return kSlow.contains(command);
 }
 
 int RunRequest(const Options& served, const std::string& command, const Parameters& parameters,

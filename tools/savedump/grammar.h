@@ -8,6 +8,9 @@ namespace shardkeep::savedump {
 // These return the command's exit status, and throw UsageError for wrong usage.
 int RunCommandLine(int argc, char** argv, Context& context);
 
+// Whether the command may take a pass over the world, or over its history.
+bool IsSlowCommand(const std::string& command);
+
 // Runs `command` with --json on the save that `served` names. Each parameter is an option, without
 // its dashes. No request can name a path, write a file or show a secret: those commands and options
 // are not in its grammar.

@@ -10,7 +10,7 @@
 
 #include "base/usage_error.h"
 #include "context.h"
-#include "store/ledger_query.h"
+#include "ledger/ledger_query.h"
 #include "world/saved_names.h"
 
 namespace shardkeep::savedump {

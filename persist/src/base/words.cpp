@@ -161,4 +161,11 @@ std::string ShellWord(std::string_view text) {
   return QuotedForShell(text);
 }
 
+std::vector<std::string> FirstFew(std::vector<std::string> lines, std::size_t most) {
+  if (lines.size() <= most) return lines;
+  lines[most] = Concat("and ", lines.size() - most, " more");
+  lines.resize(most + 1);
+  return lines;
+}
+
 }  // namespace shardkeep::detail

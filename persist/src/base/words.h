@@ -37,6 +37,9 @@ std::string ShortestDecimal(double value);
 std::string ShortestDecimal(float value);
 std::string FormatBytes(std::uint64_t bytes);  // "12.3 MB"
 
+// With "and 3 more" in the place of those after the first `most`.
+std::vector<std::string> FirstFew(std::vector<std::string> lines, std::size_t most);
+
 // The candidate with the least edit distance from `typed`, ignoring case; empty if none is near.
 std::string Nearest(std::string_view typed, const std::vector<std::string>& candidates);
 

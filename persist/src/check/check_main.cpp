@@ -18,7 +18,7 @@
 #include "base/os/process.h"
 #include "base/whole_file.h"
 #include "check/type_check.h"
-#include "schema/schema_lock.h"
+#include "record/schema_lock.h"
 
 namespace shardkeep::detail {
 namespace {

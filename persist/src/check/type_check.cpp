@@ -3,9 +3,9 @@
 #include "base/concat.h"
 #include "base/current_exception.h"
 #include "check/run_apart.h"
-#include "object/self_test.h"
-#include "object/write_object.h"
-#include "schema/doubts.h"
+#include "record/doubts.h"
+#include "record/self_test.h"
+#include "record/write_object.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "engine/audit.h"
 
 #include "base/concat.h"
-#include "object/layout_table.h"
+#include "record/layout_table.h"
 
 namespace shardkeep::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "object/layout_table.h"
-#include "schema/codec.h"
+#include "record/codec.h"
+#include "record/layout_table.h"
 #include "store/snapshot_view.h"
 
 namespace shardkeep::detail {

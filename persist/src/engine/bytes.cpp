@@ -3,11 +3,11 @@
 #include "base/concat.h"
 #include "base/words.h"
 #include "engine/database_parts.h"
-#include "object/layout_table.h"
-#include "object/read_object.h"
-#include "object/value_file.h"
-#include "schema/layer_text.h"
-#include "schema/value_json.h"
+#include "record/layer_text.h"
+#include "record/layout_table.h"
+#include "record/read_object.h"
+#include "record/value_file.h"
+#include "record/value_json.h"
 
 namespace shardkeep::detail {
 namespace {

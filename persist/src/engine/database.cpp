@@ -2,7 +2,7 @@
 #include "base/concat.h"
 #include "engine/database_parts.h"
 #include "engine/operations.h"
-#include "object/read_object.h"
+#include "record/read_object.h"
 
 namespace shardkeep {
 namespace {

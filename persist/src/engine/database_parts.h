@@ -5,7 +5,7 @@
 #include "engine/entity_table.h"
 #include "engine/snapshotter.h"
 #include "engine/transactions.h"
-#include "object/read_plan.h"
+#include "record/read_plan.h"
 
 namespace shardkeep {
 

@@ -14,7 +14,7 @@
 #include "base/invariant.h"
 #include "base/words.h"
 #include "engine/slot_claim.h"
-#include "object/dormant.h"
+#include "record/dormant.h"
 
 namespace shardkeep {
 namespace detail {

@@ -10,7 +10,7 @@
 #include "engine/serial_allocator.h"
 #include "engine/stand_ins.h"
 #include "engine/type_index.h"
-#include "object/write_object.h"
+#include "record/write_object.h"
 
 namespace shardkeep::detail {
 

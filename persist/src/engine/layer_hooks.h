@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/entity_table.h"
-#include "object/read_object.h"
+#include "record/read_object.h"
 
 namespace shardkeep::detail {
 

@@ -5,8 +5,8 @@
 #include "base/concat.h"
 #include "base/os/threads.h"
 #include "base/words.h"
-#include "object/read_object.h"
-#include "schema/codec.h"
+#include "record/codec.h"
+#include "record/read_object.h"
 
 namespace shardkeep::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <shardkeep/persist/database.h>
 
 #include "engine/entity_table.h"
-#include "object/read_plan.h"
+#include "record/read_plan.h"
 #include "store/snapshot_view.h"
 
 namespace shardkeep::detail {

@@ -1,7 +1,7 @@
 #include "engine/own_records.h"
 
 #include "base/invariant.h"
-#include "object/read_object.h"
+#include "record/read_object.h"
 
 namespace shardkeep::detail {
 

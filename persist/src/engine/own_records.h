@@ -2,9 +2,9 @@
 
 #include <shardkeep/persist/owned.h>
 
-#include "object/read_plan.h"
-#include "object/write_object.h"
-#include "schema/codec.h"
+#include "record/codec.h"
+#include "record/read_plan.h"
+#include "record/write_object.h"
 
 namespace shardkeep::detail {
 

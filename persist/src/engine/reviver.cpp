@@ -5,8 +5,8 @@
 #include "base/words.h"
 #include "engine/database_parts.h"
 #include "engine/ledger_notes.h"
-#include "object/read_object.h"
-#include "schema/codec.h"
+#include "record/codec.h"
+#include "record/read_object.h"
 
 namespace shardkeep::detail {
 

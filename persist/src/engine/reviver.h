@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "engine/change.h"
-#include "object/dormant.h"
-#include "object/read_plan.h"
+#include "record/dormant.h"
+#include "record/read_plan.h"
 
 namespace shardkeep::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/maintenance_thread.h"
-#include "store/held_ledger.h"
+#include "ledger/held_ledger.h"
 #include "store/history_window.h"
 #include "store/locked_directory.h"
 #include "store/store_writer.h"

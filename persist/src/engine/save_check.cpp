@@ -2,8 +2,8 @@
 
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
-#include "object/read_object.h"
-#include "schema/specialize.h"
+#include "record/read_object.h"
+#include "record/specialize.h"
 
 namespace shardkeep::detail {
 

@@ -4,7 +4,7 @@
 #include "base/current_exception.h"
 #include "engine/entity_table.h"
 #include "engine/own_records.h"
-#include "object/read_object.h"
+#include "record/read_object.h"
 
 namespace shardkeep::detail {
 namespace {

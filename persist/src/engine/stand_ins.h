@@ -9,7 +9,7 @@
 #include <map>
 #include <mutex>
 
-#include "object/write_object.h"
+#include "record/write_object.h"
 #include "store/block_format.h"
 
 namespace shardkeep::detail {

@@ -6,7 +6,7 @@
 
 #include <shardkeep/persist/time.h>
 
-#include "schema/codec.h"
+#include "record/codec.h"
 
 namespace shardkeep::detail {
 

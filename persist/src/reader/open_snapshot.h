@@ -4,7 +4,7 @@
 #include <shardkeep/persist/save_reader.h>
 
 #include "base/serial_table.h"
-#include "schema/value_json.h"
+#include "record/value_json.h"
 #include "store/snapshot.h"
 
 namespace shardkeep::detail {

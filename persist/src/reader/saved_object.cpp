@@ -2,7 +2,7 @@
 
 #include "base/concat.h"
 #include "reader/open_snapshot.h"
-#include "schema/value_text.h"
+#include "record/value_text.h"
 
 namespace shardkeep {
 namespace detail {

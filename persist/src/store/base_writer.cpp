@@ -1,8 +1,8 @@
 #include "store/base_writer.h"
 
 #include "base/whole_file.h"
+#include "ledger/ledger_archive.h"
 #include "store/frame_writer.h"
-#include "store/ledger_archive.h"
 #include "store/locked_directory.h"
 #include "store/store_reader.h"
 
@@ -13,7 +13,8 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Le
                         Counts counts, SnapshotNumber next_number) {
   const SnapshotInfo& info = view.Info();
   Manifest manifest;
-  manifest.format = info.format;
+  // So that the release before this one can serve a backup of what it left.
+  manifest.format = std::max(info.format, Format::k2);
   manifest.ledger_retention = ledger.RetentionOfStore();
   manifest.world = view.World();
   manifest.timeline = info.timeline;
@@ -21,7 +22,8 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Le
   Catalog catalog(directory, directory.Path(), manifest);
   MarkUnfinished(directory, directory.Path());
   BeginStore(catalog);
-  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true), info.format);
+  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true),
+               manifest.format);
   WriteBase(catalog, base, view, counts, 1, [] { return false; });
   CopyLedger(ledger, view.Schema(), info, catalog);
   base.Publish([&](Manifest& next) { next.tip = info.number; });
@@ -44,6 +46,13 @@ std::array<std::uint64_t, kEntityKinds> PackAll(RecordCursor cursor, RecordPacke
 }
 
 }  // namespace
+
+void RefuseWorld(FileSystem& files, const std::string& directory) {
+  RefuseUrl(directory);
+  if (ClassifyDirectory(files, directory) == DirectoryState::kNoWorld) return;
+  throw Error(directory +
+              " holds a world already, and is left as it is; give an absent or empty directory");
+}
 
 void MarkUnfinished(FileSystem& files, const std::string& directory) {
   files.Open(PathIn(directory, kUnfinishedName), FileSystem::Mode::kCreate);
@@ -125,15 +134,10 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
 
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
                          LedgerView& ledger, Counts counts, SnapshotNumber next_number) {
-  const auto refuse_world = [&] {
-    if (ClassifyDirectory(files, directory) == DirectoryState::kNoWorld) return;
-    throw Error(directory + " holds a world already; give an absent or empty directory");
-  };
-  RefuseUrl(directory);
-  refuse_world();
+  RefuseWorld(files, directory);
   const bool is_made_here = files.Probe(directory) == FileSystem::Entry::kAbsent;
   const std::shared_ptr<LockedDirectory> locked = LockDirectory(files, directory);
-  refuse_world();
+  RefuseWorld(files, directory);
   try {
     return FillStore(*locked, view, ledger, counts, next_number);
   } catch (const std::exception&) {

@@ -1,7 +1,7 @@
 // Writes a snapshot out as one base, by merging bytes: for compaction, backups and salvage.
 #pragma once
 
-#include "store/ledger_view.h"
+#include "ledger/ledger_view.h"
 #include "store/locked_directory.h"
 #include "store/new_file.h"
 #include "store/snapshot_view.h"
@@ -33,5 +33,8 @@ void RemoveUnfinishedStore(FileSystem& files, LockedDirectory& directory);
 
 // Throws DamageError unless a snapshot has as many objects of each kind as its commit says.
 void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEntityKinds>& found);
+
+// Throws unless `directory` is a place for a new world.
+void RefuseWorld(FileSystem& files, const std::string& directory);
 
 }  // namespace shardkeep::detail

@@ -1,6 +1,7 @@
 #include "store/block_format.h"
 
 #include "base/envelope.h"
+#include "base/invariant.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -117,7 +118,7 @@ void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {
   for (const std::uint64_t count : info.alive) out.Varint(count);
   out.Varint(info.records);
   out.Varint(info.deletions);
-  if (info.format == Format::k1) return;
+  SHARDKEEP_CHECK(info.format != Format::k1, "format 1 is only read");
   out.Varint(info.ledger.next);
   out.Varint(info.ledger.next - info.ledger.newest);
   out.Varint(info.ledger.skipped.size());

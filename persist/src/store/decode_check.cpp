@@ -8,7 +8,7 @@
 #include "base/os/paths.h"
 #include "base/os/threads.h"
 #include "base/words.h"
-#include "schema/codec.h"
+#include "record/codec.h"
 #include "store/base_writer.h"
 
 namespace shardkeep::detail {

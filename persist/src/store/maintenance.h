@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
+#include "ledger/ledger_archive.h"
 #include "store/catalog.h"
-#include "store/ledger_archive.h"
 #include "store/retention_plan.h"
 
 namespace shardkeep::detail {

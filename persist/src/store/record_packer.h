@@ -1,6 +1,6 @@
 #pragma once
 
-#include "object/write_object.h"
+#include "record/write_object.h"
 #include "store/block_writer.h"
 
 namespace shardkeep::detail {

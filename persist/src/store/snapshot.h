@@ -14,7 +14,7 @@
 #include <map>
 #include <mutex>
 
-#include "schema/codec.h"
+#include "record/codec.h"
 #include "store/snapshot_view.h"
 
 namespace shardkeep::detail {

@@ -3,7 +3,7 @@
 
 #include <shardkeep/persist/file_system.h>
 
-#include "schema/layout.h"
+#include "record/layout.h"
 #include "store/block_format.h"
 
 namespace shardkeep::detail {

@@ -103,8 +103,8 @@ void MoveToLatestFormat(StoreStart& start) {
   start.notes.push_back(
       Concat("this world is saved in format ", static_cast<std::uint32_t>(Format::kLatest),
              " from now on, which release ", release, " cannot read; what ", release,
-             " left is kept as the restore point ", name, ". For a copy that ", release,
-             " can serve: admin backup NEW_DIRECTORY --at ", name));
+             " left is kept as the restore point ", name,
+             ". For a copy that 1.1 can serve: admin backup NEW_DIRECTORY --at ", name));
 }
 
 // A standby that takes over blindly leaps past the snapshots that its primary may have made, and

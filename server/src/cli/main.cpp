@@ -4,9 +4,9 @@
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "cli/commands.h"
-#include "command_line/command_line.h"
-#include "layout_file.h"
+#include "command/command_line.h"
 #include "players/player_admin.h"
+#include "runuo/layout_file.h"
 
 namespace shardkeep {
 namespace detail {
@@ -30,8 +30,8 @@ class Grammar {
     AddWorldCommands();
     AddTools();
     AddPull();
-    admin_.emplace(app_, HostOptions(), [this] { action_ = [this] { return RunAdmin(); }; });
-    admin_->AddPlayerCommands(AddNewPassword);
+    admin_.emplace(app_, CommandsOfServer(), HostOptions(),
+                   [this] { action_ = [this] { return RunAdmin(); }; });
   }
 
   int Run(int argc, char** argv) {

@@ -7,13 +7,14 @@
 #include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "cli/commands.h"
-#include "layout_file.h"
 #include "players/runuo_accounts.h"
 #include "players/world_setup.h"
-#include "saves_folder.h"
+#include "runuo/importer.h"
+#include "runuo/layout_file.h"
+#include "runuo/saves_folder.h"
+#include "runuo/undecodable.h"
+#include "store/base_writer.h"
 #include "store/manifest.h"
-#include "undecodable.h"
-#include "world/importer.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -96,7 +97,7 @@ std::vector<RunuoAccount> ReadAccounts(const runuo::SavesFolder& saves,
 }  // namespace
 
 int RunGenerate(const Game& game, const std::string& directory, const GenerateOptions& options) {
-  RefuseWorld(directory);
+  RefuseWorld(FileSystem::Real(), directory);
   auto shard = std::make_unique<Shard>();
   if (game.generate) {
     game.generate(*shard, options);
@@ -114,7 +115,7 @@ int RunGenerate(const Game& game, const std::string& directory, const GenerateOp
 
 int RunImport(const Game& game, const std::string& saves_path, const std::string& layout_file,
               const std::string& directory) {
-  RefuseWorld(directory);
+  RefuseWorld(FileSystem::Real(), directory);
   auto shard = std::make_unique<Shard>();
   runuo::SavesFolder saves(FileSystem::Real(), saves_path, runuo::LoadLayoutFile(layout_file));
   std::vector<std::string> faults;

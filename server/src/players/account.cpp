@@ -5,7 +5,7 @@
 #include "base/words.h"
 #include "base/wrapping.h"
 #include "engine/ledger_notes.h"
-#include "world/restored_object.h"
+#include "history/restored_object.h"
 
 namespace shardkeep::detail {
 

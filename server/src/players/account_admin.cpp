@@ -1,20 +1,12 @@
 // The admin commands on accounts.
-#include "admin/admin_commands.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
 #include "players/password.h"
 #include "players/player_admin.h"
 #include "players/player_session.h"
-#include "schema/value_json.h"
 
 namespace shardkeep::detail {
 namespace {
-
-std::string JsonText(std::optional<std::string_view> text) {
-  std::string json = text ? "" : "null";
-  if (text) AppendJsonString(json, *text);
-  return json;
-}
 
 Ref<Mobile> OnlineCharacterOf(const Shard& shard, const Account& account) {
   for (const Ref<Mobile>& character : account.Characters()) {
@@ -23,24 +15,24 @@ Ref<Mobile> OnlineCharacterOf(const Shard& shard, const Account& account) {
   return nullptr;
 }
 
-std::string AccountJson(const Account& account, Ref<Mobile> playing) {
-  std::vector<std::string> characters;
+Facts AccountFacts(const Account& account, Ref<Mobile> playing) {
+  Table characters;
   for (const Ref<Mobile>& character : account.Characters()) {
-    characters.push_back(Concat(R"({"serial":)", ToNumber(character.Id().serial),
-                                R"(,"generation":)", character.Id().generation, R"(,"name":)",
-                                JsonText(character->Name()), R"(,"playing":)",
-                                character == playing ? "true" : "false", "}"));
+    characters.Add({{"serial", Cell::Of(character.Id())},
+                    {"generation", Cell::GenerationOf(character.Id())},
+                    {"name", Cell::Text(character->Name())},
+                    {"playing", Cell::Bool(character == playing)}});
   }
-  const bool is_banned = account.IsBanned();
-  const Ban ban = is_banned ? *account.ban : Ban();
-  return Concat(R"({"name":)", JsonText(account.name), R"(,"online":)", playing ? "true" : "false",
-                R"(,"staff_level":)",
-                account.staff_level.empty() ? "null" : JsonText(account.staff_level), R"(,"gold":)",
-                account.gold, R"(,"banned":)", is_banned ? "true" : "false", R"(,"banned_until":)",
-                ban.until ? JsonText(FormatTime(*ban.until)) : "null", R"(,"ban_reason":)",
-                ban.reason.empty() ? "null" : JsonText(ban.reason), R"(,"has_imported_hash":)",
-                IsImportedHash(account.password_hash) ? "true" : "false", R"(,"characters":[)",
-                Join(characters, ","), "]}");
+  const Ban ban = account.IsBanned() ? account.ban.value_or(Ban()) : Ban();
+  return {{"name", Cell::Text(account.name)},
+          {"online", Cell::Bool(static_cast<bool>(playing))},
+          {"staff_level", Cell::TextOrNull(account.staff_level)},
+          {"gold", Cell::Integer(account.gold)},
+          {"banned", Cell::Bool(account.IsBanned())},
+          {"banned_until", ban.until ? Cell::Of(*ban.until) : Cell::Null()},
+          {"ban_reason", Cell::TextOrNull(ban.reason)},
+          {"has_imported_hash", Cell::Bool(IsImportedHash(account.password_hash))},
+          {"characters", Cell::Json(characters.Json())}};
 }
 
 std::string AccountText(const Account& account, Ref<Mobile> playing) {
@@ -55,8 +47,9 @@ std::string AccountText(const Account& account, Ref<Mobile> playing) {
   return text;
 }
 
-std::string ListAccounts(Shard& shard, const AdminRequest& request) {
-  const std::string wanted = Lowercase(request.Get("name"));
+std::string ListAccounts(const AdminCall& call) {
+  Shard& shard = ShardOf(call);
+  const std::string wanted = Lowercase(call.Get("name"));
   std::vector<std::string> entries;
   std::size_t count = 0;
   for (const Ref<Section>& section : shard.SectionsUnder("accounts")) {
@@ -64,58 +57,61 @@ std::string ListAccounts(Shard& shard, const AdminRequest& request) {
     if (!account) continue;
     ++count;
     const Ref<Mobile> playing = OnlineCharacterOf(shard, *account);
-    if ((request.Has("online") && !playing) ||
+    if ((call.Has("online") && !playing) ||
         Lowercase(account->name).find(wanted) == std::string::npos)
       continue;
-    entries.push_back(request.Has("json") ? AccountJson(*account, playing)
-                                          : AccountText(*account, playing));
+    entries.push_back(call.Has("json") ? FactsJson(AccountFacts(*account, playing))
+                                       : AccountText(*account, playing));
   }
-  if (request.Has("json")) return "[" + Join(entries, ",\n") + "]\n";
+  if (call.Has("json")) return "[" + Join(entries, ",\n") + "]\n";
   return Concat(Join(entries, ""), count, count == 1 ? " account, " : " accounts, ",
                 shard.OnlineCount(), " online; registration is ",
                 shard.FindSection(ClosedRegistration::kPath) ? "closed\n" : "open\n");
 }
 
-std::string ResetPassword(Shard& shard, const AdminRequest& request) {
-  const Ref<Account> account = FindAccount(shard, request.Get("account"));
-  DismissPlayers(shard, {account}, "an administrator has reset your password");
-  account.Edit()->password_hash = request.Get("hash");
+std::string ResetPassword(const AdminCall& call) {
+  const Ref<Account> account = FindAccount(call);
+  call.players.Dismiss({account}, "an administrator has reset your password");
+  account.Edit()->password_hash = call.Get("hash");
   return Concat("reset the password of ", Printable(account->name), "\n");
 }
 
-std::string BanAccount(Shard& shard, const AdminRequest& request) {
-  const Ref<Account> account = FindAccount(shard, request.Get("account"));
-  Ban ban{std::nullopt, request.Get("reason")};
-  if (request.Has("for"))
+std::string BanAccount(const AdminCall& call) {
+  Shard& shard = ShardOf(call);
+  const Ref<Account> account = FindAccount(call);
+  Ban ban{std::nullopt, call.Get("reason")};
+  if (call.Has("for"))
     ban.until =
-        shard.WallNow() + AsUsage("--for: ", [&] { return ParseDuration(request.Get("for")); });
-  DismissPlayers(shard, {account}, "your account is " + ban.Text());
+        shard.WallNow() + AsUsage("--for: ", [&] { return ParseDuration(call.Get("for")); });
+  call.players.Dismiss({account}, "your account is " + ban.Text());
   account.Edit()->ban = ban;
   return Printable(Concat(account->name, " is ", ban.Text())) + "\n";
 }
 
-std::string Unban(Shard& shard, const AdminRequest& request) {
-  const Editor<Account> account = FindAccount(shard, request.Get("account")).Edit();
+std::string Unban(const AdminCall& call) {
+  const Editor<Account> account = FindAccount(call).Edit();
   if (!account->IsBanned()) throw Error(Printable(account->name) + " is not banned");
   account->ban.reset();
   return Printable(account->name) + " is no longer banned\n";
 }
 
-std::string Erase(Shard& shard, const AdminRequest& request) {
-  const Ref<Account> account = FindAccount(shard, request.Get("account"));
+std::string Erase(const AdminCall& call) {
+  Shard& shard = ShardOf(call);
+  const Ref<Account> account = FindAccount(call);
   const std::string listed = AccountText(*account, nullptr);
-  if (!request.Has("apply"))
+  if (!call.Has("apply"))
     return Concat("would erase this account, with its characters and all that they hold:\n", listed,
                   "To do it, add --apply.\n");
-  DismissPlayers(shard, {account}, "an administrator has erased your account");
+  call.players.Dismiss({account}, "an administrator has erased your account");
   EraseAccount(shard, account);
   return Concat("erased this account, with its characters and all that they held:\n", listed,
                 "Restore points, backups and the ledger keep it until they are pruned: see "
                 "docs/accounts.md.\n");
 }
 
-std::string SetRegistration(Shard& shard, const AdminRequest& request) {
-  const std::string state = request.Get("state");
+std::string SetRegistration(const AdminCall& call) {
+  Shard& shard = ShardOf(call);
+  const std::string state = call.Get("state");
   if (state == "close" || state == "closed") {
     shard.SectionAt<ClosedRegistration>(ClosedRegistration::kPath);
     return "registration is closed\n";
@@ -125,33 +121,56 @@ std::string SetRegistration(Shard& shard, const AdminRequest& request) {
   return "registration is open\n";
 }
 
-}  // namespace
-
-void AddAccountAdmin(Shard& shard, HostExtras& extras) {
-  for (const auto& [name, handler] : {std::pair("accounts", &ListAccounts),
-                                      {"reset-password", &ResetPassword},
-                                      {"ban", &BanAccount},
-                                      {"unban", &Unban},
-                                      {"erase", &Erase},
-                                      {"registration", &SetRegistration}}) {
-    extras.admin_commands[name] = [&shard, run = handler](const AdminRequest& request) {
-      return run(shard, request);
-    };
-    extras.commands_saved_first.insert(name);  // Or a crash could let a stolen password back in.
-  }
-  extras.before_admin_set = [](Ref<Entity> entity, std::string_view field) {
-    if (entity.As<Account>() && field == "password_hash")
-      throw Error(
-          "password_hash holds a hash, so that would lock the player out; use admin "
-          "reset-password");
-  };
-}
-
-std::string AddNewPassword(AdminRequest& request) {
+// In the admin command's own process, so that the server neither waits for a hash nor sees a
+// password.
+AdminReply SendNewPassword(AdminRequest request, const AdminClient& client) {
   const std::string password = RandomPassword();
   request.arguments["hash"] = HashPassword(password);
   if (request.Get("hash").empty()) throw Error("there is too little memory to hash a password");
-  return password;
+  AdminReply reply = client.send(request);
+  if (!reply.output.empty()) reply.output += "the new password is " + password + "\n";
+  return reply;
+}
+
+}  // namespace
+
+void AddAccountCommands(AdminCommands& commands) {
+  // Or a crash could let a stolen password back in.
+  constexpr unsigned kSavedFirst = AdminCommand::kSavedFirst;
+  const Parameter account = AccountParameter();
+  commands.push_back({{"accounts",
+                       "List the accounts, with their characters and who is online",
+                       "--online",
+                       {{"--online", "Only those that are logged in"},
+                        {"--name=TEXT", "Only those whose names contain this"},
+                        {"--json", "Print JSON"}}},
+                      ListAccounts});
+  commands.push_back(
+      {{"reset-password", "Give an account a new, random password, and print it", "ann", {account}},
+       ResetPassword,
+       kSavedFirst,
+       SendNewPassword});
+  commands.push_back({{"ban",
+                       "Disconnect a player, and refuse their logins",
+                       "ann --for 7d --reason duping",
+                       {account,
+                        {"--for=DURATION", "The default is until it is lifted"},
+                        {"--reason=TEXT", "The player is told it"}}},
+                      BanAccount,
+                      kSavedFirst});
+  commands.push_back({{"unban", "Lift a ban", "ann", {account}}, Unban, kSavedFirst});
+  commands.push_back({{"erase",
+                       "Delete an account, with its characters and all that they hold",
+                       "ann --apply",
+                       {account, ApplyParameter()}},
+                      Erase,
+                      kSavedFirst});
+  commands.push_back({{"registration",
+                       "Let new players register, or stop them",
+                       "close",
+                       {{"state", "Either open or close"}}},
+                      SetRegistration,
+                      kSavedFirst});
 }
 
 }  // namespace shardkeep::detail

@@ -1,8 +1,8 @@
-#include "players/account_changes.h"
-
+// What going back must not undo: who may log in, and with what rights.
 #include "base/usage_error.h"
+#include "history/restored_object.h"
 #include "players/account.h"
-#include "world/restored_object.h"
+#include "players/server.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -112,12 +112,14 @@ std::vector<std::string> Apply(World& world, const LatestAccounts& latest) {
 
 }  // namespace
 
-void KeepAccountChanges(HostCore& host, const SnapshotView& left) {
+// Gives the world the passwords, bans, erasures, demotions and closed registration of `left`, the
+// newest snapshot that it is leaving behind. It logs each.
+void Server::KeepAccountChanges(const SnapshotView& left) {
   const LatestAccounts latest = ReadLatestAccounts(left);
   std::vector<std::string> lines;
   const std::optional<ActionFailure> failure =
       host.actions.Run({.name = "keep account changes", .may_change_totals = true},
-                       [&] { lines = Apply(host.RequireWorld("accounts"), latest); });
+                       [&] { lines = Apply(shard, latest); });
   if (failure) {
     throw UsageError(Concat(
         "the bans, erasures and new passwords since that snapshot cannot be kept: ", failure->cause,

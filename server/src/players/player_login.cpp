@@ -4,7 +4,7 @@
 #include "base/words.h"
 #include "players/password.h"
 #include "players/player_session.h"
-#include "world/importer.h"
+#include "runuo/importer.h"
 
 namespace shardkeep::detail {
 namespace {

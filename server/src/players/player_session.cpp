@@ -29,7 +29,7 @@ PlayerSession::PlayerSession(Server& server, LineConnection& connection)
       connection_(connection),
       output_(connection, server.host.confirmer, kLimits.send_queue),
       turns_(server.host.config.commands_per_second * kBurstSeconds) {
-  if (server.host.extras.maintenance) {
+  if (server.host.mode.maintenance) {
     RefuseAndClose("the server is closed for maintenance; try again later");
   } else if (server.sessions.size() >= server.host.config.max_connections) {
     RefuseAndClose("the server is full; try again later");

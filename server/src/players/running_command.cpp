@@ -38,7 +38,7 @@ void RunningCommand::Run(const Step& step) {
                   line_.text,    std::move(reply_lines_), this};
   std::string answer;
   const std::optional<ActionFailure> failure = server_.ActConfirmed(
-      {line_.name, line_.character, line_.account, Action::Kind::kCommand}, line_.level,
+      {line_.name, line_.character, line_.account}, line_.level,
       [&] {
         const std::uint64_t changes = server_.shard.ChangeCount();
         answer = step(command);

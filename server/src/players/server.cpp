@@ -3,7 +3,6 @@
 #include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
-#include "players/account_changes.h"
 #include "players/player_admin.h"
 #include "players/player_session.h"
 #include "players/world_setup.h"
@@ -31,10 +30,13 @@ std::function<Result(Arguments...)> OnShard(
 
 }  // namespace
 
-Server::Server(const Game& its_game, const ServeOptions& options)
-    : game(its_game), host(shard, HostOptionsFrom(options.host), ExtrasFrom(options)) {
+Server::Server(const Game& its_game, ServeOptions options)
+    : game(its_game),
+      flags(std::move(options)),
+      host(shard, HostOptionsFrom(flags.host),
+           {game.name + " serve", flags.maintenance, flags.offline}, *this, CommandsOfServer()) {
   shard.server_ = this;
-  if (options.port && !game.text_port)
+  if (flags.port && !game.text_port)
     throw UsageError("this game opens no port for players, so --port does nothing");
 }
 
@@ -89,29 +91,24 @@ void Server::Receive(const Arrival& arrival) {
   if (game.on_arrival) game.on_arrival(shard, arrival);
 }
 
-HostExtras Server::ExtrasFrom(const ServeOptions& options) {
-  HostExtras extras{.serve_command = game.name + " serve",
-                    .maintenance = options.maintenance,
-                    .offline = options.offline};
-  extras.adjust_config = [port = options.port](Config& config) {
-    if (port) config.listen.port = *port;
-    const std::size_t files = RaiseFileLimit();
-    config.max_connections = static_cast<std::uint32_t>(
-        std::min<std::size_t>(config.max_connections, files - std::min(kReservedFiles, files / 2)));
-  };
-  AddPlayerAdmin(shard, extras);
-  AddAccountAdmin(shard, extras);
-  if (!options.undoes_account_changes)
-    extras.after_going_back = [this](const SnapshotView& left) { KeepAccountChanges(host, left); };
-  if (game.text_port)
-    extras.count_players = [this] { return PlayerCounts{sessions.size(), shard.OnlineCount()}; };
-  extras.dismiss_players = [this] {
-    for (PlayerSession* session : sessions) session->Dismiss("the server is stopping");
-  };
-  extras.finish_commands = [this] {
-    AwaitLaterReplies(kWaitForOtherThreads, [this] { host.mailbox->RunPosted(); });
-  };
-  return extras;
+void Server::AdjustConfig(Config& config) {
+  if (flags.port) config.listen.port = *flags.port;
+  const std::size_t files = RaiseFileLimit();
+  config.max_connections = static_cast<std::uint32_t>(
+      std::min<std::size_t>(config.max_connections, files - std::min(kReservedFiles, files / 2)));
+}
+
+std::optional<PlayerCounts> Server::Count() const {
+  if (!game.text_port) return std::nullopt;
+  return PlayerCounts{sessions.size(), shard.OnlineCount()};
+}
+
+void Server::DismissAll() {
+  for (PlayerSession* session : sessions) session->Dismiss("the server is stopping");
+}
+
+void Server::FinishCommands() {
+  AwaitLaterReplies(kWaitForOtherThreads, [this] { host.mailbox->RunPosted(); });
 }
 
 void Server::CheckConfirmations() const {
@@ -143,13 +140,12 @@ void Server::ListenForPlayers(const Address& address) {
 
 int Server::Run() {
   CheckConfirmations();
-  host.RefuseIfServed();
   // The port is taken before the load, so that a busy one fails at once and writes nothing.
   const std::optional<Address> address =
       game.text_port ? std::optional(BindPlayerPort()) : std::nullopt;
   host.Start();
   if (address) ListenForPlayers(*address);
-  if (host.extras.maintenance)
+  if (host.mode.maintenance)
     host.log.Warning(
         "in maintenance: time stands still, no timer or system runs, and no player is let in");
   host.log.Info(address ? "listening on " + address->Text() : "running, with no port for players");
@@ -201,7 +197,7 @@ void Server::RunTimersAndSystems() {
 
 void Server::Tick(EventLoop::Clock::time_point due) {
   if (host.IsStopping()) return;
-  if (!host.extras.maintenance) RunTimersAndSystems();
+  if (!host.mode.maintenance) RunTimersAndSystems();
   host.EndTick(host.config.tick, due);
   const EventLoop::Clock::time_point now = EventLoop::Clock::now();
   if (now >= next_housekeeping_) Housekeep(now);

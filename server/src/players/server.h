@@ -19,12 +19,12 @@ struct ServeOptions {
 
 // A host with players. Everything here is the game thread's, which also runs the event loop:
 // commands are handled as they arrive, between ticks.
-class Server {
+class Server final : private Players {
  public:
-  Server(const Game& its_game, const ServeOptions& options);
+  Server(const Game& its_game, ServeOptions options);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
-  ~Server();
+  ~Server() override;
 
   // Loads the world and serves it until it is stopped. Returns the exit status.
   int Run();
@@ -42,6 +42,7 @@ class Server {
   }
 
   const Game& game;
+  const ServeOptions flags;
   EventLoop loop;  // Before the host, whose threads post to it.
   Shard shard;
   HostCore host;
@@ -53,8 +54,19 @@ class Server {
   std::map<const RunningCommand*, std::string> half_done;
 
  private:
+  void AdjustConfig(Config& config) override;
+  [[nodiscard]] std::optional<PlayerCounts> Count() const override;
+  void BeforeSet(Ref<Entity> entity, std::string_view field) override;
+  void Dismiss(const std::vector<Ref<Entity>>& entities, const std::string& reason) override;
+  std::string Reclaim(Ref<Entity> section, ObjectId deleted, Ref<Entity> replacement) override;
+  [[nodiscard]] std::set<std::string> Conflicts() const override;
+  [[nodiscard]] std::optional<std::set<ObjectId>> Belongings() const override;
+  [[nodiscard]] bool KeepsAccountChanges() const override { return !flags.undoes_account_changes; }
+  void KeepAccountChanges(const SnapshotView& left) override;
+  void DismissAll() override;
+  void FinishCommands() override;
+
   HostOptions HostOptionsFrom(HostOptions options);
-  HostExtras ExtrasFrom(const ServeOptions& options);
   void SeeOff(Departure& departure);
   void Receive(const Arrival& arrival);
   void CheckConfirmations() const;

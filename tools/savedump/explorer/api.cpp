@@ -4,8 +4,8 @@
 #include "base/os/mapping.h"
 #include "base/time_text.h"
 #include "base/words.h"
+#include "context.h"
 #include "grammar.h"
-#include "output.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -86,13 +86,7 @@ HttpResponse JsonResponse(int status, std::string json) {
 }
 
 HttpResponse ErrorResponse(int status, const std::string& cause) {
-  return JsonResponse(status, FactsJson({{"error", Cell::Text(cause)}}) + "\n");
-}
-
-bool Api::IsSlow(std::string_view command) {
-  constexpr std::array<std::string_view, 7> kSlow = {"diff", "economy", "find",  "history",
-                                                     "log",  "stats",   "verify"};
-  return std::ranges::count(kSlow, command) > 0;
+  return JsonResponse(status, detail::FactsJson({{"error", Cell::Text(cause)}}) + "\n");
 }
 
 void Api::DropUnused() {
@@ -110,7 +104,7 @@ HttpResponse Api::Answer(const std::string& command, const HttpRequest& request)
     HttpResponse response = JsonResponse(200, std::move(context.answer));
     response.headers.emplace_back("Savedump-Exit-Status", detail::Concat(status));
     if (!context.notes.empty())
-      response.headers.emplace_back("Savedump-Notes", PercentEncoded(context.notes));
+      response.headers.emplace_back("Savedump-Notes", detail::PercentEncoded(context.notes));
     return response;
   } catch (const std::exception& error) {
     return ErrorResponse(StatusFor(error), error.what());

@@ -3,11 +3,14 @@
 
 #include <atomic>
 
-#include "explorer/http_server.h"
+#include "command/http_server.h"
 #include "options.h"
-#include "save_cache.h"
+#include "saves/save_cache.h"
 
 namespace shardkeep::savedump {
+
+using detail::HttpRequest;
+using detail::HttpResponse;
 
 HttpResponse JsonResponse(int status, std::string json);
 HttpResponse ErrorResponse(int status, const std::string& cause);
@@ -16,9 +19,6 @@ HttpResponse ErrorResponse(int status, const std::string& cause);
 class Api {
  public:
   explicit Api(Options served) : served_(std::move(served)) {}
-
-  // Whether the command may take a pass over the world, or over its history.
-  static bool IsSlow(std::string_view command);
 
   HttpResponse Answer(const std::string& command, const HttpRequest& request);
 

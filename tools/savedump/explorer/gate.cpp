@@ -48,14 +48,14 @@ std::string WithoutPort(const std::string& host) {
 Gate::Gate(const Options& options)
     : has_token_file_(!options.token_file.empty()),
       token_(has_token_file_ ? ReadToken(options.token_file) : MakeToken()) {
-  if (!has_token_file_ && !IsLoopback(options.host)) {
+  if (!has_token_file_ && !detail::IsLoopback(options.host)) {
     throw UsageError(detail::Concat("--host ", detail::Printable(options.host),
                                     " is not a loopback address, so it needs --token-file"));
   }
 }
 
 std::optional<Gate::Refusal> Gate::Check(const HttpRequest& request, Wanted wanted) const {
-  if (!has_token_file_ && !IsLoopback(WithoutPort(request.Header("Host"))))
+  if (!has_token_file_ && !detail::IsLoopback(WithoutPort(request.Header("Host"))))
     return Refusal{403,
                    "the Host header must be localhost or a loopback address, unless the explorer "
                    "has a --token-file"};

@@ -5,10 +5,12 @@
 // With a token from a file, any address and any name will do.
 #pragma once
 
-#include "explorer/http_server.h"
+#include "command/http_server.h"
 #include "options.h"
 
 namespace shardkeep::savedump {
+
+using detail::HttpRequest;
 
 class Gate {
  public:

@@ -3,17 +3,19 @@
 #include "base/os/mapping.h"
 #include "base/os/paths.h"
 #include "base/os/process.h"
+#include "context.h"
 #include "explorer/api.h"
 #include "explorer/gate.h"
 #include "explorer/page_files.h"
-#include "layout_file.h"
-#include "output.h"
-#include "save.h"
+#include "grammar.h"
+#include "runuo/layout_file.h"
+#include "saves/save.h"
 
 namespace shardkeep::savedump {
 namespace {
 
 constexpr std::string_view kApiPath = "/api/";
+constexpr std::size_t kMostConnections = 256;  // docs/explorer.md gives this too.
 
 // The browser is to run nothing but our files, and to take no text for markup.
 constexpr const char* kContentPolicy =
@@ -40,12 +42,12 @@ std::string SettingsFor(const std::string& path, const Context& context) {
   const SaveKind kind = KindOfSave(path);
   if (kind == SaveKind::kDirectory || kind == SaveKind::kBaseFile) OpenStore(path, context);
   const std::string whole_path = detail::FullPath(path);
-  return FactsJson({{"kind", Cell::Text(ToText(kind))},
-                    {"path", Cell::Text(path)},
-                    {"path_for_shell", Cell::Text(detail::ShellWord(whole_path))}});
+  return detail::FactsJson({{"kind", Cell::Text(ToText(kind))},
+                            {"path", Cell::Text(path)},
+                            {"path_for_shell", Cell::Text(detail::ShellWord(whole_path))}});
 }
 
-class Explorer final : public HttpSite {
+class Explorer final : public detail::HttpSite {
  public:
   Explorer(const Options& options, const Context& context)
       : api(options), gate_(options), settings_(SettingsFor(options.path, context)) {}
@@ -53,7 +55,7 @@ class Explorer final : public HttpSite {
   [[nodiscard]] Pace PaceOf(const HttpRequest& request) const override {
     if (!request.path.starts_with(kApiPath) || gate_.Check(request, Gate::Wanted::kData))
       return Pace::kInstant;
-    return Api::IsSlow(request.path.substr(kApiPath.size())) ? Pace::kSlow : Pace::kQuick;
+    return IsSlowCommand(request.path.substr(kApiPath.size())) ? Pace::kSlow : Pace::kQuick;
   }
 
   HttpResponse Answer(const HttpRequest& request) override {
@@ -88,11 +90,13 @@ int Serve(const Options& options, Context& context) {
   detail::PreferOneHeap();  // Any thread may make an index, and each heap would keep room for one.
   runuo::LoadLayoutFile(options.layout);  // So that a mistake in it is reported now.
   Explorer explorer(options, context);
-  HttpServer server(options.host, options.port);
+  detail::HttpServer server(options.host, options.port, kMostConnections,
+                            "To have the system pick a port: --port 0");
   const std::string invitation =
       detail::Concat("\nOpen http://", server.Address(), "/", explorer.Fragment(),
                      " in a browser. Ctrl-C stops it.");
-  context.Note("listening on " + server.Address() + (IsLoopback(options.host) ? invitation : ""));
+  context.Note("listening on " + server.Address() +
+               (detail::IsLoopback(options.host) ? invitation : ""));
   server.Run(explorer, [&] {
     explorer.api.DropUnused();
     if (!is_asked_to_stop()) return false;

@@ -4,7 +4,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
-#include "schema/codec.h"
+#include "record/codec.h"
 #include "store/block_format.h"
 #include "world/saved_names.h"
 

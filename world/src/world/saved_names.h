@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "schema/layout.h"
+#include "record/layout.h"
 
 namespace shardkeep::detail {
 

@@ -1,0 +1,266 @@
+// From the verdicts and the draft to a plan, and its report.
+#include "base/wrapping.h"
+#include "history/entry_text.h"
+#include "history/referrers.h"
+#include "history/revert.h"
+#include "history/revert_selection.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::size_t kMostLinesOfAKind = 200;
+
+bool IsRecordOfRestoring(const Layout& layout) {
+  return layout.HasLayer(saved::kReplacement.layer);
+}
+
+// The draft's record, in which links that the ledger gave lead to what has taken their targets'
+// places.
+std::string WithLinksFollowed(DraftWorld& draft, ObjectId id, ByteSpan stored) {
+  SplitRecord object = draft.Find(id).value();
+  const Layout& layout = draft.codec.LayoutAt(object.layout);
+  const SplitRecord untouched = stored.empty() ? SplitRecord() : draft.codec.Split(stored);
+  const bool is_all_new = stored.empty() || untouched.layout != object.layout;
+  const Rewrite follow{[&](ObjectId link) {
+    const ObjectId latest = draft.Follow(link);
+    return draft.Has(latest) ? latest : link;
+  }};
+  for (std::size_t i = 0; i < layout.field_count && !IsRecordOfRestoring(layout); ++i) {
+    if (is_all_new || untouched.cells[i] != object.cells[i])
+      object.cells[i] = draft.codec.Rewritten(layout.At(i), object.cells[i], follow);
+  }
+  return draft.codec.Join(object);
+}
+
+void ListSteps(DraftWorld& draft, RevertPlan& plan) {
+  for (const auto& [id, record] : draft.AllChanges()) {
+    const ByteSpan stored = draft.stored.Find(id).value_or(Record()).bytes;
+    Change::Step step{id, std::string(AsText(stored)),
+                      record.empty() ? "" : WithLinksFollowed(draft, id, stored)};
+    if (step.before == step.after) continue;
+    if (record.empty()) {
+      plan.removals.push_back(std::move(step));
+    } else if (stored.empty()) {
+      plan.revivals.push_back(std::move(step));
+    } else {
+      plan.alterations.push_back(std::move(step));
+    }
+  }
+  const std::size_t count = plan.removals.size() + plan.revivals.size() + plan.alterations.size();
+  if (count > kMostObjectsReverted) {
+    throw Error(Concat("that would change ", count, " objects, and one revert takes at most ",
+                       kMostObjectsReverted, "; revert a part at a time, the newest first"));
+  }
+}
+
+std::set<ObjectId> RevivedIn(const RevertPlan& plan) {
+  std::set<ObjectId> revived;
+  for (const Change::Step& step : plan.revivals) revived.insert(step.id);
+  return revived;
+}
+
+// Deleting an object leaves the links to it as they are, so the ledger does not know who has them.
+void ListReferrers(const Snapshot& snapshot, RevertPlan& plan) {
+  std::set<ObjectId> settled;
+  for (const auto* steps : {&plan.removals, &plan.alterations}) {
+    for (const Change::Step& step : *steps) settled.insert(step.id);
+  }
+  plan.referrers = FindReferrers(snapshot, RevivedIn(plan));
+  std::erase_if(plan.referrers, [&](ObjectId id) { return settled.contains(id); });
+}
+
+// A player who logs in after their character was deleted gets a new one.
+void FindDisplaced(LedgerView& ledger, DraftWorld& draft, const RevertSelection& selection,
+                   RevertPlan& plan) {
+  std::set<ObjectId> mobiles = RevivedIn(plan);
+  std::erase_if(mobiles, [](ObjectId id) { return KindOf(id.serial) != EntityKind::kMobile; });
+  if (mobiles.empty()) return;
+  ledger.ForEach({.after = plan.reverts.back()}, [&](const LedgerEntry& entry) {
+    for (const ObjectChange& change : entry.changes) {
+      if (KindOf(change.id.serial) != EntityKind::kSection || !selection.Stands(entry.id) ||
+          change.kind != ObjectChange::Kind::kChanged)
+        continue;
+      for (const CellChange& changed : change.cells) {
+        const Layout::Cell& cell = draft.codec.LayoutAt(change.layout).At(changed.cell);
+        if (cell.field == nullptr || changed.before.is_secret) continue;
+        const Value before = draft.codec.Decode(cell, changed.before);
+        if (mobiles.contains(LinkOf(&before))) plan.displaced.emplace_back(change.id, before.id);
+      }
+    }
+  });
+}
+
+void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, RevertPlan& plan) {
+  plan.reverts.push_back(entry.id);
+  for (const QuantityFlow& flow : entry.flows) {
+    ConservedTotal::Flow& reversed = plan.flows[flow.quantity];
+    reversed = {WrappingPlus(reversed.minted, flow.burned),
+                WrappingPlus(reversed.burned, flow.minted)};
+  }
+  if (constexpr std::string_view kTimer = "timer "; entry.action.starts_with(kTimer))
+    plan.fired.emplace(draft.Follow(entry.actor), entry.action.substr(kTimer.size()));
+  for (const ObjectChange& change : entry.changes) {
+    plan.goes_back_to[draft.Follow(change.id)] = entry.time;
+    for (const CellChange& cell : change.cells) {
+      if (cell.is_amount)
+        plan.amounts.emplace(draft.Follow(change.id),
+                             draft.codec.LayoutAt(change.layout).At(cell.cell).key);
+    }
+  }
+}
+
+std::string ReasonsText(const Verdict& verdict) {
+  constexpr std::size_t kMostShown = 5;
+  std::string text;
+  for (const Verdict::Reason& reason :
+       std::span(verdict.reasons).first(std::min(verdict.reasons.size(), kMostShown))) {
+    const auto blockers =
+        std::span(reason.blockers).first(std::min(reason.blockers.size(), kMostShown));
+    text += Concat("                ", reason.text, blockers.empty() ? "" : "; see #",
+                   Join(blockers, ", #"),
+                   blockers.size() < reason.blockers.size() ? " and more" : "", "\n");
+  }
+  if (verdict.reasons.size() > kMostShown)
+    text += Concat("                and ", verdict.reasons.size() - kMostShown, " more reasons\n");
+  return text;
+}
+
+std::string VerdictText(DraftWorld& draft, const Verdict& verdict, bool applies) {
+  const std::string headline =
+      HeadlineOf(*verdict.entry, [&](ObjectId id) { return draft.TitleOf(id); });
+  switch (verdict.kind) {
+    case Verdict::Kind::kReverted:
+      return Concat(applies ? "reverted      " : "would revert  ", headline,
+                    verdict.is_by_cascade ? "  (cascade)\n" : "\n");
+    case Verdict::Kind::kBlocked:
+      return Concat("blocked       ", headline, "\n", ReasonsText(verdict));
+    case Verdict::Kind::kRevertedBefore:
+      return Concat("left          ", headline, "  (reverted already, by #", verdict.reverted_by,
+                    ")\n");
+    default:
+      return Concat("left          ", headline, "  (it changed no object)\n");
+  }
+}
+
+void ReportVerdicts(DraftWorld& draft, const std::vector<Verdict>& verdicts, bool applies,
+                    RevertPlan& plan) {
+  std::map<Verdict::Kind, std::size_t> counts;
+  std::size_t left_out = 0;
+  for (const Verdict& verdict : verdicts) {
+    if (++counts[verdict.kind] <= kMostLinesOfAKind) {
+      plan.report += VerdictText(draft, verdict, applies);
+    } else {
+      ++left_out;
+    }
+  }
+  if (left_out > 0) plan.report += Concat("and ", left_out, " older transactions\n");
+  plan.blocked = counts[Verdict::Kind::kBlocked];
+}
+
+// Those that lie in no other of them, without the library's own records. If there are too many, the
+// last has no ID, and counts the rest.
+std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
+    DraftWorld& draft, const std::vector<Change::Step>& steps) {
+  std::vector<std::pair<ObjectId, std::string>> named;
+  std::set<ObjectId> all;
+  for (const Change::Step& step : steps) all.insert(step.id);
+  std::size_t count = 0;
+  for (const Change::Step& step : steps) {
+    const Record record{step.id, AsBytes(step.after.empty() ? step.before : step.after)};
+    const Identity object = Identity::Of(draft.codec.Schema(), record);
+    if (IsRecordOfRestoring(draft.codec.LayoutOf(record.bytes)) || all.contains(object.parent) ||
+        ++count > kMostLinesOfAKind)
+      continue;
+    named.emplace_back(
+        step.id, object.TitleAndAmount() + (object.children.empty() ? "" : ", with what it holds"));
+  }
+  if (count > kMostLinesOfAKind)
+    named.emplace_back(ObjectId(), Concat(count - kMostLinesOfAKind, " more"));
+  return named;
+}
+
+// "amount 2000 -> 100, moves into Bag 0x40000005:1", for what a game master would weigh.
+std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
+  const SplitRecord now = draft.codec.Split(AsBytes(step.before));
+  const SplitRecord wanted = draft.codec.Split(AsBytes(step.after));
+  if (now.layout != wanted.layout) return "its class";
+  const Layout& map = draft.codec.LayoutAt(now.layout);
+  const ObjectId parent = draft.ParentOf(wanted);
+  std::vector<std::string> parts;
+  if (parent != draft.ParentOf(now))
+    parts.push_back(parent == ObjectId() ? "out of its holder" : "into " + draft.TitleOf(parent));
+  for (std::size_t i = 0; i < map.field_count; ++i) {
+    const Layout::Cell& cell = map.At(i);
+    if (now.cells[i] == wanted.cells[i] || cell.Is(saved::kParent) || cell.Is(saved::kChildren) ||
+        cell.Is(saved::kLastMoved))
+      continue;
+    const std::optional<std::int64_t> before = draft.codec.IntegerIn(cell, now.cells[i]);
+    const std::optional<std::int64_t> after = draft.codec.IntegerIn(cell, wanted.cells[i]);
+    parts.push_back(Printable(cell.key) +
+                    (before && after ? Concat(" ", *before, " -> ", *after) : ""));
+  }
+  return Join(parts, ", ");
+}
+
+// ", held by Player 0x00000004:1", once the revert is done.
+std::string OwnerText(DraftWorld& draft, ObjectId id) {
+  constexpr int kMostHolders = 32;
+  ObjectId owner = id;
+  for (int i = 0; i < kMostHolders; ++i) {
+    const std::optional<SplitRecord> object = draft.Find(owner);
+    if (!object || draft.ParentOf(*object) == ObjectId()) break;
+    owner = draft.ParentOf(*object);
+  }
+  return owner == id ? "" : ", held by " + draft.TitleOf(owner);
+}
+
+void ReportAlterations(DraftWorld& draft, bool applies, RevertPlan& plan) {
+  std::size_t count = 0;
+  for (const Change::Step& step : plan.alterations) {
+    const std::string what = DescribeAlteration(draft, step);
+    if (what.empty() || ++count > kMostLinesOfAKind) continue;
+    plan.report += Concat(applies ? "changed       " : "would change  ", draft.TitleOf(step.id),
+                          OwnerText(draft, step.id), ": ", what, "\n");
+  }
+  if (count > kMostLinesOfAKind)
+    plan.report += Concat("and ", count - kMostLinesOfAKind, " more objects\n");
+}
+
+}  // namespace
+
+RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
+                      const RevertRequest& request) {
+  const SnapshotView view = store.Open(snapshot);
+  const LedgerQuery query(request.filters, store);
+  LedgerView ledger(store, view.Info(), query.Start());
+  RevertPlan plan;
+  plan.layouts = view.Schema();
+  plan.reviver = std::make_unique<Reviver>(world, plan.layouts, request.services);
+  DraftWorld draft(view);
+  RevertSelection selection(ledger, draft, world.Types(), *plan.reviver, request.blanks_secrets);
+  const std::vector<Verdict> verdicts = selection.Run(query, request.cascades);
+  for (const Verdict& verdict : verdicts) {
+    if (verdict.kind == Verdict::Kind::kReverted) AddToPlan(draft, *verdict.entry, plan);
+    for (const Verdict::Reason& reason : verdict.reasons)
+      plan.may_cascade = plan.may_cascade || (!request.cascades && !reason.blockers.empty());
+  }
+  ListSteps(draft, plan);
+  ListReferrers(draft.stored, plan);
+  FindDisplaced(ledger, draft, selection, plan);
+
+  for (const std::string& gap : ledger.Gaps()) plan.report += Concat("Note: ", gap, ".\n");
+  if (verdicts.empty()) plan.report += Concat("Note: ", ledger.WhyNothingMatches(), ".\n");
+  for (const EntryId id : verdicts.empty() ? std::set<EntryId>() : query.ids) {
+    if (std::ranges::none_of(verdicts,
+                             [&](const Verdict& verdict) { return verdict.entry->id == id; }))
+      plan.report += Concat("Note: no entry #", id, " matches.\n");
+  }
+  ReportVerdicts(draft, verdicts, request.applies, plan);
+  ReportAlterations(draft, request.applies, plan);
+  for (const auto& [id, description] : DescribeOutermost(draft, plan.removals))
+    plan.report += Concat(request.applies ? "deleted       " : "would delete  ", description, "\n");
+  plan.named_revivals = DescribeOutermost(draft, plan.revivals);
+  return plan;
+}
+
+}  // namespace shardkeep::detail

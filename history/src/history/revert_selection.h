@@ -1,0 +1,69 @@
+// Which transactions a revert takes back.
+//
+// It tries the chosen ones in a draft, newest first. What blocks one is found in the later entries
+// of the objects at fault, and those are read from the ledger only when they are needed. So the
+// trial is repeated until it has needed nothing new and, with a cascade, has added no transaction.
+#pragma once
+
+#include "history/take_back_entry.h"
+#include "ledger/ledger_query.h"
+
+namespace shardkeep::detail {
+
+// The most that one revert takes on, since the game waits while it is carried out.
+inline constexpr std::size_t kMostObjectsReverted = 250'000;
+
+struct Verdict {
+  enum class Kind : std::uint8_t { kReverted, kBlocked, kRevertedBefore, kChangedNothing };
+  struct Reason {
+    std::string text;
+    std::vector<EntryId> blockers;  // None if no transaction in the ledger is to blame.
+  };
+
+  const LedgerEntry* entry = nullptr;
+  Kind kind = Kind::kReverted;
+  bool is_by_cascade = false;
+  EntryId reverted_by = 0;
+  std::vector<Reason> reasons{};
+};
+
+class RevertSelection {
+ public:
+  RevertSelection(LedgerView& ledger, DraftWorld& draft, const Registry& types,
+                  const Reviver& reviver, bool blanks_secrets);
+
+  // Returns a verdict on each, newest first, and leaves the draft as they leave the world. The
+  // verdicts point into this.
+  std::vector<Verdict> Run(const LedgerQuery& query, bool cascades);
+
+  // After Run: whether an entry's changes are still in the world.
+  [[nodiscard]] bool Stands(EntryId id) const { return !taken_back_by_.contains(id); }
+
+ private:
+  void Choose(const LedgerQuery& query);
+  const LedgerEntry& Keep(const LedgerEntry& entry);
+  std::vector<Verdict> TryUntilAllIsKnown();
+  std::vector<Verdict> Try();
+  bool ReadWantedHistories();
+  Verdict::Reason Explain(const LedgerEntry& entry, const Obstacle& obstacle);
+  std::vector<EntryId> Blockers(const LedgerEntry& entry, const Obstacle& obstacle);
+  bool Cascade(const std::vector<Verdict>& verdicts);
+  bool DropNeedlessCascade(const std::vector<Verdict>& verdicts);
+
+  LedgerView& ledger_;
+  DraftWorld& draft_;
+  EntryReverter reverter_;
+
+  std::map<EntryId, LedgerEntry, std::greater<>> entries_;
+  std::size_t changes_kept_ = 0;
+  std::set<EntryId> chosen_;
+  std::set<EntryId> cascaded_;
+  std::set<std::pair<EntryId, EntryId>> blocks_;  // What was blocked, and by what.
+  std::map<EntryId, EntryId> taken_back_by_;      // In the trial; by 0 for this revert.
+
+  // The changes of each object that follow the first chosen entry, oldest first.
+  std::map<ObjectId, std::vector<std::pair<EntryId, const ObjectChange*>>> histories_;
+  std::set<ObjectId> wanted_histories_;
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,211 @@
+#include "history/take_back_entry.h"
+
+#include "history/entry_text.h"
+#include "history/restored_object.h"
+
+namespace shardkeep::detail {
+
+// Every outcome is worked out before any is put, so that all of them see the same links.
+std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
+  if (entry.is_partial) {
+    return {{Obstacle::Cause::kOther,
+             {},
+             "it also changed what the ledger cannot hold, such as an unsaved object or too many "
+             "at once"}};
+  }
+  const auto is_of_transfer = [&](const ObjectChange& change) {
+    return draft_.codec.LayoutAt(change.layout).HasLayer(saved::kTransferLayer);
+  };
+  if (std::ranges::any_of(entry.changes, is_of_transfer)) {
+    return {{Obstacle::Cause::kOther,
+             {},
+             "it is part of a move between worlds, which only another admin transfer can undo"}};
+  }
+  outcomes_.clear();
+  relinked_.clear();
+  revived_sections_.clear();
+  std::set<ObjectId> added;
+  for (auto change = entry.changes.rbegin(); change != entry.changes.rend(); ++change) {
+    // The first to use a state chart records its outline, and all who use it later need that.
+    if (change->kind != ObjectChange::Kind::kRemoved &&
+        draft_.codec.LayoutAt(change->layout).HasLayer(saved::kOutlines.layer))
+      continue;
+    try {
+      if (change->kind == ObjectChange::Kind::kChanged) {
+        UndoChange(*change);
+      } else if (change->kind == ObjectChange::Kind::kAdded) {
+        added.insert(change->id);
+        UndoAddition(entry, *change);
+      } else {
+        UndoRemoval(*change, added.contains(change->id));
+      }
+    } catch (const Error& error) {
+      const bool is_removal = change->kind == ObjectChange::Kind::kRemoved;
+      obstacles_.push_back({is_removal ? Obstacle::Cause::kOther : Obstacle::Cause::kChanged,
+                            draft_.Follow(change->id), error.what()});
+    }
+  }
+  if (obstacles_.empty()) {
+    for (auto& [id, record] : outcomes_) draft_.Put(id, std::move(record));
+    CheckLinks();
+    if (!obstacles_.empty()) draft_.Undo();
+    draft_.Commit();
+  }
+  return std::exchange(obstacles_, {});
+}
+
+std::optional<SplitRecord> EntryReverter::Require(const ObjectChange& change, ObjectId id) {
+  std::optional<SplitRecord> object = draft_.Find(id);
+  if (!object) {
+    obstacles_.push_back({Obstacle::Cause::kRemoved, id,
+                          Concat("this ", Printable(draft_.codec.LayoutAt(change.layout).Name()),
+                                 " has been deleted since")});
+  }
+  return object;
+}
+
+void EntryReverter::UndoChange(const ObjectChange& change) {
+  const ObjectId id = draft_.Follow(change.id);
+  std::optional<SplitRecord> object = Require(change, id);
+  if (!object) return;
+  const std::size_t obstacles_before = obstacles_.size();
+  fields_.TakeBack(change, id, *object, obstacles_);
+  if (obstacles_.size() != obstacles_before) return;
+  outcomes_.emplace_back(id, draft_.codec.Join(*object));
+  if (FindCellChange(draft_.codec, change, saved::kParent) != nullptr) relinked_.push_back(id);
+}
+
+// What the ledger does not record, such as a monster's steps, does not keep it in the world.
+void EntryReverter::UndoAddition(const LedgerEntry& entry, const ObjectChange& change) {
+  const ObjectId id = draft_.Follow(change.id);
+  const std::optional<SplitRecord> object = Require(change, id);
+  if (!object) return;
+  for (const Layout::Cell* cell : fields_.FieldsChangedSince(change, *object)) {
+    if (!IsPlaceOrAmount(*cell) && !was_changed_(entry, id, cell->key)) continue;
+    obstacles_.push_back({Obstacle::Cause::kChanged, id, ChangedSinceText(*cell), cell->key});
+  }
+  outcomes_.emplace_back(id, "");
+}
+
+// The ledger lacks the secrets of an erased account, and of what was deleted before format 3.
+SplitRecord EntryReverter::AsItWas(const ObjectChange& removal) {
+  const Layout& map = draft_.codec.LayoutAt(removal.layout);
+  SplitRecord object{removal.layout, Cells(map.cells.size())};
+  for (const CellChange& changed : removal.cells) {
+    const Layout::Cell& cell = map.At(changed.cell);
+    CellValue& value = object.cells[changed.cell] = changed.before;
+    if (cell.Is(saved::kChildren))
+      value = draft_.codec.Rewritten(cell, value, {[&](ObjectId id) { return draft_.Follow(id); }});
+    if (!value.is_secret || !value.bytes.empty()) continue;
+    const TypeKind kind = cell.field->type.kind;
+    const bool is_counted = kind == TypeKind::kString || kind == TypeKind::kBytes ||
+                            kind == TypeKind::kList || kind == TypeKind::kSet ||
+                            kind == TypeKind::kMap;
+    if (cell.field->role != FieldRole::kSecret ||
+        !(is_counted || kind <= TypeKind::kFloat || kind == TypeKind::kOptional)) {
+      throw Error(Concat("its ", Printable(cell.key),
+                         " holds secrets, so the ledger does not have it; try admin restore"));
+    }
+    if (!blanks_secrets_) {
+      throw Error(Concat("its ", Printable(cell.key),
+                         " is a secret that the ledger does not have; ",
+                         "with --blank-secrets it comes back empty"));
+    }
+    OwningEncoder out;
+    if (is_counted) {
+      out.Varint(0);
+    } else {
+      EncodeText(kind == TypeKind::kOptional ? "null" : "0", cell.field->type, nullptr, out);
+    }
+    value.bytes = AsText(out.Bytes());
+  }
+  return object;
+}
+
+void EntryReverter::UndoRemoval(const ObjectChange& change, bool was_replaced) {
+  const ObjectId id = was_replaced ? draft_.Follow(change.id) : change.id;
+  if (!was_replaced && (draft_.Has(id) || draft_.Follow(id) != id)) {
+    obstacles_.push_back({Obstacle::Cause::kAdded, draft_.Follow(id),
+                          Concat("it has been brought back already, in the place of ", id)});
+    return;
+  }
+  std::string record = draft_.codec.Join(AsItWas(change));
+  reviver_.Check(AsBytes(record));
+  if (KindOf(id.serial) == EntityKind::kItem) relinked_.push_back(id);
+  if (KindOf(id.serial) == EntityKind::kSection) {
+    const std::string path =
+        Identity::Of(draft_.codec.Schema(), {id, AsBytes(record)}).name.value_or("");
+    if (!path.empty()) revived_sections_.emplace_back(id, path);
+  }
+  outcomes_.emplace_back(id, std::move(record));
+}
+
+void EntryReverter::CheckLinks() {
+  for (const auto& [id, path] : revived_sections_) {
+    if (const std::optional<ObjectId> other = draft_.SectionAt(path, id))
+      obstacles_.push_back({Obstacle::Cause::kAdded, *other,
+                            path.starts_with(saved::kRestoredFolder)
+                                ? "what it names has been brought back another way since"
+                                : "it has the path of one that would come back"});
+  }
+  std::set<ObjectId> sound;
+  for (const ObjectId id : relinked_) {
+    const SplitRecord item = draft_.Find(id).value();
+    const ObjectId parent = draft_.ParentOf(item);
+    if (parent.serial == Serial{}) continue;
+    if (!draft_.Has(parent)) {
+      obstacles_.push_back(
+          {Obstacle::Cause::kRemoved, parent, Concat("it is gone, and held ", id)});
+    } else if (KindOf(parent.serial) == EntityKind::kMobile) {
+      CheckLayerIsFree(id, item, parent);
+    } else if (obstacles_.empty()) {
+      CheckNotWithinItself(id, sound);
+    }
+  }
+}
+
+// `sound` has those that are known to lead to an outermost holder.
+void EntryReverter::CheckNotWithinItself(ObjectId item, std::set<ObjectId>& sound) {
+  std::set<ObjectId> chain;
+  for (ObjectId at = item; !sound.contains(at);) {
+    const std::optional<SplitRecord> object = draft_.Find(at);
+    if (!object) break;
+    if (!chain.insert(at).second) {
+      chain.erase(item);
+      for (const ObjectId holder : chain) {
+        obstacles_.push_back({Obstacle::Cause::kChanged, holder,
+                              Concat("it has been put inside ", item, " since"),
+                              std::string(saved::kParent.name)});
+      }
+      return;
+    }
+    at = draft_.ParentOf(*object);
+  }
+  sound.merge(chain);
+}
+
+// As Item::WornLayer.
+std::int64_t EntryReverter::WornLayerOf(const SplitRecord& item) {
+  const auto numbers_in = [&](const SavedField& field) {
+    const Layout& layout = draft_.codec.LayoutAt(item.layout);
+    const std::size_t cell = layout.Find(field).value();
+    return draft_.codec.FirstNumbersIn(layout.At(cell), item.cells[cell]);
+  };
+  const auto [x, y, z] = numbers_in(saved::kLocation);
+  return z == saved::kLayerIsInX ? x : numbers_in(saved::kLayer)[0];
+}
+
+void EntryReverter::CheckLayerIsFree(ObjectId item, const SplitRecord& object, ObjectId wearer) {
+  const std::int64_t layer = WornLayerOf(object);
+  if (layer == 0) return;
+  for (const ObjectId other : draft_.LinksIn(draft_.Find(wearer).value(), saved::kChildren)) {
+    const std::optional<SplitRecord> worn = other == item ? std::nullopt : draft_.Find(other);
+    // Two that were on one layer before the transaction, as an import may have them, are no news.
+    if (!worn || WornLayerOf(*worn) != layer || std::ranges::count(relinked_, other) > 0) continue;
+    obstacles_.push_back({Obstacle::Cause::kChanged, other,
+                          Concat("it is worn where ", item, " was"),
+                          std::string(saved::kParent.name)});
+  }
+}
+
+}  // namespace shardkeep::detail

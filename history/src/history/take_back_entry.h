@@ -1,0 +1,51 @@
+// Takes one whole transaction back in a draft of the world, or else says why it cannot be.
+#pragma once
+
+#include <set>
+
+#include "engine/reviver.h"
+#include "history/take_back_fields.h"
+
+namespace shardkeep::detail {
+
+class EntryReverter {
+ public:
+  // Whether a transaction that stands has changed that field of the object since the entry.
+  using WasChanged = std::function<bool(const LedgerEntry&, ObjectId, const std::string& field)>;
+
+  EntryReverter(DraftWorld& draft, const Registry& types, const Reviver& reviver,
+                bool blanks_secrets, WasChanged was_changed)
+      : draft_(draft),
+        reviver_(reviver),
+        blanks_secrets_(blanks_secrets),
+        was_changed_(std::move(was_changed)),
+        fields_(draft.codec, types, [&draft](ObjectId id) { return draft.Follow(id); }) {}
+
+  // If there are any obstacles, the draft is as it was.
+  std::vector<Obstacle> TakeBack(const LedgerEntry& entry);
+
+ private:
+  std::optional<SplitRecord> Require(const ObjectChange& change, ObjectId id);
+  void UndoChange(const ObjectChange& change);
+  void UndoAddition(const LedgerEntry& entry, const ObjectChange& change);
+  void UndoRemoval(const ObjectChange& change, bool was_replaced);
+  SplitRecord AsItWas(const ObjectChange& removal);
+  void CheckLinks();
+  void CheckNotWithinItself(ObjectId item, std::set<ObjectId>& sound);
+  void CheckLayerIsFree(ObjectId item, const SplitRecord& object, ObjectId wearer);
+  std::int64_t WornLayerOf(const SplitRecord& item);
+
+  DraftWorld& draft_;
+  const Reviver& reviver_;
+  bool blanks_secrets_;
+  WasChanged was_changed_;
+  FieldReverter fields_;
+
+  // Of the entry in hand.
+  std::vector<Obstacle> obstacles_;
+  std::vector<std::pair<ObjectId, std::string>> outcomes_;  // As DraftWorld::Put takes them.
+  std::vector<ObjectId> relinked_;                          // The items that get another parent.
+  std::vector<std::pair<ObjectId, std::string>> revived_sections_;  // With their paths.
+};
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,183 @@
+#include "history/take_back_fields.h"
+
+#include <shardkeep/persist/error.h>
+
+#include "base/concat.h"
+#include "base/words.h"
+#include "base/wrapping.h"
+#include "record/layer_text.h"
+#include "record/value_text.h"
+
+namespace shardkeep::detail {
+namespace {
+
+using Cause = Obstacle::Cause;
+
+std::string FieldPhrase(const Layout::Cell& cell) {
+  return cell.field == nullptr ? "it" : "its " + Printable(cell.key);
+}
+
+// Equal for equal values, whatever the order of a set or a map. That changes when its keys are
+// links, and their targets come back under new IDs.
+std::string CanonicalForm(const Value& value) {
+  if (value.field != nullptr && !value.present) return "-";
+  const auto is = [&](TypeKind kind) { return value.type != nullptr && value.type->kind == kind; };
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < value.items.size(); ++i) {
+    if (!is(TypeKind::kMap) || i % 2 == 0) items.emplace_back();
+    items.back() += CanonicalForm(value.items[i]);
+  }
+  if (is(TypeKind::kSet) || is(TypeKind::kMap)) std::ranges::sort(items);
+  return Concat("(", value.layout != nullptr ? value.layout->Name() : "", " ", value.bits, " ",
+                value.id, " ", value.text.size(), " ", value.text, Join(items, ""), ")");
+}
+
+// When they are due does not count, since a revert gives them more time.
+std::set<std::string_view> NamesOfTimers(const Value& timers) {
+  std::set<std::string_view> names;
+  for (const Value& timer : timers.items) names.insert(timer.items.at(0).text);
+  return names;
+}
+
+// Returns false if this is no amount, or is not there to be counted.
+bool TakeBackAmount(Codec codec, const CellChange& changed, const Layout::Cell& cell, ObjectId id,
+                    CellValue& value, std::vector<Obstacle>& obstacles) {
+  const std::optional<std::int64_t> before = codec.IntegerIn(cell, changed.before);
+  const std::optional<std::int64_t> after = codec.IntegerIn(cell, changed.after);
+  const std::optional<std::int64_t> now = codec.IntegerIn(cell, value);
+  if (!(changed.is_amount || cell.Is(saved::kAmount)) || !before || !after || !now) return false;
+  const std::int64_t gained = WrappingMinus(*after, *before);
+  const std::int64_t result = WrappingMinus(*now, gained);
+  if (gained > 0 && result < 0) {
+    obstacles.push_back({Cause::kLowered, id,
+                         Concat(FieldPhrase(cell), " is ", *now, ", which is less than the ",
+                                gained, " to take back"),
+                         cell.key, WrappingMinus(0, result)});
+    return true;
+  }
+  OwningEncoder out;
+  if (Codec::Encode(cell.field->type, static_cast<long double>(result), out)) {
+    value.bytes = AsText(out.Bytes());
+  } else {
+    obstacles.push_back({Cause::kChanged, id,
+                         Concat(FieldPhrase(cell), " cannot be as much as ", result), cell.key});
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string ChangedSinceText(const Layout::Cell& cell) {
+  if (cell.field == nullptr) return "it has changed since";
+  return Concat("its field ", Printable(cell.key), " has changed since");
+}
+
+std::optional<std::size_t> FieldReverter::SameCell(const Layout& then, std::size_t cell,
+                                                   const Layout& now) const {
+  if (&then == &now) return cell;
+  const Layout::Cell& old = then.At(cell);
+  const auto is_flag_of_its_layer = [&](const Layout::Cell& other) {
+    return other.field == nullptr && other.layer->name == old.layer->name &&
+           other.layer->version == old.layer->version;
+  };
+  if (old.field == nullptr) {  // A layer's flags lie together.
+    const auto first_then = std::ranges::find_if(then.cells, is_flag_of_its_layer);
+    const auto first_now = std::ranges::find_if(now.cells, is_flag_of_its_layer);
+    if (first_now == now.cells.end()) return std::nullopt;
+    return cell - static_cast<std::size_t>(first_then - then.cells.begin()) +
+           static_cast<std::size_t>(first_now - now.cells.begin());
+  }
+  const std::optional<std::size_t> found = now.Find({old.layer->name, old.field->name});
+  if (!found || now.At(*found).layer->version == old.layer->version) return found;
+  // An Upgrade may have given the same number another meaning.
+  const Step& field = *now.At(*found).field;
+  const TypeInfo* const type = FindType(types_, old.layer->name);
+  const bool is_alike = old.field->kind == StepKind::kField && field.kind == StepKind::kField &&
+                        SameType(old.field->type, field.type, types_);
+  return is_alike && type != nullptr && type->upgrade == nullptr ? found : std::nullopt;
+}
+
+bool FieldReverter::IsSameValue(const Layout::Cell& cell, const CellValue& a, const CellValue& b) {
+  if (a == b) return true;
+  if (cell.field == nullptr || a.bytes.empty() || b.bytes.empty()) return false;
+  if (cell.Is(saved::kTimers))
+    return NamesOfTimers(codec_.Decode(cell, a)) == NamesOfTimers(codec_.Decode(cell, b));
+  const CellValue followed_a = codec_.Rewritten(cell, a, follow_);
+  const CellValue followed_b = codec_.Rewritten(cell, b, follow_);
+  if (followed_a.bytes.size() != followed_b.bytes.size()) return false;
+  return CanonicalForm(codec_.Decode(cell, followed_a)) ==
+         CanonicalForm(codec_.Decode(cell, followed_b));
+}
+
+void FieldReverter::TakeBackChildren(const ChildrenChange& change, const Layout::Cell& cell,
+                                     CellValue& value) {
+  ChildrenChange followed = change;
+  for (ChildrenChange::Leaver& leaver : followed.left) leaver.id = follow_.link(leaver.id);
+  for (ObjectId& id : followed.came) id = follow_.link(id);
+  value = Codec::CellOfLinks(cell, detail::TakeBack(followed, codec_.LinksIn(cell, value)));
+}
+
+void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecord& object,
+                             std::vector<Obstacle>& obstacles) {
+  const Layout& then = codec_.LayoutAt(change.layout);
+  const Layout& now = codec_.LayoutAt(object.layout);
+  const auto find_cell = [&](std::size_t cell) {
+    const std::optional<std::size_t> found = SameCell(then, cell, now);
+    if (!found) {
+      obstacles.push_back({Cause::kOther, id,
+                           Concat(FieldPhrase(then.At(cell)),
+                                  " was recorded under another class, or another version of it")});
+    }
+    return found;
+  };
+  for (const CellChange& changed : change.cells) {
+    const std::optional<std::size_t> index = find_cell(changed.cell);
+    if (!index) continue;
+    const Layout::Cell& cell = now.At(*index);
+    CellValue& value = object.cells[*index];
+    if (changed.before.is_secret || changed.after.is_secret) {
+      obstacles.push_back(
+          {Cause::kOther, id, FieldPhrase(cell) + " is secret, so the ledger does not have it"});
+    } else if (IsSameValue(cell, value, changed.after)) {
+      value = changed.before;
+    } else if (!cell.Is(saved::kLastMoved) &&
+               !TakeBackAmount(codec_, changed, cell, id, value, obstacles)) {
+      obstacles.push_back({Cause::kChanged, id, ChangedSinceText(cell), cell.key});
+    }
+  }
+  if (!change.children) return;
+  if (const std::optional<std::size_t> index = find_cell(change.children->cell))
+    TakeBackChildren(*change.children, now.At(*index), object.cells[*index]);
+}
+
+std::vector<const Layout::Cell*> FieldReverter::FieldsChangedSince(const ObjectChange& change,
+                                                                   const SplitRecord& object) {
+  const Layout& then = codec_.LayoutAt(change.layout);
+  const Layout& now = codec_.LayoutAt(object.layout);
+  Cells made(then.cells.size());
+  for (const CellChange& cell : change.cells) {
+    static_cast<void>(then.At(cell.cell));  // Which refuses a number that the layout lacks.
+    made[cell.cell] = cell.after;
+  }
+  const auto children_in = [&](const Layout::Cell& cell, const CellValue& value) {
+    std::vector<ObjectId> children = codec_.LinksIn(cell, value);
+    for (ObjectId& child : children) child = follow_.link(child);
+    std::ranges::sort(children);
+    return children;
+  };
+  std::vector<const Layout::Cell*> changed;
+  for (std::size_t old = 0; old < then.field_count; ++old) {
+    const std::optional<std::size_t> index = SameCell(then, old, now);
+    if (!index) continue;
+    const Layout::Cell& cell = now.At(*index);
+    const CellValue& value = object.cells[*index];
+    if (cell.Is(saved::kLastMoved) || value == made[old]) continue;
+    const bool is_same = cell.Is(saved::kChildren)
+                             ? children_in(cell, value) == children_in(cell, made[old])
+                             : !made[old].is_secret && IsSameValue(cell, value, made[old]);
+    if (!is_same) changed.push_back(&cell);
+  }
+  return changed;
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,116 @@
+#include "admin/admin_call.h"
+
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "base/words.h"
+#include "host/host_core.h"
+
+namespace shardkeep::detail {
+
+AdminCall::AdminCall(HostCore& its_host, const AdminCommand& declared, AdminRequest request,
+                     Respond its_respond)
+    : AdminRequest(std::move(request)),
+      host(its_host),
+      world(host.world),
+      options(host.options),
+      mode(host.mode),
+      players(host.players),
+      directory(host.config.data),
+      respond(std::move(its_respond)),
+      declared_(declared) {}
+
+void AdminCall::Start() const {
+  Run([&] {
+    const std::uint64_t changes = world.ChangeCount();
+    const AdminOutput output = declared_.run(*this);
+    if (!output) return;
+    const bool saves_first = host.config.confirm != Confirmation::kNone ||
+                             host.confirmer.IsFailing(Confirmation::kNone) ||
+                             (declared_.traits & AdminCommand::kSavedFirst) != 0;
+    if (saves_first && world.ChangeCount() != changes) return RespondWhenSaved(*output);
+    world.AfterCommit([reply = respond, text = *output] { reply({0, text}); });
+  });
+}
+
+void AdminCall::Run(const std::function<void()>& step) const {
+  if (host.IsStopping()) return respond({1, "", "the server is stopping"});
+  int status = 1;
+  const Action action{.name = "admin " + Printable(words.empty() ? command : words.front()),
+                      .kind = Action::Kind::kAdmin,
+                      .staff = &staff,
+                      .may_change_totals = (declared_.traits & AdminCommand::kKeepsTotals) == 0};
+  const std::optional<ActionFailure> failure = host.actions.Run(action, [&] {
+    try {
+      step();
+    } catch (const UsageError&) {
+      status = 2;
+      throw;
+    }
+  });
+  if (failure) respond({status, "", failure->refusal});
+}
+
+void AdminCall::RunLater(const std::function<void()>& step) const {
+  world.AfterCommit([*this, step] { host.mailbox->Post([*this, step] { Run(step); }); });
+}
+
+void AdminCall::RunOffTheGameThread(BackgroundWorker::Job work) const {
+  host.admin_worker.Submit([reply = respond, work = std::move(work)]() -> Mailbox::Task {
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      const int status = dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+      return [reply, status, cause = std::string(error.what())] { reply({status, "", cause}); };
+    }
+  });
+}
+
+void AdminCall::RespondWhenSaved(const std::string& output) const {
+  world.AfterCommit([*this, output] {
+    host.Save({}, [*this, output](const SnapshotResult& result) {
+      if (host.replication.IsReplaced())
+        return respond(
+            {1, output, "that will not last: another server has taken this one's place"});
+      if (result.Saved()) return respond({0, output});
+      respond({1, output, "that is done, but not saved yet: " + result.error});
+    });
+    world.WhenDurable([](SnapshotNumber) {});  // So that it need not wait for a tick.
+  });
+}
+
+void AdminCall::SaveThen(const SnapshotRequest& request, const std::string& failure,
+                         const Database::SnapshotCallback& go_on, const std::string& output) const {
+  host.Save(request, [reply = respond, failure, go_on, output](const SnapshotResult& result) {
+    result.Saved() ? go_on(result) : reply({1, output, failure + result.error});
+  });
+}
+
+bool AdminCall::IsDryRun() const {
+  return Has("dry-run") || (declared_.declaration.Takes("--apply") && !Has("apply"));
+}
+
+std::string AdminCall::RunOrTry(const std::function<std::string()>& change) const {
+  if (!IsDryRun()) return change();
+  struct Tried : std::exception {};
+  std::string output;
+  try {
+    world.Transact({.action = "dry run"}, [&] {
+      output = change();
+      throw Tried();
+    });
+  } catch (const Tried&) {  // NOLINT(bugprone-empty-catch): it is thrown only to undo.
+  }
+  return output;
+}
+
+void AdminCall::RefuseNewConflicts(const std::function<void()>& change) const {
+  const std::set<std::string> before = players.Conflicts();
+  change();
+  for (const std::string& conflict : players.Conflicts()) {
+    if (!before.contains(conflict)) throw LateRefusal{conflict + "\n  Nothing was changed."};
+  }
+}
+
+World& AdminCall::RequireWorld() const { return host.RequireWorld("admin " + command); }
+
+}  // namespace shardkeep::detail

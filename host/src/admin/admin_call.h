@@ -1,0 +1,116 @@
+// The admin commands, and what each is given.
+#pragma once
+
+#include "admin/admin_protocol.h"
+#include "command/command.h"
+#include "host/background_worker.h"
+#include "host/players.h"
+
+namespace shardkeep::detail {
+
+class AdminCall;
+class HostCore;
+
+// How a host has been started, beyond its HostOptions.
+struct HostMode {
+  std::string serve_command{};  // For advice: "shardkeep serve".
+  bool maintenance = false;
+  bool offline = false;  // Then it is for RunOffline only.
+};
+
+// The `admin` program's side of a command.
+struct AdminClient {
+  std::string directory;
+  bool is_offline;
+  std::function<AdminReply(const AdminRequest&)> send;
+};
+
+// A command's output. One that has none yet responds by itself, now or later.
+using AdminOutput = std::optional<std::string>;
+inline constexpr std::nullopt_t kRespondsItself = std::nullopt;
+
+// All that there is to say of one command, for the `admin` program and for the server alike.
+struct AdminCommand {
+  enum Traits : std::uint8_t {
+    kNeedsServer = 1,  // It cannot be given with --offline.
+    kSavedFirst = 2,   // Its change is saved before the answer, whatever the config says.
+    kKeepsTotals = 4,  // It must mint and burn, as game code must.
+  };
+
+  CommandDeclaration declaration;
+  std::function<AdminOutput(const AdminCall&)> run;  // In a transaction, on the game thread.
+  unsigned traits = 0;
+
+  // In the place of just sending the request.
+  std::function<AdminReply(AdminRequest, const AdminClient&)> in_client{};
+};
+using AdminCommands = std::vector<AdminCommand>;
+
+// Those that every host has. Each of the others adds its own to a list.
+AdminCommands CommandsOfHost();
+void AddObjectCommands(AdminCommands& commands);
+void AddParcelCommands(AdminCommands& commands);
+void AddRevertCommand(AdminCommands& commands);
+void AddRestoreCommand(AdminCommands& commands);
+void AddTimerCommand(AdminCommands& commands);
+void AddRunCommand(AdminCommands& commands);
+
+inline constexpr const char* kSnapshotHelp =
+    R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")";
+inline Parameter IdParameter() {
+  return {"serial", "The whole ID, as SERIAL:GENERATION, since serials are reused"};
+}
+inline Parameter DryRunParameter() { return {"--dry-run", "Only say what it would do"}; }
+inline Parameter ApplyParameter() {
+  return {"--apply", "Do it; without this, only show what would be done"};
+}
+
+// One request that is being carried out, with the means to do that. It is the game thread's. A
+// command that goes on later takes a copy along.
+class AdminCall : public AdminRequest {
+ public:
+  AdminCall(HostCore& its_host, const AdminCommand& declared, AdminRequest request,
+            Respond its_respond);
+
+  void Start() const;
+
+  // Runs `step` as one transaction, and responds with the cause if it throws.
+  void Run(const std::function<void()>& step) const;
+
+  // The same, once the open transaction has committed and the game has had a turn.
+  void RunLater(const std::function<void()>& step) const;
+
+  // Runs `work` on a worker's thread, and then what it returns on the game thread. If it throws,
+  // responds with the cause.
+  void RunOffTheGameThread(BackgroundWorker::Job work) const;
+
+  // Responds with `output` once the change that has just been made is on disk.
+  void RespondWhenSaved(const std::string& output) const;
+
+  // Takes a snapshot, and then goes on. If that fails, responds with `failure` and the cause.
+  void SaveThen(const SnapshotRequest& request, const std::string& failure,
+                const Database::SnapshotCallback& go_on, const std::string& output = "") const;
+
+  [[nodiscard]] bool IsDryRun() const;
+
+  // Runs `change`, and in a dry run undoes it.
+  std::string RunOrTry(const std::function<std::string()>& change) const;
+
+  // Runs `change`, and refuses it if it has made a conflict among the accounts.
+  void RefuseNewConflicts(const std::function<void()>& change) const;
+
+  World& RequireWorld() const;  // NOLINT(modernize-use-nodiscard)
+
+  HostCore& host;  // For the commands on the host itself. The others need only what follows.
+  Database& world;
+  const HostOptions& options;
+  const HostMode& mode;
+  Players& players;
+  const std::string directory;
+  const Respond respond;
+
+ private:
+  const AdminCommand& declared_;
+};
+
+}  // namespace shardkeep::detail

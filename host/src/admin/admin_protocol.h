@@ -1,0 +1,64 @@
+// What passes over the admin socket: one line of JSON each way. It is private to one release, whose
+// `admin` command is the interface.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/os/process.h"
+#include "ledger/entry.h"
+#include "net/event_loop.h"
+
+namespace shardkeep::detail {
+
+inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256} << 20U,
+                                         std::chrono::minutes(5)};
+
+// Its words are the game's to parse.
+inline constexpr const char* kRunCommand = "run";
+
+struct AdminRequest {
+  std::string command;
+  std::map<std::string, std::string> arguments;  // A flag that was given has an empty value.
+  std::vector<std::string> words{};  // For `run`: the game's command, and its arguments.
+  std::string claimed_user{};        // SUDO_USER, which anyone can set.
+  StaffMember staff{};
+
+  // Sets `staff`. The claim counts only where the kernel knows of no login, and is marked so.
+  void Identify(const UserOfProcess& sender);
+
+  [[nodiscard]] bool Has(const std::string& name) const { return arguments.contains(name); }
+  [[nodiscard]] std::string Get(const std::string& name) const {
+    return Has(name) ? arguments.at(name) : "";
+  }
+};
+
+struct AdminReply {
+  int status = 0;  // The client's exit status.
+  std::string output{};
+  std::string error{};
+};
+
+// Sends the reply, now or later, from the game thread.
+using Respond = std::function<void(const AdminReply&)>;
+
+std::string FormatAdminRequest(const AdminRequest& request);
+std::string FormatAdminReply(const AdminReply& reply);
+
+// These throw Error.
+AdminRequest ParseAdminRequest(std::string_view line);
+AdminReply ParseAdminReply(std::string_view line);
+
+// Sends one request to the server of a data directory, and waits for its reply.
+AdminReply CallAdmin(const std::string& directory, const AdminRequest& request,
+                     std::optional<std::chrono::seconds> patience = std::nullopt);
+
+// The newest snapshot that the server has synced.
+SnapshotNumber AskForDurableSnapshot(const std::string& directory);
+
+// Whether a server answers on that directory's socket.
+bool IsServed(const std::string& directory);
+
+}  // namespace shardkeep::detail

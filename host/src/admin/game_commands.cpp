@@ -1,0 +1,94 @@
+#include "admin/game_commands.h"
+
+#include <algorithm>
+
+#include "base/concat.h"
+#include "base/usage_error.h"
+#include "base/words.h"
+#include "engine/ledger_notes.h"
+
+namespace shardkeep::detail {
+namespace {
+
+std::string UsageOf(const GameAdminCommand& command) {
+  return std::string(Trim(Concat("admin run ", command.name, " ", command.usage)));
+}
+
+// A game's output may quote a player.
+std::string SafeLines(std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    lines += Printable(line) + "\n";
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+bool IsCommandName(const std::string& name) {
+  return !name.empty() && name == Lowercase(name) && name.find_first_of(" \t") == std::string::npos;
+}
+
+bool FitsUsage(std::size_t arguments, std::string_view usage) {
+  const std::vector<std::string_view> names = Split(usage);
+  std::size_t required = 0;
+  std::ptrdiff_t open_brackets = 0;
+  for (const std::string_view name : names) {
+    if (open_brackets == 0 && !name.starts_with('[')) ++required;
+    open_brackets += std::ranges::count(name, '[') - std::ranges::count(name, ']');
+  }
+  const bool takes_any_more = !names.empty() && names.back().find("...") != std::string_view::npos;
+  return arguments >= required && (arguments <= names.size() || takes_any_more);
+}
+
+void CheckGameAdminCommands(const std::vector<GameAdminCommand>& commands) {
+  for (const GameAdminCommand& command : commands) {
+    const auto refuse = [&](std::string_view cause) {
+      throw UsageError(
+          Concat("the game adds the admin command \"", Printable(command.name), "\", ", cause));
+    };
+    if (!IsCommandName(command.name) || command.name.starts_with('-'))
+      refuse("which must be one word in lower case");
+    if (std::ranges::count(commands, command.name, &GameAdminCommand::name) > 1)
+      refuse("which it has added twice");
+    if (!command.run) refuse("with no function");
+  }
+}
+
+namespace {
+
+// With no words, it lists them.
+std::string AdminRun(const AdminCall& call) {
+  const std::vector<GameAdminCommand>& commands = call.options.admin_commands;
+  std::vector<std::string> names;
+  std::string list;
+  for (const GameAdminCommand& command : commands) {
+    names.push_back(command.name);
+    list += UsageOf(command) + "\n";
+  }
+  if (call.words.empty())
+    return commands.empty() ? "this game has no admin commands of its own\n" : list;
+  const std::string& name = call.words.front();
+  const auto command = std::ranges::find(commands, Lowercase(name), &GameAdminCommand::name);
+  if (command == commands.end()) {
+    const std::string suggestion = Suggestion(name, names);
+    throw UsageError(Concat("this game has no admin command ", Printable(name),
+                            suggestion.empty() ? "; to list them: admin run" : suggestion));
+  }
+  const std::vector<std::string> arguments(call.words.begin() + 1, call.words.end());
+  if (!FitsUsage(arguments.size(), command->usage)) throw UsageError("usage: " + UsageOf(*command));
+  NoteForLedger(call.world);  // It may act outside the world.
+  return SafeLines(command->run(arguments));
+}
+
+}  // namespace
+
+void AddRunCommand(AdminCommands& commands) {
+  commands.push_back(
+      {{kRunCommand, "Run one of the game's own commands; with no name, list them", "grant ann 50"},
+       AdminRun});
+}
+
+}  // namespace shardkeep::detail

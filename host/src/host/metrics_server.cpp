@@ -1,0 +1,42 @@
+#include "host/metrics_server.h"
+
+namespace shardkeep::detail {
+
+// Few, since their descriptors come out of those that are kept for saving.
+constexpr std::size_t kMostScrapers = 64;
+
+MetricsServer::MetricsServer(const Address& address)
+    : http_(address.host, address.port, kMostScrapers,
+            "So it cannot serve metrics. Choose another port in metrics.listen."),
+      bound_{address.host, http_.Port()} {
+  latest_.snapshots.durable_since = std::chrono::steady_clock::now();
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    http_.Run(*this, [&] { return stop.stop_requested(); });
+  });
+}
+
+void MetricsServer::Publish(const ServerStatus& status, std::chrono::milliseconds save_interval) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  latest_ = status;
+  save_interval_ = save_interval;
+}
+
+HttpResponse MetricsServer::Refusal(int status, const std::string& cause) const {
+  return {status, "text/plain; charset=utf-8", cause + "\n"};
+}
+
+HttpResponse MetricsServer::Answer(const HttpRequest& request) {
+  const auto health = [&](const std::string& illness) {
+    return illness.empty() ? Refusal(200, "ok") : Refusal(503, illness);
+  };
+  const std::lock_guard lock(mutex_);
+  if (request.path == "/metrics")
+    return {200, "text/plain; version=0.0.4; charset=utf-8", StatusPage(latest_).metrics};
+  if (request.path == "/healthz") return health(Illness(latest_, save_interval_));
+  if (request.path != "/healthz/replica") return Refusal(404, "there is no such page");
+  if (latest_.replica) return health(Illness(*latest_.replica));
+  return health(latest_.ticks.ticks == 0 ? "starting" : "no replica is configured");
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,139 @@
+// Reads, compares and rewrites records by their stored schema alone, with no C++ object.
+//
+// Beside the generated code, only the Codec knows how values are encoded. These hold:
+//
+//   - Whatever the bytes, it reads nothing beyond them and its stack stays bounded. Bytes that do
+//     not fit their layout throw DamageError.
+//   - A copy that rewrites nothing gives the same bytes, and Join undoes Split.
+//   - It has no state of its own. What it needs of a layout is made once, with that layout. So a
+//     Codec costs nothing to make, and is safe on many threads.
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "record/value.h"
+
+namespace shardkeep::detail {
+
+struct Link {
+  const Step* field;  // The outermost field that holds it.
+  ObjectId id;        // Never null.
+};
+
+// What a copy changes. Any part may be left out.
+struct Rewrite {
+  std::function<ObjectId(ObjectId)> link{};
+  std::function<std::uint32_t(std::uint32_t)> layout_number{};
+  std::chrono::milliseconds time_shift{};  // For each world time but 0, as far as it fits.
+};
+
+// One of a record's cells: see Layout::Cell.
+struct CellValue {
+  bool is_present = false;  // For a flag: whether it is set.
+  bool is_secret = false;   // It is a secret field, or has one inside.
+  std::string bytes{};
+
+  friend bool operator==(const CellValue&, const CellValue&) = default;
+};
+using Cells = std::vector<CellValue>;
+
+// A record taken apart, so that its fields can be compared, stored and replaced one by one.
+struct SplitRecord {
+  std::uint32_t layout = 0;
+  Cells cells;
+};
+
+class Codec {
+ public:
+  // `layouts` must outlive it, and may grow meanwhile.
+  explicit Codec(const Layouts& layouts) : layouts_(&layouts) {}
+  explicit Codec(Layouts&&) = delete;
+
+  [[nodiscard]] const Layouts& Schema() const { return *layouts_; }
+  [[nodiscard]] const Layout& LayoutAt(std::uint32_t number) const;
+  [[nodiscard]] std::uint32_t LayoutNumberOf(ByteSpan record) const;
+  [[nodiscard]] const Layout& LayoutOf(ByteSpan record) const;
+
+  // --- Whole records. ---
+
+  [[nodiscard]] Value Decode(ByteSpan record) const;
+  void Decode(ByteSpan record, Value& out) const;  // It reuses the memory of `out`.
+
+  // Several times as quick: it fills in only the items of `out` that are `wanted`, and appends the
+  // record's links to `links` unless that is null. It reads no further than it must for that. One
+  // `out` must always get the same `wanted`.
+  void Skim(Decoder&& record, std::span<const std::size_t> wanted, Value& out,
+            std::vector<Link>* links) const;
+
+  void AppendLinks(Decoder&& record, std::vector<Link>& links) const;
+
+  // If it does not decode, the error names the object and the field.
+  void Check(Serial serial, Decoder&& record) const;
+
+  // The field that a reader was in when it gave up at `position`. With no position, the one that
+  // does not decode. Empty if there is none.
+  [[nodiscard]] std::string FieldAtFault(ByteSpan record,
+                                         const std::byte* position = nullptr) const;
+
+  [[nodiscard]] std::string Rewritten(ByteSpan record, const Rewrite& rewrite) const;
+
+  // Adds 1 to `uses` at the number of the record's layout, and of each of its sub-objects'.
+  void CountLayouts(ByteSpan record, std::vector<std::uint64_t>& uses) const;
+
+  // --- Parts of a record, for those who read it into objects. `depth` is how many objects enclose
+  // the one that the part belongs to. ---
+
+  std::vector<Value> DecodeLayer(const Layer& layer, Decoder& in, int depth) const;
+  void CopyLayer(const Layer& layer, Decoder& in, int depth, const Rewrite& rewrite,
+                 Encoder& out) const;
+
+  // Returns the bits of a number, and otherwise 0.
+  std::uint64_t SkipField(const Step& field, Decoder& in, int depth) const;
+
+  // Stands before the value of the field that `in` stands before, even if that is its usual one.
+  static Decoder AtValue(const Step& field, Decoder in);
+
+  // For types that differ at most in their numbers and units of time. Returns false if a number has
+  // no exact equal, and `out` is then of no use.
+  bool Convert(const TypeShape& from, const TypeShape& to, Decoder& in, int depth,
+               Encoder& out) const;
+
+  // Returns false if the number has no exact equal in that type, which must be a plain number's.
+  static bool Encode(const TypeShape& type, long double number, Encoder& out);
+
+  // --- Cells. ---
+
+  [[nodiscard]] SplitRecord Split(ByteSpan record) const;
+  void Split(ByteSpan record, SplitRecord& out) const;  // It reuses the memory of `out`.
+
+  // Throws Error if the conditions among the cells call for other fields than are present.
+  [[nodiscard]] std::string Join(const SplitRecord& record) const;
+
+  // Nothing if the records are of different layouts.
+  [[nodiscard]] std::optional<std::vector<const Layout::Cell*>> FieldsThatDiffer(
+      ByteSpan one, ByteSpan other) const;
+
+  // The result points into `value`.
+  [[nodiscard]] Value Decode(const Layout::Cell& cell, const CellValue& value) const;
+  [[nodiscard]] CellValue Rewritten(const Layout::Cell& cell, const CellValue& value,
+                                    const Rewrite& rewrite) const;
+
+  // What a cell holds, in order and with any null links. One that is absent holds nothing.
+  [[nodiscard]] std::vector<ObjectId> LinksIn(const Layout::Cell& cell,
+                                              const CellValue& value) const;
+  [[nodiscard]] std::array<std::int64_t, 3> FirstNumbersIn(const Layout::Cell& cell,
+                                                           const CellValue& value) const;
+
+  // Nothing unless the field is a whole number, and is present.
+  [[nodiscard]] std::optional<std::int64_t> IntegerIn(const Layout::Cell& cell,
+                                                      const CellValue& value) const;
+
+  // For a field that is a list of links.
+  static CellValue CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links);
+
+ private:
+  const Layouts* layouts_;
+};
+
+}  // namespace shardkeep::detail

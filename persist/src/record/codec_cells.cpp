@@ -1,0 +1,239 @@
+// The part of the Codec that takes records apart, and puts them together.
+#include "base/concat.h"
+#include "base/invariant.h"
+#include "record/walk.h"
+
+namespace shardkeep::detail {
+namespace {
+
+// Learns whether a field can be its own cell as it lies, and whether it must be kept from sight.
+struct Probe : Skip {
+  struct Findings {
+    bool shares_bits = false;
+    bool has_secret = false;
+  };
+
+  void Bit(bool /*bit*/) const { found.shares_bits = true; }
+  void Field(const Step& field) const {
+    found.has_secret = found.has_secret || field.role == FieldRole::kSecret;
+  }
+
+  Findings& found;
+};
+
+struct LinkGatherer : Skip {
+  void Id(ObjectId id) const { links.push_back(id); }
+
+  std::vector<ObjectId>& links;
+};
+
+struct NumberGatherer : Skip {
+  void Number(std::uint64_t bits) const {
+    if (room.empty()) return;
+    room.front() = static_cast<std::int64_t>(bits);
+    room = room.subspan(1);
+  }
+
+  std::span<std::int64_t>& room;
+};
+
+// A cell holds a field's value, with no bit for whether that is the usual one.
+template <class Out>
+[[gnu::always_inline]] inline std::uint64_t WalkValueOf(const Step& field, Walk walk,
+                                                        Operands& operands, Out out) {
+  if (field.kind == StepKind::kLoop) return walk.Field(field, operands, out);
+  out.Field(field);
+  return walk.Read(field.type, out);
+}
+
+template <class Out>
+void WalkCell(const Layouts& layouts, const Layout::Cell& cell, const CellValue& value, Out out) {
+  SHARDKEEP_CHECK(cell.field != nullptr, "only a field's cell has a value");
+  Decoder in(AsBytes(value.bytes));
+  Operands operands = cell.field->kind == StepKind::kLoop ? OperandsFor(*cell.layer) : Operands();
+  for (const std::uint32_t operand : cell.outer_operands) {
+    const std::byte* const start = in.Position();
+    operands[operand] = in.Varint();
+    out.Bytes({start, in.Position()});
+  }
+  WalkValueOf(*cell.field, Walk(layouts, in), operands, out);
+  in.ExpectEnd();
+}
+
+// What the two actors share, as they go through the layers of one record.
+struct CellActor {
+  template <class Actor>
+  static void Run(Actor& actor) {
+    for (const LayerPtr& layer : actor.layout.layers) {
+      actor.operands = OperandsFor(*layer);
+      RunSteps(layer->steps, actor.operands, actor);
+      actor.first_field += layer->fields.size();
+    }
+  }
+
+  const Layouts& layouts;
+  const Layout& layout;
+  Encoder& out;
+  Operands operands{};
+  std::size_t first_field = 0;  // Of the layer in hand.
+};
+
+struct Splitting : CellActor {
+  bool Flag(const void* site) { return cells[layout.CellOfFlag(site)].is_present = in.Bit(); }
+
+  std::uint64_t Field(const Step& step) {
+    const Layout::Cell& cell = layout.cells[first_field + step.position];
+    CellValue& value = cells[first_field + step.position];
+    Decoder usual;
+    const bool is_usual = step.usual && !in.Bit();
+    if (is_usual) usual = Decoder(AsBytes(*step.usual));
+    Decoder& source = is_usual ? usual : in;
+    Decoder start = source;
+    Probe::Findings found;
+    const std::uint64_t bits = WalkValueOf(step, Walk(layouts, source), operands, Probe{{}, found});
+    ByteSpan bytes(start.Position(), source.Position());
+    if (found.shares_bits || !cell.outer_operands.empty()) {
+      out.Clear();
+      for (const std::uint32_t operand : cell.outer_operands) out.Varint(operands[operand]);
+      WalkValueOf(step, Walk(layouts, start), operands, Copy{{}, out, Rewrite()});
+      bytes = out.Bytes();
+    }
+    value.is_present = true;
+    value.is_secret = found.has_secret || cell.follows_secret;
+    value.bytes.clear();
+    value.bytes.append(AsText(bytes));
+    return bits;
+  }
+
+  Decoder& in;
+  Cells& cells;
+};
+
+struct Joining : CellActor {
+  bool Flag(const void* site) {
+    const bool is_set = cells[layout.CellOfFlag(site)].is_present;
+    out.Bit(is_set);
+    return is_set;
+  }
+
+  std::uint64_t Field(const Step& step) {
+    const Layout::Cell& cell = layout.cells[first_field + step.position];
+    const CellValue& value = cells[first_field + step.position];
+    if (!value.is_present) throw Error(Concat("its field ", cell.key, " would have no value"));
+    is_used[first_field + step.position] = true;
+    Decoder in(AsBytes(value.bytes));
+    for (const std::uint32_t operand : cell.outer_operands) {
+      if (in.Varint() != operands[operand])
+        throw Error(Concat("its field ", cell.key, " would not fit the fields before it"));
+    }
+    const bool is_usual = value.bytes == step.usual;
+    if (step.usual) out.Bit(!is_usual);
+    const std::uint64_t bits =
+        is_usual ? WalkValueOf(step, Walk(layouts, in), operands, Skip())
+                 : WalkValueOf(step, Walk(layouts, in), operands, Copy{{}, out, Rewrite()});
+    in.ExpectEnd();
+    return bits;
+  }
+
+  const Cells& cells;
+  std::vector<bool> is_used;
+};
+
+}  // namespace
+
+SplitRecord Codec::Split(ByteSpan record) const {
+  SplitRecord split;
+  Split(record, split);
+  return split;
+}
+
+void Codec::Split(ByteSpan record, SplitRecord& out) const {
+  Decoder in(record);
+  out.layout = ReadLayoutNumber(in, layouts_->size());
+  const Layout& layout = LayoutAt(out.layout);
+  out.cells.resize(layout.cells.size());
+  for (CellValue& value : out.cells) {
+    value.is_present = value.is_secret = false;
+    value.bytes.clear();
+  }
+  OwningEncoder scratch;
+  Splitting splitting{{*layouts_, layout, scratch}, in, out.cells};
+  CellActor::Run(splitting);
+  in.ExpectEnd();
+}
+
+std::string Codec::Join(const SplitRecord& record) const {
+  const Layout& layout = LayoutAt(record.layout);
+  SHARDKEEP_CHECK(record.cells.size() == layout.cells.size(), "a record has its layout's cells");
+  OwningEncoder out;
+  out.Varint(record.layout);
+  Joining joining{{*layouts_, layout, out}, record.cells, std::vector<bool>(layout.field_count)};
+  CellActor::Run(joining);
+  for (std::size_t i = 0; i < layout.field_count; ++i) {
+    if (record.cells[i].is_present && !joining.is_used[i])
+      throw Error(Concat("its field ", layout.cells[i].key, " would no longer be saved"));
+  }
+  return std::string(AsText(out.Bytes()));
+}
+
+std::optional<std::vector<const Layout::Cell*>> Codec::FieldsThatDiffer(ByteSpan one,
+                                                                        ByteSpan other) const {
+  const SplitRecord of_one = Split(one);
+  const SplitRecord of_other = Split(other);
+  if (of_one.layout != of_other.layout) return std::nullopt;
+  const Layout& layout = LayoutAt(of_one.layout);
+  std::vector<const Layout::Cell*> fields;
+  for (std::size_t i = 0; i < layout.field_count; ++i) {
+    if (of_one.cells[i] != of_other.cells[i]) fields.push_back(&layout.cells[i]);
+  }
+  return fields;
+}
+
+Value Codec::Decode(const Layout::Cell& cell, const CellValue& value) const {
+  Value decoded;
+  MarkAbsent(*cell.field, decoded);
+  if (value.is_present) WalkCell(*layouts_, cell, value, Build{{}, &decoded});
+  return decoded;
+}
+
+CellValue Codec::Rewritten(const Layout::Cell& cell, const CellValue& value,
+                           const Rewrite& rewrite) const {
+  if (cell.field == nullptr || value.bytes.empty()) return value;
+  OwningEncoder out;
+  WalkCell(*layouts_, cell, value, Copy{{}, out, rewrite});
+  return {true, value.is_secret, std::string(AsText(out.Bytes()))};
+}
+
+std::vector<ObjectId> Codec::LinksIn(const Layout::Cell& cell, const CellValue& value) const {
+  std::vector<ObjectId> links;
+  links.reserve(value.bytes.size() / 4);  // Few links take less.
+  if (!value.bytes.empty()) WalkCell(*layouts_, cell, value, LinkGatherer{{}, links});
+  return links;
+}
+
+std::array<std::int64_t, 3> Codec::FirstNumbersIn(const Layout::Cell& cell,
+                                                  const CellValue& value) const {
+  std::array<std::int64_t, 3> numbers{};
+  std::span<std::int64_t> room = numbers;
+  if (!value.bytes.empty()) WalkCell(*layouts_, cell, value, NumberGatherer{{}, room});
+  return numbers;
+}
+
+std::optional<std::int64_t> Codec::IntegerIn(const Layout::Cell& cell,
+                                             const CellValue& value) const {
+  if (cell.field == nullptr || cell.field->kind != StepKind::kField || value.bytes.empty())
+    return std::nullopt;
+  const TypeKind kind = cell.field->type.kind;
+  if (kind != TypeKind::kSigned && kind != TypeKind::kUnsigned) return std::nullopt;
+  return FirstNumbersIn(cell, value)[0];
+}
+
+CellValue Codec::CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links) {
+  if (links.empty() && cell.is_guarded) return {};
+  OwningEncoder out;
+  out.Varint(links.size());
+  for (const ObjectId link : links) out.Id(link);
+  return {true, false, std::string(AsText(out.Bytes()))};
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,60 @@
+// Rolling back a deploy: decodes a layer that a newer build has saved, and reads each field that
+// this build also has into its member.
+#include "base/concat.h"
+#include "record/layer_text.h"
+#include "record/read_object.h"
+
+namespace shardkeep::detail {
+namespace {
+
+void ReadConverted(GenericReader r, const Value& saved, const Step& ours,
+                   const FieldBinder::Member& member, Rollback rollback) {
+  const ReaderState& state = Access::State(r);
+  Decoder in = Codec::AtValue(*saved.field, saved.start);
+  OwningEncoder converted;
+  if (Codec(state.plans->Stored())
+          .Convert(*saved.type, ours.type, in, state.depth - 1, converted)) {
+    In(r) = Decoder(converted.Bytes());
+    member.read(r, member.address);
+  } else if (rollback != Rollback::kLostFieldsToo) {
+    throw SchemaError(Concat("a newer build has saved a value of ", saved.field->name,
+                             " that does not fit this build's ", TypeText(ours.type),
+                             "\n  Nothing was changed. To make each such value zero or empty, pass "
+                             "--reset-lost-fields."));
+  }
+}
+
+// A member whose field was skipped, or is given up, is left as T{}.
+// NOLINTNEXTLINE(misc-no-recursion): it goes as deep as this build's own loops.
+void ReadMatching(GenericReader& r, const std::vector<Value>& saved,
+                  const std::vector<const Step*>& ours, const FieldBinder& members,
+                  Rollback rollback) {
+  for (const Value& field : saved) {
+    const Step* const match = MatchField(*field.field, ours, Access::State(r).plans->Types());
+    const FieldBinder::Member* const member =
+        match != nullptr ? members.Find(match->site.slot) : nullptr;
+    if (member == nullptr) continue;
+    member->reset(member->address);
+    if (!field.present) continue;
+    if (field.type != nullptr) {
+      ReadConverted(r, field, *match, *member, rollback);
+      continue;
+    }
+    auto element = field.items.begin();
+    member->refill(r, field.items.size(), [&](const FieldBinder& its_members) {
+      ReadMatching(r, (element++)->items, match->fields, its_members, rollback);
+    });
+  }
+}
+
+}  // namespace
+
+void ReadNewerLayer(GenericReader& r, const LayerPlan& plan, void* object) {
+  ReaderState& state = Access::State(r);
+  FieldBinder members;
+  if (plan.type->bind != nullptr) plan.type->bind(object, members);
+  ReadMatching(r, Codec(state.plans->Stored()).DecodeLayer(*plan.saved, state.in, state.depth - 1),
+               plan.ours->fields, members, plan.rollback);
+}
+
+}  // namespace shardkeep::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/serial_set.h"
+#include "context.h"
+#include "saves/save.h"
+
+namespace shardkeep::savedump {
+
+// The answer to find's options.
+Table RunQuery(const Save& save, const Options& options);
+
+// The objects that pass its filters.
+detail::SerialSet SerialsThatMatch(const Save& save, const Options& options);
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "saves/save.h"
+
+namespace shardkeep::savedump {
+
+// A save knows its maps by name only if it is RunUO's, or was imported from RunUO. Any save knows
+// the numbers that stand for no map.
+std::optional<std::string_view> NameOfMap(const Save& save, std::int64_t map);
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,46 @@
+// A save's ledger, with what it takes to show its entries.
+#pragma once
+
+#include <map>
+
+#include "history/entry_text.h"
+#include "ledger/ledger_query.h"
+#include "saves/scan.h"
+
+namespace shardkeep::savedump {
+
+class SavedLedger {
+ public:
+  // The ledger of the snapshot that `options` names, and its filters. Throws UsageError if the save
+  // is of a kind that has none.
+  SavedLedger(const Options& options, Context& context);
+
+  // The object as the snapshot has it. Null if it is gone.
+  const Identity* Present(ObjectId id);
+  std::string TitleOf(ObjectId id);
+
+  // Its type, and its name and amount as far as the entry or the snapshot gives them.
+  Identity Identify(const detail::ObjectChange& change);
+
+  // Rows of field, before and after, as diff has them.
+  Table FieldsOf(const detail::ObjectChange& change);
+
+  // Notes what the ledger lacks, and returns the exit status.
+  int ReportDamage() const;  // NOLINT(modernize-use-nodiscard)
+
+  Save save;
+  detail::LedgerQuery query;
+  detail::LedgerView view;
+  detail::Codec codec;
+
+ private:
+  Cell CellOf(const detail::Layout::Cell& cell, const detail::CellValue& value) const;
+
+  std::map<ObjectId, std::optional<Identity>> present_;
+};
+
+// An entry's "actor", "actor_generation", "actor_name", "staff" and "sudo_user". `ledger` may be
+// null if the entry has no actor.
+Facts WhoFacts(SavedLedger* ledger, const detail::LedgerEntry& entry);
+
+}  // namespace shardkeep::savedump

@@ -1,0 +1,52 @@
+// A field as find compares, sums and groups it.
+#pragma once
+
+#include <optional>
+
+#include "context.h"
+#include "record/codec.h"
+
+namespace shardkeep::savedump {
+
+struct Scalar {
+  enum class Kind : std::uint8_t { kMissing, kNull, kNumber, kSerial, kTime, kDuration, kText };
+
+  // A list is its length, an enum has both its number and its name, and a hidden secret is missing.
+  static Scalar Of(const detail::Value* field, bool show_secrets);
+  static Scalar Of(Serial serial) {
+    return {serial == Serial{} ? Kind::kNull : Kind::kSerial,
+            static_cast<long double>(ToNumber(serial))};
+  }
+  static Scalar Of(std::string_view text) { return {Kind::kText, 0, std::string(text)}; }
+
+  [[nodiscard]] Cell ToCell() const;
+  friend bool operator<(const Scalar& a, const Scalar& b);
+
+  Kind kind = Kind::kMissing;
+  long double number = 0;  // Holds any 64-bit integer exactly.
+  std::string text{};
+};
+
+// "amount>=100", "name~sword", "parent=null".
+class Comparison {
+ public:
+  // Throws UsageError.
+  explicit Comparison(const std::string& text);
+
+  [[nodiscard]] const std::string& Field() const { return field_; }
+
+  // False for a field that the object does not have.
+  [[nodiscard]] bool Holds(const Scalar& value) const;
+
+ private:
+  [[nodiscard]] bool Fits(std::partial_ordering order) const;
+
+  std::string field_;
+  std::string operator_;
+  std::string operand_;
+  std::optional<long double> number_;
+  std::optional<long double> time_;
+  std::optional<long double> duration_;
+};
+
+}  // namespace shardkeep::savedump
