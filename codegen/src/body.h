@@ -17,7 +17,7 @@ struct Condition {
     kConstant,  // `code`, left to the compiler.
     kVersion,
     kFlag,
-    kSlot,  // A member, or a local that keeps a flag or a retired value: `code`, of type `type`.
+    kTagged,  // A member, or a local that keeps a flag or a retired value: `code`, of type `type`.
     kNot,
     kBinary,  // `code` is the operator.
     kCast,    // To `type`.
@@ -26,14 +26,14 @@ struct Condition {
   Kind kind = Kind::kConstant;
   std::string code;
   std::string type;
-  unsigned slot = 0;
+  unsigned tag = 0;
   std::vector<Condition> operands;
 
   [[nodiscard]] bool Contains(Kind wanted) const;
 
   // Whether it comes out the same for every object saved at one version.
   [[nodiscard]] bool IsFixedByVersion() const {
-    return !Contains(Kind::kFlag) && !Contains(Kind::kSlot);
+    return !Contains(Kind::kFlag) && !Contains(Kind::kTagged);
   }
 };
 
@@ -69,7 +69,7 @@ struct Statement {
 
   // A field or a loop.
   Path path;
-  unsigned slot = 0;
+  unsigned tag = 0;
   bool retired = false;
   bool secret = false;
   bool may_be_skipped = false;

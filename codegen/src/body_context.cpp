@@ -134,10 +134,10 @@ Path BodyContext::WrittenPath(Span span, std::string_view call) const {
          "Write a member, or a member of one. State the version with " + Writer() + ".Version(N).");
 }
 
-unsigned BodyContext::SlotOf(const Path& path) {
-  unsigned& slot = slot_by_path_[{path.loop, path.code}];
-  if (slot == 0) slot = NewSlot();
-  return slot;
+unsigned BodyContext::TagOf(const Path& path) {
+  unsigned& tag = tag_by_path_[{path.loop, path.code}];
+  if (tag == 0) tag = NewTag();
+  return tag;
 }
 
 void BodyContext::RefuseSideEffects(Span span) const {

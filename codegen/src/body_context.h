@@ -21,7 +21,7 @@ class BodyContext {
     bool certainly =
         true;  // False if only some versions write it: that is checked after compiling.
   };
-  using WrittenSet = std::map<unsigned, Written>;  // By slot.
+  using WrittenSet = std::map<unsigned, Written>;  // By tag.
 
   BodyContext(const Source& tokens, const SerializeDefinition& parsed)
       : source(tokens), definition(parsed) {}
@@ -40,10 +40,10 @@ class BodyContext {
   // The path that is all of `span`, the argument of `call`; or a refusal that says why it is none.
   [[nodiscard]] Path WrittenPath(Span span, std::string_view call) const;
 
-  // The same slot for every mention of one path.
-  unsigned SlotOf(const Path& path);
-  unsigned NewSlot() { return ++slots_; }
-  [[nodiscard]] bool IsWritten(const Path& path) { return written.contains(SlotOf(path)); }
+  // The same tag for every mention of one path.
+  unsigned TagOf(const Path& path);
+  unsigned NewTag() { return ++tags_; }
+  [[nodiscard]] bool IsWritten(const Path& path) { return written.contains(TagOf(path)); }
 
   // Whether some statement of the body writes what starts with the tokens of `span`.
   [[nodiscard]] bool IsEverWritten(Span span) const;
@@ -66,8 +66,8 @@ class BodyContext {
  private:
   [[nodiscard]] std::optional<MemberKind> KindOfMember(std::string_view name) const;
 
-  std::map<std::pair<int, std::string>, unsigned> slot_by_path_;
-  unsigned slots_ = 0;
+  std::map<std::pair<int, std::string>, unsigned> tag_by_path_;
+  unsigned tags_ = 0;
 };
 
 // Parses all of `span` as a condition.

@@ -22,11 +22,11 @@ bool AlwaysJumps(const std::vector<Statement>& statements) {
 WrittenSet Merge(const WrittenSet& a, const WrittenSet& b, bool chosen_by_version) {
   WrittenSet merged;
   for (const auto& [mine, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-    for (auto [slot, written] : *mine) {
-      const auto twin = other->find(slot);
+    for (auto [tag, written] : *mine) {
+      const auto twin = other->find(tag);
       if (twin == other->end() && !chosen_by_version) continue;
       written.certainly = written.certainly && twin != other->end() && twin->second.certainly;
-      merged.emplace(slot, written);
+      merged.emplace(tag, written);
     }
   }
   return merged;
@@ -228,7 +228,7 @@ class BodyParser {
     loop.retired = source_[colon + 3].Is("RetiredEach");
     Target(loop, colon + 3, source_.SplitAtCommas(source_.Inside(colon + 4)));
 
-    const int id = static_cast<int>(loop.slot);
+    const int id = static_cast<int>(loop.tag);
     const std::size_t locals = context_.locals.size();
     const bool binds = source_[colon - 1].Is("]");
     const Span names = binds ? source_.Inside(source_[colon - 1].partner) : Span{colon - 1, colon};
@@ -277,19 +277,19 @@ class BodyParser {
     if (!statement.retired && statement.path.loop != nesting_.loop) {
       Refuse(at, "a loop can write only parts of its own element", "Move this out of the loop.");
     }
-    statement.slot = statement.retired || statement.kind == Kind::kLoop
-                         ? context_.NewSlot()
-                         : context_.SlotOf(statement.path);
+    statement.tag = statement.retired || statement.kind == Kind::kLoop
+                        ? context_.NewTag()
+                        : context_.TagOf(statement.path);
     statement.may_be_skipped = nesting_.conditional || has_jumped_;
-    for (const auto& [slot, earlier] : context_.written) {
+    for (const auto& [tag, earlier] : context_.written) {
       if (earlier.certainly && earlier.loop == nesting_.loop &&
-          (slot == statement.slot || earlier.name == statement.path.name)) {
+          (tag == statement.tag || earlier.name == statement.path.name)) {
         Refuse(at, "duplicate saved name: " + earlier.name + " has been written already",
                "Write each member once. If two members come to one name, give one another: " + w_ +
                    ".Write(member, \"name\").");
       }
     }
-    context_.written[statement.slot] = {statement.path.name, nesting_.loop};
+    context_.written[statement.tag] = {statement.path.name, nesting_.loop};
     has_written_ = true;
   }
 
@@ -373,10 +373,10 @@ class BodyParser {
     if (value.end + 1 < span.end) Unknown(span);
     const auto keep = [&](Statement& statement, const std::string& type) {
       Condition kept;
-      kept.kind = Condition::Kind::kSlot;
+      kept.kind = Condition::Kind::kTagged;
       kept.code = statement.local = name;
       kept.type = type;
-      kept.slot = statement.slot;
+      kept.tag = statement.tag;
       context_.locals.push_back({name, kept});
     };
     const Token& type = source_[equals - (source_[equals - 2].Is("const") ? 3 : 2)];
@@ -407,7 +407,7 @@ class BodyParser {
   Statement& FlagStatement(Span call, std::vector<Statement>& out) {
     ConditionOf(call, out);
     Statement& flag = Add(out, Kind::kFlag, call.begin);
-    flag.slot = context_.NewSlot();
+    flag.tag = context_.NewTag();
     return flag;
   }
 

@@ -6,7 +6,7 @@ namespace shardkeep::codegen {
 namespace {
 
 std::string ElementName(const Statement& loop) {
-  return loop.local.starts_with('[') ? "sk_element_" + std::to_string(loop.slot) : loop.local;
+  return loop.local.starts_with('[') ? "sk_element_" + std::to_string(loop.tag) : loop.local;
 }
 
 }  // namespace

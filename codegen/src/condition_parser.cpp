@@ -165,9 +165,9 @@ class ConditionParser {
         {source_[start].line, "skd::kTestable<" + path.type + ">",
          "cannot mirror this condition: " + text +
              " is not a number, an enum or a bool. Store the answer with w.Flag"});
-    Condition member = Make(Condition::Kind::kSlot, path.code);
+    Condition member = Make(Condition::Kind::kTagged, path.code);
     member.type = path.type;
-    member.slot = context_.SlotOf(path);
+    member.tag = context_.TagOf(path);
     return member;
   }
 

@@ -38,8 +38,8 @@ std::string Described(const Condition& condition) {
       return "skd::VersionValue()";
     case Condition::Kind::kFlag:
       return "skd::FlagValue()";
-    case Condition::Kind::kSlot:
-      return "skd::SlotValue<" + condition.type + ">(" + std::to_string(condition.slot) + ")";
+    case Condition::Kind::kTagged:
+      return "skd::OperandValue<" + condition.type + ">(" + std::to_string(condition.tag) + ")";
     case Condition::Kind::kNot:
       return "skd::Not(" + Described(condition.operands[0]) + ")";
     case Condition::Kind::kCast:
@@ -53,7 +53,7 @@ std::string Described(const Condition& condition) {
 }
 
 std::string Site(const Statement& statement) {
-  return "{" + std::to_string(statement.line) + ", " + std::to_string(statement.slot) + "}";
+  return "{" + std::to_string(statement.line) + ", " + std::to_string(statement.tag) + "}";
 }
 
 std::string Naming(const Statement& statement) {
@@ -162,8 +162,8 @@ std::string WrittenMembers(const Body& body) {
 void BindMembers(CodeWriter& out, const std::vector<Statement>& statements) {
   std::set<unsigned> done;
   ForEachMember(statements, [&](const Statement& member) {
-    if (!done.insert(member.slot).second) return;
-    const std::string arguments = std::to_string(member.slot) + ", " + member.path.target;
+    if (!done.insert(member.tag).second) return;
+    const std::string arguments = std::to_string(member.tag) + ", " + member.path.target;
     if (member.kind == Kind::kField)
       return out.LineFrom(member.line, "sk_binder.Field(" + arguments + ");");
     out.Open(member.line, "sk_binder.Loop(" + arguments + ", [](skd::FieldBinder& sk_binder, " +

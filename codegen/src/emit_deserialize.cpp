@@ -37,9 +37,9 @@ class DeserializeEmitter {
   void Members(const std::vector<Statement>& statements) {
     std::set<unsigned> done;
     ForEachMember(statements, [&](const Statement& member) {
-      if (!member.may_be_skipped || !done.insert(member.slot).second) return;
+      if (!member.may_be_skipped || !done.insert(member.tag).second) return;
       const std::string reset = member.kind == Kind::kLoop ? "ResetLoopIfSaved" : "ResetIfSaved";
-      out_.LineFrom(member.line, "skd::" + reset + "(sk_reader, " + std::to_string(member.slot) +
+      out_.LineFrom(member.line, "skd::" + reset + "(sk_reader, " + std::to_string(member.tag) +
                                      ", " + member.path.target + ");");
     });
     Statements(statements);
@@ -62,12 +62,12 @@ class DeserializeEmitter {
   }
 
   static std::string FieldCode(const Statement& field) {
-    const std::string slot = std::to_string(field.slot);
+    const std::string tag = std::to_string(field.tag);
     if (field.retired && field.local.empty())
-      return "skd::SkipRetired(sk_reader, " + slot + ");  // " + field.path.name;
+      return "skd::SkipRetired(sk_reader, " + tag + ");  // " + field.path.name;
     if (field.retired)
       return "const auto " + field.local + " = skd::RetiredValue<" + field.path.type +
-             ">(sk_reader, " + slot + ");";
+             ">(sk_reader, " + tag + ");";
     if (field.usual)
       return "skd::ReadUnless(sk_reader, " + field.path.target + ", " + *field.usual + ");";
     if (field.path.target != field.path.code)

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/concat.h"
 #include "codegen/installed_game.h"
 
 namespace shardkeep::test {
@@ -126,6 +127,65 @@ TEST_CASE("a type in a shared library that nothing refers to is locked, saved an
   CHECK_CONTAINS(game.Read("game/schema.lock"), "Wand 0 : Item\n  uses: i32\n");
   CHECK(game.Play().status == 0);
   CHECK(game.Play().status == 7);
+}
+
+// Past 64 headers, a class calls its bases' code and no longer has it inlined.
+TEST_CASE("a game of many headers saves each layer of each class") {
+  constexpr int kHeaders = 70;
+  const InstalledGame game(R"(
+    file(GLOB headers *.h)
+    add_executable(game main.cpp ${headers})
+    target_link_libraries(game PRIVATE shardkeep::persist)
+    shardkeep_generate(game))");
+  game.Write("c0.h", R"(#pragma once
+    #include <shardkeep/persist/persist.h>
+    struct C0 : shardkeep::Entity {
+      SHARDKEEP_PERSISTENT(C0, "C0");
+      void Serialize(shardkeep::GenericWriter& w) const override { w.Write(v0); }
+      virtual void Fill() { v0 = 1; }
+      virtual int Sum() const { return v0; }
+      int v0 = 0;
+    };)");
+  for (int i = 1; i < kHeaders; ++i) {
+    const std::string own = std::to_string(i);
+    const std::string base = std::to_string(i / 2);
+    game.Write(
+        "c" + own + ".h",
+        detail::Concat("#pragma once\n#include \"c", base, ".h\"\nstruct C", own, " : C", base,
+                       " {\nSHARDKEEP_PERSISTENT(C", own, ", \"C", own,
+                       "\");\nvoid Serialize(shardkeep::GenericWriter& w) const override { C", base,
+                       "::Serialize(w); if (w.Flag(v", own, " != 0)) w.Write(v", own,
+                       "); }\nvoid Fill() override { C", base, "::Fill(); v", own, " = ", own,
+                       "; }\nint Sum() const override { return C", base, "::Sum() + v", own,
+                       "; }\nint v", own, " = 0;\n};\n"));
+  }
+  const TempDir data;
+  game.Write(
+      "main.cpp",
+      detail::Concat(R"(#include <iostream>
+    #include "c0.h"
+    int main() {
+      shardkeep::Database world;
+      if (world.Open({.directory = ")",
+                     data / "world", R"("}).is_new) {
+        for (int i = 0; i < )",
+                     kHeaders,
+                     R"(; ++i) world.CreateByName("C" + std::to_string(i)).As<C0>().Edit()->Fill();
+      } else {
+        int sum = 0;
+        world.ForEach<C0>([&](const C0& object) { sum += object.Sum(); });
+        std::cout << sum;
+      }
+      return world.Close().Saved() ? 0 : 1;
+    })"));
+  const Ran built = game.Build();
+  REQUIRE_MESSAGE(built.status == 0, built.out);
+  int expected = kHeaders;
+  for (int i = 1; i < kHeaders; ++i) {
+    for (int layer = i; layer > 0; layer /= 2) expected += layer;
+  }
+  REQUIRE(game.Play().status == 0);
+  CHECK(game.Play().out == std::to_string(expected));
 }
 
 TEST_CASE("editing one file regenerates only that file, under Ninja and Make") {

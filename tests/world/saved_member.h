@@ -16,7 +16,7 @@ Member& SavedMember(Layer& object, std::string_view name) {
   type.bind(&object, binder);
   const detail::LayoutPtr layout = CurrentLayout(type);
   return *static_cast<Member*>(
-      binder.Find(FindField(layout->layers.back()->fields, name)->site.slot)->address);
+      binder.Find(FindField(layout->layers.back()->fields, name)->site.tag)->address);
 }
 
 inline detail::RareValues& RareValuesOf(WorldObject& object) {

@@ -42,9 +42,8 @@ std::map<ObjectId, Departed> ReadDeparted(World& world, const Letter& letter,
 
 Worth WorthOf(const Entity& entity) {
   const Item* const item = As<Item>(&entity);
-  return {
-      item != nullptr ? item->Amount() : 1,
-      TransactionsOf(entity.GetDatabase()).Accounts().DescribeAmountsOf(TypeOf(entity), entity)};
+  return {item != nullptr ? item->Amount() : 1,
+          BooksOf(entity.GetDatabase()).DescribeAmountsOf(TypeOf(entity), entity)};
 }
 
 }  // namespace

@@ -181,7 +181,7 @@ void Uploader::TakeClaim(const WorldId& world) {
     stored_.try_emplace(file.key, RemoteFile{file, history_.manifest.pieces.at(file.key)});
 }
 
-// It stops after a few megabytes, so that a long catching-up is listed as it goes. Quick commits
+// It stops after a few megabytes, so that a long catching-up is listed as it goes. Quicksaves
 // end a journal several times a second, and each of those must not cost a listing of its own.
 bool Uploader::UploadJournal(const Route& route) {
   std::uint64_t bytes = 0;

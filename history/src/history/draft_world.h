@@ -31,9 +31,9 @@ class DraftWorld {
   [[nodiscard]] std::optional<Identity> Identify(ObjectId id) const;
   [[nodiscard]] std::string TitleOf(ObjectId id) const;
 
-  // An empty record removes it. That can be undone until the next Commit.
+  // An empty record removes it. That can be undone until the next Keep.
   void Put(ObjectId id, std::string record);
-  void Commit() { undo_.clear(); }
+  void Keep() { undo_.clear(); }
   void Undo();
   void Reset() { now_ = stored; }
 

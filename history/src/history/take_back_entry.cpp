@@ -49,7 +49,7 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
     for (auto& [id, record] : outcomes_) draft_.Put(id, std::move(record));
     CheckLinks();
     if (!obstacles_.empty()) draft_.Undo();
-    draft_.Commit();
+    draft_.Keep();
   }
   return std::exchange(obstacles_, {});
 }

@@ -22,16 +22,16 @@ AdminOutput Save(const AdminCall& call) {
   const auto taken = std::find_if(points.begin(), points.end(), [&](const RestorePoint& point) {
     return !name.empty() && point.name == name;
   });
-  const bool is_slot = taken != points.end() && taken->kind == RestorePoint::Kind::kSlot;
+  const bool is_named_save = taken != points.end() && taken->kind == RestorePoint::Kind::kSlot;
   const bool is_scheduled =
       std::ranges::count(call.host.config.schedules, name, &Schedule::name) > 0;
   if ((taken != points.end() || is_scheduled) && !call.Has("replace")) {
     throw Error(Concat(name,
-                       is_slot ? " names a restore point already: " + DescribePoints({*taken})
-                               : " names the restore points of a schedule",
+                       is_named_save ? " names a restore point already: " + DescribePoints({*taken})
+                                     : " names the restore points of a schedule",
                        "\n  Nothing was saved. Choose another name, or add --replace."));
   }
-  const std::string replaced = is_slot ? Concat(", which was snapshot ", taken->number) : "";
+  const std::string replaced = is_named_save ? Concat(", which was snapshot ", taken->number) : "";
   call.SaveThen({.full = call.Has("full"), .name = name}, "", [=](const SnapshotResult& result) {
     call.host.replication.UploadAtOnce(call.world.Status());
     call.respond(

@@ -66,7 +66,7 @@ FoundField FindFieldByKey(const TypeInfo& type, const Layout& layout, const std:
 const FieldBinder::Member& Bind(FieldBinder& binder, const TypeInfo& type, void* object,
                                 const FoundField& field) {
   field.layer->bind(LayerOf(type, object, *field.layer), binder);
-  return *binder.Find(field.step->site.slot);
+  return *binder.Find(field.step->site.tag);
 }
 
 void CallIfSet(const std::function<void(const Entity&)>& hook, const Entity& entity) {

@@ -37,13 +37,13 @@ std::string Describe(const Action& action) {
 }  // namespace
 
 ActionRunner::ActionRunner(Database& world, const Log& log) : world_(world), log_(log) {
-  TransactionsOf(world).on_callback_failure = [this](const std::string& cause) {
+  CallbacksOf(world).on_failure = [this](const std::string& cause) {
     ++undone_;
     if (MayLog("a callback")) log_.Failure(cause);
   };
 }
 
-ActionRunner::~ActionRunner() { TransactionsOf(world_).on_callback_failure = nullptr; }
+ActionRunner::~ActionRunner() { CallbacksOf(world_).on_failure = nullptr; }
 
 std::optional<ActionFailure> ActionRunner::Run(const Action& action,
                                                const std::function<void()>& body) {

@@ -6,15 +6,15 @@ namespace shardkeep::detail {
 
 Confirmer::Confirmer(Database& world, Mailbox& mailbox, Replication& replication)
     : world_(world), mailbox_(mailbox), replication_(replication) {
-  TransactionsOf(world_).on_commit_wanted = [this] { CommitSoon(); };
+  CallbacksOf(world_).on_quicksave_wanted = [this] { QuicksaveSoon(); };
 }
 
-Confirmer::~Confirmer() { TransactionsOf(world_).on_commit_wanted = nullptr; }
+Confirmer::~Confirmer() { CallbacksOf(world_).on_quicksave_wanted = nullptr; }
 
 Confirmer::Ticket Confirmer::Issue(Confirmation level) {
   if (level == Confirmation::kNone) return {};
   open_level_ = std::max(open_level_, level);
-  CommitSoon();
+  QuicksaveSoon();
   return {level, open_batch_};
 }
 
@@ -28,7 +28,7 @@ bool Confirmer::IsFailing(Confirmation level) const {
          (level == Confirmation::kReplica && replication_.IsFailing());
 }
 
-void Confirmer::CommitSoon() {
+void Confirmer::QuicksaveSoon() {
   if (std::exchange(is_posted_, true)) return;
   mailbox_.Post([this] {
     if (is_stopped_) return;
@@ -66,7 +66,7 @@ void Confirmer::NoteOnDisk(std::uint64_t batch, Confirmation level, SnapshotNumb
     CheckReplica();
   }
   TellListeners();
-  if (open_level_ != Confirmation::kNone) CommitSoon();
+  if (open_level_ != Confirmation::kNone) QuicksaveSoon();
 }
 
 void Confirmer::CheckReplica() {

@@ -1,8 +1,8 @@
 // Learns when output may be sent.
 //
 // Output that needs confirming joins the open *batch*. Once the event loop has handled all that is
-// ready, the batch is closed and the world is asked to become durable. So one commit serves every
-// line of that moment, and any that come while it is on its way share the next. Batches are
+// ready, the batch is closed and the world is asked to become durable. So one quicksave serves
+// every line of that moment, and any that come while it is on its way share the next. Batches are
 // confirmed in order: on disk by WhenDurable, and in the replica once that has the same snapshot or
 // a later one.
 #pragma once
@@ -57,8 +57,9 @@ class Confirmer {
     SnapshotNumber snapshot;
   };
 
-  // Starts any commit that is wanted, by a ticket or by WhenDurable, as soon as the loop is free.
-  void CommitSoon();
+  // Starts any quicksave that is wanted, by a ticket or by WhenDurable, as soon as the loop is
+  // free.
+  void QuicksaveSoon();
   void CloseBatch();
   void NoteOnDisk(std::uint64_t batch, Confirmation level, SnapshotNumber snapshot);
   void TellListeners();

@@ -262,19 +262,6 @@ void HostCore::WindDown() {
   RunConfirmedCallbacks();
 }
 
-SnapshotResult HostCore::SaveForTheLastTime() {
-  constexpr int kTries = 3;
-  SnapshotResult result = world.Close();
-  const auto may_yet_work = [&] {
-    return !result.Saved() && result.rescued_to.empty() && result.unsavable.empty();
-  };
-  for (int tries = 1; tries < kTries && may_yet_work(); ++tries) {
-    std::this_thread::sleep_for(200ms);
-    result = world.Close();
-  }
-  return result;
-}
-
 // Adds the next step to its error.
 void HostCore::LogLastSave(SnapshotResult& result) const {
   if (result.Saved()) return log.Info(Concat("saved snapshot ", result.number, " and stopped"));
@@ -309,7 +296,7 @@ SnapshotResult HostCore::Close() {
   try {
     if (!must_not_save_.empty()) throw Error(must_not_save_);
     WindDown();
-    result = SaveForTheLastTime();
+    result = world.Close();
   } catch (const std::exception& error) {
     result.error = must_not_save_ = error.what();
   }

@@ -111,7 +111,6 @@ class HostCore {
   void KeepAdminSocket();
   void NoteResult(const SnapshotResult& result);
   void WindDown();
-  SnapshotResult SaveForTheLastTime();
   void LogLastSave(SnapshotResult& result) const;
 
   const AdminCommands commands_;

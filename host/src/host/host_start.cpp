@@ -306,7 +306,7 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
   const bool has_changed = answer.status == 0 && world.ChangeCount() != changes && !call.IsDryRun();
   if (!has_changed && world.Status().snapshots == 0) return answer;
   if (guard.Record().is_copy) RecordStart(guard);  // Its files will no longer show that.
-  const SnapshotResult result = SaveForTheLastTime();
+  const SnapshotResult result = world.Close();
   if (!result.Saved()) return {1, "", "the world could not be saved: " + result.error};
   if (has_changed) answer.output += Concat("saved snapshot ", result.number, "\n");
   return answer;

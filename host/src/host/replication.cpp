@@ -123,7 +123,7 @@ void Replication::AwaitFirstAnswer() const {
 }
 
 void Replication::AfterSnapshot(const SnapshotStatus& saves) {
-  commits_wait_until_ = {};
+  quicksaves_wait_until_ = {};
   Update(saves);
 }
 
@@ -169,8 +169,8 @@ void Replication::StartUpload() {
   if (replicator_ == nullptr) return;
   sent_ = noted_;
   sent_at_ = std::chrono::steady_clock::now();
-  // So that with a snapshot every second, commits add no upload of their own.
-  commits_wait_until_ = sent_at_ + 1100ms;
+  // So that with a snapshot every second, quicksaves add no upload of their own.
+  quicksaves_wait_until_ = sent_at_ + 1100ms;
   replicator_->Upload();
 }
 
@@ -181,7 +181,7 @@ void Replication::Update(const SnapshotStatus& saves) {
   if (replicator_ == nullptr) return;
   const Instant now = std::chrono::steady_clock::now();
   const bool is_allowed = sent_ == SnapshotNumber{} || now - sent_at_ >= config_.replica_every;
-  const bool has_changes = sent_ < last_change_ && now >= commits_wait_until_;
+  const bool has_changes = sent_ < last_change_ && now >= quicksaves_wait_until_;
   if (is_allowed && (has_changes || (sent_ < noted_ && now - sent_at_ >= kIdleUploadEvery)))
     StartUpload();
   LogState();

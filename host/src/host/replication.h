@@ -28,7 +28,7 @@ class Replication {
   void AfterLoad(std::shared_ptr<FileSystem> directory, std::function<void()> on_progress);
 
   // A few times a second. Logs each change of state. What has changed goes up as `replica.every`
-  // allows, and commits once a second at most. A world in which nothing changes goes up rarely.
+  // allows, and quicksaves once a second at most. A world in which nothing changes goes up rarely.
   void Update(const SnapshotStatus& saves);
 
   // The same, after a scheduled snapshot, which need not wait for that second to pass.
@@ -89,7 +89,7 @@ class Replication {
   std::deque<Unsent> unsent_;
   SnapshotNumber sent_{};
   Instant sent_at_;
-  Instant commits_wait_until_;
+  Instant quicksaves_wait_until_;
   Instant failing_since_;
   ReplicaStatus::State logged_state_ = ReplicaStatus::State::kStarting;
   Instant logged_at_;

@@ -194,12 +194,12 @@ void Database::SetWallClock(std::function<WallTime()> clock) {
 }
 
 void Database::AfterCommit(std::function<void()> callback) {
-  state_->transactions.AfterCommit(std::move(callback));
+  state_->callbacks.AfterCommit(std::move(callback));
 }
 
 void Database::WhenDurable(std::function<void(SnapshotNumber)> callback) {
   state_->Writable();
-  state_->transactions.WhenDurable(std::move(callback));
+  state_->callbacks.WhenDurable(std::move(callback));
 }
 
 void Database::AddConserved(std::string_view name, const TypeInfo& type,
@@ -208,17 +208,17 @@ void Database::AddConserved(std::string_view name, const TypeInfo& type,
   state_->transactions.Conserve(name, type, std::move(amount), options);
 }
 void Database::Mint(std::string_view name, std::int64_t amount) {
-  state_->transactions.Declare(name, detail::Books::Direction::kMinted, amount);
+  state_->books.Declare(name, detail::Books::Direction::kMinted, amount);
 }
 void Database::Burn(std::string_view name, std::int64_t amount) {
-  state_->transactions.Declare(name, detail::Books::Direction::kBurned, amount);
+  state_->books.Declare(name, detail::Books::Direction::kBurned, amount);
 }
 std::vector<ConservedTotal> Database::Totals() const { return state_->transactions.Totals(); }
 
 void Database::SetLedgerFilter(std::function<bool(const TransactionInfo&, bool)> filter) {
   if (state_->transactions.IsOpen())
     throw Error("SetLedgerFilter cannot be called inside a transaction; call it at start-up");
-  state_->transactions.Ledger().filter = std::move(filter);
+  state_->ledger.filter = std::move(filter);
 }
 
 void Database::SetLedgerRetention(const LedgerRetention& retention) {
@@ -231,18 +231,17 @@ void Database::SetLedgerRetention(const LedgerRetention& retention) {
 void Database::Parts::Deliver(bool wait) {
   if (!snapshotter) return;
   snapshotter->Poll(wait);
-  if (snapshotter) snapshotter->AwaitDurability(transactions.TakeDurableCallbacks());
+  if (snapshotter) snapshotter->AwaitDurability(callbacks.TakeCommitted());
   // Only those that are due now, since each may ask for another that is due at once.
   std::string failure;
   for (std::size_t left = snapshotter ? snapshotter->DueCount() : 0; left > 0 && snapshotter;
        --left) {
     const std::optional<detail::Snapshotter::Due> due = snapshotter->TakeDue();
     if (!due) break;
-    transactions.RunCallback(
-        {.action = "WhenDurable"}, [&] { due->callback(due->number); }, failure);
+    callbacks.Run({.action = "WhenDurable"}, [&] { due->callback(due->number); }, failure);
   }
   if (snapshotter) {
-    snapshotter->AwaitDurability(transactions.TakeDurableCallbacks());
+    snapshotter->AwaitDurability(callbacks.TakeCommitted());
     snapshotter->WakeIfAnyIsDue();
   }
   if (!failure.empty()) throw CallbackError(failure);
@@ -254,7 +253,7 @@ void Database::EndTick(std::chrono::milliseconds elapsed) {
     throw Error("this world has a Host, so call the host's EndTick in the place of the world's");
   state_->transactions.RefuseIfOpen("a tick cannot end");
   state_->Deliver(false);
-  while (state_->transactions.Ledger().IsFull() && Status().in_flight) {
+  while (state_->ledger.IsFull() && Status().in_flight) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     state_->Deliver(false);
   }
@@ -300,32 +299,32 @@ SnapshotResult Database::SaveNow(const SnapshotRequest& request) {
 }
 
 SnapshotResult Database::Close() {
-  // The callbacks of WhenDurable may have changed the world since the cut, and asked for more. A
-  // chain of them that never ends is given up.
-  const auto save_all = [&](const SnapshotRequest& first) {
-    constexpr int kMostRounds = 100;
-    SnapshotResult result = state_->SaveAndWait(first);
-    const auto wants_more = [&] {
-      return state_->Writable().HasUnsavedCommits() || Status().in_flight;
-    };
-    for (int round = 0; round < kMostRounds && result.Saved() && wants_more(); ++round)
-      result = state_->SaveAndWait({});
-    return result;
-  };
-  // The audit finds what went round Edit(). A try may find the store damaged or lost, or a
-  // stranger's file in its way. The next then saves in full, which needs no audit.
-  constexpr int kMostTries = 6;
+  // The callbacks of WhenDurable may change the world after a cut, and ask for more. A chain of
+  // them that never ends is given up.
+  constexpr int kMostSnapshots = 100;
+  constexpr int kMostFailures = 6;
+  constexpr std::chrono::milliseconds kTimeToMakeRoom{80};
+  SnapshotRequest request{.audit = true};  // It finds what went round Edit().
   SnapshotResult result;
-  for (int tries = 0; tries < kMostTries; ++tries) {
-    result = save_all({.full = tries > 0, .audit = tries == 0});
+  for (int snapshots = 1, failures = 0; failures < kMostFailures; ++snapshots) {
+    result = state_->SaveAndWait(request);
     detail::Snapshotter& snapshotter = state_->Writable();
-    if (result.Saved() || !result.rescued_to.empty()) {
-      if (const std::string failure = snapshotter.Finish(); !failure.empty()) {
-        result = SnapshotResult();
-        result.error = failure;
-      }
+    const bool wants_more = snapshotter.OwesQuicksave() || Status().in_flight;
+    if (result.Saved() && wants_more && snapshots < kMostSnapshots) {
+      request = {};
+      continue;
     }
-    if (result.Saved() || !result.rescued_to.empty() || result.disk_is_full) break;
+    if (result.Saved() || !result.rescued_to.empty()) {
+      const std::string failure = snapshotter.Finish();
+      if (failure.empty()) break;
+      result = SnapshotResult();
+      result.error = failure;
+    }
+    // The store may be damaged or lost, or a stranger's file in its way. A full snapshot gets round
+    // those, and needs no audit. But on a full disk it would only need more room.
+    ++failures;
+    if (!result.disk_is_full) request = {.full = true};
+    if (result.disk_is_full) std::this_thread::sleep_for(kTimeToMakeRoom);
   }
   result = WithUnsavableAsError(std::move(result));
   if (!result.Saved()) return result;

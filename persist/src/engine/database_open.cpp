@@ -155,7 +155,8 @@ LoadReport Database::Open(const OpenOptions& options) {
       start.previous.ledger.SkipTo(next_entry);
       detail::CheckCounts(view.Info(), table.Counts());
       state_->records.Adopt(std::move(plans));
-      state_->transactions.AfterLoad(view.Info().totals);
+      state_->books.Recount(view.Info().totals);
+      state_->indexes.Rebuild();
       report.snapshot = state_->closed_status.durable = number;
       report.saved_at = state_->closed_status.durable_at = view.Info().time;
     } catch (const DamageError& error) {
@@ -182,9 +183,9 @@ LoadReport Database::Open(const OpenOptions& options) {
       is_stated || report.is_new
           ? options.retention
           : detail::InheritedRetention(*lock, options.directory, stored, report.notes);
-  detail::Snapshotter& snapshotter =
-      state_->snapshotter.emplace(table, state_->transactions, state_->surroundings, options,
-                                  rescue_places, std::move(lock), std::move(start));
+  detail::Snapshotter& snapshotter = state_->snapshotter.emplace(
+      table, state_->transactions, state_->books, state_->ledger, state_->surroundings, options,
+      rescue_places, std::move(lock), std::move(start));
   snapshotter.InheritRetention(retention);
   if (is_stated) snapshotter.StateRetention(retention);
   return report;

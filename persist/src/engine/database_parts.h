@@ -11,7 +11,10 @@ namespace shardkeep {
 
 struct Database::Parts {
   Parts(Database& owner, const Registry& types)
-      : registry(types), table(owner), transactions(owner, table, records) {}
+      : registry(types),
+        table(owner),
+        callbacks(owner),
+        transactions(owner, table, records, books, indexes, ledger, callbacks) {}
 
   // Throws unless the Database is open for writing.
   detail::Snapshotter& Writable();
@@ -36,6 +39,10 @@ struct Database::Parts {
   std::map<const detail::TypeInfo*, Copier> copiers;
   detail::EntityTable table;
   detail::OwnRecords records{table, table.layouts, registry};
+  detail::Books books{table};
+  detail::KeyIndexes indexes{table};
+  detail::LedgerRecorder ledger{table};
+  detail::Callbacks callbacks;
   detail::Transactions transactions;
   detail::Surroundings surroundings;
   detail::WorldId identity = detail::NewWorldId();  // Its store has the same.

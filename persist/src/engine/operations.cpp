@@ -14,7 +14,7 @@ void Notify(Database& database, const std::string& notice) {
 
 std::vector<std::int64_t> AmountsIn(Database& database,
                                     std::initializer_list<Ref<Entity>> objects) {
-  const Books& books = TransactionsOf(database).Accounts();
+  const Books& books = BooksOf(database);
   std::vector<std::int64_t> sums(books.Totals().size());
   for (const Ref<Entity>& object : objects) {
     if (object) std::ranges::transform(sums, books.AmountsOf(*object), sums.begin(), WrappingPlus);

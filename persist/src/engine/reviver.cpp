@@ -68,8 +68,7 @@ void Reviver::Check(ByteSpan record) const { static_cast<void>(ReadOnTrial(recor
 std::vector<std::string> Reviver::ConservedIn(ByteSpan record) const {
   const AnyObject trial = ReadOnTrial(record);
   const TypeInfo& type = *trial.Type();
-  return database_.state_->transactions.Accounts().DescribeAmountsOf(
-      type, *type.to_entity(trial.Object()));
+  return database_.state_->books.DescribeAmountsOf(type, *type.to_entity(trial.Object()));
 }
 
 // An object of the record's class, with its defaults.

@@ -53,10 +53,10 @@ void RunningStore::Kick(const Attempt& attempt) {
   const auto now = std::chrono::steady_clock::now();
   const bool is_first = !last_kicked_with_;
   const bool is_urgent = attempt.removes_points || attempt.retention != last_kicked_with_;
-  // Each run lists the directory and plans afresh, which is too much for every commit.
+  // Each run lists the directory and plans afresh, which is too much for every quicksave.
   const bool is_first_failure = attempt.failed && !std::exchange(has_lacked_room_, true);
   if (!attempt.failed) has_lacked_room_ = false;
-  if (attempt.is_small_commit && !is_urgent && !is_first_failure && now < next_kick_) return;
+  if (attempt.is_small_quicksave && !is_urgent && !is_first_failure && now < next_kick_) return;
   next_kick_ = now + std::chrono::seconds(1);
   last_kicked_with_ = attempt.retention;
   if (attempt.is_written) {

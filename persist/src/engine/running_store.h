@@ -24,7 +24,7 @@ class RunningStore {
     Retention retention;
     bool retention_is_stated = false;
     bool is_written = false;
-    bool is_small_commit = false;
+    bool is_small_quicksave = false;
     unsigned cores = 1;
     bool removes_points = false;
     std::optional<Maintenance::FailedWrite> failed{};
@@ -33,7 +33,7 @@ class RunningStore {
   // Sets off the background work that follows each attempt at a snapshot.
   Upkeep FollowUp(const Attempt& attempt);
 
-  // As of the last FollowUp, but for up to a second's small commits.
+  // As of the last FollowUp, but for up to a second's small quicksaves.
   [[nodiscard]] const Backlog& LatestBacklog() const { return backlog_; }
 
   // Once the directory is lost.

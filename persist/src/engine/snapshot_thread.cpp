@@ -80,13 +80,32 @@ std::unique_ptr<SnapshotJob> SnapshotThread::TakeFinished(bool wait) {
 
 void SnapshotThread::Finish() {
   SHARDKEEP_CHECK(stage_ == Stage::kIdle, "the store is the snapshot thread's while it has a job");
-  store_->Finish();
+  try {
+    store_->Finish();
+  } catch (const Error& error) {
+    NoteFailure(error);
+    throw;
+  }
 }
 
-// A small commit is mostly waiting, for the game and then for the disk. While those come, the
+bool SnapshotThread::NeedsFull() const {
+  SHARDKEEP_CHECK(stage_ == Stage::kIdle, "the store is the snapshot thread's while it has a job");
+  return store_->Writer().NeedsFull();
+}
+
+// A file in the way spoils only that attempt. Other damage is to what the next would stand on, and
+// a full snapshot mends that, or finds that the directory is lost.
+void SnapshotThread::NoteFailure(const std::exception& error) {
+  const bool is_damage = dynamic_cast<const DamageError*>(&error) != nullptr &&
+                         dynamic_cast<const NameTakenError*>(&error) == nullptr;
+  if (is_damage || dynamic_cast<const DirectoryLostError*>(&error) != nullptr)
+    store_->Writer().RequireFull();
+}
+
+// A small quicksave is mostly waiting, for the game and then for the disk. While those come, the
 // thread does not also wait its turn for a core.
 void SnapshotThread::Run(const std::stop_token& stop) {
-  constexpr std::size_t kMostObjectsOfBriefCommit = 512;
+  constexpr std::size_t kMostObjectsOfBriefQuicksave = 512;
   SetUpThread("sk-snapshot", ThreadRole::kBesideTheGame);
   bool is_prompt = false;
   for (;;) {
@@ -94,8 +113,8 @@ void SnapshotThread::Run(const std::stop_token& stop) {
       if (stop.stop_requested()) return;
       started_.Wait(std::chrono::hours(1));
     }
-    const bool is_brief = job_->is_commit && job_->audit == AuditStep::kNone &&
-                          job_->cut.changed.Size() <= kMostObjectsOfBriefCommit;
+    const bool is_brief = job_->is_quicksave && job_->audit == AuditStep::kNone &&
+                          job_->cut.changed.Size() <= kMostObjectsOfBriefQuicksave;
     if (is_brief != is_prompt) {
       is_prompt = is_brief;
       SetThreadRole(is_prompt ? ThreadRole::kPrompt : ThreadRole::kBesideTheGame);
@@ -109,7 +128,7 @@ void SnapshotThread::Run(const std::stop_token& stop) {
 }
 
 void SnapshotThread::Save(SnapshotJob& job) {
-  constexpr std::uint64_t kMostBytesOfSmallCommit = std::uint64_t{1} << 20U;
+  constexpr std::uint64_t kMostBytesOfSmallQuicksave = std::uint64_t{1} << 20U;
   job.cut.changed.ForEach([&](Serial serial) { unsaved_.Insert(serial); });
   if (coming_audit_.valid() || audit_ != nullptr)
     job.cut.changed.ForEach([&](Serial serial) { changed_during_audit_.Insert(serial); });
@@ -138,7 +157,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
         {.retention = job.retention,
          .retention_is_stated = job.retention_is_stated,
          .is_written = job.IsWritten(),
-         .is_small_commit = job.is_commit && job.result.bytes < kMostBytesOfSmallCommit,
+         .is_small_quicksave = job.is_quicksave && job.result.bytes < kMostBytesOfSmallQuicksave,
          .cores = job.cores,
          .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove),
          .failed = job.failed_write});
@@ -148,8 +167,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
       job.backlog.frame_records = job.result.objects + job.result.deletions;
     }
   }
-  job.next_must_be_full = job.next_must_be_full || store_is_lost_ || store_->Writer().NeedsFull() ||
-                          job.upkeep.tip_is_damaged;
+  if (store_is_lost_ || job.upkeep.tip_is_damaged) store_->Writer().RequireFull();
   job.points = store_->Contents().Points();
   job.notices = TakeNotices();
 }
@@ -172,9 +190,7 @@ void SnapshotThread::GiveUp(SnapshotJob& job, const std::exception& error) {
   }
   const bool hides_loss = !loss_.empty() && loss_ != error.what();
   job.result.error = hides_loss ? Concat(loss_, "; and ", error.what()) : error.what();
-  // A file in the way spoils only that attempt. Other damage is to what the next would stand on.
-  job.next_must_be_full = dynamic_cast<const DamageError*>(&error) != nullptr &&
-                          dynamic_cast<const NameTakenError*>(&error) == nullptr;
+  NoteFailure(error);
   const auto* const io_error = dynamic_cast<const IoError*>(&error);
   if (io_error == nullptr || store_is_lost_) return;
   if (!loss_.empty() && store_->Contents().Copy().tip == SnapshotNumber{}) {
@@ -254,14 +270,15 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
     if (audit_ == nullptr) audit_ = coming_audit_.get();
     plan.audit = audit_.get();
   }
-  const auto pace = job.has_commits ? StoreWriter::Pace::kCommits : StoreWriter::Pace::kSnapshots;
+  const auto pace =
+      job.has_quicksaves ? StoreWriter::Pace::kQuicksaves : StoreWriter::Pace::kSnapshots;
   if (job.ledger_retention) {
     store_->Contents().Note([stated = *job.ledger_retention](Manifest& manifest) {
       manifest.ledger_retention = stated;
     });
   }
   FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
-  if (job.is_commit) writer.KeepRoom();  // No other is worth the risk of a full disk.
+  if (job.is_quicksave) writer.KeepRoom();  // No other is worth the risk of a full disk.
   scribe_.Prepare(job.ledger, frame);
   StandInMaker stand_ins(table_, [this] { return OpenStoredWorldIfAny(); });
   plan.stand_in_for = [&](ObjectId id) { return stand_ins.Make(id); };
@@ -269,7 +286,7 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
   if (plan.audit != nullptr) job.result.missed_changes = plan.audit->TakeFindings();
   swept = true;
   scribe_.Write(job.ledger, frame, job.info);
-  job.result.bytes = writer.Commit(job.info, job.point_changes, job.is_commit);
+  job.result.bytes = writer.Complete(job.info, job.point_changes, job.is_quicksave);
   job.result.number = job.info.number;
   job.result.objects = job.info.records;
   job.result.deletions = job.info.deletions;

@@ -26,9 +26,9 @@ struct SnapshotJob {
   Cut cut;
   bool full = false;
   AuditStep audit = AuditStep::kNone;
-  bool is_commit = false;    // Nobody asked for it as a point of history.
-  bool has_commits = false;  // This world has such snapshots.
-  bool is_awaited = false;   // The game does nothing until it is done, so its core is free.
+  bool is_quicksave = false;    // Nobody asked for it as a point of history.
+  bool has_quicksaves = false;  // This world has such snapshots.
+  bool is_awaited = false;      // The game does nothing until it is done, so its core is free.
   unsigned cores = 1;
   std::vector<PointChange> point_changes;
   SnapshotInfo info;
@@ -39,7 +39,6 @@ struct SnapshotJob {
   std::chrono::steady_clock::time_point cut_time;
 
   SnapshotResult result;
-  bool next_must_be_full = false;
   std::optional<Maintenance::FailedWrite> failed_write;
   bool lost_directory = false;  // This very snapshot found it so.
   Upkeep upkeep;
@@ -71,8 +70,9 @@ class SnapshotThread {
   // Whether the audit that was last prepared can compare slices without waiting.
   [[nodiscard]] bool IsAuditReady() const { return audit_is_ready_; }
 
-  // These two are only for when no job is in flight. The first is RunningStore's, and blocks.
+  // These three are only for when no job is in flight. The first is RunningStore's, and blocks.
   void Finish();
+  [[nodiscard]] bool NeedsFull() const;
   std::vector<std::string> TakeNotices() { return store_->Contents().TakeNotices(); }
 
  private:
@@ -83,6 +83,7 @@ class SnapshotThread {
   void Write(SnapshotJob& job, SweepPlan plan, bool& swept);
   void AdvanceAudit(SnapshotJob& job);
   void DropAudit();
+  void NoteFailure(const std::exception& error);
   void GiveUp(SnapshotJob& job, const std::exception& error);
   [[nodiscard]] std::uint64_t EstimateSize(const SnapshotJob& job) const;
   void MoveToRescue();

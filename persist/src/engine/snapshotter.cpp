@@ -18,27 +18,27 @@ SnapshotStatus StatusAt(const SnapshotInfo& loaded) {
   return status;
 }
 
-LedgerRecorder& StartLedger(Transactions& transactions, const StoreStart& start,
-                            const Surroundings& surroundings) {
-  transactions.Ledger().Start(start.previous.ledger, surroundings);
-  return transactions.Ledger();
+LedgerRecorder& Started(LedgerRecorder& ledger, const StoreStart& start,
+                        const Surroundings& surroundings) {
+  ledger.Start(start.previous.ledger, surroundings);
+  return ledger;
 }
 
 }  // namespace
 
-Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions,
-                         const Surroundings& surroundings, const OpenOptions& options,
-                         RescuePlaces rescue_places, std::shared_ptr<LockedDirectory> directory,
-                         StoreStart start)
+Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions, const Books& books,
+                         LedgerRecorder& ledger, const Surroundings& surroundings,
+                         const OpenOptions& options, RescuePlaces rescue_places,
+                         std::shared_ptr<LockedDirectory> directory, StoreStart start)
     : table_(table),
       transactions_(transactions),
+      books_(books),
       surroundings_(surroundings),
-      ledger_(StartLedger(transactions, start, surroundings)),
+      ledger_(Started(ledger, start, surroundings)),
       directory_(std::move(directory)),
       status_(StatusAt(start.previous)),
       points_(start.manifest.points),
       cores_(CoresFor(options)),
-      must_be_full_(start.needs_base),
       wake_host_(options.wake),
       last_audit_(surroundings.Now()),
       thread_(table, ledger_.terms,
@@ -59,7 +59,7 @@ SnapshotJob& Snapshotter::Wanted(Database::SnapshotCallback done) {
 
 void Snapshotter::Request(const SnapshotRequest& request, Database::SnapshotCallback done) {
   const bool is_plain_audit = request.audit && !request.full && request.name.empty();
-  if (!has_commits_ || !is_plain_audit) return RequestInOneCut(request, std::move(done));
+  if (!has_quicksaves_ || !is_plain_audit) return RequestInOneCut(request, std::move(done));
   if (!wanted_audit_) wanted_audit_.emplace();
   if (done) wanted_audit_->push_back(std::move(done));
 }
@@ -98,7 +98,7 @@ void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCall
 // What was loaded may be only in the page cache, until this process has saved once.
 bool Snapshotter::IsAllDurable() const {
   return !HasChangedSinceCut() && !status_.in_flight && status_.snapshots > 0 &&
-         status_.last_error.empty() && !must_be_full_;
+         status_.last_error.empty() && !thread_.NeedsFull();
 }
 
 bool Snapshotter::HasChangedSinceCut() const {
@@ -107,7 +107,7 @@ bool Snapshotter::HasChangedSinceCut() const {
 
 void Snapshotter::AwaitDurability(std::vector<DurableCallback> callbacks) {
   if (callbacks.empty()) return;
-  has_commits_ = true;
+  has_quicksaves_ = true;
   // If nothing has changed since the latest cut, that one will do.
   const bool needs_cut = HasChangedSinceCut() || !durable_with_next_.empty();
   for (DurableCallback& callback : callbacks) {
@@ -132,7 +132,7 @@ void Snapshotter::WakeIfAnyIsDue() const {
   if (!due_.empty() && wake_host_) wake_host_();
 }
 
-bool Snapshotter::WantsCommit() const {
+bool Snapshotter::WantsQuicksave() const {
   return (!durable_with_next_.empty() || ledger_.WantsCut()) &&
          (status_.last_error.empty() || std::chrono::steady_clock::now() >= next_retry_);
 }
@@ -155,7 +155,7 @@ SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job, bool is_requested) {
   if (!audit_ || audit_->is_in_background) {
     if (wanted_audit_ || (!audit_ && has_time && IsBackgroundAuditDue())) {
       const bool is_in_background = !wanted_audit_;
-      audit_ = {std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks()), is_in_background};
+      audit_ = {std::exchange(wanted_audit_, std::nullopt).value_or(Listeners()), is_in_background};
       job.audit = AuditStep::kPrepare;
       return kNoSerials;
     }
@@ -181,11 +181,11 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   const auto start = std::chrono::steady_clock::now();
   const bool is_requested = wanted_ != nullptr;
   SnapshotJob& job = Wanted(nullptr);
-  job.full = job.full || must_be_full_ || PrefersBase(job);
+  job.full = job.full || thread_.NeedsFull() || PrefersBase(job);
   job.cores = cores_;
   job.cut = table_.BeginSnapshot(PlanAuditStep(job, is_requested));
-  job.is_commit = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
-  job.has_commits = has_commits_;
+  job.is_quicksave = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
+  job.has_quicksaves = has_quicksaves_;
   job.cut_time = start;
   job.retention = retention_;
   job.retention_is_stated = retention_is_stated_;
@@ -194,7 +194,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.info.generation = table_.Generation();
   job.info.alive = table_.SavedCounts();
   transactions_.EnterRestart();
-  for (const ConservedTotal& total : transactions_.Accounts().Totals())
+  for (const ConservedTotal& total : books_.Totals())
     job.info.totals.emplace_back(total.name, total.total);
   job.ledger = ledger_.TakeBatch();
   job.ledger_retention = ledger_retention_;
@@ -217,12 +217,12 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   std::string loss = ledger_.EndBatch(
       std::move(job.ledger), job.IsWritten() ? std::optional(job.info.ledger) : std::nullopt);
   if (!loss.empty()) job.notices.push_back(std::move(loss));
-  must_be_full_ = job.next_must_be_full || (must_be_full_ && !job.IsWritten());
+  const bool has_found_damage = thread_.NeedsFull() && !job.full;
   // Memory now has the only whole copy, so this does not wait to be asked. A full snapshot that
   // has failed does, or it would be tried again at every tick.
-  if (job.lost_directory || (job.next_must_be_full && !job.full)) Wanted(nullptr);
+  if (job.lost_directory || has_found_damage) Wanted(nullptr);
   if (!result.rescued_to.empty()) status_.rescued_to = result.rescued_to;
-  if (job.next_must_be_full && !job.full)
+  if (has_found_damage)
     damage_to_mend_ = result.Saved() ? "damage to one of its files" : "this: " + result.error;
   points_ = std::move(job.points);
   backlog_ = job.backlog;
@@ -235,7 +235,7 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   std::vector<DurableCallback> served = std::exchange(durable_with_current_, {});
   // A frame is no use on a base that has been found damaged, so then they wait for the full
   // snapshot.
-  if (!result.Saved() || must_be_full_) {
+  if (!result.Saved() || thread_.NeedsFull()) {
     durable_with_next_.insert(durable_with_next_.begin(), std::make_move_iterator(served.begin()),
                               std::make_move_iterator(served.end()));
     served.clear();
@@ -265,7 +265,7 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
 }
 
 // Adds the callbacks of an audit that has ended with this snapshot.
-void Snapshotter::NoteAudit(SnapshotJob& job, Callbacks& callbacks) {
+void Snapshotter::NoteAudit(SnapshotJob& job, Listeners& callbacks) {
   SnapshotResult& result = job.result;
   if (!job.IsWritten()) result.missed_changes.clear();  // The next audit finds them again.
   for (const std::string& finding : result.missed_changes)
@@ -293,12 +293,12 @@ void Snapshotter::Poll(bool wait) {
   if (job == nullptr) return;
   const bool was_failing = !status_.last_error.empty();
   NoteResult(*job);
-  Callbacks callbacks = std::exchange(waiting_for_current_, {});
+  Listeners callbacks = std::exchange(waiting_for_current_, {});
   NoteAudit(*job, callbacks);
   unsavable_.insert(job->unsavable.begin(), job->unsavable.end());
   for (const std::string& cause : job->result.unsavable)
     job->notices.push_back(cause + "\n  The rest of the world is saved, and what can be of this.");
-  if (!job->result.Saved() && !was_failing && !job->is_commit && callbacks.empty())
+  if (!job->result.Saved() && !was_failing && !job->is_quicksave && callbacks.empty())
     job->notices.push_back("a snapshot failed: " + job->result.error);
   // A notice or a callback may close the Database, and so destroy this.
   const Surroundings& surroundings = surroundings_;
@@ -308,23 +308,20 @@ void Snapshotter::Poll(bool wait) {
 
 std::string Snapshotter::Finish() {
   if (status_.in_flight) return "the callback of each snapshot starts another";
-  if (must_be_full_) return "a file that the newest snapshot needs is damaged";
+  if (thread_.NeedsFull()) return "a file that the newest snapshot needs is damaged";
   std::string failure;
   try {
     thread_.Finish();
   } catch (const Error& error) {
-    // The next snapshot, which is full, mends it or finds that the directory is lost.
-    must_be_full_ = dynamic_cast<const DamageError*>(&error) != nullptr ||
-                    dynamic_cast<const DirectoryLostError*>(&error) != nullptr;
     status_.last_error = failure = error.what();
-    if (must_be_full_) damage_to_mend_ = "this: " + failure;
+    if (thread_.NeedsFull()) damage_to_mend_ = "this: " + failure;
   }
   for (const std::string& notice : thread_.TakeNotices()) surroundings_.Notify(notice);
   return failure;
 }
 
 void Snapshotter::Close() {
-  Callbacks unserved = std::exchange(wanted_audit_, std::nullopt).value_or(Callbacks());
+  Listeners unserved = std::exchange(wanted_audit_, std::nullopt).value_or(Listeners());
   if (audit_) unserved.insert(unserved.end(), audit_->callbacks.begin(), audit_->callbacks.end());
   SnapshotResult result;
   result.error = "the world was closed before its audit had finished";

@@ -13,11 +13,11 @@ namespace shardkeep::detail {
 
 // The game thread's side of snapshots: it gathers requests, makes the cut and delivers results.
 //
-// A *commit* is a snapshot that only WhenDurable has asked for. One snapshot is in flight at a
-// time, and the next serves all that have asked meanwhile, so commits group themselves.
+// A *quicksave* is a snapshot that only WhenDurable has asked for. One snapshot is in flight at a
+// time, and the next serves all that have asked meanwhile, so quicksaves group themselves.
 //
-// Every few minutes a *background* audit begins. It causes no snapshot and holds up no commit: each
-// snapshot that is requested anyway takes it one step further.
+// Every few minutes a *background* audit begins. It causes no snapshot and holds up no quicksave:
+// each snapshot that is requested anyway takes it one step further.
 class Snapshotter {
  public:
   using DurableCallback = std::function<void(SnapshotNumber)>;
@@ -27,14 +27,16 @@ class Snapshotter {
   };
 
   // `surroundings` must outlive it.
-  Snapshotter(EntityTable& table, Transactions& transactions, const Surroundings& surroundings,
-              const OpenOptions& options, RescuePlaces rescue_places,
-              std::shared_ptr<LockedDirectory> directory, StoreStart start);
+  Snapshotter(EntityTable& table, Transactions& transactions, const Books& books,
+              LedgerRecorder& ledger, const Surroundings& surroundings, const OpenOptions& options,
+              RescuePlaces rescue_places, std::shared_ptr<LockedDirectory> directory,
+              StoreStart start);
   Snapshotter(const Snapshotter&) = delete;
   Snapshotter& operator=(const Snapshotter&) = delete;
   ~Snapshotter() { ledger_.Stop(); }
 
-  // In a world that has commits, an audit is spread over many snapshots, so that it holds none up.
+  // In a world that has quicksaves, an audit is spread over many snapshots, so that it holds none
+  // up.
   void Request(const SnapshotRequest& request, Database::SnapshotCallback done);
 
   // For a game that will do nothing else until it has the result.
@@ -49,9 +51,9 @@ class Snapshotter {
   void WakeIfAnyIsDue() const;
 
   // Whether there is work that should not wait for the end of the tick.
-  [[nodiscard]] bool WantsCutAtOnce() const { return WantsCommit() || WantsAuditStep(); }
-  [[nodiscard]] bool HasUnsavedCommits() const {
-    return has_commits_ && (!IsAllDurable() || !due_.empty());
+  [[nodiscard]] bool WantsCutAtOnce() const { return WantsQuicksave() || WantsAuditStep(); }
+  [[nodiscard]] bool OwesQuicksave() const {
+    return has_quicksaves_ && (!IsAllDurable() || !due_.empty());
   }
 
   // Only while no change is half done. Does nothing unless a snapshot is wanted and none is in
@@ -77,11 +79,11 @@ class Snapshotter {
   [[nodiscard]] const std::vector<RestorePoint>& Points() const { return points_; }
 
  private:
-  using Callbacks = std::vector<Database::SnapshotCallback>;
+  using Listeners = std::vector<Database::SnapshotCallback>;
 
   // An audit that is spread over many snapshots.
   struct AuditProgress {
-    Callbacks callbacks;
+    Listeners callbacks;
     bool is_in_background = false;
     std::uint64_t next_serial = 0;
     std::vector<std::string> findings{};
@@ -92,15 +94,16 @@ class Snapshotter {
   [[nodiscard]] bool PrefersBase(const SnapshotJob& job) const;
   [[nodiscard]] bool IsAllDurable() const;
   [[nodiscard]] bool HasChangedSinceCut() const;
-  [[nodiscard]] bool WantsCommit() const;
+  [[nodiscard]] bool WantsQuicksave() const;
   [[nodiscard]] bool WantsAuditStep() const;
   [[nodiscard]] bool IsBackgroundAuditDue() const;
   SerialRange PlanAuditStep(SnapshotJob& job, bool is_requested);
-  void NoteAudit(SnapshotJob& job, Callbacks& callbacks);
+  void NoteAudit(SnapshotJob& job, Listeners& callbacks);
   void NoteResult(SnapshotJob& job);
 
   EntityTable& table_;
   Transactions& transactions_;
+  const Books& books_;
   const Surroundings& surroundings_;
   LedgerRecorder& ledger_;
   std::optional<LedgerRetention> ledger_retention_;
@@ -112,21 +115,20 @@ class Snapshotter {
   unsigned cores_;
   Backlog backlog_;
   std::chrono::steady_clock::time_point no_base_by_choice_until_;
-  bool must_be_full_;
   std::string damage_to_mend_;  // What to give as the cause, once that has been done.
   std::unique_ptr<SnapshotJob> wanted_;
-  Callbacks waiting_for_next_;
-  Callbacks waiting_for_current_;
+  Listeners waiting_for_next_;
+  Listeners waiting_for_current_;
   std::chrono::nanoseconds last_cut_time_{};
 
   std::function<void()> wake_host_;
-  bool has_commits_ = false;  // WhenDurable has been used.
+  bool has_quicksaves_ = false;  // WhenDurable has been used.
   std::vector<DurableCallback> durable_with_next_;
   std::vector<DurableCallback> durable_with_current_;
   std::deque<Due> due_;
   std::chrono::steady_clock::time_point next_retry_;
 
-  std::optional<Callbacks> wanted_audit_;
+  std::optional<Listeners> wanted_audit_;
   std::optional<AuditProgress> audit_;
   WallTime last_audit_;
 

@@ -14,10 +14,6 @@ namespace {
 constexpr std::string_view kNoTransaction = "(no transaction)";
 constexpr std::string_view kRestart = "(restart)";
 
-std::string_view NameOf(const TransactionInfo& info) {
-  return info.action.empty() ? "(unnamed transaction)" : info.action;
-}
-
 std::string ListBriefly(const std::vector<Entity*>& entities) {
   constexpr std::size_t kMostShown = 4;
   std::vector<std::string> titles;
@@ -31,6 +27,7 @@ std::string ListBriefly(const std::vector<Entity*>& entities) {
 }  // namespace
 
 Transactions& TransactionsOf(Database& database) { return Access::State(database)->transactions; }
+const Books& BooksOf(Database& database) { return Access::State(database)->books; }
 void BeginTransaction(Transactions& all, const TransactionInfo& info, TransactionRules rules) {
   all.Begin(info, rules);
 }
@@ -38,16 +35,16 @@ void CommitTransaction(Transactions& all) { all.Commit(); }
 void UndoTransaction(Transactions& all) { all.Undo(); }
 
 void SetLedgerTerms(Database& database, const LedgerTerms& terms) {
-  TransactionsOf(database).Ledger().terms = &terms;
+  Access::State(database)->ledger.terms = &terms;
 }
 void NoteForLedger(Database& database) { TransactionsOf(database).NoteForLedger(); }
 void ForgetSecretsOfDeleted(Database& database) { TransactionsOf(database).ForgetSecrets(); }
-bool IsLedgerBehind(Database& database) { return TransactionsOf(database).Ledger().IsBehind(); }
+bool IsLedgerBehind(Database& database) { return Access::State(database)->ledger.IsBehind(); }
 void MintAmountsOf(const Entity& entity) {
-  TransactionsOf(entity.GetDatabase()).DeclareAmountsOf(entity, Books::Direction::kMinted);
+  Access::State(entity.GetDatabase())->books.DeclareAmountsOf(entity, Books::Direction::kMinted);
 }
 void BurnAmountsOf(const Entity& entity) {
-  TransactionsOf(entity.GetDatabase()).DeclareAmountsOf(entity, Books::Direction::kBurned);
+  Access::State(entity.GetDatabase())->books.DeclareAmountsOf(entity, Books::Direction::kBurned);
 }
 void NoteReverted(Database& database, std::vector<EntryId> entries) {
   TransactionsOf(database).NoteReverted(std::move(entries));
@@ -141,8 +138,7 @@ void Transactions::WatchLiveEditors() {
 }
 
 void Transactions::Push(const TransactionInfo& info, TransactionRules rules) {
-  levels_.push_back(
-      {info, rules, log_.End(), books_.Now(), after_commit_.size(), when_durable_.size()});
+  levels_.push_back({info, rules, log_.End(), books_.Now(), callbacks_.End()});
   table_.edit_mark = MarkOfDepth(levels_.size());
 }
 
@@ -245,12 +241,6 @@ void Transactions::MakeFinal(const TransactionInfo& info) {
   WatchLiveEditors();
 }
 
-void Transactions::PassOnDurableCallbacks() {
-  for (DurableCallback& callback : when_durable_) committed_durable_.push_back(std::move(callback));
-  if (!when_durable_.empty() && on_commit_wanted) on_commit_wanted();
-  when_durable_.clear();
-}
-
 void Transactions::Commit() {
   if (levels_.size() > 1) {
     if (levels_.size() == depth_of_island_) CheckIsland();
@@ -277,16 +267,14 @@ void Transactions::Commit() {
     Pop();
     MakeFinal(info);
   }
-  PassOnDurableCallbacks();
-  if (!after_commit_.empty()) RunAfterCommit(info);
+  callbacks_.Release(info);
 }
 
 void Transactions::Undo() {
   const Level level = levels_.back();
   const std::vector<Entity*> changed = log_.ChangedSince(level.log);
   log_.ForEachSince(level.log, [&](const Entity& entity) { indexes_.Note(entity); });
-  after_commit_.resize(level.after_commit);
-  when_durable_.resize(level.when_durable);
+  callbacks_.DropSince(level.callbacks);
   books_.StrikeOutSince(level.books);
   if (depth_of_revert_ >= levels_.size()) claims_.reverts.clear();
   table_.edit_mark = kMarkOfNoEntity;
@@ -327,45 +315,6 @@ void Transactions::RefuseIfOpen(std::string_view what) const {
                      "\n  Use WhenDurable, or call it after that transaction has ended."));
 }
 
-void Transactions::AfterCommit(std::function<void()> callback) {
-  if (!callback) throw Error("AfterCommit was given an empty function");
-  if (levels_.empty()) return callback();
-  after_commit_.push_back(std::move(callback));
-}
-
-void Transactions::WhenDurable(DurableCallback callback) {
-  if (!callback) throw Error("WhenDurable was given an empty function");
-  if (levels_.empty()) {
-    committed_durable_.push_back(std::move(callback));
-    if (on_commit_wanted) on_commit_wanted();
-  } else {
-    when_durable_.push_back(std::move(callback));
-  }
-}
-
-void Transactions::RunAfterCommit(const TransactionInfo& info) {
-  std::string failure;
-  for (const std::function<void()>& callback : std::exchange(after_commit_, {}))
-    RunCallback(info, callback, failure);
-  if (!failure.empty()) throw CallbackError(failure);
-}
-
-void Transactions::RunCallback(const TransactionInfo& info, const std::function<void()>& callback,
-                               std::string& failure) {
-  try {
-    Transact(database_, info, {}, callback);
-  } catch (...) {
-    RefuseIfUndoHasFailed();
-    std::string cause = Concat("a callback of ", Printable(NameOf(info)),
-                               " failed, after that was committed: ", CurrentExceptionText());
-    if (on_callback_failure) {
-      on_callback_failure(cause);
-    } else if (failure.empty()) {
-      failure = std::move(cause);
-    }
-  }
-}
-
 void Transactions::Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount,
                             ConserveOptions options) {
   if (IsOpen()) throw Error("Conserve cannot be called inside a transaction; call it at start-up");
@@ -403,11 +352,6 @@ void Transactions::BeforeIndexQuery() {
   indexes_.RefileNoted(IsOpen() && !IsLoose() ? KeyIndexes::Failure::kPassing
                                               : KeyIndexes::Failure::kLasting);
   WatchLiveEditors();  // Their objects are noted again, for the next query.
-}
-
-void Transactions::AfterLoad(std::vector<std::pair<std::string, std::int64_t>> saved_totals) {
-  books_.Recount(std::move(saved_totals));
-  indexes_.Rebuild();
 }
 
 }  // namespace shardkeep::detail

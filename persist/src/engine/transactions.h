@@ -1,4 +1,5 @@
-// A Database's open transactions, innermost last. The game thread's alone.
+// A Database's open transactions, innermost last, and their undo. It tells the books, the indexes,
+// the ledger and the callbacks of each step, in the right order. The game thread's alone.
 //
 // Edit() finds its way here whenever an entity's mark is not the table's: see edit_mark.h. Each
 // change then goes past the write barrier, into the books, and into the undo log. All of that is
@@ -12,6 +13,7 @@
 #pragma once
 
 #include "engine/books.h"
+#include "engine/callbacks.h"
 #include "engine/key_indexes.h"
 #include "engine/ledger_recorder.h"
 #include "engine/load_changes.h"
@@ -20,18 +22,23 @@
 
 namespace shardkeep::detail {
 
+inline std::string_view NameOf(const TransactionInfo& info) {
+  return info.action.empty() ? "(unnamed transaction)" : info.action;
+}
+
+const Books& BooksOf(Database& database);
+
 class Transactions {
  public:
-  using DurableCallback = std::function<void(SnapshotNumber)>;
-
-  Transactions(Database& database, EntityTable& table, OwnRecords& records)
-      : database_(database),
-        table_(table),
-        books_(table),
-        indexes_(table),
+  Transactions(Database& database, EntityTable& table, OwnRecords& records, Books& books,
+               KeyIndexes& indexes, LedgerRecorder& ledger, Callbacks& callbacks)
+      : table_(table),
+        books_(books),
+        indexes_(indexes),
+        ledger_(ledger),
+        callbacks_(callbacks),
         save_check_(table, records),
-        log_(database, table, records),
-        ledger_(table) {}
+        log_(database, table, records) {}
 
   // --- Changes, inside a transaction or not ---
 
@@ -61,50 +68,23 @@ class Transactions {
 
   // Once an undo has failed, no transaction begins and no snapshot is cut.
   [[nodiscard]] bool HasFailedToUndo() const { return !failure_to_undo_.empty(); }
+  void RefuseIfUndoHasFailed() const;
 
   // The objects that the latest undo put back, for a log: "Wand 0x40000001:1, Bag 0x40000002:1".
   [[nodiscard]] const std::string& LastUndone() const { return last_undone_; }
-
-  // --- Callbacks ---
-
-  void AfterCommit(std::function<void()> callback);
-  void WhenDurable(DurableCallback callback);
-
-  // Those whose transactions have committed, in order.
-  std::vector<DurableCallback> TakeDurableCallbacks() {
-    return std::exchange(committed_durable_, {});
-  }
-
-  // If set, it is called when there come to be some. It must not touch the world.
-  std::function<void()> on_commit_wanted;
-
-  // Runs one callback as a transaction. If it throws, the cause goes to `on_callback_failure`, or
-  // else into `failure` unless that has one.
-  void RunCallback(const TransactionInfo& info, const std::function<void()>& callback,
-                   std::string& failure);
-  std::function<void(const std::string& cause)> on_callback_failure;
 
   // --- Conserved totals ---
 
   void Conserve(std::string_view name, const TypeInfo& type, Books::Amount amount,
                 ConserveOptions options);
-  void DeclareAmountsOf(const Entity& entity, Books::Direction direction) {
-    books_.DeclareAmountsOf(entity, direction);
-  }
-  void Declare(std::string_view name, Books::Direction direction, std::int64_t amount) {
-    books_.Declare(name, direction, amount);
-  }
   [[nodiscard]] std::vector<ConservedTotal> Totals() const;
 
   // At a cut. The first after a load tells the ledger what the totals have lost since they were
   // saved, such as what unsaved objects held.
   void EnterRestart();
 
-  [[nodiscard]] const Books& Accounts() const { return books_; }
-
   // --- The ledger ---
 
-  LedgerRecorder& Ledger() { return ledger_; }
   void NoteForLedger() {
     if (IsOpen()) levels_.back().is_noted = true;
   }
@@ -122,9 +102,6 @@ class Transactions {
     return indexes_.DescribeDuplicates();
   }
 
-  // When every object has been loaded, and before any is changed.
-  void AfterLoad(std::vector<std::pair<std::string, std::int64_t>> saved_totals);
-
   LoadChanges* load_changes = nullptr;  // Set while the AfterLoad hooks run.
 
  private:
@@ -133,8 +110,7 @@ class Transactions {
     TransactionRules rules;
     UndoLog::Position log;
     Books::Position books;
-    std::size_t after_commit;
-    std::size_t when_durable;
+    Callbacks::Position callbacks;
     bool is_noted = false;  // For the ledger.
     bool forgets_secrets = false;
   };
@@ -148,27 +124,21 @@ class Transactions {
   void CheckIsland();
   bool AskLedger(const TransactionInfo& info);
   void MakeFinal(const TransactionInfo& info);
-  void PassOnDurableCallbacks();
-  void RunAfterCommit(const TransactionInfo& info);
   void RunAfterUndo(const std::vector<Entity*>& entities);
-  void RefuseIfUndoHasFailed() const;
 
-  Database& database_;
   EntityTable& table_;
-  Books books_;
-  KeyIndexes indexes_;
+  Books& books_;
+  KeyIndexes& indexes_;
+  LedgerRecorder& ledger_;
+  Callbacks& callbacks_;
   SaveCheck save_check_;
   UndoLog log_;
-  LedgerRecorder ledger_;
   LedgerRecorder::Claims claims_;  // The outermost transaction's.
   std::size_t depth_of_revert_ = 0;
   bool is_for_ledger_ = false;  // As the latest CheckOutermost found.
   std::vector<Level> levels_;
   std::size_t depth_of_island_ = 0;
   Books::AmountsById before_island_;  // Of what it has touched; empty for what it has made.
-  std::vector<std::function<void()>> after_commit_;
-  std::vector<DurableCallback> when_durable_;
-  std::vector<DurableCallback> committed_durable_;
   std::string failure_to_undo_;
   std::string last_undone_;
 };

@@ -47,10 +47,10 @@ void LedgerArchive::Add(const std::vector<FileEntry>& files, const std::stop_tok
       newest = &source;
       if (stop.stop_requested()) break;
       if (!IsFileFull(source.last_time)) continue;
-      Commit(source.last, source.last_time);
+      Publish(source.last, source.last_time);
       EndFile();
     }
-    if (newest != nullptr) Commit(newest->last, newest->last_time);
+    if (newest != nullptr) Publish(newest->last, newest->last_time);
   } catch (...) {
     EndFile();
     throw;
@@ -114,7 +114,7 @@ void LedgerArchive::WriteChunk() {
   blocks_->Add({.kind = BlockKind::kLedgerChunk, .snapshot = snapshot_}, AsBytes(chunk_.Finish()));
 }
 
-void LedgerArchive::Commit(SnapshotNumber last, WallTime time) {
+void LedgerArchive::Publish(SnapshotNumber last, WallTime time) {
   if (chunk_.IsEmpty()) {  // The files already show that they have nothing to keep.
     catalog_.Note(
         [last](Manifest& manifest) { manifest.archived = std::max(manifest.archived, last); });
@@ -171,10 +171,10 @@ void CopyLedger(LedgerView& ledger, const Layouts& layouts, const SnapshotInfo& 
     if (source.kind != FileKind::kLedger || source.last >= info.number ||
         source.last <= catalog.Copy().Archived())
       return;
-    archive.Commit(source.last, source.last_time);
+    archive.Publish(source.last, source.last_time);
     archive.EndFile();
   });
-  archive.Commit(info.number, info.time);
+  archive.Publish(info.number, info.time);
 }
 
 }  // namespace shardkeep::detail

@@ -1,4 +1,4 @@
-// Ledger files: where entries go to outlive the frames that they were committed in.
+// Ledger files: where entries go to outlive the frames that they were saved in.
 //
 // Entries are appended to the newest file, synced and read back, and only then does a manifest give
 // the file's new size. Bytes beyond that size mean nothing, so a crash at any point leaves the
@@ -36,7 +36,7 @@ class LedgerArchive {
   // Entries come in the order in which they were committed. The second call lists all that have
   // been added, as those of the snapshots up to `last`.
   void Add(const LedgerEntry& entry);
-  void Commit(SnapshotNumber last, WallTime time);
+  void Publish(SnapshotNumber last, WallTime time);
 
   // Has the next entry start a file.
   void EndFile();

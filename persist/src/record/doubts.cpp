@@ -39,12 +39,12 @@ class Reach {
   void Add(const std::vector<Step>& steps) {
     ForEachStep(steps, [&](const Step& step) {
       if (!IsWrite(step)) return;
-      sites_.emplace(step.site.line, step.site.slot);
+      sites_.emplace(step.site.line, step.site.tag);
       names_.insert(step.name);
     });
   }
   [[nodiscard]] bool Has(const Step& step) const {
-    return sites_.contains({step.site.line, step.site.slot});
+    return sites_.contains({step.site.line, step.site.tag});
   }
   [[nodiscard]] bool HasNameOf(const Step& step) const { return names_.contains(step.name); }
 

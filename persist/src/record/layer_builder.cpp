@@ -64,9 +64,9 @@ void LayerBuilder::Break() { Add(*open_.back(), StepKind::kBreak); }
 void LayerBuilder::Continue() { Add(*open_.back(), StepKind::kContinue); }
 void LayerBuilder::Return() { Add(*open_.back(), StepKind::kReturn); }
 
-const FieldBinder::Member* FieldBinder::Find(std::uint32_t slot) const {
+const FieldBinder::Member* FieldBinder::Find(std::uint32_t tag) const {
   for (const Member& member : members_) {
-    if (member.slot == slot) return &member;
+    if (member.tag == tag) return &member;
   }
   return nullptr;
 }

@@ -18,7 +18,7 @@ std::string ConditionText(const Expression& e, bool nested = false) {
   switch (e.op) {
     case Operator::kConstant:
       return NumberText(e.value, e.domain);
-    case Operator::kSlot:
+    case Operator::kOperand:
       return Concat("$", e.value);
     case Operator::kFlag:
       return "flag";
@@ -81,7 +81,7 @@ void AppendLines(const std::vector<Step>& steps, const std::string& indent,
       line.text = kWords.at(static_cast<std::size_t>(step.kind));
     }
     if (step.fixed_length != 0) line.text += Concat(" of ", step.fixed_length);
-    if (step.slot != 0) line.text += Concat(" as $", step.slot);
+    if (step.operand != 0) line.text += Concat(" as $", step.operand);
     line.text.insert(0, indent);
     line.source_line = step.site.line;
     lines.push_back(std::move(line));

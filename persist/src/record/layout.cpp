@@ -111,8 +111,9 @@ LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps) {
   layer->name = std::move(name);
   layer->version = version;
   layer->steps = std::move(steps);
-  ForEachStep(layer->steps,
-              [&](const Step& step) { layer->slots = std::max(layer->slots, step.slot); });
+  ForEachStep(layer->steps, [&](const Step& step) {
+    layer->last_operand = std::max(layer->last_operand, step.operand);
+  });
   layer->nesting = Nesting(layer->steps);
   Positions positions;
   IndexFields(layer->steps, layer->fields, positions);

@@ -33,7 +33,7 @@ struct Step {
   FieldRole role = FieldRole::kPlain;
   TypeShape type;
   std::optional<std::string> usual;  // For WriteUnless: the encoded value that takes one bit.
-  std::uint32_t slot = 0;            // How conditions name what this read; 0 if none does.
+  std::uint32_t operand = 0;         // How conditions name what this read; 0 if none does.
   std::uint64_t fixed_length = 0;    // For a loop over an array.
   Expression condition;
   std::vector<Step> body;
@@ -70,7 +70,7 @@ struct Layer {
   int version = 0;
   std::vector<Step> steps;
 
-  std::uint32_t slots = 0;          // The highest slot in use.
+  std::uint32_t last_operand = 0;
   int nesting = 0;                  // How deep its steps go.
   std::vector<const Step*> fields;  // The first step of each name outside loops.
 };
@@ -153,7 +153,7 @@ inline std::uint32_t ReadLayoutNumber(Decoder& in, std::size_t stored) {
 
 // Limits on a stored schema. A build that exceeds one fails its schema check.
 inline constexpr int kMaxSchemaDepth = 200;
-inline constexpr std::uint32_t kMaxSlots = 1024;
+inline constexpr std::uint32_t kMaxOperands = 1024;
 
 [[noreturn]] void ThrowNestedTooDeep();  // Deeper than kMaxNesting.
 

@@ -40,14 +40,14 @@ void PutStep(Encoder& out, const Step& step) {
   switch (step.kind) {
     case StepKind::kField:
       out.Text(step.name);
-      out.Varint(step.slot);
+      out.Varint(step.operand);
       out.Fixed(static_cast<std::uint8_t>((step.role == FieldRole::kSecret ? kSecretBit : 0) |
                                           (step.usual ? kUsualBit : 0)));
       PutShape(out, step.type);
       if (step.usual) out.Text(*step.usual);
       break;
     case StepKind::kFlag:
-      out.Varint(step.slot);
+      out.Varint(step.operand);
       break;
     case StepKind::kIf:
       PutExpression(out, step.condition);
@@ -164,11 +164,11 @@ class LayoutParser {
     return expression;
   }
 
-  std::uint32_t SlotNumber() { return static_cast<std::uint32_t>(in_.VarintUpTo(kMaxSlots)); }
+  std::uint32_t OperandNumber() { return static_cast<std::uint32_t>(in_.VarintUpTo(kMaxOperands)); }
 
   void Field(Step& step, int depth) {
     step.name = in_.Text();
-    step.slot = SlotNumber();
+    step.operand = OperandNumber();
     const auto bits = Code(std::uint8_t{kSecretBit | kUsualBit}, depth);
     if ((bits & kSecretBit) != 0) step.role = FieldRole::kSecret;
     step.type = Shape(depth + 1);
@@ -181,7 +181,7 @@ class LayoutParser {
       Step& step = steps.emplace_back();
       step.kind = Code(StepKind::kReturn, depth);
       if (step.kind == StepKind::kField) Field(step, depth);
-      if (step.kind == StepKind::kFlag) step.slot = SlotNumber();
+      if (step.kind == StepKind::kFlag) step.operand = OperandNumber();
       if (step.kind == StepKind::kIf) step.condition = Condition(depth + 1);
       if (step.kind == StepKind::kLoop) {
         step.name = in_.Text();

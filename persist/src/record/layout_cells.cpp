@@ -9,15 +9,16 @@ namespace shardkeep::detail {
 namespace {
 
 void CollectOperands(const Expression& condition, std::set<std::uint32_t>& operands) {
-  if (condition.op == Operator::kSlot) operands.insert(static_cast<std::uint32_t>(condition.value));
+  if (condition.op == Operator::kOperand)
+    operands.insert(static_cast<std::uint32_t>(condition.value));
   for (const Expression& operand : condition.operands) CollectOperands(operand, operands);
 }
 
 std::vector<std::uint32_t> OuterOperandsOf(const Layer& layer, const Step& loop) {
   std::set<std::uint32_t> read;
   ForEachStep(loop.body, [&](const Step& step) { CollectOperands(step.condition, read); });
-  ForEachStep(loop.body, [&](const Step& step) { read.erase(step.slot); });
-  std::erase_if(read, [&](std::uint32_t operand) { return operand > layer.slots; });
+  ForEachStep(loop.body, [&](const Step& step) { read.erase(step.operand); });
+  std::erase_if(read, [&](std::uint32_t operand) { return operand > layer.last_operand; });
   return {read.begin(), read.end()};
 }
 
@@ -76,7 +77,7 @@ void Layout::NumberCells() {
       if (!is_first_of_name) cell.key = Concat(layer->name, ".", field->name);
       if (field->kind == StepKind::kLoop) cell.outer_operands = OuterOperandsOf(*layer, *field);
       cell.follows_secret = tests_secret && !cell.outer_operands.empty();
-      tests_secret = tests_secret || (field->role == FieldRole::kSecret && field->slot != 0);
+      tests_secret = tests_secret || (field->role == FieldRole::kSecret && field->operand != 0);
     }
   }
   field_count = cells.size();

@@ -32,7 +32,7 @@ void ReadMatching(GenericReader& r, const std::vector<Value>& saved,
   for (const Value& field : saved) {
     const Step* const match = MatchField(*field.field, ours, Access::State(r).plans->Types());
     const FieldBinder::Member* const member =
-        match != nullptr ? members.Find(match->site.slot) : nullptr;
+        match != nullptr ? members.Find(match->site.tag) : nullptr;
     if (member == nullptr) continue;
     member->reset(member->address);
     if (!field.present) continue;

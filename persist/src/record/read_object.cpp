@@ -194,10 +194,10 @@ void ThrowBitFieldTooNarrow() {
   throw BitFieldTooNarrow("the value does not fit its bit-field; widen that");
 }
 
-std::uint64_t SkipRetired(GenericReader& r, std::uint32_t slot) {
+std::uint64_t SkipRetired(GenericReader& r, std::uint32_t tag) {
   ReaderState& state = Access::State(r);
   const LayerPlan& layer = *state.retired->layer;
-  const Step& step = *layer.step_of_member[slot];
+  const Step& step = *layer.step_of_member[tag];
   state.retired->entries.push_back({layer.type, step.name, &step, state.in});
   return Codec(state.plans->Stored()).SkipField(step, state.in, state.depth - 1);
 }

@@ -123,12 +123,12 @@ class Planner {
   static void IndexMembers(LayerPlan& layer) {
     std::uint32_t members = 0;
     ForEachStep(layer.program->steps,
-                [&](const Step& step) { members = std::max(members, step.site.slot); });
+                [&](const Step& step) { members = std::max(members, step.site.tag); });
     layer.has_member.resize(members + 1);
     layer.step_of_member.resize(members + 1);
     ForEachStep(layer.ours->steps, [&](const Step& step) {
-      layer.has_member[step.site.slot] = 1;
-      layer.step_of_member[step.site.slot] = &step;
+      layer.has_member[step.site.tag] = 1;
+      layer.step_of_member[step.site.tag] = &step;
     });
   }
 

@@ -178,7 +178,8 @@ bool IsTheLibrarys(const TypeInfo& type) {
   name.remove_prefix(kOurs.size());
   const std::size_t digits = name.find_first_not_of("0123456789");
   const std::size_t length = ParseInteger<std::size_t>(name.substr(0, digits)).value_or(0);
-  return name.starts_with("6detail") || name.starts_with("5runuo") || name.size() == digits + length + 1;
+  return name.starts_with("6detail") || name.starts_with("5runuo") ||
+         name.size() == digits + length + 1;
 }
 
 LockCheck CheckSchemaLock(const Registry& registry, std::string_view lock_text,

@@ -69,9 +69,9 @@ class Sampler {
     if (step.usual) out_.Bit(true);
     const bool is_integer =
         step.type.kind == TypeKind::kSigned || step.type.kind == TypeKind::kUnsigned;
-    if (round_ >= kFirstRoundOfEdges && step.slot != 0 && is_integer && !edges_.empty()) {
+    if (round_ >= kFirstRoundOfEdges && step.operand != 0 && is_integer && !edges_.empty()) {
       const std::uint64_t edge =
-          edges_[(static_cast<std::size_t>(round_) + step.slot) % edges_.size()];
+          edges_[(static_cast<std::size_t>(round_) + step.operand) % edges_.size()];
       if (edge >> (8 * step.type.size - 1) == 0) return Number(step.type, edge);
     }
     return Sample(step.type);
@@ -190,7 +190,7 @@ std::string Save(LayoutTable& layouts, const AnyObject& object) {
 // A member that a condition may skip, and whose initializer is not what it then loads as.
 struct Initialized {
   std::size_t layer;
-  std::size_t slot;
+  std::size_t tag;
 
   friend auto operator<=>(const Initialized&, const Initialized&) = default;
 };
@@ -198,11 +198,11 @@ struct Initialized {
 // Lists those of one class, and has one of them keep its initializer.
 class InitializerTrial final : public ResetTrial {
  public:
-  bool Spares(const char* has_member, std::size_t slot) override {
+  bool Spares(const char* has_member, std::size_t tag) override {
     for (std::size_t layer = 0; layer < plan->layers.size(); ++layer) {
       if (plan->layers[layer].has_member.data() != has_member) continue;
-      met.insert({layer, slot});
-      return spared == Initialized{layer, slot};
+      met.insert({layer, tag});
+      return spared == Initialized{layer, tag};
     }
     return false;  // It is a sub-object's, whose class has a test of its own.
   }
@@ -213,12 +213,12 @@ class InitializerTrial final : public ResetTrial {
 };
 
 // Its step, if a condition has skipped it among these fields or in one of their loops.
-const Step* FindSkipped(std::span<const Value> fields, std::size_t slot) {
+const Step* FindSkipped(std::span<const Value> fields, std::size_t tag) {
   for (const Value& field : fields) {
-    if (!field.present && field.field->site.slot == slot) return field.field;
+    if (!field.present && field.field->site.tag == tag) return field.field;
     if (!field.present || field.field->kind != StepKind::kLoop) continue;
     for (const Value& element : field.items) {
-      if (const Step* const skipped = FindSkipped(element.items, slot)) return skipped;
+      if (const Step* const skipped = FindSkipped(element.items, tag)) return skipped;
     }
   }
   return nullptr;
@@ -228,7 +228,7 @@ const Step* FindSkipped(const Value& object, Initialized member) {
   std::span<const Value> fields = object.items;
   for (const LayerPtr& layer : std::span(object.layout->layers).first(member.layer))
     fields = fields.subspan(layer->fields.size());
-  return FindSkipped(fields.first(object.layout->layers[member.layer]->fields.size()), member.slot);
+  return FindSkipped(fields.first(object.layout->layers[member.layer]->fields.size()), member.tag);
 }
 
 class RoundTripper {

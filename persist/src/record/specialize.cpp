@@ -89,7 +89,7 @@ void AppendFolded(const std::vector<Step>& steps, int version, std::vector<Step>
 }
 
 // Follows every path through one version, to refuse what the generator could not see without the
-// values of constants, and numbers the slots in the order that conditions first use them.
+// values of constants, and numbers the operands in the order that conditions first use them.
 class PathChecker {
  public:
   PathChecker(const TypeInfo& type, const Program& program, int version)
@@ -99,8 +99,8 @@ class PathChecker {
     Written written;
     Follow(steps, written);
     ForEachStep(steps, [&](Step& step) {
-      const auto found = slots_.find(step.site.slot);
-      if (found != slots_.end() && step.kind <= StepKind::kFlag) step.slot = found->second;
+      const auto found = operands_.find(step.site.tag);
+      if (found != operands_.end() && step.kind <= StepKind::kFlag) step.operand = found->second;
     });
   }
 
@@ -114,13 +114,13 @@ class PathChecker {
 
   void Follow(const Step& step, Expression& e, const Written& written) {
     for (Expression& operand : e.operands) Follow(step, operand, written);
-    if (e.op != Operator::kSlot) return;
+    if (e.op != Operator::kOperand) return;
     if (!written.contains(e.value)) {
       Refuse(step,
              "this condition tests a member that this version has not written yet; test the "
              "version first, or store the answer with w.Flag");
     }
-    e.value = slots_.try_emplace(e.value, slots_.size() + 1).first->second;
+    e.value = operands_.try_emplace(e.value, operands_.size() + 1).first->second;
   }
 
   // Returns whether control can pass the end of `steps`.
@@ -132,7 +132,7 @@ class PathChecker {
                Concat("the current version would write the retired field ", step.name,
                       "; raise w.Version, and put this under if (version < ", version_ + 1, ")"));
       }
-      if (step.site.slot != 0 && !written.insert(step.site.slot).second) {
+      if (step.site.tag != 0 && !written.insert(step.site.tag).second) {
         Refuse(step, Concat(step.name, " is written twice"));
       }
       if (step.kind == StepKind::kIf) Follow(step, step.condition, written);
@@ -143,7 +143,7 @@ class PathChecker {
       if (!body_passes && !otherwise_passes) return false;
       if (!otherwise_passes) written = in_body;
       if (body_passes)
-        std::erase_if(written, [&](std::uint64_t slot) { return !in_body.contains(slot); });
+        std::erase_if(written, [&](std::uint64_t tag) { return !in_body.contains(tag); });
     }
     return true;
   }
@@ -151,7 +151,7 @@ class PathChecker {
   const TypeInfo& type_;
   const Program& program_;
   int version_;
-  std::map<std::uint64_t, std::uint32_t> slots_;
+  std::map<std::uint64_t, std::uint32_t> operands_;
 };
 
 }  // namespace

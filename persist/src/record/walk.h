@@ -16,10 +16,10 @@ namespace shardkeep::detail {
 std::uint64_t Compute(Operator op, Domain domain, std::uint64_t left, std::uint64_t right);
 std::uint64_t Narrow(std::uint64_t value, std::uint64_t bits, Domain domain);
 
-// Holds what a layer's conditions test, by Step::slot.
+// Holds what a layer's conditions test, by Step::operand.
 using Operands = std::vector<std::uint64_t>;
 inline Operands OperandsFor(const Layer& layer) {
-  return Operands(layer.slots == 0 ? 0 : layer.slots + 1);
+  return Operands(layer.last_operand == 0 ? 0 : layer.last_operand + 1);
 }
 
 template <class Actor>
@@ -30,7 +30,7 @@ std::uint64_t Evaluate(const Expression& e, const Operands& operands, Actor& act
       return actor.Flag(&e) ? 1 : 0;
     case Operator::kConstant:
       return e.value;
-    case Operator::kSlot:
+    case Operator::kOperand:
       if (e.value >= operands.size()) ThrowMalformed("a condition names no field");
       return operands[e.value];
     case Operator::kNot:
@@ -66,14 +66,14 @@ template <class Actor>
     const Step& step = outer.guards_one_field ? outer.body.front() : outer;
     if (step.IsFieldOrLoop()) {
       const std::uint64_t bits = actor.Field(step);
-      if (step.slot != 0) operands[step.slot] = bits;
+      if (step.operand != 0) operands[step.operand] = bits;
     } else if (step.kind == StepKind::kIf) {
       const bool holds = Evaluate(step.condition, operands, actor) != 0;
       const StepKind jump = RunSteps(holds ? step.body : step.otherwise, operands, actor);
       if (jump != kNoJump) return jump;
     } else if (step.kind == StepKind::kFlag) {
       const bool is_set = actor.Flag(&step);
-      if (step.slot != 0) operands[step.slot] = is_set ? 1 : 0;
+      if (step.operand != 0) operands[step.operand] = is_set ? 1 : 0;
     } else if (step.kind == StepKind::kBlock) {
       const StepKind jump = RunSteps(step.body, operands, actor);
       if (jump != kNoJump && jump != StepKind::kBreak) return jump;
@@ -178,7 +178,7 @@ class Walk {
   [[gnu::always_inline]] std::uint64_t Field(const Step& field, Operands& operands, Out out) {
     out.Field(field);
     if (field.kind == StepKind::kLoop) return Loop(field, operands, out);
-    const bool wants_bits = field.slot != 0 || field.role == FieldRole::kRetired;
+    const bool wants_bits = field.operand != 0 || field.role == FieldRole::kRetired;
     if (field.usual && !Bit(out)) return kBuilds<Out> || wants_bits ? Usual(field, out) : 0;
     if (!std::is_same_v<Out, Skip> || wants_bits || field.integer_sizes.empty())
       return Read(field.type, out);

@@ -31,7 +31,7 @@ void RefuseUnfinished(FileSystem& files, const std::string& directory);
 // Removes a directory that could not be filled, unless it has a snapshot after all.
 void RemoveUnfinishedStore(FileSystem& files, LockedDirectory& directory);
 
-// Throws DamageError unless a snapshot has as many objects of each kind as its commit says.
+// Throws DamageError unless a snapshot has as many objects of each kind as its trailer says.
 void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEntityKinds>& found);
 
 // Throws unless `directory` is a place for a new world.

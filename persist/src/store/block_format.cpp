@@ -18,15 +18,15 @@ std::optional<FileKind> KindByMagic(ByteSpan bytes) {
   return std::nullopt;
 }
 
-// The top three bytes of a commit's token, and of a backup's key. A reader that does not know of
+// The top three bytes of a quicksave's token, and of a backup's key. A reader that does not know of
 // these sees only a random number.
-constexpr std::uint64_t kCommitTag = 0xC03317;
+constexpr std::uint64_t kQuicksaveTag = 0xC03317;
 constexpr std::uint64_t kBackupTag = 0xBAC0FF;
 constexpr unsigned kTagShift = 40;
 
-// It is the last byte of its frame even if the commit is compressed, as LZ4 ends in literals.
-constexpr char kEndOfCommit = '\n';
-static_assert(kEndOfCommit != kJournalFiller);
+// It is the last byte of its frame even if the trailer is compressed, as LZ4 ends in literals.
+constexpr char kEndOfTrailer = '\n';
+static_assert(kEndOfTrailer != kJournalFiller);
 
 std::uint64_t WithTag(std::uint64_t random, std::uint64_t tag, bool has_tag) {
   if (has_tag) return tag << kTagShift | random >> (64 - kTagShift);
@@ -78,10 +78,10 @@ std::uint64_t BlockHeader::ExpectedChecksum(std::uint64_t seed, std::uint64_t of
                   seed + offset);
 }
 
-bool SnapshotInfo::IsCommit() const { return token >> kTagShift == kCommitTag; }
+bool SnapshotInfo::IsQuicksave() const { return token >> kTagShift == kQuicksaveTag; }
 
-std::uint64_t NewToken(std::uint64_t random, bool is_commit) {
-  return WithTag(random, kCommitTag, is_commit);
+std::uint64_t NewToken(std::uint64_t random, bool is_quicksave) {
+  return WithTag(random, kQuicksaveTag, is_quicksave);
 }
 
 FileKey NewFileKey(bool is_of_backup) {
@@ -93,7 +93,7 @@ bool IsKeyOfBackup(FileKey key) {
 }
 
 void LedgerPosition::SkipTo(std::uint64_t id) {
-  constexpr std::size_t kMostKept = 16;  // Every commit has them.
+  constexpr std::size_t kMostKept = 16;  // Every trailer has them.
   if (id <= next) return;
   if (skipped.size() >= kMostKept) skipped.erase(skipped.begin());
   skipped.emplace_back(next, id - 1);
@@ -131,7 +131,7 @@ void PutSnapshotInfo(Encoder& out, const SnapshotInfo& info) {
     out.Text(quantity);
     out.Varint(ZigZag(total));
   }
-  out.Fixed(kEndOfCommit);
+  out.Fixed(kEndOfTrailer);
 }
 
 SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format format) {
@@ -162,7 +162,7 @@ SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format forma
       const std::string_view quantity = in.Text();
       info.totals.emplace_back(quantity, UnZigZag(in.Varint()));
     }
-    if (in.Fixed<char>() != kEndOfCommit) ThrowMalformed("a commit that does not end as one");
+    if (in.Fixed<char>() != kEndOfTrailer) ThrowMalformed("a trailer that does not end as one");
   }
   in.ExpectEnd();
   return info;

@@ -39,7 +39,7 @@ std::uint64_t BlockSeed(const FileHeader& header);
 enum class BlockKind : std::uint8_t {
   kRecords = 1,
   kLayouts = 2,
-  kCommit = 3,
+  kTrailer = 3,
   kLedgerChunk = 4,
   kLedgerIndex = 5,  // Of the chunk that follows it. Only a ledger file has these.
 };
@@ -80,7 +80,7 @@ struct LedgerPosition {
   [[nodiscard]] std::uint64_t OwnAtOrBelow(std::uint64_t id) const;
 };
 
-// The payload of a commit block, which ends a frame and so completes a snapshot.
+// The payload of a trailer, which ends a frame and so completes a snapshot.
 struct SnapshotInfo {
   SnapshotNumber number{};
   SnapshotNumber predecessor{};  // 0 for a world's first.
@@ -100,11 +100,11 @@ struct SnapshotInfo {
 
   // Whether it was taken only to confirm transactions. There may be thousands of those a second, so
   // lists leave them out. The token says so: see NewToken.
-  [[nodiscard]] bool IsCommit() const;
+  [[nodiscard]] bool IsQuicksave() const;
 };
 
-// Random, but for whether it marks a commit. `random` must be new for each call.
-std::uint64_t NewToken(std::uint64_t random, bool is_commit);
+// Random, but for whether it marks a quicksave. `random` must be new for each call.
+std::uint64_t NewToken(std::uint64_t random, bool is_quicksave);
 
 // Random, but for whether it marks a backup's base. That has its world's ID, so nothing else would
 // tell it from what a crash leaves behind.

@@ -40,8 +40,8 @@ Frame ReadFrame(const std::shared_ptr<const StoreFile>& file, std::uint64_t begi
     const BlockPlace block = RequireBlock(*file, frame.end);
     if (block.header.snapshot != number) file->Fail(block.offset, "belongs to another snapshot");
     frame.end = block.End();
-    if (block.header.kind == BlockKind::kCommit) {
-      frame.info = file->ReadCommit(block);
+    if (block.header.kind == BlockKind::kTrailer) {
+      frame.info = file->ReadTrailer(block);
       if (frame.info.records + frame.info.deletions != count)
         file->Fail(block.offset, "counts other records than precede it");
       return frame;

@@ -142,7 +142,7 @@ void FrameWriter::Finish(SnapshotInfo& info) {
   OwningEncoder payload;
   PutSnapshotInfo(payload, info);
   BlockHeader header;
-  header.kind = BlockKind::kCommit;
+  header.kind = BlockKind::kTrailer;
   WriteBlock(header, payload.Bytes());
   blocks_.Flush();
 }

@@ -31,7 +31,7 @@ class FrameWriter {
 
   void AddLedgerChunk(ByteSpan chunk) { WriteBlock({.kind = BlockKind::kLedgerChunk}, chunk); }
 
-  // Writes the commit block, after filling in the number and the counts of this frame.
+  // Writes the trailer, after filling in the number and the counts of this frame.
   void Finish(SnapshotInfo& info);
 
   [[nodiscard]] std::uint64_t End() const { return blocks_.End(); }

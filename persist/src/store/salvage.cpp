@@ -79,7 +79,7 @@ struct PatchedBase {
   Frame frame;
   Layouts layouts;
   std::vector<SalvageReport::Hole> holes;
-  bool has_commit = false;
+  bool has_trailer = false;
 };
 
 PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
@@ -102,12 +102,12 @@ PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
   std::vector<Record> records;
   const auto visit = [&](const BlockPlace& block) {
     if (block.header.kind == BlockKind::kLayouts) return file->ReadLayouts(block, base.layouts);
-    if (block.header.kind == BlockKind::kCommit) {
-      info = file->ReadCommit(block);
-      base.has_commit = true;
+    if (block.header.kind == BlockKind::kTrailer) {
+      info = file->ReadTrailer(block);
+      base.has_trailer = true;
     } else if (block.header.kind == BlockKind::kRecords && block.header.first >= next_serial) {
       file->ReadRecords(block, buffer, records);
-      // Without the commit's counter, leave a wide margin above every generation in sight.
+      // Without the trailer's counter, leave a wide margin above every generation in sight.
       for (const Record& record : records)
         info.generation = std::max(info.generation, record.id.generation + 65'536);
       close_gap(block.header.first);
@@ -116,7 +116,7 @@ PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
     }
   };
   ForEachSurvivingBlock(*file, file->Size(), visit, [&] { in_gap = true; });
-  in_gap = in_gap || !base.has_commit;
+  in_gap = in_gap || !base.has_trailer;
   close_gap(SerialRange().end);
   return base;
 }
@@ -151,7 +151,7 @@ SnapshotView OpenWithHoles(const StoreReader& reader, const Route& route, Salvag
     }
   }
   report.holes = base.holes;
-  if (base.has_commit || !frames.empty()) report.objects_lost = 0;
+  if (base.has_trailer || !frames.empty()) report.objects_lost = 0;
   return {reader.Contents().world, std::move(base.frame), std::move(frames),
           std::move(base.layouts)};
 }

@@ -169,7 +169,7 @@ void StoreFile::ReadLayouts(const BlockPlace& block, Layouts& layouts) const {
   });
 }
 
-SnapshotInfo StoreFile::ReadCommit(const BlockPlace& block) const {
+SnapshotInfo StoreFile::ReadTrailer(const BlockPlace& block) const {
   BlockBuffer buffer;
   const ByteSpan payload = ReadPayload(block, buffer);
   return Naming(block,

@@ -51,7 +51,7 @@ class StoreFile {
   // Appends those of a layouts block that `layouts` lacks.
   void ReadLayouts(const BlockPlace& block, Layouts& layouts) const;
 
-  [[nodiscard]] SnapshotInfo ReadCommit(const BlockPlace& block) const;
+  [[nodiscard]] SnapshotInfo ReadTrailer(const BlockPlace& block) const;
   [[nodiscard]] std::string ReadRange(std::uint64_t begin, std::uint64_t end) const;
 
   [[noreturn]] void Fail(std::uint64_t offset, std::string_view cause) const;

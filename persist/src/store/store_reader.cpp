@@ -231,7 +231,7 @@ SnapshotNumber StoreReader::SelectByTime(WallTime time) {
 void StoreReader::RefuseWideGap(SnapshotNumber selected) {
   constexpr std::chrono::minutes kWidestGap{5};
   if (!wanted_time_) return;
-  const std::vector<SnapshotInfo> kept = ListSnapshots(Commits::kListed);
+  const std::vector<SnapshotInfo> kept = ListSnapshots(Quicksaves::kListed);
   const auto before = std::ranges::find(kept, selected, &SnapshotInfo::number);
   if (before == kept.end() || before + 1 == kept.end()) return;
   const SnapshotInfo& after = *(before + 1);
@@ -301,13 +301,13 @@ void StoreReader::ForEachSnapshot(
   }
 }
 
-std::vector<SnapshotInfo> StoreReader::ListSnapshots(Commits commits) {
+std::vector<SnapshotInfo> StoreReader::ListSnapshots(Quicksaves quicksaves) {
   std::set<SnapshotNumber> points;
   for (const RestorePoint& point : manifest_.points) points.insert(point.number);
   std::map<SnapshotNumber, SnapshotInfo> found;
   ForEachSnapshot([&](const FileEntry& file, const SnapshotInfo& info) {
     const bool is_landmark = info.number == file.last || points.contains(info.number);
-    if (commits == Commits::kLeftOut && info.IsCommit() && !is_landmark) return;
+    if (quicksaves == Quicksaves::kLeftOut && info.IsQuicksave() && !is_landmark) return;
     // A journal's frame counts what changed, which says more than a base made from it.
     if (file.kind == FileKind::kJournal || !found.contains(info.number)) found[info.number] = info;
   });

@@ -82,10 +82,11 @@ class StoreReader {
   // As Open, but verifies the snapshot first, and goes round a damaged file if there is a way.
   SnapshotView OpenVerified(SnapshotNumber number);
 
-  // Every snapshot that has a route, oldest first. Without commits, it still has those that end a
-  // file or are restore points.
-  enum class Commits : bool { kLeftOut, kListed };
-  [[nodiscard]] std::vector<SnapshotInfo> ListSnapshots(Commits commits = Commits::kLeftOut);
+  // Every snapshot that has a route, oldest first. Without quicksaves, it still has those that end
+  // a file or are restore points.
+  enum class Quicksaves : bool { kLeftOut, kListed };
+  [[nodiscard]] std::vector<SnapshotInfo> ListSnapshots(
+      Quicksaves quicksaves = Quicksaves::kLeftOut);
 
   [[nodiscard]] FileScan Scan(const FileEntry& entry, ScanDepth depth) const;
   [[nodiscard]] Survey SurveyFiles();

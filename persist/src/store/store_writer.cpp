@@ -75,7 +75,7 @@ void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
 }
 
 // A base that a kill interrupted may be what fills the disk, so it goes before anything is written.
-// It has no commit, so no manifest can ever have listed it.
+// It has no trailer, so no manifest can ever have listed it.
 void RemoveUnfinishedBases(Catalog& catalog) {
   FileSystem& files = catalog.Files();
   const Manifest manifest = catalog.Copy();
@@ -244,13 +244,13 @@ void StoreWriter::Recover() {
 
 // A quarter of the allowance, so that compaction always has sealed files to work on in time.
 bool StoreWriter::JournalIsFull(const Retention& retention, Pace pace) const {
-  // Commits would fill a small world's quarter many times a second.
-  constexpr std::chrono::seconds kLeastAgeWithCommits{10};
+  // Quicksaves would fill a small world's quarter many times a second.
+  constexpr std::chrono::seconds kLeastAgeWithQuicksaves{10};
   constexpr std::uint64_t kSmallJournal = std::uint64_t{4} << 20U;
   const FileEntry& entry = journal_->entry;
   if (next_number_ >= entry.first + kMaxJournalFrames) return true;
-  if (pace == Pace::kCommits && entry.size < kSmallJournal &&
-      std::chrono::steady_clock::now() - journal_started_ < kLeastAgeWithCommits)
+  if (pace == Pace::kQuicksaves && entry.size < kSmallJournal &&
+      std::chrono::abs(start_.previous.time - journal_started_) < kLeastAgeWithQuicksaves)
     return false;
   const std::optional<Route> route = catalog_.RouteTo(start_.previous.number);
   return !route || entry.size >= JournalAllowance(route->base, retention) / 4;
@@ -258,7 +258,6 @@ bool StoreWriter::JournalIsFull(const Retention& retention, Pace pace) const {
 
 void StoreWriter::StartJournal(SnapshotNumber first) {
   NewFile& journal = journal_.emplace(catalog_, FileKind::kJournal, timeline_, first);
-  journal_started_ = std::chrono::steady_clock::now();
   last_frame_bytes_ = 0;
   journal.entry.predecessor = start_.previous.number;
   journal.entry.size = kFileHeaderBytes;
@@ -269,7 +268,7 @@ void StoreWriter::StartJournal(SnapshotNumber first) {
 }
 
 // Room is written twice, which pays only for small frames. It grows with the journal, so a world
-// that seldom commits has little.
+// that has few quicksaves has little.
 void StoreWriter::KeepRoom() {
   constexpr std::uint64_t kLargestSmallFrame = std::uint64_t{16} << 10U;
   constexpr std::uint64_t kLeastRoom = std::uint64_t{8} << 10U;
@@ -304,10 +303,10 @@ void StoreWriter::NoteHistory(std::chrono::milliseconds history) {
   catalog_.Note([history](Manifest& manifest) { manifest.history = history; });
 }
 
-// It costs a few system calls for each file, which is too much for every commit.
-void StoreWriter::CheckTip(bool is_commit) {
+// It costs a few system calls for each file, which is too much for every quicksave.
+void StoreWriter::CheckTip(bool is_quicksave) {
   const auto now = std::chrono::steady_clock::now();
-  if (is_commit && now < tip_check_due_) return;
+  if (is_quicksave && now < tip_check_due_) return;
   try {
     catalog_.CheckTip();
   } catch (const DamageError&) {
@@ -318,7 +317,7 @@ void StoreWriter::CheckTip(bool is_commit) {
 }
 
 FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace) {
-  SHARDKEEP_CHECK(!frame_, "a snapshot is committed or abandoned before the next is begun");
+  SHARDKEEP_CHECK(!frame_, "a snapshot is completed or abandoned before the next is begun");
   SHARDKEEP_CHECK(full || !NeedsFull(), "changes are added only to a sound snapshot");
   if (!recovered_) Recover();
   recovered_ = true;
@@ -338,11 +337,11 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace
                         start_.layouts_stored);
 }
 
-std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointChange>& points,
-                                  bool is_commit) {
+std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointChange>& points,
+                                    bool is_quicksave) {
   info.predecessor = start_.previous.number;
   info.predecessor_token = start_.previous.token;
-  info.token = NewToken(tokens_(), is_commit);
+  info.token = NewToken(tokens_(), is_quicksave);
   info.timeline = timeline_;
   frame_->Finish(info);
   SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");
@@ -377,12 +376,13 @@ std::uint64_t StoreWriter::Commit(SnapshotInfo& info, const std::vector<PointCha
       manifest.tip = journal.last;
     });
   }
+  if (!base_ && info.number == journal_->entry.first) journal_started_ = info.time;
   start_.previous = info;
   start_.layouts_stored = frame_->LayoutsStored();
   start_.needs_base = false;
   frame_.reset();
   base_.reset();
-  if (!is_full) CheckTip(is_commit);
+  if (!is_full) CheckTip(is_quicksave);
   if (!is_full && !points.empty()) catalog_.Publish(change_points);
   if (!beyond_keep.empty())
     catalog_.Tell("a lower `keep` has dropped these restore points: " +

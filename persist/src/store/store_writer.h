@@ -52,6 +52,7 @@ class StoreWriter {
   StoreWriter(Catalog& catalog, LayoutTable& layouts, StoreStart start);
 
   [[nodiscard]] bool NeedsFull() const { return start_.needs_base; }
+  void RequireFull() { start_.needs_base = true; }  // It holds until a base has been written.
 
   [[nodiscard]] SnapshotNumber Last() const { return start_.previous.number; }
 
@@ -62,7 +63,7 @@ class StoreWriter {
   [[nodiscard]] StoreStart StartElsewhere() const;
 
   // How often snapshots come: by a schedule, or as fast as the disk takes them.
-  enum class Pace : bool { kSnapshots, kCommits };
+  enum class Pace : bool { kSnapshots, kQuicksaves };
 
   // Starts the next snapshot. The first call also carries out recovery.
   FrameWriter& Begin(bool full, const Retention& retention, Pace pace = Pace::kSnapshots);
@@ -74,8 +75,8 @@ class StoreWriter {
   // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
   // the rest, and returns the bytes written. Throws DamageError, and then needs a full snapshot, if
   // a file that this one stands on is no longer in its place.
-  std::uint64_t Commit(SnapshotInfo& info, const std::vector<PointChange>& points,
-                       bool is_commit = false);
+  std::uint64_t Complete(SnapshotInfo& info, const std::vector<PointChange>& points,
+                         bool is_quicksave = false);
 
   void Abandon();
 
@@ -94,19 +95,19 @@ class StoreWriter {
   void Recover();
   void StartJournal(SnapshotNumber first);
   void LeaveJournal();
-  void CheckTip(bool is_commit);
+  void CheckTip(bool is_quicksave);
   void NoteHistory(std::chrono::milliseconds history);
   [[nodiscard]] bool JournalIsFull(const Retention& retention, Pace pace) const;
 
   Catalog& catalog_;
   LayoutTable& layouts_;
-  StoreStart start_;  // Kept current: `previous` is always the last committed snapshot.
+  StoreStart start_;  // Kept current: `previous` is always the last complete snapshot.
   bool recovered_ = false;
   std::uint32_t timeline_;
   SnapshotNumber next_number_;
-  std::mt19937_64 tokens_;  // Asking the system for each would slow a commit.
+  std::mt19937_64 tokens_;  // Asking the system for each would slow a quicksave.
   std::optional<NewFile> journal_;
-  std::chrono::steady_clock::time_point journal_started_;
+  WallTime journal_started_;            // The time of its first snapshot.
   std::uint64_t last_frame_bytes_ = 0;  // Of that journal.
   std::chrono::steady_clock::time_point no_room_until_;
   std::chrono::steady_clock::time_point tip_check_due_;

@@ -47,7 +47,7 @@ void Port(const Game& game, Shard& shard, std::map<std::string, PortCount>& coun
 struct AccountGold {
   // Once the game has declared its own totals.
   static void Conserve(Shard& shard, const std::string& name) {
-    const Books& books = TransactionsOf(shard).Accounts();
+    const Books& books = BooksOf(shard);
     if (name.empty() || books.Totals().empty()) return;
     if (std::ranges::count(books.Totals(), name, &ConservedTotal::name) == 0) {
       shard.unknown_account_total_ = name;

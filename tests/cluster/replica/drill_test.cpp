@@ -169,9 +169,11 @@ TEST_CASE("drill: the store hangs, stops and comes back, and the game and its sa
   play_on();
   primary.WaitForLog("replication is failing");
   CHECK_CONTAINS(primary.Admin({"status"}), "replica      FAILING; snapshot ");
-  Client metrics(primary.PortAfter("metrics at http://127.0.0.1:"));
-  const std::string page = metrics.Ask("GET /metrics HTTP/1.0\r\n\r");
-  CHECK_CONTAINS(page, "\nshardkeep_replica_failing 1\n");
+  std::string page;
+  WaitFor("the next tick's metrics", [&] {
+    page = Client(primary.PortAfter("metrics at http://127.0.0.1:")).Ask("GET /metrics HTTP/1.0\r\n\r");
+    return page.find("\nshardkeep_replica_failing 1\n") != std::string::npos;
+  });
   CHECK_CONTAINS(page, "\nshardkeep_replica_lag_seconds ");
   primary.Admin({"save", "--full", "--name", "meanwhile"});
 

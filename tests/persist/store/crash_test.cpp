@@ -87,7 +87,7 @@ class Life {
     store->retention = {std::chrono::milliseconds(1500), 1, 0, 0, 0, 0.05};
     store->keeps_ledger = true;
     // So that the longest run has short journals, and the others have room in theirs.
-    if (!with_full) store->pace = detail::StoreWriter::Pace::kCommits;
+    if (!with_full) store->pace = detail::StoreWriter::Pace::kQuicksaves;
     bool has_saved = false;
     const auto maintain = [&] {
       if (has_saved && maintains) compactions += store->Maintain().compactions;

@@ -82,7 +82,7 @@ class RawStore {
     try {
       full = full || writer_->NeedsFull();
       detail::FrameWriter& frame = writer_->Begin(full, retention, pace);
-      if (!full && pace == detail::StoreWriter::Pace::kCommits) writer_->KeepRoom();
+      if (!full && pace == detail::StoreWriter::Pace::kQuicksaves) writer_->KeepRoom();
       if (full) {
         for (const auto& [serial, value] : world) unsaved_.insert(serial);
       }
@@ -98,7 +98,7 @@ class RawStore {
       info.generation = 1;
       info.alive[0] = world.size();
       WriteEntries(frame, info);
-      writer_->Commit(info, points);
+      writer_->Complete(info, points);
       position_ = info.ledger;
       unsaved_.clear();
       unsaved_entries_.clear();

@@ -14,7 +14,7 @@ constexpr const char* kJournal = "data/journal-000002.skj";
 // Snapshots 1 to 4, whose records are all filler too.
 struct StoreWithRoom {
   StoreWithRoom() {
-    store->pace = detail::StoreWriter::Pace::kCommits;
+    store->pace = detail::StoreWriter::Pace::kQuicksaves;
     while (worlds.size() <= 4) Commit();
   }
 
@@ -94,7 +94,7 @@ TEST_CASE("a power cut while room is made and first used leaves at most a torn f
     for (std::uint64_t seed = 1; seed <= 100; ++seed) {
       SimulatedDisk disk(seed);
       std::optional<RawStore> store(std::in_place, disk, "data");
-      store->pace = detail::StoreWriter::Pace::kCommits;
+      store->pace = detail::StoreWriter::Pace::kQuicksaves;
       store->Save(Second(1));
       store->Save(Second(2));
       store->Set(1, Noise(300, seed));
@@ -113,7 +113,7 @@ TEST_CASE("a power cut while room is made and first used leaves at most a torn f
 TEST_CASE("a reader beside a writer that is filling its room sees no damage, and never goes back") {
   const TempDir dir;
   RawStore store(FileSystem::Real(), dir / "data");
-  store.pace = detail::StoreWriter::Pace::kCommits;
+  store.pace = detail::StoreWriter::Pace::kQuicksaves;
   store.Save(Second(0));
   std::atomic<std::uint64_t> reported = 0;
   const std::jthread writer([&](const std::stop_token& stop) {

@@ -155,20 +155,17 @@ TEST_CASE("thousands of commits make few files, and are left out of the list of 
   Database world;
   world.Open(OnDisk(disk));
   const Ref<Purse> purse = world.Create<Purse>();
-  const auto start = std::chrono::steady_clock::now();
+  world.SetWallClock([now = WallNow()] { return now; });  // A journal also ends by its age.
   SnapshotNumber in_the_middle{};
   for (int i = 1; i <= 4000; ++i) {
     const SnapshotNumber number = CommitOne(world, purse);
     if (i == 1234) in_the_middle = number;
   }
   REQUIRE(world.Close().Saved());
-  // A slow build also starts a journal, and a base, every ten seconds.
-  const auto allowed = static_cast<std::size_t>(5 + (std::chrono::steady_clock::now() - start) /
-                                                        std::chrono::seconds(5));
   detail::StoreReader reader(disk, "data");
-  CHECK(reader.Contents().files.size() <= allowed);
-  CHECK(reader.ListSnapshots().size() <= allowed + 4);
-  CHECK(reader.ListSnapshots(detail::StoreReader::Commits::kListed).size() == 4001);
+  CHECK(reader.Contents().files.size() <= 5);
+  CHECK(reader.ListSnapshots().size() <= 9);
+  CHECK(reader.ListSnapshots(detail::StoreReader::Quicksaves::kListed).size() == 4001);
   Database earlier;
   earlier.Open({.directory = "data",
                 .from = std::to_string(ToNumber(in_the_middle)),

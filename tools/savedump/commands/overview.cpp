@@ -202,12 +202,12 @@ int Snapshots(const Options& options, Context& context) {
   Table table{{"snapshot", "time", "timeline", "objects", "written", "deleted", "kept_as"}};
   std::vector<SnapshotNumber> numbers;
   std::uint64_t row = 0;
-  using Commits = detail::StoreReader::Commits;
+  using Quicksaves = detail::StoreReader::Quicksaves;
   const WallTime start_of_history = manifest.TipTime() - manifest.history;
   for (const detail::SnapshotInfo& info :
-       reader.ListSnapshots(options.all ? Commits::kListed : Commits::kLeftOut)) {
+       reader.ListSnapshots(options.all ? Quicksaves::kListed : Quicksaves::kLeftOut)) {
     const std::vector<std::string> names = KeptAs(manifest, info.number);
-    const bool is_in_history = info.time >= start_of_history && !info.IsCommit();
+    const bool is_in_history = info.time >= start_of_history && !info.IsQuicksave();
     if (!options.all && !is_in_history && names.empty() && info.number != manifest.tip) continue;
     if (!options.IsOnPage(row++)) continue;
     context.CheckRows(table.rows.size());

@@ -69,9 +69,9 @@ std::vector<Moment> MomentsInStore(const std::string& path, const Context& conte
         if (frames > 0) snapshot = snapshot.Then(std::span(view.Journal()).subspan(frames - 1, 1));
         const detail::SnapshotInfo& info = snapshot.Info();
         const std::shared_ptr<const Sighting> sighting = watcher.In(snapshot);
-        // Of the commits, which may be millions, only those that touch the object are kept.
+        // Of the quicksaves, which may be millions, only those that touch the object are kept.
         const bool is_news = std::exchange(previous, sighting) != sighting;
-        if (is_news || !info.IsCommit() ||
+        if (is_news || !info.IsQuicksave() ||
             std::ranges::binary_search(all, info.number, {}, &detail::SnapshotInfo::number))
           moments.try_emplace(info.number, Moment{Cell::Count(ToNumber(info.number)), info.time,
                                                   sighting, info.ledger.newest});

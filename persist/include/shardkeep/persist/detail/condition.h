@@ -14,7 +14,7 @@ namespace shardkeep::detail {
 // The numbers are stored in saves.
 enum class Operator : std::uint8_t {
   kConstant = 0,  // `value`.
-  kSlot = 1,      // What the step with slot `value` read.
+  kOperand = 1,   // What the step with the operand `value` read.
   kFlag = 2,      // Reads one bit.
   kNot = 3,
   kAnd = 4,  // Short-circuits, as does kOr.
@@ -84,8 +84,8 @@ template <class T>
 Constant(T) -> Constant<T>;
 
 template <class T>
-Variable<std::remove_cvref_t<T>> SlotValue(std::uint32_t slot) {
-  return {MakeLeaf(Operator::kSlot, Domain::kSigned, slot)};
+Variable<std::remove_cvref_t<T>> OperandValue(std::uint32_t tag) {
+  return {MakeLeaf(Operator::kOperand, Domain::kSigned, tag)};
 }
 inline Variable<bool> FlagValue() { return {MakeLeaf(Operator::kFlag, Domain::kSigned, 0)}; }
 inline Variable<int> VersionValue() { return {MakeLeaf(Operator::kVersion, Domain::kSigned, 0)}; }

@@ -172,27 +172,26 @@ bool IsAsIfReset(const BitField<Owner, Value>& member) {
 }
 
 template <class Member>
-[[gnu::cold, gnu::noinline]] bool IsSparedOnTrial(const ReaderState& state, std::size_t slot,
+[[gnu::cold, gnu::noinline]] bool IsSparedOnTrial(const ReaderState& state, std::size_t tag,
                                                   const Member& member) {
-  return !IsAsIfReset(member) && state.reset_trial->Spares(state.has_member, slot);
+  return !IsAsIfReset(member) && state.reset_trial->Spares(state.has_member, tag);
 }
 
 // Prepares a member that a condition may skip. One that the saved version lacks is left alone.
 template <class Member>
-void ResetIfSaved(GenericReader& r, std::size_t slot, Member&& member) {
+void ResetIfSaved(GenericReader& r, std::size_t tag, Member&& member) {
   const ReaderState& state = Access::State(r);
-  if (state.has_member[slot] == 0) return;
-  if (state.reset_trial == nullptr || !IsSparedOnTrial(state, slot, member)) Reset(member);
+  if (state.has_member[tag] == 0) return;
+  if (state.reset_trial == nullptr || !IsSparedOnTrial(state, tag, member)) Reset(member);
 }
 
 // The same for the container of a loop, whose elements need not be of a type that can be written.
 template <class C>
-void ResetLoopIfSaved(GenericReader& r, std::size_t slot, C& container) {
+void ResetLoopIfSaved(GenericReader& r, std::size_t tag, C& container) {
   const ReaderState& state = Access::State(r);
-  if (state.has_member[slot] == 0) return;
+  if (state.has_member[tag] == 0) return;
   const bool is_spared = state.reset_trial != nullptr && kFixedLength<C> == 0 &&
-                         !std::empty(container) &&
-                         state.reset_trial->Spares(state.has_member, slot);
+                         !std::empty(container) && state.reset_trial->Spares(state.has_member, tag);
   if (!is_spared) Reset(container);
 }
 
@@ -218,15 +217,15 @@ void ReadEach(GenericReader& r, C& container, const ReadElement& read_element) {
 }
 
 // Steps over a retired field, noting where Upgrade can find it. Returns its bits, for conditions.
-std::uint64_t SkipRetired(GenericReader& r, std::uint32_t slot);
+std::uint64_t SkipRetired(GenericReader& r, std::uint32_t tag);
 
 template <class T>
-T RetiredValue(GenericReader& r, std::uint32_t slot) {
+T RetiredValue(GenericReader& r, std::uint32_t tag) {
   static_assert(kTestable<T>, "only a number, an enum or a bool can be kept for a condition");
   if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(std::bit_cast<double>(SkipRetired(r, slot)));
+    return static_cast<T>(std::bit_cast<double>(SkipRetired(r, tag)));
   } else {
-    return static_cast<T>(SkipRetired(r, slot));
+    return static_cast<T>(SkipRetired(r, tag));
   }
 }
 
@@ -243,7 +242,7 @@ struct Step;
 // Where a statement stands, and the generator's number for the member or local that it reads.
 struct Site {
   int line = 0;
-  std::uint32_t slot = 0;
+  std::uint32_t tag = 0;
 };
 
 enum class FieldRole : std::uint8_t { kPlain, kSecret, kRetired };
@@ -312,7 +311,7 @@ class FieldBinder {
   using VisitElement = std::function<void(const FieldBinder&)>;
 
   struct Member {
-    std::uint32_t slot = 0;
+    std::uint32_t tag = 0;
     void* address = nullptr;
     void (*read)(GenericReader&, void*) = nullptr;  // Null for a loop.
     void (*reset)(void*) = nullptr;
@@ -323,20 +322,20 @@ class FieldBinder {
   };
 
   template <class T>
-  void Field(std::uint32_t slot, T& member) {
-    members_.push_back({slot, &member, kValueReader<T>.read, &ResetErased<T>, nullptr});
+  void Field(std::uint32_t tag, T& member) {
+    members_.push_back({tag, &member, kValueReader<T>.read, &ResetErased<T>, nullptr});
   }
 
   template <class Owner, class Value>
-  void Field(std::uint32_t slot, BitField<Owner, Value> member) {
+  void Field(std::uint32_t tag, BitField<Owner, Value> member) {
     using Kept = BitField<Owner, Value>;
     const auto kept = std::make_shared<Kept>(member);
     members_.push_back(
-        {slot, kept.get(), kValueReader<Kept>.read, &ResetErased<Kept>, nullptr, kept});
+        {tag, kept.get(), kValueReader<Kept>.read, &ResetErased<Kept>, nullptr, kept});
   }
 
   template <class C, class BindElement>
-  void Loop(std::uint32_t slot, C& container, BindElement bind_element) {
+  void Loop(std::uint32_t tag, C& container, BindElement bind_element) {
     const auto refill = [&container, bind_element](GenericReader& r, std::size_t count,
                                                    const VisitElement& visit) {
       Refill(r, container, count, [&](ElementOf<C>& element) {
@@ -345,10 +344,10 @@ class FieldBinder {
         visit(binder);
       });
     };
-    members_.push_back({slot, &container, nullptr, &ResetErased<C>, refill});
+    members_.push_back({tag, &container, nullptr, &ResetErased<C>, refill});
   }
 
-  [[nodiscard]] const Member* Find(std::uint32_t slot) const;
+  [[nodiscard]] const Member* Find(std::uint32_t tag) const;
 
  private:
   template <class T>
