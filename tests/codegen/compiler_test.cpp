@@ -162,7 +162,8 @@ TEST_CASE("a game of many headers saves each layer of each class") {
   const TempDir data;
   game.Write(
       "main.cpp",
-      detail::Concat(R"(#include <iostream>
+      detail::Concat(R"(#include <shardkeep/persist/database.h>
+    #include <iostream>
     #include "c0.h"
     int main() {
       shardkeep::Database world;

@@ -37,6 +37,19 @@ TEST_CASE("a golden world of format 1 keeps its restore points, its passwords an
   CHECK_CONTAINS(Client(server.port).Ask("login ann secret"), "ok you are ann 0x0000000C");
 }
 
+TEST_CASE("a snapshot of format 1 is compacted once its journals leave the history") {
+  const TempDir dir;
+  const std::string data = CopyOfGolden("format-1/played", dir);
+  WriteFile(dir / "c.toml", "[retention]\nhistory = '1s'\n[snapshots]\nevery = '50ms'");
+  RunningServer server(data, {"--drop-replica", "--config", dir / "c.toml"});
+  WaitFor("its base", [&] {
+    return std::filesystem::exists(data + "/base-000076.skb") &&
+           server.Status().at("compactions") > 0;
+  });
+  CHECK(server.Stop().status == 0);
+  CheckExport({data, "--at", "before-format-2"}, "format-1/played.jsonl");
+}
+
 TEST_CASE("the first start on format 1 says so, rewrites no file, and keeps what 1.0 left") {
   const TempDir dir;
   const std::string data = CopyOfGolden("format-1/played", dir);

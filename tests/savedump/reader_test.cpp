@@ -5,6 +5,7 @@
 #include <random>
 #include <sstream>
 
+#include "store/store_reader.h"
 #include "support/programs.h"
 
 namespace shardkeep::test {
@@ -39,6 +40,26 @@ struct Coffer : Container {
   std::vector<Skill> skills = {{7, 0}};
   Point3D spot;
 };
+
+TEST_CASE("damage to one block keeps no object of another from being found") {
+  const TempDir dir;
+  World world;
+  world.Open({.directory = dir / "data"});
+  for (int i = 0; i < 3000; ++i) world.Create<Item>()->SetName(std::string(200, 'x'));
+  REQUIRE(world.Close().Saved());
+  detail::StoreReader store(FileSystem::Real(), dir / "data");
+  const detail::Frame base = store.Open(store.Select("")).Base();
+  REQUIRE(base.records.size() >= 3);
+  const detail::BlockPlace damaged = base.records[1];
+  std::string bytes = ReadFile(base.file->Path());
+  bytes.at(damaged.End() - 1) ^= 1;
+  WriteFile(base.file->Path(), bytes);
+
+  const SaveReader reader(dir / "data");
+  CHECK(reader.Find(ObjectId{Serial{damaged.header.first - 1}}).has_value());
+  CHECK(reader.Find(ObjectId{Serial{damaged.header.last + 1}}).has_value());
+  CHECK_ERROR(reader.Find(ObjectId{Serial{damaged.header.first}}), "checksum");
+}
 
 TEST_CASE("a SaveReader finds objects and reads their fields by name") {
   const TempDir dir;

@@ -1,5 +1,7 @@
 #include "host/metrics_server.h"
 
+#include "base/os/process.h"
+
 namespace shardkeep::detail {
 
 // Few, since their descriptors come out of those that are kept for saving.
@@ -9,6 +11,7 @@ MetricsServer::MetricsServer(const Address& address)
     : http_(address.host, address.port, kMostScrapers,
             "So it cannot serve metrics. Choose another port in metrics.listen."),
       bound_{address.host, http_.Port()} {
+  SurviveClosedPipe();  // docs/own-server.md promises it.
   latest_.snapshots.durable_since = std::chrono::steady_clock::now();
   thread_ = std::jthread([this](const std::stop_token& stop) {
     http_.Run(*this, [&] { return stop.stop_requested(); });
@@ -26,7 +29,7 @@ HttpResponse MetricsServer::Refusal(int status, const std::string& cause) const 
   return {status, "text/plain; charset=utf-8", cause + "\n"};
 }
 
-HttpResponse MetricsServer::Answer(const HttpRequest& request) {
+HttpResponse MetricsServer::Answer(const HttpRequest& request) try {
   const auto health = [&](const std::string& illness) {
     return illness.empty() ? Refusal(200, "ok") : Refusal(503, illness);
   };
@@ -37,6 +40,8 @@ HttpResponse MetricsServer::Answer(const HttpRequest& request) {
   if (request.path != "/healthz/replica") return Refusal(404, "there is no such page");
   if (latest_.replica) return health(Illness(*latest_.replica));
   return health(latest_.ticks.ticks == 0 ? "starting" : "no replica is configured");
+} catch (const std::exception& error) {
+  return Refusal(500, error.what());
 }
 
 }  // namespace shardkeep::detail

@@ -303,7 +303,7 @@ SnapshotResult Database::Close() {
   // them that never ends is given up.
   constexpr int kMostSnapshots = 100;
   constexpr int kMostFailures = 6;
-  constexpr std::chrono::milliseconds kTimeToMakeRoom{80};
+  constexpr std::chrono::milliseconds kPauseAfterFailure{80};
   SnapshotRequest request{.audit = true};  // It finds what went round Edit().
   SnapshotResult result;
   for (int snapshots = 1, failures = 0; failures < kMostFailures; ++snapshots) {
@@ -323,8 +323,8 @@ SnapshotResult Database::Close() {
     // The store may be damaged or lost, or a stranger's file in its way. A full snapshot gets round
     // those, and needs no audit. But on a full disk it would only need more room.
     ++failures;
-    if (!result.disk_is_full) request = {.full = true};
-    if (result.disk_is_full) std::this_thread::sleep_for(kTimeToMakeRoom);
+    request = {.full = !result.disk_is_full, .audit = result.disk_is_full};
+    std::this_thread::sleep_for(kPauseAfterFailure);  // Room may be made meanwhile.
   }
   result = WithUnsavableAsError(std::move(result));
   if (!result.Saved()) return result;

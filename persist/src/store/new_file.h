@@ -16,7 +16,7 @@ class NewFile {
     entry.key = key;
     entry.first = first;
     header = HeaderOf(catalog.Copy().world, entry);
-    header.format = format;
+    header.format = std::max(format, Format::k2);  // Format 1 is only read.
     try {
       file = catalog.Create(entry);
     } catch (...) {

@@ -83,14 +83,19 @@ void ReadPages(RecordCursor&& cursor, const std::function<void(const Snapshot::P
       record.bytes = rest.first(record.bytes.size());
       rest = rest.subspan(record.bytes.size());
     }
-    take(std::make_shared<const Snapshot::Page>(nullptr, records));
+    take(std::make_shared<const Snapshot::Page>(records));
   }
 }
 
 }  // namespace
 
+Snapshot::Page::Page(const Page* old, std::span<const Record> changes, Codec codec) {
+  Fill(old, changes);
+  if (old != nullptr && old->has_links_) FindLinks(old, changes, codec);
+}
+
 // It shares the bytes of the records that stay, until too much of what it holds is of no more use.
-Snapshot::Page::Page(const Page* old, std::span<const Record> changes) {
+void Snapshot::Page::Fill(const Page* old, std::span<const Record> changes) {
   constexpr std::size_t kMostBuffers = 32;
   std::vector<Record> own_changes(changes.begin(), changes.end());
   if (old != nullptr) buffers_ = old->buffers_;
@@ -115,17 +120,30 @@ void Snapshot::Page::CopyBytesOf(std::span<Record> records) {
   buffers_.push_back(std::move(buffer));
 }
 
+// They are in order of holder, so those that stay are copied in runs.
+void Snapshot::Page::FindLinks(const Page* old, std::span<const Record> changes,
+                               Codec codec) const {
+  std::span<const std::pair<Serial, Serial>> kept;
+  if (old != nullptr) kept = old->links_;
+  std::vector<std::pair<Serial, Serial>> all;
+  all.reserve(kept.size() + changes.size());
+  std::vector<Link> links;
+  for (const Record& record : changes) {
+    const auto outdated =
+        std::ranges::equal_range(kept, record.id.serial, {}, &std::pair<Serial, Serial>::second);
+    all.insert(all.end(), kept.begin(), outdated.begin());
+    kept = {outdated.end(), kept.end()};
+    links.clear();
+    if (!record.IsDeletion()) codec.AppendLinks(record.Start(), links);
+    for (const Link& link : links) all.emplace_back(link.id.serial, record.id.serial);
+  }
+  all.insert(all.end(), kept.begin(), kept.end());
+  links_.assign(all.begin(), all.end());  // With no spare capacity.
+  has_links_ = true;
+}
+
 const std::vector<std::pair<Serial, Serial>>& Snapshot::Page::Links(Codec codec) const {
-  std::call_once(has_links_, [&] {
-    std::vector<std::pair<Serial, Serial>> all;
-    std::vector<Link> links;
-    for (const Record& record : records_) {
-      links.clear();
-      codec.AppendLinks(record.Start(), links);
-      for (const Link& link : links) all.emplace_back(link.id.serial, record.id.serial);
-    }
-    links_.assign(all.begin(), all.end());
-  });
+  if (!has_links_) std::call_once(finds_links_, [&] { FindLinks(nullptr, records_, codec); });
   return links_;
 }
 
@@ -157,24 +175,47 @@ void Snapshot::ReadRun(std::uint32_t group) const {
   ReadPages(RecordCursor(*files_, overlay, run), [&](const PagePtr& page) {
     PlaceOfGroup(read, GroupOfRecord(page->Records().front()))->second = page;
   });
-  pages_->list.insert(PlaceOfGroup(pages_->list, run.begin), read.begin(), read.end());
+  for (const auto& page : read) {
+    const auto place = PlaceOfGroup(pages_->list, page.first);
+    if (place == pages_->list.end() || place->first != page.first) pages_->list.insert(place, page);
+  }
 }
 
-const Snapshot::Page* Snapshot::PageAt(std::uint32_t group) const {
+// For a serial whose run has a damaged block. This reads only the blocks that could hold it.
+const Snapshot::Page* Snapshot::PageOfOne(Serial serial) const {
+  const SerialRange one{ToNumber(serial), std::uint64_t{ToNumber(serial)} + 1};
+  if (!pages_->beside_damage.contains(serial)) {
+    PagePtr found;
+    ReadPages(RecordCursor(*files_, Overlay(Journal(), one), one),
+              [&](const PagePtr& page) { found = page; });
+    pages_->beside_damage[serial] = found;
+  }
+  return pages_->beside_damage[serial].get();
+}
+
+const Snapshot::Page* Snapshot::PageOf(Serial serial) const {
+  const std::uint32_t group = Overlay::GroupOf(ToNumber(serial));
   const auto is_listed = [&] {
     const auto place = PlaceOfGroup(pages_->list, group);
     return place != pages_->list.end() && place->first == group;
   };
   std::unique_lock lock(pages_->mutex, std::defer_lock);
-  if (files_ != nullptr) lock.lock();
-  if (files_ != nullptr && !is_listed()) ReadRun(group);
+  if (files_ != nullptr) {
+    lock.lock();
+    pages_->asked_for.insert(group);
+  }
+  try {
+    if (files_ != nullptr && !is_listed()) ReadRun(group);
+  } catch (const DamageError&) {
+    return PageOfOne(serial);
+  }
   return is_listed() ? PlaceOfGroup(pages_->list, group)->second.get() : nullptr;
 }
 
 std::optional<Record> Snapshot::Find(ObjectId id) const {
   if (const auto laid = laid_over_.find(id); laid != laid_over_.end())
     return laid->second.empty() ? std::nullopt : std::optional(Record{id, AsBytes(laid->second)});
-  const Page* const page = PageAt(Overlay::GroupOf(ToNumber(id.serial)));
+  const Page* const page = PageOf(id.serial);
   if (page == nullptr) return std::nullopt;
   const auto found = std::ranges::lower_bound(
       page->Records(), id.serial, {}, [](const Record& record) { return record.id.serial; });
@@ -264,7 +305,11 @@ Snapshot Snapshot::Then(std::span<const Frame> frames) const {
   {
     const std::lock_guard lock(pages_->mutex);
     list = pages_->list;
+    next.pages_->asked_for = pages_->asked_for;
   }
+  if (files_ != nullptr)  // Those that were only read as neighbours are not worth keeping current.
+    std::erase_if(list,
+                  [&](const auto& page) { return !next.pages_->asked_for.contains(page.first); });
   const auto is_needed = [&](SerialRange range) {
     const auto place = PlaceOfGroup(list, Overlay::GroupOf(range.begin));
     return files_ == nullptr || (place != list.end() && place->first < range.end);
@@ -272,7 +317,8 @@ Snapshot Snapshot::Then(std::span<const Frame> frames) const {
   ForEachChangedGroup(frames, is_needed, [&](std::uint32_t group, std::span<const Record> changes) {
     auto place = PlaceOfGroup(list, group);
     if (place == list.end() || place->first != group) place = list.emplace(place, group, nullptr);
-    place->second = std::make_shared<const Page>(place->second.get(), changes);
+    place->second =
+        std::make_shared<const Page>(place->second.get(), changes, Codec(next.Schema()));
   });
   return next;
 }

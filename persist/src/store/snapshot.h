@@ -8,11 +8,14 @@
 //     takes little more memory than the records that it has been asked for.
 //   - A record that it gives out lives as long as the snapshot does, or any copy of that.
 //
-// Its const methods are safe on many threads. They throw DamageError for a block that is damaged.
+// Its const methods are safe on many threads. They throw DamageError for a damaged block that the
+// answer needs.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "record/codec.h"
 #include "store/snapshot_view.h"
@@ -23,20 +26,26 @@ class Snapshot {
  public:
   class Page {
    public:
-    // `old`, which may be null, with `changes` laid over it. Those are in order of serial.
-    Page(const Page* old, std::span<const Record> changes);
+    // The second is `old`, which may be null, with `changes` laid over it. All are in order of
+    // serial.
+    explicit Page(std::span<const Record> records) { Fill(nullptr, records); }
+    Page(const Page* old, std::span<const Record> changes, Codec codec);
 
     [[nodiscard]] const std::vector<Record>& Records() const { return records_; }  // By serial.
 
-    // Each link's target and its holder. They are worked out at the first call.
+    // Each link's target and its holder. They are worked out at the first call, and from then
+    // on each later page takes them over for the records that it shares.
     const std::vector<std::pair<Serial, Serial>>& Links(Codec codec) const;
 
    private:
+    void Fill(const Page* old, std::span<const Record> changes);
     void CopyBytesOf(std::span<Record> records);
+    void FindLinks(const Page* old, std::span<const Record> changes, Codec codec) const;
 
     std::vector<Record> records_;
     std::vector<std::shared_ptr<const std::vector<std::byte>>> buffers_;  // What they point into.
-    mutable std::once_flag has_links_;
+    mutable std::once_flag finds_links_;
+    mutable std::atomic<bool> has_links_ = false;
     mutable std::vector<std::pair<Serial, Serial>> links_;
   };
   using PagePtr = std::shared_ptr<const Page>;
@@ -91,11 +100,14 @@ class Snapshot {
   struct Pages {
     std::mutex mutex;  // Guards the rest, while there are files to read from.
     PageList list;
+    std::set<std::uint32_t> asked_for;
+    std::map<Serial, PagePtr> beside_damage;
     int reads = 0;
     std::optional<Overlay> whole_journal;
   };
 
-  [[nodiscard]] const Page* PageAt(std::uint32_t group) const;
+  [[nodiscard]] const Page* PageOf(Serial serial) const;
+  [[nodiscard]] const Page* PageOfOne(Serial serial) const;
   void ReadRun(std::uint32_t group) const;
   [[nodiscard]] std::span<const Frame> Journal() const;
 

@@ -16,12 +16,12 @@ Ref<Mobile> OnlineCharacterOf(const Shard& shard, const Account& account) {
 }
 
 Facts AccountFacts(const Account& account, Ref<Mobile> playing) {
-  Table characters;
+  std::vector<std::string> characters;  // Not a Table, so that the account stays on one line.
   for (const Ref<Mobile>& character : account.Characters()) {
-    characters.Add({{"serial", Cell::Of(character.Id())},
-                    {"generation", Cell::GenerationOf(character.Id())},
-                    {"name", Cell::Text(character->Name())},
-                    {"playing", Cell::Bool(character == playing)}});
+    characters.push_back(FactsJson({{"serial", Cell::Of(character.Id())},
+                                    {"generation", Cell::GenerationOf(character.Id())},
+                                    {"name", Cell::Text(character->Name())},
+                                    {"playing", Cell::Bool(character == playing)}}));
   }
   const Ban ban = account.IsBanned() ? account.ban.value_or(Ban()) : Ban();
   return {{"name", Cell::Text(account.name)},
@@ -32,7 +32,7 @@ Facts AccountFacts(const Account& account, Ref<Mobile> playing) {
           {"banned_until", ban.until ? Cell::Of(*ban.until) : Cell::Null()},
           {"ban_reason", Cell::TextOrNull(ban.reason)},
           {"has_imported_hash", Cell::Bool(IsImportedHash(account.password_hash))},
-          {"characters", Cell::Json(characters.Json())}};
+          {"characters", Cell::Json("[" + Join(characters, ",") + "]")}};
 }
 
 std::string AccountText(const Account& account, Ref<Mobile> playing) {

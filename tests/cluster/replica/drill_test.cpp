@@ -171,7 +171,8 @@ TEST_CASE("drill: the store hangs, stops and comes back, and the game and its sa
   CHECK_CONTAINS(primary.Admin({"status"}), "replica      FAILING; snapshot ");
   std::string page;
   WaitFor("the next tick's metrics", [&] {
-    page = Client(primary.PortAfter("metrics at http://127.0.0.1:")).Ask("GET /metrics HTTP/1.0\r\n\r");
+    page = Client(primary.PortAfter("metrics at http://127.0.0.1:"))
+               .Ask("GET /metrics HTTP/1.0\r\n\r");
     return page.find("\nshardkeep_replica_failing 1\n") != std::string::npos;
   });
   CHECK_CONTAINS(page, "\nshardkeep_replica_lag_seconds ");

@@ -262,6 +262,9 @@ TEST_CASE("slow and huge requests are bounded, and hold up no other") {
   idlers.pop_back();
 
   CHECK_CONTAINS(answer_to("GET /" + std::string(100'000, 'x')), "431");
+  const std::string long_line = "X: " + std::string(6000, 'x') + "\r\n";
+  CHECK_CONTAINS(answer_to("GET / HTTP/1.0\r\n" + long_line + long_line + long_line + "\r\n"),
+                 "431");
   CHECK_CONTAINS(answer_to("POST /api/info HTTP/1.1\r\nContent-Length: 9\r\n\r\n"), "405");
   CHECK_CONTAINS(answer_to("\x16\x03\x01 hello\r\n\r\n"), "400");
   CheckRefused(explorer.Get("/api/find"), 422, "ask for less");

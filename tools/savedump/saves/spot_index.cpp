@@ -37,6 +37,33 @@ struct SpotIndex::PageSpots {
     spots.emplace_back(Spot{object.record.id.serial, at}, its - classes.begin());
   }
 
+  // A record that both pages share the very bytes of lies where it did.
+  void AddAll(std::span<const detail::Record> records, const PageSpots* earlier,
+              const FieldPaths& fields, Object& object) {
+    const detail::Snapshot::PagePtr old_page = earlier != nullptr ? earlier->page.lock() : nullptr;
+    std::span<const detail::Record> old_records;
+    std::span<const std::pair<Spot, std::uint32_t>> old_spots;
+    if (old_page != nullptr) {
+      old_records = old_page->Records();
+      old_spots = earlier->spots;
+      classes = earlier->classes;
+      for (Class& its : classes) its.count = 0;
+    }
+    for (const detail::Record& record : records) {
+      const Serial serial = record.id.serial;
+      while (!old_records.empty() && old_records[0].id.serial < serial)
+        old_records = old_records.subspan(1);
+      while (!old_spots.empty() && old_spots[0].first.serial < serial)
+        old_spots = old_spots.subspan(1);
+      if (old_records.empty() || old_records[0].bytes.data() != record.bytes.data()) {
+        object.Decode(fields, record, false);
+        Add(object);
+      } else if (!old_spots.empty() && old_spots[0].first.serial == serial) {
+        ++classes[spots.emplace_back(old_spots[0]).second].count;
+      }
+    }
+  }
+
   std::weak_ptr<const detail::Snapshot::Page> page;
   std::vector<Class> classes;
   std::vector<std::pair<Spot, std::uint32_t>> spots;  // Each with its place in `classes`.
@@ -56,10 +83,7 @@ SpotIndex::SpotIndex(const detail::Snapshot& snapshot, const SpotIndex* earlier,
     if (earlier != nullptr && earlier->pages_.contains(first)) spots = earlier->pages_.at(first);
     if (spots == nullptr || spots->page.lock() != page) {
       PageSpots made{page, {}, {}};
-      for (const detail::Record& record : page->Records()) {
-        objects[worker].Decode(fields, record, false);
-        made.Add(objects[worker]);
-      }
+      made.AddAll(page->Records(), spots.get(), fields, objects[worker]);
       spots = std::make_shared<const PageSpots>(made);  // A copy has no spare capacity.
     }
     const std::lock_guard lock(mutex);
@@ -72,7 +96,7 @@ std::map<std::int64_t, std::uint64_t> SpotIndex::CountSpots(const TypeFilter& ty
   std::map<std::int64_t, std::uint64_t> counts;
   for (const auto& [first, page] : pages_) {
     for (const PageSpots::Class& its : page->classes) {
-      if (its.Passes(type)) counts[its.map] += its.count;
+      if (its.count > 0 && its.Passes(type)) counts[its.map] += its.count;
     }
   }
   return counts;

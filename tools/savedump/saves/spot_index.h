@@ -18,7 +18,7 @@ struct Spot {
 // Constant once made. It keeps no record, and holds no file open.
 class SpotIndex {
  public:
-  // It takes from `earlier`, unless that is null, what that has of the pages that both share.
+  // It takes from `earlier`, unless that is null, what that has of the records that both share.
   SpotIndex(const detail::Snapshot& snapshot, const SpotIndex* earlier, const Context& context);
 
   // How many spots of a type each map has, if it has any; and those of one map, in order of serial.

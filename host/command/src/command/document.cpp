@@ -1,6 +1,7 @@
 #include "command/document.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 
@@ -52,9 +53,9 @@ Cell Cell::Number(long double number) {
   if (!std::isfinite(static_cast<double>(number)))
     return Text(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
   const bool is_whole = std::floor(number) == number && std::abs(number) < 1e30L;
-  std::string digits =
-      is_whole ? std::to_string(number) : ShortestDecimal(static_cast<double>(number));
-  if (is_whole) digits.resize(digits.find('.'));
+  std::array<char, 32> whole{};  // Not std::to_string, which goes by the game's locale.
+  if (is_whole) std::to_chars(whole.begin(), whole.end() - 1, number, std::chars_format::fixed, 0);
+  const std::string digits = is_whole ? whole.data() : ShortestDecimal(static_cast<double>(number));
   return {digits, digits, true};
 }
 

@@ -118,14 +118,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Handler = std::function<void(const ErrorCode&, std::size_t)>;
 
   Handler Then(void (Connection::*next)(const ErrorCode&)) {
-    return [self = shared_from_this(), next](const ErrorCode& error, std::size_t /*bytes*/) {
+    return [self = shared_from_this(), next](const ErrorCode& error, std::size_t bytes) {
+      self->bytes_of_step_ = bytes;
       std::invoke(next, *self, error);
     };
   }
 
   void Dispatch(const ErrorCode& error) {
     HttpSite& site = *serving_.site;
-    if (error == http::error::header_limit || error == http::error::buffer_overflow)
+    if (error == http::error::header_limit || error == http::error::buffer_overflow ||
+        bytes_of_step_ > kLargestRequest)
       return Send(site.Refusal(
           431, "the request is longer than " + std::to_string(kLargestRequest) + " bytes"));
     const bool has_left = error.category() != make_error_code(http::error::bad_method).category() ||
@@ -184,6 +186,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   boost::beast::tcp_stream stream_;
   Serving& serving_;
+  std::size_t bytes_of_step_ = 0;
   boost::beast::flat_static_buffer<kLargestRequest> input_;
   http::request_parser<http::empty_body> parser_;
   http::response<http::string_body> output_;
