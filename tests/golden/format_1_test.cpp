@@ -43,7 +43,7 @@ TEST_CASE("a snapshot of format 1 is compacted once its journals leave the histo
   WriteFile(dir / "c.toml", "[retention]\nhistory = '1s'\n[snapshots]\nevery = '50ms'");
   RunningServer server(data, {"--drop-replica", "--config", dir / "c.toml"});
   WaitFor("its base", [&] {
-    return std::filesystem::exists(data + "/base-000076.skb") &&
+    return std::filesystem::exists(data + "/base-000068.skb") &&
            server.Status().at("compactions") > 0;
   });
   CHECK(server.Stop().status == 0);

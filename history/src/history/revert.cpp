@@ -60,6 +60,7 @@ class Reverter {
   // Throws PlanIsOutOfDate.
   void Apply() {
     std::vector<std::vector<Timer>> running;
+    running.reserve(plan_.alterations.size());
     for (const Change::Step& step : plan_.alterations)
       running.push_back(TimerControl::TimersOf(world_.Find<GameObject>(step.id)));
     const auto [revived, altered] =

@@ -141,7 +141,7 @@ AdminOutput AdminTransfer(const AdminCall& call) {
   const std::string to = call.Get("to");
   if (!entity.As<WorldObject>()) throw Error(title + " is neither an item nor a mobile");
   TransferId id{};
-  const std::string would = call.RunOrTry([&] {
+  std::string would = call.RunOrTry([&] {
     id = call.host.RequireExchange().Send(entity.As<WorldObject>(), to);
     return Concat("would send ", title, " to ", to, ", with all that it holds\n");
   });

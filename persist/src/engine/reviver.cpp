@@ -96,9 +96,12 @@ void Reviver::Overwrite(Ref<Entity> entity, ByteSpan record) {
 }
 
 Reviver::Applied Reviver::Apply(const Change& change, const Mend& mend) {
+  SHARDKEEP_CHECK(TransactionsOf(database_).IsOpen(), "a change is applied whole or not at all");
   Applied applied;
-  for (const Change::Step& step : change.removals)
+  for (const Change::Step& step : change.removals) {
+    SHARDKEEP_CHECK(step.after.empty(), "nothing is left of what is removed");
     database_.Database::Delete(database_.Find(step.id));
+  }
   // All are made before any is read, so that the links among them have somewhere to lead.
   for (const Change::Step& step : change.revivals) applied.revived.push_back(Create(step));
   for (std::size_t i = 0; i < change.revivals.size(); ++i) {

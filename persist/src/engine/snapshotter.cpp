@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/concat.h"
+#include "base/invariant.h"
 #include "base/words.h"
 #include "engine/loader.h"
 
@@ -182,6 +183,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   const bool is_requested = wanted_ != nullptr;
   SnapshotJob& job = Wanted(nullptr);
   job.full = job.full || thread_.NeedsFull() || PrefersBase(job);
+  SHARDKEEP_CHECK(!transactions_.IsOpen(), "no cut falls inside a transaction");
   job.cores = cores_;
   job.cut = table_.BeginSnapshot(PlanAuditStep(job, is_requested));
   job.is_quicksave = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;

@@ -1,7 +1,7 @@
 // The right to write one directory, kept safe from what people do to files.
 //
 // Two locks are held. The one on the directory itself cannot be deleted. The one on the file `lock`
-// is what release 1.0 knows, and it is taken again if that file goes.
+// is for a FileSystem that can lock only files, and it is taken again if that file goes.
 //
 // All access to the directory goes through this object. Each call first checks that the path still
 // leads to the locked directory, and then works on that directory and not on the path. So even a

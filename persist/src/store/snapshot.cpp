@@ -97,6 +97,11 @@ Snapshot::Page::Page(const Page* old, std::span<const Record> changes, Codec cod
 // It shares the bytes of the records that stay, until too much of what it holds is of no more use.
 void Snapshot::Page::Fill(const Page* old, std::span<const Record> changes) {
   constexpr std::size_t kMostBuffers = 32;
+  SHARDKEEP_CHECK(GroupOfRecord(changes.front()) == GroupOfRecord(changes.back()),
+                  "a page has the records of one group");
+  SHARDKEEP_SLOW_CHECK(
+      std::ranges::is_sorted(changes, {}, [](const Record& record) { return record.id.serial; }),
+      "a page's changes are in order of serial");
   std::vector<Record> own_changes(changes.begin(), changes.end());
   if (old != nullptr) buffers_ = old->buffers_;
   CopyBytesOf(own_changes);

@@ -92,6 +92,7 @@ interface SnapshotRow {
   time: string;
   kept_as?: string[];
   path?: string;
+  items?: number | null; // Of a RunUO backup. Null if that is incomplete.
 }
 
 type TextRow = Record<string, string | null>;
