@@ -170,6 +170,12 @@ if(SHARDKEEP_BUILD_REPLICA)
   add_dependencies(replica_tests bank caravan_1 caravan_2 shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 
+# In a small world, its transfers soon empty a pile.
+if(TARGET shardkeep_bench)
+  add_test(NAME "the benchmark's transfers run to their end"
+    COMMAND shardkeep_bench --only durability --items 2000 --mobiles 20 --snapshots 1)
+endif()
+
 set(fuzzer_names accounts codegen layout ledger parcel record runuo store)
 set(fuzzer_includes "${CMAKE_CURRENT_SOURCE_DIR}")
 if(SHARDKEEP_BUILD_FUZZERS)

@@ -144,7 +144,8 @@ class Durability {
 
   // Returns the two piles.
   std::array<Ref<WorldObject>, 2> MoveACoin() {
-    const Ref<Item> from = piles_[random_() % piles_.size()];
+    Ref<Item> from = piles_[random_() % piles_.size()];
+    while (from->Amount() < 1) from = piles_[random_() % piles_.size()];
     const Ref<Item> to = piles_[random_() % piles_.size()];
     from.Edit()->SetAmount(from->Amount() - 1);
     to.Edit()->SetAmount(to->Amount() + 1);

@@ -163,14 +163,15 @@ std::span<const Frame> Snapshot::Journal() const {
   return std::span(files_->Journal()).first(frames_);
 }
 
-// A block holds several pages, so their neighbours are read with them. The first few such runs each
-// read just their own blocks of the journal. Only after those is it worth a pass over all of it.
+// The first few reads each take one page, and just its own blocks of the journal. Only after those
+// is it worth a pass over all of that, and taking the neighbours that share a page's blocks.
 void Snapshot::ReadRun(std::uint32_t group) const {
-  constexpr std::uint64_t kRun = 8 * std::uint64_t{Overlay::kGroupSerials};
   constexpr int kFewReads = 4;
-  const SerialRange run{group / kRun * kRun, group / kRun * kRun + kRun};
   if (++pages_->reads > kFewReads && !pages_->whole_journal)
     pages_->whole_journal.emplace(Journal());
+  const std::uint64_t size =
+      std::uint64_t{Overlay::kGroupSerials} * (pages_->whole_journal ? 8 : 1);
+  const SerialRange run{group / size * size, group / size * size + size};
   std::optional<Overlay> of_run;
   const Overlay& overlay =
       pages_->whole_journal ? *pages_->whole_journal : of_run.emplace(Journal(), run);
