@@ -9,6 +9,13 @@ namespace {
 
 using PageList = std::vector<std::pair<std::uint32_t, Snapshot::PagePtr>>;
 
+constexpr std::size_t kMostFollowed = 1024;
+
+std::span<const Record> RecordsOf(Serial serial, std::span<const Record> records) {
+  return std::ranges::equal_range(records, serial, {},
+                                  [](const Record& record) { return record.id.serial; });
+}
+
 template <class List>
 auto PlaceOfGroup(List& list, std::uint64_t group) {
   return std::ranges::lower_bound(list, group, {}, &PageList::value_type::first);
@@ -45,7 +52,8 @@ template <class IsNeeded, class Take>
 void ForEachChangedGroup(std::span<const Frame> frames, const IsNeeded& is_needed,
                          const Take& take) {
   const auto offer = [&](std::uint32_t group, std::span<const Record> records) {
-    if (is_needed(SerialRange{group, std::uint64_t{group} + 1})) take(group, records);
+    if (is_needed(SerialRange{group, std::uint64_t{group} + Overlay::kGroupSerials}))
+      take(group, records);
   };
   std::vector<Record> records;
   if (frames.size() > 1) {
@@ -188,34 +196,35 @@ void Snapshot::ReadRun(std::uint32_t group) const {
 }
 
 // For a serial whose run has a damaged block. This reads only the blocks that could hold it.
-const Snapshot::Page* Snapshot::PageOfOne(Serial serial) const {
+Snapshot::PagePtr Snapshot::ReadOne(Serial serial) const {
   const SerialRange one{ToNumber(serial), std::uint64_t{ToNumber(serial)} + 1};
-  if (!pages_->beside_damage.contains(serial)) {
-    PagePtr found;
-    ReadPages(RecordCursor(*files_, Overlay(Journal(), one), one),
-              [&](const PagePtr& page) { found = page; });
-    pages_->beside_damage[serial] = found;
-  }
-  return pages_->beside_damage[serial].get();
+  PagePtr found;
+  ReadPages(RecordCursor(*files_, Overlay(Journal(), one), one),
+            [&](const PagePtr& page) { found = page; });
+  return found;
 }
 
 const Snapshot::Page* Snapshot::PageOf(Serial serial) const {
   const std::uint32_t group = Overlay::GroupOf(ToNumber(serial));
-  const auto is_listed = [&] {
+  const auto listed = [&]() -> std::optional<PagePtr> {
     const auto place = PlaceOfGroup(pages_->list, group);
-    return place != pages_->list.end() && place->first == group;
+    if (place == pages_->list.end() || place->first != group) return std::nullopt;
+    return place->second;
   };
-  std::unique_lock lock(pages_->mutex, std::defer_lock);
-  if (files_ != nullptr) {
-    lock.lock();
-    pages_->asked_for.insert(group);
-  }
+  if (files_ == nullptr) return listed().value_or(nullptr).get();
+  const std::lock_guard lock(pages_->mutex);
+  if (const auto known = pages_->asked_for.find(serial); known != pages_->asked_for.end())
+    return known->second.get();
+  PagePtr page;
   try {
-    if (files_ != nullptr && !is_listed()) ReadRun(group);
+    if (!listed()) ReadRun(group);
+    page = listed().value_or(nullptr);
   } catch (const DamageError&) {
-    return PageOfOne(serial);
+    page = ReadOne(serial);
   }
-  return is_listed() ? PlaceOfGroup(pages_->list, group)->second.get() : nullptr;
+  // A page that is not listed must be kept. The others are noted only for Then, which wants few.
+  if (!listed() || pages_->asked_for.size() < kMostFollowed) pages_->asked_for[serial] = page;
+  return page.get();
 }
 
 std::optional<Record> Snapshot::Find(ObjectId id) const {
@@ -223,10 +232,9 @@ std::optional<Record> Snapshot::Find(ObjectId id) const {
     return laid->second.empty() ? std::nullopt : std::optional(Record{id, AsBytes(laid->second)});
   const Page* const page = PageOf(id.serial);
   if (page == nullptr) return std::nullopt;
-  const auto found = std::ranges::lower_bound(
-      page->Records(), id.serial, {}, [](const Record& record) { return record.id.serial; });
-  if (found == page->Records().end() || found->id.serial != id.serial) return std::nullopt;
-  return id.generation == 0 || found->id == id ? std::optional(*found) : std::nullopt;
+  const std::span<const Record> found = RecordsOf(id.serial, page->Records());
+  if (found.empty() || (id.generation != 0 && found[0].id != id)) return std::nullopt;
+  return found[0];
 }
 
 void Snapshot::ForEachPage(unsigned workers, const VisitPage& visit) const {
@@ -300,33 +308,47 @@ Snapshot Snapshot::Then(std::span<const Frame> frames) const {
   Snapshot next = *this;
   next.frames_ += frames.size();
   next.info_ = frames.back().info;
-  for (const Frame& frame : files_ == nullptr ? frames : std::span<const Frame>()) {
+  next.pages_ = std::make_shared<Pages>();
+  if (files_ != nullptr) {
+    next.FollowThoseAskedOf(*this, frames);
+    return next;
+  }
+  for (const Frame& frame : frames) {
     if (frame.layouts.empty()) continue;
     Layouts more = next.Schema();
     for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, more);
     next.layouts_ = std::make_shared<const Layouts>(std::move(more));
   }
-  next.pages_ = std::make_shared<Pages>();
-  PageList& list = next.pages_->list;
-  {
-    const std::lock_guard lock(pages_->mutex);
-    list = pages_->list;
-    next.pages_->asked_for = pages_->asked_for;
-  }
-  if (files_ != nullptr)  // Those that were only read as neighbours are not worth keeping current.
-    std::erase_if(list,
-                  [&](const auto& page) { return !next.pages_->asked_for.contains(page.first); });
-  const auto is_needed = [&](SerialRange range) {
-    const auto place = PlaceOfGroup(list, Overlay::GroupOf(range.begin));
-    return files_ == nullptr || (place != list.end() && place->first < range.end);
-  };
-  ForEachChangedGroup(frames, is_needed, [&](std::uint32_t group, std::span<const Record> changes) {
+  PageList& list = next.pages_->list = pages_->list;
+  const auto all = [](SerialRange /*range*/) { return true; };
+  ForEachChangedGroup(frames, all, [&](std::uint32_t group, std::span<const Record> changes) {
     auto place = PlaceOfGroup(list, group);
     if (place == list.end() || place->first != group) place = list.emplace(place, group, nullptr);
     place->second =
         std::make_shared<const Page>(place->second.get(), changes, Codec(next.Schema()));
   });
   return next;
+}
+
+// So a few objects can be followed through many frames, at the cost of the blocks that could hold
+// them.
+void Snapshot::FollowThoseAskedOf(const Snapshot& earlier, std::span<const Frame> frames) {
+  std::map<Serial, PagePtr>& followed = pages_->asked_for;
+  {
+    const std::lock_guard lock(earlier.pages_->mutex);
+    followed = earlier.pages_->asked_for;
+  }
+  const auto is_needed = [&](SerialRange range) {
+    const auto first = followed.lower_bound(Serial{static_cast<std::uint32_t>(range.begin)});
+    return first != followed.end() && ToNumber(first->first) < range.end;
+  };
+  ForEachChangedGroup(frames, is_needed,
+                      [&](std::uint32_t /*group*/, std::span<const Record> changes) {
+                        for (auto& [serial, page] : followed) {
+                          const std::span<const Record> change = RecordsOf(serial, changes);
+                          if (!change.empty()) page = std::make_shared<const Page>(change);
+                        }
+                      });
 }
 
 void Snapshot::CompareWith(const Snapshot& earlier,

@@ -15,7 +15,6 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <set>
 
 #include "record/codec.h"
 #include "store/snapshot_view.h"
@@ -100,14 +99,15 @@ class Snapshot {
   struct Pages {
     std::mutex mutex;  // Guards the rest, while there are files to read from.
     PageList list;
-    std::set<std::uint32_t> asked_for;
-    std::map<Serial, PagePtr> beside_damage;
+    std::map<Serial, PagePtr>
+        asked_for;  // Each with a page that is right for that serial at least.
     int reads = 0;
     std::optional<Overlay> whole_journal;
   };
 
   [[nodiscard]] const Page* PageOf(Serial serial) const;
-  [[nodiscard]] const Page* PageOfOne(Serial serial) const;
+  [[nodiscard]] PagePtr ReadOne(Serial serial) const;
+  void FollowThoseAskedOf(const Snapshot& earlier, std::span<const Frame> frames);
   void ReadRun(std::uint32_t group) const;
   [[nodiscard]] std::span<const Frame> Journal() const;
 
