@@ -54,6 +54,7 @@ shardkeep_add_library(persist
   src/record/layout.cpp
   src/record/layout_cells.cpp
   src/record/layout_table.cpp
+  src/record/patch.cpp
   src/record/read_newer.cpp
   src/record/read_object.cpp
   src/record/registry.cpp

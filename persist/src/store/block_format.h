@@ -117,12 +117,16 @@ SnapshotInfo GetSnapshotInfo(ByteSpan bytes, SnapshotNumber number, Format forma
 // Every buffer that a store's Record points into has this many loadable bytes after it.
 inline constexpr std::size_t kRecordSlack = 8;
 
-// One object's bytes. In a journal, generation 0 with no bytes is a deletion.
+// In the place of a generation, it marks a patch: see record/patch.h. The object keeps its ID.
+inline constexpr std::uint32_t kPatchGeneration = 0xFFFFFFFF;
+
+// One object's bytes. Outside a base it may be a patch, or a deletion: generation 0 with no bytes.
 struct Record {
   ObjectId id;
   ByteSpan bytes;
 
   [[nodiscard]] bool IsDeletion() const { return id.generation == 0; }
+  [[nodiscard]] bool IsPatch() const { return id.generation == kPatchGeneration; }
 
   // Only for one that a store has given out, and which so has its slack.
   [[nodiscard]] Decoder Start() const { return Decoder(bytes, kRecordSlack); }

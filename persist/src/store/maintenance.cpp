@@ -76,28 +76,51 @@ void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, 
   for (const SnapshotNumber target : WantedBases(manifest, policy)) {
     const std::optional<Route> route = FindRoute(manifest, target);
     if (!route || damaged_targets_.contains(target)) continue;
-    try {
-      const SnapshotView view =
-          OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world, *route);
-      NewFile base(catalog_, FileKind::kBase, view.Info().timeline, target, NewFileKey(false),
-                   view.Info().format);
-      const auto should_stop = [&] { return stop.stop_requested() || IsOvertaken(target); };
-      if (!WriteBase(catalog_, base, view, Counts::kMustMatch, policy.workers, should_stop)) return;
-      base.Publish([](Manifest&) {});
-      verified_.insert(base.entry.key);
-    } catch (const NameTakenError&) {
-      damaged_targets_.insert(target);
-      throw;
-    } catch (const DamageError&) {
-      damaged_targets_.insert(target);
-      const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
-      outcome.tip_is_damaged =
-          outcome.tip_is_damaged || (!tip.empty() && tip.front().key == route->base.key);
-      throw;
-    }
-    ++outcome.compactions;
-    return;
+    const auto should_stop = [&] { return stop.stop_requested() || IsOvertaken(target); };
+    return Compact(manifest, *route, policy.workers, should_stop, outcome);
   }
+}
+
+Maintenance::Outcome Maintenance::MakeBase(SnapshotNumber target, unsigned workers,
+                                           const std::stop_token& stop) {
+  Outcome outcome;
+  try {
+    const Manifest manifest = catalog_.Copy();
+    const std::optional<Route> route = FindRoute(manifest, target);
+    if (!route) throw Error(Concat("snapshot ", target, " is no longer kept"));
+    outcome.base_bytes = route->base.size;
+    if (route->base.last == target) return outcome;
+    Compact(manifest, *route, workers, [&] { return stop.stop_requested(); }, outcome);
+    if (outcome.compactions == 0) throw Error("the world was closed before its base was written");
+  } catch (const std::exception& error) {
+    outcome.error = error.what();
+    outcome.lacks_room = FailedWrite::Of(error, 0).has_value();
+  }
+  return outcome;
+}
+
+void Maintenance::Compact(const Manifest& manifest, const Route& route, unsigned workers,
+                          const std::function<bool()>& should_stop, Outcome& outcome) {
+  try {
+    const SnapshotView view =
+        OpenRoute(catalog_.Files(), catalog_.Directory(), manifest.world, route);
+    NewFile base(catalog_, FileKind::kBase, view.Info().timeline, route.target, NewFileKey(false),
+                 view.Info().format);
+    if (!WriteBase(catalog_, base, view, Counts::kMustMatch, workers, should_stop)) return;
+    base.Publish([](Manifest&) {});
+    verified_.insert(base.entry.key);
+    outcome.base_bytes = base.entry.size;
+  } catch (const NameTakenError&) {
+    damaged_targets_.insert(route.target);
+    throw;
+  } catch (const DamageError&) {
+    damaged_targets_.insert(route.target);
+    const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
+    outcome.tip_is_damaged =
+        outcome.tip_is_damaged || (!tip.empty() && tip.front().key == route.base.key);
+    throw;
+  }
+  ++outcome.compactions;
 }
 
 // Whether a full snapshot has since made a base of `target` pointless.

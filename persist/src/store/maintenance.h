@@ -18,6 +18,10 @@ class Maintenance {
 
     // The newest snapshot can no longer be loaded, so the world in memory should be saved in full.
     bool tip_is_damaged = false;
+
+    // Of MakeBase.
+    std::uint64_t base_bytes = 0;
+    bool lacks_room = false;
   };
 
   // A write that the disk had no room for.
@@ -37,8 +41,13 @@ class Maintenance {
   Outcome Run(Policy policy, const std::stop_token& stop = {},
               std::optional<FailedWrite> failed = std::nullopt);
 
+  // Gives that snapshot a base of its own, whether or not one is due.
+  Outcome MakeBase(SnapshotNumber target, unsigned workers, const std::stop_token& stop);
+
  private:
   void CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome);
+  void Compact(const Manifest& manifest, const Route& route, unsigned workers,
+               const std::function<bool()>& should_stop, Outcome& outcome);
   void ArchiveLedger(const Policy& policy, const std::stop_token& stop);
   void PruneFiles(const Policy& policy, Outcome& outcome);
   [[nodiscard]] Shortfall ShortfallAfter(const FailedWrite& failed) const;

@@ -23,6 +23,12 @@ bool IsPlausible(const BlockHeader& header) {
          header.index_size <= header.raw_size;
 }
 
+// For a deletion or a patch.
+bool MayHold(const FileHeader& file, const Record& change) {
+  if (file.kind == FileKind::kBase) return false;
+  return change.IsPatch() ? file.format >= Format::k3 : change.bytes.empty();
+}
+
 std::byte* RoomIn(std::vector<std::byte>& buffer, std::size_t size) {
   if (buffer.size() < size + kRecordSlack) buffer.resize(size + kRecordSlack);
   return buffer.data();
@@ -141,7 +147,7 @@ void StoreFile::ReadRecords(const BlockPlace& block, BlockBuffer& buffer,
       }
       record = {{Serial{static_cast<std::uint32_t>(serial)}, generation},
                 bodies.Raw(size_and_more >> 1U)};
-      if (record.IsDeletion() && (header_.kind != FileKind::kJournal || !record.bytes.empty()))
+      if ((record.IsDeletion() || record.IsPatch()) && !MayHold(header_, record)) [[unlikely]]
         ThrowMalformed("an impossible record");
     }
     if (header.first == 0 || ToNumber(records.front().id.serial) != header.first ||
