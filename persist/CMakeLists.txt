@@ -68,6 +68,7 @@ shardkeep_add_library(persist
   src/store/decode_check.cpp
   src/store/file_scan.cpp
   src/store/frame_writer.cpp
+  src/store/group_changes.cpp
   src/store/overlay.cpp
   src/store/record_packer.cpp
   src/store/snapshot.cpp

@@ -7,6 +7,7 @@
 #include "base/in_parallel.h"
 #include "base/os/paths.h"
 #include "base/os/threads.h"
+#include "base/whole_file.h"
 #include "base/words.h"
 #include "record/codec.h"
 #include "store/base_writer.h"
@@ -18,12 +19,17 @@ namespace {
 struct alignas(64) BlockChecker {
   BlockBuffer buffer;
   std::vector<Record> records;
+  SerialSet patched;
 
   void Check(const Frame& frame, const BlockPlace& block, const Layouts& layouts) {
     frame.file->ReadRecords(block, buffer, records);
     try {
       for (const Record& record : records) {
-        if (!record.IsDeletion()) Codec(layouts).Check(record.id.serial, record.Start());
+        if (record.IsPatch()) {
+          patched.Insert(record.id.serial);
+        } else if (!record.IsDeletion()) {
+          Codec(layouts).Check(record.id.serial, record.Start());
+        }
       }
     } catch (const DamageError& error) {
       throw DamageError(
@@ -42,8 +48,8 @@ void DecodeFrame(const Frame& frame, Layouts& layouts, std::vector<BlockChecker>
 }
 
 // `layouts` comes in as those of the snapshot before the file, and gains the file's own.
-void DecodeFile(const FileScan& scan, Layouts& layouts, unsigned cores, Survey::FileState& state) {
-  std::vector<BlockChecker> workers(cores);
+void DecodeFile(const FileScan& scan, Layouts& layouts, std::vector<BlockChecker>& workers,
+                Survey::FileState& state) {
   SnapshotNumber decoded{};
   try {
     for (const Frame& frame : scan.frames) {
@@ -53,6 +59,48 @@ void DecodeFile(const FileScan& scan, Layouts& layouts, unsigned cores, Survey::
     }
   } catch (const DamageError& error) {
     state = {decoded, error.what()};
+  }
+}
+
+// A patch means nothing alone, so this decodes what they have made of their records. It does so
+// where a route ends, which covers every file that lies wholly on it. `files` go from old to new.
+void DecodePatched(StoreReader& reader, const std::vector<FileEntry>& files,
+                   const std::vector<BlockChecker>& workers, Survey& survey) {
+  SerialSet patched;
+  for (const BlockChecker& worker : workers)
+    worker.patched.ForEach([&](Serial serial) { patched.Insert(serial); });
+
+  FileSet covered;
+  for (auto file = files.rbegin(); file != files.rend() && patched.Size() > 0; ++file) {
+    if (file->kind == FileKind::kBase || covered.Contains(*file)) continue;
+    Survey::FileState& state = survey.files.at(file->Name());
+    const IsUsable passes_through_it = [&](const FileEntry& other, SnapshotNumber through) {
+      return survey.Usable()(other, through) &&
+             (other.key == file->key || other.last < file->first);
+    };
+    const std::optional<Route> route =
+        FindRoute(reader.Contents(), state.intact_through, passes_through_it);
+    const IsUsable is_usable = route ? passes_through_it : survey.Usable();
+    if (!FindRoute(reader.Contents(), state.intact_through, is_usable)) continue;
+
+    std::optional<SnapshotView> view;
+    try {
+      view = reader.Open(state.intact_through, is_usable);
+      ReadInParallel(*view, UsableCores(), [&](RecordCursor& cursor, unsigned /*worker*/) {
+        while (const Record* record = cursor.Next()) {
+          if (patched.Contains(record->id.serial))
+            Codec(view->Schema()).Check(record->id.serial, record->Start());
+        }
+      });
+    } catch (const DamageError& error) {
+      if (view) state = {{}, Concat(PathIn(reader.Path(), file->Name()), ": ", error.what())};
+      continue;
+    } catch (const Error&) {
+      continue;  // A running server has pruned it.
+    }
+    for (const FileEntry& journal : route ? route->journals : std::vector<FileEntry>()) {
+      if (journal.first > route->base.last) covered.Add(journal);
+    }
   }
 }
 
@@ -81,7 +129,7 @@ Survey SurveyAndDecode(StoreReader& reader) {
   std::vector<FileEntry> files = manifest.files;
   std::ranges::sort(files, {},
                     [](const FileEntry& file) { return std::pair(file.kind, file.first); });
-  const unsigned cores = UsableCores();
+  std::vector<BlockChecker> workers(UsableCores());
   std::map<FileKey, Layouts> layouts_after;
   for (const FileEntry& file : files) {
     Survey::FileState& state = survey.files.at(file.Name());
@@ -92,8 +140,9 @@ Survey SurveyAndDecode(StoreReader& reader) {
       if (file.kind == FileKind::kJournal && earlier.key != file.key)
         layouts = layouts_after[earlier.key];
     }
-    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, cores, state);
+    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, workers, state);
   }
+  DecodePatched(reader, files, workers, survey);
   return survey;
 }
 

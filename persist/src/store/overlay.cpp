@@ -9,51 +9,31 @@
 namespace shardkeep::detail {
 namespace {
 
-// What stands before each record's bytes.
-struct OverlaidHead {
-  ObjectId id;
-  std::uint32_t size;
-  std::uint32_t age;  // How many frames are newer than its own.
-};
-
-OverlaidHead HeadAt(const std::byte* place) {
-  OverlaidHead head{};
-  std::memcpy(&head, place, sizeof head);
-  return head;
-}
-
 struct OverlaidBlock {
   const StoreFile* file;
   const BlockPlace* place;
-  std::uint32_t age;
 };
 
-// Gives each of `hands` lists about as many bytes, from the newest block to the oldest.
-//
-// With `by_serial`, a list has neighbouring serials as far as the blocks allow, so that fewer
-// records are kept twice. That is of no use if only the first of those lists will fit in memory.
-std::vector<std::vector<OverlaidBlock>> Deal(std::vector<OverlaidBlock> blocks, std::uint64_t bytes,
-                                             std::size_t hands, bool by_serial) {
-  if (by_serial && hands > 1) {
-    std::ranges::sort(blocks, {}, [](const OverlaidBlock& block) {
-      return std::uint64_t{block.place->header.first} + block.place->header.last;
-    });
-  }
-  std::vector<std::vector<OverlaidBlock>> lists(hands);
+// Cuts `blocks` into that many runs, of about as many bytes each.
+std::vector<std::vector<OverlaidBlock>> Deal(const std::vector<OverlaidBlock>& blocks,
+                                             std::uint64_t bytes, std::size_t hands) {
+  std::vector<std::vector<OverlaidBlock>> runs(hands);
   std::uint64_t bytes_dealt = 0;
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    lists[by_serial ? bytes_dealt * hands / (bytes + 1) : i % hands].push_back(blocks[i]);
-    bytes_dealt += blocks[i].place->header.raw_size;
+  for (const OverlaidBlock& block : blocks) {
+    runs[bytes_dealt * hands / (bytes + 1)].push_back(block);
+    bytes_dealt += block.place->header.raw_size;
   }
-  for (std::vector<OverlaidBlock>& list : lists)
-    std::ranges::stable_sort(list, {}, &OverlaidBlock::age);
-  return lists;
+  return runs;
 }
 
 }  // namespace
 
 // What one thread has found. It must be given blocks from the newest frame to the oldest. Threads
 // share nothing, so several may have a record of one serial.
+//
+// A journal may have millions of patches of a few bytes each, so what stands before each is short:
+// one varint of its size, its place in the group, and whether it is a patch; and if not, a varint
+// generation.
 class Overlay::Share {
  public:
   Share(SerialRange range, std::size_t memory_budget, Arena::Pages pages)
@@ -64,16 +44,19 @@ class Overlay::Share {
     while (!groups_.empty()) DropLastGroup();
   }
 
-  void Read(const StoreFile& file, const BlockPlace& block, std::uint32_t age) {
+  void Read(const StoreFile& file, const BlockPlace& block) {
     if (block.header.first >= range_.end) return;
     file.ReadRecords(block, buffer_, records_);
     auto group = groups_.end();
     for (const Record& record : records_) {
-      if (!range_.Contains(record.id.serial) || !seen_.Insert(record.id.serial)) continue;
+      if (!range_.Contains(record.id.serial)) continue;
+      const bool is_superseded = record.IsPatch() ? superseded_.Contains(record.id.serial)
+                                                  : !superseded_.Insert(record.id.serial);
+      if (is_superseded) continue;
       const std::uint32_t first = GroupOf(ToNumber(record.id.serial));
       if (group == groups_.end() || group->first != first)
         group = groups_.try_emplace(group == groups_.end() ? group : std::next(group), first);
-      Append(group->second, record, age);
+      Append(group->second, record);
     }
     while (memory_used_ > memory_budget_ && groups_.size() > 1) DropLastGroup();
   }
@@ -84,15 +67,16 @@ class Overlay::Share {
     for (const auto& [first, group] : groups_) firsts.push_back(first);
   }
 
-  // Gives the place of each head.
-  template <class Visit>
-  void ForEachIn(std::uint32_t first, const Visit& visit) const {
+  void AddTo(GroupChanges& changes, std::uint32_t first) const {
     const auto group = groups_.find(first);
     if (group == groups_.end()) return;
     const auto visit_chunk = [&](const Chunk& chunk) {
-      for (std::size_t at = 0; at < chunk.used;
-           at += sizeof(OverlaidHead) + HeadAt(chunk.bytes + at).size)
-        visit(chunk.bytes + at);
+      for (Decoder in({chunk.bytes, chunk.used}, kRecordSlack); in.Remaining() > 0;) {
+        const std::uint64_t head = in.Varint();
+        const Serial serial{first + static_cast<std::uint32_t>(head / 2 % kGroupSerials)};
+        const std::uint32_t generation = head % 2 != 0 ? kPatchGeneration : in.Varint32();
+        changes.AddOlder({{serial, generation}, in.Raw(head / 2 / kGroupSerials)});
+      }
     };
     for (const Chunk& chunk : group->second.full) visit_chunk(chunk);
     visit_chunk(group->second.open);
@@ -109,15 +93,22 @@ class Overlay::Share {
     std::vector<Chunk> full;
   };
 
-  void Append(Group& group, const Record& record, std::uint32_t age) {
-    const OverlaidHead head{record.id, static_cast<std::uint32_t>(record.bytes.size()), age};
-    const std::size_t size = sizeof head + head.size;
+  void Append(Group& group, const Record& record) {
+    const std::size_t size = record.bytes.size();
+    const std::size_t room = 2 * kMaxVarintBytes + size + kRecordSlack;
     Chunk& chunk = group.open;
-    if (chunk.capacity - chunk.used < size + kRecordSlack) [[unlikely]]
-      StartChunk(group, size + kRecordSlack);
-    std::memcpy(chunk.bytes + chunk.used, &head, sizeof head);
-    std::memcpy(chunk.bytes + chunk.used + sizeof head, record.bytes.data(), head.size);
-    chunk.used += static_cast<std::uint32_t>(size);
+    if (chunk.capacity - chunk.used < room) [[unlikely]]
+      StartChunk(group, room);
+
+    const std::uint64_t size_and_place =
+        std::uint64_t{size} * kGroupSerials + ToNumber(record.id.serial) % kGroupSerials;
+    std::byte* at =
+        PutVarint(chunk.bytes + chunk.used, 2 * size_and_place + (record.IsPatch() ? 1 : 0));
+    if (!record.IsPatch()) at = PutVarint32(at, record.id.generation);
+    // Both sides have slack, and a copy of a fixed size needs no call.
+    std::memcpy(at, record.bytes.data(), kRecordSlack);
+    if (size > kRecordSlack) std::memcpy(at, record.bytes.data(), size);
+    chunk.used = static_cast<std::uint32_t>(at + size - chunk.bytes);
   }
 
   // They grow, so that a world with sparse serials takes little for each group.
@@ -149,7 +140,7 @@ class Overlay::Share {
   std::size_t memory_used_ = 0;
   Arena memory_;
   std::map<std::uint32_t, Group> groups_;  // By first serial.
-  SerialSet seen_;
+  SerialSet superseded_;                   // By a whole record, or a deletion.
   BlockBuffer buffer_;
   std::vector<Record> records_;
 };
@@ -167,12 +158,12 @@ Overlay::Overlay(std::span<const Frame> journal, SerialRange wanted, std::size_t
   constexpr std::uint64_t kBytesWorthAThread = std::uint64_t{1} << 20U;
   std::vector<OverlaidBlock> blocks;
   std::uint64_t bytes = 0;
-  for (std::uint32_t age = 0; age < journal.size(); ++age) {
-    const Frame& frame = journal[journal.size() - 1 - age];
+  for (std::size_t newer = 0; newer < journal.size(); ++newer) {
+    const Frame& frame = journal[journal.size() - 1 - newer];
     for (const BlockPlace& block :
          std::span(frame.records).subspan(FirstBlockFrom(frame, wanted.begin))) {
       if (block.header.first >= wanted.end) break;
-      blocks.push_back({frame.file.get(), &block, age});
+      blocks.push_back({frame.file.get(), &block});
       bytes += block.header.raw_size;
     }
   }
@@ -180,13 +171,12 @@ Overlay::Overlay(std::span<const Frame> journal, SerialRange wanted, std::size_t
 
   const bool is_unbounded = memory_budget == SIZE_MAX;
   shares_.resize(std::clamp<std::uint64_t>(bytes / kBytesWorthAThread, 1, workers));
-  const auto lists = Deal(std::move(blocks), bytes, shares_.size(), is_unbounded);
+  const auto lists = Deal(blocks, bytes, shares_.size());
   ForEachPart(shares_.size(), workers, [&](std::size_t share, unsigned /*worker*/) {
     shares_[share] =
         std::make_unique<Share>(wanted, memory_budget / shares_.size(),
                                 is_unbounded ? Arena::Pages::kHuge : Arena::Pages::kNormal);
-    for (const OverlaidBlock& block : lists[share])
-      shares_[share]->Read(*block.file, *block.place, block.age);
+    for (const OverlaidBlock& block : lists[share]) shares_[share]->Read(*block.file, *block.place);
   });
 
   for (const std::unique_ptr<Share>& share : shares_) {
@@ -200,21 +190,9 @@ Overlay::Overlay(std::span<const Frame> journal, SerialRange wanted, std::size_t
 
 Overlay::~Overlay() = default;
 
-void Overlay::ReadGroup(std::uint32_t group, std::vector<Record>& records) const {
-  std::array<const std::byte*, kGroupSerials> newest{};
-  for (const std::unique_ptr<Share>& share : shares_) {
-    share->ForEachIn(group, [&](const std::byte* place) {
-      const OverlaidHead head = HeadAt(place);
-      const std::byte*& known = newest[ToNumber(head.id.serial) % kGroupSerials];
-      if (known == nullptr || head.age < HeadAt(known).age) known = place;
-    });
-  }
-  records.clear();
-  for (const std::byte* const place : newest) {
-    if (place == nullptr) continue;
-    const OverlaidHead head = HeadAt(place);
-    records.push_back({head.id, {place + sizeof head, head.size}});
-  }
+void Overlay::ReadGroup(std::uint32_t group, GroupChanges& changes) const {
+  changes.Start(group);
+  for (const std::unique_ptr<Share>& share : shares_) share->AddTo(changes, group);
 }
 
 }  // namespace shardkeep::detail

@@ -2,20 +2,14 @@
 
 #include "base/serial_set.h"
 #include "store/file_scan.h"
+#include "store/group_changes.h"
 
 namespace shardkeep::detail {
 
-// The newest record, or deletion, that a journal has for each serial in a range. They are kept in
-// groups of neighbouring serials, so that nothing has to be sorted. Constant once made.
+// What a journal does to each serial in a range: its newest record or deletion, and the patches
+// after that. They are kept by group, so that nothing has to be sorted. Constant once made.
 class Overlay {
  public:
-  static constexpr std::uint32_t kGroupSerials = 1024;
-
-  // The first serial of the group that `serial` is in.
-  static constexpr std::uint32_t GroupOf(std::uint64_t serial) {
-    return static_cast<std::uint32_t>(serial / kGroupSerials * kGroupSerials);
-  }
-
   // It covers less than `wanted` if that is what it takes to stay near `memory_budget`, but at
   // least one group. A long journal is read on that many threads.
   explicit Overlay(std::span<const Frame> journal, SerialRange wanted = {},
@@ -27,14 +21,14 @@ class Overlay {
   // The first serial of each group that has anything, in rising order.
   [[nodiscard]] const std::vector<std::uint32_t>& Groups() const { return groups_; }
 
-  // Replaces `records` with those of one group, by serial. They live as long as the overlay.
-  void ReadGroup(std::uint32_t group, std::vector<Record>& records) const;
+  // Starts `changes` afresh, with those of one group. It is good as long as the overlay lives.
+  void ReadGroup(std::uint32_t group, GroupChanges& changes) const;
 
  private:
   class Share;
 
   SerialRange range_;
-  std::vector<std::unique_ptr<Share>> shares_;
+  std::vector<std::unique_ptr<Share>> shares_;  // From the newest frames to the oldest.
   std::vector<std::uint32_t> groups_;
 };
 

@@ -153,7 +153,7 @@ SnapshotView OpenWithHoles(const StoreReader& reader, const Route& route, Salvag
   report.holes = base.holes;
   if (base.has_trailer || !frames.empty()) report.objects_lost = 0;
   return {reader.Contents().world, std::move(base.frame), std::move(frames),
-          std::move(base.layouts)};
+          std::move(base.layouts), Orphans::kAreDropped};
 }
 
 void ListLostSnapshots(const StoreReader& reader, SalvageReport& report) {

@@ -21,9 +21,7 @@ auto PlaceOfGroup(List& list, std::uint64_t group) {
   return std::ranges::lower_bound(list, group, {}, &PageList::value_type::first);
 }
 
-std::uint32_t GroupOfRecord(const Record& record) {
-  return Overlay::GroupOf(ToNumber(record.id.serial));
-}
+std::uint32_t GroupOfRecord(const Record& record) { return GroupOf(ToNumber(record.id.serial)); }
 
 std::size_t BytesOfAll(std::span<const Record> records) {
   std::size_t bytes = 0;
@@ -46,33 +44,42 @@ void ForEachPair(const List& ones, const List& others, const Key& key, const Vis
   }
 }
 
-// Gives the newest records that `frames` have of each group that is needed, perhaps in a few parts.
-// One frame is in order as it is, and most are far too small to be worth an Overlay.
+// Gives what `frames` do to each group that is needed, perhaps in a few parts of it. One frame is
+// in order as it is, and most are far too small to be worth an Overlay.
 template <class IsNeeded, class Take>
 void ForEachChangedGroup(std::span<const Frame> frames, const IsNeeded& is_needed,
                          const Take& take) {
-  const auto offer = [&](std::uint32_t group, std::span<const Record> records) {
-    if (is_needed(SerialRange{group, std::uint64_t{group} + Overlay::kGroupSerials}))
-      take(group, records);
+  const auto needs_group = [&](std::uint32_t group) {
+    return is_needed(SerialRange{group, std::uint64_t{group} + kGroupSerials});
   };
-  std::vector<Record> records;
+  GroupChanges changes;
   if (frames.size() > 1) {
     const Overlay overlay(frames, {}, SIZE_MAX, UsableCores());
     for (const std::uint32_t group : overlay.Groups()) {
-      overlay.ReadGroup(group, records);
-      offer(group, records);
+      if (!needs_group(group)) continue;
+      overlay.ReadGroup(group, changes);
+      take(group, changes);
     }
     return;
   }
   BlockBuffer buffer;
+  std::vector<Record> records;
   for (const BlockPlace& block : frames[0].records) {
     if (!is_needed(SerialRange{block.header.first, std::uint64_t{block.header.last} + 1})) continue;
     frames[0].file->ReadRecords(block, buffer, records);
     for (std::span<const Record> rest = records; !rest.empty();) {
       const std::uint32_t group = GroupOfRecord(rest.front());
-      offer(group, TakeBelow(rest, std::uint64_t{group} + Overlay::kGroupSerials));
+      const std::span<const Record> its = TakeBelow(rest, std::uint64_t{group} + kGroupSerials);
+      if (!needs_group(group)) continue;
+      changes.Start(group);
+      for (const Record& change : its) changes.AddOlder(change);
+      take(group, changes);
     }
   }
+}
+
+std::span<const Record> RecordsIn(const Snapshot::PagePtr& page) {
+  return page != nullptr ? std::span(page->Records()) : std::span<const Record>();
 }
 
 // Makes a page of each group that the cursor has records of.
@@ -177,14 +184,13 @@ void Snapshot::ReadRun(std::uint32_t group) const {
   constexpr int kFewReads = 4;
   if (++pages_->reads > kFewReads && !pages_->whole_journal)
     pages_->whole_journal.emplace(Journal());
-  const std::uint64_t size =
-      std::uint64_t{Overlay::kGroupSerials} * (pages_->whole_journal ? 8 : 1);
+  const std::uint64_t size = std::uint64_t{kGroupSerials} * (pages_->whole_journal ? 8 : 1);
   const SerialRange run{group / size * size, group / size * size + size};
   std::optional<Overlay> of_run;
   const Overlay& overlay =
       pages_->whole_journal ? *pages_->whole_journal : of_run.emplace(Journal(), run);
   PageList read;
-  for (std::uint64_t first = run.begin; first < run.end; first += Overlay::kGroupSerials)
+  for (std::uint64_t first = run.begin; first < run.end; first += kGroupSerials)
     read.emplace_back(first, nullptr);
   ReadPages(RecordCursor(*files_, overlay, run), [&](const PagePtr& page) {
     PlaceOfGroup(read, GroupOfRecord(page->Records().front()))->second = page;
@@ -205,7 +211,7 @@ Snapshot::PagePtr Snapshot::ReadOne(Serial serial) const {
 }
 
 const Snapshot::Page* Snapshot::PageOf(Serial serial) const {
-  const std::uint32_t group = Overlay::GroupOf(ToNumber(serial));
+  const std::uint32_t group = GroupOf(ToNumber(serial));
   const auto listed = [&]() -> std::optional<PagePtr> {
     const auto place = PlaceOfGroup(pages_->list, group);
     if (place == pages_->list.end() || place->first != group) return std::nullopt;
@@ -248,7 +254,7 @@ void Snapshot::ForEachPage(unsigned workers, const VisitPage& visit) const {
   const Overlay overlay(Journal(), {}, SIZE_MAX, workers);
   std::vector<SerialRange> parts = PartsOf(*files_, overlay);
   for (std::size_t part = 1; part < parts.size(); ++part)  // So that no page is in two of them.
-    parts[part - 1].end = parts[part].begin = Overlay::GroupOf(parts[part].begin);
+    parts[part - 1].end = parts[part].begin = GroupOf(parts[part].begin);
   ForEachPart(parts.size(), workers, [&](std::size_t part, unsigned worker) {
     ReadPages(RecordCursor(*files_, overlay, parts[part]),
               [&](const PagePtr& page) { visit(page, worker); });
@@ -321,11 +327,12 @@ Snapshot Snapshot::Then(std::span<const Frame> frames) const {
   }
   PageList& list = next.pages_->list = pages_->list;
   const auto all = [](SerialRange /*range*/) { return true; };
-  ForEachChangedGroup(frames, all, [&](std::uint32_t group, std::span<const Record> changes) {
+  ForEachChangedGroup(frames, all, [&](std::uint32_t group, GroupChanges& changes) {
     auto place = PlaceOfGroup(list, group);
     if (place == list.end() || place->first != group) place = list.emplace(place, group, nullptr);
-    place->second =
-        std::make_shared<const Page>(place->second.get(), changes, Codec(next.Schema()));
+    PagePtr& page = place->second;
+    page = std::make_shared<const Page>(page.get(), changes.Outcome(RecordsIn(page)),
+                                        Codec(next.Schema()));
   });
   return next;
 }
@@ -342,13 +349,16 @@ void Snapshot::FollowThoseAskedOf(const Snapshot& earlier, std::span<const Frame
     const auto first = followed.lower_bound(Serial{static_cast<std::uint32_t>(range.begin)});
     return first != followed.end() && ToNumber(first->first) < range.end;
   };
-  ForEachChangedGroup(frames, is_needed,
-                      [&](std::uint32_t /*group*/, std::span<const Record> changes) {
-                        for (auto& [serial, page] : followed) {
-                          const std::span<const Record> change = RecordsOf(serial, changes);
-                          if (!change.empty()) page = std::make_shared<const Page>(change);
-                        }
-                      });
+  ForEachChangedGroup(frames, is_needed, [&](std::uint32_t group, GroupChanges& changes) {
+    for (auto one = followed.lower_bound(Serial{group});
+         one != followed.end() && GroupOf(ToNumber(one->first)) == group; ++one) {
+      auto& [serial, page] = *one;
+      const std::span<const Record> outcome =
+          changes.Outcome(RecordsOf(serial, RecordsIn(page)),
+                          {ToNumber(serial), std::uint64_t{ToNumber(serial)} + 1});
+      if (!outcome.empty()) page = std::make_shared<const Page>(outcome);
+    }
+  });
 }
 
 void Snapshot::CompareWith(const Snapshot& earlier,

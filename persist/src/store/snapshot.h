@@ -93,7 +93,7 @@ class Snapshot {
   void Lay(ObjectId id, std::string record) { laid_over_[id] = std::move(record); }
 
  private:
-  using PageList = std::vector<std::pair<std::uint32_t, PagePtr>>;  // By Overlay::GroupOf a serial.
+  using PageList = std::vector<std::pair<std::uint32_t, PagePtr>>;  // By GroupOf a serial.
 
   // What copies of one snapshot share. A null page is one that is known to be empty.
   struct Pages {

@@ -27,11 +27,12 @@ void Mix(std::span<const Record> older, std::span<const Record> newer,
 }
 
 SnapshotView::SnapshotView(const WorldId& world, Frame base, std::vector<Frame> journal,
-                           Layouts layouts)
+                           Layouts layouts, Orphans orphans)
     : world_(world),
       base_(std::move(base)),
       journal_(std::make_shared<const std::vector<Frame>>(std::move(journal))),
-      layouts_(std::move(layouts)) {}
+      layouts_(std::move(layouts)),
+      orphans_(orphans) {}
 
 SnapshotView SnapshotView::Assemble(const WorldId& world, Frame base, std::vector<Frame> journal) {
   Layouts layouts;
@@ -71,11 +72,11 @@ void RecordCursor::Seek() {
   position_ = range_.begin;
   next_block_ = FirstBlockFrom(view_.Base(), position_);
   const std::vector<std::uint32_t>& groups = overlay_->Groups();
-  const auto group = std::ranges::lower_bound(groups, Overlay::GroupOf(position_));
+  const auto group = std::ranges::lower_bound(groups, GroupOf(position_));
   next_group_ = static_cast<std::size_t>(group - groups.begin());
 }
 
-// Each of these two returns the serial below which its span has all that is left to merge.
+// Each of these two returns the serial below which it has read all that is left to merge.
 std::uint64_t RecordCursor::FillFromBase() {
   const std::vector<BlockPlace>& blocks = view_.Base().records;
   const auto start_of_next = [&] {
@@ -99,20 +100,19 @@ std::uint64_t RecordCursor::FillFromJournal() {
   const auto start_of_next = [&] {
     return next_group_ < groups.size() ? groups[next_group_] : overlay_->Range().end;
   };
-  if (start_of_next() <= position_) {
+  if (next_group_ < groups.size() && groups[next_group_] <= position_)
     overlay_->ReadGroup(groups[next_group_++], group_);
-    newer_ = group_;
-    TakeBelow(newer_, position_);
-  }
   return start_of_next();
 }
 
 bool RecordCursor::Merge() {
   next_ = 0;
   for (merged_ = {}; merged_.empty() && position_ < range_.end;) {
-    position_ = std::min({FillFromBase(), FillFromJournal(), range_.end});
+    const SerialRange run{position_, std::min({FillFromBase(), FillFromJournal(), range_.end})};
+    position_ = run.end;
     merged_ = TakeBelow(older_, position_);
-    if (const std::span<const Record> newer = TakeBelow(newer_, position_); !newer.empty()) {
+    const std::span<const Record> newer = group_.Outcome(merged_, run, view_.ItsOrphans());
+    if (!newer.empty()) {
       Mix(merged_, newer, mixture_);
       merged_ = mixture_;
     }

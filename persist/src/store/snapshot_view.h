@@ -10,7 +10,8 @@ namespace shardkeep::detail {
 // copies share the list of frames, which may be long.
 class SnapshotView {
  public:
-  SnapshotView(const WorldId& world, Frame base, std::vector<Frame> journal, Layouts layouts);
+  SnapshotView(const WorldId& world, Frame base, std::vector<Frame> journal, Layouts layouts,
+               Orphans orphans = Orphans::kAreDamage);
 
   // Checks that each frame follows from the one before, and reads the layouts.
   static SnapshotView Assemble(const WorldId& world, Frame base, std::vector<Frame> journal);
@@ -22,12 +23,14 @@ class SnapshotView {
   [[nodiscard]] const Layouts& Schema() const { return layouts_; }
   [[nodiscard]] const Frame& Base() const { return base_; }
   [[nodiscard]] const std::vector<Frame>& Journal() const { return *journal_; }
+  [[nodiscard]] Orphans ItsOrphans() const { return orphans_; }
 
  private:
   WorldId world_;
   Frame base_;
   std::shared_ptr<const std::vector<Frame>> journal_;
   Layouts layouts_;
+  Orphans orphans_;
 };
 
 // For records in order of serial. The first takes those below `end` from the front of `records`.
@@ -73,14 +76,13 @@ class RecordCursor {
   const Overlay* overlay_ = nullptr;
   std::uint64_t position_ = 0;  // All below this serial has been merged.
 
-  // Of the base, and of the overlay: where to read on, what was read last, and its unmerged rest.
+  // Of the base, and of the overlay: where to read on, and what was read last.
   std::size_t next_block_ = 0;
   BlockBuffer buffer_;
   std::vector<Record> block_;
-  std::span<const Record> older_;
+  std::span<const Record> older_;  // Its unmerged rest.
   std::size_t next_group_ = 0;
-  std::vector<Record> group_;
-  std::span<const Record> newer_;
+  GroupChanges group_;
 
   std::vector<Record> mixture_;
   std::span<const Record> merged_;  // In `mixture_`, or else in `block_`.
