@@ -35,6 +35,7 @@ shardkeep_add_library(persist
   src/engine/own_records.cpp
   src/engine/reviver.cpp
   src/engine/save_check.cpp
+  src/engine/saved_copies.cpp
   src/engine/snapshot_thread.cpp
   src/engine/snapshotter.cpp
   src/engine/stand_ins.cpp
@@ -44,6 +45,7 @@ shardkeep_add_library(persist
   src/engine/undo_log.cpp
   src/ledger/chunk.cpp
   src/ledger/entry.cpp
+  src/ledger/excerpt.cpp
   src/ledger/ledger_archive.cpp
   src/ledger/ledger_query.cpp
   src/ledger/ledger_view.cpp
@@ -58,6 +60,7 @@ shardkeep_add_library(persist
   src/record/read_newer.cpp
   src/record/read_object.cpp
   src/record/registry.cpp
+  src/record/sketch.cpp
   src/record/value_file.cpp
   src/record/value_json.cpp
   src/record/value_text.cpp

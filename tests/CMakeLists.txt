@@ -38,7 +38,8 @@ function(shardkeep_add_tests name)
 endfunction()
 
 # One of its classes breaks the rules of Serialize on purpose.
-shardkeep_add_tests(snapshot NO_CHECK persist/cells.h persist/many_cores_test.cpp persist/snapshot_test.cpp)
+shardkeep_add_tests(snapshot NO_CHECK persist/cells.h persist/many_cores_test.cpp persist/patch_test.cpp
+  persist/snapshot_test.cpp)
 shardkeep_add_tests(store
   persist/store/crash_test.cpp persist/store/merge_test.cpp persist/store/real_files_test.cpp persist/store/room_test.cpp persist/store/store_test.cpp)
 if(WIN32)
@@ -58,7 +59,7 @@ shardkeep_add_tests(world
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
-  history/random_revert_test.cpp history/recording_test.cpp history/revert_test.cpp
+  history/log_of_changes_test.cpp history/random_revert_test.cpp history/recording_test.cpp history/revert_test.cpp
   world/transactions/commit_test.cpp world/transactions/index_test.cpp world/transactions/parcel_test.cpp world/transactions/purse.h
   world/transactions/random_undo_test.cpp world/transactions/random_unsaved_test.cpp world/transactions/safe_defaults_test.cpp world/transactions/transact_test.cpp
   world/transactions/undo_fixtures.h

@@ -123,8 +123,8 @@ TEST_CASE("a world that all changes gets a base for each frame, where a failure 
   database.Open({.directory = dir / "data", .retention = {.journal_multiple = 100}});
   std::vector<Ref<Cell>> cells(20);
   for (Ref<Cell>& cell : cells) cell = database.Create<Cell>();
-  const std::string noise = Noise(std::size_t{1} << 20U, 1);
-  const auto change_all = [&] {
+  const auto change_all = [&, seed = std::make_shared<std::uint64_t>()] {
+    const std::string noise = Noise(std::size_t{1} << 20U, ++*seed);
     for (const Ref<Cell>& cell : cells) cell.Edit()->text = noise;
   };
   const auto is_base = [&](const SnapshotResult& result) {

@@ -5,6 +5,7 @@ shardkeep_find_httplib()
 
 shardkeep_add_program(shardkeep_bench shardkeep-bench
   cereal_baseline.cpp
+  changes.cpp
   child_process.cpp
   containers.cpp
   durability.cpp

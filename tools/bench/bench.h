@@ -154,7 +154,8 @@ std::vector<std::vector<std::string>> SavedumpQueries(const std::string& world);
 double GenerateInto(const std::string& directory, const GenerateOptions& options);
 double LoadedMib(const std::string& directory);
 
-void MeasureContainers(Results& results);
+void MeasureChanges(const std::string& work, int ticks, Results& results);
+void MeasureContainers(const std::string& work, Results& results);
 void MeasureDurability(const std::string& work, int times, Results& results);
 void MeasureExplorer(const std::string& work, int times, Results& results);
 void MeasureLedger(const std::string& work, int times, Results& results);

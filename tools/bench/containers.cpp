@@ -1,5 +1,6 @@
 // What emptying a large container costs in each order, and what finding a rare class costs.
 #include <algorithm>
+#include <filesystem>
 
 #include "bench.h"
 
@@ -17,13 +18,10 @@ struct Rotting : Item {
 using Items = std::vector<Ref<Item>>;
 using Emptier = std::function<void(World&, Ref<Item> bag, Items& contents)>;
 
-// Each timer is a transaction, which copies the container's list.
-constexpr int kItemsWithTimers = 10'000;
-
-double TimeEmptying(const Emptier& empty, int count = kItemsInContainer) {
+double TimeEmptying(const Emptier& empty) {
   World world;
   const Ref<Item> bag = world.Create<Container>();
-  for (int i = 0; i < count; ++i) {
+  for (int i = 0; i < kItemsInContainer; ++i) {
     const Editor<Rotting> item = world.Create<Rotting>();
     item->StartTimer("decay", std::chrono::milliseconds(0));
     static_cast<void>(world.PutIn(item, bag));
@@ -43,20 +41,49 @@ void MeasureEmptying(Results& results) {
     std::ranges::reverse(contents);
     in_order(world, bag, contents);
   };
-  const auto by_timers = [](World& world, Ref<Item>, Items&) {
-    world.RunTimers(std::chrono::milliseconds::max());
-  };
   const auto at_once = [](World& world, Ref<Item> bag, Items&) { world.DeleteContents(bag); };
-  const std::vector<Samples> samples = Alternate(
-      kSamples, {timed(backwards), timed(in_order),
-                 [&] { return TimeEmptying(by_timers, kItemsWithTimers); }, timed(at_once)});
+  const std::vector<Samples> samples =
+      Alternate(kSamples, {timed(backwards), timed(in_order), timed(at_once)});
   const double floor = results.Add("empty_backwards", samples[0]);
   results.ratios.emplace_back("in_order_over_backwards",
                               results.Add("empty_in_order", samples[1]) / floor);
-  results.ratios.emplace_back("timers_over_backwards",  // For each item.
-                              results.Add("empty_10000_by_timers", samples[2]) / kItemsWithTimers /
-                                  (floor / kItemsInContainer));
-  results.Add("delete_contents", samples[3]);
+  results.Add("delete_contents", samples[2]);
+}
+
+// From the first timer until all of it is on disk, with its entries. They fall due in no order.
+double TimeDecay(const std::string& directory, bool is_in_bag) {
+  std::filesystem::remove_all(directory);
+  World world;
+  world.Open({.directory = directory});
+  const Ref<Item> bag = world.Create<Container>();
+  std::mt19937 random(1);
+  for (int i = 0; i < kItemsInContainer; ++i) {
+    const Editor<Rotting> item = world.Create<Rotting>();
+    item->StartTimer("decay", std::chrono::milliseconds(random() % 1000));
+    world.MoveTo(item, 0, {i % 1000, i / 1000, 0});
+    if (is_in_bag) static_cast<void>(world.PutIn(item, bag));
+  }
+  world.EndTick(std::chrono::seconds(1));
+  Require(world.SaveNow());
+  const double time = Time([&] {
+    while (world.Count(EntityKind::kItem) > 1) {
+      world.RunTimers(std::chrono::milliseconds(10));
+      world.RequestSnapshot();
+      world.EndTick();
+    }
+    Require(world.SaveNow());
+  });
+  Require(world.Close());
+  return time;
+}
+
+void MeasureDecay(const std::string& work, Results& results) {
+  const std::vector<Samples> samples =
+      Alternate(kSamples, {[&] { return TimeDecay(work + "/decay", false); },
+                           [&] { return TimeDecay(work + "/decay", true); }});
+  const double on_ground = results.Add("decay_on_ground", samples[0]);
+  results.ratios.emplace_back("decay_in_bag_over_ground",
+                              results.Add("decay_in_bag", samples[1]) / on_ground);
 }
 
 void MeasureForEach(Results& results) {
@@ -77,8 +104,9 @@ void MeasureForEach(Results& results) {
 
 }  // namespace
 
-void MeasureContainers(Results& results) {
+void MeasureContainers(const std::string& work, Results& results) {
   MeasureEmptying(results);
+  MeasureDecay(work, results);
   MeasureForEach(results);
 }
 

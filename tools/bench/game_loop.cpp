@@ -13,8 +13,15 @@ GameLoop::GameLoop(Shard& world) : shard(world) {
 
 void GameLoop::EditRandom(std::size_t count) {
   for (; count > 0; --count, next_ = next_ + 1 == objects.size() ? 0 : next_ + 1) {
+    // Each is a real change, which keeps the world's shape.
     const Editor<WorldObject> object = objects[next_].Edit();
-    if (object->Hue() != 0) object->SetHue(1 + object->Hue() % 2999);  // Keeps the world's shape.
+    if (KindOf(object->Id().serial) == EntityKind::kItem) {
+      auto& item = static_cast<Item&>(*object);
+      item.SetGraphic((item.Graphic() + 1) % 4000);
+    } else {
+      auto& mobile = static_cast<Mobile&>(*object);
+      mobile.SetBody((mobile.Body() + 1) % 1000);
+    }
   }
 }
 

@@ -13,6 +13,7 @@ namespace {
 struct Options {
   GenerateOptions world{1'000'000, 50'000, 1};
   int snapshots = 20;
+  int ticks = 1200;
   bool json = false;
   bool explorer = false;
   bool growth = false;
@@ -55,11 +56,12 @@ Results Measure(const Options& options, const std::string& work) {
   if (wants("loading")) MeasureLoading(work, results);
   if (wants("tools")) MeasureTools(work, options.runuo, results);
   if (wants("memory")) MeasureMemory(world, results);
+  if (wants("changes")) MeasureChanges(work, options.ticks, results);
   if (wants("saving")) MeasureSaving(work, options.snapshots, results);
   if (wants("ticks")) MeasureTicks(work, options.snapshots, results);
   if (wants("durability")) MeasureDurability(work, options.snapshots, results);
   if (wants("transactions")) MeasureTransactions(work, options.snapshots, results);
-  if (wants("containers")) MeasureContainers(results);
+  if (wants("containers")) MeasureContainers(work, results);
   return results;
 }
 
@@ -89,6 +91,9 @@ int Main(int argc, char** argv) {
   app.Add("--snapshots", options.snapshots, "Samples of each measure")
       .ShowDefault()
       .Between(1, 1000);
+  app.Add("--ticks", options.ticks, "For how many the mobiles walk; an hour has 72000")
+      .ShowDefault()
+      .Between(10, 1'000'000);
   app.Add("--dir", options.directory, "Where to write, and so which disk to measure").ShowDefault();
   app.Add("--runuo", options.runuo, "Also time the import of this Saves folder");
   app.Add("--chart", options.chart, "Also write an SVG of tick times to this file");
@@ -106,8 +111,8 @@ int Main(int argc, char** argv) {
       .Excludes("--ledger")
       .Excludes("--sustained");
   app.Add("--only", options.only, "Measure just this part")
-      .OneOf({"loading", "tools", "memory", "saving", "ticks", "durability", "transactions",
-              "containers"})
+      .OneOf({"loading", "tools", "memory", "changes", "saving", "ticks", "durability",
+              "transactions", "containers"})
       .Excludes("--explorer")
       .Excludes("--growth")
       .Excludes("--ledger")

@@ -61,15 +61,20 @@ Samples TimeCommits(Shard& shard, const std::vector<Ref<Item>>& items,
 }
 
 void MeasureCommits(Shard& shard, const std::vector<Ref<Item>>& items, Results& results) {
-  Require(shard.SaveNow({.full = true}));
+  const double full_save =
+      results.Add("full_save_alone",
+                  Repeat(3, [&] { return Time([&] { Require(shard.SaveNow({.full = true})); }); }));
   results.Add("commit_undisturbed",
               TimeCommits(shard, items, [](std::size_t count) { return count == 2000; }));
   for (const bool audit : {true, false}) {
     bool is_over = false;
     shard.RequestSnapshot({.full = !audit, .audit = audit},
                           [&](const SnapshotResult&) { is_over = true; });
-    results.Add(audit ? "commit_during_audit" : "commit_during_full_save",
-                TimeCommits(shard, items, [&](std::size_t) { return is_over; }));
+    const Samples commits = TimeCommits(shard, items, [&](std::size_t) { return is_over; });
+    results.Add(audit ? "commit_during_audit" : "commit_during_full_save", commits);
+    if (!audit)
+      results.ratios.emplace_back("worst_commit_over_full_save",
+                                  std::ranges::max(commits) / full_save);
   }
   const std::uint64_t compactions = shard.Status().compactions;
   shard.SetRetention({.history = std::chrono::seconds(1), .journal_multiple = 0.01});

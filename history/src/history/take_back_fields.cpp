@@ -5,6 +5,7 @@
 #include "base/concat.h"
 #include "base/words.h"
 #include "base/wrapping.h"
+#include "ledger/excerpt.h"
 #include "record/layer_text.h"
 #include "record/value_text.h"
 
@@ -117,6 +118,16 @@ void FieldReverter::TakeBackChildren(const ChildrenChange& change, const Layout:
   value = Codec::CellOfLinks(cell, detail::TakeBack(followed, codec_.LinksIn(cell, value)));
 }
 
+bool FieldReverter::TakeBackElements(const CellChange& changed, const Layout::Cell& cell,
+                                     CellValue& value) {
+  ElementMatching matching{follow_};
+  if (cell.Is(saved::kTimers))
+    matching.name_of = [](std::string_view timer) { return Decoder(AsBytes(timer)).Text(); };
+  std::optional<CellValue> before = TakeBackExcerpt(codec_, cell, changed, value, matching);
+  if (before) value = std::move(*before);
+  return before.has_value();
+}
+
 void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecord& object,
                              std::vector<Obstacle>& obstacles) {
   const Layout& then = codec_.LayoutAt(change.layout);
@@ -138,6 +149,9 @@ void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecor
     if (changed.before.is_secret || changed.after.is_secret) {
       obstacles.push_back(
           {Cause::kOther, id, FieldPhrase(cell) + " is secret, so the ledger does not have it"});
+    } else if (changed.excerpt) {
+      if (!TakeBackElements(changed, cell, value))
+        obstacles.push_back({Cause::kChanged, id, ChangedSinceText(cell), cell.key});
     } else if (IsSameValue(cell, value, changed.after)) {
       value = changed.before;
     } else if (!cell.Is(saved::kLastMoved) &&

@@ -4,6 +4,7 @@
 //   a list of children  loses those that came, and gets back those that left
 //   last_moved          goes back if it stands, and is otherwise left
 //   timers              must have the names that they were given
+//   a large set or map  must have the keys that were touched as they were left
 //   any other field     must have the value that it was given
 #pragma once
 
@@ -50,6 +51,7 @@ class FieldReverter {
   [[nodiscard]] std::optional<std::size_t> SameCell(const Layout& then, std::size_t cell,
                                                     const Layout& now) const;
   bool IsSameValue(const Layout::Cell& cell, const CellValue& a, const CellValue& b);
+  bool TakeBackElements(const CellChange& changed, const Layout::Cell& cell, CellValue& value);
   void TakeBackChildren(const ChildrenChange& change, const Layout::Cell& cell, CellValue& value);
 
   Codec codec_;

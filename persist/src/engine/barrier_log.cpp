@@ -33,20 +33,23 @@ void BarrierLog::NextChunk(Place& end, std::size_t needed) {
     full.next = std::move(chunk);
   }
   if (full.capacity > 0) std::memset(&full.bytes[end.offset], 0, sizeof(Header));
-  end = {full.next.get()};
+  end.chunk = full.next.get();
+  end.offset = 0;
 }
 
-const std::byte* BarrierLog::AppendAt(Place& end, const Record& record) {
-  SHARDKEEP_CHECK(record.id.serial != Serial{}, "a copied object has a serial");
-  const std::size_t needed =
-      2 * sizeof(Header) + record.bytes.size();  // With room to end the chunk.
+const std::byte* BarrierLog::AppendAt(Place& end, const ObjectCopy& copy) {
+  const auto& [bytes, loans] = copy.sketch;
+  SHARDKEEP_CHECK(copy.id.serial != Serial{}, "a copied object has a serial");
+  const std::size_t needed = 2 * sizeof(Header) + bytes.size();  // With room to end the chunk.
   if (end.chunk->capacity - end.offset < needed) [[unlikely]]
     NextChunk(end, needed);
-  const Header header{record.id, static_cast<std::uint32_t>(record.bytes.size())};
+  const Header header{
+      copy.id, static_cast<std::uint32_t>(bytes.size()),
+      loans.empty() ? nullptr : &end.loans.emplace_front(loans.begin(), loans.end())};
   std::byte* const at = &end.chunk->bytes[end.offset];
   std::memcpy(at, &header, sizeof header);
-  std::memcpy(at + sizeof header, record.bytes.data(), record.bytes.size());
-  end.offset += sizeof header + record.bytes.size();
+  std::memcpy(at + sizeof header, bytes.data(), bytes.size());
+  end.offset += sizeof header + bytes.size();
   return at;
 }
 
@@ -56,11 +59,11 @@ BarrierLog::Header BarrierLog::HeaderAt(const std::byte* entry) {
   return header;
 }
 
-void BarrierLog::Append(const Record& record) {
-  const std::byte* const entry = AppendAt(write_, record);
+void BarrierLog::Append(const ObjectCopy& copy) {
+  const std::byte* const entry = AppendAt(write_, copy);
   published_.store(published_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   // The next claim waits for these stores, and the sweep was the last to read those lines.
-  PrefetchToWrite(entry + record.bytes.size(), 3);
+  PrefetchToWrite(entry + copy.sketch.bytes.size(), 3);
 }
 
 void BarrierLog::Fail(std::string cause) noexcept {
@@ -69,8 +72,8 @@ void BarrierLog::Fail(std::string cause) noexcept {
   failed_.store(true, std::memory_order_release);
 }
 
-void BarrierLog::Keep(const Record& record) {
-  by_page_[ToNumber(record.id.serial) >> kPageBits].push_back(AppendAt(kept_end_, record));
+void BarrierLog::Keep(const ObjectCopy& copy) {
+  by_page_[ToNumber(copy.id.serial) >> kPageBits].push_back(AppendAt(kept_end_, copy));
 }
 
 void BarrierLog::FilePublished() {
@@ -102,7 +105,7 @@ void BarrierLog::Reader::Refill() {
   untaken_ += filed.mapped().size();
 }
 
-std::optional<Record> BarrierLog::Reader::Take(Serial serial) {
+std::optional<ObjectCopy> BarrierLog::Reader::Take(Serial serial) {
   if (log_.failed_.load(std::memory_order_acquire)) throw Error(log_.failure_);
   if (ToNumber(serial) >> kPageBits != page_) {
     Finish();
@@ -115,7 +118,9 @@ std::optional<Record> BarrierLog::Reader::Take(Serial serial) {
   --untaken_;
   const std::byte* const entry = std::exchange(entries_[slot], nullptr);
   const Header header = HeaderAt(entry);
-  return Record{header.id, {entry + sizeof header, header.size}};
+  ObjectCopy copy{header.id, {{entry + sizeof header, header.size}}};
+  if (header.loans != nullptr) copy.sketch.loans = *header.loans;
+  return copy;
 }
 
 void BarrierLog::Reader::Finish() const {

@@ -3,11 +3,12 @@
 #include <shardkeep/persist/detail/reference_table.h>
 
 #include <atomic>
+#include <forward_list>
 #include <mutex>
 #include <string>
 #include <unordered_map>
 
-#include "store/block_format.h"
+#include "record/sketch.h"
 
 namespace shardkeep::detail {
 
@@ -28,7 +29,7 @@ class BarrierLog {
 
     // The record of `serial`, if the barrier made one; good until Reset. Ask in rising order, and
     // for no page that another Reader does. Throws if a copy has failed.
-    std::optional<Record> Take(Serial serial);
+    std::optional<ObjectCopy> Take(Serial serial);
 
     // After the last serial.
     void Finish() const;
@@ -48,13 +49,13 @@ class BarrierLog {
   ~BarrierLog();
 
   // --- The game thread ---
-  void Append(const Record& record);
+  void Append(const ObjectCopy& copy);
   void Fail(std::string cause) noexcept;
 
   // --- The snapshot thread, while there is no Reader ---
 
   // Has the readers find a record that the snapshot thread has captured ahead of its turn.
-  void Keep(const Record& record);
+  void Keep(const ObjectCopy& copy);
 
   // Empties the log. Only once every waiting slot has been captured, so that no Append can come.
   void Reset();
@@ -63,6 +64,7 @@ class BarrierLog {
   struct Header {
     ObjectId id;  // A serial of 0 ends a chunk.
     std::uint32_t size;
+    const std::vector<Loan>* loans;  // Null if it has none.
   };
   struct Chunk {
     std::unique_ptr<Chunk> next;
@@ -72,11 +74,12 @@ class BarrierLog {
   struct Place {
     Chunk* chunk;
     std::size_t offset = 0;
+    std::forward_list<std::vector<Loan>> loans{};  // Of the entries that were appended here.
   };
 
   static void FreeAfter(Chunk& chunk);
   static void NextChunk(Place& end, std::size_t needed);
-  static const std::byte* AppendAt(Place& end, const Record& record);
+  static const std::byte* AppendAt(Place& end, const ObjectCopy& copy);
   static Header HeaderAt(const std::byte* entry);
   void FilePublished();
 

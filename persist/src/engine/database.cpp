@@ -31,8 +31,7 @@ Database::Database(const Registry& registry) : state_(std::make_unique<Parts>(*t
 
 // Not as a notice, since whatever takes those may be gone by now.
 Database::~Database() {
-  if (!state_->snapshotter || state_->table.DirtyCount() == 0 || std::uncaught_exceptions() > 0)
-    return;
+  if (!state_->snapshotter || !state_->table.HasChanged() || std::uncaught_exceptions() > 0) return;
   std::fputs("shardkeep: a world is destroyed with no Close(), so its latest changes are lost\n",
              stderr);
 }
@@ -231,6 +230,8 @@ void Database::SetLedgerRetention(const LedgerRetention& retention) {
 void Database::Parts::Deliver(bool wait) {
   if (!snapshotter) return;
   snapshotter->Poll(wait);
+  while (snapshotter && snapshotter->DeliverBaseIfMade()) {
+  }
   if (snapshotter) snapshotter->AwaitDurability(callbacks.TakeCommitted());
   // Only those that are due now, since each may ask for another that is due at once.
   std::string failure;

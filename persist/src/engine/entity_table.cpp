@@ -238,16 +238,18 @@ void EntityTable::NotePlaced(const Entity& entity) {
 void EntityTable::MarkChanged(EntityState& state) {
   if (tracking_ && SavingAt(state.id.serial) == Saving::kSaved) changed_.Push(state.id.serial);
   state.edit_mark = epoch_;
+  is_all_undone_ = false;
 }
 
-ByteSpan EntityTable::MarkDirty(Entity& entity) {
+Sketch EntityTable::MarkDirty(Entity& entity) {
   EntityState& state = Access::State(entity);
   const std::uint32_t changed_in = EpochOf(state.edit_mark);
   if (changed_in == epoch_) {
     state.edit_mark = epoch_;
+    is_all_undone_ = false;
     return {};
   }
-  ByteSpan copy;
+  Sketch copy;
   const bool waiting =
       cut_epoch_ != 0 && (changed_in > durable_epoch_ || all_waiting_.Contains(state.id.serial));
   if (waiting) {
@@ -261,23 +263,23 @@ ByteSpan EntityTable::MarkDirty(Entity& entity) {
   return copy;
 }
 
-ByteSpan EntityTable::Capture(Slot& slot) {
+Sketch EntityTable::Capture(Slot& slot) {
   const SlotClaim claim(slot, cut_epoch_, &barrier_time);
   const Entity* const entity = slot.entity.load(std::memory_order_relaxed);
   if (!claim.IsMine() || entity == nullptr) return {};
   if (++barrier_copies % kCopiesPerSample != 0) return CopyForSnapshot(*entity);
   const auto start = std::chrono::steady_clock::now();
-  const ByteSpan copy = CopyForSnapshot(*entity);
+  const Sketch copy = CopyForSnapshot(*entity);
   barrier_time += (std::chrono::steady_clock::now() - start) * kCopiesPerSample;
   return copy;
 }
 
 // A throw fails the snapshot. It must not reach the game, which may be in the middle of a trade.
-ByteSpan EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
+Sketch EntityTable::CopyForSnapshot(const Entity& entity) noexcept {
   try {
-    const Record copy = stand_ins.CopyOf(entity, scratch_);
+    const ObjectCopy copy = stand_ins.CopyOf(entity, sketcher_);
     barrier_log.Append(copy);
-    return copy.bytes;
+    return copy.sketch;
   } catch (const std::exception& error) {
     barrier_log.Fail(error.what());
     return {};

@@ -7,6 +7,7 @@
 #include "engine/barrier_log.h"
 #include "engine/dirty_list.h"
 #include "engine/edit_mark.h"
+#include "engine/saved_copies.h"
 #include "engine/serial_allocator.h"
 #include "engine/stand_ins.h"
 #include "engine/type_index.h"
@@ -89,10 +90,11 @@ class EntityTable : public ReferenceTable {
 
   // Changes are listed only from here on, so a world with no store keeps no list.
   void StartTracking() { tracking_ = true; }
+  [[nodiscard]] bool IsTracking() const { return tracking_; }
 
   // The barrier, for an entity that no transaction has marked. It leaves it marked with the epoch.
-  // Returns its record if it had to be copied, which is good until the next call.
-  ByteSpan MarkDirty(Entity& entity);
+  // Returns its sketch if it had to be copied, which is good until the next call.
+  Sketch MarkDirty(Entity& entity);
   [[nodiscard]] std::uint32_t Epoch() const { return epoch_; }
 
   // kAwaited if `mark` has it and no durable snapshot has shown the ledger that entity since; or 0.
@@ -111,10 +113,15 @@ class EntityTable : public ReferenceTable {
   void EndSnapshot(bool saved);
   [[nodiscard]] std::size_t DirtyCount() const { return changed_.Size(); }
 
+  // Since the last cut. What has been undone stays dirty, but is no reason for a snapshot.
+  [[nodiscard]] bool HasChanged() const { return changed_.Size() > 0 && !is_all_undone_; }
+  void NoteAllUndone() { is_all_undone_ = true; }
+
   Arena memory;
-  LayoutTable layouts;     // Any thread's.
-  BarrierLog barrier_log;  // Shared with the snapshot thread.
-  StandIns stand_ins;      // Likewise.
+  LayoutTable layouts;       // Any thread's.
+  BarrierLog barrier_log;    // Shared with the snapshot thread.
+  StandIns stand_ins;        // Likewise.
+  SavedCopies saved_copies;  // The loader's, and then the snapshot thread's.
   std::uint64_t barrier_copies = 0;
   std::chrono::nanoseconds barrier_time{};
 
@@ -122,8 +129,8 @@ class EntityTable : public ReferenceTable {
   Slot& SlotFor(Serial serial, Arena& page_memory);
   [[nodiscard]] bool IsFree(Serial serial) const;
   Serial ChooseSerial(EntityKind kind);
-  ByteSpan Capture(Slot& slot);
-  ByteSpan CopyForSnapshot(const Entity& entity) noexcept;
+  Sketch Capture(Slot& slot);
+  Sketch CopyForSnapshot(const Entity& entity) noexcept;
   void MarkChanged(EntityState& state);
   void RestartEpochs();
   void Occupy(Slot& slot, Serial serial, Saving saving);
@@ -139,11 +146,12 @@ class EntityTable : public ReferenceTable {
 
   bool tracking_ = false;
   DirtyList changed_;
+  bool is_all_undone_ = false;
   std::uint32_t epoch_ = 1;          // Advances at each cut.
   std::uint32_t durable_epoch_ = 0;  // Changes up to this epoch are on disk.
   std::uint32_t cut_epoch_ = 0;      // Of the snapshot in flight; 0 if there is none.
   SerialRange all_waiting_ = kNoSerials;
-  OwningWriter scratch_{&layouts};
+  Sketcher sketcher_{layouts};
 };
 
 }  // namespace shardkeep::detail

@@ -26,6 +26,10 @@ void SetLedgerTerms(Database& database, const LedgerTerms& terms);
 // or deletes. For staff, it then does so even if nothing changes.
 void NoteForLedger(Database& database);
 
+// Says that a mobile moves. A transaction in which the actor does, and nothing else changes, is a
+// *step*, which the ledger leaves out by default.
+void NoteStep(Database& database, const Entity& mover);
+
 // Keeps the secrets of what the open transaction deletes out of the ledger.
 void ForgetSecretsOfDeleted(Database& database);
 

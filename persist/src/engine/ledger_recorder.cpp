@@ -31,13 +31,14 @@ std::uint32_t CopyInto(LedgerPage& page, ByteSpan bytes) {
   return offset;
 }
 
-void AddTouch(LedgerPage& page, ObjectId id, std::uint32_t offset, std::uint32_t size,
-              LedgerPage::Touch::Kind kind) {
-  LedgerPage::Touch& touch = page.touches.emplace_back();
-  touch.id = id;
-  touch.offset = offset;
-  touch.size = size;
-  touch.kind = kind;
+// Calls `visit(entry, sketch)` for each.
+template <class Visit>
+void ForEachCopyIn(const UndoLog& log, const Visit& visit) {
+  std::span<const Loan> loans = log.Loans();
+  for (const UndoLog::Entry& entry : log.Entries()) {
+    visit(entry, Sketch{log.Records().subspan(entry.offset, entry.size), loans.first(entry.loans)});
+    loans = loans.subspan(entry.loans);
+  }
 }
 
 // The snapshot thread was the last to read a page, so each new line of it would be a miss.
@@ -57,11 +58,26 @@ void LedgerPage::Clear() {
   shifts.clear();
   flows.clear();
   rarities.clear();
+  loans.clear();
   bytes.Clear();
 }
 
 std::size_t LedgerPage::Size() const {
-  return bytes.Size() + touches.size() * sizeof(Touch) + transactions.size() * sizeof(Transaction);
+  constexpr std::size_t kBytesThatALoanHolds = 1024;  // One path through its tree.
+  return bytes.Size() + touches.size() * sizeof(Touch) + transactions.size() * sizeof(Transaction) +
+         loans.size() * kBytesThatALoanHolds;
+}
+
+// Field by field, here and in EndTransaction: copying a struct that has just been built stalls.
+void LedgerPage::AddTouch(ObjectId id, Touch::Kind kind, const Sketch& sketch) {
+  Touch& touch = touches.emplace_back();
+  touch.id = id;
+  touch.offset = CopyInto(*this, sketch.bytes);
+  touch.size = EndOf(sketch.bytes);
+  touch.first_loan = EndOf(loans);
+  touch.loans = static_cast<std::uint8_t>(sketch.loans.size());
+  touch.kind = kind;
+  for (const Loan& loan : sketch.loans) loans.push_back(loan);
 }
 
 void LedgerRecorder::Start(LedgerPosition position, const Surroundings& surroundings) {
@@ -102,37 +118,37 @@ bool LedgerRecorder::Takes(const TransactionInfo& info, const Claims& claims, co
   const bool moves_amounts = !books.Movements().empty();
   if (!is_started_ || (log.Entries().empty() && !claims.is_noted && !moves_amounts)) return false;
   if (claims.staff != nullptr || !claims.reverts.empty()) return true;
-  const bool by_default = claims.is_noted || log.HasComingsOrGoings() || moves_amounts;
+  const bool is_step = claims.has_step && log.Entries().size() == 1;
+  const bool by_default = (claims.is_by_actor && !is_step) || claims.is_noted ||
+                          log.HasComingsOrGoings() || moves_amounts;
   return filter ? filter(info, by_default) : by_default;
 }
 
 void LedgerRecorder::NoteTouches(const UndoLog& log, LedgerPage& page) {
   using Kind = LedgerPage::Touch::Kind;
-  const std::uint32_t start = CopyInto(page, log.Records());
   if (!log.HasComingsOrGoings()) {
-    for (const UndoLog::Entry& entry : log.Entries()) {
-      if (entry.saving != Saving::kSaved) continue;
-      AddTouch(page, entry.entity->Id(), start + entry.offset, entry.size, Kind::kChanged);
-    }
-    return;
+    return ForEachCopyIn(log, [&](const UndoLog::Entry& entry, const Sketch& sketch) {
+      const ObjectId id = entry.entity->Id();
+      if (table_.SavingAt(id.serial) == Saving::kSaved) page.AddTouch(id, Kind::kChanged, sketch);
+    });
   }
+
   std::set<const Entity*> newly_saved;
   for (const UndoLog::Entry& entry : log.Entries()) {
     if (entry.kind == UndoLog::Kind::kStartedSaving) newly_saved.insert(entry.entity);
   }
-  for (const UndoLog::Entry& entry : log.Entries()) {
+  ForEachCopyIn(log, [&](const UndoLog::Entry& entry, const Sketch& sketch) {
     const ObjectId id = entry.entity->Id();
-    if (!entry.IsFirstOfItsObject() || table_.SavingAt(id.serial) == Saving::kUnsaved) continue;
+    if (!entry.IsFirstOfItsObject() || table_.SavingAt(id.serial) == Saving::kUnsaved) return;
     const bool was_there =
         entry.kind == UndoLog::Kind::kChanged && !newly_saved.contains(entry.entity);
     const bool is_there = table_.Holds(*entry.entity);
     if (was_there) {
-      AddTouch(page, id, start + entry.offset, entry.size,
-               is_there ? Kind::kChanged : Kind::kRemoved);
+      page.AddTouch(id, is_there ? Kind::kChanged : Kind::kRemoved, sketch);
     } else if (is_there) {
-      AddTouch(page, id, 0, 0, Kind::kAdded);
+      page.AddTouch(id, Kind::kAdded, {});
     }
-  }
+  });
 }
 
 void LedgerRecorder::Record(const TransactionInfo& info, const Claims& claims, const UndoLog& log,
@@ -194,7 +210,6 @@ bool LedgerRecorder::MovesUnsavedAmounts(const UndoLog& log, const Books& books)
 void LedgerRecorder::EndTransaction(const TransactionInfo& info, const Books& books,
                                     LedgerPage& page) {
   page.flows.insert(page.flows.end(), books.Movements().begin(), books.Movements().end());
-  // Field by field, here and in AddTouch: copying a struct that has just been built stalls.
   LedgerPage::Transaction& noted = page.transactions.emplace_back();
   noted.time = surroundings_->Now();
   noted.actor = info.actor.Id();
@@ -217,27 +232,22 @@ void LedgerRecorder::RecordFlows(std::string_view action, const Books& books) {
 }
 
 void LedgerRecorder::PassOver(const UndoLog& log) {
-  for (const UndoLog::Entry& entry : log.Entries()) {
-    if ((entry.mark & kAwaited) == 0 || entry.kind != UndoLog::Kind::kChanged || !is_started_)
-      continue;
-    LedgerPage& page = PageWithRoom();
-    AddTouch(page, entry.entity->Id(),
-             CopyInto(page, log.Records().subspan(entry.offset, entry.size)), entry.size,
-             LedgerPage::Touch::Kind::kSighting);
-  }
+  if (!is_started_) return;
+  ForEachCopyIn(log, [&](const UndoLog::Entry& entry, const Sketch& sketch) {
+    if ((entry.mark & kAwaited) != 0 && entry.kind == UndoLog::Kind::kChanged)
+      PageWithRoom().AddTouch(entry.entity->Id(), LedgerPage::Touch::Kind::kSighting, sketch);
+  });
 }
 
 void LedgerRecorder::NoteSighting(const Entity& entity) {
   if (!is_started_) return;
-  Out(scratch_).Clear();
+  Sketch sketch;
   try {
-    WriteEntity(scratch_, entity);
+    sketch = sketcher_.Of(entity);
   } catch (...) {
-    Out(scratch_).Clear();  // It must still be open to the edit that mends it.
+    sketch = {};  // It must still be open to the edit that mends it.
   }
-  LedgerPage& page = PageWithRoom();
-  AddTouch(page, entity.Id(), CopyInto(page, Out(scratch_).Bytes()), EndOf(Out(scratch_).Bytes()),
-           LedgerPage::Touch::Kind::kSighting);
+  PageWithRoom().AddTouch(entity.Id(), LedgerPage::Touch::Kind::kSighting, sketch);
 }
 
 bool LedgerRecorder::WantsCut() const { return full_pages_size_ >= kBytesThatWantACut; }

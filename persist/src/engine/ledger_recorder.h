@@ -17,7 +17,7 @@ namespace shardkeep::detail {
 
 // What has been noted of some transactions, in order. Each list has theirs end to end.
 struct LedgerPage {
-  // An object, with its record as it was just before a change. That has no bytes if the object was
+  // An object, with its sketch as it was just before a change. That has no bytes if the object was
   // not there, or if its Serialize threw.
   struct Touch {
     enum class Kind : std::uint8_t { kChanged, kAdded, kRemoved, kSighting };
@@ -25,6 +25,8 @@ struct LedgerPage {
     ObjectId id;
     std::uint32_t offset;
     std::uint32_t size;
+    std::uint32_t first_loan;
+    std::uint8_t loans;
     Kind kind;
   };
 
@@ -52,12 +54,18 @@ struct LedgerPage {
 
   void Clear();
   [[nodiscard]] std::size_t Size() const;
+  [[nodiscard]] Sketch SketchOf(const Touch& touch) const {
+    return {bytes.Bytes().subspan(touch.offset, touch.size),
+            std::span(loans).subspan(touch.first_loan, touch.loans)};
+  }
+  void AddTouch(ObjectId id, Touch::Kind kind, const Sketch& sketch);
 
   std::vector<Transaction> transactions;
   std::vector<Touch> touches;
   std::vector<Books::Shift> shifts;
   std::vector<Books::Movement> flows;
   std::vector<Rarities> rarities;
+  std::vector<Loan> loans;
   OwningEncoder bytes;
 };
 
@@ -75,6 +83,8 @@ class LedgerRecorder {
   struct Claims {
     const StaffMember* staff = nullptr;
     bool is_noted = false;
+    bool is_by_actor = false;  // As a player's command is, and no timer or system.
+    bool has_step = false;
     bool forgets_secrets = false;
     std::vector<EntryId> reverts{};
   };
@@ -144,7 +154,7 @@ class LedgerRecorder {
   std::uint64_t lost_untold_ = 0;
   bool has_failed_ = false;  // The latest batch could not be saved.
   std::optional<std::chrono::steady_clock::time_point> batch_taken_;  // If one is in flight.
-  OwningWriter scratch_{&table_.layouts};
+  Sketcher sketcher_{table_.layouts};
 };
 
 }  // namespace shardkeep::detail

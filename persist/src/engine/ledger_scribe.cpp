@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/wrapping.h"
+#include "ledger/excerpt.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -12,8 +13,8 @@ using Touch = LedgerPage::Touch;
 struct PlacedTouch {
   Serial serial;
   std::size_t index;  // In the whole batch.
-  const Touch* touch;
-  const std::byte* page_bytes;
+  const LedgerPage* page;
+  std::size_t in_page;
 };
 
 // The part of one of a page's lists that belongs to a transaction.
@@ -24,11 +25,41 @@ std::span<const T> ShareOf(const LedgerPage& page, std::size_t index, const std:
   return std::span(list).subspan(begin, page.transactions[index].*end - begin);
 }
 
+// For a change of the kind kChanged, between records that have those lists abridged.
+void KeepOnlyWhatDiffers(Codec codec, std::span<const SketchComparer::Positions> abridged,
+                         ObjectChange& change) {
+  const Layout& layout = codec.LayoutAt(change.layout);
+  const auto positions_of = [&](std::uint32_t cell) {
+    return std::ranges::find_if(abridged, [&](const SketchComparer::Positions& list) {
+      return layout.cells[cell].Is({list.field->layer, list.field->name});
+    });
+  };
+  if (change.children) {
+    const auto list = positions_of(change.children->cell);
+    for (ChildrenChange::Leaver& leaver : change.children->left)
+      leaver.position = list != abridged.end() ? list->before[leaver.position] : leaver.position;
+  }
+  for (CellChange& cell : change.cells) {
+    const auto list = positions_of(cell.cell);
+    if (list == abridged.end()) {
+      MakeExcerptIfSmaller(codec, layout.cells[cell.cell], cell);
+      continue;
+    }
+    MakeExcerpt(codec, layout.cells[cell.cell], cell);
+    for (std::uint32_t& position : cell.excerpt->left) position = list->before[position];
+    for (std::uint32_t& position : cell.excerpt->came) position = list->after[position];
+    cell.excerpt->checksum = 0;
+  }
+}
+
 // No less than it takes in a chunk.
 std::size_t MemoryOf(const ObjectChange& change) {
   std::size_t memory = sizeof change;
-  for (const CellChange& cell : change.cells)
+  for (const CellChange& cell : change.cells) {
     memory += sizeof cell + cell.before.bytes.size() + cell.after.bytes.size();
+    if (cell.excerpt)
+      memory += kMaxVarintBytes * (cell.excerpt->left.size() + cell.excerpt->came.size());
+  }
   if (change.children) {
     memory += 2 * sizeof(ChildrenChange::Leaver) *
               (change.children->left.size() + change.children->came.size());
@@ -46,33 +77,37 @@ void ForgetSecretsIn(LedgerEntry& entry) {
 
 }  // namespace
 
-void LedgerScribe::Prepare(const LedgerBatch& batch, FrameWriter& frame) {
+std::span<const Serial> LedgerScribe::Prepare(const LedgerBatch& batch) {
   outcomes_.clear();
-  swept_.clear();
+  swept_.resize(1);
+  swept_.front().Clear();
   std::vector<PlacedTouch> touches;
   for (const std::unique_ptr<LedgerPage>& page : batch.pages) {
-    for (const Touch& touch : page->touches)
-      touches.push_back({touch.id.serial, touches.size(), &touch, page->bytes.Bytes().data()});
+    for (std::size_t i = 0; i < page->touches.size(); ++i)
+      touches.push_back({page->touches[i].id.serial, touches.size(), page.get(), i});
   }
   std::ranges::sort(touches, {}, [](const PlacedTouch& t) { return std::pair(t.serial, t.index); });
   outcomes_.resize(touches.size());
   awaited_.clear();
   awaiting_.clear();
   for (auto placed = touches.begin(); placed != touches.end(); ++placed) {
-    const Touch::Kind kind = placed->touch->kind;
+    const Touch::Kind kind = placed->page->touches[placed->in_page].kind;
     if (kind != Touch::Kind::kChanged && kind != Touch::Kind::kAdded) continue;
     if (const auto next = placed + 1; next != touches.end() && next->serial == placed->serial) {
-      outcomes_[placed->index] = {next->page_bytes, next->touch->offset, next->touch->size};
+      outcomes_[placed->index] = {next->page, next->in_page};
     } else {
       awaited_.push_back(placed->serial);
       awaiting_.push_back(placed->index);
     }
   }
-  const auto take = [this](std::size_t place, const Record& record) {
-    outcomes_[awaiting_[place]] = {nullptr, swept_.size(), record.bytes.size()};
-    swept_.insert(swept_.end(), record.bytes.begin(), record.bytes.end());
-  };
-  frame.SetTap({awaited_, take});
+  return awaited_;
+}
+
+void LedgerScribe::Show(std::size_t place, const Sketch& sketch) {
+  constexpr std::size_t kFullPageBytes = std::size_t{1} << 20U;
+  LedgerPage& page = swept_.back().Size() < kFullPageBytes ? swept_.back() : swept_.emplace_back();
+  outcomes_[awaiting_[place]] = {&page, page.touches.size()};
+  page.AddTouch({}, Touch::Kind::kSighting, sketch);
 }
 
 void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotInfo& info) {
@@ -99,7 +134,9 @@ void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotI
   constexpr std::size_t kMostTouchesKept = std::size_t{1} << 16U;
   if (outcomes_.size() > kMostTouchesKept) {  // One bulk change must not hold its memory for good.
     outcomes_ = std::vector<Outcome>();
-    swept_ = std::vector<std::byte>();
+    awaited_ = std::vector<Serial>();
+    awaiting_ = std::vector<std::size_t>();
+    swept_.clear();
     entry_ = LedgerEntry();
   }
 }
@@ -132,18 +169,18 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
   for (const Touch& touch : ShareOf(page, index, page.touches, &Transaction::touches_end)) {
     if (touch.kind == Touch::Kind::kSighting) continue;
     const Outcome& outcome = outcomes[static_cast<std::size_t>(&touch - page.touches.data())];
-    const ByteSpan before = page.bytes.Bytes().subspan(touch.offset, touch.size);
-    const ByteSpan after(
-        (outcome.in_page != nullptr ? outcome.in_page : swept_.data()) + outcome.offset,
-        outcome.size);
-    if ((before.empty() && touch.kind != Touch::Kind::kAdded) ||
-        (after.empty() && touch.kind != Touch::Kind::kRemoved)) {
+    const Sketch before = page.SketchOf(touch);
+    const Sketch after = outcome.page != nullptr
+                             ? outcome.page->SketchOf(outcome.page->touches[outcome.touch])
+                             : Sketch();
+    if ((before.bytes.empty() && touch.kind != Touch::Kind::kAdded) ||
+        (after.bytes.empty() && touch.kind != Touch::Kind::kRemoved)) {
       entry_.is_partial = true;
     } else if (touch.kind == Touch::Kind::kAdded) {
       AddChange(touch.id, ObjectChange::Kind::kAdded, {}, after);
     } else if (touch.kind == Touch::Kind::kRemoved) {
       AddChange(touch.id, ObjectChange::Kind::kRemoved, before, {});
-    } else if (AsText(before) != AsText(after)) {
+    } else if (!before.IsCopyOf(after)) {
       AddChange(touch.id, ObjectChange::Kind::kChanged, before, after);
     }
   }
@@ -153,11 +190,13 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
   entry_.places.erase(std::unique(entry_.places.begin(), entry_.places.end()), entry_.places.end());
 }
 
-void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan before,
-                             ByteSpan after) {
+void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, const Sketch& was,
+                             const Sketch& is) {
   // Cells take much more memory than records do, and an entry must fit in one block.
   constexpr std::size_t kMostMemory = std::size_t{384} << 20U;
   if (entry_memory_ > kMostMemory) return;
+  const auto [before, after, abridged_lists] = comparer_.Abridge(was, is);
+  if (AsText(before) == AsText(after)) return;
   ObjectChange change{id, kind};
   // A record that does not fit its own layout is a fault of its class's, which verify reports. It
   // must not keep the world from being saved.
@@ -175,6 +214,7 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan befo
   const Cells none;
   CompareCells(codec_, before.empty() ? none : before_.cells, after.empty() ? none : after_.cells,
                KnownIn(change.layout).children, change);
+  if (kind == ObjectChange::Kind::kChanged) KeepOnlyWhatDiffers(codec_, abridged_lists, change);
   entry_memory_ += MemoryOf(change);
   if (entry_memory_ > kMostMemory) {
     entry_.is_partial = true;

@@ -2,6 +2,8 @@
 // and writes them into the snapshot's own frame. So they are durable exactly if their changes are.
 #pragma once
 
+#include <deque>
+
 #include "engine/ledger_recorder.h"
 #include "ledger/chunk.h"
 #include "store/frame_writer.h"
@@ -12,8 +14,10 @@ class LedgerScribe {
  public:
   LedgerScribe(LayoutTable& layouts, const LedgerTerms* terms) : layouts_(layouts), terms_(terms) {}
 
-  // Before the sweep: has `frame` pass on the records that the batch still awaits.
-  void Prepare(const LedgerBatch& batch, FrameWriter& frame);
+  // Before the sweep: the serials whose objects the batch still awaits, in rising order. The sweep
+  // shows each by its place in that list.
+  std::span<const Serial> Prepare(const LedgerBatch& batch);
+  void Show(std::size_t place, const Sketch& sketch);
 
   // After it. The batch is left as it is, so that it can go with another snapshot if this one
   // fails. `info` gives the names of the conserved quantities, and gets its place in the ledger.
@@ -28,16 +32,15 @@ class LedgerScribe {
     std::optional<std::size_t> map;
   };
 
-  // Where the record that follows a touch is: in a page, or else among those of the sweep.
+  // How an object was next found, after a touch. The page is null if it never was.
   struct Outcome {
-    const std::byte* in_page = nullptr;
-    std::size_t offset = 0;
-    std::size_t size = 0;
+    const LedgerPage* page = nullptr;
+    std::size_t touch = 0;
   };
 
   void Describe(const LedgerPage& page, std::size_t index, std::span<const Outcome> outcomes,
                 const SnapshotInfo& info);
-  void AddChange(ObjectId id, ObjectChange::Kind kind, ByteSpan before, ByteSpan after);
+  void AddChange(ObjectId id, ObjectChange::Kind kind, const Sketch& before, const Sketch& after);
   void MarkAmounts(std::span<const Books::Shift> shifts);
   void AddPlace(const SplitRecord& record);
   const KnownCells& KnownIn(std::uint32_t layout);
@@ -51,10 +54,11 @@ class LedgerScribe {
   std::vector<Outcome> outcomes_;  // For each touch of the batch.
   std::vector<Serial> awaited_;
   std::vector<std::size_t> awaiting_;  // The touch that awaits each of those.
-  std::vector<std::byte> swept_;
+  std::deque<LedgerPage> swept_;       // What the sweep has shown.
 
   LedgerEntry entry_;
   std::size_t entry_memory_ = 0;
+  SketchComparer comparer_;
   SplitRecord before_;
   SplitRecord after_;
 };

@@ -152,11 +152,21 @@ std::vector<Entity*> LoadObjects(EntityTable& table, const SnapshotView& view,
   std::exception_ptr failure;
   try {
     FinishedParts finished;
+    const auto& alive = view.Info().alive;
+    const std::size_t least_kept =
+        table.IsTracking() ? table.saved_copies.StartOver(alive[0] + alive[1] + alive[2])
+                           : SIZE_MAX;
+    SavedCopies::Cursor kept(table.saved_copies);
+    std::mutex turn_to_keep;
     ReadInParallel(view, cores, [&](RecordCursor& cursor, unsigned worker) {
       const ForbidFollowingRefs forbidden(kLoadingObject);
       std::vector<const Entity*> entities;
-      while (const Record* record = cursor.Next())
+      while (const Record* record = cursor.Next()) {
         entities.push_back(&workers[worker].Load(table, plans, *record, last_generation));
+        if (record->bytes.size() < least_kept) continue;
+        const std::lock_guard lock(turn_to_keep);
+        kept.Keep({record->id, {record->bytes}});
+      }
       finished.Add(cursor.Range(), std::move(entities));
       if (worker == 0) finished.Deliver(on_loaded);
     });

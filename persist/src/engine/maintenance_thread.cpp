@@ -24,6 +24,18 @@ void MaintenanceThread::Kick(const Policy& policy, bool is_urgent,
   wake_.notify_all();
 }
 
+MaintenanceThread::ComingBase MaintenanceThread::RequestBase(SnapshotNumber target,
+                                                             unsigned workers,
+                                                             std::function<void()> on_done) {
+  const std::lock_guard lock(mutex_);
+  if (wanted_base_ == nullptr) wanted_base_ = std::make_unique<BaseRequest>();
+  wanted_base_->target = target;
+  wanted_base_->workers = workers;
+  wanted_base_->on_done = std::move(on_done);
+  wake_.notify_all();
+  return wanted_base_->outcome;
+}
+
 void MaintenanceThread::AwaitRun() {
   std::unique_lock lock(mutex_);
   wake_.wait(lock, [&] { return is_settled_; });
@@ -49,10 +61,21 @@ void MaintenanceThread::Run(const std::stop_token& stop) {
   SetUpThread("sk-compact", ThreadRole::kBackground);
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
+    if (wanted_base_ != nullptr) MakeBase(lock, stop);
     if (wanted_) Maintain(lock, stop);
     if (std::chrono::steady_clock::now() >= scrub_due_ && !stop.stop_requested()) Scrub(lock);
-    wake_.wait_until(lock, scrub_due_, [&] { return wanted_ || stop.stop_requested(); });
+    wake_.wait_until(lock, scrub_due_,
+                     [&] { return wanted_ || wanted_base_ != nullptr || stop.stop_requested(); });
   }
+  if (wanted_base_ != nullptr) wanted_base_->promise.set_value({.error = "the store was closed"});
+}
+
+void MaintenanceThread::MakeBase(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  const std::unique_ptr<BaseRequest> request = std::move(wanted_base_);
+  lock.unlock();
+  request->promise.set_value(maintenance_.MakeBase(request->target, request->workers, stop));
+  if (request->on_done) request->on_done();
+  lock.lock();
 }
 
 void MaintenanceThread::Maintain(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
@@ -76,7 +99,8 @@ void MaintenanceThread::Maintain(std::unique_lock<std::mutex>& lock, const std::
     return;
   }
   pause_ = std::clamp(pause_ * 2, kFirstPause, kLongestPause);
-  wake_.wait_for(lock, pause_, [&] { return is_urgent_ || stop.stop_requested(); });
+  wake_.wait_for(lock, pause_,
+                 [&] { return is_urgent_ || wanted_base_ != nullptr || stop.stop_requested(); });
 }
 
 void MaintenanceThread::Scrub(std::unique_lock<std::mutex>& lock) {

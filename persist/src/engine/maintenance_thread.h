@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <future>
 #include <thread>
 
 #include "store/maintenance.h"
@@ -31,6 +32,12 @@ class MaintenanceThread {
   void Kick(const Policy& policy, bool is_urgent,
             std::optional<Maintenance::FailedWrite> failed = std::nullopt);
 
+  // Asks for a base of that snapshot, ahead of all else. One that has not been begun when a later
+  // one is asked for gets that one's outcome. `on_done` is called on this thread, once there is
+  // one.
+  using ComingBase = std::shared_future<Maintenance::Outcome>;
+  ComingBase RequestBase(SnapshotNumber target, unsigned workers, std::function<void()> on_done);
+
   // Waits until all that was asked for has been done, or has failed.
   void AwaitRun();
 
@@ -41,7 +48,16 @@ class MaintenanceThread {
   void Stop();
 
  private:
+  struct BaseRequest {
+    SnapshotNumber target{};
+    unsigned workers = 1;
+    std::function<void()> on_done;
+    std::promise<Maintenance::Outcome> promise;
+    ComingBase outcome = promise.get_future();
+  };
+
   void Run(const std::stop_token& stop);
+  void MakeBase(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   void Maintain(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   void Scrub(std::unique_lock<std::mutex>& lock);
 
@@ -54,6 +70,7 @@ class MaintenanceThread {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::optional<Policy> wanted_;
+  std::unique_ptr<BaseRequest> wanted_base_;
   std::optional<Maintenance::FailedWrite> failed_;
   bool is_urgent_ = false;
   bool is_settled_ = true;

@@ -18,7 +18,7 @@ void OwnRecords::ReadOver(const TypeInfo& type, void* object, ByteSpan record, C
   state.plans = &Plans();
   state.table = &table_;
   state.new_ids = changes.new_ids;
-  state.loan = std::move(changes.loan);
+  state.lender = changes.lender;
   state.overwrites = true;
   const ReadPlan& plan = plans_->Next(state.in);
   SHARDKEEP_CHECK(plan.type == nullptr || plan.type == type.lineage[type.depth],

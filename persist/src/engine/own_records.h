@@ -19,8 +19,8 @@ class OwnRecords {
 
   struct Changes {
     const NewIds* new_ids = nullptr;
-    std::shared_ptr<void> loan{};   // That of the write which made the record.
-    std::size_t layers = SIZE_MAX;  // Only so many are read, from the root class on.
+    const Lender* lender = nullptr;  // If the record is a sketch.
+    std::size_t layers = SIZE_MAX;   // Only so many are read, from the root class on.
   };
 
   // `object` is of the class `type`, and so is the record. It passes no barrier, and tells no

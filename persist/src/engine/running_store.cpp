@@ -13,6 +13,9 @@ bool IsInCrashLoop(const Manifest& manifest) {
   return route && route->journals.size() > kMostJournals;
 }
 
+// The game and the sweep have one each.
+unsigned SpareOf(unsigned cores) { return std::max(cores, 3U) - 2; }
+
 }  // namespace
 
 RunningStore::RunningStore(std::shared_ptr<LockedDirectory> directory, LayoutTable& layouts,
@@ -65,11 +68,16 @@ void RunningStore::Kick(const Attempt& attempt) {
   const bool must_wait = is_first && IsInCrashLoop(catalog_.Copy());
   if (!maintenance_) maintenance_.emplace(catalog_, upkeep_);
   backlog_ = BacklogOf(catalog_.RouteTo(writer_.Last()), attempt.retention);
-  const unsigned spare_cores =
-      std::max(attempt.cores, 3U) - 2;  // The game and the sweep have one each.
-  maintenance_->Kick({attempt.retention, history_.Start(attempt.retention.history), spare_cores},
-                     is_urgent || attempt.failed, attempt.failed);
+  maintenance_->Kick(
+      {attempt.retention, history_.Start(attempt.retention.history), SpareOf(attempt.cores)},
+      is_urgent || attempt.failed, attempt.failed);
   if (must_wait) maintenance_->AwaitRun();
+}
+
+MaintenanceThread::ComingBase RunningStore::RequestBase(unsigned cores,
+                                                        std::function<void()> on_done) {
+  if (!maintenance_) maintenance_.emplace(catalog_, upkeep_);
+  return maintenance_->RequestBase(writer_.Last(), SpareOf(cores), std::move(on_done));
 }
 
 void RunningStore::Finish() {

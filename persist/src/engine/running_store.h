@@ -36,6 +36,9 @@ class RunningStore {
   // As of the last FollowUp, but for up to a second's small quicksaves.
   [[nodiscard]] const Backlog& LatestBacklog() const { return backlog_; }
 
+  // After FollowUp, of a snapshot that is written: has it merged into a base, beside later ones.
+  MaintenanceThread::ComingBase RequestBase(unsigned cores, std::function<void()> on_done);
+
   // Once the directory is lost.
   HeldLedger TakeLedger();
 

@@ -9,7 +9,7 @@ namespace shardkeep::detail {
 
 void SaveCheck::Require(const Entity& entity) {
   constexpr std::size_t kMostBytesKept = std::size_t{1} << 20U;
-  WriteMode mode{.borrows = true, .is_trial = true};
+  WriteMode mode{.is_trial = true};
   Access::State<GenericWriter>(scratch_).mode = &mode;
   const AtScopeExit clear([this] {
     EncoderMemory& memory = *Out(scratch_).Memory();

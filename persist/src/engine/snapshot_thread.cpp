@@ -147,10 +147,12 @@ void SnapshotThread::Save(SnapshotJob& job) {
     unsaved_.Clear();
   } catch (const std::exception& error) {
     if (!swept) ReleaseWaiting(table_, plan);
+    table_.saved_copies.StartOver(job.cut.objects);
     GiveUp(job, error);
   }
   job.result.time_to_disk = std::chrono::steady_clock::now() - job.cut_time;
   table_.barrier_log.Reset();
+  table_.saved_copies.Trim();
   NoteUnsavable(job);
   if (!store_is_lost_) {
     job.upkeep = store_->FollowUp(
@@ -168,6 +170,8 @@ void SnapshotThread::Save(SnapshotJob& job) {
     }
   }
   if (store_is_lost_ || job.upkeep.tip_is_damaged) store_->Writer().RequireFull();
+  if (job.wants_base && !job.full && job.result.Saved() && store_->Writer().AllowsMaintenance())
+    job.base = store_->RequestBase(job.cores, wake_host_);
   job.points = store_->Contents().Points();
   job.notices = TakeNotices();
 }
@@ -279,7 +283,8 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
   }
   FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
   if (job.is_quicksave) writer.KeepRoom();  // No other is worth the risk of a full disk.
-  scribe_.Prepare(job.ledger, frame);
+  plan.awaited = scribe_.Prepare(job.ledger);
+  plan.show = [this](std::size_t place, const Sketch& sketch) { scribe_.Show(place, sketch); };
   StandInMaker stand_ins(table_, [this] { return OpenStoredWorldIfAny(); });
   plan.stand_in_for = [&](ObjectId id) { return stand_ins.Make(id); };
   Sweep(table_, plan, frame);

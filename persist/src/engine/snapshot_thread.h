@@ -25,6 +25,7 @@ enum class AuditStep : std::uint8_t {
 struct SnapshotJob {
   Cut cut;
   bool full = false;
+  bool wants_base = false;  // It is not full, but is to be merged into a base once it is durable.
   AuditStep audit = AuditStep::kNone;
   bool is_quicksave = false;    // Nobody asked for it as a point of history.
   bool has_quicksaves = false;  // This world has such snapshots.
@@ -40,7 +41,8 @@ struct SnapshotJob {
 
   SnapshotResult result;
   std::optional<Maintenance::FailedWrite> failed_write;
-  bool lost_directory = false;  // This very snapshot found it so.
+  bool lost_directory = false;         // This very snapshot found it so.
+  MaintenanceThread::ComingBase base;  // If it wants one, and one has been begun.
   Upkeep upkeep;
   Backlog backlog;
   std::vector<RestorePoint> points;

@@ -25,6 +25,28 @@ LedgerRecorder& Started(LedgerRecorder& ledger, const StoreStart& start,
   return ledger;
 }
 
+// For a snapshot and for an audit. Whichever ends last calls `done` with both their results in one.
+std::pair<Database::SnapshotCallback, Database::SnapshotCallback> AfterBoth(
+    Database::SnapshotCallback done) {
+  struct Results {
+    std::optional<SnapshotResult> snapshot;
+    std::optional<SnapshotResult> audit;
+    Database::SnapshotCallback done;
+  };
+  const auto results = std::make_shared<Results>(Results{{}, {}, std::move(done)});
+  const auto listener = [&](std::optional<SnapshotResult> Results::* part) {
+    return [results, part](const SnapshotResult& result) {
+      *results.*part = result;
+      auto& [snapshot, audit, tell] = *results;
+      if (!snapshot || !audit) return;
+      snapshot->missed_changes = audit->missed_changes;
+      if (snapshot->Saved()) snapshot->error = audit->error;
+      tell(*snapshot);
+    };
+  };
+  return {listener(&Results::snapshot), listener(&Results::audit)};
+}
+
 }  // namespace
 
 Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions, const Books& books,
@@ -59,8 +81,20 @@ SnapshotJob& Snapshotter::Wanted(Database::SnapshotCallback done) {
 }
 
 void Snapshotter::Request(const SnapshotRequest& request, Database::SnapshotCallback done) {
-  const bool is_plain_audit = request.audit && !request.full && request.name.empty();
-  if (!has_quicksaves_ || !is_plain_audit) return RequestInOneCut(request, std::move(done));
+  if (!has_quicksaves_ || (!request.full && !request.audit))
+    return RequestInOneCut(request, std::move(done));
+  if (!request.full && request.name.empty()) return RequestAudit(std::move(done));
+
+  // A merge sees only the store, so even a full snapshot has an audit look at every object.
+  RequestInOneCut({.name = request.name, .keep = request.keep}, nullptr);
+  Database::SnapshotCallback on_audit;
+  if (request.audit && done) std::tie(done, on_audit) = AfterBoth(std::move(done));
+  RequestAudit(std::move(on_audit));
+  wanted_->wants_base = wanted_->wants_base || request.full;
+  if (done) (request.full ? waiting_for_next_base_ : waiting_for_next_).push_back(std::move(done));
+}
+
+void Snapshotter::RequestAudit(Database::SnapshotCallback done) {
   if (!wanted_audit_) wanted_audit_.emplace();
   if (done) wanted_audit_->push_back(std::move(done));
 }
@@ -102,9 +136,7 @@ bool Snapshotter::IsAllDurable() const {
          status_.last_error.empty() && !thread_.NeedsFull();
 }
 
-bool Snapshotter::HasChangedSinceCut() const {
-  return table_.DirtyCount() > 0 || !ledger_.IsEmpty();
-}
+bool Snapshotter::HasChangedSinceCut() const { return table_.HasChanged() || !ledger_.IsEmpty(); }
 
 void Snapshotter::AwaitDurability(std::vector<DurableCallback> callbacks) {
   if (callbacks.empty()) return;
@@ -172,7 +204,10 @@ SerialRange Snapshotter::PlanAuditStep(SnapshotJob& job, bool is_requested) {
 // A base needs more room than a frame. So it is not chosen while the disk is giving trouble, nor
 // for a snapshot that may get no second try, as a named one or the last.
 bool Snapshotter::PrefersBase(const SnapshotJob& job) const {
-  return IsBaseDue(backlog_, table_.DirtyCount()) && !job.is_awaited && job.point_changes.empty() &&
+  constexpr std::uint64_t kLeewayWithQuicksaves = 4;  // They would all wait for it.
+  Backlog backlog = backlog_;
+  if (has_quicksaves_) backlog.journal_bytes /= kLeewayWithQuicksaves;
+  return IsBaseDue(backlog, table_.DirtyCount()) && !job.is_awaited && job.point_changes.empty() &&
          status_.maintenance_error.empty() &&
          std::chrono::steady_clock::now() >= no_base_by_choice_until_;
 }
@@ -182,7 +217,8 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   const auto start = std::chrono::steady_clock::now();
   const bool is_requested = wanted_ != nullptr;
   SnapshotJob& job = Wanted(nullptr);
-  job.full = job.full || thread_.NeedsFull() || PrefersBase(job);
+  job.full =
+      job.full || (job.wants_base && job.is_awaited) || thread_.NeedsFull() || PrefersBase(job);
   SHARDKEEP_CHECK(!transactions_.IsOpen(), "no cut falls inside a transaction");
   job.cores = cores_;
   job.cut = table_.BeginSnapshot(PlanAuditStep(job, is_requested));
@@ -201,6 +237,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.ledger = ledger_.TakeBatch();
   job.ledger_retention = ledger_retention_;
   waiting_for_current_.swap(waiting_for_next_);
+  waiting_for_current_base_.swap(waiting_for_next_base_);
   durable_with_current_.swap(durable_with_next_);
   status_.in_flight = true;
   status_.in_flight_since = start;
@@ -290,6 +327,61 @@ void Snapshotter::NoteAudit(SnapshotJob& job, Listeners& callbacks) {
   }
 }
 
+// Adds the callbacks that wait for this snapshot's base, unless that is yet to come.
+void Snapshotter::NoteBase(SnapshotJob& job, Listeners& callbacks) {
+  Listeners waiting = std::exchange(waiting_for_current_base_, {});
+  if (job.base.valid()) {
+    SnapshotResult result = job.result;
+    result.objects = job.info.alive[0] + job.info.alive[1] + job.info.alive[2];
+    result.deletions = 0;
+    coming_bases_.push_back(
+        {job.base, result, job.cut_time, job.point_changes, std::move(waiting)});
+    return;
+  }
+  // With damage found, the next snapshot is a full one.
+  Listeners& list = job.result.Saved() && !job.full ? waiting_for_next_ : callbacks;
+  list.insert(list.end(), waiting.begin(), waiting.end());
+}
+
+SnapshotResult Snapshotter::ResultOf(const ComingBase& base) {
+  const Maintenance::Outcome& outcome = base.outcome.get();
+  SnapshotResult result = base.result;
+  result.bytes = outcome.base_bytes;
+  result.time_to_disk = std::chrono::steady_clock::now() - base.cut_time;
+  result.disk_is_full = outcome.lacks_room;
+  if (!outcome.error.empty())
+    result.error =
+        Concat("snapshot ", result.number, " is saved, but not in full: ", outcome.error);
+  return result;
+}
+
+// If the files cannot be merged, memory has the only whole copy, and the world is saved from there.
+void Snapshotter::DeliverBase() {
+  const ComingBase base = std::move(coming_bases_.front());
+  coming_bases_.pop_front();
+  const SnapshotResult result = ResultOf(base);
+  if (!result.Saved() && !result.disk_is_full) {
+    for (const Database::SnapshotCallback& done : base.callbacks) Wanted(done);
+    SnapshotJob& again = Wanted(nullptr);
+    again.full = true;
+    std::ranges::copy_if(base.point_changes, std::back_inserter(again.point_changes),
+                         [](const PointChange& change) { return !change.remove; });
+    damage_to_mend_ = "this: " + base.outcome.get().error;
+    return;
+  }
+  if (result.Saved()) status_.bytes_written += result.bytes;
+  if (!result.Saved() && base.callbacks.empty()) return surroundings_.Notify(result.error);
+  for (const Database::SnapshotCallback& done : base.callbacks) done(result);
+}
+
+bool Snapshotter::DeliverBaseIfMade() {
+  if (coming_bases_.empty() ||
+      coming_bases_.front().outcome.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return false;
+  DeliverBase();
+  return true;
+}
+
 void Snapshotter::Poll(bool wait) {
   const std::unique_ptr<SnapshotJob> job = status_.in_flight ? thread_.TakeFinished(wait) : nullptr;
   if (job == nullptr) return;
@@ -297,6 +389,7 @@ void Snapshotter::Poll(bool wait) {
   NoteResult(*job);
   Listeners callbacks = std::exchange(waiting_for_current_, {});
   NoteAudit(*job, callbacks);
+  NoteBase(*job, callbacks);
   unsavable_.insert(job->unsavable.begin(), job->unsavable.end());
   for (const std::string& cause : job->result.unsavable)
     job->notices.push_back(cause + "\n  The rest of the world is saved, and what can be of this.");
@@ -311,6 +404,7 @@ void Snapshotter::Poll(bool wait) {
 std::string Snapshotter::Finish() {
   if (status_.in_flight) return "the callback of each snapshot starts another";
   if (thread_.NeedsFull()) return "a file that the newest snapshot needs is damaged";
+  for (const ComingBase& base : coming_bases_) base.outcome.wait();
   std::string failure;
   try {
     thread_.Finish();
@@ -323,6 +417,9 @@ std::string Snapshotter::Finish() {
 }
 
 void Snapshotter::Close() {
+  for (const ComingBase& base : std::exchange(coming_bases_, {})) {
+    for (const Database::SnapshotCallback& done : base.callbacks) done(ResultOf(base));
+  }
   Listeners unserved = std::exchange(wanted_audit_, std::nullopt).value_or(Listeners());
   if (audit_) unserved.insert(unserved.end(), audit_->callbacks.begin(), audit_->callbacks.end());
   SnapshotResult result;

@@ -16,6 +16,9 @@ namespace shardkeep::detail {
 // A *quicksave* is a snapshot that only WhenDurable has asked for. One snapshot is in flight at a
 // time, and the next serves all that have asked meanwhile, so quicksaves group themselves.
 //
+// In a world that has quicksaves, none waits for long work. A full snapshot is there an ordinary
+// one that maintenance then merges into a base, and an audit is spread over many snapshots.
+//
 // Every few minutes a *background* audit begins. It causes no snapshot and holds up no quicksave:
 // each snapshot that is requested anyway takes it one step further.
 class Snapshotter {
@@ -35,8 +38,6 @@ class Snapshotter {
   Snapshotter& operator=(const Snapshotter&) = delete;
   ~Snapshotter() { ledger_.Stop(); }
 
-  // In a world that has quicksaves, an audit is spread over many snapshots, so that it holds none
-  // up.
   void Request(const SnapshotRequest& request, Database::SnapshotCallback done);
 
   // For a game that will do nothing else until it has the result.
@@ -62,6 +63,9 @@ class Snapshotter {
 
   // Delivers the result of the snapshot in flight, if it has one.
   void Poll(bool wait);
+
+  // Likewise for the oldest full snapshot that was being merged. Returns whether there was one.
+  bool DeliverBaseIfMade();
 
   // Readies the store for the end. Returns an error unless a start
   // would find the last snapshot. More snapshots can follow.
@@ -89,8 +93,21 @@ class Snapshotter {
     std::vector<std::string> findings{};
   };
 
+  // A full snapshot that is durable, but has yet to be merged.
+  struct ComingBase {
+    MaintenanceThread::ComingBase outcome;
+    SnapshotResult result;
+    std::chrono::steady_clock::time_point cut_time;
+    std::vector<PointChange> point_changes;
+    Listeners callbacks;
+  };
+
   SnapshotJob& Wanted(Database::SnapshotCallback done);
   void RequestInOneCut(const SnapshotRequest& request, Database::SnapshotCallback done);
+  void RequestAudit(Database::SnapshotCallback done);
+  void NoteBase(SnapshotJob& job, Listeners& callbacks);
+  void DeliverBase();
+  static SnapshotResult ResultOf(const ComingBase& base);
   [[nodiscard]] bool PrefersBase(const SnapshotJob& job) const;
   [[nodiscard]] bool IsAllDurable() const;
   [[nodiscard]] bool HasChangedSinceCut() const;
@@ -119,6 +136,9 @@ class Snapshotter {
   std::unique_ptr<SnapshotJob> wanted_;
   Listeners waiting_for_next_;
   Listeners waiting_for_current_;
+  Listeners waiting_for_next_base_;
+  Listeners waiting_for_current_base_;
+  std::deque<ComingBase> coming_bases_;
   std::chrono::nanoseconds last_cut_time_{};
 
   std::function<void()> wake_host_;

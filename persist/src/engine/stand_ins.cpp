@@ -31,30 +31,28 @@ std::optional<std::string> RecordAs(const Entity& entity, const TypeInfo& layer,
 
 }  // namespace
 
-Record StandIns::CopyOf(const Entity& entity, OwningWriter& scratch) {
+ObjectCopy StandIns::CopyOf(const Entity& entity, Sketcher& sketcher) {
   try {
-    Out(scratch).Clear();
-    WriteEntity(scratch, entity);
-    CheckRecordSize(Out(scratch).Size());
-    return {entity.Id(), Out(scratch).Bytes()};
+    const Sketch sketch = sketcher.Of(entity);
+    CheckRecordSize(sketch.bytes.size());
+    return {entity.Id(), sketch};
   } catch (const std::bad_alloc&) {  // That is no fault of the object's, so the snapshot fails.
     RethrowNaming(entity, "save");
   } catch (...) {
     // The type of a dormant object dies with it, which may be before its stand-in is made.
     if (entity.IsDormant()) RethrowNaming(entity, "save");
-    NoteFailure(entity, scratch);
-    return {entity.Id(), AsBytes("")};
+    NoteFailure(entity, sketcher.ItsLayouts());
+    return {entity.Id(), {AsBytes("")}};
   }
 }
 
 // For the exception being handled.
-void StandIns::NoteFailure(const Entity& entity, OwningWriter& scratch) {
+void StandIns::NoteFailure(const Entity& entity, LayoutTable& layouts) {
   Unsavable object{
       Concat("cannot save ", entity.TypeName(), " ", entity.Id(), ": ", CurrentExceptionText()),
       &TypeOf(entity)};
   for (const TypeInfo* layer = object.type; layer != nullptr; layer = layer->base) {
-    std::optional<std::string> record =
-        RecordAs(entity, *layer, Access::State<GenericWriter>(scratch).layouts);
+    std::optional<std::string> record = RecordAs(entity, *layer, &layouts);
     if (!record) continue;
     object.written = layer;
     object.record = std::move(*record);

@@ -9,7 +9,7 @@
 #include <map>
 #include <mutex>
 
-#include "record/write_object.h"
+#include "record/sketch.h"
 #include "store/block_format.h"
 
 namespace shardkeep::detail {
@@ -19,11 +19,11 @@ class OwnRecords;
 // Any thread's. The mutex is never held across I/O or a Serialize.
 class StandIns {
  public:
-  // For a thread that has claimed the entity's slot. The record is good until `scratch` is next
+  // For a thread that has claimed the entity's slot. The copy is good until `sketcher` is next
   // used. If it has no bytes, the object needs a stand-in.
-  Record CopyOf(const Entity& entity, OwningWriter& scratch);
+  ObjectCopy CopyOf(const Entity& entity, Sketcher& sketcher);
 
-  // For such a record, once the claim is given up. `stored` is the object's last saved record.
+  // For such a copy, once the claim is given up. `stored` is the object's last saved record.
   std::string Make(ObjectId id, const std::optional<Record>& stored, OwnRecords& records,
                    LayoutTable& layouts);
 
@@ -38,7 +38,7 @@ class StandIns {
     std::string record{};               // As one of that class.
   };
 
-  void NoteFailure(const Entity& entity, OwningWriter& scratch);
+  void NoteFailure(const Entity& entity, LayoutTable& layouts);
 
   std::mutex mutex_;
   std::map<ObjectId, Unsavable> found_;

@@ -71,17 +71,28 @@ void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, SerialRange
 // One thread's sweep of one part.
 class Sweeper {
  public:
-  Sweeper(EntityTable& table, const SweepPlan& plan, RecordPacker& packer)
+  // In a full snapshot, the records from `least_kept` bytes on get saved copies.
+  Sweeper(EntityTable& table, const SweepPlan& plan, RecordPacker& packer, std::size_t least_kept,
+          std::mutex& turn_to_show)
       : plan_(plan),
         packer_(packer),
         stand_ins_(table.stand_ins),
         copies_(table.barrier_log),
-        scratch_(&table.layouts) {}
+        saved_(table.saved_copies),
+        sketcher_(table.layouts),
+        least_kept_(least_kept),
+        turn_to_show_(turn_to_show) {
+    AwaitFrom(0);
+  }
 
   [[gnu::always_inline]] void Visit(Serial serial, Slot& slot) {
     const Found found = Capture(slot);
-    if (found != Found::kAndPacked) [[unlikely]]
+    if (found != Found::kAndPacked) [[unlikely]] {
       Write(serial, found);
+    } else if (copy_.sketch.bytes.size() >= least_kept_ || ToNumber(serial) >= next_awaited_)
+        [[unlikely]] {
+      NoteStored(copy_);
+    }
     packer_.FlushIfFull();
   }
 
@@ -96,46 +107,91 @@ class Sweeper {
     if (!claim.IsMine()) return Found::kCapturedAlready;
     const Entity* const entity = slot.entity.load(std::memory_order_relaxed);
     if (entity == nullptr) return Found::kEmpty;
-    if (plan_.audit != nullptr) [[unlikely]]  // It has to look at the record first.
-      return Copy(*entity);
+    if (!packs_at_once_) return Copy(*entity);
     try {
-      packer_.Add(*entity);
+      copy_.sketch.bytes = packer_.Add(*entity);
     } catch (...) {
       return Copy(*entity);  // That fails again, and notes why.
     }
+    copy_.id = entity->Id();
     return Found::kAndPacked;
   }
 
   [[gnu::noinline]] Found Copy(const Entity& entity) {
-    copy_ = stand_ins_.CopyOf(entity, scratch_);
+    copy_ = stand_ins_.CopyOf(entity, sketcher_);
     return Found::kAndCopied;
   }
 
   [[gnu::noinline]] void Write(Serial serial, Found found) {
-    std::optional<Record> record;
-    if (found == Found::kAndCopied) record = copy_;
-    if (found == Found::kCapturedAlready) record = copies_.Take(serial);
-    if (!record) {
-      if (!plan_.full && plan_.changed.Contains(serial)) packer_.Add({{serial, 0}, {}});
+    std::optional<ObjectCopy> copy;
+    if (found == Found::kAndCopied) copy = std::exchange(copy_, {});
+    if (found == Found::kCapturedAlready) copy = copies_.Take(serial);
+    if (!copy) {
+      if (plan_.full || !plan_.changed.Contains(serial)) return;
+      saved_.Drop(serial);
+      return packer_.Add({{serial, 0}, {}});
+    }
+
+    std::string stand_in;
+    if (copy->sketch.bytes.empty()) {
+      stand_in = plan_.stand_in_for(copy->id);
+      copy->sketch = {AsBytes(stand_in)};
+    }
+    const bool is_audited = plan_.audit != nullptr && !plan_.changed.Contains(serial);
+    if (!plan_.full && !is_audited) {
+      ShowIfAwaited(*copy);
+      if (const std::optional<Record> change = saved_.Update(*copy)) packer_.Add(*change);
       return;
     }
-    std::string stand_in;
-    if (record->bytes.empty()) {
-      stand_in = plan_.stand_in_for(record->id);
-      record->bytes = AsBytes(stand_in);
+
+    const Record record{copy->id, copy->sketch.AsRecord(whole_)};
+    const bool is_in_store = is_audited && plan_.audit->Matches(record);
+    if (!plan_.full && is_in_store) return;
+    packer_.Add(record);
+    if (!plan_.full) saved_.Drop(serial);
+    if (record.bytes.size() >= least_kept_) saved_.Keep(*copy);
+    ShowIfAwaited(*copy);
+  }
+
+  [[gnu::noinline]] void NoteStored(const ObjectCopy& copy) {
+    if (copy.sketch.bytes.size() >= least_kept_) saved_.Keep(copy);
+    ShowIfAwaited(copy);
+  }
+
+  void ShowIfAwaited(const ObjectCopy& copy) {
+    if (ToNumber(copy.id.serial) < next_awaited_) return;
+    const auto ahead = plan_.awaited.subspan(next_place_);
+    std::size_t place = next_place_;
+    if (ahead.front() != copy.id.serial)
+      place +=
+          static_cast<std::size_t>(std::ranges::lower_bound(ahead, copy.id.serial) - ahead.begin());
+    for (; place < plan_.awaited.size() && plan_.awaited[place] == copy.id.serial; ++place) {
+      const std::lock_guard lock(turn_to_show_);
+      plan_.show(place, copy.sketch);
     }
-    const bool in_store =
-        plan_.audit != nullptr && !plan_.changed.Contains(serial) && plan_.audit->Matches(*record);
-    if (plan_.full || !in_store) packer_.Add(*record);
+    AwaitFrom(place);
+  }
+
+  void AwaitFrom(std::size_t place) {
+    next_place_ = place;
+    next_awaited_ = place < plan_.awaited.size() ? ToNumber(plan_.awaited[place]) : UINT64_MAX;
   }
 
   const SweepPlan& plan_;
   std::uint32_t epoch_ = plan_.cut.epoch;
+  bool packs_at_once_ = plan_.full && plan_.audit == nullptr;
   RecordPacker& packer_;
   StandIns& stand_ins_;
   BarrierLog::Reader copies_;
-  OwningWriter scratch_;
-  Record copy_;  // In `scratch_`.
+  SavedCopies::Cursor saved_;
+  Sketcher sketcher_;
+  OwningWriter whole_;
+  ObjectCopy copy_;  // In `sketcher_`, or in the packer.
+  std::size_t least_kept_;
+
+  std::mutex& turn_to_show_;
+  std::size_t next_place_ = 0;
+  std::uint64_t next_awaited_ = 0;  // The serial there.
 };
 
 // An estimate, since some may have been deleted.
@@ -160,16 +216,16 @@ std::vector<SerialRange> PartsOfSweep(const EntityTable& table, const SweepPlan&
 
 void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& changed) {
   if (WaitingCount(plan) <= 2 * kObjectsInAShortSweep) return;
-  OwningWriter scratch(&table.layouts);
+  Sketcher sketcher(table.layouts);
   ForEachListed(
       table, [&](const auto& add) { changed.ForEachOfFirst(kObjectsInAShortSweep, add); },
       [&](Serial, Slot& slot) {
-        std::optional<Record> record;
+        std::optional<ObjectCopy> copy;
         if (const SlotClaim claim(slot, plan.cut.epoch); claim.IsMine()) {
           if (const Entity* entity = slot.entity.load(std::memory_order_relaxed))
-            record = table.stand_ins.CopyOf(*entity, scratch);
+            copy = table.stand_ins.CopyOf(*entity, sketcher);
         }
-        if (record) table.barrier_log.Keep(*record);
+        if (copy) table.barrier_log.Keep(*copy);
       });
 }
 
@@ -180,8 +236,10 @@ void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame) {
       std::clamp<std::uint64_t>(WaitingCount(plan) / kObjectsWorthAThread, 1, most_workers));
   const std::vector<SerialRange> parts =
       workers > 1 ? PartsOfSweep(table, plan, workers) : std::vector<SerialRange>(1);
+  const std::size_t least_kept = plan.full ? table.saved_copies.StartOver(plan.cut.objects) : 0;
+  std::mutex turn_to_show;
   frame.AddParts(parts.size(), workers, [&](std::size_t part, RecordPacker& packer) {
-    Sweeper sweeper(table, plan, packer);
+    Sweeper sweeper(table, plan, packer, least_kept, turn_to_show);
     ForEachWaiting(table, plan, parts[part],
                    [&](Serial serial, Slot& slot) { sweeper.Visit(serial, slot); });
     sweeper.Finish();

@@ -17,6 +17,11 @@ struct SweepPlan {
 
   // As StandIns::Make. Any of those threads may call it.
   std::function<std::string(ObjectId)> stand_in_for{};
+
+  // Some serials, in rising order, and what is to be shown their objects. `show` also gets the
+  // serial's place in the list. It is called on one thread at a time, in no order.
+  std::span<const Serial> awaited{};
+  std::function<void(std::size_t place, const Sketch&)> show{};
 };
 
 // If the sweep will outlast a tick, captures the objects that `changed` has first. Those that the
@@ -24,7 +29,8 @@ struct SweepPlan {
 void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& changed);
 
 // Writes the world as it stood at the cut into `frame`, in order of serial. A changed serial whose
-// slot was empty at the cut is a deletion.
+// slot was empty at the cut is a deletion. If it throws, the table's saved copies are of no more
+// use.
 void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame);
 
 // After a failure: marks every waiting slot as captured, so that the barrier copies no more.

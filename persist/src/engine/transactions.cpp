@@ -38,6 +38,7 @@ void SetLedgerTerms(Database& database, const LedgerTerms& terms) {
   Access::State(database)->ledger.terms = &terms;
 }
 void NoteForLedger(Database& database) { TransactionsOf(database).NoteForLedger(); }
+void NoteStep(Database& database, const Entity& mover) { TransactionsOf(database).NoteStep(mover); }
 void ForgetSecretsOfDeleted(Database& database) { TransactionsOf(database).ForgetSecrets(); }
 bool IsLedgerBehind(Database& database) { return Access::State(database)->ledger.IsBehind(); }
 void MintAmountsOf(const Entity& entity) {
@@ -69,7 +70,7 @@ void Transactions::BeforeFirstChange(Entity& entity) {
     if (mark == table_.edit_mark) return;
   }
   std::uint32_t mark_afterwards = mark;
-  ByteSpan record;
+  Sketch copy;
   const Books::Position books_before = books_.Now();
   if (!IsInTransaction(mark)) {
     if (load_changes != nullptr) [[unlikely]]
@@ -77,7 +78,7 @@ void Transactions::BeforeFirstChange(Entity& entity) {
     const std::uint32_t awaited = table_.StillAwaited(mark);
     const bool has_account = mark == table_.Epoch();  // Closing the books would have marked it.
     if (!has_account) books_.Open(entity, false);
-    record = table_.MarkDirty(entity);
+    copy = table_.MarkDirty(entity);
     mark_afterwards = has_account && IsLoose() ? mark : mark | kWatched | awaited;
     if (awaited != 0 && levels_.empty()) ledger_.NoteSighting(entity);
   }
@@ -85,7 +86,7 @@ void Transactions::BeforeFirstChange(Entity& entity) {
   try {
     if (depth_of_island_ != 0) [[unlikely]]
       before_island_.try_emplace(entity.Id(), books_.AmountsOf(entity));
-    CopyForUndo(entity, mark_afterwards, record);
+    CopyForUndo(entity, mark_afterwards, copy);
   } catch (...) {
     books_.StrikeOutSince(books_before);
     mark = mark_afterwards;
@@ -96,12 +97,9 @@ void Transactions::BeforeFirstChange(Entity& entity) {
 
 // A transaction may not change what it could not put back. But an object that cannot be saved must
 // stay open to being deleted outside one.
-void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, ByteSpan record) {
-  const bool is_for_undo_only =
-      IsInTransaction(mark_afterwards) || (IsLoose() && (mark_afterwards & kAwaited) == 0);
+void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, const Sketch& copy) {
   try {
-    log_.NoteChange(entity, mark_afterwards, record,
-                    is_for_undo_only ? UndoLog::Copy::kMayBorrow : UndoLog::Copy::kWhole);
+    log_.NoteChange(entity, mark_afterwards, copy);
   } catch (const Error&) {
     if (!IsLoose() || !levels_.front().rules.is_deletion) throw;
     log_.NoteChangeWithNoCopy(entity, mark_afterwards);
@@ -170,6 +168,7 @@ void Transactions::Settle() {
 void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
   RefuseDuringUndo();
   if (levels_.empty() && !rules.is_operation) Settle();
+  if (levels_.empty()) began_unchanged_ = !table_.HasChanged();
   Push(info, rules);
   // A hook reaches objects through Edit(), and not through its caller's Editors.
   if (rules.is_operation) return;
@@ -204,6 +203,8 @@ void Transactions::CheckOutermost() {
                                            : Books::Difference::kIsRefused);
   claims_.staff = outermost.rules.staff;
   claims_.is_noted = outermost.is_noted;
+  claims_.is_by_actor = outermost.info.actor.IsSet() && !outermost.rules.is_timer;
+  claims_.has_step = outermost.has_step;
   claims_.forgets_secrets = outermost.forgets_secrets;
   is_for_ledger_ = AskLedger(outermost.info);
   books_.Close(NameOf(outermost.info));
@@ -246,7 +247,9 @@ void Transactions::Commit() {
     if (levels_.size() == depth_of_island_) CheckIsland();
     const UndoLog::Position start = levels_.back().log;
     const bool is_noted = levels_.back().is_noted;
+    const bool has_step = levels_.back().has_step;
     Pop();
+    if (has_step) levels_.back().has_step = true;
     if (is_noted) NoteForLedger();
     depth_of_revert_ = std::min(depth_of_revert_, levels_.size());
     log_.MergeSince(start, table_.edit_mark);
@@ -290,6 +293,7 @@ void Transactions::Undo() {
   }
   Pop();
   RefuseIfUndoHasFailed();
+  if (levels_.empty() && began_unchanged_) table_.NoteAllUndone();
   WatchLiveEditors();
   RunAfterUndo(changed);
   last_undone_ = ListBriefly(changed);

@@ -88,6 +88,9 @@ class Transactions {
   void NoteForLedger() {
     if (IsOpen()) levels_.back().is_noted = true;
   }
+  void NoteStep(const Entity& mover) {
+    if (IsOpen() && levels_.front().info.actor.Id() == mover.Id()) levels_.back().has_step = true;
+  }
   void ForgetSecrets() {
     if (IsOpen()) levels_.front().forgets_secrets = true;
   }
@@ -112,11 +115,12 @@ class Transactions {
     Books::Position books;
     Callbacks::Position callbacks;
     bool is_noted = false;  // For the ledger.
+    bool has_step = false;  // The outermost one's actor has moved.
     bool forgets_secrets = false;
   };
 
   [[nodiscard]] bool IsLoose() const { return IsOpen() && levels_.front().rules.is_operation; }
-  void CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, ByteSpan record);
+  void CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, const Sketch& copy);
   void Push(const TransactionInfo& info, TransactionRules rules);
   void Pop();
   void WatchLiveEditors();
@@ -137,6 +141,7 @@ class Transactions {
   std::size_t depth_of_revert_ = 0;
   bool is_for_ledger_ = false;  // As the latest CheckOutermost found.
   std::vector<Level> levels_;
+  bool began_unchanged_ = false;  // The outermost transaction found nothing to be saved.
   std::size_t depth_of_island_ = 0;
   Books::AmountsById before_island_;  // Of what it has touched; empty for what it has made.
   std::string failure_to_undo_;

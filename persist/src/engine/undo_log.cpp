@@ -3,30 +3,27 @@
 #include <cstring>
 
 #include "base/at_scope_exit.h"
-#include "base/invariant.h"
 
 namespace shardkeep::detail {
 
-void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record, Copy copy) {
-  Access::State<GenericWriter>(records_).mode = copy == Copy::kMayBorrow ? &borrowing_ : nullptr;
+void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy) {
+  const std::size_t first_loan = loans_.size();
   try {
-    if (record.empty()) {
-      WriteEntity(records_, entity);
+    if (copy.bytes.empty()) {
+      AppendSketch(entity, records_, loans_);
     } else {
-      Out(records_).Raw(record);
+      Out(records_).Raw(copy.bytes);
+      loans_.insert(loans_.end(), copy.loans.begin(), copy.loans.end());
     }
   } catch (...) {
     Out(records_).KeepFirst(size_);
-    borrowing_.loan = nullptr;
     RethrowNaming(entity, "keep a copy, for an undo, of");
   }
   const std::size_t end = Out(records_).Size();
   entries_.push_back({&entity, mark, static_cast<std::uint32_t>(size_),
-                      static_cast<std::uint32_t>(end - size_), Kind::kChanged});
+                      static_cast<std::uint32_t>(end - size_), Kind::kChanged, Saving::kSaved,
+                      static_cast<std::uint8_t>(loans_.size() - first_loan)});
   size_ = end;
-  if (borrowing_.loan == nullptr) return;
-  entries_.back().has_loan = true;
-  loans_.push_back(std::move(borrowing_.loan));
 }
 
 void UndoLog::CutBackTo(Position position) {
@@ -45,9 +42,10 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
   for (Entry entry : std::span(entries_).subspan(start.entries)) {
     std::uint32_t& mark = Access::State(*entry.entity).edit_mark;
     if (entry.IsFirstOfItsObject()) mark = outer_mark | (mark & kFiled);
-    std::shared_ptr<void> loan = entry.has_loan ? std::move(loans_[next_loan++]) : nullptr;
+    const std::span<Loan> loans = std::span(loans_).subspan(next_loan, entry.loans);
+    next_loan += entry.loans;
     if (entry.kind == Kind::kChanged && entry.mark == outer_mark) continue;
-    if (entry.has_loan) loans_[kept.loans++] = std::move(loan);
+    for (Loan& loan : loans) std::swap(loans_[kept.loans++], loan);
     if (entry.size > 0) std::memmove(bytes + kept.bytes, bytes + entry.offset, entry.size);
     entry.offset = static_cast<std::uint32_t>(kept.bytes);
     kept.bytes += entry.size;
@@ -57,7 +55,6 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
 }
 
 void UndoLog::Commit(std::uint32_t awaited) {
-  SHARDKEEP_CHECK(loans_.empty(), "the records that the ledger reads are whole");
   for (const Entry& entry : entries_) {
     if (entry.IsFirstOfItsObject())
       Access::State(*entry.entity).edit_mark = (entry.mark & ~kAwaited) | awaited;
@@ -108,8 +105,10 @@ void UndoLog::UndoSince(Position start) {
   RestoreSlots(entries);
   std::size_t next_loan = start.loans;
   for (const Entry& entry : entries) {
-    if (entry.kind == Kind::kChanged)
-      RestoreFields(entry, entry.has_loan ? loans_[next_loan++] : nullptr);
+    if (entry.kind != Kind::kChanged) continue;
+    RestoreFields(*entry.entity, {Records().subspan(entry.offset, entry.size),
+                                  Loans().subspan(next_loan, entry.loans)});
+    next_loan += entry.loans;
   }
   for (const Entry& entry : entries) {
     if (entry.kind == Kind::kChanged && table_.Holds(*entry.entity))
@@ -129,32 +128,32 @@ void UndoLog::RestoreSlots(std::span<const Entry> entries) {
   }
 }
 
-bool UndoLog::StillWrites(const Entry& entry, ByteSpan record) {
-  OwningWriter now(&table_.layouts);
-  WriteMode mode{.borrows = entry.has_loan};
-  Access::State<GenericWriter>(now).mode = &mode;
+void UndoLog::RestoreFields(Entity& entity, const Sketch& copy) {
+  Sketcher sketcher(table_.layouts);
+  Lender lender{copy, {}};
+  const auto is_as_copied = [&] {
+    lender.replaced = {};
+    try {
+      const Sketch now = sketcher.Of(entity);
+      lender.replaced = now.loans;
+      return now.IsCopyOf(copy);
+    } catch (...) {
+      return false;  // The transaction has left it in a state that cannot be saved.
+    }
+  };
   try {
-    WriteEntity(now, *entry.entity);
-  } catch (...) {
-    return false;  // The transaction has left it in a state that cannot be saved.
-  }
-  return AsText(Out(now).Bytes()) == AsText(record);
-}
+    if (copy.bytes.empty())
+      throw Error("its Serialize threw before the change, so there is no copy");
 
-void UndoLog::RestoreFields(const Entry& entry, std::shared_ptr<void> loan) {
-  Entity& entity = *entry.entity;
-  try {
-    if (entry.size == 0) throw Error("its Serialize threw before the change, so there is no copy");
-    const ByteSpan record = Out(records_).Bytes().subspan(entry.offset, entry.size);
     // Reading rebuilds its containers, which code outside the transaction may be in the middle of.
     // A refused move changes only the library's layers, so a game's are read last, if at all.
     const TypeInfo& type = TypeOf(entity);
+    void* const object = type.from_entity(&entity);
     for (std::size_t layers = 1; layers <= type.depth; ++layers) {
-      if (StillWrites(entry, record)) return;
-      reader_.ReadOver(type, type.from_entity(&entity), record, {.loan = loan, .layers = layers});
+      if (is_as_copied()) return;
+      reader_.ReadOver(type, object, copy.bytes, {.lender = &lender, .layers = layers});
     }
-    if (StillWrites(entry, record)) return;
-    reader_.ReadOver(type, type.from_entity(&entity), record, {.loan = std::move(loan)});
+    if (!is_as_copied()) reader_.ReadOver(type, object, copy.bytes, {.lender = &lender});
   } catch (...) {
     RethrowNaming(entity, "undo the change to");
   }

@@ -7,8 +7,8 @@
 // A transaction's entries are those from its starting position on. Among them, each object that it
 // has touched has exactly one of kChanged and kCreated, and that comes before its others.
 //
-// The ledger reads the records of the outermost transaction. Any other record is only for an undo,
-// so it may borrow the object's list of children, and then costs the same however long that is.
+// The copies are sketches, so each costs the same however much its object holds. The ledger takes
+// those of the outermost transaction.
 #pragma once
 
 #include <shardkeep/persist/database.h>
@@ -39,7 +39,8 @@ class UndoLog {
     std::uint32_t size;    // 0 if it has none.
     Kind kind;
     Saving saving = Saving::kSaved;  // For kDetached, since another object may take its slot.
-    bool has_loan = false;
+    std::uint8_t loans =
+        0;  // How many of Loans() are its own. They are in the order of the entries.
 
     [[nodiscard]] bool IsFirstOfItsObject() const {
       return kind == Kind::kChanged || kind == Kind::kCreated;
@@ -49,11 +50,9 @@ class UndoLog {
   UndoLog(Database& database, EntityTable& table, OwnRecords& reader)
       : database_(database), table_(table), reader_(reader) {}
 
-  enum class Copy : bool { kWhole, kMayBorrow };
-
-  // `mark` is the edit mark that the entity gets back when the transaction ends. `record` is
-  // empty unless the barrier has just made it. Throws, with nothing noted, if there can be no copy.
-  void NoteChange(Entity& entity, std::uint32_t mark, ByteSpan record, Copy copy);
+  // `mark` is the edit mark that the entity gets back when the transaction ends. `copy` is empty
+  // unless the barrier has just made it. Throws, with nothing noted, if there can be no copy.
+  void NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy);
   void NoteChangeWithNoCopy(Entity& entity, std::uint32_t mark) {
     Note(Kind::kChanged, entity, mark);
   }
@@ -65,6 +64,7 @@ class UndoLog {
 
   [[nodiscard]] std::span<const Entry> Entries() const { return entries_; }
   [[nodiscard]] ByteSpan Records() const { return Access::State(records_).out.Bytes(); }
+  [[nodiscard]] std::span<const Loan> Loans() const { return loans_; }
 
   // Whether any entry is of another kind than kChanged.
   [[nodiscard]] bool HasComingsOrGoings() const {
@@ -98,8 +98,7 @@ class UndoLog {
     entries_.push_back({&entity, mark, 0, 0, kind, table_.SavingAt(entity.Id().serial)});
   }
   void RestoreSlots(std::span<const Entry> entries);
-  void RestoreFields(const Entry& entry, std::shared_ptr<void> loan);
-  [[nodiscard]] bool StillWrites(const Entry& entry, ByteSpan record);
+  void RestoreFields(Entity& entity, const Sketch& copy);
   void DiscardDetachedAndClear();
   void CutBackTo(Position position);
 
@@ -107,10 +106,9 @@ class UndoLog {
   EntityTable& table_;
   OwnRecords& reader_;
   std::vector<Entry> entries_;
-  std::vector<std::shared_ptr<void>> loans_;  // Of the entries that have one, in order.
+  std::vector<Loan> loans_;
   OwningWriter records_{&table_.layouts};
   std::size_t size_ = 0;  // Of the whole records in `records_`.
-  WriteMode borrowing_{.borrows = true};
 };
 
 }  // namespace shardkeep::detail

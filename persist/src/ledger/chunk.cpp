@@ -27,6 +27,21 @@ std::chrono::milliseconds GetSpan(Decoder& in) {
 // For a list whose elements each take a byte or more.
 std::size_t GetLength(Decoder& in) { return in.VarintUpTo(in.Remaining()); }
 
+Excerpt GetExcerpt(Decoder& in) {
+  Excerpt excerpt;
+  for (std::vector<std::uint32_t>* positions : {&excerpt.left, &excerpt.came}) {
+    positions->resize(GetLength(in));
+    std::uint64_t next = 0;
+    for (std::uint32_t& position : *positions) {
+      next += std::uint64_t{in.Varint32()} + 1;
+      if (next > UINT32_MAX) ThrowMalformed("an element beyond the end of any list");
+      position = static_cast<std::uint32_t>(next - 1);
+    }
+  }
+  excerpt.checksum = in.Varint();
+  return excerpt;
+}
+
 void PutHead(Encoder& out, const ChunkHead& head) {
   out.Varint(head.first);
   out.Varint(head.first - head.previous);
@@ -142,6 +157,7 @@ void ChunkWriter::PutChange(const ObjectChange& change) {
       PutValue({true, false, cell.before.bytes});
       continue;
     }
+    if (cell.excerpt) PutExcerpt(*cell.excerpt);
     if (change.kind != ObjectChange::Kind::kAdded) PutValue(cell.before);
     if (change.kind != ObjectChange::Kind::kRemoved) PutValue(cell.after);
   }
@@ -155,6 +171,19 @@ void ChunkWriter::PutChange(const ObjectChange& change) {
   }
   body_.Varint(change.children->came.size());
   for (const ObjectId id : change.children->came) PutLink(id);
+}
+
+// It starts as a change from nothing to nothing, which no other cell is.
+void ChunkWriter::PutExcerpt(const Excerpt& excerpt) {
+  body_.Varint(kAbsentValue);
+  body_.Varint(kAbsentValue);
+  for (const std::vector<std::uint32_t>* positions : {&excerpt.left, &excerpt.came}) {
+    body_.Varint(positions->size());
+    std::uint32_t next = 0;
+    for (const std::uint32_t position : *positions)
+      body_.Varint(position - std::exchange(next, position + 1));
+  }
+  body_.Varint(excerpt.checksum);
 }
 
 std::optional<std::size_t> ChunkWriter::IndexOfObject(ObjectId id) const {
@@ -276,6 +305,13 @@ void ChunkReader::GetChange(const LedgerEntry& entry, ObjectChange& change) {
     next_cell = cell.cell + 1;
     cell.before = change.kind == ObjectChange::Kind::kAdded ? CellValue() : GetValue(entry);
     cell.after = change.kind == ObjectChange::Kind::kRemoved ? CellValue() : GetValue(entry);
+    cell.excerpt.reset();
+    if (change.kind == ObjectChange::Kind::kChanged && !cell.before.is_present &&
+        !cell.after.is_present) {
+      cell.excerpt = GetExcerpt(in_);
+      cell.before = GetValue(entry);
+      cell.after = GetValue(entry);
+    }
     if (change.kind == ObjectChange::Kind::kRemoved && std::exchange(cell.is_amount, false))
       cell.before.is_secret = true;
   }

@@ -39,6 +39,7 @@ class ChunkWriter {
   void PutName(const std::string& name);
   void PutExtras(const LedgerEntry& entry);
   void PutChange(const ObjectChange& change);
+  void PutExcerpt(const Excerpt& excerpt);
   void PutLink(ObjectId id);
   void PutValue(const CellValue& value);
   [[nodiscard]] std::optional<std::size_t> IndexOfObject(ObjectId id) const;

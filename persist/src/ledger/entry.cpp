@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "ledger/excerpt.h"
+
 namespace shardkeep::detail {
 namespace {
 
@@ -69,6 +71,7 @@ void CheckEntry(const LedgerEntry& entry, Codec codec) {
         if (cell.field != nullptr && (!value->is_secret || !value->bytes.empty()))
           static_cast<void>(codec.Decode(cell, *value));
       }
+      if (changed.excerpt) CheckExcerpt(codec, cell, changed);
     }
   }
 }

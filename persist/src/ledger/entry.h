@@ -22,12 +22,21 @@ struct StaffMember {
   static constexpr std::string_view kClaimed = "claimed:";
 };
 
+// Of a large list, set or map, the ledger has only the elements that left and those that came. An
+// element that changed did both. See excerpt.h.
+struct Excerpt {
+  std::vector<std::uint32_t> left{};  // Where each stood before, in rising order.
+  std::vector<std::uint32_t> came{};  // Where each stands after.
+  std::uint64_t checksum = 0;         // Of a list as it is after. One that has keys needs none.
+};
+
 // A secret's values have no bytes here, but for that of a deleted object, which a revert needs.
 struct CellChange {
   std::uint32_t cell = 0;
   CellValue before{};
   CellValue after{};
   bool is_amount = false;  // It changed by just as much as a conserved quantity of its object.
+  std::optional<Excerpt> excerpt{};  // If set, the two values have only those elements.
 };
 
 // What happened to a holder's list of children. To take it back, remove those that came, and insert

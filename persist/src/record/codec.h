@@ -38,6 +38,32 @@ struct CellValue {
 };
 using Cells = std::vector<CellValue>;
 
+// A list, a set, a map or a loop taken apart. Each element is encoded by itself, and in a map so is
+// its key, which comes first. Elsewhere the whole element is its key.
+struct Elements {
+  struct Element {
+    std::size_t begin;
+    std::size_t key_size;
+    std::size_t size;
+  };
+
+  [[nodiscard]] std::size_t Count() const { return each.size(); }
+  [[nodiscard]] std::string_view At(std::size_t index) const {
+    return std::string_view(bytes).substr(each[index].begin, each[index].size);
+  }
+  [[nodiscard]] std::string_view KeyAt(std::size_t index) const {
+    return At(index).substr(0, each[index].key_size);
+  }
+  void Append(const Elements& from, std::size_t index) {
+    each.push_back({bytes.size(), from.each[index].key_size, from.each[index].size});
+    bytes += from.At(index);
+  }
+
+  bool has_keys = false;  // It is a set or a map, so its order means nothing.
+  std::string bytes{};
+  std::vector<Element> each{};
+};
+
 // A record taken apart, so that its fields can be compared, stored and replaced one by one.
 struct SplitRecord {
   std::uint32_t layout = 0;
@@ -128,6 +154,12 @@ class Codec {
   // Nothing unless the field is a whole number, and is present.
   [[nodiscard]] std::optional<std::int64_t> IntegerIn(const Layout::Cell& cell,
                                                       const CellValue& value) const;
+
+  // For a field that is a list, a set, a map or a loop, or an optional one of those. The first
+  // gives nothing for any other, nor for one that holds none. The second undoes it.
+  [[nodiscard]] std::optional<Elements> ElementsIn(const Layout::Cell& cell,
+                                                   const CellValue& value) const;
+  [[nodiscard]] CellValue CellOfElements(const Layout::Cell& cell, const Elements& elements) const;
 
   // For a field that is a list of links.
   static CellValue CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links);

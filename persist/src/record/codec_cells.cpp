@@ -60,6 +60,52 @@ void WalkCell(const Layouts& layouts, const Layout::Cell& cell, const CellValue&
   in.ExpectEnd();
 }
 
+// How the elements of a cell are encoded.
+class Collection {
+ public:
+  Collection(const Layouts& layouts, const Layout::Cell& cell) : layouts_(layouts) {
+    if (cell.field == nullptr || !cell.outer_operands.empty()) return;
+    if (cell.field->kind == StepKind::kLoop) {
+      loop_ = cell.field;
+      operands_ = OperandsFor(*cell.layer);
+      return;
+    }
+    is_optional_ = cell.field->type.kind == TypeKind::kOptional;
+    const TypeShape& type = is_optional_ ? cell.field->type.elements[0] : cell.field->type;
+    if (type.kind >= TypeKind::kList && type.kind <= TypeKind::kMap) type_ = &type;
+  }
+
+  [[nodiscard]] bool HasKeys() const { return type_ != nullptr && type_->kind != TypeKind::kList; }
+
+  std::optional<std::size_t> ReadCount(Decoder& in) const {
+    if (loop_ != nullptr) return in.LoopCount();
+    if (type_ == nullptr || (is_optional_ && !in.Bit())) return std::nullopt;
+    return in.Count();
+  }
+  void WriteCount(std::size_t count, Encoder& out) const {
+    if (is_optional_) out.Bit(true);
+    loop_ != nullptr ? out.LoopCount(count) : out.Varint(count);
+  }
+
+  void CopyKey(Decoder& in, Encoder& out) {
+    if (loop_ != nullptr)
+      return Walk(layouts_, in).TurnOfLoop(*loop_, operands_, Copy{{}, out, none_});
+    Walk(layouts_, in).Read(type_->elements[0], Copy{{}, out, none_});
+  }
+  void CopyRest(Decoder& in, Encoder& out) const {
+    if (type_ != nullptr && type_->kind == TypeKind::kMap)
+      Walk(layouts_, in).Read(type_->elements[1], Copy{{}, out, none_});
+  }
+
+ private:
+  const Layouts& layouts_;
+  const Step* loop_ = nullptr;
+  const TypeShape* type_ = nullptr;
+  bool is_optional_ = false;
+  Operands operands_;
+  Rewrite none_;
+};
+
 // What the two actors share, as they go through the layers of one record.
 struct CellActor {
   template <class Actor>
@@ -226,6 +272,43 @@ std::optional<std::int64_t> Codec::IntegerIn(const Layout::Cell& cell,
   const TypeKind kind = cell.field->type.kind;
   if (kind != TypeKind::kSigned && kind != TypeKind::kUnsigned) return std::nullopt;
   return FirstNumbersIn(cell, value)[0];
+}
+
+std::optional<Elements> Codec::ElementsIn(const Layout::Cell& cell, const CellValue& value) const {
+  Collection collection(*layouts_, cell);
+  Decoder in(AsBytes(value.bytes));
+  const std::optional<std::size_t> count =
+      value.bytes.empty() ? std::nullopt : collection.ReadCount(in);
+  if (!count) return std::nullopt;
+
+  Elements elements{collection.HasKeys()};
+  elements.each.reserve(*count);
+  OwningEncoder out;
+  while (elements.Count() < *count) {
+    const std::size_t begin = out.Size();
+    out.CloseBits();
+    collection.CopyKey(in, out);
+    const std::size_t key_size = out.Size() - begin;
+    out.CloseBits();
+    collection.CopyRest(in, out);
+    elements.each.push_back({begin, key_size, out.Size() - begin});
+  }
+  in.ExpectEnd();
+  elements.bytes = AsText(out.Bytes());
+  return elements;
+}
+
+CellValue Codec::CellOfElements(const Layout::Cell& cell, const Elements& elements) const {
+  Collection collection(*layouts_, cell);
+  OwningEncoder out;
+  collection.WriteCount(elements.Count(), out);
+  for (std::size_t i = 0; i < elements.Count(); ++i) {
+    Decoder key(AsBytes(elements.KeyAt(i)));
+    collection.CopyKey(key, out);
+    Decoder rest(AsBytes(elements.At(i).substr(elements.KeyAt(i).size())));
+    collection.CopyRest(rest, out);
+  }
+  return {true, false, std::string(AsText(out.Bytes()))};
 }
 
 CellValue Codec::CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links) {

@@ -186,12 +186,23 @@ class Walk {
     return 0;
   }
 
+  template <class Out>
+  [[gnu::always_inline]] void TurnOfLoop(const Step& loop, Operands& operands, Out out) {
+    Actor<Out> actor{*this, out, operands, false};
+    if constexpr (kBuilds<Out>) {
+      actor.fields.value->present = true;
+      actor.fields.value = AddFields(*actor.fields.value, loop.fields.size());
+      for (const Step* field : loop.fields) MarkAbsent(*field, actor.fields.value[field->position]);
+    }
+    RunSteps(loop.body, operands, actor);
+  }
+
   // The commonest types are read here, with no call.
   template <class Out>
   [[gnu::always_inline]] std::uint64_t Read(const TypeShape& type, Out out) {
     out.Begin(&type);
     if (type.kind == TypeKind::kRef) return Ref(out);
-    if (type.kind == TypeKind::kOptional) return Bit(out) ? Elements(type, 1, out) : 0;
+    if (type.kind == TypeKind::kOptional) return Bit(out) ? ReadElements(type, 1, out) : 0;
     const bool is_integer = type.kind == TypeKind::kSigned || type.kind == TypeKind::kUnsigned;
     return is_integer ? Integer(type, out) : ReadOther(type, out);
   }
@@ -337,16 +348,16 @@ class Walk {
       case TypeKind::kTuple:
       case TypeKind::kRecord:
         if (type.elements.empty()) Bit(out);
-        return Elements(type, 1, out);
+        return ReadElements(type, 1, out);
       case TypeKind::kArray:
-        return Elements(type, type.size, out);
+        return ReadElements(type, type.size, out);
       case TypeKind::kBitset:
         for (std::uint64_t i = 0; i < type.size; ++i) NewItem(out).Number(Bit(out) ? 1 : 0);
         return 0;
       case TypeKind::kList:
       case TypeKind::kSet:
       case TypeKind::kMap:
-        return Elements(type, Bytes(out, [&] { return in_.Count(); }), out);
+        return ReadElements(type, Bytes(out, [&] { return in_.Count(); }), out);
       case TypeKind::kOwned:
       case TypeKind::kStruct:
         if (type.kind == TypeKind::kOwned && !Bit(out)) return 0;
@@ -364,7 +375,7 @@ class Walk {
   }
 
   template <class Out>
-  std::uint64_t Elements(const TypeShape& type, std::uint64_t count, Out out) {
+  std::uint64_t ReadElements(const TypeShape& type, std::uint64_t count, Out out) {
     const Descent descent(*this);
     for (; count > 0; --count) {
       for (const TypeShape& element : type.elements) Read(element, NewItem(out));
@@ -376,16 +387,8 @@ class Walk {
   [[gnu::noinline]] std::uint64_t Loop(const Step& loop, Operands& operands, Out out) {
     const Descent descent(*this);
     out.Begin(nullptr);
-    for (std::size_t n = Bytes(out, [&] { return in_.LoopCount(); }); n > 0; --n) {
-      Actor<Out> actor{*this, NewItem(out), operands, false};
-      if constexpr (kBuilds<Out>) {
-        actor.fields.value->present = true;
-        actor.fields.value = AddFields(*actor.fields.value, loop.fields.size());
-        for (const Step* field : loop.fields)
-          MarkAbsent(*field, actor.fields.value[field->position]);
-      }
-      RunSteps(loop.body, operands, actor);
-    }
+    for (std::size_t n = Bytes(out, [&] { return in_.LoopCount(); }); n > 0; --n)
+      TurnOfLoop(loop, operands, NewItem(out));
     return 0;
   }
 

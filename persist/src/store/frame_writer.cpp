@@ -61,20 +61,13 @@ void FrameWriter::AddPartsInParallel(std::size_t parts, unsigned workers, const 
   };
   EndRecords();
   Turns turns;
-  std::mutex tap_mutex;
-  const auto show_tap = [&](std::size_t place, const Record& record) {
-    const std::lock_guard lock(tap_mutex);
-    tap_.take(place, record);
-  };
   const auto write_in_turn = [&](Hand& hand) {
     turns.Await(hand.part);
     WriteRecords(hand.packer->output);
   };
   std::deque<Hand> hands(workers);
-  for (Hand& hand : hands) {
+  for (Hand& hand : hands)
     hand.packer.emplace(number_, layouts_, [&write_in_turn, &hand] { write_in_turn(hand); });
-    hand.packer->SetTap({tap_.serials, show_tap});
-  }
   ForEachPart(parts, workers, [&](std::size_t part, unsigned worker) {
     Hand& hand = hands[worker];
     hand.part = part;
@@ -90,11 +83,6 @@ void FrameWriter::AddPartsInParallel(std::size_t parts, unsigned workers, const 
       throw;
     }
   });
-}
-
-void FrameWriter::SetTap(RecordPacker::Tap tap) {
-  tap_ = std::move(tap);
-  packer_.SetTap(tap_);
 }
 
 void FrameWriter::EndRecords() {

@@ -22,11 +22,7 @@ class FrameWriter {
   using FillPart = std::function<void(std::size_t part, RecordPacker&)>;
   void AddParts(std::size_t parts, unsigned workers, const FillPart& fill);
 
-  // Before any record. Its function is called on one thread at a time, in no order. Its serials
-  // must outlive the records.
-  void SetTap(RecordPacker::Tap tap);
-
-  // After the last record. From then on, the tap has been shown all that it will be.
+  // After the last record.
   void EndRecords();
 
   void AddLedgerChunk(ByteSpan chunk) { WriteBlock({.kind = BlockKind::kLedgerChunk}, chunk); }
@@ -53,7 +49,6 @@ class FrameWriter {
   std::size_t layouts_stored_;
 
   RecordPacker packer_;
-  RecordPacker::Tap tap_;
   std::uint32_t last_serial_ = 0;
   std::uint64_t records_ = 0;
   std::uint64_t deletions_ = 0;

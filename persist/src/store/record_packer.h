@@ -8,13 +8,6 @@ namespace shardkeep::detail {
 // Makes blocks of records, in memory. Records must come in rising order of serial.
 class RecordPacker {
  public:
-  // Some serials, in rising order, and what is to be shown their records. `take` is also given the
-  // serial's place in the list.
-  struct Tap {
-    std::span<const Serial> serials;
-    std::function<void(std::size_t place, const Record&)> take;
-  };
-
   // What has been packed, and not yet taken away.
   struct Output {
     BlockPacker blocks;
@@ -28,8 +21,9 @@ class RecordPacker {
   RecordPacker(SnapshotNumber number, LayoutTable& layouts, std::function<void()> on_full)
       : number_(number), on_full_(std::move(on_full)), block_(&layouts) {}
 
-  // Serializes an object straight into the block. If that throws, the block is as it was.
-  [[gnu::always_inline]] void Add(const Entity& entity) {
+  // Serializes an object straight into the block. If that throws, the block is as it was. Returns
+  // the record, which is good until the next call.
+  [[gnu::always_inline]] ByteSpan Add(const Entity& entity) {
     const std::size_t start = Out(block_).Size();
     try {
       WriteEntity(block_, entity);
@@ -38,6 +32,7 @@ class RecordPacker {
       Out(block_).KeepFirst(start);
       throw;
     }
+    return Out(block_).Bytes().subspan(start);
   }
   void Add(const Record& record) {
     Out(block_).Raw(record.bytes);
@@ -55,9 +50,6 @@ class RecordPacker {
 
   void EndBlock();
 
-  // Before any record. It is called as each block ends.
-  void SetTap(Tap tap);
-
   [[noreturn]] static void RefuseOutOfOrder(Serial serial);
 
   Output output;
@@ -66,19 +58,10 @@ class RecordPacker {
   static constexpr std::size_t kBlockBytes = std::size_t{128} << 10U;
   static constexpr std::size_t kMostBytesPacked = std::size_t{1} << 20U;
 
-  struct Tapped {
-    std::size_t place;
-    ObjectId id;
-    std::size_t offset;
-    std::size_t size;
-  };
-
   [[gnu::always_inline]] void EndRecord(ObjectId id, std::size_t size) {
     const std::uint32_t serial = ToNumber(id.serial);
     if (serial <= last_serial_ || size > kMaxRecordBytes) [[unlikely]]
       RefuseRecord(id, size);
-    if (serial >= next_tapped_) [[unlikely]]
-      NoteIfTapped(id, size);
     if (in_block_++ == 0) {
       first_serial_ = serial;
       last_serial_ = serial - 1;
@@ -104,7 +87,6 @@ class RecordPacker {
   }
 
   [[noreturn]] static void RefuseRecord(ObjectId id, std::size_t size);
-  [[gnu::noinline]] void NoteIfTapped(ObjectId id, std::size_t size);
 
   SnapshotNumber number_;
   std::function<void()> on_full_;
@@ -115,11 +97,6 @@ class RecordPacker {
   std::uint32_t first_serial_ = 0;
   std::uint32_t last_serial_ = 0;
   std::uint32_t last_generation_ = 0;
-
-  Tap tap_;
-  std::size_t next_place_ = 0;
-  std::uint64_t next_tapped_ = UINT64_MAX;  // The serial there.
-  std::vector<Tapped> tapped_;              // In this block.
 };
 
 }  // namespace shardkeep::detail

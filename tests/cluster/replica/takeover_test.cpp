@@ -64,11 +64,14 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   }
 
   const SnapshotNumber first{JsonOutput({"savedump", "info", dir / "named"}).at("snapshot")};
-  const detail::FileEntry base = FindRoute(listed.contents, first).value().base;
-  const std::string object =
-      ObjectName(listed.contents.world, base, listed.pieces.at(base.key).at(0));
-  const std::string intact = bucket.Get(object).value().body;
-  s3.Overwrite("one/" + object, std::string(intact).replace(intact.size() / 2, 3, "rot"));
+  std::map<std::string, std::string> intact;  // Each base from which that point can be reached.
+  for (const detail::FileEntry& base : listed.contents.files) {
+    if (base.kind != detail::FileKind::kBase || base.last > first) continue;
+    const std::string object =
+        ObjectName(listed.contents.world, base, listed.pieces.at(base.key).at(0));
+    const std::string& bytes = intact[object] = bucket.Get(object).value().body;
+    s3.Overwrite("one/" + object, std::string(bytes).replace(bytes.size() / 2, 3, "rot"));
+  }
   CHECK_CONTAINS(pull("standby").err, "Only older restore points need that file");
   RunningServer successor(dir / "standby", Joined(config, {"--take-over"}), kNewBuild);
   CHECK_CONTAINS(successor.Log(), "some older snapshots are left in the replica only");
@@ -76,7 +79,7 @@ TEST_CASE("neither an old build, nor a stale copy, nor a failed download harms a
   successor.Stop();
   CHECK_CONTAINS(Output({"savedump", "verify", dir / "standby"}),
                  "has not been pulled from the replica");
-  s3.Overwrite("one/" + object, intact);
+  for (const auto& [object, bytes] : intact) s3.Overwrite("one/" + object, bytes);
   CHECK(pull("rescued", "first").status == 0);
 }
 

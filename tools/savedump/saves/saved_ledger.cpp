@@ -70,6 +70,24 @@ Cell SavedLedger::CellOf(const detail::Layout::Cell& cell, const detail::CellVal
   return CellOfValue(codec.Decode(cell, value), false);
 }
 
+// For an excerpt: "lots (in part)". A list has no keys to say which, so it is "scores[7, 12]".
+static Cell FieldNameOf(const detail::Layout::Cell& cell, const detail::CellChange& changed) {
+  constexpr std::size_t kMostPositions = 20;
+  Cell name = Cell::Text(cell.key);
+  if (!changed.excerpt) return name;
+
+  std::set<std::uint32_t> positions(changed.excerpt->left.begin(), changed.excerpt->left.end());
+  positions.insert(changed.excerpt->came.begin(), changed.excerpt->came.end());
+  if (changed.excerpt->checksum == 0 || positions.size() > kMostPositions) {
+    name.text += " (in part)";
+    return name;
+  }
+  std::vector<std::string> numbers;
+  for (const std::uint32_t position : positions) numbers.push_back(detail::Concat(position));
+  name.text += detail::Concat("[", detail::Join(numbers, ", "), "]");
+  return name;
+}
+
 Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
   using Kind = detail::ObjectChange::Kind;
   const detail::Layout& cells = codec.LayoutAt(change.layout);
@@ -78,7 +96,7 @@ Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
     const detail::Layout::Cell& cell = cells.At(changed.cell);
     if (cell.field == nullptr) continue;
     fields.rows.push_back(
-        {Cell::Text(cell.key),
+        {FieldNameOf(cell, changed),
          change.kind == Kind::kAdded ? Cell::Null("(none)") : CellOf(cell, changed.before),
          change.kind == Kind::kRemoved ? Cell::Null("(none)") : CellOf(cell, changed.after)});
   }

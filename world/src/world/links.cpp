@@ -35,7 +35,10 @@ MapId WorldObject::MapOfItem() const {
 }
 
 void World::Unlink(WorldObject& object) {
-  if (As<Item>(&object) == nullptr) return indexes_->space.Remove(object);
+  if (As<Item>(&object) == nullptr) {
+    detail::NoteStep(*this, object);
+    return indexes_->space.Remove(object);
+  }
   auto& item = static_cast<Item&>(object);
   detail::NoteForLedger(*this);  // Every move of an item starts here.
   if (const Ref<WorldObject> parent = item.parent_) {

@@ -2,8 +2,23 @@
 
 #include <unordered_map>
 
+#include "record/shared_list_changes.h"
+#include "world/saved_names.h"
+
 namespace shardkeep::detail {
+
+template <>
+struct ListKey<Timer> {
+  static std::string_view Of(const Timer& timer) { return timer.name; }
+  static std::size_t Hash(std::string_view name) { return std::hash<std::string_view>()(name); }
+};
+
 namespace {
+
+constexpr ListField kTimersField{
+    saved::kTimers.layer, saved::kTimers.name, [](GenericWriter& w, const ListNode& leaf) {
+      for (const Timer& timer : static_cast<const ListLeaf<Timer>&>(leaf).elements) w.Write(timer);
+    }};
 
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;  // NOLINT(readability-identifier-naming)
@@ -58,21 +73,36 @@ void RareValues::DropName() {
   FreeWhatIsEmpty();
 }
 
+const Timer* RareValues::TimerNamed(std::string_view name) const { return Timers().Find(name); }
+
 void RareValues::AddTimer(Timer timer) {
-  std::vector<Timer>* const timers = MakeRarest().timers.operator->();
-  if (timers == nullptr) return SetTimers({std::move(timer)});
-  timers->push_back(std::move(timer));
+  Boxed<TimerList>& timers = MakeRarest().timers;
+  (timers ? *timers : timers.emplace()).Append(std::move(timer));
 }
 
-void RareValues::RemoveTimer(std::ptrdiff_t index) {
-  std::vector<Timer>& timers = *block_->rarest->timers;
-  timers.erase(timers.begin() + index);
+void RareValues::RemoveTimer(std::string_view name) {
+  TimerList& timers = *block_->rarest->timers;
+  timers.Remove(name);
   if (timers.empty()) SetTimers({});
 }
 
-void RareValues::SetTimers(std::vector<Timer> timers) {
+void RareValues::SetTimers(TimerList timers) {
   MakeRarest().timers = timers.empty() ? std::nullopt : Boxed(std::move(timers));
   FreeWhatIsEmpty();
+}
+
+void TypeCodec<RareField<RarePart::kTimers>>::WriteOrLend(GenericWriter& w,
+                                                          const TimerList& timers) {
+  if (!w.Flag(!timers.empty()) || timers.LendTo(w, kTimersField)) return;
+  Out(w).Varint(timers.size());
+  for (const Timer& timer : timers) w.Write(timer);
+}
+
+void TypeCodec<RareField<RarePart::kTimers>>::Read(GenericReader& r, Timers& field) {
+  TimerList timers;
+  if (r.Flag() && !timers.TakeBackFrom(r, kTimersField))
+    timers.Assign(r.Read<std::vector<Timer>>());
+  field.Values().SetTimers(std::move(timers));
 }
 
 void RareValues::SetRunuoType(std::optional<std::string> type) {

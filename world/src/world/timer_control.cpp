@@ -1,5 +1,7 @@
 #include "world/timer_control.h"
 
+#include <numeric>
+
 #include "base/current_exception.h"
 #include "engine/ledger_notes.h"
 #include "engine/operations.h"
@@ -68,7 +70,18 @@ void TimerControl::RunDue(std::chrono::milliseconds budget) {
 const Timer* TimerControl::Find(const TimerKey& key) const {
   const GameObject* const owner = world_.Find<GameObject>(key.owner).Get();
   if (owner == nullptr) return nullptr;
-  const std::span<const Timer> timers = owner->rare_.values.Timers();
+  // They lie in the order of their starting, unless a revert has put some back.
+  const TimerList& timers = owner->rare_.values.Timers();
+  std::size_t low = 0;
+  for (std::size_t high = timers.size(); low < high;) {
+    const std::size_t middle = std::midpoint(low, high);
+    if (timers[middle].order == key.order) return &timers[middle];
+    if (timers[middle].order < key.order) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
   const auto timer = std::ranges::find(timers, key.order, &Timer::order);
   return timer == timers.end() ? nullptr : &*timer;
 }
@@ -80,7 +93,7 @@ void TimerControl::Fire(const TimerKey& key) {
   const std::string action = "timer " + name;
   const Ref<GameObject> owner = world_.Find<GameObject>(key.owner);
   try {
-    world_.Transact({action, owner}, [&] {
+    Transact(world_, {action, owner}, {.is_timer = true}, [&] {
       const Editor<GameObject> edit = owner.Edit();
       edit->StopTimer(name);
       edit->OnTimer(name);
@@ -104,14 +117,14 @@ void TimerControl::Report(const TransactionInfo& timer) const {
 
 std::size_t TimerControl::HoldAllOf(const GameObject& owner, const std::string& cause) {
   if (owner.IsDormant()) return 0;
-  const std::span<const Timer> timers = owner.rare_.values.Timers();
+  const TimerList& timers = owner.rare_.values.Timers();
   for (const Timer& timer : timers) world_.indexes_->timers.SetHold(owner.Id(), timer, cause);
   return timers.size();
 }
 
 std::vector<Timer> TimerControl::TimersOf(Ref<GameObject> owner) {
   if (!owner) return {};
-  const std::span<const Timer> timers = owner->rare_.values.Timers();
+  const TimerList& timers = owner->rare_.values.Timers();
   return {timers.begin(), timers.end()};
 }
 
@@ -137,9 +150,8 @@ void TimerControl::GiveTimeBack(Ref<GameObject> owner, std::chrono::milliseconds
 
 void TimerControl::Release(const HeldTimer& held) {
   if (!held.owner) return;
-  for (const Timer& timer : held.owner->rare_.values.Timers()) {
-    if (timer.name == held.name) world_.indexes_->timers.ClearHold(held.owner.Id(), timer);
-  }
+  if (const Timer* const timer = held.owner->rare_.values.TimerNamed(held.name))
+    world_.indexes_->timers.ClearHold(held.owner.Id(), *timer);
 }
 
 std::vector<HeldTimer> TimerControl::Held() const {

@@ -28,21 +28,18 @@ void GameObject::Start(detail::Timer timer) {
 }
 
 void GameObject::StopTimer(std::string_view name) {
-  const std::span<const detail::Timer> timers = rare_.values.Timers();
-  const auto timer = std::ranges::find(timers, name, &detail::Timer::name);
-  if (timer == timers.end()) return;
+  const detail::Timer* const timer = rare_.values.TimerNamed(name);
+  if (timer == nullptr) return;
   GetWorld().indexes_->timers.Remove(Id(), *timer);
-  rare_.values.RemoveTimer(timer - timers.begin());
+  rare_.values.RemoveTimer(name);
 }
 
 std::optional<std::chrono::milliseconds> GameObject::TimeLeft(std::string_view name) const {
-  for (const detail::Timer& timer : rare_.values.Timers()) {
-    if (timer.name != name) continue;
-    const auto* const wall = std::get_if<WallTime>(&timer.due);
-    return wall != nullptr ? *wall - GetDatabase().WallNow()
-                           : std::get<WorldTime>(timer.due) - GetDatabase().Now();
-  }
-  return std::nullopt;
+  const detail::Timer* const timer = rare_.values.TimerNamed(name);
+  if (timer == nullptr) return std::nullopt;
+  const auto* const wall = std::get_if<WallTime>(&timer->due);
+  return wall != nullptr ? *wall - GetDatabase().WallNow()
+                         : std::get<WorldTime>(timer->due) - GetDatabase().Now();
 }
 
 void World::RunTimers(std::optional<std::chrono::milliseconds> budget) {

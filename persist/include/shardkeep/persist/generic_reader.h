@@ -11,6 +11,7 @@ namespace detail {
 class ReadPlans;
 class RetiredValues;
 struct LayerPlan;
+struct Lender;
 struct ReferenceTable;
 
 template <class T>
@@ -46,7 +47,7 @@ struct ReaderState {
   std::uint32_t severed_links = 0;
   bool keys_may_repeat = false;  // They are invented ones.
 
-  std::shared_ptr<void> loan;  // See WriteMode::borrows.
+  const Lender* lender = nullptr;  // For bytes that were written with WriteMode::loans.
   ResetTrial* reset_trial = nullptr;
 
   // A parcel's world times are moved by its schema, which cannot see into a Converter's own bytes.

@@ -17,6 +17,7 @@ namespace detail {
 
 class LayoutTable;
 class OwningWriter;
+struct Loan;
 struct ReferenceTable;
 
 template <class T>
@@ -27,10 +28,9 @@ struct WriteMode {
   // A link into another world is written as a dead one, and is not refused.
   bool severs_links = false;
 
-  // The bytes stay in this process. So a list that is shared on copying is not written out: it is
-  // put in `loan`, which a reader of those bytes must be given. An entity has one such at most.
-  bool borrows = false;
-  std::shared_ptr<void> loan{};
+  // If set, the bytes stay in this process. An entity's long lists are then not written out, but
+  // are added here: see record/sketch.h.
+  std::vector<Loan>* loans = nullptr;
 
   // The bytes are thrown away, since all that is asked is whether the write throws.
   bool is_trial = false;

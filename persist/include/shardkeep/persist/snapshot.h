@@ -12,7 +12,8 @@
 namespace shardkeep {
 
 struct SnapshotRequest {
-  // Serialize every object into a new base, rather than the changed ones into the journal.
+  // Write every object into a new base, rather than the changes into the journal. In a world that
+  // uses WhenDurable, the base is made beside the later snapshots, so that none waits for it.
   bool full = false;
 
   // Also serialize the clean objects, on the snapshot thread, and compare them with the store.

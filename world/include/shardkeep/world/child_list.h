@@ -1,5 +1,6 @@
 #pragma once
 
+#include <shardkeep/persist/detail/shared_list.h>
 #include <shardkeep/persist/persist.h>
 
 #include <iterator>
@@ -19,15 +20,15 @@ class ChildList {
 
   // NOLINTBEGIN(readability-identifier-naming): spelled as std::vector spells them.
   using value_type = Ref<Item>;
-  [[nodiscard]] std::size_t size() const { return end_ - first_; }
-  [[nodiscard]] bool empty() const { return end_ == first_; }
+  [[nodiscard]] std::size_t size() const { return ids_.size(); }
+  [[nodiscard]] bool empty() const { return ids_.empty(); }
   [[nodiscard]] Iterator begin() const;
   [[nodiscard]] Iterator end() const;
 
   // These four throw if there is no such child.
   [[nodiscard]] Ref<Item> at(std::size_t index) const {
     if (index >= size()) ThrowNoSuchChild(index);
-    return Stored(first_ + index);
+    return RefOf(ids_[index]);
   }
   [[nodiscard]] Ref<Item> front() const { return at(0); }
   [[nodiscard]] Ref<Item> back() const { return at(empty() ? 0 : size() - 1); }
@@ -48,32 +49,25 @@ class ChildList {
   [[nodiscard]] std::vector<Ref<Item>> ToVector() const;
 
   // These are the World's, for a holder that is being edited. Remove does nothing if `item` is not
-  // listed. At either end they take constant time.
+  // listed. They take about the same time however long the list is.
   void Append(const Ref<Item>& item);
   void Remove(const Ref<Item>& item);
 
  private:
   friend struct detail::TypeCodec<ChildList>;
 
-  // A list is a window on a buffer, which its copies share. No ID that another window may show is
-  // ever overwritten: a list that needs to do that takes a buffer of its own first.
-  struct Buffer {
-    detail::ReferenceTable* table = nullptr;
-    std::vector<ObjectId> ids;
-  };
+  using Ids = detail::SharedList<ObjectId, ObjectId>;
 
-  [[nodiscard]] Ref<Item> Stored(std::size_t position) const {
+  [[nodiscard]] Ref<Item> RefOf(ObjectId id) const {
     Ref<Item> item;
-    detail::Access::State(item) = {buffer_->ids[position], buffer_->table};
+    detail::Access::State(item) = {id, table_};
     return item;
   }
   [[nodiscard]] bool IsListOfHolderOf(const Ref<Item>& item) const;
   [[noreturn]] void ThrowNoSuchChild(std::size_t index) const;
-  void TakeOwnBuffer();
 
-  std::shared_ptr<Buffer> buffer_;  // Null while it is empty.
-  std::uint32_t first_ = 0;
-  std::uint32_t end_ = 0;
+  Ids ids_;
+  detail::ReferenceTable* table_ = nullptr;
 };
 
 class ChildList::Iterator {
@@ -91,9 +85,9 @@ class ChildList::Iterator {
   const Ref<Item>* operator->() const { return &current_; }
 
   Iterator& operator++() {
-    ++rest_.first_;
-    while (!rest_.empty() && !IsStillListed()) ++rest_.first_;
-    current_ = rest_.empty() ? nullptr : rest_.front();
+    ++next_;
+    while (!IsAtEnd() && !IsStillListed()) ++next_;
+    current_ = IsAtEnd() ? nullptr : as_begun_.RefOf(*next_);
     return *this;
   }
   Iterator operator++(int) {
@@ -102,22 +96,25 @@ class ChildList::Iterator {
     return before;
   }
 
-  bool operator==(const Iterator& other) const { return rest_.size() == other.rest_.size(); }
+  bool operator==(const Iterator& other) const { return next_ == other.next_; }
 
  private:
   friend class ChildList;
 
   explicit Iterator(const ChildList& list)
-      : list_(&list), rest_(list), current_(list.empty() ? nullptr : list.front()) {}
+      : list_(&list),
+        as_begun_(list),
+        next_(as_begun_.ids_.begin()),
+        current_(list.empty() ? nullptr : list.front()) {}
 
+  [[nodiscard]] bool IsAtEnd() const { return next_ == as_begun_.ids_.end(); }
   [[nodiscard]] bool IsStillListed() const {
-    const bool is_in_window = list_->buffer_ == rest_.buffer_ && list_->first_ <= rest_.first_ &&
-                              rest_.first_ < list_->end_;
-    return is_in_window || list_->IsListOfHolderOf(rest_.front());
+    return list_->ids_.IsCopyOf(as_begun_.ids_) || list_->IsListOfHolderOf(as_begun_.RefOf(*next_));
   }
 
   const ChildList* list_ = nullptr;
-  ChildList rest_;  // As it was when the loop began, from the current child on.
+  ChildList as_begun_;
+  Ids::Iterator next_;  // In that.
   Ref<Item> current_;
 };
 
@@ -135,19 +132,15 @@ template <>
 struct TypeCodec<ChildList> {
   static void Write(GenericWriter& w, const ChildList& list) {
     Out(w).Varint(list.size());
-    for (std::size_t i = list.first_; i < list.end_; ++i) w.Write(list.Stored(i));
+    for (const ObjectId id : list.ids_) w.Write(list.RefOf(id));
   }
   static void Read(GenericReader& r, ChildList& list);
   static TypeShape Shape() { return ShapeOf<std::vector<Ref<Item>>>(); }
 
-  // For an entity's own list, of which a copy for an undo may borrow the buffer.
+  // For an entity's own list, which may be lent.
+  static const ListField kField;
   static void WriteOrLend(GenericWriter& w, const ChildList& list) {
-    WriteMode* const mode = Access::State(w).mode;
-    if (mode == nullptr || !mode->borrows) return Write(w, list);
-    mode->loan = list.buffer_;
-    Out(w).Fixed(reinterpret_cast<std::uintptr_t>(list.buffer_.get()));  // To be compared.
-    Out(w).Fixed(list.first_);
-    Out(w).Fixed(list.end_);
+    if (!list.ids_.LendTo(w, kField)) Write(w, list);
   }
   static void ReadOrTakeBack(GenericReader& r, ChildList& list);
 };

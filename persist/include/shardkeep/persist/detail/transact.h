@@ -17,6 +17,8 @@ struct TransactionRules {
   bool is_operation = false;
   bool is_deletion = false;  // Such an operation, which may touch what cannot be saved.
 
+  bool is_timer = false;  // Its actor owns the timer, and is not acting.
+
   // Whatever the body does to a conserved total counts as minted or burned.
   bool may_change_totals = false;
 

@@ -15,6 +15,9 @@ struct Timer {
   std::uint64_t order = 0;                // Of starting, which settles ties.
 };
 
+using TimerList = SharedList<Timer, std::string_view>;
+inline constinit const TimerList kNoTimers;
+
 }  // namespace detail
 
 template <>
@@ -37,17 +40,14 @@ class RareValues {
     if (block_) DropName();
   }
 
-  [[nodiscard]] std::span<const Timer> Timers() const {
-    const std::vector<Timer>* const timers = TimersIfAny();
-    return timers != nullptr ? *timers : std::span<const Timer>();
-  }
-  [[nodiscard]] const std::vector<Timer>* TimersIfAny() const {
+  [[nodiscard]] const TimerList& Timers() const {
     const Rarest* const rarest = FindRarest();
-    return rarest != nullptr ? rarest->timers.operator->() : nullptr;
+    return rarest != nullptr && rarest->timers ? *rarest->timers : kNoTimers;
   }
+  [[nodiscard]] const Timer* TimerNamed(std::string_view name) const;  // Null if there is none.
   void AddTimer(Timer timer);
-  void RemoveTimer(std::ptrdiff_t index);
-  void SetTimers(std::vector<Timer> timers);
+  void RemoveTimer(std::string_view name);
+  void SetTimers(TimerList timers);
 
   // Imported objects are much alike, so those with equal values share one copy.
   [[nodiscard]] const std::string* RunuoType() const {
@@ -75,7 +75,7 @@ class RareValues {
  private:
   // With the allocator's own word, these take 48 and 64 bytes.
   struct Rarest {
-    Boxed<std::vector<Timer>> timers;  // Never an empty list.
+    Boxed<TimerList> timers;  // Never an empty list.
     std::shared_ptr<const std::string> runuo_type;
     std::shared_ptr<const runuo::ItemFields> runuo_fields;
   };
@@ -161,10 +161,22 @@ struct OptionalRareCodec {
   static TypeShape Shape() { return ShapeOf<std::optional<T>>(); }
 };
 
+// The bytes of a std::optional<std::vector<Timer>>.
 template <>
-struct TypeCodec<RareField<RarePart::kTimers>>
-    : OptionalRareCodec<RarePart::kTimers, std::vector<Timer>, &RareValues::TimersIfAny,
-                        &RareValues::SetTimers> {};
+struct TypeCodec<RareField<RarePart::kTimers>> {
+  using Timers = RareField<RarePart::kTimers>;
+  static bool IsSet(const RareValues& values) { return !values.Timers().empty(); }
+  static void Clear(RareValues& values) {
+    if (values.HasRarest()) values.SetTimers({});
+  }
+  static void Write(GenericWriter& w, const Timers& field) {
+    Access::WithCopy(w, [&](GenericWriter& copy) { WriteOrLend(copy, field.Values().Timers()); });
+  }
+  static void WriteOrLend(GenericWriter& w, const TimerList& timers);
+  static void Read(GenericReader& r, Timers& field);
+  static TypeShape Shape() { return ShapeOf<std::optional<std::vector<Timer>>>(); }
+};
+
 template <>
 struct TypeCodec<RareField<RarePart::kRunuoType>>
     : OptionalRareCodec<RarePart::kRunuoType, std::string, &RareValues::RunuoType,

@@ -1,0 +1,239 @@
+#include "record/sketch.h"
+
+#include "base/at_scope_exit.h"
+#include "record/list_tree.h"
+#include "record/patch.h"
+
+namespace shardkeep::detail {
+namespace {
+
+void WriteList(const Loan& loan, GenericWriter& w) {
+  Out(w).Varint(loan.root->count);
+  ForEachLeaf(*loan.root, [&](LeafNumber /*number*/, const ListNode& leaf) {
+    loan.field->write_leaf(w, leaf);
+  });
+}
+
+// Of its elements. A node that is lent never changes, so this is worked out once for each.
+// NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the tree.
+std::size_t SavedSizeOf(const ListNode& node, const ListField& field, GenericWriter& scratch) {
+  std::size_t size = node.saved_size.load(std::memory_order_relaxed);
+  if (size != 0) return size;
+
+  if (node.height == 0) {
+    const std::size_t start = Out(scratch).Size();
+    field.write_leaf(scratch, node);
+    size = Out(scratch).Size() - start;
+    Out(scratch).KeepFirst(start);
+  } else {
+    for (const ListRoot& below : AsBranch(node).below)
+      size += below != nullptr ? SavedSizeOf(*below, field, scratch) : 0;
+  }
+  CheckRecordSize(size);
+  node.saved_size.store(static_cast<std::uint32_t>(size), std::memory_order_relaxed);
+  return size;
+}
+
+const Loan* LoanOf(std::span<const Loan> loans, const ListField* field) {
+  const auto loan = std::ranges::find(loans, field, &Loan::field);
+  return loan == loans.end() ? nullptr : &*loan;
+}
+
+// Writes a sketch out, a part at a time.
+class SketchWriter {
+ public:
+  SketchWriter(const Sketch& sketch, GenericWriter& w)
+      : bytes_(sketch.bytes), loans_(sketch.loans), w_(w) {}
+
+  [[nodiscard]] std::span<const Loan> LoansAhead() const { return loans_; }
+
+  // Stops just after where that loan belongs, and leaves it out. With null, goes to the end.
+  void WriteUpTo(const Loan* stop) {
+    while (!loans_.empty()) {
+      const Loan& loan = loans_.front();
+      loans_ = loans_.subspan(1);
+      WriteBytesUpTo(loan.offset);
+      if (&loan == stop) return;
+      WriteList(loan, w_);
+    }
+    WriteBytesUpTo(bytes_.size());
+  }
+
+ private:
+  void WriteBytesUpTo(std::size_t end) {
+    Out(w_).Raw(bytes_.first(end).subspan(std::exchange(written_, end)));
+  }
+
+  ByteSpan bytes_;
+  std::span<const Loan> loans_;
+  GenericWriter& w_;
+  std::size_t written_ = 0;
+};
+
+// One side of an abridged list.
+struct AbridgedList {
+  void Add(const ListNode* leaf) {
+    if (leaf == nullptr) return;
+    leaves.push_back(leaf);
+    for (std::uint32_t i = 0; i < leaf->count; ++i) positions.push_back(passed++);
+  }
+
+  void Write(const ListField& field, GenericWriter& w) const {
+    Out(w).Varint(positions.size());
+    for (const ListNode* leaf : leaves) field.write_leaf(w, *leaf);
+  }
+
+  std::vector<std::uint32_t>& positions;
+  std::vector<const ListNode*> leaves{};
+  std::uint32_t passed = 0;
+};
+
+}  // namespace
+
+const ListNode& LeafHolding(const ListNode& root, std::size_t& index) {
+  const ListNode* node = &root;
+  while (node->height > 0) {
+    const ListRoot* below = AsBranch(*node).below.data();
+    for (; *below == nullptr || index >= (*below)->count; ++below)
+      index -= *below != nullptr ? (*below)->count : 0;
+    node = below->get();
+  }
+  return *node;
+}
+
+bool Lend(WriteMode& mode, std::size_t offset, const ListField& field, const ListRoot& root) {
+  if (mode.is_trial) return true;
+  if (mode.loans == nullptr || root == nullptr || root->height == 0) return false;
+  mode.loans->push_back({offset, &field, root});
+  return true;
+}
+
+ReturnedList TakeBackLoan(const Lender& lender, const std::byte* position, const ListField& field) {
+  const Loan* const loan = LoanOf(lender.sketch.loans, &field);
+  if (loan == nullptr || lender.sketch.bytes.data() + loan->offset != position) return {};
+  const Loan* const replaced = LoanOf(lender.replaced, &field);
+  return {loan->root, replaced != nullptr ? replaced->root : nullptr};
+}
+
+void AppendSketch(const Entity& entity, OwningWriter& w, std::vector<Loan>& loans) {
+  const std::size_t start = Out(w).Size();
+  const std::size_t first_loan = loans.size();
+  WriteMode mode{.loans = &loans};
+  Access::State<GenericWriter>(w).mode = &mode;
+  const AtScopeExit forget_mode([&] { Access::State<GenericWriter>(w).mode = nullptr; });
+  try {
+    WriteEntity(w, entity);
+  } catch (...) {
+    Out(w).KeepFirst(start);
+    loans.resize(first_loan);
+    throw;
+  }
+  for (Loan& loan : std::span(loans).subspan(first_loan)) loan.offset -= start;
+}
+
+ByteSpan Sketch::AsRecord(OwningWriter& room) const {
+  if (loans.empty()) return bytes;
+  Out(room).Clear();
+  SketchWriter(*this, room).WriteUpTo(nullptr);
+  return Out(room).Bytes();
+}
+
+std::size_t Sketch::RecordSize() const {
+  std::size_t size = bytes.size();
+  for (const Loan& loan : loans) {
+    OwningWriter scratch;
+    Out(scratch).Varint(loan.root->count);
+    size += Out(scratch).Size() + SavedSizeOf(*loan.root, *loan.field, scratch);
+  }
+  return size;
+}
+
+// It leaves to `compare_pair` each list that both have lent.
+template <class ComparePair>
+void SketchComparer::WriteBoth(const Sketch& before, const Sketch& after,
+                               const ComparePair& compare_pair) {
+  Out(before_).Clear();
+  Out(after_).Clear();
+  SketchWriter of_before(before, before_);
+  SketchWriter of_after(after, after_);
+  for (const Loan& was : before.loans) {
+    const Loan* const is = LoanOf(of_after.LoansAhead(), was.field);
+    if (is == nullptr) continue;
+    of_before.WriteUpTo(&was);
+    of_after.WriteUpTo(is);
+    compare_pair(*was.field, *was.root, *is->root);
+  }
+  of_before.WriteUpTo(nullptr);
+  of_after.WriteUpTo(nullptr);
+}
+
+ByteSpan SketchComparer::Patch(const Sketch& before, const Sketch& after) {
+  patch_.Clear();
+  PatchWriter patch(patch_);
+  if (before.loans.empty() && after.loans.empty()) {
+    patch.Compare(before.bytes, after.bytes);
+    return patch_.Bytes();
+  }
+
+  const auto compare_written = [&] {
+    patch.Compare(Out(before_).Bytes(), Out(after_).Bytes());
+    Out(before_).Clear();
+    Out(after_).Clear();
+  };
+  WriteBoth(before, after, [&](const ListField& field, const ListNode& was, const ListNode& is) {
+    Out(before_).Varint(was.count);
+    Out(after_).Varint(is.count);
+    compare_written();
+    CompareLists(
+        &was, &is,
+        [&](const ListNode& shared) {
+          compare_written();
+          patch.Keep(SavedSizeOf(shared, field, before_));
+        },
+        [&](LeafNumber /*number*/, const ListNode* old_leaf, const ListNode* new_leaf) {
+          if (old_leaf != nullptr) field.write_leaf(before_, *old_leaf);
+          if (new_leaf != nullptr) field.write_leaf(after_, *new_leaf);
+        });
+    compare_written();
+  });
+  compare_written();
+  return patch_.Bytes();
+}
+
+SketchComparer::Abridged SketchComparer::Abridge(const Sketch& before, const Sketch& after) {
+  lists_.clear();
+  if (before.loans.empty() && after.loans.empty()) return {before.bytes, after.bytes, {}};
+
+  WriteBoth(before, after, [&](const ListField& field, const ListNode& was, const ListNode& is) {
+    Positions& positions = lists_.emplace_back(Positions{&field});
+    AbridgedList old_list{positions.before};
+    AbridgedList new_list{positions.after};
+    bool has_differed = false;
+    const ListNode* between = nullptr;  // What stands for the stretch since the last that differed.
+    std::uint32_t shared_count = 0;
+    CompareLists(
+        &was, &is,
+        [&](const ListNode& shared) {
+          std::size_t first = 0;
+          if (has_differed && between == nullptr) between = &LeafHolding(shared, first);
+          shared_count += shared.count;
+        },
+        [&](LeafNumber /*number*/, const ListNode* old_leaf, const ListNode* new_leaf) {
+          const std::uint32_t left_out = shared_count - (between != nullptr ? between->count : 0);
+          for (AbridgedList* list : {&old_list, &new_list}) {
+            list->Add(between);
+            list->passed += left_out;
+          }
+          old_list.Add(old_leaf);
+          new_list.Add(new_leaf);
+          has_differed = true;
+          between = nullptr;
+          shared_count = 0;
+        });
+    old_list.Write(field, before_);
+    new_list.Write(field, after_);
+  });
+  return {Out(before_).Bytes(), Out(after_).Bytes(), lists_};
+}
+
+}  // namespace shardkeep::detail
