@@ -277,6 +277,20 @@ TEST_CASE("one key of a large map goes back alone, but a list only if it is as i
   REQUIRE(world.Close().Saved());
 }
 
+TEST_CASE("a move across a large container, and its revert, each go back to the very order") {
+  Bazaar bazaar(320);
+  World& world = *bazaar.world;
+  const Ref<Item> bank = bazaar.banks[0];
+  const std::vector<Ref<Item>> at_first = bank->Children();
+  bazaar.Act("move", [&] { static_cast<void>(world.PutIn(at_first[31], bank)); });
+  const std::vector<Ref<Item>> moved = bank->Children();
+  Revert(world, bazaar.disk, {.action = "move"});
+  CHECK((bank->Children() == at_first));
+  Revert(world, bazaar.disk, {.action = "revert"});
+  CHECK((bank->Children() == moved));
+  REQUIRE(world.Close().Saved());
+}
+
 TEST_CASE("random changes to large collections are reverted exactly, together or one at a time") {
   for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(4, 100)); ++seed) {
     CAPTURE(seed);

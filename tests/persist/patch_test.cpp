@@ -18,7 +18,8 @@ std::string PatchFor(const std::string& before, const std::string& after) {
 std::string Patched(const std::string& before, const std::string& patch) {
   detail::PatchedRecord record;
   record.Assign(detail::AsBytes(before));
-  record.Apply(detail::AsBytes(patch));
+  const std::string with_slack = patch + "whatever";
+  record.Apply(detail::AsBytes(with_slack).first(patch.size()), before.size() % 2 * 8);
   return std::string(detail::AsText(record.Bytes()));
 }
 

@@ -50,8 +50,9 @@ void MeasureEmptying(Results& results) {
   results.Add("delete_contents", samples[2]);
 }
 
-// From the first timer until all of it is on disk, with its entries. They fall due in no order.
-double TimeDecay(const std::string& directory, bool is_in_bag) {
+// From the first timer until all of it is on disk, with its entries. They fall due at random within
+// that many milliseconds.
+double TimeDecay(const std::string& directory, bool is_in_bag, unsigned spread) {
   std::filesystem::remove_all(directory);
   World world;
   world.Open({.directory = directory});
@@ -59,7 +60,7 @@ double TimeDecay(const std::string& directory, bool is_in_bag) {
   std::mt19937 random(1);
   for (int i = 0; i < kItemsInContainer; ++i) {
     const Editor<Rotting> item = world.Create<Rotting>();
-    item->StartTimer("decay", std::chrono::milliseconds(random() % 1000));
+    item->StartTimer("decay", std::chrono::milliseconds(random() % spread));
     world.MoveTo(item, 0, {i % 1000, i / 1000, 0});
     if (is_in_bag) static_cast<void>(world.PutIn(item, bag));
   }
@@ -78,12 +79,15 @@ double TimeDecay(const std::string& directory, bool is_in_bag) {
 }
 
 void MeasureDecay(const std::string& work, Results& results) {
-  const std::vector<Samples> samples =
-      Alternate(kSamples, {[&] { return TimeDecay(work + "/decay", false); },
-                           [&] { return TimeDecay(work + "/decay", true); }});
-  const double on_ground = results.Add("decay_on_ground", samples[0]);
-  results.ratios.emplace_back("decay_in_bag_over_ground",
-                              results.Add("decay_in_bag", samples[1]) / on_ground);
+  for (const unsigned spread : {1U, 1000U}) {
+    const std::string name = spread == 1 ? "decay" : "shuffled_decay";
+    const std::vector<Samples> samples =
+        Alternate(kSamples, {[&] { return TimeDecay(work + "/decay", false, spread); },
+                             [&] { return TimeDecay(work + "/decay", true, spread); }});
+    const double on_ground = results.Add(name + "_on_ground", samples[0]);
+    results.ratios.emplace_back(name + "_in_bag_over_ground",
+                                results.Add(name + "_in_bag", samples[1]) / on_ground);
+  }
 }
 
 void MeasureForEach(Results& results) {

@@ -7,8 +7,8 @@
 namespace shardkeep::bench {
 namespace {
 
-// Saves 1% of the world at a time, until the journal is twice as large as the base. That is where
-// compaction begins by default.
+// Saves 1% of the world at a time, until the journal is twice as large as the base. That is the
+// most that a start meets by default.
 void Age(const std::string& directory, std::uint64_t base_bytes) {
   InChild([&] {
     Shard shard;

@@ -29,6 +29,7 @@ std::string Target(const std::string& ratio) {
       {"cereal_over_load", ">= 2.5"},
       {"many_over_few_move_cpu", "<= 2"},
       {"decay_in_bag_over_ground", "<= 2"},
+      {"shuffled_decay_in_bag_over_ground", "<= 2"},
       {"worst_commit_over_full_save", "<= 0.1"},
       {"worst_load_over_base", "<= 3"},
       {"edit_over_read", "<= 1.2"},

@@ -4,6 +4,7 @@
 
 #include "base/wrapping.h"
 #include "ledger/excerpt.h"
+#include "record/list_tree.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -25,19 +26,46 @@ std::span<const T> ShareOf(const LedgerPage& page, std::size_t index, const std:
   return std::span(list).subspan(begin, page.transactions[index].*end - begin);
 }
 
+// `change` was found between two abridged lists, and is made true of the whole ones. If it has a
+// child leave that stands for a whole stretch, then it is the others that have crossed that
+// stretch.
+void Unabridge(const SketchComparer::Positions& list, Codec codec, const Layout::Cell& cell,
+               const CellValue& before, const CellValue& after, ChildrenChange& change) {
+  const auto is_stretch = [&](const ChildrenChange::Leaver& leaver) {
+    return std::ranges::binary_search(list.stretches, leaver.position);
+  };
+  if (std::ranges::any_of(change.left, is_stretch)) {
+    std::set<ObjectId> stayed;
+    change.left.clear();
+    for (const ObjectId id : codec.LinksIn(cell, before)) {
+      const ChildrenChange::Leaver child{
+          static_cast<std::uint32_t>(change.left.size() + stayed.size()), id};
+      if (is_stretch(child)) {
+        stayed.insert(id);
+      } else {
+        change.left.push_back(child);
+      }
+    }
+    change.came = codec.LinksIn(cell, after);
+    std::erase_if(change.came, [&](ObjectId id) { return stayed.contains(id); });
+  }
+  for (ChildrenChange::Leaver& leaver : change.left) leaver.position = list.before[leaver.position];
+}
+
 // For a change of the kind kChanged, between records that have those lists abridged.
-void KeepOnlyWhatDiffers(Codec codec, std::span<const SketchComparer::Positions> abridged,
+void KeepOnlyWhatDiffers(Codec codec, const Cells& before, const Cells& after,
+                         std::span<const SketchComparer::Positions> abridged,
                          ObjectChange& change) {
   const Layout& layout = codec.LayoutAt(change.layout);
   const auto positions_of = [&](std::uint32_t cell) {
     return std::ranges::find_if(abridged, [&](const SketchComparer::Positions& list) {
-      return layout.cells[cell].Is({list.field->layer, list.field->name});
+      return layout.cells[cell].Is(list.field->saved);
     });
   };
   if (change.children) {
-    const auto list = positions_of(change.children->cell);
-    for (ChildrenChange::Leaver& leaver : change.children->left)
-      leaver.position = list != abridged.end() ? list->before[leaver.position] : leaver.position;
+    const std::uint32_t cell = change.children->cell;
+    if (const auto list = positions_of(cell); list != abridged.end())
+      Unabridge(*list, codec, layout.cells[cell], before[cell], after[cell], *change.children);
   }
   for (CellChange& cell : change.cells) {
     const auto list = positions_of(cell.cell);
@@ -214,7 +242,8 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, const Sketch&
   const Cells none;
   CompareCells(codec_, before.empty() ? none : before_.cells, after.empty() ? none : after_.cells,
                KnownIn(change.layout).children, change);
-  if (kind == ObjectChange::Kind::kChanged) KeepOnlyWhatDiffers(codec_, abridged_lists, change);
+  if (kind == ObjectChange::Kind::kChanged)
+    KeepOnlyWhatDiffers(codec_, before_.cells, after_.cells, abridged_lists, change);
   entry_memory_ += MemoryOf(change);
   if (entry_memory_ > kMostMemory) {
     entry_.is_partial = true;

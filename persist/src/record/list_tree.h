@@ -13,6 +13,8 @@
 #include <array>
 #include <unordered_map>
 
+#include "record/layout.h"
+
 namespace shardkeep::detail {
 
 inline constexpr std::size_t kLeafElements = 32;
@@ -33,6 +35,23 @@ struct ListBranch : ListNode {
   // Only in a root, once a search has needed it. It passes from each version to the next, and only
   // the game thread looks at it.
   mutable std::unique_ptr<ListIndex> index;
+};
+
+// Some of a leaf's elements. With none, the leaf may be null.
+struct LeafRun {
+  static LeafRun Of(const ListNode* leaf) { return {leaf, 0, leaf != nullptr ? leaf->count : 0}; }
+
+  const ListNode* leaf = nullptr;
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+};
+
+// A saved field that is such a list, with what it takes to handle its elements. Those must write no
+// bits and no sub-objects.
+struct ListField {
+  SavedField saved;
+  void (*write)(GenericWriter&, LeafRun);
+  void (*drop_common_ends)(LeafRun&, LeafRun&);
 };
 
 inline const ListBranch& AsBranch(const ListNode& node) {

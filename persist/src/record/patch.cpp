@@ -69,6 +69,18 @@ struct SpliceRead {
   return {kept, removed, in.Raw(inserted)};
 }
 
+// For fewer bytes than a word, where a whole word can be loaded from both. Their number is all but
+// random, so a branch on it would be most of the time that a start spends on patches.
+void OverwriteFew(std::byte* place, ByteSpan few) {
+  std::uint64_t old_word = 0;
+  std::uint64_t new_word = 0;
+  std::memcpy(&old_word, place, sizeof old_word);
+  std::memcpy(&new_word, few.data(), sizeof new_word);
+  const std::uint64_t kept = ~std::uint64_t{0} << 8 * few.size();
+  const std::uint64_t word = (old_word & kept) | (new_word & ~kept);
+  std::memcpy(place, &word, sizeof word);
+}
+
 }  // namespace
 
 void PatchWriter::Compare(ByteSpan before, ByteSpan after) {
@@ -129,10 +141,15 @@ void PatchedRecord::Apply(ByteSpan patch, std::size_t slack) {
     rebuilt_.insert(rebuilt_.end(), bytes.begin(), bytes.end());
   };
   while (in.Remaining() > 0) {
-    const SpliceRead splice = ReadSplice(in, bytes_.size() - at);
+    const SpliceRead splice = ReadSplice(in, Bytes().size() - at);
     at += splice.kept;
     if (splice.removed == splice.inserted.size()) [[likely]] {
-      for (const std::byte byte : splice.inserted) bytes_[at++] = byte;
+      if (splice.removed < kWord && slack >= kWord) [[likely]] {
+        OverwriteFew(&bytes_[at], splice.inserted);
+      } else {
+        std::ranges::copy(splice.inserted, &bytes_[at]);
+      }
+      at += splice.removed;
       continue;
     }
     if (!std::exchange(is_rebuilding, true)) rebuilt_.clear();
@@ -144,6 +161,7 @@ void PatchedRecord::Apply(ByteSpan patch, std::size_t slack) {
 
   append(Bytes().subspan(copied_to));
   if (rebuilt_.size() > kMaxRecordBytes) ThrowMalformed("a patch that makes a record too large");
+  rebuilt_.resize(rebuilt_.size() + kWord);
   bytes_.swap(rebuilt_);
 }
 

@@ -32,15 +32,21 @@ class PatchWriter {
 // A record that patches are applied to.
 class PatchedRecord {
  public:
-  void Assign(ByteSpan record) { bytes_.assign(record.begin(), record.end()); }
+  void Assign(ByteSpan record) {
+    bytes_.assign(record.begin(), record.end());
+    bytes_.resize(record.size() + kWord);
+  }
 
-  // Throws DamageError unless it fits. One that moves no bytes costs only its own size.
+  // Throws DamageError unless it fits. One that moves no bytes costs only its own size. `slack` is
+  // as for a Decoder.
   void Apply(ByteSpan patch, std::size_t slack = 0);
 
-  [[nodiscard]] ByteSpan Bytes() const { return bytes_; }
+  [[nodiscard]] ByteSpan Bytes() const { return ByteSpan(bytes_).first(bytes_.size() - kWord); }
 
  private:
-  std::vector<std::byte> bytes_;
+  static constexpr std::size_t kWord = sizeof(std::uint64_t);
+
+  std::vector<std::byte> bytes_ = std::vector<std::byte>(kWord);  // With a word to spare.
   std::vector<std::byte> rebuilt_;
 };
 

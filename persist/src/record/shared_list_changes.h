@@ -9,9 +9,38 @@
 
 namespace shardkeep::detail {
 
-// For each type of element: `static Key Of(const T&)`, and `static std::size_t Hash(Key)`.
+// For each type of element, these static functions:
+//
+//   Key KeyOf(const T&);
+//   std::size_t Hash(Key);
+//   void Write(GenericWriter&, const T&);
 template <class T>
-struct ListKey;
+struct ListElement;
+
+template <class T>
+constexpr ListField FieldOfList(SavedField saved) {
+  static_assert(std::equality_comparable<T>);
+  const auto write = [](GenericWriter& w, LeafRun run) {
+    for (std::uint32_t i = run.first; i < run.first + run.count; ++i)
+      ListElement<T>::Write(w, static_cast<const ListLeaf<T>*>(run.leaf)->elements[i]);
+  };
+  const auto drop_common_ends = [](LeafRun& one, LeafRun& other) {
+    const auto at = [](const LeafRun& run, std::uint32_t index) -> const T& {
+      return static_cast<const ListLeaf<T>*>(run.leaf)->elements[run.first + index];
+    };
+    for (; one.count > 0 && other.count > 0 && at(one, 0) == at(other, 0);
+         --one.count, --other.count) {
+      ++one.first;
+      ++other.first;
+    }
+    while (one.count > 0 && other.count > 0 &&
+           at(one, one.count - 1) == at(other, other.count - 1)) {
+      --one.count;
+      --other.count;
+    }
+  };
+  return {saved, write, drop_common_ends};
+}
 
 template <class T, class Key>
 class ListEditor {
@@ -43,7 +72,7 @@ class ListEditor {
       }
       index = IndexOf(root);
     }
-    for (auto [next, end] = index->equal_range(ListKey<T>::Hash(key)); next != end && !found;
+    for (auto [next, end] = index->equal_range(ListElement<T>::Hash(key)); next != end && !found;
          ++next)
       found = FindIn(LeafNumbered(root, next->second), next->second, key);
     return found;
@@ -107,7 +136,9 @@ class ListEditor {
  private:
   enum class End : bool { kFront, kBack };
 
-  static std::size_t HashOf(const T& element) { return ListKey<T>::Hash(ListKey<T>::Of(element)); }
+  static std::size_t HashOf(const T& element) {
+    return ListElement<T>::Hash(ListElement<T>::KeyOf(element));
+  }
 
   static std::span<const T> ElementsOf(const ListNode* leaf) {
     if (leaf == nullptr) return {};
@@ -159,7 +190,8 @@ class ListEditor {
   static std::optional<Place> FindIn(const ListNode& leaf, LeafNumber number, Key key) {
     const std::span<const T> elements = ElementsOf(&leaf);
     for (std::size_t offset = 0; offset < elements.size(); ++offset) {
-      if (ListKey<T>::Of(elements[offset]) == key) return Place{number, offset, &elements[offset]};
+      if (ListElement<T>::KeyOf(elements[offset]) == key)
+        return Place{number, offset, &elements[offset]};
     }
     return std::nullopt;
   }

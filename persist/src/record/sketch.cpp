@@ -10,7 +10,7 @@ namespace {
 void WriteList(const Loan& loan, GenericWriter& w) {
   Out(w).Varint(loan.root->count);
   ForEachLeaf(*loan.root, [&](LeafNumber /*number*/, const ListNode& leaf) {
-    loan.field->write_leaf(w, leaf);
+    loan.field->write(w, LeafRun::Of(&leaf));
   });
 }
 
@@ -22,7 +22,7 @@ std::size_t SavedSizeOf(const ListNode& node, const ListField& field, GenericWri
 
   if (node.height == 0) {
     const std::size_t start = Out(scratch).Size();
-    field.write_leaf(scratch, node);
+    field.write(scratch, LeafRun::Of(&node));
     size = Out(scratch).Size() - start;
     Out(scratch).KeepFirst(start);
   } else {
@@ -70,22 +70,74 @@ class SketchWriter {
   std::size_t written_ = 0;
 };
 
-// One side of an abridged list.
-struct AbridgedList {
-  void Add(const ListNode* leaf) {
-    if (leaf == nullptr) return;
-    leaves.push_back(leaf);
-    for (std::uint32_t i = 0; i < leaf->count; ++i) positions.push_back(passed++);
+// Goes through two versions of a list, and keeps what SketchComparer::Abridged has of them.
+class Abridger {
+ public:
+  explicit Abridger(SketchComparer::Positions& positions)
+      : field_(*positions.field),
+        before_{positions.before},
+        after_{positions.after},
+        stretches_(positions.stretches) {}
+
+  // For `count` elements that both have, from that place in that node on.
+  void Same(const ListNode& node, std::size_t first, std::uint32_t count) {
+    if (has_differed_ && same_count_ == 0 && count > 0) {
+      const ListNode& leaf = LeafHolding(node, first);
+      first_same_ = {&leaf, static_cast<std::uint32_t>(first), 1};
+    }
+    same_count_ += count;
   }
 
-  void Write(const ListField& field, GenericWriter& w) const {
-    Out(w).Varint(positions.size());
-    for (const ListNode* leaf : leaves) field.write_leaf(w, *leaf);
+  void Differ(const ListNode* old_leaf, const ListNode* new_leaf) {
+    LeafRun left = LeafRun::Of(old_leaf);
+    LeafRun came = LeafRun::Of(new_leaf);
+    field_.drop_common_ends(left, came);
+    if (old_leaf != nullptr) Same(*old_leaf, 0, left.first);
+    if (left.count == 0 && came.count == 0) return;
+
+    if (first_same_.count > 0)
+      stretches_.push_back(static_cast<std::uint32_t>(before_.positions.size()));
+    for (Side* side : {&before_, &after_}) {
+      side->Add(first_same_);
+      side->passed += same_count_ - first_same_.count;
+    }
+    before_.Add(left);
+    after_.Add(came);
+    has_differed_ = true;
+    first_same_ = {};
+    same_count_ = 0;
+    const std::uint32_t end = left.first + left.count;
+    if (old_leaf != nullptr) Same(*old_leaf, end, old_leaf->count - end);
   }
 
-  std::vector<std::uint32_t>& positions;
-  std::vector<const ListNode*> leaves{};
-  std::uint32_t passed = 0;
+  void Write(GenericWriter& before, GenericWriter& after) const {
+    before_.Write(field_, before);
+    after_.Write(field_, after);
+  }
+
+ private:
+  struct Side {
+    void Add(LeafRun run) {
+      if (run.count > 0) runs.push_back(run);
+      for (std::uint32_t i = 0; i < run.count; ++i) positions.push_back(passed++);
+    }
+    void Write(const ListField& field, GenericWriter& w) const {
+      Out(w).Varint(positions.size());
+      for (const LeafRun& run : runs) field.write(w, run);
+    }
+
+    std::vector<std::uint32_t>& positions;
+    std::vector<LeafRun> runs{};
+    std::uint32_t passed = 0;
+  };
+
+  const ListField& field_;
+  Side before_;
+  Side after_;
+  std::vector<std::uint32_t>& stretches_;
+  bool has_differed_ = false;
+  LeafRun first_same_;  // Of the stretch since the last that differed.
+  std::uint32_t same_count_ = 0;
 };
 
 }  // namespace
@@ -191,8 +243,8 @@ ByteSpan SketchComparer::Patch(const Sketch& before, const Sketch& after) {
           patch.Keep(SavedSizeOf(shared, field, before_));
         },
         [&](LeafNumber /*number*/, const ListNode* old_leaf, const ListNode* new_leaf) {
-          if (old_leaf != nullptr) field.write_leaf(before_, *old_leaf);
-          if (new_leaf != nullptr) field.write_leaf(after_, *new_leaf);
+          field.write(before_, LeafRun::Of(old_leaf));
+          field.write(after_, LeafRun::Of(new_leaf));
         });
     compare_written();
   });
@@ -205,33 +257,13 @@ SketchComparer::Abridged SketchComparer::Abridge(const Sketch& before, const Ske
   if (before.loans.empty() && after.loans.empty()) return {before.bytes, after.bytes, {}};
 
   WriteBoth(before, after, [&](const ListField& field, const ListNode& was, const ListNode& is) {
-    Positions& positions = lists_.emplace_back(Positions{&field});
-    AbridgedList old_list{positions.before};
-    AbridgedList new_list{positions.after};
-    bool has_differed = false;
-    const ListNode* between = nullptr;  // What stands for the stretch since the last that differed.
-    std::uint32_t shared_count = 0;
+    Abridger abridger(lists_.emplace_back(Positions{&field}));
     CompareLists(
-        &was, &is,
-        [&](const ListNode& shared) {
-          std::size_t first = 0;
-          if (has_differed && between == nullptr) between = &LeafHolding(shared, first);
-          shared_count += shared.count;
-        },
+        &was, &is, [&](const ListNode& shared) { abridger.Same(shared, 0, shared.count); },
         [&](LeafNumber /*number*/, const ListNode* old_leaf, const ListNode* new_leaf) {
-          const std::uint32_t left_out = shared_count - (between != nullptr ? between->count : 0);
-          for (AbridgedList* list : {&old_list, &new_list}) {
-            list->Add(between);
-            list->passed += left_out;
-          }
-          old_list.Add(old_leaf);
-          new_list.Add(new_leaf);
-          has_differed = true;
-          between = nullptr;
-          shared_count = 0;
+          abridger.Differ(old_leaf, new_leaf);
         });
-    old_list.Write(field, before_);
-    new_list.Write(field, after_);
+    abridger.Write(before_, after_);
   });
   return {Out(before_).Bytes(), Out(after_).Bytes(), lists_};
 }

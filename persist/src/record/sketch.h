@@ -74,10 +74,11 @@ class SketchComparer {
     const ListField* field;
     std::vector<std::uint32_t> before{};
     std::vector<std::uint32_t> after{};
+    std::vector<std::uint32_t> stretches{};  // Which of `before`, by index, stand for a stretch.
   };
 
-  // Two records, whose long lists have only the leaves that differ, and the first leaf of each
-  // stretch between those. Without that, a move across a stretch might look like none.
+  // Two records, whose long lists have only the elements that differ, and the first of each stretch
+  // between those. Without that, a move across a stretch might look like none.
   struct Abridged {
     ByteSpan before;
     ByteSpan after;

@@ -1,5 +1,6 @@
 #include "store/group_changes.h"
 
+#include <shardkeep/persist/detail/compiler.h>
 #include <shardkeep/persist/error.h>
 
 #include "base/concat.h"
@@ -56,8 +57,13 @@ std::span<const Record> GroupChanges::Outcome(std::span<const Record> older, Ser
 void GroupChanges::AddPatched(const Record& start, std::uint32_t oldest_patch) {
   patched_.Assign(start.bytes);
   try {
-    for (std::uint32_t number = oldest_patch; number != 0; number = patches_[number - 1].next)
-      patched_.Apply({patches_[number - 1].bytes, patches_[number - 1].size}, kRecordSlack);
+    for (std::uint32_t number = oldest_patch; number != 0; number = patches_[number - 1].next) {
+      const Patch& patch = patches_[number - 1];
+      // One object's patches lie far apart, but each is just before one of the next object's.
+      PrefetchLine(&patches_[std::min(std::size_t{number} + 4, patches_.size() - 1)]);
+      PrefetchLine(patch.bytes + kRecordSlack);
+      patched_.Apply({patch.bytes, patch.size}, kRecordSlack);
+    }
   } catch (const DamageError& error) {
     throw DamageError(Concat("a journal's change to ", start.id, " holds ", error.what()));
   }

@@ -21,6 +21,18 @@ Cell LinksCell(const std::vector<ObjectId>& links) {
   return {"[" + detail::Join(links, ", ") + "]", "[" + detail::Join(serials, ",") + "]"};
 }
 
+// Part of a field has a name of its own, so that no script takes it for the whole: "lots[...]". A
+// list has no keys to say which part, so it is "scores[7, 12]".
+std::string FieldNameIn(const detail::Layout::Cell& cell, const detail::CellChange& changed) {
+  constexpr std::size_t kMostPositions = 20;
+  if (!changed.excerpt) return cell.key;
+  const auto& [left, came, checksum] = *changed.excerpt;
+  std::vector<std::uint32_t> positions;
+  std::ranges::set_union(left, came, std::back_inserter(positions));
+  const bool lists_them = checksum != 0 && positions.size() <= kMostPositions;
+  return Concat(cell.key, "[", lists_them ? detail::Join(positions, ", ") : "...", "]");
+}
+
 }  // namespace
 
 SavedLedger::SavedLedger(const Options& options, Context& context)
@@ -70,24 +82,6 @@ Cell SavedLedger::CellOf(const detail::Layout::Cell& cell, const detail::CellVal
   return CellOfValue(codec.Decode(cell, value), false);
 }
 
-// For an excerpt: "lots (in part)". A list has no keys to say which, so it is "scores[7, 12]".
-static Cell FieldNameOf(const detail::Layout::Cell& cell, const detail::CellChange& changed) {
-  constexpr std::size_t kMostPositions = 20;
-  Cell name = Cell::Text(cell.key);
-  if (!changed.excerpt) return name;
-
-  std::set<std::uint32_t> positions(changed.excerpt->left.begin(), changed.excerpt->left.end());
-  positions.insert(changed.excerpt->came.begin(), changed.excerpt->came.end());
-  if (changed.excerpt->checksum == 0 || positions.size() > kMostPositions) {
-    name.text += " (in part)";
-    return name;
-  }
-  std::vector<std::string> numbers;
-  for (const std::uint32_t position : positions) numbers.push_back(detail::Concat(position));
-  name.text += detail::Concat("[", detail::Join(numbers, ", "), "]");
-  return name;
-}
-
 Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
   using Kind = detail::ObjectChange::Kind;
   const detail::Layout& cells = codec.LayoutAt(change.layout);
@@ -96,7 +90,7 @@ Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
     const detail::Layout::Cell& cell = cells.At(changed.cell);
     if (cell.field == nullptr) continue;
     fields.rows.push_back(
-        {FieldNameOf(cell, changed),
+        {Cell::Text(FieldNameIn(cell, changed)),
          change.kind == Kind::kAdded ? Cell::Null("(none)") : CellOf(cell, changed.before),
          change.kind == Kind::kRemoved ? Cell::Null("(none)") : CellOf(cell, changed.after)});
   }

@@ -10,9 +10,10 @@
 namespace shardkeep {
 
 template <>
-struct detail::ListKey<ObjectId> {
-  static ObjectId Of(ObjectId id) { return id; }
+struct detail::ListElement<ObjectId> {
+  static ObjectId KeyOf(ObjectId id) { return id; }
   static std::size_t Hash(ObjectId id) { return ToNumber(id.serial); }
+  static void Write(GenericWriter& w, ObjectId id) { Out(w).Id(id); }
 };
 
 bool ChildList::operator==(const std::vector<Ref<Item>>& items) const {
@@ -45,10 +46,7 @@ const ChildList& NoChildren() {
   return kNone;
 }
 
-constinit const ListField TypeCodec<ChildList>::kField{
-    saved::kChildren.layer, saved::kChildren.name, [](GenericWriter& w, const ListNode& leaf) {
-      for (const ObjectId id : static_cast<const ListLeaf<ObjectId>&>(leaf).elements) Out(w).Id(id);
-    }};
+constinit const ListField TypeCodec<ChildList>::kField = FieldOfList<ObjectId>(saved::kChildren);
 
 void TypeCodec<ChildList>::ReadOrTakeBack(GenericReader& r, ChildList& list) {
   list.table_ = Access::State(r).table;

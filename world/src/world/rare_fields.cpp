@@ -8,17 +8,15 @@
 namespace shardkeep::detail {
 
 template <>
-struct ListKey<Timer> {
-  static std::string_view Of(const Timer& timer) { return timer.name; }
+struct ListElement<Timer> {
+  static std::string_view KeyOf(const Timer& timer) { return timer.name; }
   static std::size_t Hash(std::string_view name) { return std::hash<std::string_view>()(name); }
+  static void Write(GenericWriter& w, const Timer& timer) { w.Write(timer); }
 };
 
 namespace {
 
-constexpr ListField kTimersField{
-    saved::kTimers.layer, saved::kTimers.name, [](GenericWriter& w, const ListNode& leaf) {
-      for (const Timer& timer : static_cast<const ListLeaf<Timer>&>(leaf).elements) w.Write(timer);
-    }};
+constexpr ListField kTimersField = FieldOfList<Timer>(saved::kTimers);
 
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;  // NOLINT(readability-identifier-naming)

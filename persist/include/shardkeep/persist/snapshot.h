@@ -101,7 +101,7 @@ struct Retention {
   std::uint64_t disk_budget = 0;  // In bytes; 0 for none. The oldest restore points go first.
 
   // Compaction keeps the journal that a start must replay under this multiple of its base.
-  double journal_multiple = 4;
+  double journal_multiple = 2;
 
   // How many of the latest `before-upgrade-N` slots stay. The disk budget can drop these too.
   std::uint32_t upgrades = 3;

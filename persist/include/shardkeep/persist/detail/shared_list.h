@@ -36,12 +36,7 @@ struct ListLeaf : ListNode {
 // The leaf that has that element. `index` becomes its place there.
 const ListNode& LeafHolding(const ListNode& root, std::size_t& index);
 
-// A saved field that is such a list. Its elements must write no bits and no sub-objects.
-struct ListField {
-  std::string_view layer;
-  std::string_view name;
-  void (*write_leaf)(GenericWriter&, const ListNode&);
-};
+struct ListField;
 
 // Leaves a long list out of a record, if the writer takes loans: see WriteMode. Returns whether it
 // did.

@@ -13,6 +13,8 @@ struct Timer {
   std::string name;
   std::variant<WorldTime, WallTime> due;  // Absolute, so that a waiting timer never changes.
   std::uint64_t order = 0;                // Of starting, which settles ties.
+
+  friend bool operator==(const Timer&, const Timer&) = default;
 };
 
 using TimerList = SharedList<Timer, std::string_view>;
