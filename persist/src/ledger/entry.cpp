@@ -31,6 +31,11 @@ ChildrenChange CompareChildren(std::size_t cell, const std::vector<ObjectId>& be
 void CompareCells(Codec codec, const Cells& before, const Cells& after,
                   std::optional<std::size_t> children, ObjectChange& change) {
   const CellValue absent;
+  if (change.kind != ObjectChange::Kind::kChanged) {
+    const auto present =
+        std::ranges::count(before.empty() ? after : before, true, &CellValue::is_present);
+    change.cells.reserve(static_cast<std::size_t>(present));
+  }
   for (std::size_t cell = 0; cell < std::max(before.size(), after.size()); ++cell) {
     const CellValue& was = before.empty() ? absent : before[cell];
     const CellValue& is = after.empty() ? absent : after[cell];

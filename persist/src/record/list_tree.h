@@ -28,9 +28,11 @@ using ListIndex = std::unordered_multimap<std::size_t, LeafNumber>;
 
 struct ListBranch : ListNode {
   ListBranch() = default;
-  ListBranch(const ListBranch& other) : ListNode(other), below(other.below) {}
+  ListBranch(const ListBranch& other) : ListNode(other), below(other.below), counts(other.counts) {}
 
   std::array<ListRoot, kBranches> below;
+  std::array<std::uint32_t, kBranches>
+      counts{};  // Theirs, which it would cost a cache miss each to ask.
 
   // Only in a root, once a search has needed it. It passes from each version to the next, and only
   // the game thread looks at it.
@@ -63,13 +65,13 @@ inline std::size_t BranchTo(LeafNumber leaf, unsigned height) {
   return leaf >> kBranchBits * (height - 1) & (kBranches - 1);
 }
 
-// Goes through two versions of a list in order. It calls `same(node)` for what they share, and
-// `differ(number, leaf, leaf)` for each other leaf. Either list, and either leaf, may be null.
+// Goes through two versions of a list in order. It calls `same(node, count)` for what they share,
+// and `differ(number, leaf, leaf)` for each other leaf. Either list, and either leaf, may be null.
 template <class Same, class Differ>
 void CompareLists(const ListNode* one, const ListNode* other, const Same& same,
                   const Differ& differ, LeafNumber path = 0) {
   if (one == other) {
-    if (one != nullptr) same(*one);
+    if (one != nullptr) same(*one, one->count);
     return;
   }
   const unsigned height =
@@ -81,15 +83,23 @@ void CompareLists(const ListNode* one, const ListNode* other, const Same& same,
     if (node != nullptr && node->height == height) return AsBranch(*node).below[branch].get();
     return branch == 0 ? node : nullptr;
   };
-  for (std::size_t branch = 0; branch < kBranches; ++branch)
-    CompareLists(below(one, branch), below(other, branch), same, differ, path * kBranches + branch);
+  const ListNode* const highest = one != nullptr && one->height == height ? one : other;
+  for (std::size_t branch = 0; branch < kBranches; ++branch) {
+    const ListNode* const of_one = below(one, branch);
+    const ListNode* const of_other = below(other, branch);
+    if (of_one != of_other) {
+      CompareLists(of_one, of_other, same, differ, path * kBranches + branch);
+    } else if (of_one != nullptr) {
+      same(*of_one, AsBranch(*highest).counts[branch]);
+    }
+  }
 }
 
 // Calls `visit(number, leaf)` in order.
 template <class Visit>
 void ForEachLeaf(const ListNode& root, const Visit& visit) {
   CompareLists(
-      &root, nullptr, [](const ListNode& /*shared*/) {},
+      &root, nullptr, [](const ListNode& /*shared*/, std::uint32_t /*count*/) {},
       [&](LeafNumber number, const ListNode* leaf, const ListNode* /*none*/) {
         visit(number, *leaf);
       });

@@ -125,7 +125,7 @@ class ListEditor {
     if (IndexIn(from) == nullptr || from.get() == &to) return;
     std::unique_ptr<ListIndex> index = std::move(AsBranch(*from).index);
     CompareLists(
-        from.get(), &to, [](const ListNode& /*shared*/) {},
+        from.get(), &to, [](const ListNode& /*shared*/, std::uint32_t /*count*/) {},
         [&](LeafNumber number, const ListNode* was, const ListNode* is) {
           for (const T& element : ElementsOf(was)) Forget(*index, element, number);
           for (const T& element : ElementsOf(is)) index->emplace(HashOf(element), number);
@@ -155,8 +155,11 @@ class ListEditor {
   static ListRoot BranchOf(std::span<const ListRoot> below) {
     const auto branch = std::make_shared<ListBranch>();
     branch->height = static_cast<std::uint8_t>(below.front()->height + 1);
-    std::ranges::copy(below, branch->below.begin());
-    for (const ListRoot& node : below) branch->count += node->count;
+    for (std::size_t i = 0; i < below.size(); ++i) {
+      branch->below[i] = below[i];
+      branch->counts[i] = below[i]->count;
+      branch->count += below[i]->count;
+    }
     return branch;
   }
 
@@ -253,7 +256,9 @@ class ListEditor {
     } else {
       auto& branch = Own<ListBranch>(node);
       branch.height = static_cast<std::uint8_t>(height);
-      added = Change(branch.below[BranchTo(leaf, height)], height - 1, leaf, change);
+      const std::size_t way = BranchTo(leaf, height);
+      added = Change(branch.below[way], height - 1, leaf, change);
+      branch.counts[way] = static_cast<std::uint32_t>(branch.counts[way] + added);
       own = &branch;
     }
     own->count = static_cast<std::uint32_t>(own->count + added);

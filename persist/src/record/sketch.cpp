@@ -145,10 +145,10 @@ class Abridger {
 const ListNode& LeafHolding(const ListNode& root, std::size_t& index) {
   const ListNode* node = &root;
   while (node->height > 0) {
-    const ListRoot* below = AsBranch(*node).below.data();
-    for (; *below == nullptr || index >= (*below)->count; ++below)
-      index -= *below != nullptr ? (*below)->count : 0;
-    node = below->get();
+    const ListBranch& branch = AsBranch(*node);
+    std::size_t way = 0;
+    for (; index >= branch.counts[way]; ++way) index -= branch.counts[way];
+    node = branch.below[way].get();
   }
   return *node;
 }
@@ -238,7 +238,7 @@ ByteSpan SketchComparer::Patch(const Sketch& before, const Sketch& after) {
     compare_written();
     CompareLists(
         &was, &is,
-        [&](const ListNode& shared) {
+        [&](const ListNode& shared, std::uint32_t /*count*/) {
           compare_written();
           patch.Keep(SavedSizeOf(shared, field, before_));
         },
@@ -259,7 +259,8 @@ SketchComparer::Abridged SketchComparer::Abridge(const Sketch& before, const Ske
   WriteBoth(before, after, [&](const ListField& field, const ListNode& was, const ListNode& is) {
     Abridger abridger(lists_.emplace_back(Positions{&field}));
     CompareLists(
-        &was, &is, [&](const ListNode& shared) { abridger.Same(shared, 0, shared.count); },
+        &was, &is,
+        [&](const ListNode& shared, std::uint32_t count) { abridger.Same(shared, 0, count); },
         [&](LeafNumber /*number*/, const ListNode* old_leaf, const ListNode* new_leaf) {
           abridger.Differ(old_leaf, new_leaf);
         });
