@@ -4,21 +4,27 @@
 
 namespace shardkeep::detail {
 
-std::vector<ObjectId> FindReferrers(const Snapshot& snapshot, const std::set<ObjectId>& targets) {
+ReferrersByTarget FindReferrersOfEach(const Snapshot& snapshot, const std::set<ObjectId>& targets) {
   SerialSet serials;
   for (const ObjectId id : targets) serials.Insert(id.serial);
   const Codec codec(snapshot.Schema());
-  std::vector<ObjectId> referrers;
+  ReferrersByTarget referrers;
   for (const Serial holder : snapshot.LinkingTo(serials, 1)) {
     const Record record = snapshot.Find({holder}).value();
+    if (codec.LayoutOf(record.bytes).HasLayer(saved::kReplacement.layer)) continue;
     std::vector<Link> links;
     codec.AppendLinks(record.Start(), links);
-    const auto is_to_target = [&](const Link& link) { return targets.contains(link.id); };
-    if (std::ranges::any_of(links, is_to_target) &&
-        !codec.LayoutOf(record.bytes).HasLayer(saved::kReplacement.layer))
-      referrers.push_back(record.id);
+    for (const Link& link : links) {
+      if (targets.contains(link.id)) referrers[link.id].insert(record.id);
+    }
   }
   return referrers;
+}
+
+std::vector<ObjectId> FindReferrers(const Snapshot& snapshot, const std::set<ObjectId>& targets) {
+  std::set<ObjectId> all;
+  for (auto& [target, referrers] : FindReferrersOfEach(snapshot, targets)) all.merge(referrers);
+  return {all.begin(), all.end()};
 }
 
 }  // namespace shardkeep::detail
