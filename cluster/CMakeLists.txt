@@ -1,11 +1,17 @@
 # The host is the interface of all this. Its public headers are the two that a game's hooks need.
 shardkeep_add_library(cluster
+  src/exchange/arrivals.cpp
   src/exchange/catch_up.cpp
   src/exchange/courier.cpp
   src/exchange/departure_check.cpp
+  src/exchange/departures.cpp
   src/exchange/exchange_directory.cpp
+  src/exchange/exchange_log.cpp
+  src/exchange/horizon.cpp
   src/exchange/letter.cpp
+  src/exchange/log_needs.cpp
   src/exchange/moving.cpp
+  src/exchange/open_transfers.cpp
   src/exchange/transfer_office.cpp
   src/replica/lineage.cpp
   src/replica/remote_manifest.cpp

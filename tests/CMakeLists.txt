@@ -145,7 +145,9 @@ shardkeep_add_tests(explorer savedump/explorer/api_test.cpp savedump/explorer/br
   LIBRARIES program_support shardkeep::world PkgConfig::shardkeep_httplib)
 add_dependencies(explorer_tests shardkeep_program shardkeep_savedump)
 
-shardkeep_add_tests(exchange cluster/exchange/exactly_once_test.cpp cluster/exchange/shards_test.cpp cluster/exchange/three_worlds.h
+shardkeep_add_tests(exchange
+  cluster/exchange/backlog_test.cpp cluster/exchange/exactly_once_test.cpp cluster/exchange/horizon_test.cpp
+  cluster/exchange/shards_test.cpp cluster/exchange/three_worlds.h
   LIBRARIES program_support shardkeep::host)
 add_dependencies(exchange_tests shardkeep_program shardkeep_savedump game_1 game_2 game_3)
 

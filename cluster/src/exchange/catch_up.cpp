@@ -6,6 +6,12 @@
 // them. One that was there before the two parted has the same ID and run here. One that came in a
 // parcel has an *alias*: its place in that parcel. Any other was made on that timeline, and is not
 // here.
+//
+// A world that is older than the log's horizon may *skip* what has been pruned. It cannot know who
+// came or left in that time, but it learns enough to let no parcel of that time arrive again.
+#include "base/concat.h"
+#include "base/words.h"
+#include "engine/directory_of.h"
 #include "exchange/departure_check.h"
 #include "exchange/moving.h"
 #include "exchange/transfer_office.h"
@@ -64,14 +70,100 @@ std::string TakeAwayAll(World& world, const IdNumbers& numbers) {
   return Join(titles, " with ");
 }
 
+void DropWhatIsSpent(Ref<TransferRecord> record) {
+  if (!record || !IsFinal(*record)) return;
+  const Editor<TransferRecord> edit = record.Edit();
+  edit->paths = std::vector<std::string>();
+  edit->referrers = IdNumbers();
+  edit->parcel = std::vector<std::byte>();
+  if (edit->stage == TransferStage::kLeft) edit->stamps = std::vector<Stamp>();
+}
+
 }  // namespace
+
+// It is given all of it at once, so that nothing which is made now gets an ID that it names.
+void TransferOffice::TakeLog(const std::vector<Letter>& entries,
+                             const std::optional<PrunedLog>& skipped) {
+  for (const Letter& letter : entries) {
+    for (const std::uint64_t number : letter.objects)
+      SkipGenerations(world_, IdOfNumber(number).generation);
+  }
+  const OpenTransfers::Records open_before = skipped ? open_.All() : OpenTransfers::Records();
+  if (skipped) Skip(*skipped);
+  for (const Letter& letter : entries) {
+    TakeFromLog(letter);
+    world_.Transact({.action = "exchange"},
+                    [&] { NoteEntry(Find(letter.id), ++own_.Edit()->log_length); });
+    if (letter.stage == TransferStage::kLeaving) unposted_.insert(letter.id);
+    open_.Refresh();
+  }
+  for (const Ref<TransferRecord>& record : open_before) CloseSkipped(record, skipped->through);
+  has_ever_had_it_ = true;
+  if (!own_->has_joined) own_.Edit()->has_joined = true;
+}
+
+void TransferOffice::NoteEntry(Ref<TransferRecord> record, std::uint64_t number) {
+  if (!record) return;
+  const Editor<TransferRecord> edit = record.Edit();
+  if (edit->first_entry == 0) {
+    edit->first_entry = number;
+    horizon_.Note(*edit);
+  }
+  edit->last_entry = number;
+  DropWhatIsSpent(record);
+}
+
+void TransferOffice::Skip(const PrunedLog& pruned) {
+  wrongs_.push_back(Concat("the entries from ", own_->log_length + 1, " to ", pruned.through,
+                           " of this world's log have been pruned, and are passed over: whoever "
+                           "left in that time is here too, and whoever came is lost"));
+  world_.Transact({.action = "catch up"}, [&] {
+    const Editor<ExchangeRecord> own = own_.Edit();
+    own->log_length = pruned.through;
+    for (const auto& [route, number] : pruned.settled) Raise(own->forgotten_parcels, route, number);
+    for (const Letter& verdict : pruned.verdicts) {
+      Ref<TransferRecord> record = Find(verdict.id);
+      if (record && record->turn == 0) continue;
+      if (!record || record->stage != verdict.stage) record = Open(verdict);
+      Edit(record)->turn = 0;
+      NoteEntry(record, pruned.through);
+    }
+  });
+  open_.Refresh();
+}
+
+// For a transfer that was open in the snapshot. If the rest of the log has nothing of it, it may
+// have ended in the part that is pruned, and must not happen again.
+void TransferOffice::CloseSkipped(Ref<TransferRecord> record, std::uint64_t through) {
+  if (!record || record->last_entry > through) return;
+  const bool is_leaving = record->stage == TransferStage::kLeaving;
+  if (!is_leaving && (IsInTransit(*record) || !Covers(own_->forgotten_parcels, record->postmark)))
+    return;
+  world_.Transact({.action = "catch up"}, [&] {
+    const Editor<TransferRecord> edit = Edit(record);
+    if (is_leaving) edit->stage = TransferStage::kLeft;
+    edit->turn = 0;
+    NoteEntry(record, through);
+  });
+  if (is_leaving) {
+    wrongs_.push_back(Concat(record->title, " was on its way to ", record->peer,
+                             ", and counts as having arrived there"));
+  }
+}
 
 void TransferOffice::TakeFromLog(const Letter& letter) {
   const Ref<TransferRecord> record = Find(letter.id);
   const auto run_that_made = [this](std::uint64_t number) { return RunThatMade(number); };
-  if (record && record->stage == letter.stage && record->objects == letter.objects &&
-      std::ranges::equal(letter.objects, letter.runs, {}, run_that_made)) {
-    world_.Transact({.action = "exchange"}, [&] { record.Edit()->turn = 0; });
+  // A departure is decided only once. A landing may be repeated, under other IDs.
+  if (record && record->stage == letter.stage &&
+      (letter.stage == TransferStage::kLeaving ||
+       (record->objects == letter.objects &&
+        std::ranges::equal(letter.objects, letter.runs, {}, run_that_made)))) {
+    world_.Transact({.action = "exchange"}, [&] {
+      const Editor<TransferRecord> edit = Edit(record);
+      edit->turn = 0;
+      edit->postmark = letter.postmark;
+    });
     return;
   }
   if (has_ever_had_it_) {
@@ -91,10 +183,18 @@ void TransferOffice::TakeFromLog(const Letter& letter) {
 
 void TransferOffice::AddAliases(Ref<TransferRecord> record, const Letter& letter) {
   const Editor<TransferRecord> edit = record.Edit();
+  const std::size_t first = edit->aliases.size();
   for (std::size_t i = 0; i < letter.objects.size(); ++i) {
     edit->aliases.push_back(letter.objects[i]);
     edit->runs_of_aliases.push_back(letter.runs.at(i));
-    if (aliases_) (*aliases_)[{letter.objects[i], letter.runs[i]}] = {record, i};
+  }
+  NoteAliases(*edit, first);
+}
+
+void TransferOffice::NoteAliases(const TransferRecord& record, std::size_t first) {
+  for (std::size_t i = first; i < record.aliases.size() && !record.objects.empty(); ++i) {
+    aliases_[{record.aliases[i], record.runs_of_aliases.at(i)}] = {RefTo(record),
+                                                                   i % record.objects.size()};
   }
 }
 
@@ -104,45 +204,30 @@ RunToken TransferOffice::RunThatMade(std::uint64_t number) const {
   return later == own_->runs.begin() ? RunToken{} : std::prev(later)->second;
 }
 
-const TransferOffice::Aliases& TransferOffice::AllAliases() {
-  if (aliases_) return *aliases_;
-  Aliases& all = aliases_.emplace();
-  world_.ForEach<TransferRecord>([&](const TransferRecord& record) {
-    for (std::size_t i = 0; i < record.aliases.size() && !record.objects.empty(); ++i)
-      all[{record.aliases[i], record.runs_of_aliases.at(i)}] = {RefTo(record),
-                                                                i % record.objects.size()};
-  });
-  return all;
-}
-
 // 0 if the object is not of this timeline, or is yet to be unpacked.
-std::uint64_t TransferOffice::OwnNumberFor(LoggedId logged) {
-  const auto alias = AllAliases().find(logged);
-  if (alias == AllAliases().end())
-    return RunThatMade(logged.first) == logged.second ? logged.first : 0;
+std::uint64_t TransferOffice::OwnNumberFor(LoggedId logged) const {
+  const auto alias = aliases_.find(logged);
+  if (alias == aliases_.end()) return RunThatMade(logged.first) == logged.second ? logged.first : 0;
   const auto& [record, place] = alias->second;
   return place < record->objects.size() ? record->objects[place] : 0;
 }
 
 // This timeline may have sent the same traveller off, unknown to anyone.
 void TransferOffice::CancelDepartureOf(std::uint64_t root) {
-  for (const Ref<TransferRecord>& other : OpenRecords()) {
-    if (other->stage != TransferStage::kLeaving || other->turn == 0) continue;
-    const auto place = std::ranges::find(other->objects, root) - other->objects.begin();
-    if (place < std::ssize(other->objects) &&
-        IsTopOfParcel(other->objects, static_cast<std::size_t>(place)))
-      world_.Delete(other);
+  for (const Ref<TransferRecord>& other : open_.UnloggedDeparturesOf(root)) {
+    open_.Touch(other->id);
+    world_.Delete(other);
   }
 }
 
 // Or it may still be trying to unpack one who has since moved on.
 void TransferOffice::CancelLandingOf(LoggedId root) {
-  const auto alias = AllAliases().find(root);
-  if (alias == AllAliases().end()) return;
+  const auto alias = aliases_.find(root);
+  if (alias == aliases_.end()) return;
   const auto& [record, place] = alias->second;
   if (!IsTopOfParcel(record->aliases, place)) return;
   if (record->trouble.empty()) return;
-  record.Edit()->trouble.clear();
+  Edit(record)->trouble.clear();
   record.Edit()->parcel.clear();
 }
 
@@ -184,6 +269,10 @@ void TransferOffice::RedoLanding(const Letter& letter) {
     return;
   }
   const bool is_return = letter.stage == TransferStage::kReturned;
+  // Another timeline has been late with a landing that this one has done, and since forgotten.
+  const bool is_of_forgotten_departure =
+      is_return && own_->horizon != 0 && letter.postmark.number <= own_->horizon;
+  if (!record && (letter.is_repeat || is_of_forgotten_departure)) return;
   Letter own = letter;
   own.holder = OwnNumberFor({letter.holder, letter.run_of_holder});
   world_.Transact({.action = "catch up"}, [&] {
@@ -201,14 +290,18 @@ void TransferOffice::RedoReceipt(const Letter& letter) {
   const Ref<TransferRecord> record = Find(letter.id);
   if (!record || record->stage > TransferStage::kLeft) return;
   world_.Transact({.action = "catch up"}, [&] {
-    record.Edit()->stage = TransferStage::kLeft;
-    record.Edit()->turn = 0;
+    const Editor<TransferRecord> edit = Edit(record);
+    edit->stage = TransferStage::kLeft;
+    edit->turn = 0;
   });
 }
 
 // This timeline may have let the same parcel in, unknown to anyone.
 void TransferOffice::RedoRefusal(const Letter& letter) {
   const Ref<TransferRecord> record = Find(letter.id);
+  // The first verdict in the log stands. This one is on a damaged copy that came after it had been
+  // forgotten.
+  if (record && record->first_entry != 0) return;
   const IdNumbers let_in = record ? record->objects : IdNumbers();
   const std::string failure = Try("catch up", [&] { TakeAwayAll(world_, let_in); });
   world_.Transact({.action = "catch up"}, [&] {

@@ -8,8 +8,6 @@
 namespace shardkeep::detail {
 namespace {
 
-constexpr std::size_t kMostBytesInARound = std::size_t{4} << 20U;
-
 std::string NameInMail(std::string_view world, const MailName& name) {
   return Concat("mail/", world, "/", name.Text());
 }
@@ -25,24 +23,38 @@ void TryOneOfMany(Findings& found, const std::function<void()>& errand) {
   }
 }
 
+IdNumbers NumbersOf(const std::set<ObjectId>& ids) {
+  IdNumbers numbers;
+  std::ranges::transform(ids, std::back_inserter(numbers), NumberOfId);
+  return numbers;
+}
+
 }  // namespace
 
 Findings Courier::Run(const Errands& errands) noexcept {
   Findings found;
   try {
+    for (const auto& [id, objects] : errands.outgoing) {
+      outgoing_.erase(id);
+      if (!objects.empty()) outgoing_.emplace(id, objects);
+    }
     if (!has_joined_) Join(found);
-    if (has_whole_log_ && errands.checks_log)
-      has_whole_log_ = !store_.Get(NameInLog(errands.log_length + 1));
-    if (has_whole_log_) ExtendLog(errands, found);
-    if (!has_whole_log_) ReadLog(errands.log_length, found);
+    if (has_whole_log_ && errands.checks_log) has_whole_log_ = !log_.Has(errands.log_length + 1);
+    if (has_whole_log_) ExtendLog(errands);
+    if (!has_whole_log_) ReadLog(errands, found);
     if (has_whole_log_) {
       Post(errands, found);
       if (errands.fetches_mail) FetchMail(errands, found);
+      Prune(errands, found);
     }
   } catch (...) {
     found.error = CurrentExceptionText();
   }
   found.has_whole_log = has_whole_log_;
+  if (has_whole_log_) {
+    found.log = std::exchange(entries_, {});
+    found.skipped = std::exchange(skipped_, std::nullopt);
+  }
   return found;
 }
 
@@ -66,70 +78,68 @@ void Courier::Join(Findings& found) {
   has_joined_ = true;
 }
 
-std::string Courier::NameInLog(std::uint64_t number) const {
-  return Concat(log_folder_, "/", number);
+// Before the log is changed. An entry that went under an empty mount point would leave a gap.
+void Courier::RequireOwnName() {
+  if (store_.Get("worlds/" + name_)) return;
+  throw UnavailableError(Concat("worlds/", name_,
+                                " has gone from the exchange\n  Mount it again, or if it has "
+                                "been emptied on purpose, restart."));
 }
 
-void Courier::ExtendLog(const Errands& errands, Findings& found) {
-  // An entry that went under an empty mount point would leave a gap.
-  if (!errands.to_log.empty() && !store_.Get("worlds/" + name_)) {
-    throw UnavailableError(Concat("worlds/", name_,
-                                  " has gone from the exchange\n  Mount it again, or if it has "
-                                  "been emptied on purpose, restart."));
-  }
-  for (const Letter& letter : errands.to_log) {
-    const std::string name = NameInLog(errands.log_length + found.log.size() + 1);
-    has_whole_log_ = store_.Create(name, FormatLetter(letter));
+void Courier::ExtendLog(const Errands& errands) {
+  if (!errands.to_log.empty()) RequireOwnName();
+  for (Letter letter : errands.to_log) {
+    const std::uint64_t number = errands.log_length + entries_.size() + 1;
+    if (letter.stage == TransferStage::kLeaving) letter.postmark.number = number;
+    has_whole_log_ = log_.Append(number, letter);
     if (!has_whole_log_) return;
-    found.log.push_back(letter);
+    entries_.push_back(std::move(letter));
   }
 }
 
-void Courier::ReadLog(std::uint64_t length, Findings& found) {
-  for (std::size_t size = 0;
-       found.log.size() < kMostLettersInARound && size < kMostBytesInARound;) {
-    const std::string name = NameInLog(length + found.log.size() + 1);
-    const std::optional<std::string> bytes = store_.Get(name);
-    if (!bytes) {
-      RefuseGapAfter(length + found.log.size());
-      has_whole_log_ = true;
-      return;
+void Courier::ReadLog(const Errands& errands, Findings& found) {
+  const std::uint64_t length =
+      (skipped_ ? skipped_->through : errands.log_length) + entries_.size();
+  ExchangeLog::Page page = log_.ReadAfter(length);
+  if (page.pruned_through > length) {
+    found.needs_pruned = !errands.may_skip_pruned;
+    if (found.needs_pruned) {
+      throw RefusedError(Concat(
+          "this world is older than what the exchange keeps: it has its log up to entry ", length,
+          ", and the entries up to ", page.pruned_through,
+          " have been pruned for their age\n  Whoever left in between would be here too, and "
+          "whoever came would be lost. Start from a later backup, or add "
+          "--accept-dupes-and-losses."));
     }
-    size += bytes->size();
-    Letter letter{.stage = TransferStage::kLeft};  // Which asks for nothing.
-    try {
-      if (!bytes->empty()) letter = ParseLetter(*bytes, name);
-    } catch (const DamageError& error) {
-      throw DamageError(
-          Concat(error.what(),
-                 "\n  Put a good copy there. To pass over it, at the risk of a lost or "
-                 "doubled traveller, make it empty."));
-    }
-    if (letter.stage == TransferStage::kReturned) {
-      IdNumbers departed;
-      for (const Parcel::Object& object : ParseParcel(letter.parcel, name).objects)
-        departed.push_back(NumberOfId(object.id));
-      letter.referrers = ReferrersOf(departed);
-    } else if (letter.stage == TransferStage::kArrived) {
-      letter.referrers = ReferrersOf(HomecomersIn(letter));
-    }
-    found.log.push_back(std::move(letter));
+    skipped_ = log_.ReadPruned();
+    entries_.clear();
+    return;
   }
+  std::ranges::move(page.entries, std::back_inserter(entries_));
+  if (!page.is_last) return;
+  log_.RefuseGapAfter(length + page.entries.size());
+  AddReferrersToLog();
+  has_whole_log_ = true;
 }
 
-// An operator prunes a log from its start. So if the entry before is there, this is its end, and
-// the whole of it need not be listed.
-void Courier::RefuseGapAfter(std::uint64_t length) {
-  if (length > 0 && store_.Get(NameInLog(length))) return;
-  std::uint64_t next = UINT64_MAX;
-  for (const std::string& name : store_.List(log_folder_)) {
-    const std::uint64_t number = ParseInteger<std::uint64_t>(name).value_or(0);
-    if (number > length) next = std::min(next, number);
+void Courier::AddReferrersToLog() {
+  std::vector<std::vector<Homecomer>> parties;
+  parties.reserve(entries_.size());
+  for (const Letter& entry : entries_) parties.push_back(HomecomersIn(entry));
+  ReferrersByTarget referrers = ReferrersOfAll(parties);
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    Letter& entry = entries_[i];
+    std::set<ObjectId> all;
+    for (const auto& [place, former] : parties[i]) {
+      const auto own = referrers.find(former);
+      if (own == referrers.end()) continue;
+      all.insert(own->second.begin(), own->second.end());
+      // Their links then lead to its new ID, under which it may leave and come home again.
+      if (place < entry.objects.size())
+        referrers.emplace(IdOfNumber(entry.objects[place]), own->second);
+    }
+    entry.referrers = NumbersOf(all);
   }
-  if (next == UINT64_MAX) return;
-  throw DamageError(Concat(log_folder_, " lacks the entries from ", length + 1, " to ", next - 1,
-                           ", which this world needs\n  Put them back. To pass over them, at the "
-                           "risk of lost or doubled travellers, make empty ones."));
 }
 
 void Courier::Post(const Errands& errands, Findings& found) {
@@ -142,7 +152,7 @@ void Courier::Post(const Errands& errands, Findings& found) {
       const Letter& letter = posting.letter;
       const MailName name{posting.answers ? MailName::Kind::kReceipt : MailName::Kind::kParcel,
                           letter.id, name_};
-      store_.Create(NameInMail(letter.peer, name), FormatLetter(letter));
+      store_.Create(NameInMail(letter.peer, name), FormatMail(letter));
       found.posted.push_back(letter.id);
       if (posting.answers) remove(*posting.answers);
     });
@@ -150,52 +160,34 @@ void Courier::Post(const Errands& errands, Findings& found) {
   for (const MailName& name : errands.to_remove) TryOneOfMany(found, [&] { remove(name); });
 }
 
+// One listing serves for as many rounds as it takes to fetch what it names.
 void Courier::FetchMail(const Errands& errands, Findings& found) {
-  std::vector<MailName> names;
-  for (const std::string& text : store_.List("mail/" + name_)) {
-    const std::optional<MailName> name = MailName::Parse(text);
-    if (name && !errands.in_hand.contains(*name)) names.push_back(*name);
+  if (unfetched_.empty()) {
+    std::vector<MailName> names;
+    for (const std::string& text : store_.List("mail/" + name_)) {
+      if (std::optional<MailName> name = MailName::Parse(text)) names.push_back(std::move(*name));
+    }
+    // Parcels last: one who comes straight back must not find their name still kept for them.
+    std::ranges::stable_sort(names, std::greater(), &MailName::kind);
+    unfetched_.assign(names.begin(), names.end());
   }
-  // Parcels last: one who comes straight back must not find their name still kept for them.
-  std::ranges::stable_sort(names, std::greater(), &MailName::kind);
+  // If this round fails, the next lists them again, so that no parcel overtakes a receipt.
+  std::deque<MailName> names = std::exchange(unfetched_, {});
   std::vector<Findings::Mail> fetched;
   std::size_t size = 0;
-  for (const MailName& name : names) {
-    if (fetched.size() == kMostLettersInARound || size >= kMostBytesInARound) break;
+  for (; !names.empty() && fetched.size() < kMostLettersInARound && size < kMostBytesInARound;
+       names.pop_front()) {
+    if (errands.in_hand.contains(names.front())) continue;
     TryOneOfMany(found, [&] {
-      std::optional<Findings::Mail> mail = Fetch(name);
+      std::optional<Findings::Mail> mail = Fetch(names.front());
       if (!mail) return;
       size += mail->letter.parcel.size();
       fetched.push_back(std::move(*mail));
     });
   }
-  AddReferrers(errands, fetched);
+  AddReferrers(fetched);
   found.mail = std::move(fetched);
-}
-
-// The IDs that they had in this world.
-IdNumbers Courier::HomecomersIn(const Letter& letter) const {
-  IdNumbers numbers;
-  for (const Stamp& stamp : letter.stamps) {
-    if (stamp.world == name_) numbers.push_back(stamp.number);
-  }
-  return numbers;
-}
-
-// It takes a pass over the world, so one serves all that come back in this round.
-void Courier::AddReferrers(const Errands& errands, std::vector<Findings::Mail>& fetched) const {
-  std::vector<Letter*> letters;
-  IdNumbers returning;
-  for (Findings::Mail& mail : fetched) {
-    const auto outgoing = errands.outgoing.find(mail.name.id);
-    const bool is_refusal =
-        mail.letter.stage == TransferStage::kRefused && outgoing != errands.outgoing.end();
-    const IdNumbers numbers = is_refusal ? outgoing->second : HomecomersIn(mail.letter);
-    if (!numbers.empty()) letters.push_back(&mail.letter);
-    returning.insert(returning.end(), numbers.begin(), numbers.end());
-  }
-  const IdNumbers referrers = ReferrersOf(returning);
-  for (Letter* letter : letters) letter->referrers = referrers;
+  unfetched_ = std::move(names);
 }
 
 std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
@@ -207,16 +199,18 @@ std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
   try {
     bytes = store_.Get(NameInMail(name_, name));
     if (!bytes) return std::nullopt;
-    Letter letter = ParseLetter(*bytes, subject);
+    Letter letter = ParseMail(*bytes, subject);
     const bool is_of_its_kind = is_parcel ? letter.stage == TransferStage::kLeaving
                                           : letter.stage >= TransferStage::kArrived;
     if (letter.id != name.id || letter.author != name.author || letter.peer != name_ ||
         !is_of_its_kind)
       throw DamageError(subject + " is not the one that its name says");
     if (is_parcel) {
+      Parcel parcel = ParseParcel(letter.parcel);
+      if (letter.postmark.number != 0)
+        letter.postmark.route = Concat(letter.author, ".", ToString(parcel.world), ".", name_);
       // Two worlds that began as copies of one have its ID, but the same serial means different
       // things in them by now.
-      Parcel parcel = ParseParcel(letter.parcel);
       if (std::exchange(parcel.world, {}) == world_) letter.parcel = FormatParcel(parcel);
     }
     mail.letter = std::move(letter);
@@ -229,13 +223,69 @@ std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
   return mail;
 }
 
-IdNumbers Courier::ReferrersOf(const IdNumbers& objects) const {
-  if (objects.empty()) return {};
+void Courier::AddReferrers(std::vector<Findings::Mail>& fetched) const {
+  std::vector<std::vector<Homecomer>> parties;
+  for (const Findings::Mail& mail : fetched) {
+    std::vector<Homecomer>& party = parties.emplace_back();
+    const auto outgoing = outgoing_.find(mail.name.id);
+    if (mail.name.kind == MailName::Kind::kParcel) {
+      party = HomecomersIn(mail.letter);
+    } else if (mail.letter.stage == TransferStage::kRefused && outgoing != outgoing_.end()) {
+      for (const std::uint64_t number : outgoing->second)
+        party.push_back({party.size(), IdOfNumber(number)});
+    }
+  }
+  ReferrersByTarget referrers = ReferrersOfAll(parties);
+  for (std::size_t i = 0; i < fetched.size(); ++i) {
+    std::set<ObjectId> all;
+    for (const Homecomer& homecomer : parties[i]) {
+      const auto own = referrers.find(homecomer.former);
+      if (own != referrers.end()) all.insert(own->second.begin(), own->second.end());
+    }
+    fetched[i].letter.referrers = NumbersOf(all);
+  }
+}
+
+// For a parcel in the mail, or an entry of the log.
+std::vector<Courier::Homecomer> Courier::HomecomersIn(const Letter& letter) const {
+  std::vector<Homecomer> party;
+  if (letter.stage == TransferStage::kReturned) {
+    for (const Parcel::Object& object : ParseParcel(letter.parcel).objects)
+      party.push_back({party.size(), object.id});
+    return party;
+  }
+  for (const Stamp& stamp : letter.stamps) {
+    if (stamp.world == name_) party.push_back({stamp.place, IdOfNumber(stamp.number)});
+  }
+  return party;
+}
+
+// It takes a pass over the world, so one serves for all.
+ReferrersByTarget Courier::ReferrersOfAll(
+    const std::vector<std::vector<Homecomer>>& parties) const {
   std::set<ObjectId> targets;
-  for (const std::uint64_t number : objects) targets.insert(IdOfNumber(number));
-  IdNumbers referrers;
-  for (const ObjectId id : find_referrers_(targets)) referrers.push_back(NumberOfId(id));
-  return referrers;
+  for (const std::vector<Homecomer>& party : parties) {
+    for (const Homecomer& homecomer : party) targets.insert(homecomer.former);
+  }
+  return targets.empty() ? ReferrersByTarget() : find_referrers_(targets);
+}
+
+// Travel goes on if this fails.
+void Courier::Prune(const Errands& errands, Findings& found) {
+  const bool has_entries_to_prune = !log_.IsPrunedThrough(errands.horizon);
+  if (!errands.asks_for_need && !has_entries_to_prune) return;
+  try {
+    if (errands.asks_for_need) found.need = find_need_();
+    if (has_entries_to_prune) {
+      RequireOwnName();
+      log_.PruneSome(errands.horizon, errands.settled);
+    }
+    found.pruning_error = "";
+  } catch (const UnavailableError&) {
+    throw;
+  } catch (const Error& error) {
+    found.pruning_error = error.what();
+  }
 }
 
 }  // namespace shardkeep::detail

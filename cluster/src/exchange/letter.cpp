@@ -6,6 +6,7 @@
 
 #include "base/concat.h"
 #include "base/envelope.h"
+#include "base/invariant.h"
 #include "base/words.h"
 
 namespace shardkeep::detail {
@@ -14,11 +15,15 @@ namespace {
 constexpr std::string_view kLetterMagic = "SKLETTR\n";
 constexpr std::array<std::string_view, 3> kMailKinds = {"parcel", "receipt", "hello"};
 
+// As the serial of a parcel's holder, it says that a postmark is there. No section holds anything.
+constexpr Serial kSerialOfPostmark{0x8000'0000};
+
 }  // namespace
 
 std::string FormatLetter(const Letter& letter) {
   OwningEncoder out;
-  const bool fits_format_1 = letter.stamps.empty() && letter.maps_of_companions.empty();
+  const bool fits_format_1 = letter.stamps.empty() && letter.maps_of_companions.empty() &&
+                             letter.postmark.number == 0 && !letter.is_repeat;
   BeginEnvelope(out, kLetterMagic, fits_format_1 ? Format::k1 : Format::k3);
   out.Fixed(letter.id);
   out.Varint(static_cast<std::uint64_t>(letter.stage));
@@ -44,6 +49,12 @@ std::string FormatLetter(const Letter& letter) {
   }
   if (!fits_format_1) out.Varint(letter.maps_of_companions.size());
   for (const MapId map : letter.maps_of_companions) out.Varint(map);
+  if (!fits_format_1) {
+    out.Text(letter.postmark.route);
+    out.Varint(letter.postmark.number);
+    out.Varint(letter.postmark.settled);
+    out.Varint(letter.is_repeat ? 1U : 0U);
+  }
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
@@ -80,10 +91,47 @@ Letter ParseLetter(std::string_view bytes, std::string_view subject) {
   }
   letter.maps_of_companions.resize(format >= Format::k3 ? in.VarintUpTo(in.Remaining()) : 0);
   std::ranges::generate(letter.maps_of_companions, read_map);
+  if (format >= Format::k3) {
+    letter.postmark.route = in.Text();
+    letter.postmark.number = in.Varint();
+    letter.postmark.settled = in.Varint();
+    letter.is_repeat = in.VarintUpTo(1) == 1;
+  }
   in.ExpectEnd();
   if (!IsWorldName(letter.author) || !IsWorldName(letter.peer))
     throw DamageError(Concat(subject, " names no world"));
   return letter;
+}
+
+std::string FormatMail(Letter letter) {
+  const Postmark postmark = std::exchange(letter.postmark, {});
+  if (postmark.number != 0) {
+    SHARDKEEP_CHECK(postmark.settled < postmark.number, "what is posted is not settled");
+    const std::uint64_t distance = postmark.number - postmark.settled;
+    // With a distance of 0, it says that nothing is settled.
+    const std::uint32_t generation =
+        distance > UINT32_MAX ? 0 : static_cast<std::uint32_t>(distance);
+    letter.holder = NumberOfId({kSerialOfPostmark, generation});
+    letter.run_of_holder = RunToken{postmark.number};
+  }
+  return FormatLetter(letter);
+}
+
+Letter ParseMail(std::string_view bytes, std::string_view subject) {
+  Letter letter = ParseLetter(bytes, subject);
+  const ObjectId holder = IdOfNumber(std::exchange(letter.holder, 0));
+  const auto number = static_cast<std::uint64_t>(std::exchange(letter.run_of_holder, {}));
+  letter.postmark = {};
+  letter.is_repeat = false;
+  if (holder.serial != kSerialOfPostmark) return letter;
+  letter.postmark.number = number;
+  if (holder.generation != 0 && holder.generation <= number)
+    letter.postmark.settled = number - holder.generation;
+  return letter;
+}
+
+Letter ReceiptOf(const Letter& verdict) {
+  return {verdict.id, verdict.stage, verdict.author, verdict.peer, verdict.title, verdict.reason};
 }
 
 std::optional<MailName> MailName::Parse(std::string_view text) {
@@ -106,6 +154,12 @@ std::string ToString(TransferId id) {
   return (std::ostringstream() << std::hex << std::setfill('0') << std::setw(16)
                                << static_cast<std::uint64_t>(id))
       .str();
+}
+
+std::string PathOfTransfer(TransferId id) { return Concat(kExchangePath, "/", ToString(id)); }
+
+Ref<TransferRecord> FindTransfer(const World& world, TransferId id) {
+  return world.FindSection<TransferRecord>(PathOfTransfer(id));
 }
 
 bool IsWorldName(std::string_view name) {

@@ -4,8 +4,8 @@
 
 #include <shardkeep/host/travel.h>
 
-#include "exchange/courier.h"
 #include "exchange/exchange_status.h"
+#include "exchange/horizon.h"
 
 namespace shardkeep::detail {
 
@@ -30,8 +30,8 @@ std::string NoteStartForExchange(World& world, const std::string& name,
 
 class TransferOffice {
  public:
-  // After NoteStartForExchange, with a name.
-  TransferOffice(World& world, OfficeHooks hooks);
+  // After NoteStartForExchange, with a name. `keep` is as in horizon.h.
+  TransferOffice(World& world, OfficeHooks hooks, std::chrono::milliseconds keep);
 
   // Swaps the objects for a record, as a transaction or a part of one. Throws CommandError if they
   // cannot go there now.
@@ -42,15 +42,21 @@ class TransferOffice {
   Errands Plan(bool is_insistent);
   void Take(Findings found);
 
+  // Before a round: the world has been served for that much longer, by a clock that cannot be set.
+  void Age(std::chrono::milliseconds elapsed) {
+    if (has_whole_log_) horizon_.Age(elapsed);
+  }
+
   // Whether the next round should not wait.
   [[nodiscard]] bool HasErrands() const;
 
-  [[nodiscard]] Ref<TransferRecord> Find(TransferId id) const;
+  [[nodiscard]] Ref<TransferRecord> Find(TransferId id) const { return FindTransfer(world_, id); }
 
   // Whether a section of that path is in a parcel that may yet come back, or is due here.
-  [[nodiscard]] bool IsReserved(std::string_view path) const;
+  [[nodiscard]] bool IsReserved(std::string_view path) const { return open_.HasPath(path); }
 
   [[nodiscard]] ExchangeStatus Status() const;
+  [[nodiscard]] std::uint64_t Visits() const { return open_.Visits(); }
 
   // What taking in the log has doubled or destroyed since the last call, a line each.
   std::vector<std::string> TakeWrongs() { return std::exchange(wrongs_, {}); }
@@ -58,33 +64,44 @@ class TransferOffice {
  private:
   // --- transfer_office.cpp ---
   Ref<TransferRecord> Open(const Letter& letter);
+  Editor<TransferRecord> Edit(Ref<TransferRecord> record);
+  void Unlist(const TransferRecord& record);
   void AwaitLog(Ref<TransferRecord> record);
-  [[nodiscard]] std::vector<Ref<TransferRecord>> OpenRecords() const;
   [[nodiscard]] Letter LetterOf(const TransferRecord& record) const;
+  void Insist();
+  void PlanParcels(Errands& errands);
+  void PlanAnswers(Errands& errands) const;
+  void TakePruning(const Findings& found);
+  std::string Try(std::string_view action, const std::function<void()>& body);
+
+  // --- departures.cpp ---
   void CheckDestination(std::string_view to) const;
-  void TakeLog();
-  void TakeParcel(const Findings::Mail& mail);
+  [[nodiscard]] std::vector<Stamp> StampsOf(const IdNumbers& objects) const;
   void TakeReceipt(const Findings::Mail& mail);
+
+  // --- arrivals.cpp ---
+  void TakeParcel(const Findings::Mail& mail);
   void Land(Ref<TransferRecord> record, Arrival::Kind kind);
   void NoteStamps(const TransferRecord& record);
-  [[nodiscard]] std::vector<Stamp> StampsOf(const IdNumbers& objects) const;
-  void WelcomeHome(const TransferRecord& record, const UnpackReport& made);
+  void WelcomeHome(TransferRecord& record, const UnpackReport& made);
   void LandOrHold(Ref<TransferRecord> record, Arrival::Kind kind);
-  std::string Try(std::string_view action, const std::function<void()>& body);
 
   // --- catch_up.cpp ---
   using LoggedId = std::pair<std::uint64_t, RunToken>;
-  using Aliases = std::map<LoggedId, std::pair<Ref<TransferRecord>, std::size_t>>;
+  void TakeLog(const std::vector<Letter>& entries, const std::optional<PrunedLog>& skipped);
   void TakeFromLog(const Letter& letter);
+  void NoteEntry(Ref<TransferRecord> record, std::uint64_t number);
+  void Skip(const PrunedLog& pruned);
+  void CloseSkipped(Ref<TransferRecord> record, std::uint64_t through);
   void RedoDeparture(const Letter& letter);
   void RedoLanding(const Letter& letter);
   void RedoRefusal(const Letter& letter);
   void RedoReceipt(const Letter& letter);
   void CancelDepartureOf(std::uint64_t root);
   void CancelLandingOf(LoggedId root);
-  const Aliases& AllAliases();
   void AddAliases(Ref<TransferRecord> record, const Letter& letter);
-  [[nodiscard]] std::uint64_t OwnNumberFor(LoggedId logged);
+  void NoteAliases(const TransferRecord& record, std::size_t first);
+  [[nodiscard]] std::uint64_t OwnNumberFor(LoggedId logged) const;
   [[nodiscard]] RunToken RunThatMade(std::uint64_t number) const;
 
   World& world_;
@@ -92,21 +109,25 @@ class TransferOffice {
   const std::string name_;
   const OfficeHooks hooks_;
 
-  std::set<TransferId> open_;  // Has each whose record is not final, and perhaps others.
-  std::set<TransferId> posted_;
-  std::set<MailName> in_hand_;       // Dealt with, and yet to be answered or removed.
-  std::vector<Letter> log_in_hand_;  // Read, and not yet taken in.
+  mutable OpenTransfers open_;
+  Horizon horizon_;
+  std::set<TransferId> unposted_;  // Has each logged departure that is due to be posted, at least.
+  std::set<MailName> in_hand_;     // Dealt with, and yet to be answered or removed.
   std::set<std::string> worlds_;
-  std::optional<Aliases> aliases_;  // Made when the log has what this timeline lacks.
   std::vector<std::string> wrongs_;
 
   // For each object that has come in a parcel: which that was, and its place there. One whose
   // landing was undone may be among them.
   std::map<std::uint64_t, std::pair<TransferId, std::uint32_t>> landings_;
 
+  // The same for what those objects are on other timelines.
+  std::map<LoggedId, std::pair<Ref<TransferRecord>, std::size_t>> aliases_;
+
   bool has_whole_log_ = false;
   bool has_ever_had_it_ = false;
   bool has_news_ = false;
+  bool is_pruning_failing_ = false;
+  std::string told_obstacle_;
   std::string error_;
   std::map<TransferStage, std::uint64_t> counts_;
 };

@@ -1,4 +1,4 @@
-// What a world keeps of its dealings with others. server/host/src/exchange/ has the protocol. These
+// What a world keeps of its dealings with others. cluster/src/exchange/ has the protocol. These
 // are here because a restore and a revert must not bring back what has left.
 #pragma once
 
@@ -65,13 +65,44 @@ inline Stamp MakeStamp(std::size_t place, std::string world, std::uint64_t numbe
   return stamp;
 }
 
-// At "exchange/ID", for good: it is what keeps a parcel that comes twice from arriving twice.
+// Where a parcel stands among all that one world has sent to another. Release 1.1 gave it none.
+struct Postmark {
+  SHARDKEEP_PERSISTENT(Postmark, "ShardkeepPostmark");
+
+  void Serialize(GenericWriter& w) const {
+    w.Write(route);
+    w.Write(number);
+    w.Write(settled);
+  }
+
+  std::string route;         // "SENDER.WORLD.RECEIVER". Only the receiver has it, and `settled`.
+  std::uint64_t number = 0;  // Of the departure's entry in the sender's log. 0 if there is none.
+
+  // When it was posted, the sender had logged the outcome of each parcel of this route whose number
+  // is no higher than this. It will never ask about those again.
+  std::uint64_t settled = 0;
+};
+
+// For each route, a number that takes in all those below it.
+using RouteNumbers = std::map<std::string, std::uint64_t>;
+
+inline bool Covers(const RouteNumbers& numbers, const Postmark& postmark) {
+  const auto highest = numbers.find(postmark.route);
+  return postmark.number != 0 && highest != numbers.end() && postmark.number <= highest->second;
+}
+
+inline void Raise(RouteNumbers& numbers, const std::string& route, std::uint64_t number) {
+  if (!route.empty()) numbers[route] = std::max(numbers[route], number);
+}
+
+// At "exchange/ID", until the world forgets it: see cluster/src/exchange/horizon.h. It is what
+// keeps a parcel that comes twice from arriving twice.
 struct TransferRecord : Section {
   SHARDKEEP_PERSISTENT(TransferRecord, "ShardkeepTransfer");
 
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
-    const int version = w.Version(1);
+    const int version = w.Version(2);
     w.Write(id);
     w.Write(stage);
     w.Write(peer);
@@ -92,6 +123,12 @@ struct TransferRecord : Section {
       w.Write(stamps);
       w.Write(maps_of_companions);
     }
+    if (version >= 2) {
+      w.Write(postmark);
+      w.Write(first_entry);
+      w.Write(last_entry);
+      w.Write(predecessors);
+    }
   }
 
   TransferId id{};
@@ -106,6 +143,11 @@ struct TransferRecord : Section {
   std::vector<RunToken> runs_of_aliases;
   std::string reason;
   std::vector<Stamp> stamps;  // In order of place. They are dropped once the objects have left.
+  IdNumbers predecessors;     // What those that have come home were before they left.
+
+  Postmark postmark;
+  std::uint64_t first_entry = 0;  // Of the log's entries about it that this timeline has taken in.
+  std::uint64_t last_entry = 0;   // Neither counts those that release 1.1 took in.
 
   std::uint64_t turn = 0;  // Unless it is 0, this has yet to go into the log, in that order.
   std::string trouble;     // Unless it is empty, the parcel is due here and cannot be unpacked.
@@ -119,17 +161,36 @@ struct TransferRecord : Section {
   std::vector<std::byte> parcel;
 };
 
-// At "exchange".
+inline bool IsInTransit(const TransferRecord& record) {
+  return record.stage == TransferStage::kLeaving || !record.trouble.empty();
+}
+
+// Whether it has had its outcome, and that is in the log.
+inline bool IsFinal(const TransferRecord& record) {
+  return record.turn == 0 && !IsInTransit(record);
+}
+
+inline constexpr std::string_view kExchangePath = "exchange";
+
+// At kExchangePath.
 struct ExchangeRecord : Section {
   SHARDKEEP_PERSISTENT(ExchangeRecord, "ShardkeepExchange");
 
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
+    const int version = w.Version(1);
     w.Write(name);
     w.Write(has_joined);
     w.Write(log_length);
     w.Write(last_turn);
     w.Write(runs);
+    if (version >= 1) {
+      w.Write(served);
+      w.Write(served_at_length);
+      w.Write(horizon);
+      w.Write(forgotten_parcels);
+      w.Write(forgotten_until);
+    }
   }
 
   std::string name;
@@ -140,11 +201,28 @@ struct ExchangeRecord : Section {
 
   // For each start of this timeline, by the first generation that it gave out.
   std::map<std::uint32_t, RunToken> runs;
+
+  // A clock that runs only while the world is served, and what it showed at some lengths of the
+  // log.
+  std::chrono::milliseconds served{};
+  std::map<std::uint64_t, std::chrono::milliseconds> served_at_length;
+
+  std::uint64_t horizon = 0;       // The log's entries up to this one need not be kept.
+  RouteNumbers forgotten_parcels;  // The highest that has come here, and has no record any more.
+  WallTime forgotten_until;        // The latest `since` of any record that has been forgotten.
 };
+
+inline constexpr std::chrono::days kMostThatAClockIsOff{30};
+
+// Whether DepartedSince may lack some, for their age.
+inline bool MayHaveForgottenSince(const World& world, WallTime time) {
+  const Ref<ExchangeRecord> own = world.FindSection<ExchangeRecord>(kExchangePath);
+  return own && own->forgotten_until != WallTime() &&
+         own->forgotten_until >= time - kMostThatAClockIsOff;
+}
 
 // At least the objects that have left since then, each with the world that it went to.
 inline std::map<ObjectId, std::string> DepartedSince(const World& world, WallTime time) {
-  constexpr std::chrono::days kMostThatAClockIsOff{30};
   std::map<ObjectId, std::string> departed;
   world.ForEach<TransferRecord>([&](const TransferRecord& record) {
     const bool has_left = record.stage <= TransferStage::kLeft || !record.trouble.empty();

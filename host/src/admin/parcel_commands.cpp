@@ -51,6 +51,8 @@ std::vector<std::string> CopiesIn(const World& world, const Parcel& parcel) {
       copies.push_back(Concat(object.id, " has been brought back before, as ", latest));
     }
   }
+  if (copies.empty() && MayHaveForgottenSince(world, parcel.time))
+    copies.emplace_back("it may have left for another world, longer ago than exchange.keep");
   return copies;
 }
 

@@ -21,6 +21,14 @@ auto Duration(auto& target) {
   return [&target](const toml::node& node) { target = ParseDuration(TextOf(node)); };
 }
 
+// A schedule's `keep` is a count, so it is easy to write one for a duration of that name.
+auto Keep(std::chrono::milliseconds& target) {
+  return [&target](const toml::node& node) {
+    if (node.is_number()) throw Error("needs a unit and quotes, as in \"30 days\"");
+    Duration(target)(node);
+  };
+}
+
 auto Directory(std::string& target) {
   return [&target](const toml::node& node) { RefuseUrl(target = TextOf(node)); };
 }
@@ -114,10 +122,7 @@ void ReadRetention(TableReader& table, Retention& retention) {
 }
 
 void ReadLedger(TableReader& table, LedgerRetention& retention) {
-  table.Key("keep", [&](const toml::node& node) {
-    if (node.is_number()) throw Error("needs a unit and quotes, as in \"30 days\"");
-    Duration(retention.keep)(node);
-  });
+  table.Key("keep", Keep(retention.keep));
   table.Key("disk_budget",
             [&](const toml::node& node) { retention.disk_budget = ParseByteSize(TextOf(node)); });
 }
@@ -177,6 +182,7 @@ void ReadExchange(TableReader& table, ExchangeConfig& exchange) {
     if (!IsWorldName(exchange.name)) throw Error("must be up to 32 of a to z, 0 to 9, '-' and '_'");
   });
   table.Key("poll", Duration(exchange.poll));
+  table.Key("keep", Keep(exchange.keep));
   ReplicaLocation location;
   ReadLocation(table, location);
   const bool has_location = location != ReplicaLocation();
@@ -364,7 +370,7 @@ std::string DescribeConfig(const Config& config, WallTime now) {
     text += Concat("\n[exchange]\nname = ", Quoted(exchange->name), "\n",
                    exchange->bucket ? DescribeLocation(*exchange->bucket)
                                     : PathSetting("directory", exchange->directory),
-                   Setting("poll", exchange->poll));
+                   Setting("poll", exchange->poll), Setting("keep", exchange->keep));
   }
   return text + DescribeGameTable(config);
 }

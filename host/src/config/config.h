@@ -25,6 +25,7 @@ struct ExchangeConfig {
   std::string directory;  // Unless it is in a bucket.
   std::optional<ReplicaLocation> bucket;
   std::chrono::milliseconds poll = std::chrono::seconds(1);
+  std::chrono::milliseconds keep = std::chrono::days(400);  // A year of backups, and a month more.
 
   friend bool operator==(const ExchangeConfig&, const ExchangeConfig&) = default;
 };

@@ -24,10 +24,15 @@ namespace {
 Exchange::Exchange(HostCore& host, std::unique_ptr<ExchangeStore> store)
     : host_(host),
       directory_(host.config.data),
-      office_(host.RequireWorld("an [exchange]"), Hooks()),
+      office_(host.RequireWorld("an [exchange]"), Hooks(), host.config.exchange.value().keep),
       store_(std::move(store)),
-      courier_(*store_, host.config.exchange.value().name, WorldIdOf(host.world),
-               [this](const std::set<ObjectId>& targets) { return FindReferrersOf(targets); }),
+      needs_(FileSystem::Real(), directory_,
+             host.RequireWorld("an [exchange]").FindSection(kExchangePath).Id(),
+             host.config.exchange.value().name),
+      courier_(
+          *store_, host.config.exchange.value().name, WorldIdOf(host.world),
+          [this](const std::set<ObjectId>& targets) { return FindReferrersOf(targets); },
+          [this] { return needs_.Greatest(); }),
       worker_(*host.mailbox) {}
 
 OfficeHooks Exchange::Hooks() {
@@ -41,9 +46,9 @@ OfficeHooks Exchange::Hooks() {
   return {host_.options.on_departure, host_.options.on_arrival, host_.options.services, tell, warn};
 }
 
-std::vector<ObjectId> Exchange::FindReferrersOf(const std::set<ObjectId>& targets) const {
+ReferrersByTarget Exchange::FindReferrersOf(const std::set<ObjectId>& targets) const {
   StoreReader reader(FileSystem::Real(), directory_);
-  return FindReferrers(Snapshot(reader.OpenVerified(reader.Select(loaded_))), targets);
+  return FindReferrersOfEach(Snapshot(reader.OpenVerified(reader.Select(loaded_))), targets);
 }
 
 void Exchange::CatchUp(SnapshotNumber loaded, bool must_be_read) {
@@ -53,7 +58,9 @@ void Exchange::CatchUp(SnapshotNumber loaded, bool must_be_read) {
   for (bool has_whole_log = false; !has_whole_log && error.empty();) {
     Errands errands = office_.Plan(false);
     errands.fetches_mail = false;
+    errands.may_skip_pruned = host_.options.accepted.dupes_and_losses;
     Findings found = courier_.Run(errands);
+    if (found.needs_pruned) throw UsageError(found.error + " Nothing was changed.");
     has_whole_log = found.has_whole_log;
     error = found.error;
     must_be_read = must_be_read && !has_whole_log;
@@ -114,8 +121,19 @@ void Exchange::Update() {
   if (!is_in_round_ && !host_.IsStopping() && Clock::now() >= next_round_) StartRound();
 }
 
+// A long gap is a pause of the machine, or a fault of its clock. While the replica fails, it is as
+// a backup that stays as it is, and must not be left behind.
+void Exchange::Age(Clock::time_point now) {
+  const std::chrono::milliseconds longest =
+      host_.config.exchange.value().poll + std::chrono::minutes(1);
+  const auto elapsed = std::chrono::floor<std::chrono::milliseconds>(now - aged_until_);
+  aged_until_ += elapsed;
+  if (!host_.confirmer.IsFailing(Durability())) office_.Age(std::min(elapsed, longest));
+}
+
 void Exchange::StartRound() {
   const Clock::time_point now = Clock::now();
+  Age(now);
   const bool is_insistent = now >= next_insisting_;
   if (is_insistent) next_insisting_ = now + std::chrono::minutes(1);
   is_in_round_ = true;

@@ -19,7 +19,8 @@ class Exchange {
 
   // Has the world, as loaded from that snapshot, catch up with its log. It takes in no mail and
   // sends none, so it may come before the first snapshot. Unless the start accepts that, it throws
-  // if that has doubled or lost something, or if the log `must_be_read` and the store fails.
+  // if that has doubled or lost something, if it needs entries that have been pruned, or if the log
+  // `must_be_read` and the store fails.
   void CatchUp(SnapshotNumber loaded, bool must_be_read);
 
   // As TransferOffice's.
@@ -42,8 +43,9 @@ class Exchange {
   };
 
   OfficeHooks Hooks();
-  [[nodiscard]] std::vector<ObjectId> FindReferrersOf(const std::set<ObjectId>& targets) const;
+  [[nodiscard]] ReferrersByTarget FindReferrersOf(const std::set<ObjectId>& targets) const;
   [[nodiscard]] Confirmation Durability() const;
+  void Age(Clock::time_point now);
   void StartRound();
   void EndRound(Findings found);
   void LogTrouble(const std::string& error);
@@ -61,10 +63,12 @@ class Exchange {
   bool is_in_round_ = false;
   Clock::time_point next_round_;
   Clock::time_point next_insisting_;
+  Clock::time_point aged_until_ = Clock::now();
   std::string logged_error_;
 
   // The worker's, during a round.
   std::unique_ptr<ExchangeStore> store_;
+  LogNeeds needs_;
   Courier courier_;
   BackgroundWorker worker_;
 };

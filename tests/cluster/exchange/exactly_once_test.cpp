@@ -41,11 +41,12 @@ TEST_CASE("an outage of the exchange at any step leaves each traveller in one wo
   TravelWithAtEveryStep(Mishap::kOutage);
 }
 
-// Mail is repeated and lost, or a world goes back to any snapshot or any backup that it has had.
+// Mail is repeated and lost, or a world goes back to any snapshot that it keeps, or any backup
+// that is younger than kKeep.
 class Misfortunes {
  public:
   explicit Misfortunes(ThreeWorlds& worlds) : worlds_(worlds), around_(worlds.around) {
-    for (Site* site : worlds.sites) backups_[site].push_back(site->Files());
+    for (Site* site : worlds.sites) BackUp(*site);
   }
 
   void Strike(Site& site) {
@@ -57,9 +58,10 @@ class Misfortunes {
     } else if (choice == 4) {
       site.Start(detail::Concat(Any(site.snapshots)));
     } else if (choice == 5) {
-      backups_[&site].push_back(site.Files());
+      BackUp(site);
     } else if (choice == 6) {
-      site.StartOn(Any(backups_[&site]));
+      std::erase_if(backups_[&site], [&](const Backup& old) { return site.age - old.at >= kKeep; });
+      if (!backups_[&site].empty()) site.StartOn(Any(backups_[&site]).files);
     } else if (choice == 7) {
       site.unwelcome = {Any(ThreeWorlds::kHeroes), Any(ThreeWorlds::kHeroes)};
     } else if (around_.steps >= around_.mishap_at) {
@@ -75,30 +77,56 @@ class Misfortunes {
   }
 
  private:
+  struct Backup {
+    std::map<std::string, std::string> files;
+    std::chrono::days at;  // When its snapshot last had the whole log, or earlier.
+  };
+
+  void BackUp(Site& site) {
+    const bool is_up_to_date = site.has_caught_up && around_.length_of_round.count() != 0;
+    if (is_up_to_date) site.Save();
+    const std::chrono::days at = is_up_to_date ? site.age : std::chrono::days(0);
+    backups_[&site].push_back({site.Files(), at});
+  }
+
   ThreeWorlds& worlds_;
   Surroundings& around_;
-  std::map<const Site*, std::vector<std::map<std::string, std::string>>> backups_;
+  std::map<const Site*, std::vector<Backup>> backups_;
 };
+
+// Returns all that the worlds have said. If time passes, they keep only their latest snapshots.
+std::string TravelThroughMisfortunes(unsigned seed, int turns, std::chrono::days length_of_round) {
+  CAPTURE(seed);
+  ThreeWorlds worlds(seed);
+  Misfortunes misfortunes(worlds);
+  worlds.around.delays_mail = true;
+  worlds.around.length_of_round = length_of_round;
+  for (int turn = 0; turn < turns; ++turn) {
+    CAPTURE(turn);
+    Site& site = *misfortunes.Any(worlds.sites);
+    site.Send(misfortunes.Any(ThreeWorlds::kHeroes), misfortunes.Any(worlds.sites)->name);
+    misfortunes.Strike(site);
+    site.Round(turn % 5 == 0);
+    if (length_of_round.count() != 0) site.KeepNewestSnapshots(8);
+  }
+  worlds.Settle();
+  worlds.RequireEachOnceAndWhole();
+  return worlds.a.said + worlds.b.said + worlds.c.said;
+}
 
 TEST_CASE("late and repeated mail, crashes and going back leave each traveller in one world") {
   std::string said;
-  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(8, 300)); ++seed) {
-    CAPTURE(seed);
-    ThreeWorlds worlds(seed);
-    Misfortunes misfortunes(worlds);
-    worlds.around.delays_mail = true;
-    for (int turn = 0; turn < 250; ++turn) {
-      CAPTURE(turn);
-      Site& site = *misfortunes.Any(worlds.sites);
-      site.Send(misfortunes.Any(ThreeWorlds::kHeroes), misfortunes.Any(worlds.sites)->name);
-      misfortunes.Strike(site);
-      site.Round(turn % 5 == 0);
-    }
-    worlds.Settle();
-    worlds.RequireEachOnceAndWhole();
-    said += worlds.a.said + worlds.b.said + worlds.c.said;
-  }
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(8, 300)); ++seed)
+    said += TravelThroughMisfortunes(seed, 250, std::chrono::days(0));
   for (const char* part : {"has reached", "is back, since", "is taken away again", "arrives again"})
+    CHECK_CONTAINS(said, part);
+}
+
+TEST_CASE("the same misfortunes leave each traveller in one world while the horizons move on") {
+  std::string said;
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(4, 100)); ++seed)
+    said += TravelThroughMisfortunes(seed, 700, std::chrono::days(3));
+  for (const char* part : {"a late copy of", "is taken away again", "arrives again"})
     CHECK_CONTAINS(said, part);
 }
 

@@ -13,7 +13,7 @@ struct TwoShards {
     WriteFile(dir / name + ".toml",
               "[snapshots]\nconfirm = 'disk'\n[metrics]\nlisten = '127.0.0.1:0'\n"
               "[exchange]\ndirectory = 'x'\npoll = '20ms'\nname = '" +
-                  name + "'");
+                  name + "'\n" + more_config);
     more.insert(more.end(), {"--config", dir / name + ".toml"});
     servers.erase(name);
     return servers.try_emplace(name, dir / name, more, program).first->second;
@@ -32,6 +32,7 @@ struct TwoShards {
   }
 
   TempDir dir;
+  std::string more_config;  // It goes on from [exchange].
   std::map<std::string, RunningServer> servers;
 };
 
@@ -290,6 +291,56 @@ TEST_CASE_FIXTURE(TwoShards,
   std::filesystem::rename(dir / "unmounted", dir / "x");
   CHECK(Fingerprint(dir / "east") == before);
   CHECK_CONTAINS(Start("east", {"--from", "early", "--accept-dupes-and-losses"}).Log(), wrong);
+}
+
+TEST_CASE_FIXTURE(TwoShards,
+                  "a log is kept for a restore point, and an older backup starts only by a flag") {
+  more_config = "keep = '50ms'\n[retention]\nhistory = '1ms'\nhourly = 0\ndaily = 0\nmonthly = 0\n";
+  const RunningServer& east = Start("east");
+  Start("west");
+  WaitUntilAcquainted();
+  const std::string self = IdOn(Client(east.port).Ask("register ann pw"), "ok");
+  east.Admin({"save", "--full", "--name", "home"});
+  east.Admin({"backup", dir / "backup"});
+  Output({"savedump", "extract", east.data, self, "-o", dir / "ann.skp"});
+  east.Admin({"transfer", self, "--to", "west"});
+  const auto has_records = [&] {
+    east.Admin({"save", "--full"});
+    return !JsonOutput({"savedump", "find", east.data, "--type", "ShardkeepTransfer"}).empty();
+  };
+  WaitFor("the restore point to be all that needs the log", [&] {
+    REQUIRE(has_records());
+    return east.Log().find("exchange.keep, for the restore point home") != std::string::npos;
+  });
+  CHECK(!std::filesystem::exists(dir / "x/horizon"));
+
+  east.Admin({"remove-save", "home"});
+  WaitFor("the transfer to be forgotten", [&] { return !has_records(); });
+  WaitFor("the log to be pruned", [&] {
+    return std::ranges::any_of(std::filesystem::directory_iterator(dir / "x/log"), [](auto& log) {
+      return log.path().filename().string().starts_with("east") && std::filesystem::is_empty(log);
+    });
+  });
+  CHECK_CONTAINS(east.TryAdmin({"insert", dir / "ann.skp"}).err, "may have left for another world");
+
+  servers.erase("east");
+  std::filesystem::remove_all(dir / "east");
+  std::filesystem::rename(dir / "backup", dir / "east");
+  const Words serve = {"shardkeep",  "serve",  "--config", dir / "east.toml", "--data",
+                       dir / "east", "--port", "0",        "--take-over"};
+  const auto snapshots = [&] { return Output({"savedump", "snapshots", dir / "east"}); };
+  const std::string before = snapshots();
+  const Ran refused = Run(serve);
+  CHECK(refused.status == 2);
+  CHECK_CONTAINS(refused.err, "the entries up to 2 have been pruned for their age");
+  CHECK_CONTAINS(refused.err, "add --accept-dupes-and-losses");
+  CHECK(snapshots() == before);
+  CHECK_CONTAINS(Start("east", {"--take-over", "--accept-dupes-and-losses"}).Log(),
+                 "the entries from 1 to 2 of this world's log have been pruned");
+
+  const RunningServer& restored = Start("east");
+  const std::string bob = IdOn(Client(restored.port).Ask("register bob pw"), "ok");
+  CHECK_CONTAINS(restored.Admin({"transfer", bob, "--to", "west"}), "has reached west");
 }
 
 TEST_CASE_FIXTURE(TwoShards,

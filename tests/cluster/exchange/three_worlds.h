@@ -31,6 +31,8 @@ struct Papers : Section {
 
 enum class Mishap : std::uint8_t { kNone, kKill, kPowerCut, kOutage };
 
+inline constexpr std::chrono::days kKeep{32};
+
 // What the worlds share.
 struct Surroundings {
   explicit Surroundings(unsigned seed) : random(seed), disk(seed) { disk.SetFile("x/.keep", ""); }
@@ -46,6 +48,7 @@ struct Surroundings {
   Mishap mishap = Mishap::kNone;
   int outage_until = 0;  // A step.
   bool delays_mail = false;
+  std::chrono::days length_of_round{0};  // For the world whose round it is.
   std::vector<std::pair<std::string, std::string>> all_mail;
 };
 
@@ -63,12 +66,15 @@ class Site : public detail::ExchangeStore {
     world->Conserve<Ducats>("gold", [](const Ducats& ducats) { return ducats.Amount(); });
     world->Open({.directory = "data", .from = from, .file_system = &disk_});
     detail::NoteStartForExchange(*world, name, detail::NextGenerationOf(*world));
-    snapshots.push_back(world->SaveNow().number);
-    office.emplace(*world, Hooks());
-    courier_.emplace(*this, name, detail::WorldIdOf(*world), [this](const auto& targets) {
+    NoteSnapshot(world->SaveNow().number);
+    office.emplace(*world, Hooks(), kKeep);
+    const auto find_referrers = [this](const auto& targets) {
+      ++passes_over_world;
       detail::StoreReader reader(disk_, "data");
-      return FindReferrers(detail::Snapshot(reader.Open(reader.Select(""))), targets);
-    });
+      return FindReferrersOfEach(detail::Snapshot(reader.Open(reader.Select(""))), targets);
+    };
+    courier_.emplace(*this, name, detail::WorldIdOf(*world), find_referrers,
+                     [this] { return NeedOfSnapshots(); });
     has_caught_up = false;
   }
 
@@ -131,15 +137,35 @@ class Site : public detail::ExchangeStore {
   }
 
   void Save() {
-    if (const SnapshotResult result = world->SaveNow(); result.Saved())
-      snapshots.push_back(result.number);
+    if (const SnapshotResult result = world->SaveNow(); result.Saved()) NoteSnapshot(result.number);
+  }
+
+  void KeepNewestSnapshots(std::size_t count) {
+    if (snapshots.size() > count)
+      snapshots.erase(snapshots.begin(), snapshots.end() - static_cast<std::ptrdiff_t>(count));
+  }
+
+  [[nodiscard]] const detail::ExchangeRecord& Own() const {
+    return *world->FindSection<detail::ExchangeRecord>(detail::kExchangePath);
+  }
+  [[nodiscard]] std::size_t CountSections(std::string_view folder) const {
+    return world->SectionsUnder(folder).size();
+  }
+
+  // Its folder of that kind in the exchange.
+  [[nodiscard]] std::string Folder(std::string_view kind) const {
+    return detail::Concat(kind, "/", name, ".", detail::ToString(detail::WorldIdOf(*world)));
   }
 
   const std::string name;
   std::set<std::string> unwelcome;
   std::string said;
   bool has_caught_up = false;
-  std::vector<SnapshotNumber> snapshots;
+  bool may_skip_pruned = false;
+  std::vector<SnapshotNumber> snapshots;  // Its restore points. The store may have more.
+  std::chrono::days age{0};
+  std::uint64_t passes_over_world = 0;
+  std::uint64_t names_listed = 0;
 
  private:
   Surroundings& around_;
@@ -153,6 +179,18 @@ class Site : public detail::ExchangeStore {
   void Stop() {
     office.reset();
     world.reset();
+  }
+
+  void NoteSnapshot(SnapshotNumber number) {
+    snapshots.push_back(number);
+    log_lengths_[number] = Own().log_length;
+  }
+
+  // In the place of LogNeeds, since a store drops its snapshots when another thread gets to it.
+  [[nodiscard]] detail::LogNeed NeedOfSnapshots() const {
+    const SnapshotNumber neediest = std::ranges::min(
+        snapshots, {}, [&](SnapshotNumber number) { return log_lengths_.at(number); });
+    return {log_lengths_.at(neediest), detail::Concat("snapshot ", neediest)};
   }
 
   detail::OfficeHooks Hooks() {
@@ -182,7 +220,10 @@ class Site : public detail::ExchangeStore {
 
   void RoundUnlessItDies(bool is_insistent) {
     if (!Step()) return;
-    const detail::Errands errands = office->Plan(is_insistent);
+    age += around_.length_of_round;
+    office->Age(around_.length_of_round);
+    detail::Errands errands = office->Plan(is_insistent);
+    errands.may_skip_pruned = may_skip_pruned;
     if (!errands.to_log.empty()) {
       if (!Step()) disk_.FailCalls(1 + around_.random() % 12, UINT64_MAX);
       Save();
@@ -232,12 +273,14 @@ class Site : public detail::ExchangeStore {
   }
   std::vector<std::string> List(const std::string& folder) override {
     std::vector<std::string> names = Attempt([&] { return around_.store->List(folder); });
+    names_listed += names.size();
     if (around_.delays_mail && folder.starts_with("mail/"))
       std::erase_if(names, [&](const std::string&) { return around_.random() % 2 == 0; });
     return names;
   }
 
   std::optional<detail::Courier> courier_;
+  std::map<SnapshotNumber, std::uint64_t> log_lengths_;
   Mishap death_ = Mishap::kNone;
 };
 

@@ -142,6 +142,28 @@ TEST_CASE("drill: players travel among three shards, through kills, an outage an
   }
 }
 
+TEST_CASE("a log in a bucket is pruned, and a world that is behind that cannot add to it") {
+  const MockStore store;
+  const auto bucket =
+      detail::ExchangeStore::InBucket(store.Access().location, [] { return false; });
+  detail::ExchangeLog log(*bucket, "a.1");
+  detail::Letter verdict{.stage = detail::TransferStage::kArrived, .author = "a", .peer = "b"};
+  verdict.postmark.route = "b.2.a";
+  for (std::uint64_t number = 1; number <= 40; ++number) {
+    verdict.id = detail::TransferId{number};
+    verdict.postmark.number = number;
+    REQUIRE(log.Append(number, verdict));
+  }
+  for (int step = 0; step < 2; ++step) log.PruneSome(38, {{"b.2.a", 35}});
+  CHECK(log.IsPrunedThrough(38));
+  CHECK(!log.Append(38, verdict));
+  CHECK(bucket->List("log/a.1") == Words{"39", "40"});
+  CHECK(bucket->List("horizon/a.1") == Words{"38"});
+  const detail::PrunedLog pruned = log.ReadPruned();
+  CHECK(pruned.settled.at("b.2.a") == 35);
+  CHECK(pruned.verdicts.size() == 3);
+}
+
 TEST_CASE("a world with nothing to do makes one request in a round, and writes nothing") {
   const MockStore store;
   const auto bucket =
