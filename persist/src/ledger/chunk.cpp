@@ -252,7 +252,7 @@ bool IndexMayHave(ByteSpan index, std::span<const Serial> serials) {
 
 ChunkReader::ChunkReader(ByteSpan chunk) : in_(chunk), head_(GetHead(in_)), next_(head_.first) {}
 
-bool ChunkReader::Next(LedgerEntry& entry) {
+bool ChunkReader::Next(LedgerEntry& entry, const Thin& thin) {
   if (next_ > head_.last) {
     in_.ExpectEnd();
     return false;
@@ -265,7 +265,10 @@ bool ChunkReader::Next(LedgerEntry& entry) {
   entry.changes.resize(GetLength(in_));
   for (ObjectChange& change : entry.changes) change.id = in_.Id();
   entry.actor = GetLink(entry);
-  for (ObjectChange& change : entry.changes) GetChange(entry, change);
+  for (ObjectChange& change : entry.changes) {
+    GetChange(entry, change);
+    if (thin) thin(entry, change);
+  }
   const std::uint64_t places_and_parts = in_.VarintUpTo(in_.Remaining() << 4U);
   entry.places.resize(places_and_parts >> 4U);
   for (Place& place : entry.places) place = {GetSigned(in_), GetSigned(in_), GetSigned(in_)};

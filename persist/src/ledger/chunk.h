@@ -62,8 +62,10 @@ class ChunkReader {
  public:
   explicit ChunkReader(ByteSpan chunk);
 
-  // Returns false at the end.
-  bool Next(LedgerEntry& entry);
+  // Returns false at the end. `thin` is given each change as soon as that is read, and may take
+  // from its cells. Of the entry it may use only the ID, and the number and the IDs of the changes.
+  using Thin = std::function<void(const LedgerEntry&, ObjectChange&)>;
+  bool Next(LedgerEntry& entry, const Thin& thin = nullptr);
 
  private:
   std::string GetName();

@@ -85,9 +85,15 @@ void LedgerQuery::ForEachBetween(EntryId after, EntryId through, LedgerView& led
   sieve.after = std::max(sieve.after, after);
   sieve.through = std::min(sieve.through, through);
   if (sieve.after >= sieve.through) return;
-  ledger.ForEach(sieve, [&](const LedgerEntry& entry) {
+  ledger.ForEach(sieve, [&](LedgerEntry& entry) {
     if (Matches(entry)) visit(entry);
   });
+}
+
+void LedgerQuery::ForEachNewestFirst(LedgerView& ledger,
+                                     const LedgerView::VisitWhile& visit) const {
+  ledger.ForEachNewestFirst(
+      sieve_, [&](const LedgerEntry& entry) { return !Matches(entry) || visit(entry); });
 }
 
 }  // namespace shardkeep::detail

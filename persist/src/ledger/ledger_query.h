@@ -55,6 +55,8 @@ class LedgerQuery {
   void ForEachBetween(EntryId after, EntryId through, LedgerView& ledger,
                       const LedgerView::Visit& visit) const;
 
+  void ForEachNewestFirst(LedgerView& ledger, const LedgerView::VisitWhile& visit) const;
+
   // How long a time the entries that match can span.
   [[nodiscard]] std::chrono::milliseconds SpanIn(const LedgerView& ledger) const;
 

@@ -4,6 +4,14 @@
 #include "base/time_text.h"
 
 namespace shardkeep::detail {
+namespace {
+
+bool IsWithinSieve(const LedgerEntry& entry, const LedgerView::Sieve& sieve) {
+  return entry.id > sieve.after && entry.id <= sieve.through && entry.time >= sieve.since &&
+         entry.time <= sieve.until;
+}
+
+}  // namespace
 
 ChunksOfFile ListChunks(const FileScan& scan, const FileEntry& entry) {
   ChunksOfFile found{{}, scan.damage};
@@ -28,12 +36,13 @@ ChunksOfFile ListChunks(const FileScan& scan, const FileEntry& entry) {
 }
 
 // What `visit` throws is its own, so only the decoding is given the file's name.
-void ReadChunk(const StoredChunk& chunk, const std::function<void(const LedgerEntry&)>& visit) {
+void ReadChunk(const StoredChunk& chunk, const std::function<void(LedgerEntry&)>& visit,
+               const ChunkReader::Thin& thin) {
   BlockBuffer buffer;
   const ByteSpan payload = chunk.file->ReadPayload(chunk.block, buffer);
   ChunkReader reader = chunk.file->Naming(chunk.block, [&] { return ChunkReader(payload); });
   LedgerEntry entry;
-  while (chunk.file->Naming(chunk.block, [&] { return reader.Next(entry); })) visit(entry);
+  while (chunk.file->Naming(chunk.block, [&] { return reader.Next(entry, thin); })) visit(entry);
 }
 
 void DescribeLedgerFile(const StoreFile& file, FileEntry& entry) {
@@ -46,47 +55,66 @@ void DescribeLedgerFile(const StoreFile& file, FileEntry& entry) {
   ForEachSurvivingBlock(file, file.Size(), visit, [] {});
 }
 
-LedgerView::LedgerView(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start)
-    : position_(snapshot.ledger), interruption_(store.Interruption()) {
-  while (!Find(store, snapshot, start)) {
+LedgerView::LedgerView(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start,
+                       Search search)
+    : store_(&store),
+      snapshot_(snapshot.number),
+      start_(start),
+      search_(search),
+      position_(snapshot.ledger),
+      interruption_(store.Interruption()) {
+  ListFiles();
+  while (search == Search::kAtOnce && SearchNextFile()) {
   }
-  std::ranges::reverse(parts_);
-  retention_ = store.Contents().ledger_retention;
 }
 
-// Returns false if a running server has pruned a file meanwhile.
-bool LedgerView::Find(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start) {
+// Starts the search, or starts it over. What a query may already have lacked stays noted.
+void LedgerView::ListFiles() {
+  if (search_ == Search::kAtOnce) {
+    missing_.clear();
+    damage_.clear();
+  }
   parts_.clear();
-  missing_.clear();
-  damage_.clear();
-  files_ = store.Contents().files;
-  std::erase_if(files_, [&, archived = store.Contents().Archived()](const FileEntry& file) {
-    return file.first > snapshot.number ||
-           (file.kind != FileKind::kLedger && file.last <= archived);
+  files_searched_ = 0;
+  wanted_ = position_.newest;
+  retention_ = store_->Contents().ledger_retention;
+  files_ = store_->Contents().files;
+  std::erase_if(files_, [&, archived = store_->Contents().Archived()](const FileEntry& file) {
+    return file.first > snapshot_ || (file.kind != FileKind::kLedger && file.last <= archived);
   });
   std::ranges::sort(files_, std::greater(), &FileEntry::last);
   // A clock may have been set back, so only the oldest files can be ruled out by their times.
   const std::size_t all_files = files_.size();
-  while (!files_.empty() && files_.back().last_time < start.since) files_.pop_back();
+  while (!files_.empty() && files_.back().last_time < start_.since) files_.pop_back();
+  are_all_files_ = files_.size() == all_files;
+}
 
-  EntryId wanted = snapshot.ledger.newest;
-  for (std::size_t file = 0; file < files_.size() && wanted > start.after; ++file) {
-    const FileScan scan = store.Scan(files_[file], ScanDepth::kFileHeader);
-    if (scan.missing && store.Refresh()) return false;
-    const ChunksOfFile found = ListChunks(scan, files_[file]);
-    if (!found.damage.empty()) NoteDamage(found.damage);
-    for (auto chunk = found.chunks.rbegin(); chunk != found.chunks.rend() && wanted > start.after;
-         ++chunk) {
-      if (files_[file].kind == FileKind::kLedger || chunk->block.header.snapshot <= snapshot.number)
-        Follow(*chunk, file, wanted);
-    }
+// Returns false if there is nothing more to search.
+bool LedgerView::SearchNextFile() {
+  if (store_ == nullptr) return false;
+  if (wanted_ <= start_.after || files_searched_ == files_.size()) {
+    lacks_older_ = wanted_ > start_.after && are_all_files_;
+    store_ = nullptr;
+    return false;
   }
-  lacks_older_ = wanted > start.after && files_.size() == all_files;
+  const std::size_t file = files_searched_++;
+  const FileScan scan = store_->Scan(files_[file], ScanDepth::kFileHeader);
+  if (scan.missing && store_->Refresh()) {  // A running server has pruned it meanwhile.
+    ListFiles();
+    return true;
+  }
+  const ChunksOfFile found = ListChunks(scan, files_[file]);
+  if (!found.damage.empty()) NoteDamage(found.damage);
+  for (auto chunk = found.chunks.rbegin(); chunk != found.chunks.rend() && wanted_ > start_.after;
+       ++chunk) {
+    if (files_[file].kind == FileKind::kLedger || chunk->block.header.snapshot <= snapshot_)
+      Follow(*chunk, file);
+  }
   return true;
 }
 
-// Takes what the chunk has of the timeline, whose newest entry yet to be found is `wanted`.
-void LedgerView::Follow(const StoredChunk& chunk, std::size_t file, EntryId& wanted) {
+// Takes what the chunk has of the timeline.
+void LedgerView::Follow(const StoredChunk& chunk, std::size_t file) {
   Part part{chunk, {}, file};
   const auto read_head = [&](const BlockPlace& block) {
     try {
@@ -100,16 +128,35 @@ void LedgerView::Follow(const StoredChunk& chunk, std::size_t file, EntryId& wan
   };
   if (part.chunk.index && !read_head(*part.chunk.index)) part.chunk.index.reset();
   if (!part.chunk.index && !read_head(chunk.block)) return;
-  part.head.last = position_.OwnAtOrBelow(std::min(part.head.last, wanted));
+  part.head.last = position_.OwnAtOrBelow(std::min(part.head.last, wanted_));
   if (part.head.last < part.head.first) return;
-  if (part.head.last < wanted) missing_[part.head.last + 1] = wanted;
-  wanted = part.head.previous;
-  parts_.push_back(std::move(part));
+  if (part.head.last < wanted_) missing_[part.head.last + 1] = wanted_;
+  wanted_ = part.head.previous;
+  parts_.push_front(std::move(part));
+}
+
+// The newest that starts no later than `through`, or null. It searches no further back than
+// `after`.
+const LedgerView::Part* LedgerView::NewestPartUpTo(EntryId through, EntryId after) {
+  const auto has_begun = [&](const Part& part) { return part.head.first <= through; };
+  while ((parts_.empty() || !has_begun(parts_.front())) && wanted_ > after && SearchNextFile()) {
+  }
+  const auto later = std::ranges::partition_point(parts_, has_begun);
+  return later == parts_.begin() ? nullptr : &*std::prev(later);
 }
 
 ByteSpan LedgerView::Read(const StoredChunk& chunk, const BlockPlace& block) {
   bytes_read_ += block.End() - block.offset;
   return chunk.file->ReadPayload(block, buffer_);
+}
+
+void LedgerView::ThinLargeEntries(ChunkReader::Thin thin) {
+  decoded_.clear();
+  thin_ = nullptr;
+  if (!thin) return;
+  thin_ = [thin = std::move(thin)](const LedgerEntry& entry, ObjectChange& change) {
+    if (entry.changes.size() >= kChangesOfLargeEntry) thin(entry, change);
+  };
 }
 
 void LedgerView::NoteDamage(const std::string& damage) {
@@ -130,6 +177,7 @@ bool LedgerView::MayPass(const Part& part, const Sieve& sieve) {
          IndexMayHave(Read(part.chunk, *part.chunk.index), sieve.keys);
 }
 
+// Visits all of the part's entries, unless the sieve rules out the whole of it.
 void LedgerView::VisitPart(const Part& part, const Sieve& sieve, const Visit& visit) {
   interruption_();
   EntryId next = part.head.first;
@@ -137,15 +185,14 @@ void LedgerView::VisitPart(const Part& part, const Sieve& sieve, const Visit& vi
   try {
     if (!MayPass(part, sieve)) return;
     bytes_read_ += part.chunk.block.End() - part.chunk.block.offset;
-    ReadChunk(part.chunk, [&](const LedgerEntry& entry) {
+    const auto take = [&](LedgerEntry& entry) {
       next = entry.id + 1;
-      if (entry.id <= sieve.after || entry.id > std::min(sieve.through, part.head.last) ||
-          entry.time < sieve.since || entry.time > sieve.until)
-        return;
+      if (entry.id > part.head.last) return;
       is_visiting = true;
       visit(entry);
       is_visiting = false;
-    });
+    };
+    ReadChunk(part.chunk, take, thin_);
   } catch (const DamageError& error) {
     if (is_visiting) throw;
     NoteDamage(error.what());
@@ -154,11 +201,48 @@ void LedgerView::VisitPart(const Part& part, const Sieve& sieve, const Visit& vi
 }
 
 void LedgerView::ForEach(const Sieve& sieve, const Visit& visit) {
-  for (const Part& part : parts_) VisitPart(part, sieve, visit);
+  decoded_.clear();
+  while (wanted_ > sieve.after && SearchNextFile()) {
+  }
+  const Visit sift = [&](LedgerEntry& entry) {
+    if (IsWithinSieve(entry, sieve)) visit(entry);
+  };
+  for (const Part& part : parts_) VisitPart(part, sieve, sift);
+}
+
+// All that can be read of the part. There may be none if the sieve rules it out.
+std::span<const LedgerEntry> LedgerView::EntriesOf(const Part& part, const Sieve& sieve) {
+  if (!decoded_.empty() && decoded_.front().id == part.head.first &&
+      decoded_.back().id == part.head.last)
+    return decoded_;
+  std::vector<LedgerEntry> entries = std::exchange(decoded_, {});
+  std::size_t count = 0;
+  VisitPart(part, sieve, [&](LedgerEntry& entry) {
+    if (count == entries.size()) entries.emplace_back();
+    std::swap(entries[count++], entry);  // So that the reader uses an old one's memory again.
+  });
+  entries.resize(count);
+  decoded_ = std::move(entries);
+  return decoded_;
+}
+
+void LedgerView::ForEachNewestFirst(const Sieve& sieve, const VisitWhile& visit) {
+  for (EntryId through = sieve.through; through > sieve.after;) {
+    const Part* const part = NewestPartUpTo(through, sieve.after);
+    if (part == nullptr || part->head.last <= sieve.after) return;
+    const std::span<const LedgerEntry> entries = EntriesOf(*part, sieve);
+    auto entry = std::ranges::upper_bound(entries, through, {}, &LedgerEntry::id);
+    while (entry != entries.begin() && (--entry)->id > sieve.after) {
+      if (IsWithinSieve(*entry, sieve) && !visit(*entry)) return;
+    }
+    through = part->head.first - 1;
+  }
 }
 
 void LedgerView::ForEachByFile(const Visit& visit,
                                const std::function<void(const FileEntry&)>& end_file) {
+  while (SearchNextFile()) {
+  }
   for (auto part = parts_.begin(); part != parts_.end(); ++part) {
     VisitPart(*part, {}, visit);
     if (part + 1 == parts_.end() || part[1].file != part->file) end_file(files_[part->file]);

@@ -6,6 +6,8 @@
 // before its own first. Where that chain breaks, entries are missing, and the view says which.
 #pragma once
 
+#include <deque>
+
 #include "ledger/chunk.h"
 #include "store/store_reader.h"
 
@@ -26,8 +28,10 @@ struct ChunksOfFile {
 // Those whose headers survive. `scan` need go no deeper than the file's header.
 ChunksOfFile ListChunks(const FileScan& scan, const FileEntry& entry);
 
-// Calls `visit` with each of the chunk's entries. Throws DamageError, naming the file.
-void ReadChunk(const StoredChunk& chunk, const std::function<void(const LedgerEntry&)>& visit);
+// Calls `visit` with each of the chunk's entries, which it may move from. Throws DamageError,
+// naming the file.
+void ReadChunk(const StoredChunk& chunk, const std::function<void(LedgerEntry&)>& visit,
+               const ChunkReader::Thin& thin = nullptr);
 
 // Finds the last snapshot of a ledger file that no manifest describes, and about when that was.
 void DescribeLedgerFile(const StoreFile& file, FileEntry& entry);
@@ -50,16 +54,38 @@ class LedgerView {
     std::vector<Serial> keys{};  // If there are any, an entry must have one of them.
   };
 
-  using Visit = std::function<void(const LedgerEntry&)>;
+  // It may move from the entry, which can be large.
+  using Visit = std::function<void(LedgerEntry&)>;
 
-  LedgerView(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start = {});
+  // Returns whether to go on.
+  using VisitWhile = std::function<bool(const LedgerEntry&)>;
+
+  // When the chunks are found. As needed, a file is opened only once a query reaches back to it.
+  // Then `store` must outlive the view, and its const methods tell only of the files that were
+  // opened.
+  enum class Search : bool { kAtOnce, kAsNeeded };
+
+  LedgerView(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start = {},
+             Search search = Search::kAtOnce);
 
   // Oldest first. It visits the entries within the sieve's times and IDs, and may leave out those
   // that have none of its keys. A damaged chunk is passed over, and noted.
   void ForEach(const Sieve& sieve, const Visit& visit);
 
-  // The same for all entries, with a call of `end_file` after the last of each file.
+  // The same backwards. `visit` may change the sieve's keys as it goes, but may not use this view.
+  // The last chunk stays decoded, so many short queries of one place cost little.
+  void ForEachNewestFirst(const Sieve& sieve, const VisitWhile& visit);
+
+  // All entries, oldest first, with a call of `end_file` after the last of each file.
   void ForEachByFile(const Visit& visit, const std::function<void(const FileEntry&)>& end_file);
+
+  // An entry's cells can take hundreds of megabytes. From now on, each change of a large one passes
+  // through `thin` as it is read, to lose those that the visitor has no use for. Null ends that.
+  static constexpr std::size_t kChangesOfLargeEntry = 1000;
+  void ThinLargeEntries(ChunkReader::Thin thin);
+  static void DropCells(const LedgerEntry& /*entry*/, ObjectChange& change) {
+    change.cells = std::vector<CellChange>();
+  }
 
   // For a visitor that cannot decode an entry's values: it counts as missing.
   void NoteUnusable(EntryId id, const std::string& cause);
@@ -87,15 +113,30 @@ class LedgerView {
     std::size_t file;
   };
 
-  bool Find(StoreReader& store, const SnapshotInfo& snapshot, const LedgerStart& start);
-  void Follow(const StoredChunk& chunk, std::size_t file, EntryId& wanted);
+  void ListFiles();
+  bool SearchNextFile();
+  void Follow(const StoredChunk& chunk, std::size_t file);
+  const Part* NewestPartUpTo(EntryId through, EntryId after);
   ByteSpan Read(const StoredChunk& chunk, const BlockPlace& block);
   [[nodiscard]] bool MayPass(const Part& part, const Sieve& sieve);
   void VisitPart(const Part& part, const Sieve& sieve, const Visit& visit);
+  std::span<const LedgerEntry> EntriesOf(const Part& part, const Sieve& sieve);
   void NoteDamage(const std::string& damage);
 
-  std::vector<FileEntry> files_;        // Newest first.
-  std::vector<Part> parts_;             // Oldest first.
+  StoreReader* store_;  // Null once there is nothing more to search.
+  SnapshotNumber snapshot_;
+  LedgerStart start_;
+  Search search_;
+
+  std::vector<FileEntry> files_;  // Newest first.
+  bool are_all_files_ = true;     // None was too old to list.
+  std::size_t files_searched_ = 0;
+  EntryId wanted_ = 0;  // The timeline's newest entry that is yet to be found.
+
+  ChunkReader::Thin thin_;
+  std::vector<LedgerEntry> decoded_;  // The entries of one part.
+
+  std::deque<Part> parts_;              // Oldest first.
   std::map<EntryId, EntryId> missing_;  // The first and the last of each run.
   std::vector<std::string> damage_;
   LedgerPosition position_;

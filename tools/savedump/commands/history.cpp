@@ -2,6 +2,9 @@
 // recorded, and not who held the bag. The snapshots know where the object was, but only now and
 // then. So each entry makes a row, and a snapshot either completes the last of those before it, or
 // makes a row of its own.
+//
+// Pages count back from the latest, as those of the log do. So the story is told backwards, and
+// reading ends once the page is full, or the object and its sources had yet to be made.
 #include "history/successions.h"
 #include "saves/lineage.h"
 #include "saves/sightings.h"
@@ -19,7 +22,7 @@ struct Event {
   std::string what;
   Identity object;
   std::optional<Identity> owner{};  // Where a snapshot gives it. It may be the object itself.
-  std::shared_ptr<const LedgerEntry> entry{};
+  const LedgerEntry* entry = nullptr;
   std::vector<std::string> fields{};
   std::vector<ObjectId> from{};  // Other stacks.
   std::vector<ObjectId> to{};
@@ -49,98 +52,42 @@ const char* EventIn(SavedLedger& ledger, const ObjectChange& change) {
   return AmountGained(ledger, change) != 0 ? "amount changed" : "changed";
 }
 
-Event EventOf(SavedLedger& ledger, const Lineage::Step& step) {
-  const ObjectChange& change = step.entry->changes[step.change];
-  Event event{.time = step.entry->time,
+Event EventOf(SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange& change) {
+  Event event{.time = entry.time,
               .what = EventIn(ledger, change),
               .object = ledger.Identify(change),
-              .entry = step.entry,
-              .from = SourcesOf(ledger, *step.entry, change),
-              .to = TakersOf(ledger, *step.entry, change)};
+              .entry = &entry,
+              .from = SourcesOf(ledger, entry, change),
+              .to = TakersOf(ledger, entry, change)};
   if (change.kind != ObjectChange::Kind::kChanged) return event;
   for (const std::vector<Cell>& row : ledger.FieldsOf(change).rows)
     event.fields.push_back(row[0].text);
   return event;
 }
 
-// The entries that moved anything which has held the object, with what they moved.
-using HolderMoves = std::vector<std::pair<std::shared_ptr<const LedgerEntry>, ObjectId>>;
-
-HolderMoves MovesOfHolders(SavedLedger& ledger, const std::vector<Moment>& moments) {
-  std::set<ObjectId> holders;
-  for (const Moment& moment : moments)
-    holders.insert(moment.sighting->holders.begin(), moment.sighting->holders.end());
-  HolderMoves moves;
-  if (holders.empty()) return moves;
-  detail::LedgerView::Sieve sieve;
-  for (const ObjectId holder : holders) sieve.keys.push_back(holder.serial);
-  ledger.view.ForEach(sieve, [&](const LedgerEntry& entry) {
-    std::shared_ptr<const LedgerEntry> kept;
-    for (const ObjectChange& change : entry.changes) {
-      if (!holders.contains(change.id) ||
-          FindCellChange(ledger.codec, change, saved::kParent) == nullptr)
-        continue;
-      if (kept == nullptr) kept = std::make_shared<const LedgerEntry>(entry);
-      moves.emplace_back(kept, change.id);
-      ledger.save.context.CheckRows(moves.size());
-    }
+// Of an object that is added or removed, a row has only what says who and where it is, and how
+// much.
+void ThinToWhatRowsNeed(SavedLedger& ledger) {
+  ledger.view.ThinLargeEntries([&](const LedgerEntry& /*entry*/, ObjectChange& change) {
+    if (change.kind == ObjectChange::Kind::kChanged) return;
+    const detail::Layout& layout = ledger.codec.LayoutAt(change.layout);
+    std::erase_if(change.cells, [&](const detail::CellChange& changed) {
+      return std::ranges::none_of(
+          std::array{saved::kName, saved::kPath, saved::kParent, saved::kAmount, saved::kStackable},
+          [&](const detail::SavedField& field) { return layout.At(changed.cell).Is(field); });
+    });
+    change.cells.shrink_to_fit();
   });
-  return moves;
 }
 
-// `told` has the ledger's events, oldest first.
-std::vector<Event> Weave(ObjectId id, const std::vector<Moment>& moments, std::vector<Event> told,
-                         const HolderMoves& holder_moves, bool all) {
-  std::vector<Event> events;
-  auto next_told = told.begin();
-  auto next_move = holder_moves.begin();
-  const Sighting* before = nullptr;
-  for (const Moment& moment : moments) {
-    const Sighting& now = *moment.sighting;
-    if (!now.is_decoded) {
-      events.push_back({moment.label, moment.time, "not decoded", *now.object});
-      continue;
-    }
-    std::optional<std::size_t> own;
-    for (; next_told != told.end() && next_told->entry->id <= moment.newest_entry; ++next_told) {
-      if (next_told->object.id == id) own = events.size();
-      events.push_back(std::move(*next_told));
-      events.back().snapshot = moment.label;
-    }
-    std::shared_ptr<const LedgerEntry> holder_move;
-    for (; next_move != holder_moves.end() && next_move->first->id <= moment.newest_entry;
-         ++next_move) {
-      if (std::ranges::count(now.holders, next_move->second) > 0) holder_move = next_move->first;
-    }
-    const char* const what = EventBetween(before, now, all);
-    const bool changes_hands = what != nullptr && std::string_view(what) == "changed hands";
-    const bool is_by_holder =
-        changes_hands && holder_move && (!own || events[*own].entry->id < holder_move->id);
-    // For one that has vanished, the row says where it last was.
-    const Sighting* const shown = now.object ? &now : before;
-    if (own && !is_by_holder) {
-      Event& event = events[*own];
-      if (now.object || (what != nullptr && event.object.parent == shown->object->parent)) {
-        event.object = *shown->object;
-        event.owner = shown->owner;
-      }
-      if (changes_hands && event.what == "moved") event.what = what;
-    } else if (what != nullptr) {
-      events.push_back({moment.label, is_by_holder ? holder_move->time : moment.time, what,
-                        *shown->object, shown->owner, is_by_holder ? holder_move : nullptr});
-    }
-    before = &now;
-  }
-  std::move(next_told, told.end(), std::back_inserter(events));
-  return events;
-}
-
-// The last object that has had the serial. The others are named on standard error.
-ObjectId LatestWithSerial(Serial serial, const std::vector<Moment>& moments, SavedLedger* ledger,
-                          Context& context) {
+// The last object that has had the serial. The others are named on standard error, so this reads
+// all that is kept.
+ObjectId LatestWithSerial(Serial serial, Moments moments, SavedLedger* ledger, Context& context) {
+  const std::shared_ptr<const Sighting> newest =
+      moments.Peek() != nullptr ? moments.Peek()->sighting : nullptr;
   std::map<ObjectId, std::string> types;
-  for (const Moment& moment : moments) {
-    if (const auto& object = moment.sighting->object) types[object->id] = object->type;
+  while (const std::optional<Moment> moment = moments.Take()) {
+    if (const auto& object = moment->sighting->object) types.try_emplace(object->id, object->type);
   }
   if (ledger != nullptr) {
     ledger->view.ForEach({.keys = {serial}}, [&](const LedgerEntry& entry) {
@@ -152,8 +99,7 @@ ObjectId LatestWithSerial(Serial serial, const std::vector<Moment>& moments, Sav
   }
   if (types.empty()) return {serial, 0};
   // After a --from, the object that is there now may be older than others.
-  const bool is_there = moments.back().sighting->object.has_value();
-  const ObjectId latest = is_there ? moments.back().sighting->object->id : types.rbegin()->first;
+  const ObjectId latest = newest->object ? newest->object->id : types.rbegin()->first;
   types.erase(latest);
   std::vector<std::string> others;
   others.reserve(types.size());
@@ -163,13 +109,6 @@ ObjectId LatestWithSerial(Serial serial, const std::vector<Moment>& moments, Sav
                         ". Other objects have had that serial: ", detail::Join(others, ", ")));
   }
   return latest;
-}
-
-void KeepSightingsOf(ObjectId id, std::vector<Moment>& moments) {
-  const auto nothing = std::make_shared<const Sighting>();
-  for (Moment& moment : moments) {
-    if (moment.sighting->object && moment.sighting->object->id != id) moment.sighting = nothing;
-  }
 }
 
 Cell StacksCell(const std::vector<ObjectId>& stacks) {
@@ -234,6 +173,157 @@ Facts RowOf(SavedLedger* ledger, const Event& event, bool is_json) {
   return facts;
 }
 
+// Tells one object's story backwards, and keeps only the rows of the page.
+class Storyteller {
+ public:
+  // `ledger` is null if the save has none.
+  Storyteller(const Options& options, Context& context, SavedLedger* ledger, ObjectId id)
+      : options_(options), context_(context), ledger_(ledger), id_(id) {
+    if (ledger != nullptr) lineage_.emplace(*ledger, id);
+  }
+
+  // Returns the page, oldest first.
+  Table Tell(Moments& moments) {
+    std::size_t moment_count = 0;
+    for (; !IsPageFull() && moments.Peek() != nullptr; ++moment_count) {
+      const Moment moment = moments.Take().value();
+      if (!SightingAt(moment).is_decoded) {
+        Add([&] {
+          return Event{moment.label, moment.time, "not decoded", *moment.sighting->object};
+        });
+        continue;
+      }
+      const Moment* const earlier = NextDecoded(moments);
+      TellOf(moment, earlier);
+      if (lineage_ && lineage_->IsAtItsStart() && earlier != nullptr &&
+          !SightingAt(*earlier).object)
+        break;
+    }
+    if (row_count_ == 0) {
+      throw Error(Concat(options_.serial, " is in none of the ", moment_count, " snapshots of ",
+                         options_.path, ledger_ != nullptr ? ", nor in its ledger" : ""));
+    }
+    if (lineage_ && lineage_->IsCutShort()) {
+      context_.Note(
+          "note: it has had very many sources; ask for the history of one to go further back");
+    }
+    if (!options_.IsOnPage(0)) page_.rows.erase(page_.rows.begin());
+    std::ranges::reverse(page_.rows);
+    return std::move(page_);
+  }
+
+ private:
+  // Another object that has had the serial counts as nothing.
+  [[nodiscard]] const Sighting& SightingAt(const Moment& moment) const {
+    const Sighting& seen = *moment.sighting;
+    return seen.object && seen.object->id != id_ ? nothing_ : seen;
+  }
+
+  const Moment* NextDecoded(Moments& moments) const {
+    for (std::size_t skipped = 0;; ++skipped) {
+      const Moment* const moment = moments.Peek(skipped);
+      if (moment == nullptr || SightingAt(*moment).is_decoded) return moment;
+    }
+  }
+
+  // The rows of all that happened after `earlier`, which may be null, and up to `moment`.
+  void TellOf(const Moment& moment, const Moment* earlier) {
+    const Sighting& now = SightingAt(moment);
+    const Sighting* const before = earlier != nullptr ? &SightingAt(*earlier) : nullptr;
+    const detail::EntryId after = earlier != nullptr ? earlier->newest_entry : 0;
+    const char* const what = EventBetween(before, now, options_.all);
+    const bool changes_hands = what != nullptr && std::string_view(what) == "changed hands";
+    // For one that has vanished, the row says where it last was.
+    const Sighting* const shown = now.object ? &now : before;
+    const auto add_sighting = [&](WallTime time, const LedgerEntry* cause) {
+      Add([&] { return Event{moment.label, time, what, *shown->object, shown->owner, cause}; });
+    };
+
+    const detail::EntryId own = LastChangeOfIt(after, moment.newest_entry);
+    bool is_by_holder = false;
+    if (changes_hands) {
+      WithLastMoveOf(now.holders, std::max(after, own), moment.newest_entry,
+                     [&](const LedgerEntry& move) {
+                       add_sighting(move.time, &move);
+                       is_by_holder = true;
+                     });
+    }
+    if (what != nullptr && own == 0 && !is_by_holder) add_sighting(moment.time, nullptr);
+    if (!lineage_ || IsPageFull()) return;
+
+    const auto complete = [&](Event& event) {
+      if (now.object || (what != nullptr && event.object.parent == shown->object->parent)) {
+        event.object = *shown->object;
+        event.owner = shown->owner;
+      }
+      if (changes_hands && event.what == "moved") event.what = what;
+    };
+    lineage_->GoBackTo(after, [&](const LedgerEntry& entry, const ObjectChange& change) {
+      Add([&] {
+        Event event = EventOf(*ledger_, entry, change);
+        event.snapshot = moment.label;
+        if (entry.id == own && change.id == id_ && !is_by_holder) complete(event);
+        return event;
+      });
+      return !IsPageFull();
+    });
+  }
+
+  // Among the entries above `after`, and not above `through`. 0 if there is none.
+  detail::EntryId LastChangeOfIt(detail::EntryId after, detail::EntryId through) {
+    detail::EntryId found = 0;
+    if (ledger_ == nullptr) return found;
+    ledger_->view.ForEachNewestFirst(
+        {.after = after, .through = through, .keys = {id_.serial}}, [&](const LedgerEntry& entry) {
+          if (std::ranges::count(entry.changes, id_, &ObjectChange::id) > 0) found = entry.id;
+          return found == 0;
+        });
+    return found;
+  }
+
+  // Calls `take` with the last entry in that range which gave one of `holders` another parent.
+  void WithLastMoveOf(const std::vector<ObjectId>& holders, detail::EntryId after,
+                      detail::EntryId through,
+                      const std::function<void(const LedgerEntry&)>& take) {
+    if (ledger_ == nullptr || holders.empty()) return;
+    detail::LedgerView::Sieve sieve{.after = after, .through = through};
+    for (const ObjectId holder : holders) sieve.keys.push_back(holder.serial);
+    const auto moves_a_holder = [&](const ObjectChange& change) {
+      return std::ranges::count(holders, change.id) > 0 &&
+             FindCellChange(ledger_->codec, change, saved::kParent) != nullptr;
+    };
+    ledger_->view.ForEachNewestFirst(sieve, [&](const LedgerEntry& entry) {
+      if (std::ranges::none_of(entry.changes, moves_a_holder)) return true;
+      take(entry);
+      return false;
+    });
+  }
+
+  // A row that is not on the page is only counted. But the first names the columns, and shows that
+  // there is a story, even for an empty page.
+  template <class MakeEvent>
+  void Add(const MakeEvent& make_event) {
+    if (row_count_ == 0 || options_.IsOnPage(row_count_)) {
+      page_.Add(RowOf(ledger_, make_event(), options_.json));
+      context_.CheckRows(page_.rows.size());
+    }
+    ++row_count_;
+  }
+
+  [[nodiscard]] bool IsPageFull() const {
+    return row_count_ > 0 && row_count_ >= options_.EndOfPage();
+  }
+
+  const Options& options_;
+  Context& context_;
+  SavedLedger* ledger_;
+  ObjectId id_;
+  const Sighting nothing_{};
+  std::optional<Lineage> lineage_;
+  std::uint64_t row_count_ = 0;
+  Table page_;  // Newest first.
+};
+
 }  // namespace
 
 int History(const Options& options, Context& context) {
@@ -243,46 +333,26 @@ int History(const Options& options, Context& context) {
     throw UsageError(options.path + " is one value, and has no history");
   if (kind == SaveKind::kParcel)
     throw UsageError(options.path + " is a parcel, and has no history");
-  std::vector<Moment> moments = kind == SaveKind::kRunuo
-                                    ? MomentsInBackups(options, context, id)
-                                    : MomentsInStore(options.path, context, id);
-  if (kind == SaveKind::kRunuo && moments.empty())
+  Moments moments = kind == SaveKind::kRunuo ? Moments::InBackups(options, context, id)
+                                             : Moments::InStore(options.path, context, id);
+  const Moment* const newest = moments.Peek();
+  if (kind == SaveKind::kRunuo && newest == nullptr)
     throw DamageError(options.path + " holds no save that is complete");
-  // Of the last snapshot that was looked at, since a running server may have saved more.
+  // Of the newest snapshot that was looked at, since a running server may have saved more.
   std::unique_ptr<SavedLedger> ledger;
-  if (kind != SaveKind::kRunuo && !moments.empty()) {
-    ledger =
-        std::make_unique<SavedLedger>(options.On(options.path, moments.back().label.json), context);
+  if (kind != SaveKind::kRunuo && newest != nullptr) {
+    ledger = std::make_unique<SavedLedger>(options.On(options.path, newest->label.json), context,
+                                           SearchForPage(options));
+    ThinToWhatRowsNeed(*ledger);
   }
   if (id.generation == 0) id = LatestWithSerial(id.serial, moments, ledger.get(), context);
-  KeepSightingsOf(id, moments);
-
-  std::vector<Event> told;
-  HolderMoves holder_moves;
   if (ledger != nullptr) {
     for (const auto& [later, earlier] : detail::Successions(ledger->save.view).earlier_ids) {
       if (earlier == id) context.Note(Concat("note: it has been brought back, as ", later));
       if (later == id) context.Note(Concat("note: it was brought back in the place of ", earlier));
     }
-    const Lineage lineage = TraceBack(*ledger, id);
-    for (const Lineage::Step& step : lineage.steps) told.push_back(EventOf(*ledger, step));
-    if (lineage.is_cut_short)
-      context.Note(
-          "note: it has had very many sources; ask for the history of one to go further back");
-    holder_moves = MovesOfHolders(*ledger, moments);
   }
-  Table table;
-  for (const Event& event : Weave(id, moments, std::move(told), holder_moves, options.all))
-    table.Add(RowOf(ledger.get(), event, options.json));
-  if (table.rows.empty()) {
-    throw Error(Concat(options.serial, " is in none of the ", moments.size(), " snapshots of ",
-                       options.path, ledger != nullptr ? ", nor in its ledger" : ""));
-  }
-  // Pages count back from the latest, as those of the log do.
-  std::ranges::reverse(table.rows);
-  table.Keep(options.offset, options.EndOfPage());
-  std::ranges::reverse(table.rows);
-  context.Print(table.Render(options.json));
+  context.Print(Storyteller(options, context, ledger.get(), id).Tell(moments).Render(options.json));
   return ledger != nullptr ? ledger->ReportDamage() : 0;
 }
 

@@ -1,5 +1,3 @@
-#include <deque>
-
 #include "saves/saved_ledger.h"
 
 namespace shardkeep::savedump {
@@ -20,20 +18,36 @@ std::size_t ShownOf(std::size_t count, bool all) {
   return all ? count : std::min(count, kMostShown);
 }
 
+// `change` is one of the entry's.
+bool IsShown(const SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange& change,
+             bool all) {
+  return std::cmp_less(&change - entry.changes.data(), ShownOf(entry.changes.size(), all)) ||
+         (ledger.query.object && detail::IsNamedBy(change.id, *ledger.query.object));
+}
+
 std::vector<const ObjectChange*> ChangesShown(const SavedLedger& ledger, const LedgerEntry& entry,
                                               bool all) {
   std::vector<const ObjectChange*> shown;
   for (const ObjectChange& change : entry.changes) {
-    const bool is_asked_for =
-        ledger.query.object && detail::IsNamedBy(change.id, *ledger.query.object);
-    if (shown.size() < ShownOf(entry.changes.size(), all) || is_asked_for) shown.push_back(&change);
+    if (IsShown(ledger, entry, change, all)) shown.push_back(&change);
   }
   return shown;
 }
 
+bool ShowsAllChanges(const Options& options) {
+  return options.all || (options.json && !options.as_text);
+}
+
+void ThinToWhatIsShown(SavedLedger& ledger, const Options& options) {
+  ledger.view.ThinLargeEntries([&](const LedgerEntry& entry, ObjectChange& change) {
+    if (!IsShown(ledger, entry, change, ShowsAllChanges(options)))
+      detail::LedgerView::DropCells(entry, change);
+  });
+}
+
 std::string EntryJson(SavedLedger& ledger, const LedgerEntry& entry, const Options& options) {
   Table changes{{"serial", "generation", "type", "name", "change", "fields"}};
-  for (const ObjectChange* change : ChangesShown(ledger, entry, options.all || !options.as_text)) {
+  for (const ObjectChange* change : ChangesShown(ledger, entry, ShowsAllChanges(options))) {
     const Identity object = ledger.Identify(*change);
     Table fields = ledger.FieldsOf(*change);
     if (options.as_text) fields.MakeText();
@@ -108,31 +122,28 @@ std::string EntryText(SavedLedger& ledger, const LedgerEntry& entry, bool all) {
   return text;
 }
 
-// Pages count back from the newest entry. A ledger may hold a month, so it is read backwards in
-// ever longer runs, until the page is full.
-std::deque<LedgerEntry> PageOf(SavedLedger& ledger, const Options& options) {
-  std::deque<LedgerEntry> page;
-  detail::EntryId through = ledger.save.view.Info().ledger.newest;
-  for (detail::EntryId length = 1024; through > 0 && page.size() < options.EndOfPage();
-       length *= 4) {
-    const detail::EntryId after = through - std::min(through, length);
-    std::deque<LedgerEntry> run;
-    ledger.query.ForEachBetween(after, through, ledger.view, [&](const LedgerEntry& entry) {
-      run.push_back(entry);
-      if (page.size() + run.size() > options.EndOfPage()) run.pop_front();
-      ledger.save.context.CheckRows(page.size() + run.size());
-    });
-    std::move(run.rbegin(), run.rend(), std::front_inserter(page));
-    through = after;
-  }
-  page.resize(page.size() - std::min<std::size_t>(page.size(), options.offset));
-  return page;
+// Pages count back from the newest entry, but are listed oldest first. So a page is found
+// backwards, and then read again, and no entry need be kept.
+void ForEachOnPage(SavedLedger& ledger, const Options& options,
+                   const detail::LedgerView::Visit& visit) {
+  if (options.EndOfPage() == options.offset) return;
+  std::uint64_t count = 0;
+  detail::EntryId after = 0;
+  detail::EntryId through = 0;
+  ledger.view.ThinLargeEntries(detail::LedgerView::DropCells);
+  ledger.query.ForEachNewestFirst(ledger.view, [&](const LedgerEntry& entry) {
+    if (count++ == options.offset) through = entry.id;
+    after = entry.id - 1;
+    return count < options.EndOfPage();
+  });
+  ThinToWhatIsShown(ledger, options);
+  ledger.query.ForEachBetween(after, through, ledger.view, visit);
 }
 
 }  // namespace
 
 int Log(const Options& options, Context& context) {
-  SavedLedger ledger(options, context);
+  SavedLedger ledger(options, context, SearchForPage(options));
   std::uint64_t printed = 0;
   const auto print = [&](const LedgerEntry& entry) {
     if (options.json) context.Print(printed > 0 ? ",\n" : "");
@@ -142,8 +153,9 @@ int Log(const Options& options, Context& context) {
   };
   if (options.json) context.Print("[");
   if (options.limit || options.offset > 0) {
-    for (const LedgerEntry& entry : PageOf(ledger, options)) print(entry);
+    ForEachOnPage(ledger, options, print);
   } else {
+    ThinToWhatIsShown(ledger, options);
     ledger.query.ForEach(ledger.view, print);
   }
   if (options.json) context.Print("]\n");

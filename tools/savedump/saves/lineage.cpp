@@ -48,44 +48,53 @@ std::vector<ObjectId> TakersOf(SavedLedger& ledger, const LedgerEntry& entry,
   return CounterpartsOf(ledger, entry, change, -1);
 }
 
-Lineage TraceBack(SavedLedger& ledger, ObjectId id) {
-  constexpr std::size_t kMostStacks = 200;  // Money mixes, so a purse may lead to every other.
-  Lineage lineage;
-  std::map<std::pair<detail::EntryId, ObjectId>, Lineage::Step> steps;
-  using Reach = std::map<ObjectId, detail::EntryId>;  // Each stack matters before this entry.
-  Reach followed = {{id, UINT64_MAX}};
-  for (Reach wanted = followed; !wanted.empty();) {
-    const Reach round = std::exchange(wanted, {});
-    detail::LedgerView::Sieve sieve{.through = 0};
-    for (const auto& [stack, end] : round) {
-      sieve.keys.push_back(stack.serial);
-      sieve.through = std::max(sieve.through, end - 1);
+Lineage::Lineage(SavedLedger& ledger, ObjectId id)
+    : ledger_(ledger), id_(id), followed_{id}, sieve_{.keys = {id.serial}} {}
+
+void Lineage::GoBackTo(detail::EntryId after, const Visit& visit) {
+  if (IsAtItsStart() || after >= sieve_.through) return;
+  sieve_.after = after;
+  ledger_.view.ForEachNewestFirst(sieve_, [&](const LedgerEntry& entry) {
+    for (const auto& [stack, change] : TakeIn(entry)) {
+      if (!visit(entry, *change)) return false;
     }
-    ledger.view.ForEach(sieve, [&](const LedgerEntry& entry) {
-      std::shared_ptr<const LedgerEntry> kept;
-      for (std::size_t i = 0; i < entry.changes.size(); ++i) {
-        const ObjectChange& change = entry.changes[i];
-        const auto reach = round.find(change.id);
-        if (reach == round.end() || entry.id >= reach->second) continue;
-        if (change.id != id && AmountGained(ledger, change) <= 0 &&
-            FindCellChange(ledger.codec, change, saved::kParent) == nullptr)
-          continue;
-        if (kept == nullptr) kept = std::make_shared<const LedgerEntry>(entry);
-        steps[{entry.id, change.id}] = {kept, i};
-        ledger.save.context.CheckRows(steps.size());
-        for (const ObjectId source : SourcesOf(ledger, entry, change)) {
-          if (LiesOffWorld(ledger, source)) continue;
-          if (!followed.contains(source) && followed.size() == kMostStacks) {
-            lineage.is_cut_short = true;
-          } else if (followed[source] < entry.id) {
-            wanted[source] = followed[source] = entry.id;
-          }
-        }
-      }
-    });
+    return !IsAtItsStart();
+  });
+  sieve_.through = after;
+}
+
+// A source matters only before the entry in which it gave, so it is followed from the next one on.
+Lineage::Steps Lineage::TakeIn(const LedgerEntry& entry) {
+  Steps steps;
+  std::set<ObjectId> removed;
+  std::vector<ObjectId> sources;
+  for (const ObjectChange& change : entry.changes) {
+    if (!followed_.contains(change.id)) continue;
+    if (change.kind == ObjectChange::Kind::kRemoved) removed.insert(change.id);
+    // One that was removed first has only changed its class.
+    if (change.kind == ObjectChange::Kind::kAdded && !removed.contains(change.id)) {
+      const auto key = std::ranges::find(sieve_.keys, change.id.serial);
+      if (key != sieve_.keys.end()) sieve_.keys.erase(key);
+    }
+    if (change.id != id_ && AmountGained(ledger_, change) <= 0 &&
+        FindCellChange(ledger_.codec, change, saved::kParent) == nullptr)
+      continue;
+    steps[change.id] = &change;
+    std::ranges::copy(SourcesOf(ledger_, entry, change), std::back_inserter(sources));
   }
-  for (auto& [key, step] : steps) lineage.steps.push_back(std::move(step));
-  return lineage;
+  for (const ObjectId source : sources) FollowSource(source);
+  return steps;
+}
+
+void Lineage::FollowSource(ObjectId source) {
+  constexpr std::size_t kMostStacks = 200;  // Money mixes, so a purse may lead to every other.
+  if (followed_.contains(source) || LiesOffWorld(ledger_, source)) return;
+  if (followed_.size() == kMostStacks) {
+    is_cut_short_ = true;
+    return;
+  }
+  followed_.insert(source);
+  sieve_.keys.push_back(source.serial);
 }
 
 }  // namespace shardkeep::savedump

@@ -2,6 +2,8 @@
 // transaction adds to a stack and takes from others of its type, those are its sources.
 #pragma once
 
+#include <set>
+
 #include "saves/saved_ledger.h"
 
 namespace shardkeep::savedump {
@@ -16,18 +18,39 @@ std::vector<ObjectId> SourcesOf(SavedLedger& ledger, const detail::LedgerEntry& 
 std::vector<ObjectId> TakersOf(SavedLedger& ledger, const detail::LedgerEntry& entry,
                                const detail::ObjectChange& change);
 
-struct Lineage {
-  struct Step {
-    std::shared_ptr<const detail::LedgerEntry> entry;
-    std::size_t change;  // Of the entry's: the one that is of the object, or of one of its sources.
-  };
+// Goes back through the ledger for every change of an object, and each gain or move of its sources
+// up to when they gave to it, and so on. A source that lies off-world, such as a treasury's pile,
+// is not followed. It keeps no entry, and reads no further than it is asked to.
+class Lineage {
+ public:
+  // Returns whether to go on. `change` is of the object, or of one of its sources.
+  using Visit = std::function<bool(const detail::LedgerEntry&, const detail::ObjectChange& change)>;
 
-  std::vector<Step> steps;  // Oldest first.
-  bool is_cut_short = false;
+  Lineage(SavedLedger& ledger, ObjectId id);
+
+  // Visits the steps whose entries are above `after`, newest first, from where the last call ended.
+  // Once `visit` has returned false, this may not be called again.
+  void GoBackTo(detail::EntryId after, const Visit& visit);
+
+  // Whether it has passed the making of the object and of all its sources.
+  [[nodiscard]] bool IsAtItsStart() const { return sieve_.keys.empty(); }
+
+  // Whether it has met more sources than it follows.
+  [[nodiscard]] bool IsCutShort() const { return is_cut_short_; }
+
+ private:
+  // One for each object, by falling ID.
+  using Steps = std::map<ObjectId, const detail::ObjectChange*, std::greater<>>;
+
+  Steps TakeIn(const detail::LedgerEntry& entry);
+  void FollowSource(ObjectId source);
+
+  SavedLedger& ledger_;
+  ObjectId id_;
+  std::set<ObjectId> followed_;
+  detail::LedgerView::Sieve
+      sieve_;  // What is yet to be read. It has a key for each that existed then.
+  bool is_cut_short_ = false;
 };
-
-// Every change of the object, and each gain or move of its sources up to when they gave to it, and
-// so on backwards. A source that lies off-world, such as a treasury's pile, is not followed.
-Lineage TraceBack(SavedLedger& ledger, ObjectId id);
 
 }  // namespace shardkeep::savedump

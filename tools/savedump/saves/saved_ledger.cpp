@@ -35,10 +35,11 @@ std::string FieldNameIn(const detail::Layout::Cell& cell, const detail::CellChan
 
 }  // namespace
 
-SavedLedger::SavedLedger(const Options& options, Context& context)
+SavedLedger::SavedLedger(const Options& options, Context& context,
+                         detail::LedgerView::Search search)
     : save(OpenSaveWithLedger(options, context)),
       query(options.ledger, save.store.value()),
-      view(save.store.value(), save.view.Info(), query.Start()),
+      view(save.store.value(), save.view.Info(), query.Start(), search),
       codec(save.Layouts()) {}
 
 const Identity* SavedLedger::Present(ObjectId id) {

@@ -13,7 +13,8 @@ class SavedLedger {
  public:
   // The ledger of the snapshot that `options` names, and its filters. Throws UsageError if the save
   // is of a kind that has none.
-  SavedLedger(const Options& options, Context& context);
+  SavedLedger(const Options& options, Context& context,
+              detail::LedgerView::Search search = detail::LedgerView::Search::kAtOnce);
 
   // The object as the snapshot has it. Null if it is gone.
   const Identity* Present(ObjectId id);
@@ -38,6 +39,13 @@ class SavedLedger {
 
   std::map<ObjectId, std::optional<Identity>> present_;
 };
+
+// For a list whose pages count back from the latest. The whole list reports damage in any file, and
+// a page opens only the files that it needs.
+inline detail::LedgerView::Search SearchForPage(const Options& options) {
+  return options.limit ? detail::LedgerView::Search::kAsNeeded
+                       : detail::LedgerView::Search::kAtOnce;
+}
 
 // An entry's "actor", "actor_generation", "actor_name", "staff" and "sudo_user". `ledger` may be
 // null if the entry has no actor.

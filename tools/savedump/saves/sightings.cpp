@@ -53,42 +53,119 @@ class Watcher {
 
 }  // namespace
 
-std::vector<Moment> MomentsInStore(const std::string& path, const Context& context, ObjectId id) {
-  detail::StoreReader reader = OpenStore(path, context);
-  const std::vector<detail::SnapshotInfo> all = reader.ListSnapshots();
-  std::map<SnapshotNumber, Moment> moments;
-  for (auto newest = all.rbegin(); newest != all.rend(); ++newest) {
-    if (moments.contains(newest->number)) continue;
-    try {
-      const detail::SnapshotView view = reader.Open(newest->number);
-      Watcher watcher(id);
-      detail::Snapshot snapshot(view, 0);
-      std::shared_ptr<const Sighting> previous;
-      for (std::size_t frames = 0; frames <= view.Journal().size(); ++frames) {
-        context.CheckTime();
-        if (frames > 0) snapshot = snapshot.Then(std::span(view.Journal()).subspan(frames - 1, 1));
-        const detail::SnapshotInfo& info = snapshot.Info();
-        const std::shared_ptr<const Sighting> sighting = watcher.In(snapshot);
-        // Of the quicksaves, which may be millions, only those that touch the object are kept.
-        const bool is_news = std::exchange(previous, sighting) != sighting;
-        if (is_news || !info.IsQuicksave() ||
-            std::ranges::binary_search(all, info.number, {}, &detail::SnapshotInfo::number))
-          moments.try_emplace(info.number, Moment{Cell::Count(ToNumber(info.number)), info.time,
-                                                  sighting, info.ledger.newest});
-      }
-    } catch (const Error&) {
-      if (FindRoute(reader.Contents(), newest->number))
-        throw;  // Otherwise a running server has just pruned it.
-    }
+Moments Moments::InStore(const std::string& path, const Context& context, ObjectId id) {
+  Moments moments(context, id);
+  const detail::Manifest& contents = moments.store_.emplace(OpenStore(path, context)).Contents();
+  for (const detail::FileEntry& file : contents.files) {
+    if (file.kind == detail::FileKind::kLedger) continue;
+    moments.files_.push_back(file);
+    moments.landmarks_.insert(file.last);
   }
-  std::vector<Moment> ordered;
-  ordered.reserve(moments.size());
-  for (const auto& [number, moment] : moments) ordered.push_back(moment);
-  return ordered;
+  for (const auto& point : contents.points) moments.landmarks_.insert(point.number);
+  std::ranges::sort(moments.files_, std::greater(), &detail::FileEntry::last);
+  return moments;
 }
 
-std::vector<Moment> MomentsInBackups(const Options& options, Context& context, ObjectId id) {
+const Moment* Moments::Peek(std::size_t skipped) {
+  while (read_.size() <= skipped && store_) ReadMore();
+  return skipped < read_.size() ? &read_[skipped] : nullptr;
+}
+
+std::optional<Moment> Moments::Take() {
+  if (Peek() == nullptr) return std::nullopt;
+  Moment moment = std::move(read_.front());
+  read_.pop_front();
+  return moment;
+}
+
+// After going back, a snapshot's newest entry is lower than those of the snapshots before it. So
+// this reads on to one whose own is the highest, and works forwards from there.
+void Moments::ReadMore() {
+  const std::size_t known = read_.size();
+  while (store_ && (read_.size() == known || may_follow_higher_entries_)) {
+    if (const std::optional<SnapshotNumber> number = NewestBelow(unread_below_)) {
+      ReadRouteTo(*number);
+    } else {
+      store_.reset();
+    }
+  }
+  std::uint64_t highest = 0;
+  for (std::size_t i = read_.size(); i-- > known;)
+    highest = read_[i].newest_entry = std::max(highest, read_[i].newest_entry);
+}
+
+void Moments::ReadRouteTo(SnapshotNumber number) {
+  try {
+    Watch(store_->Open(number));
+  } catch (const Error&) {
+    const bool is_pruned = !FindRoute(store_->Contents(), number);  // By a running server.
+    if (!is_pruned && !LeaveOutIfCutOff(number)) throw;
+  }
+}
+
+// Takes the view's last snapshots, as far back as no other timeline's lie between them.
+void Moments::Watch(const detail::SnapshotView& view) {
+  const std::span<const detail::Frame> journal = view.Journal();
+  const auto number_after = [&](std::size_t frames) {
+    return (frames == 0 ? view.Base() : journal[frames - 1]).info.number;
+  };
+  std::size_t first = journal.size();
+  while (first > 0 && (ToNumber(number_after(first - 1)) + 1 == ToNumber(number_after(first)) ||
+                       NewestBelow(number_after(first)) <= number_after(first - 1)))
+    --first;
+
   std::vector<Moment> moments;
+  bool may_follow_higher_entries = may_follow_higher_entries_;
+  Watcher watcher(id_);
+  detail::Snapshot snapshot(view, first == 0 ? 0 : first - 1);
+  std::shared_ptr<const Sighting> previous = first == 0 ? nullptr : watcher.In(snapshot);
+  for (std::size_t frames = first; frames <= journal.size(); ++frames) {
+    context_.CheckTime();
+    if (frames > 0) snapshot = snapshot.Then(journal.subspan(frames - 1, 1));
+    const detail::SnapshotInfo& info = snapshot.Info();
+    const std::shared_ptr<const Sighting> sighting = watcher.In(snapshot);
+    // Of the quicksaves, which may be millions, only those that touch the object are kept.
+    const bool is_news = std::exchange(previous, sighting) != sighting;
+    const bool is_newest = !has_read_any_ && frames == journal.size();
+    if (info.IsQuicksave() && !is_news && !is_newest && !landmarks_.contains(info.number)) continue;
+    if (moments.empty()) may_follow_higher_entries = info.ledger.newest + 1 != info.ledger.next;
+    moments.push_back(
+        {Cell::Count(ToNumber(info.number)), info.time, sighting, info.ledger.newest});
+  }
+  std::move(moments.rbegin(), moments.rend(), std::back_inserter(read_));
+  may_follow_higher_entries_ = may_follow_higher_entries;
+  unread_below_ = number_after(first);
+  has_read_any_ = true;
+}
+
+// Of the snapshots that have a route.
+std::optional<SnapshotNumber> Moments::NewestBelow(SnapshotNumber end) const {
+  std::optional<SnapshotNumber> newest;
+  for (const detail::FileEntry& file : files_) {
+    if (file.first >= end || file.last < file.first) continue;
+    const SnapshotNumber last = std::min(file.last, SnapshotNumber{ToNumber(end) - 1});
+    if (newest < last && FindRoute(store_->Contents(), last)) newest = last;
+  }
+  return newest;
+}
+
+// As the list of snapshots does, this leaves out those whose own frames are lost to damage. Returns
+// whether `number` is one of them.
+bool Moments::LeaveOutIfCutOff(SnapshotNumber number) {
+  bool is_intact = false;
+  for (detail::FileEntry& file : files_) {
+    if (number < file.first || number > file.last) continue;
+    const detail::FileScan scan = store_->Scan(file, detail::ScanDepth::kHeaders);
+    const SnapshotNumber intact_through =
+        scan.frames.empty() ? SnapshotNumber{} : scan.frames.back().info.number;
+    file.last = std::min(file.last, intact_through);
+    is_intact = is_intact || intact_through >= number;
+  }
+  return !is_intact;
+}
+
+Moments Moments::InBackups(const Options& options, Context& context, ObjectId id) {
+  Moments moments(context, id);
   for (const std::string& folder : RunuoSavesInOrder(options.path)) {
     context.CheckTime();
     std::vector<std::string> faults;
@@ -98,7 +175,7 @@ std::vector<Moment> MomentsInBackups(const Options& options, Context& context, O
       continue;
     }
     if (!faults.empty()) context.Note("warning: " + faults.front());
-    moments.push_back(
+    moments.read_.push_front(
         {Cell::Text(folder), save.view.Info().time, Watcher(id).In(detail::Snapshot(save.view))});
   }
   return moments;
