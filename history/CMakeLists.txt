@@ -1,7 +1,9 @@
 # Restoring and reverting. A library apart, since a game that links only the world must not gain
 # their saved types: its own may have the same names, and its schema.lock may be locked.
 shardkeep_add_library(history
+  src/history/draft_children.cpp
   src/history/draft_world.cpp
+  src/history/packed_cells.cpp
   src/history/referrers.cpp
   src/history/restore.cpp
   src/history/restored_object.h

@@ -1,6 +1,14 @@
 #include "history/draft_world.h"
 
+#include "base/invariant.h"
+
 namespace shardkeep::detail {
+
+void ClearChildren(Codec codec, SplitRecord& object) {
+  const Layout& layout = codec.LayoutAt(object.layout);
+  if (const std::optional<std::size_t> cell = layout.Find(saved::kChildren))
+    object.cells[*cell] = Codec::CellOfLinks(layout.At(*cell), {});
+}
 
 DraftWorld::DraftWorld(const SnapshotView& view) : stored(view) {
   RecordCursor cursor(view, kSectionSerials);
@@ -28,7 +36,33 @@ std::optional<Record> DraftWorld::RecordOf(ObjectId id) const {
 
 std::optional<SplitRecord> DraftWorld::Find(ObjectId id) const {
   const std::optional<Record> record = RecordOf(id);
-  return record ? std::optional(codec.Split(record->bytes)) : std::nullopt;
+  if (!record) return std::nullopt;
+  SplitRecord object = codec.Split(record->bytes);
+  if (const auto list = set_aside_.find(id); list != set_aside_.end()) {
+    const Layout& layout = codec.LayoutAt(object.layout);
+    const std::size_t cell = layout.Find(saved::kChildren).value();
+    object.cells[cell] = Codec::CellOfLinks(layout.At(cell), list->second.InOrder());
+  }
+  return object;
+}
+
+std::optional<SplitRecord> DraftWorld::FindWithoutChildren(ObjectId id) {
+  const std::optional<Record> record = RecordOf(id);
+  if (!record) return std::nullopt;
+  SplitRecord object = codec.Split(record->bytes);
+  const std::vector<ObjectId> children = LinksIn(object, saved::kChildren);
+  if (children.empty()) return object;
+  ClearChildren(codec, object);
+  now_.Lay(id, codec.Join(object));
+  const bool is_new = set_aside_.try_emplace(id, children).second;
+  SHARDKEEP_CHECK(is_new, "children are in their holder's record, or else set aside");
+  return object;
+}
+
+void DraftWorld::TakeBackChildren(ObjectId id, const ChildrenChange& change) {
+  SHARDKEEP_CHECK(undo_.empty() && now_.LaidOver().contains(id),
+                  "its holder has been put for good");
+  set_aside_[id].TakeBack(change);
 }
 
 ObjectId DraftWorld::Follow(ObjectId id) const {
@@ -61,27 +95,42 @@ ObjectId DraftWorld::ParentOf(const SplitRecord& object) const {
   return parent.empty() ? ObjectId() : Follow(parent.front());
 }
 
-std::optional<Identity> DraftWorld::Identify(ObjectId id) const {
-  std::optional<Record> record = RecordOf(id);
-  if (!record && id.generation != 0) record = stored.Find(id);
-  return record ? std::optional(Identity::Of(codec.Schema(), *record)) : std::nullopt;
-}
-
-std::string DraftWorld::TitleOf(ObjectId id) const {
-  const std::optional<Identity> object = Identify(id);
-  return object ? object->Title() : Concat(id, " (gone)");
+std::string DraftWorld::TitleOf(ObjectId id) {
+  std::optional<Record> record;
+  if (FindWithoutChildren(id)) {
+    record = RecordOf(id);
+  } else if (id.generation != 0) {
+    record = stored.Find(id);
+  }
+  return record ? Identity::Of(codec.Schema(), *record).Title() : Concat(id, " (gone)");
 }
 
 void DraftWorld::Put(ObjectId id, std::string record) {
+  PutWithoutChildren(id, std::move(record));
+  undo_.back().is_with_children = true;
+  undo_.back().children = set_aside_.extract(id);
+}
+
+void DraftWorld::PutWithoutChildren(ObjectId id, std::string record) {
   if (!record.empty() && KindOf(id.serial) == EntityKind::kSection)
     NoteSection({id, AsBytes(record)});
-  undo_.emplace_back(id, AsText(RecordOf(id).value_or(Record()).bytes));
+  undo_.push_back({id, std::string(AsText(RecordOf(id).value_or(Record()).bytes))});
   now_.Lay(id, std::move(record));
 }
 
 void DraftWorld::Undo() {
-  for (; !undo_.empty(); undo_.pop_back())
-    now_.Lay(undo_.back().first, std::move(undo_.back().second));
+  for (; !undo_.empty(); undo_.pop_back()) {
+    Undoing& put = undo_.back();
+    now_.Lay(put.id, std::move(put.record));
+    if (!put.is_with_children) continue;
+    set_aside_.erase(put.id);
+    set_aside_.insert(std::move(put.children));
+  }
+}
+
+void DraftWorld::Reset() {
+  now_ = stored;
+  set_aside_.clear();
 }
 
 }  // namespace shardkeep::detail

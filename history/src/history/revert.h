@@ -26,7 +26,7 @@ struct RevertPlan : Change {
   // Each is a section that pointed at a mobile which comes back, and was then pointed elsewhere.
   std::vector<std::pair<ObjectId, ObjectId>> displaced;
 
-  std::map<ObjectId, WallTime> goes_back_to;  // The time of the oldest entry that touched each.
+  std::map<ObjectId, WallTime> goes_back_to;  // For each that stays: its oldest entry's time.
   std::set<std::pair<ObjectId, std::string>> fired;  // Timers whose firing is taken back.
 
   std::unique_ptr<Reviver> reviver;

@@ -33,12 +33,12 @@ std::string WithLinksFollowed(DraftWorld& draft, ObjectId id, ByteSpan stored) {
 }
 
 void ListSteps(DraftWorld& draft, RevertPlan& plan) {
-  for (const auto& [id, record] : draft.AllChanges()) {
+  for (const ObjectId id : draft.ChangedIds()) {
     const ByteSpan stored = draft.stored.Find(id).value_or(Record()).bytes;
     Change::Step step{id, std::string(AsText(stored)),
-                      record.empty() ? "" : WithLinksFollowed(draft, id, stored)};
+                      draft.Has(id) ? WithLinksFollowed(draft, id, stored) : ""};
     if (step.before == step.after) continue;
-    if (record.empty()) {
+    if (step.after.empty()) {
       plan.removals.push_back(std::move(step));
     } else if (stored.empty()) {
       plan.revivals.push_back(std::move(step));
@@ -61,6 +61,7 @@ std::set<ObjectId> RevivedIn(const RevertPlan& plan) {
 
 // Deleting an object leaves the links to it as they are, so the ledger does not know who has them.
 void ListReferrers(const Snapshot& snapshot, RevertPlan& plan) {
+  if (plan.revivals.empty()) return;
   std::set<ObjectId> settled;
   for (const auto* steps : {&plan.removals, &plan.alterations}) {
     for (const Change::Step& step : *steps) settled.insert(step.id);
@@ -100,17 +101,17 @@ void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, RevertPlan& plan) {
   if (constexpr std::string_view kTimer = "timer "; entry.action.starts_with(kTimer))
     plan.fired.emplace(draft.Follow(entry.actor), entry.action.substr(kTimer.size()));
   for (const ObjectChange& change : entry.changes) {
-    plan.goes_back_to[draft.Follow(change.id)] = entry.time;
+    const ObjectId id = draft.Follow(change.id);
+    if (draft.Has(id)) plan.goes_back_to[id] = entry.time;
     for (const CellChange& cell : change.cells) {
       if (cell.is_amount)
-        plan.amounts.emplace(draft.Follow(change.id),
-                             draft.codec.LayoutAt(change.layout).At(cell.cell).key);
+        plan.amounts.emplace(id, draft.codec.LayoutAt(change.layout).At(cell.cell).key);
     }
   }
 }
 
 std::string ReasonsText(const Verdict& verdict) {
-  constexpr std::size_t kMostShown = 5;
+  constexpr std::size_t kMostShown = Verdict::kMostShown;
   std::string text;
   for (const Verdict::Reason& reason :
        std::span(verdict.reasons).first(std::min(verdict.reasons.size(), kMostShown))) {
@@ -207,7 +208,7 @@ std::string OwnerText(DraftWorld& draft, ObjectId id) {
   constexpr int kMostHolders = 32;
   ObjectId owner = id;
   for (int i = 0; i < kMostHolders; ++i) {
-    const std::optional<SplitRecord> object = draft.Find(owner);
+    const std::optional<SplitRecord> object = draft.FindWithoutChildren(owner);
     if (!object || draft.ParentOf(*object) == ObjectId()) break;
     owner = draft.ParentOf(*object);
   }
@@ -251,8 +252,8 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
   for (const std::string& gap : ledger.Gaps()) plan.report += Concat("Note: ", gap, ".\n");
   if (verdicts.empty()) plan.report += Concat("Note: ", ledger.WhyNothingMatches(), ".\n");
   for (const EntryId id : verdicts.empty() ? std::set<EntryId>() : query.ids) {
-    if (std::ranges::none_of(verdicts,
-                             [&](const Verdict& verdict) { return verdict.entry->id == id; }))
+    if (!std::ranges::binary_search(verdicts, id, std::greater(),
+                                    [](const Verdict& verdict) { return verdict.entry->id; }))
       plan.report += Concat("Note: no entry #", id, " matches.\n");
   }
   ReportVerdicts(draft, verdicts, request.applies, plan);

@@ -35,15 +35,17 @@ RevertSelection::RevertSelection(LedgerView& ledger, DraftWorld& draft, const Re
                                  const Reviver& reviver, bool blanks_secrets)
     : ledger_(ledger),
       draft_(draft),
-      reverter_(draft, types, reviver, blanks_secrets,
+      packed_(ledger),
+      reverter_(draft, packed_, types, reviver, blanks_secrets,
                 [this](const LedgerEntry& entry, ObjectId id, const std::string& field) {
-                  return !Blockers(entry, {Obstacle::Cause::kChanged, id, "", field}).empty();
+                  return !Blockers(entry, {Obstacle::Cause::kChanged, id, "", field}, 1).empty();
                 }) {}
 
 std::vector<Verdict> RevertSelection::Run(const LedgerQuery& query, bool cascades) {
+  cascades_ = cascades;
   Choose(query);
   if (chosen_.empty()) return {};
-  ledger_.ForEach({.after = *chosen_.begin(), .keys = {kKeyOfReverts}}, [&](const auto& entry) {
+  ledger_.ForEach({.after = *chosen_.begin(), .keys = {kKeyOfReverts}}, [&](LedgerEntry& entry) {
     if (!entry.reverts.empty()) Keep(entry);
   });
   std::vector<Verdict> verdicts = TryUntilAllIsKnown();
@@ -55,9 +57,10 @@ std::vector<Verdict> RevertSelection::Run(const LedgerQuery& query, bool cascade
 void RevertSelection::Choose(const LedgerQuery& query) {
   std::set<ObjectId> actors;
   std::set<ObjectId> objects;
-  query.ForEach(ledger_, [&](const LedgerEntry& entry) {
-    if (entry.changes.empty() && entry.reverts.empty() && query.ids.empty()) return;
-    chosen_.insert(Keep(entry).id);
+  query.ForEach(ledger_, [&](LedgerEntry& read) {
+    if (read.changes.empty() && read.reverts.empty() && query.ids.empty()) return;
+    const LedgerEntry& entry = Keep(read);
+    chosen_.insert(entry.id);
     if (query.actor) actors.insert(entry.actor);
     for (const ObjectChange& change : entry.changes) {
       if (query.object && IsNamedBy(change.id, *query.object)) objects.insert(change.id);
@@ -67,10 +70,13 @@ void RevertSelection::Choose(const LedgerQuery& query) {
   RefuseAmbiguous("object", query.object, objects);
 }
 
-const LedgerEntry& RevertSelection::Keep(const LedgerEntry& entry) {
+// It moves from `entry`, unless that is kept already.
+const LedgerEntry& RevertSelection::Keep(LedgerEntry& entry) {
   constexpr std::size_t kMostChangesKept = 4 * kMostObjectsReverted;
-  const auto [kept, is_new] = entries_.try_emplace(entry.id, entry);
-  if (is_new) changes_kept_ += entry.changes.size();
+  const EntryId id = entry.id;
+  const auto [kept, is_new] = entries_.try_emplace(id, std::move(entry));
+  packed_.Keep(id);
+  if (is_new) changes_kept_ += kept->second.changes.size();
   if (changes_kept_ > kMostChangesKept) {
     throw Error(Concat("that involves over ", kMostChangesKept,
                        " changes; revert a part at a time, the newest first"));
@@ -88,6 +94,7 @@ std::vector<Verdict> RevertSelection::TryUntilAllIsKnown() {
 std::vector<Verdict> RevertSelection::Try() {
   draft_.Reset();
   taken_back_by_.clear();
+  suspects_.clear();
   std::vector<Verdict> verdicts;
   for (const auto& [id, entry] : entries_) {
     if (chosen_.contains(id) || cascaded_.contains(id)) {
@@ -123,12 +130,14 @@ bool RevertSelection::ReadWantedHistories() {
     if (wanted.size() <= kMostKeys) sieve.keys.push_back(id.serial);
   }
   bool has_found = false;
-  ledger_.ForEach(sieve, [&](const LedgerEntry& entry) {
-    for (std::size_t i = 0; i < entry.changes.size(); ++i) {
-      if (!wanted.contains(entry.changes[i].id)) continue;
-      histories_[entry.changes[i].id].emplace_back(entry.id, &Keep(entry).changes[i]);
-      has_found = true;
+  const auto is_wanted = [&](const ObjectChange& change) { return wanted.contains(change.id); };
+  ledger_.ForEach(sieve, [&](LedgerEntry& read) {
+    if (std::ranges::none_of(read.changes, is_wanted)) return;
+    const LedgerEntry& entry = Keep(read);
+    for (const ObjectChange& change : entry.changes) {
+      if (is_wanted(change)) histories_[change.id].emplace_back(entry.id, &change);
     }
+    has_found = true;
   });
   return has_found;
 }
@@ -138,49 +147,71 @@ Verdict::Reason RevertSelection::Explain(const LedgerEntry& entry, const Obstacl
   if (id.serial == Serial{}) return {obstacle.text, {}};
   Verdict::Reason reason{
       Concat(draft_.Has(id) ? draft_.TitleOf(id) : Concat(id), ": ", obstacle.text),
-      Blockers(entry, obstacle)};
+      Blockers(entry, obstacle, cascades_ ? SIZE_MAX : Verdict::kMostShown + 1)};
   if (reason.blockers.empty() && obstacle.cause != Obstacle::Cause::kOther)
     reason.text += ", by something that the ledger did not record";
   return reason;
 }
 
-// Newest first. For an amount, they are the latest that together took enough of it.
-std::vector<EntryId> RevertSelection::Blockers(const LedgerEntry& entry, const Obstacle& obstacle) {
+// The newest `most`. For an amount, they are the latest that together took enough of it.
+std::vector<EntryId> RevertSelection::Blockers(const LedgerEntry& entry, const Obstacle& obstacle,
+                                               std::size_t most) {
+  if (obstacle.cause == Obstacle::Cause::kOther) return {};
+  const std::size_t successions = draft_.successions.earlier_ids.size();
+  if (std::exchange(successions_known_, successions) != successions) suspects_.clear();
+  const auto [known, is_new] =
+      suspects_.try_emplace({obstacle.object, obstacle.cause, obstacle.field});
+  Suspects& suspects = known->second;
+  if (is_new) suspects.all = FindSuspects(obstacle);
+  for (; suspects.passed < suspects.all.size(); ++suspects.passed) {
+    const Suspects::One& suspect = suspects.all[suspects.passed];
+    if (suspect.entry <= entry.id) break;
+    if (Stands(suspect.entry)) suspects.standing.push_back(suspect);
+  }
+
+  std::vector<EntryId> blockers;
+  const bool is_of_amount = obstacle.cause == Obstacle::Cause::kLowered;
+  std::int64_t shortfall = obstacle.shortfall;
+  for (const Suspects::One& suspect : suspects.standing) {
+    if (blockers.size() == most || (is_of_amount && shortfall <= 0)) break;
+    if (is_of_amount) shortfall -= suspect.fall;
+    if (blockers.empty() || blockers.back() != suspect.entry) blockers.push_back(suspect.entry);
+  }
+  return blockers;
+}
+
+std::vector<RevertSelection::Suspects::One> RevertSelection::FindSuspects(
+    const Obstacle& obstacle) {
   using Cause = Obstacle::Cause;
-  if (obstacle.cause == Cause::kOther) return {};
-  std::multimap<EntryId, const ObjectChange*, std::greater<>> later;
+  using Kind = ObjectChange::Kind;
+  std::vector<Suspects::One> suspects;
   for (const ObjectId alias : draft_.successions.AliasesOf(obstacle.object)) {
     const auto history = histories_.find(alias);
     if (history == histories_.end()) {
       wanted_histories_.insert(alias);
       continue;
     }
-    for (auto at = history->second.rbegin(); at != history->second.rend() && at->first > entry.id;
-         ++at) {
+    for (const auto& [id, change] : history->second) {
       // That an object was deleted and has been brought back is no change to it.
-      const bool is_of_its_life = at->second->kind != ObjectChange::Kind::kChanged;
-      if (Stands(at->first) && (alias == obstacle.object || !is_of_its_life)) later.insert(*at);
+      if (alias != obstacle.object && change->kind != Kind::kChanged) continue;
+      const std::optional<std::int64_t> fall =
+          FallOf(draft_.codec, packed_.Whole(entries_.at(id), *change), obstacle.field);
+      bool blocks = false;
+      if (obstacle.cause == Cause::kChanged) {
+        const bool is_revival =
+            change->kind == Kind::kAdded && draft_.successions.AliasesOf(change->id).size() > 1;
+        blocks = !is_revival && (obstacle.field.empty() || fall.has_value());
+      } else if (obstacle.cause == Cause::kLowered) {
+        blocks = fall > 0;
+      } else {
+        blocks =
+            change->kind == (obstacle.cause == Cause::kRemoved ? Kind::kRemoved : Kind::kAdded);
+      }
+      if (blocks) suspects.push_back({id, fall.value_or(0)});
     }
   }
-  std::vector<EntryId> blockers;
-  std::int64_t shortfall = obstacle.shortfall;
-  for (const auto& [id, change] : later) {
-    const std::optional<std::int64_t> fall = FallOf(draft_.codec, *change, obstacle.field);
-    bool blocks = false;
-    if (obstacle.cause == Cause::kChanged) {
-      const bool is_revival = change->kind == ObjectChange::Kind::kAdded &&
-                              draft_.successions.AliasesOf(change->id).size() > 1;
-      blocks = !is_revival && (obstacle.field.empty() || fall.has_value());
-    } else if (obstacle.cause == Cause::kLowered) {
-      blocks = shortfall > 0 && fall > 0;
-      if (blocks) shortfall -= *fall;
-    } else {
-      blocks = change->kind == (obstacle.cause == Cause::kRemoved ? ObjectChange::Kind::kRemoved
-                                                                  : ObjectChange::Kind::kAdded);
-    }
-    if (blocks && (blockers.empty() || blockers.back() != id)) blockers.push_back(id);
-  }
-  return blockers;
+  std::ranges::stable_sort(suspects, std::greater(), &Suspects::One::entry);
+  return suspects;
 }
 
 // Returns whether it has added any.

@@ -15,9 +15,14 @@ inline constexpr std::size_t kMostObjectsReverted = 250'000;
 
 struct Verdict {
   enum class Kind : std::uint8_t { kReverted, kBlocked, kRevertedBefore, kChangedNothing };
+  static constexpr std::size_t kMostShown = 5;  // Of its reasons, and of each one's blockers.
+
   struct Reason {
     std::string text;
-    std::vector<EntryId> blockers;  // None if no transaction in the ledger is to blame.
+
+    // Newest first. None if no transaction in the ledger is to blame. It may end with one more than
+    // are shown, unless a cascade is to take them.
+    std::vector<EntryId> blockers;
   };
 
   const LedgerEntry* entry = nullptr;
@@ -33,26 +38,43 @@ class RevertSelection {
                   const Reviver& reviver, bool blanks_secrets);
 
   // Returns a verdict on each, newest first, and leaves the draft as they leave the world. The
-  // verdicts point into this.
+  // verdicts point into this. Their entries may lack the cells of what they add and remove, as may
+  // all that the ledger gives while this lives.
   std::vector<Verdict> Run(const LedgerQuery& query, bool cascades);
 
   // After Run: whether an entry's changes are still in the world.
   [[nodiscard]] bool Stands(EntryId id) const { return !taken_back_by_.contains(id); }
 
  private:
+  // The changes that could cause one kind of obstacle, newest first. A trial goes from the newest
+  // entry to the oldest, so whether one of them stands is settled once the trial has passed it.
+  struct Suspects {
+    struct One {
+      EntryId entry;
+      std::int64_t fall;  // Of the field.
+    };
+    std::vector<One> all;
+    std::size_t passed = 0;
+    std::vector<One> standing{};  // Of those that are passed.
+  };
+
   void Choose(const LedgerQuery& query);
-  const LedgerEntry& Keep(const LedgerEntry& entry);
+  const LedgerEntry& Keep(LedgerEntry& entry);
   std::vector<Verdict> TryUntilAllIsKnown();
   std::vector<Verdict> Try();
   bool ReadWantedHistories();
   Verdict::Reason Explain(const LedgerEntry& entry, const Obstacle& obstacle);
-  std::vector<EntryId> Blockers(const LedgerEntry& entry, const Obstacle& obstacle);
+  std::vector<EntryId> Blockers(const LedgerEntry& entry, const Obstacle& obstacle,
+                                std::size_t most);
+  std::vector<Suspects::One> FindSuspects(const Obstacle& obstacle);
   bool Cascade(const std::vector<Verdict>& verdicts);
   bool DropNeedlessCascade(const std::vector<Verdict>& verdicts);
 
   LedgerView& ledger_;
   DraftWorld& draft_;
+  PackedCells packed_;  // Of `entries_`.
   EntryReverter reverter_;
+  bool cascades_ = false;
 
   std::map<EntryId, LedgerEntry, std::greater<>> entries_;
   std::size_t changes_kept_ = 0;
@@ -64,6 +86,11 @@ class RevertSelection {
   // The changes of each object that follow the first chosen entry, oldest first.
   std::map<ObjectId, std::vector<std::pair<EntryId, const ObjectChange*>>> histories_;
   std::set<ObjectId> wanted_histories_;
+
+  // Of the trial in hand, by an obstacle's object, cause and field. They hold only while the draft
+  // knows as many successions as it did.
+  std::map<std::tuple<ObjectId, Obstacle::Cause, std::string>, Suspects> suspects_;
+  std::size_t successions_known_ = 0;
 };
 
 }  // namespace shardkeep::detail

@@ -22,8 +22,10 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
              "it is part of a move between worlds, which only another admin transfer can undo"}};
   }
   outcomes_.clear();
+  children_changes_.clear();
   relinked_.clear();
   revived_sections_.clear();
+  outcomes_.reserve(entry.changes.size());
   std::set<ObjectId> added;
   for (auto change = entry.changes.rbegin(); change != entry.changes.rend(); ++change) {
     // The first to use a state chart records its outline, and all who use it later need that.
@@ -35,9 +37,9 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
         UndoChange(*change);
       } else if (change->kind == ObjectChange::Kind::kAdded) {
         added.insert(change->id);
-        UndoAddition(entry, *change);
+        UndoAddition(entry, packed_.Whole(entry, *change));
       } else {
-        UndoRemoval(*change, added.contains(change->id));
+        UndoRemoval(packed_.Whole(entry, *change), added.contains(change->id));
       }
     } catch (const Error& error) {
       const bool is_removal = change->kind == ObjectChange::Kind::kRemoved;
@@ -45,46 +47,60 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
                             draft_.Follow(change->id), error.what()});
     }
   }
-  if (obstacles_.empty()) {
-    for (auto& [id, record] : outcomes_) draft_.Put(id, std::move(record));
-    CheckLinks();
-    if (!obstacles_.empty()) draft_.Undo();
-    draft_.Keep();
-  }
+  if (obstacles_.empty()) PutOutcomes();
   return std::exchange(obstacles_, {});
 }
 
-std::optional<SplitRecord> EntryReverter::Require(const ObjectChange& change, ObjectId id) {
-  std::optional<SplitRecord> object = draft_.Find(id);
-  if (!object) {
-    obstacles_.push_back({Obstacle::Cause::kRemoved, id,
-                          Concat("this ", Printable(draft_.codec.LayoutAt(change.layout).Name()),
-                                 " has been deleted since")});
+// Lists of children come last, since a change to one cannot be undone.
+void EntryReverter::PutOutcomes() {
+  for (Result& outcome : std::exchange(outcomes_, {})) {
+    if (outcome.is_without_children) {
+      draft_.PutWithoutChildren(outcome.id, std::move(outcome.record));
+    } else {
+      draft_.Put(outcome.id, std::move(outcome.record));
+    }
   }
-  return object;
+  CheckLinks();
+  if (!obstacles_.empty()) return draft_.Undo();
+  draft_.Keep();
+  for (const auto& [holder, change] : children_changes_) draft_.TakeBackChildren(holder, change);
+}
+
+bool EntryReverter::Require(const ObjectChange& change, ObjectId id) {
+  if (draft_.Has(id)) return true;
+  obstacles_.push_back({Obstacle::Cause::kRemoved, id,
+                        Concat("this ", Printable(draft_.codec.LayoutAt(change.layout).Name()),
+                               " has been deleted since")});
+  return false;
 }
 
 void EntryReverter::UndoChange(const ObjectChange& change) {
   const ObjectId id = draft_.Follow(change.id);
-  std::optional<SplitRecord> object = Require(change, id);
-  if (!object) return;
+  if (!Require(change, id)) return;
+  SplitRecord object = draft_.FindWithoutChildren(id).value();
   const std::size_t obstacles_before = obstacles_.size();
-  fields_.TakeBack(change, id, *object, obstacles_);
+  fields_.TakeBack(change, id, object, obstacles_);
   if (obstacles_.size() != obstacles_before) return;
-  outcomes_.emplace_back(id, draft_.codec.Join(*object));
+  if (change.children) {
+    ClearChildren(draft_.codec, object);  // Those that left go back into the real list instead.
+    ChildrenChange& followed = children_changes_[id] = *change.children;
+    for (ChildrenChange::Leaver& leaver : followed.left) leaver.id = draft_.Follow(leaver.id);
+    for (ObjectId& child : followed.came) child = draft_.Follow(child);
+  }
+  outcomes_.push_back({id, draft_.codec.Join(object), true});
   if (FindCellChange(draft_.codec, change, saved::kParent) != nullptr) relinked_.push_back(id);
 }
 
 // What the ledger does not record, such as a monster's steps, does not keep it in the world.
 void EntryReverter::UndoAddition(const LedgerEntry& entry, const ObjectChange& change) {
   const ObjectId id = draft_.Follow(change.id);
-  const std::optional<SplitRecord> object = Require(change, id);
-  if (!object) return;
-  for (const Layout::Cell* cell : fields_.FieldsChangedSince(change, *object)) {
+  if (!Require(change, id)) return;
+  const SplitRecord object = draft_.Find(id).value();
+  for (const Layout::Cell* cell : fields_.FieldsChangedSince(change, object)) {
     if (!IsPlaceOrAmount(*cell) && !was_changed_(entry, id, cell->key)) continue;
     obstacles_.push_back({Obstacle::Cause::kChanged, id, ChangedSinceText(*cell), cell->key});
   }
-  outcomes_.emplace_back(id, "");
+  outcomes_.push_back({id, ""});
 }
 
 // The ledger lacks the secrets of an erased account, and of what was deleted before format 3.
@@ -137,7 +153,7 @@ void EntryReverter::UndoRemoval(const ObjectChange& change, bool was_replaced) {
         Identity::Of(draft_.codec.Schema(), {id, AsBytes(record)}).name.value_or("");
     if (!path.empty()) revived_sections_.emplace_back(id, path);
   }
-  outcomes_.emplace_back(id, std::move(record));
+  outcomes_.push_back({id, std::move(record)});
 }
 
 void EntryReverter::CheckLinks() {
@@ -150,7 +166,7 @@ void EntryReverter::CheckLinks() {
   }
   std::set<ObjectId> sound;
   for (const ObjectId id : relinked_) {
-    const SplitRecord item = draft_.Find(id).value();
+    const SplitRecord item = draft_.FindWithoutChildren(id).value();
     const ObjectId parent = draft_.ParentOf(item);
     if (parent.serial == Serial{}) continue;
     if (!draft_.Has(parent)) {
@@ -168,7 +184,7 @@ void EntryReverter::CheckLinks() {
 void EntryReverter::CheckNotWithinItself(ObjectId item, std::set<ObjectId>& sound) {
   std::set<ObjectId> chain;
   for (ObjectId at = item; !sound.contains(at);) {
-    const std::optional<SplitRecord> object = draft_.Find(at);
+    const std::optional<SplitRecord> object = draft_.FindWithoutChildren(at);
     if (!object) break;
     if (!chain.insert(at).second) {
       chain.erase(item);
@@ -182,6 +198,13 @@ void EntryReverter::CheckNotWithinItself(ObjectId item, std::set<ObjectId>& soun
     at = draft_.ParentOf(*object);
   }
   sound.merge(chain);
+}
+
+std::vector<ObjectId> EntryReverter::ChildrenOnceTakenBack(ObjectId holder) {
+  std::vector<ObjectId> children = draft_.LinksIn(draft_.Find(holder).value(), saved::kChildren);
+  const auto change = children_changes_.find(holder);
+  if (change == children_changes_.end()) return children;
+  return detail::TakeBack(change->second, children);
 }
 
 // As Item::WornLayer.
@@ -198,8 +221,9 @@ std::int64_t EntryReverter::WornLayerOf(const SplitRecord& item) {
 void EntryReverter::CheckLayerIsFree(ObjectId item, const SplitRecord& object, ObjectId wearer) {
   const std::int64_t layer = WornLayerOf(object);
   if (layer == 0) return;
-  for (const ObjectId other : draft_.LinksIn(draft_.Find(wearer).value(), saved::kChildren)) {
-    const std::optional<SplitRecord> worn = other == item ? std::nullopt : draft_.Find(other);
+  for (const ObjectId other : ChildrenOnceTakenBack(wearer)) {
+    const std::optional<SplitRecord> worn =
+        other == item ? std::nullopt : draft_.FindWithoutChildren(other);
     // Two that were on one layer before the transaction, as an import may have them, are no news.
     if (!worn || WornLayerOf(*worn) != layer || std::ranges::count(relinked_, other) > 0) continue;
     obstacles_.push_back({Obstacle::Cause::kChanged, other,

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/reviver.h"
+#include "history/packed_cells.h"
 #include "history/take_back_fields.h"
 
 namespace shardkeep::detail {
@@ -13,9 +14,10 @@ class EntryReverter {
   // Whether a transaction that stands has changed that field of the object since the entry.
   using WasChanged = std::function<bool(const LedgerEntry&, ObjectId, const std::string& field)>;
 
-  EntryReverter(DraftWorld& draft, const Registry& types, const Reviver& reviver,
-                bool blanks_secrets, WasChanged was_changed)
+  EntryReverter(DraftWorld& draft, const PackedCells& packed, const Registry& types,
+                const Reviver& reviver, bool blanks_secrets, WasChanged was_changed)
       : draft_(draft),
+        packed_(packed),
         reviver_(reviver),
         blanks_secrets_(blanks_secrets),
         was_changed_(std::move(was_changed)),
@@ -25,7 +27,14 @@ class EntryReverter {
   std::vector<Obstacle> TakeBack(const LedgerEntry& entry);
 
  private:
-  std::optional<SplitRecord> Require(const ObjectChange& change, ObjectId id);
+  struct Result {
+    ObjectId id;
+    std::string record;  // As DraftWorld::Put takes it.
+    bool is_without_children = false;
+  };
+
+  void PutOutcomes();
+  bool Require(const ObjectChange& change, ObjectId id);
   void UndoChange(const ObjectChange& change);
   void UndoAddition(const LedgerEntry& entry, const ObjectChange& change);
   void UndoRemoval(const ObjectChange& change, bool was_replaced);
@@ -33,9 +42,11 @@ class EntryReverter {
   void CheckLinks();
   void CheckNotWithinItself(ObjectId item, std::set<ObjectId>& sound);
   void CheckLayerIsFree(ObjectId item, const SplitRecord& object, ObjectId wearer);
+  std::vector<ObjectId> ChildrenOnceTakenBack(ObjectId holder);
   std::int64_t WornLayerOf(const SplitRecord& item);
 
   DraftWorld& draft_;
+  const PackedCells& packed_;
   const Reviver& reviver_;
   bool blanks_secrets_;
   WasChanged was_changed_;
@@ -43,8 +54,9 @@ class EntryReverter {
 
   // Of the entry in hand.
   std::vector<Obstacle> obstacles_;
-  std::vector<std::pair<ObjectId, std::string>> outcomes_;  // As DraftWorld::Put takes them.
-  std::vector<ObjectId> relinked_;                          // The items that get another parent.
+  std::vector<Result> outcomes_;
+  std::map<ObjectId, ChildrenChange> children_changes_;  // By holder, with their links followed.
+  std::vector<ObjectId> relinked_;                       // The items that get another parent.
   std::vector<std::pair<ObjectId, std::string>> revived_sections_;  // With their paths.
 };
 
