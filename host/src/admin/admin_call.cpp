@@ -1,6 +1,7 @@
 #include "admin/admin_call.h"
 
 #include "base/concat.h"
+#include "base/os/mapping.h"
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "host/host_core.h"
@@ -62,6 +63,15 @@ void AdminCall::RunOffTheGameThread(BackgroundWorker::Job work) const {
       const int status = dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
       return [reply, status, cause = std::string(error.what())] { reply({status, "", cause}); };
     }
+  });
+}
+
+void AdminCall::FreeOffTheGameThread(std::shared_ptr<const void> large,
+                                     std::size_t resident_bytes) const {
+  RunOffTheGameThread([large = std::move(large), resident_bytes]() mutable {
+    large.reset();  // The job itself is destroyed under a lock that the game thread takes.
+    GiveBackHeapGrownSince(resident_bytes);
+    return [] {};
   });
 }
 

@@ -84,6 +84,10 @@ class AdminCall : public AdminRequest {
   // responds with the cause.
   void RunOffTheGameThread(BackgroundWorker::Job work) const;
 
+  // Has the worker let go of something large, and give memory back to the system if the process now
+  // takes much more than `resident_bytes`.
+  void FreeOffTheGameThread(std::shared_ptr<const void> large, std::size_t resident_bytes) const;
+
   // Responds with `output` once the change that has just been made is on disk.
   void RespondWhenSaved(const std::string& output) const;
 

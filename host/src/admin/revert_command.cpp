@@ -1,6 +1,8 @@
 // admin revert: saves, has a worker make a plan from that snapshot, and carries it out. If the game
 // has changed the same things meanwhile, it starts again.
 #include "admin/object_commands.h"
+#include "base/at_scope_exit.h"
+#include "base/os/mapping.h"
 #include "base/usage_error.h"
 #include "history/revert.h"
 #include "host/host_core.h"
@@ -27,6 +29,7 @@ RevertRequest RevertRequestOf(const AdminCall& call) {
 EntryId FindRevertOf(EntryId reverted, const std::string& directory, SnapshotNumber snapshot) {
   StoreReader store(FileSystem::Real(), directory);
   LedgerView ledger(store, store.Open(snapshot).Info(), {.after = reverted});
+  ledger.ThinLargeEntries(LedgerView::DropCells);
   EntryId found = 0;
   ledger.ForEach({.after = reverted, .keys = {kKeyOfReverts}}, [&](const LedgerEntry& entry) {
     if (std::ranges::binary_search(entry.reverts, reverted)) found = entry.id;
@@ -53,13 +56,15 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
  private:
   void StartPlanning(SnapshotNumber snapshot) {
     call_.RunOffTheGameThread([self = shared_from_this(), snapshot] {
+      const std::size_t resident = ResidentBytes();
+      const AtScopeExit give_back([&] { GiveBackHeapGrownSince(resident); });
       StoreReader store(FileSystem::Real(), self->call_.directory);
       auto plan =
           std::make_shared<RevertPlan>(PlanRevert(self->world_, store, snapshot, self->parsed_));
-      return [self, plan]() mutable {
+      return [self, plan, resident]() mutable {
         self->call_.Run([&] { self->Finish(*plan); });
         // Freeing a large plan takes as long as carrying it out.
-        self->call_.RunOffTheGameThread([plan = std::move(plan)] { return [] {}; });
+        self->call_.FreeOffTheGameThread(std::move(plan), resident);
       };
     });
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/mapping.h"
 #include "base/wrapping.h"
 #include "ledger/excerpt.h"
 #include "record/list_tree.h"
@@ -165,7 +166,8 @@ void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotI
     awaited_ = std::vector<Serial>();
     awaiting_ = std::vector<std::size_t>();
     swept_.clear();
-    entry_ = LedgerEntry();
+    const bool was_one_entry = std::exchange(entry_, {}).changes.capacity() > kMostTouchesKept / 2;
+    if (was_one_entry) GiveBackFreeHeap();  // Many small ones would soon need it again.
   }
 }
 

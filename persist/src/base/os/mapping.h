@@ -34,4 +34,14 @@ void PreferOneHeap();
 // A hint that the heap's free memory should go back to the system. It may take some milliseconds.
 void GiveBackFreeHeap();
 
+// How much memory the process takes now. It is 0 where GiveBackFreeHeap does nothing.
+std::size_t ResidentBytes();
+
+// For the end of a job that may have needed much memory, with what ResidentBytes gave at its start.
+// Other threads may have to wait for the heap meanwhile, so this leaves it alone after a small job.
+inline void GiveBackHeapGrownSince(std::size_t resident_bytes) {
+  constexpr std::size_t kWorthGivingBack = std::size_t{16} << 20U;
+  if (ResidentBytes() > resident_bytes + kWorthGivingBack) GiveBackFreeHeap();
+}
+
 }  // namespace shardkeep::detail

@@ -148,6 +148,15 @@ void GiveBackFreeHeap() {
 #endif
 }
 
+std::size_t ResidentBytes() {
+  std::size_t resident_pages = 0;
+#ifdef __GLIBC__
+  std::size_t all_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
+#endif
+  return resident_pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+}
+
 void GiveBack(std::span<std::byte> end) {
   const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   const std::span<std::byte> pages = end.last(end.size() / page * page);

@@ -113,6 +113,7 @@ void PreferHugePages(std::span<std::byte> /*bytes*/) {}
 void GiveBack(std::span<std::byte> /*end*/) {}
 void PreferOneHeap() {}
 void GiveBackFreeHeap() {}
+std::size_t ResidentBytes() { return 0; }
 
 // --- paths.h ---
 
