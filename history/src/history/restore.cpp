@@ -46,11 +46,12 @@ void FindForwardLinks(OldTree& tree) {
 OldTree ReadOldTree(const std::string& directory, const std::string& selector, ObjectId root) {
   StoreReader reader(FileSystem::Real(), directory);
   const SnapshotView view = reader.Open(reader.Select(selector));
-  Parcel parcel = ParcelIn(view, root, saved::kChildren.name);
+  Parcel parcel = ParcelIn(view, root, saved::kChildren.name, ParcelLimit::kLifted);
   OldTree tree{view.Info().number, parcel.time, parcel.layouts, {}, reader.GapNote()};
+  tree.objects.reserve(parcel.objects.size());
   for (Parcel::Object& object : parcel.objects) {
     Identity identity = Identity::Of(tree.layouts, {object.id, AsBytes(object.record)});
-    identity.children = {};
+    identity.children = std::vector<ObjectId>();
     tree.objects.push_back({std::move(identity), std::move(object.record)});
   }
   FindForwardLinks(tree);

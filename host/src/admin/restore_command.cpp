@@ -1,20 +1,29 @@
 // admin restore: reads the old snapshot off the game thread, and then has the world restore from
 // it, a step at a time.
 #include "admin/object_commands.h"
+#include "base/os/mapping.h"
 #include "base/usage_error.h"
 #include "history/restore.h"
 
 namespace shardkeep::detail {
 namespace {
 
+// What the steps of one restore share.
+struct RunningRestore {
+  std::size_t resident_bytes = ResidentBytes();  // From before it began.
+  std::unique_ptr<Restoration> restoration;
+};
+
 // Each step is a transaction, and the game goes on between two.
-void TakeRestoreStep(const AdminCall& call, const std::shared_ptr<Restoration>& restoration) {
-  const std::optional<std::string> report = restoration->Step();
-  if (!report) return call.RunLater([=] { TakeRestoreStep(call, restoration); });
+void TakeRestoreStep(const AdminCall& call, const std::shared_ptr<RunningRestore>& running) {
+  const std::optional<std::string> report = running->restoration->Step();
+  if (!report) return call.RunLater([=] { TakeRestoreStep(call, running); });
+  call.FreeOffTheGameThread(std::move(running->restoration), running->resident_bytes);
   call.IsDryRun() ? call.respond({0, *report}) : call.RespondWhenSaved(*report);
 }
 
-void RestoreFrom(const AdminCall& call, const std::shared_ptr<const OldTree>& tree) {
+void RestoreFrom(const AdminCall& call, std::shared_ptr<const OldTree> tree,
+                 const std::shared_ptr<RunningRestore>& running) {
   RestoreOptions options;
   options.apply = call.Has("apply");
   options.mints = call.Has("mint");
@@ -23,16 +32,20 @@ void RestoreFrom(const AdminCall& call, const std::shared_ptr<const OldTree>& tr
   options.services = call.options.services;
   options.on_restored = call.options.after_admin_edit;
   World& world = call.RequireWorld();
-  TakeRestoreStep(call, std::make_shared<Restoration>(world, tree, options));
+  running->restoration = std::make_unique<Restoration>(world, std::move(tree), options);
+  TakeRestoreStep(call, running);
 }
 
 AdminOutput AdminRestore(const AdminCall& call) {
   call.RequireWorld();
   call.RunOffTheGameThread([call, root = RequireObjectId(call.Get("serial"))] {
+    auto running = std::make_shared<RunningRestore>();
     auto tree =
         std::make_shared<const OldTree>(ReadOldTree(call.directory, call.Get("from"), root));
     RequireWholeId(root, tree->objects.front().id, tree->objects.front().Title());
-    return [call, tree] { call.Run([&] { RestoreFrom(call, tree); }); };
+    return [call, tree, running]() mutable {
+      call.Run([&] { RestoreFrom(call, std::move(tree), running); });
+    };
   });
   return kRespondsItself;
 }

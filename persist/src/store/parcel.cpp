@@ -97,7 +97,8 @@ std::string ReadParcelFile(const std::string& path) {
   return ReadWholeFile(FileSystem::Real(), path, kMostParcelBytes);
 }
 
-Parcel ParcelIn(const SnapshotView& view, ObjectId root, std::string_view children_field) {
+Parcel ParcelIn(const SnapshotView& view, ObjectId root, std::string_view children_field,
+                ParcelLimit limit) {
   Parcel parcel{view.World(), view.Info().world_time, view.Info().time, view.Schema()};
   const Snapshot snapshot(view);
   if (!snapshot.Find(root) || KindOf(root.serial) == EntityKind::kSection)
@@ -107,7 +108,8 @@ Parcel ParcelIn(const SnapshotView& view, ObjectId root, std::string_view childr
   for (std::deque<ObjectId> queue = {root}; !queue.empty(); queue.pop_front()) {
     const std::optional<Record> record = snapshot.Find(queue.front());
     if (!record || !seen.Insert(record->id.serial)) continue;
-    if (parcel.objects.size() == kMostObjectsInParcel) ThrowTooManyForParcel();
+    if (limit == ParcelLimit::kKept && parcel.objects.size() == kMostObjectsInParcel)
+      ThrowTooManyForParcel();
     parcel.objects.push_back({record->id, std::string(AsText(record->bytes))});
     Codec(parcel.layouts).Decode(record->bytes, value);
     const Value* const children = FieldNamed(value, children_field);

@@ -38,8 +38,11 @@ Parcel ParseParcel(ByteSpan bytes, std::string_view subject = "the parcel");
 std::string ReadParcelFile(const std::string& path);
 
 // `root` and all that it holds in a snapshot, by the field of that name. Throws if there is no such
-// item or mobile, or it holds too many.
-Parcel ParcelIn(const SnapshotView& view, ObjectId root, std::string_view children_field);
+// item or mobile, or it holds too many. Only a parcel that is never formatted can do without the
+// limit.
+enum class ParcelLimit : bool { kLifted, kKept };
+Parcel ParcelIn(const SnapshotView& view, ObjectId root, std::string_view children_field,
+                ParcelLimit limit = ParcelLimit::kKept);
 
 // Adds the snapshot's sections of the class `layer`, if any object of the parcel has a part of the
 // class `if_used`.
