@@ -145,6 +145,11 @@ shardkeep_add_tests(explorer savedump/explorer/api_test.cpp savedump/explorer/br
   LIBRARIES program_support shardkeep::world PkgConfig::shardkeep_httplib)
 add_dependencies(explorer_tests shardkeep_program shardkeep_savedump)
 
+# A program of its own, since it replaces operator new.
+shardkeep_add_tests(history_cost history/allocations.cpp history/cost_test.cpp savedump/long_history_test.cpp
+  LIBRARIES program_support shardkeep_history)
+add_dependencies(history_cost_tests bank shardkeep_program shardkeep_savedump)
+
 shardkeep_add_tests(exchange
   cluster/exchange/backlog_test.cpp cluster/exchange/exactly_once_test.cpp cluster/exchange/horizon_test.cpp
   cluster/exchange/shards_test.cpp cluster/exchange/three_worlds.h
