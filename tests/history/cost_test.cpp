@@ -69,6 +69,30 @@ TEST_CASE("a draft's list of children takes changes back just as a plain list do
   }
 }
 
+TEST_CASE_FIXTURE(Warehouse,
+                  "a bag keeps its contents if its making is blocked at the last check") {
+  const Ref<Mobile> wearer = world->Create<Mobile>();
+  const Ref<Item> ring = world->Create<Item>();
+  const auto wear_a_hat = [&] {
+    const Ref<Item> hat = world->Create<Item>();
+    hat.Edit()->SetLayer(6);
+    REQUIRE(world->Equip(hat, wearer) == Outcome::kDone);
+    return hat;
+  };
+  const Ref<Item> hat = wear_a_hat();
+  const Ref<Container> bag = world->Transact({.action = "pack"}, [&] {
+    const Ref<Container> made = world->Create<Container>();
+    REQUIRE(world->PutIn(hat, made) == Outcome::kDone);
+    return made;
+  });
+  Put("pack", ring, bag);
+  wear_a_hat();
+  const std::string report = Revert(*world, disk, {.action = "pack"});
+  CHECK_CONTAINS(report, "it is worn where");
+  CHECK_CONTAINS(report, "Reverted 1 transaction.");
+  CHECK((ContentsOf(bag) == std::vector{hat.Id()}));
+}
+
 TEST_CASE_FIXTURE(Warehouse, "each further move that is reverted costs less than its container") {
   constexpr int kItems = 20'000;
   constexpr int kMoves = 100;
