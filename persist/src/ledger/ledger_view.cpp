@@ -231,8 +231,9 @@ void LedgerView::ForEachNewestFirst(const Sieve& sieve, const VisitWhile& visit)
     const Part* const part = NewestPartUpTo(through, sieve.after);
     if (part == nullptr || part->head.last <= sieve.after) return;
     const std::span<const LedgerEntry> entries = EntriesOf(*part, sieve);
-    auto entry = std::ranges::upper_bound(entries, through, {}, &LedgerEntry::id);
-    while (entry != entries.begin() && (--entry)->id > sieve.after) {
+    const auto end = std::ranges::upper_bound(entries, through, {}, &LedgerEntry::id);
+    for (auto entry = std::reverse_iterator(end); entry != entries.rend(); ++entry) {
+      if (entry->id <= sieve.after) return;
       if (IsWithinSieve(*entry, sieve) && !visit(*entry)) return;
     }
     through = part->head.first - 1;
