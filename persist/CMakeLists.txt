@@ -96,6 +96,8 @@ set(second_unit
   src/record/self_test.cpp
   src/record/specialize.cpp
   src/store/catalog.cpp
+  src/store/compaction_plan.cpp
+  src/store/delta_writer.cpp
   src/store/guarded_file.cpp
   src/store/history_window.cpp
   src/store/locked_directory.cpp

@@ -18,6 +18,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   memory.cpp
   raw_baseline.cpp
   results.cpp
+  retention.cpp
   saving.cpp
   sqlite_baseline.cpp
   sustained.cpp

@@ -62,6 +62,7 @@ Results Measure(const Options& options, const std::string& work) {
   if (wants("durability")) MeasureDurability(work, options.snapshots, results);
   if (wants("transactions")) MeasureTransactions(work, options.snapshots, results);
   if (wants("containers")) MeasureContainers(work, results);
+  if (wants("retention")) MeasureRetention(work, options.world, results);
   return results;
 }
 
@@ -112,7 +113,7 @@ int Main(int argc, char** argv) {
       .Excludes("--sustained");
   app.Add("--only", options.only, "Measure just this part")
       .OneOf({"loading", "tools", "memory", "changes", "saving", "ticks", "durability",
-              "transactions", "containers"})
+              "transactions", "containers", "retention"})
       .Excludes("--explorer")
       .Excludes("--growth")
       .Excludes("--ledger")

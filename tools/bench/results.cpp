@@ -25,6 +25,7 @@ std::string Target(const std::string& ratio) {
       {"base_over_aged_load", ">= 0.75"},
       {"journal_over_base_all_changing", "<= 4"},
       {"journal_over_base_a_fifth_changing", "<= 4"},
+      {"store_over_base_500_days", "<= 10"},
       {"cereal_over_serialize", ">= 4"},
       {"cereal_over_load", ">= 2.5"},
       {"many_over_few_move_cpu", "<= 2"},

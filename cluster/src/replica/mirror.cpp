@@ -135,9 +135,10 @@ void Mirror::ForgetWhatHasGone() {
 void Mirror::FetchTip(const RemoteManifest& remote) {
   Manifest within_reach = remote.contents;
   std::erase_if(within_reach.files,
-                [](const FileEntry& file) { return file.kind == FileKind::kBase; });
+                [](const FileEntry& file) { return file.kind != FileKind::kJournal; });
   for (const auto& [name, file] : verified_) {
-    if (within_reach.Find(name) == nullptr) within_reach.files.push_back(file);
+    if (file.kind != FileKind::kDelta && within_reach.Find(name) == nullptr)
+      within_reach.files.push_back(file);
   }
   const std::optional<Route> own = FindRoute(remote.contents, remote.contents.tip);
   if (!own)
@@ -210,14 +211,21 @@ void Mirror::CopyOne(const RemoteManifest& remote, std::string_view selector) {
   next.archived = remote.contents.Archived();
   std::erase_if(next.files, [&](const FileEntry& file) {
     if (file.kind == FileKind::kLedger) return file.first > next.tip;
-    return on_route.Contains(file) || file.last <= next.archived || file.last > next.tip;
+    return on_route.Contains(file) || file.kind == FileKind::kDelta || file.last <= next.archived ||
+           file.first > next.tip;
   });
   FetchAll(remote, route->Files());
   std::erase_if(next.files, [&](const FileEntry& file) { return !FetchForLedger(remote, file); });
   for (const FileEntry& file : route->Files()) next.files.push_back(file);
   const SnapshotView view = OpenRoute(files_, directory_, next.world, *route);
-  if (!view.Journal().empty())
-    next.files.back().EndWith(next.tip, view.Info().time, view.Journal().back().end);
+  for (FileEntry& file : next.files) {
+    if (file.kind != FileKind::kJournal || file.last <= next.tip) continue;
+    const FileScan scan = ScanFile(files_, directory_, next.world, file, ScanDepth::kHeaders);
+    const auto last = std::ranges::find(scan.frames, next.tip,
+                                        [](const Frame& frame) { return frame.info.number; });
+    if (last == scan.frames.end()) throw DamageError(scan.damage);
+    file.EndWith(next.tip, last->info.time, last->end);
+  }
   next.timeline = view.Info().timeline;
   std::erase_if(next.points, [&](const RestorePoint& point) { return point.number != next.tip; });
   Publish(next, next);

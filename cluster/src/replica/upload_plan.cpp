@@ -1,6 +1,7 @@
 #include "replica/upload_plan.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/concat.h"
 
@@ -70,18 +71,26 @@ std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& sto
     if (file.kind == FileKind::kJournal) within_reach.files.push_back(file);
   }
   for (const FileEntry& file : Readable(local, stored).files) {
-    if (within_reach.Find(file.Name()) == nullptr) within_reach.files.push_back(file);
+    if (file.kind != FileKind::kDelta && within_reach.Find(file.Name()) == nullptr)
+      within_reach.files.push_back(file);
   }
   const std::optional<Route> route = FindRoute(within_reach, local.tip);
   return route ? route : FindRoute(local, local.tip);
 }
 
 std::vector<FileEntry> InUploadOrder(const Manifest& local) {
+  std::vector<FileEntry> files;
   FileSet of_points;
-  for (const RestorePoint& point : local.points) of_points.AddNeededBy(local, point.number);
-  std::vector<FileEntry> files(local.files.rbegin(), local.files.rend());
-  const auto rest = std::stable_partition(
-      files.begin(), files.end(), [&](const FileEntry& file) { return of_points.Contains(file); });
+  for (auto point = local.points.rbegin(); point != local.points.rend(); ++point) {
+    for (const FileEntry& file : FilesNeededBy(local, point->number)) {
+      if (!of_points.Contains(file)) files.push_back(file);
+      of_points.Add(file);
+    }
+  }
+  const std::ptrdiff_t files_of_points = std::ssize(files);
+  std::copy_if(local.files.rbegin(), local.files.rend(), std::back_inserter(files),
+               [&](const FileEntry& file) { return !of_points.Contains(file); });
+  const auto rest = files.begin() + files_of_points;
   const auto history = std::stable_partition(
       rest, files.end(), [](const FileEntry& file) { return file.kind == FileKind::kLedger; });
   std::ranges::sort(rest, history, {}, &FileEntry::first);
@@ -100,8 +109,15 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
   contents.points = PointsToList(current.contents, local, readable);
   contents.files.clear();
   FileSet needed;
-  const auto need = [&](SnapshotNumber number) { needed.AddNeededBy(readable, number); };
-  need(tip);
+  needed.AddNeededBy(readable, tip);
+  // The local route comes first, or a delta would stay for ever beside the base that replaced it.
+  const IsUsable is_local = [&](const FileEntry& file, SnapshotNumber) {
+    return local.Lists(file.key);
+  };
+  const auto need = [&](SnapshotNumber number) {
+    const std::optional<Route> route = FindRoute(readable, number, is_local);
+    needed.Add(route ? route->Files() : FilesNeededBy(readable, number));
+  };
   for (const RestorePoint& point : contents.points) need(point.number);
   // What an earlier writer stored may never have been pulled, so it stays until it ages out.
   for (const FileEntry& file : current.contents.files) {

@@ -17,8 +17,8 @@ std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file);
 std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored);
 
 // All local files, in the order in which to catch up on them: those that restore points need, the
-// ledger, and then the rest of history. The ledger goes oldest first, so that it has no gaps, and
-// the others newest first.
+// ledger, and then the rest of history. The ledger goes oldest first, so that it has no gaps. The
+// others go newest first, but a point's files go from its base on, so that each is of use at once.
 std::vector<FileEntry> InUploadOrder(const Manifest& local);
 
 // What the replica should list next, in the same term. It is `current` if that would be a step

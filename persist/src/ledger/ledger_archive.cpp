@@ -13,7 +13,8 @@ std::vector<FileEntry> FilesToArchive(const Manifest& manifest) {
   }
   std::vector<FileEntry> files = manifest.files;
   std::erase_if(files, [&](const FileEntry& file) {
-    return file.kind == FileKind::kLedger || file.last <= archived || file.last >= end || file.open;
+    if (file.kind == FileKind::kLedger || file.kind == FileKind::kDelta) return true;
+    return file.last <= archived || file.last >= end || file.open;
   });
   // A base that compaction made of a journal's frame has no entries, and must not stand for that
   // journal. So it comes after it.

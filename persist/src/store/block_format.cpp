@@ -7,12 +7,13 @@ namespace shardkeep::detail {
 namespace {
 
 // By FileKind.
-constexpr std::array<std::string_view, 3> kFileMagics = {"SKBASE \n", "SKJOURN\n", "SKLEDGR\n"};
+constexpr std::array<std::string_view, kFileKinds.size()> kFileMagics = {"SKBASE \n", "SKJOURN\n",
+                                                                         "SKLEDGR\n", "SKDELTA\n"};
 
 std::string_view MagicOf(FileKind kind) { return kFileMagics.at(static_cast<std::size_t>(kind)); }
 
 std::optional<FileKind> KindByMagic(ByteSpan bytes) {
-  for (const FileKind kind : {FileKind::kBase, FileKind::kJournal, FileKind::kLedger}) {
+  for (const FileKind kind : kFileKinds) {
     if (AsText(bytes).starts_with(MagicOf(kind))) return kind;
   }
   return std::nullopt;

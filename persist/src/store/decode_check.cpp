@@ -62,6 +62,20 @@ void DecodeFile(const FileScan& scan, Layouts& layouts, std::vector<BlockChecker
   }
 }
 
+// Opening it also shows that it follows from its parent. Returns false if that fails.
+bool TakeLayoutsOfDelta(StoreReader& reader, const FileEntry& delta, Survey& survey,
+                        Layouts& layouts) {
+  try {
+    layouts = reader.Open(delta.last, survey.Usable()).Schema();
+    return true;
+  } catch (const DamageError& error) {
+    survey.files.at(delta.Name()) = {{}, error.what()};
+    return false;
+  } catch (const Error&) {
+    return false;  // A running server has pruned it.
+  }
+}
+
 // A patch means nothing alone, so this decodes what they have made of their records. It does so
 // where a route ends, which covers every file that lies wholly on it. `files` go from old to new.
 void DecodePatched(StoreReader& reader, const std::vector<FileEntry>& files,
@@ -98,8 +112,13 @@ void DecodePatched(StoreReader& reader, const std::vector<FileEntry>& files,
     } catch (const Error&) {
       continue;  // A running server has pruned it.
     }
-    for (const FileEntry& journal : route ? route->journals : std::vector<FileEntry>()) {
-      if (journal.first > route->base.last) covered.Add(journal);
+    if (!route) continue;
+    SnapshotNumber reached = route->base.last;
+    for (std::size_t index = 0; index < route->journals.size(); ++index) {
+      const FileEntry& journal = route->journals[index];
+      if (journal.first > reached && journal.last == route->LastTakenFrom(index))
+        covered.Add(journal);
+      reached = route->LastTakenFrom(index);
     }
   }
 }
@@ -124,11 +143,12 @@ void DecodeSnapshot(const SnapshotView& view, unsigned workers) {
 
 Survey SurveyAndDecode(StoreReader& reader) {
   Survey survey = reader.SurveyFiles();
-  const Manifest& manifest = reader.Contents();
+  const Manifest manifest = reader.Contents();  // A copy, since Open may read it again.
   // In this order, each journal comes after the file that it takes its layouts from.
   std::vector<FileEntry> files = manifest.files;
-  std::ranges::sort(files, {},
-                    [](const FileEntry& file) { return std::pair(file.kind, file.first); });
+  std::ranges::sort(files, {}, [](const FileEntry& file) {
+    return std::pair(file.kind == FileKind::kJournal, file.first);
+  });
   std::vector<BlockChecker> workers(UsableCores());
   std::map<FileKey, Layouts> layouts_after;
   for (const FileEntry& file : files) {
@@ -140,6 +160,8 @@ Survey SurveyAndDecode(StoreReader& reader) {
       if (file.kind == FileKind::kJournal && earlier.key != file.key)
         layouts = layouts_after[earlier.key];
     }
+    if (file.kind == FileKind::kDelta && !TakeLayoutsOfDelta(reader, file, survey, layouts))
+      continue;
     DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, workers, state);
   }
   DecodePatched(reader, files, workers, survey);

@@ -132,6 +132,7 @@ FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId
     failed.damage =
         path + (file->Header().world == world ? ": it is not the file that the manifest lists"
                                               : ": it belongs to another world");
+    failed.missing = true;
   } catch (const DamageError& error) {
     failed.damage = error.what();
   } catch (const IoError& error) {
@@ -197,7 +198,7 @@ FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
   const FileScan scan = ScanFile(file, entry, ScanDepth::kHeaders);
   if (scan.frames.empty()) return entry;
   entry.last_time = scan.frames.back().info.time;
-  if (entry.kind == FileKind::kJournal && scan.frames.front().info.predecessor < entry.first) {
+  if (entry.kind != FileKind::kBase && scan.frames.front().info.predecessor < entry.first) {
     entry.last = scan.frames.back().info.number;
     entry.predecessor = scan.frames.front().info.predecessor;
   }

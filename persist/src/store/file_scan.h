@@ -20,7 +20,7 @@ struct FileScan {
   std::shared_ptr<const StoreFile> file;  // Null if it is missing or its header is damaged.
   std::vector<Frame> frames;              // Those before any damage or torn tail.
   std::string damage;                     // Empty if there is none.
-  bool missing = false;
+  bool missing = false;  // Also if another file has its name. A newer manifest may explain either.
 
   [[nodiscard]] std::uint64_t End() const {
     return frames.empty() ? kFileHeaderBytes : frames.back().end;

@@ -1,4 +1,5 @@
-// Compaction merges a route into one base, and lists it beside the files that it came from. Pruning
+// Compaction merges a route into one base, or into a delta from an earlier restore point, and lists
+// that beside the files that it came from. Pruning
 // then publishes a manifest without the files that nothing needs, and only after that removes them.
 // The writer goes on meanwhile, so each plan is made on a copy of the manifest, and made again at
 // the moment of publishing. A file goes only if a later snapshot, which was the newest when the
@@ -12,19 +13,13 @@
 #include "base/time_text.h"
 #include "base/whole_file.h"
 #include "store/base_writer.h"
+#include "store/delta_writer.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
 namespace {
 
 constexpr int kFailuresThatLast = 5;  // With the pauses between them, that is four seconds.
-
-bool IsOverBudget(const Manifest& manifest, const Retention& retention) {
-  std::uint64_t size = 0;
-  for (const FileEntry& file : manifest.files)
-    size += file.kind == FileKind::kLedger ? 0 : file.size;
-  return retention.disk_budget != 0 && size > retention.disk_budget;
-}
 
 }  // namespace
 
@@ -65,19 +60,67 @@ Maintenance::Outcome Maintenance::Run(Policy policy, const std::stop_token& stop
   };
   if (!failed) attempt([&] { CompactOne(policy, stop, outcome); });
   if (failed) attempt([&] { policy.shortfall = ShortfallAfter(*failed); });
+  policy.can_compact = !failed && outcome.error.empty() && setbacks_.no_base.empty();
   attempt([&] { ArchiveLedger(policy, stop); });
+  const std::uint64_t publishes = catalog_.PublishCount();
   attempt([&] { PruneFiles(policy, outcome); });
+  // A point that has just been marked or dropped may have made a base due.
+  if (!failed && outcome.error.empty() && outcome.compactions == 0 &&
+      catalog_.PublishCount() != publishes)
+    attempt([&] { CompactOne(policy, stop, outcome); });
   attempt([&] { IfPossible([&] { catalog_.KeepReserve(); }); });
   return outcome;
 }
 
 void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome) {
   const Manifest manifest = catalog_.Copy();
-  for (const SnapshotNumber target : WantedBases(manifest, policy)) {
-    const std::optional<Route> route = FindRoute(manifest, target);
-    if (!route || damaged_targets_.contains(target)) continue;
-    const auto should_stop = [&] { return stop.stop_requested() || IsOvertaken(target); };
-    return Compact(manifest, *route, policy.workers, should_stop, outcome);
+  std::uint64_t free_bytes = 0;
+  IfPossible([&] { free_bytes = catalog_.Files().FreeBytes(catalog_.Directory()); });
+  while (!stop.stop_requested()) {
+    const std::optional<Compaction> next = NextCompaction(manifest, policy, setbacks_, free_bytes);
+    if (!next) return;
+    if (!next->parent) {
+      const auto should_stop = [&] { return stop.stop_requested() || IsOvertaken(next->target); };
+      return Compact(manifest, FindRoute(manifest, next->target).value(), policy.workers,
+                     should_stop, outcome);
+    }
+    if (MakeDelta(manifest, *next, stop)) {
+      // It may have been a second root, and must not go back and forth as the budget is crossed.
+      if (IsOverBudget(manifest, policy.retention)) setbacks_.no_delta.insert(next->target);
+      ++outcome.compactions;
+      return;
+    }
+    setbacks_.no_delta.insert(next->target);
+  }
+}
+
+// Returns false if it would be too large, or is stopped. The point's own files will go, so those of
+// its parent are first read from the disk: nothing is ever built on damage.
+bool Maintenance::MakeDelta(const Manifest& manifest, const Compaction& plan,
+                            const std::stop_token& stop) {
+  FileSystem& files = catalog_.Files();
+  const std::string& directory = catalog_.Directory();
+  const std::function<bool()> should_stop = [&] { return stop.stop_requested(); };
+  try {
+    const Route to_parent = FindRoute(manifest, plan.parent.value()).value();
+    const SnapshotView parent = OpenRoute(files, directory, manifest.world, to_parent);
+    const SnapshotView target =
+        OpenRoute(files, directory, manifest.world, FindRoute(manifest, plan.target).value());
+    if (!IsDeltaWorthWriting(parent, target, plan.most_bytes, should_stop)) return false;
+    for (FileEntry file : to_parent.Files()) {
+      file.open = false;  // The writer may be adding to it.
+      const FileScan scan = ScanFile(files, directory, manifest.world, file, ScanDepth::kDisk);
+      if (!scan.damage.empty()) throw DamageError(scan.damage);
+    }
+    NewFile delta(catalog_, FileKind::kDelta, target.Info().timeline, plan.target);
+    if (!WriteDelta(catalog_, delta, parent, target, should_stop)) return false;
+    delta.Publish([](Manifest&) {});
+    return true;
+  } catch (const IoError&) {
+    throw;  // It may pass.
+  } catch (const Error&) {
+    setbacks_.no_delta.insert(plan.target);
+    throw;
   }
 }
 
@@ -107,14 +150,18 @@ void Maintenance::Compact(const Manifest& manifest, const Route& route, unsigned
     NewFile base(catalog_, FileKind::kBase, view.Info().timeline, route.target, NewFileKey(false),
                  view.Info().format);
     if (!WriteBase(catalog_, base, view, Counts::kMustMatch, workers, should_stop)) return;
-    base.Publish([](Manifest&) {});
+    base.Publish([&](Manifest& next) {
+      std::erase_if(next.files, [&](const FileEntry& file) {
+        return file.kind == FileKind::kDelta && file.last == route.target;
+      });
+    });
     verified_.insert(base.entry.key);
     outcome.base_bytes = base.entry.size;
   } catch (const NameTakenError&) {
-    damaged_targets_.insert(route.target);
+    setbacks_.no_base.insert(route.target);
     throw;
   } catch (const DamageError&) {
-    damaged_targets_.insert(route.target);
+    setbacks_.no_base.insert(route.target);
     const std::vector<FileEntry> tip = FilesNeededBy(manifest, manifest.tip);
     outcome.tip_is_damaged =
         outcome.tip_is_damaged || (!tip.empty() && tip.front().key == route.base.key);

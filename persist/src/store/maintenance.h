@@ -4,7 +4,7 @@
 
 #include "ledger/ledger_archive.h"
 #include "store/catalog.h"
-#include "store/retention_plan.h"
+#include "store/compaction_plan.h"
 
 namespace shardkeep::detail {
 
@@ -13,7 +13,7 @@ namespace shardkeep::detail {
 class Maintenance {
  public:
   struct Outcome {
-    std::uint64_t compactions = 0;
+    std::uint64_t compactions = 0;  // Bases and deltas.
     std::string error;
 
     // The newest snapshot can no longer be loaded, so the world in memory should be saved in full.
@@ -35,9 +35,9 @@ class Maintenance {
 
   explicit Maintenance(Catalog& catalog) : catalog_(catalog), archive_(catalog) {}
 
-  // Makes the most urgent base that is due, if any, and then prunes. It prunes even after a
-  // failure: that may be what frees the disk that compaction found full.
-  // After a snapshot that has `failed`, it makes room in the place of a base.
+  // Makes the most urgent base or delta that is due, if any, and then prunes. It prunes even after
+  // a failure: that may be what frees the disk that compaction found full. After a snapshot that
+  // has `failed`, it makes room in the place of a base.
   Outcome Run(Policy policy, const std::stop_token& stop = {},
               std::optional<FailedWrite> failed = std::nullopt);
 
@@ -48,6 +48,7 @@ class Maintenance {
   void CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome);
   void Compact(const Manifest& manifest, const Route& route, unsigned workers,
                const std::function<bool()>& should_stop, Outcome& outcome);
+  bool MakeDelta(const Manifest& manifest, const Compaction& plan, const std::stop_token& stop);
   void ArchiveLedger(const Policy& policy, const std::stop_token& stop);
   void PruneFiles(const Policy& policy, Outcome& outcome);
   [[nodiscard]] Shortfall ShortfallAfter(const FailedWrite& failed) const;
@@ -59,9 +60,9 @@ class Maintenance {
 
   Catalog& catalog_;
   LedgerArchive archive_;
-  int archive_failures_ = 0;                  // In a row.
-  std::set<FileKey> verified_;                // Read back since this process started.
-  std::set<SnapshotNumber> damaged_targets_;  // Compacting these is not tried again.
+  int archive_failures_ = 0;    // In a row.
+  std::set<FileKey> verified_;  // Read back since this process started.
+  Setbacks setbacks_;           // These are not tried again.
   SnapshotNumber tip_when_room_was_made_{};
   std::chrono::steady_clock::time_point next_word_of_budget_;
   std::chrono::steady_clock::time_point next_word_of_ledger_;

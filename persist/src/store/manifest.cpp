@@ -20,6 +20,7 @@ std::string FileName(FileKind kind, SnapshotNumber first) {
   std::string digits = Concat(first);
   if (digits.size() < 6) digits.insert(0, 6 - digits.size(), '0');
   if (kind == FileKind::kLedger) return "ledger-" + digits + ".skl";
+  if (kind == FileKind::kDelta) return "delta-" + digits + ".skd";
   return kind == FileKind::kBase ? "base-" + digits + ".skb" : "journal-" + digits + ".skj";
 }
 
@@ -32,12 +33,13 @@ SnapshotNumber GetNumber(Decoder& in) { return SnapshotNumber{in.VarintUpTo(kLar
 bool HasPossibleRange(const FileEntry& file) {
   if (file.kind == FileKind::kJournal) return file.last < file.first + kMaxJournalFrames;
   if (file.open) return false;
-  return file.kind == FileKind::kBase ? file.first == file.last : file.first <= file.last;
+  return file.kind == FileKind::kLedger ? file.first <= file.last : file.first == file.last;
 }
 
-FileEntry GetFile(Decoder& in) {
+FileEntry GetFile(Decoder& in, Format format) {
+  const FileKind last_kind = format >= Format::k3 ? FileKind::kDelta : FileKind::kLedger;
   FileEntry file;
-  file.kind = static_cast<FileKind>(in.VarintUpTo(static_cast<unsigned>(FileKind::kLedger)));
+  file.kind = static_cast<FileKind>(in.VarintUpTo(static_cast<unsigned>(last_kind)));
   file.timeline = in.Varint32();
   file.key = in.Fixed<FileKey>();
   file.first = GetNumber(in);
@@ -61,7 +63,7 @@ std::string FileEntry::Name() const { return FileName(kind, first); }
 std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name) {
   const std::vector<std::string_view> parts = Split(name, "-.");
   const auto number = ParseInteger<std::uint64_t>(parts.size() == 3 ? parts[1] : "");
-  for (const FileKind kind : {FileKind::kBase, FileKind::kJournal, FileKind::kLedger}) {
+  for (const FileKind kind : kFileKinds) {
     if (number && *number <= kLargestNumber && FileName(kind, SnapshotNumber{*number}) == name) {
       return std::pair(kind, SnapshotNumber{*number});
     }
@@ -149,7 +151,8 @@ Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
   manifest.next_number = GetNumber(in);
   manifest.history = std::chrono::milliseconds(in.VarintUpTo(kLargestNumber));
   manifest.pulled_from = in.Fixed<WriterId>();
-  for (std::size_t n = in.Count(); n > 0; --n) manifest.files.push_back(GetFile(in));
+  for (std::size_t n = in.Count(); n > 0; --n)
+    manifest.files.push_back(GetFile(in, manifest.format));
   for (std::size_t n = in.Count(); n > 0; --n) {
     const auto kind = static_cast<RestorePoint::Kind>(
         in.VarintUpTo(static_cast<std::uint64_t>(RestorePoint::Kind::kMonthly)));

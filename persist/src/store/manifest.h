@@ -37,7 +37,9 @@ std::string ToString(const WorldId& world);
 // Random, and never 0. Names one run of one server that may write a replica.
 enum class WriterId : std::uint64_t {};
 
-enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1, kLedger = 2 };
+enum class FileKind : std::uint8_t { kBase = 0, kJournal = 1, kLedger = 2, kDelta = 3 };
+inline constexpr std::array kFileKinds = {FileKind::kBase, FileKind::kJournal, FileKind::kLedger,
+                                          FileKind::kDelta};
 
 // Identifies one file for ever, whatever its name. Names can repeat: two servers may each make a
 // base of one snapshot. It is random, and is the nonce in the file's header, so no other file can
@@ -53,7 +55,7 @@ struct FileEntry {
   // while a journal has none.
   SnapshotNumber first{};
   SnapshotNumber last{};
-  SnapshotNumber predecessor{};  // The snapshot that a journal's first frame applies to.
+  SnapshotNumber predecessor{};  // The snapshot that a journal or a delta applies to.
   WallTime last_time;
 
   // This many bytes are durable. An open journal may hold more frames after them.

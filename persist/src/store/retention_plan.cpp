@@ -14,9 +14,6 @@ namespace {
 
 using Kind = RestorePoint::Kind;
 
-// Each restart adds a journal, and a reader holds a route's files open all at once.
-constexpr std::size_t kMaxRouteJournals = 16;
-
 bool IsUpgradePin(const RestorePoint& point) {
   return point.kind == Kind::kSlot && point.name == Concat(kBeforeUpgrade, point.number);
 }
@@ -49,16 +46,9 @@ std::int64_t PeriodOf(Kind kind, WallTime time) {
   return std::int64_t{static_cast<int>(date.year())} * 12 + static_cast<unsigned>(date.month());
 }
 
-// What the tip, and every snapshot from `start` on, needs.
-FileSet NeededByHistory(const Manifest& manifest, SnapshotNumber start) {
-  FileSet needed;
-  needed.AddNeededBy(manifest, manifest.tip);
-  for (const FileEntry& file : manifest.files) {
-    if (file.kind == FileKind::kLedger || (!file.open && file.last < start)) continue;
-    needed.Add(file);
-    needed.AddNeededBy(manifest, file.first);
-  }
-  return needed;
+// Whether the writer may have made it. Only such a file has recent history, or entries to archive.
+bool IsOfHistory(const FileEntry& file) {
+  return file.kind == FileKind::kBase || file.kind == FileKind::kJournal;
 }
 
 FileSet Needed(const Manifest& manifest, SnapshotNumber history_start) {
@@ -73,6 +63,21 @@ std::uint64_t SizeOf(const Manifest& manifest, const FileSet& files) {
   return size;
 }
 
+// Dropping the oldest point of a tree frees nothing until the next has a base. The budget counts on
+// that, or it would drop the whole tree.
+bool FitsBudget(const Manifest& manifest, const Policy& policy, SnapshotNumber history_start) {
+  if (policy.retention.disk_budget == 0) return true;
+  std::uint64_t size = SizeOf(manifest, Needed(manifest, history_start));
+  if (size > policy.retention.disk_budget && policy.can_compact) {
+    for (const Route& route :
+         RoutesFromDroppedBases(manifest, NeededByHistory(manifest, history_start))) {
+      for (const FileEntry& file : route.journals)
+        size -= file.kind == FileKind::kDelta ? file.size : 0;
+    }
+  }
+  return size <= policy.retention.disk_budget;
+}
+
 // Gives up the oldest restore point that `may_go`, or else the oldest file of history. Returns
 // false if there is neither.
 bool GiveUpOldest(Manifest& manifest, const std::function<bool(const RestorePoint&)>& may_go,
@@ -80,7 +85,7 @@ bool GiveUpOldest(Manifest& manifest, const std::function<bool(const RestorePoin
   const auto point = std::ranges::find_if(manifest.points, may_go);
   std::optional<SnapshotNumber> oldest_file;
   for (const FileEntry& file : manifest.files) {
-    if (file.kind != FileKind::kLedger && !file.open && file.last >= history_start)
+    if (IsOfHistory(file) && !file.open && file.last >= history_start)
       oldest_file = std::min(file.last, oldest_file.value_or(file.last));
   }
   if (point != manifest.points.end() && (!oldest_file || point->number <= *oldest_file)) {
@@ -116,7 +121,16 @@ std::vector<RestorePoint> MakeRoom(Manifest& manifest, Shortfall shortfall,
   while (freed < shortfall.to_compact && GiveUpOldest(trial, may_go, start, dropped))
     freed = size - SizeOf(trial, Needed(trial, start));
   if (freed == 0 || freed < shortfall.to_go_on) return {};
-  manifest.points = trial.points;
+  // A point that later ones stand on would go in vain.
+  const FileSet needed = Needed(trial, start);
+  std::erase_if(dropped, [&](const RestorePoint& point) {
+    return std::ranges::all_of(FilesNeededBy(trial, point.number),
+                               [&](const FileEntry& file) { return needed.Contains(file); });
+  });
+  std::erase_if(manifest.points, [&](const RestorePoint& point) {
+    return point.name.empty() &&
+           std::ranges::find(dropped, point.number, &RestorePoint::number) != dropped.end();
+  });
   history_start = start;
   return dropped;
 }
@@ -231,6 +245,38 @@ std::string_view LabelOf(const RestorePoint& point) {
 
 }  // namespace
 
+FileSet NeededByHistory(const Manifest& manifest, SnapshotNumber start) {
+  FileSet needed;
+  needed.AddNeededBy(manifest, manifest.tip);
+  for (const FileEntry& file : manifest.files) {
+    if (!IsOfHistory(file) || (!file.open && file.last < start)) continue;
+    needed.Add(file);
+    needed.AddNeededBy(manifest, file.first);
+  }
+  return needed;
+}
+
+std::vector<Route> RoutesFromDroppedBases(const Manifest& manifest, const FileSet& history) {
+  std::set<SnapshotNumber> numbers;
+  for (const RestorePoint& point : manifest.points) numbers.insert(point.number);
+  FileSet bases_in_use = history;
+  std::vector<Route> routes;
+  for (const SnapshotNumber number : numbers) {
+    const std::optional<Route> route = FindRoute(manifest, number);
+    if (!route || bases_in_use.Contains(route->base)) continue;
+    bases_in_use.Add(route->base);
+    if (!route->journals.empty()) routes.push_back(*route);
+  }
+  return routes;
+}
+
+bool IsOverBudget(const Manifest& manifest, const Retention& retention, std::uint64_t with_more) {
+  std::uint64_t size = with_more;
+  for (const FileEntry& file : manifest.files)
+    size += file.kind == FileKind::kLedger ? 0 : file.size;
+  return retention.disk_budget != 0 && size > retention.disk_budget;
+}
+
 Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived) {
   const Retention& retention = policy.retention;
   Dropped dropped;
@@ -242,11 +288,10 @@ Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived)
   SnapshotNumber history_start = policy.history_start;
   if (policy.shortfall.to_compact != 0)
     dropped.for_room = MakeRoom(manifest, policy.shortfall, history_start);
-  FileSet needed = Needed(manifest, history_start);
-  while (retention.disk_budget != 0 && SizeOf(manifest, needed) > retention.disk_budget &&
-         GiveUpOldest(manifest, CountsInBudget, history_start, dropped.over_budget)) {
-    needed = Needed(manifest, history_start);
+  while (!FitsBudget(manifest, policy, history_start)) {
+    if (!GiveUpOldest(manifest, CountsInBudget, history_start, dropped.over_budget)) break;
   }
+  const FileSet needed = Needed(manifest, history_start);
   // A point that there was no room to make is no loss.
   std::erase_if(dropped.over_budget, [&](const RestorePoint& point) {
     return std::ranges::none_of(points_before, [&](const RestorePoint& before) {
@@ -255,8 +300,9 @@ Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived)
   });
   dropped.young_ledger = PruneLedger(manifest);
   std::erase_if(manifest.files, [&](const FileEntry& file) {
-    if (needed.Contains(file) || file.kind == FileKind::kLedger || file.last > archived)
-      return false;
+    if (needed.Contains(file) || file.kind == FileKind::kLedger) return false;
+    if (!IsOfHistory(file)) return true;
+    if (file.last > archived) return false;
     if (file.last >= policy.history_start) dropped.young_history.push_back(file.key);
     return true;
   });
@@ -299,29 +345,6 @@ bool IsBaseDue(const Backlog& backlog, std::uint64_t changed) {
   return std::min(backlog.frame_bytes, next_frame) >= most_of_a_base ||
          backlog.journal_bytes + next_frame + next_frame / 4 >  // In case it is larger.
              std::max({backlog.allowance, backlog.base_bytes, kLeastBytes});
-}
-
-std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy) {
-  std::vector<SnapshotNumber> wanted;
-  if (const std::optional<Route> tip = FindRoute(manifest, manifest.tip)) {
-    const auto sealed = std::find_if(tip->journals.rbegin(), tip->journals.rend(),
-                                     [](const FileEntry& f) { return !f.open; });
-    const bool is_long = tip->JournalBytes() >= JournalAllowance(tip->base, policy.retention) / 2 ||
-                         tip->journals.size() > kMaxRouteJournals;
-    if (is_long && sealed != tip->journals.rend()) wanted.push_back(sealed->last);
-  }
-  // An old point keeps its journals until a base of its own would take less room than they do.
-  const FileSet in_history = NeededByHistory(manifest, policy.history_start);
-  for (const RestorePoint& point : manifest.points) {
-    const std::optional<Route> route = FindRoute(manifest, point.number);
-    if (!route) continue;
-    std::uint64_t held_back = 0;
-    for (const FileEntry& journal : route->journals) {
-      if (!in_history.Contains(journal)) held_back += journal.size;
-    }
-    if (held_back > route->base.size) wanted.push_back(point.number);
-  }
-  return wanted;
 }
 
 }  // namespace shardkeep::detail

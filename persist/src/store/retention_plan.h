@@ -1,4 +1,4 @@
-// What to keep and what to compact. These are pure functions of a manifest.
+// What to keep. These are pure functions of a manifest.
 #pragma once
 
 #include "store/route.h"
@@ -23,6 +23,7 @@ struct Policy {
   SnapshotNumber history_start{};  // From HistoryWindow.
   unsigned workers = 1;            // For a compaction.
   Shortfall shortfall{};
+  bool can_compact = false;  // Whether a base that is due can be counted on to be made.
 };
 
 // What went other than by the usual turnover, in which each new point replaces the oldest.
@@ -45,8 +46,15 @@ Dropped Prune(Manifest& manifest, const Policy& policy,
 // Raises each count of `retention` as far as it takes to drop none of the store's points.
 void CoverPoints(Retention& retention, const Manifest& manifest);
 
-// The snapshots that should get a base of their own, the most urgent first.
-std::vector<SnapshotNumber> WantedBases(const Manifest& manifest, const Policy& policy);
+// What the tip, and every snapshot from `start` on, needs.
+FileSet NeededByHistory(const Manifest& manifest, SnapshotNumber start);
+
+// The routes of the restore points that stand on an earlier snapshot's base, which neither history
+// nor any earlier point needs.
+std::vector<Route> RoutesFromDroppedBases(const Manifest& manifest, const FileSet& history);
+
+bool IsOverBudget(const Manifest& manifest, const Retention& retention,
+                  std::uint64_t with_more = 0);
 
 // What a start would have to read to load the newest snapshot.
 struct Backlog {

@@ -121,7 +121,7 @@ PatchedBase PatchBase(const std::shared_ptr<const StoreFile>& file) {
   return base;
 }
 
-// The newest snapshot whose journals are intact, on a base that at least opens.
+// The newest snapshot whose journals and deltas are intact, on a base that at least opens.
 std::optional<Route> NewestWithHoles(const StoreReader& reader, const Survey& survey) {
   const IsUsable intact = survey.Usable();
   const IsUsable opens = [&](const FileEntry& file, SnapshotNumber through) {
@@ -140,15 +140,10 @@ std::optional<Route> NewestWithHoles(const StoreReader& reader, const Survey& su
 
 SnapshotView OpenWithHoles(const StoreReader& reader, const Route& route, SalvageReport& report) {
   PatchedBase base = PatchBase(reader.Scan(route.base, ScanDepth::kHeaders).file);
-  std::vector<Frame> frames;
-  for (const FileEntry& journal : route.journals) {
-    for (Frame& frame : reader.Scan(journal, ScanDepth::kHeaders).frames) {
-      if (frame.info.number <= route.base.last ||
-          frame.info.number > std::min(journal.last, route.target))
-        continue;
-      for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, base.layouts);
-      frames.push_back(std::move(frame));
-    }
+  std::vector<Frame> frames = FramesAfterBase(
+      route, [&](const FileEntry& file) { return reader.Scan(file, ScanDepth::kHeaders); });
+  for (const Frame& frame : frames) {
+    for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, base.layouts);
   }
   report.holes = base.holes;
   if (base.has_trailer || !frames.empty()) report.objects_lost = 0;

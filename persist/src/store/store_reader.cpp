@@ -23,23 +23,31 @@ Manifest ParseOrAdvise(const std::string& bytes, const std::string& directory) {
 
 template <class Scan>
 SnapshotView Follow(const WorldId& world, const Route& route, const Scan& scan_file) {
-  std::vector<Frame> frames;
-  for (const FileEntry& entry : route.Files()) {
-    FileScan scan = scan_file(entry);
-    const SnapshotNumber needed = std::min(entry.last, route.target);
-    if (scan.frames.empty() || scan.frames.back().info.number < needed)
-      throw DamageError(scan.damage);
-    for (Frame& frame : scan.frames) {
-      const bool is_new = frames.empty() || frame.info.number > route.base.last;
-      if (is_new && frame.info.number <= needed) frames.push_back(std::move(frame));
-    }
-  }
-  Frame base = std::move(frames.front());
-  frames.erase(frames.begin());
-  return SnapshotView::Assemble(world, std::move(base), std::move(frames));
+  FileScan base = scan_file(route.base);
+  if (base.frames.empty()) throw DamageError(base.damage);
+  return SnapshotView::Assemble(world, std::move(base.frames.front()),
+                                FramesAfterBase(route, scan_file));
 }
 
 }  // namespace
+
+std::vector<Frame> FramesAfterBase(const Route& route,
+                                   const std::function<FileScan(const FileEntry&)>& scan_file) {
+  std::vector<Frame> frames;
+  SnapshotNumber reached = route.base.last;
+  for (std::size_t index = 0; index < route.journals.size(); ++index) {
+    FileScan scan = scan_file(route.journals[index]);
+    const SnapshotNumber needed = route.LastTakenFrom(index);
+    if (scan.frames.empty() || scan.frames.back().info.number < needed)
+      throw DamageError(scan.damage);
+    for (Frame& frame : scan.frames) {
+      if (frame.info.number > reached && frame.info.number <= needed)
+        frames.push_back(std::move(frame));
+    }
+    reached = needed;
+  }
+  return frames;
+}
 
 std::string SalvageAdvice(const std::string& directory) {
   return Concat("To rescue what is left: savedump salvage ", ShellWord(directory),
@@ -76,7 +84,7 @@ DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory
                              SalvageAdvice(directory)));
   }
   if (names.empty()) return DirectoryState::kNoWorld;
-  if (holds(FileKind::kBase) || holds(FileKind::kJournal)) {
+  if (holds(FileKind::kBase) || holds(FileKind::kJournal) || holds(FileKind::kDelta)) {
     throw DamageError(
         Concat(path, ": the file is missing\n  Nothing was changed. ", SalvageAdvice(directory)));
   }
@@ -141,8 +149,9 @@ StoreReader::StoreReader(FileSystem& files, std::string path)
   }
   single_file_ = std::make_shared<const StoreFile>(files_, path_);
   if (single_file_->Header().kind != FileKind::kBase) {
-    const bool is_journal = single_file_->Header().kind == FileKind::kJournal;
-    throw Error(Concat(path_, is_journal ? " is a journal" : " is a ledger file",
+    constexpr std::array kNouns = {"base", "journal", "ledger file", "delta"};  // By FileKind.
+    throw Error(Concat(path_, " is a ",
+                       kNouns.at(static_cast<std::size_t>(single_file_->Header().kind)),
                        ", which holds only changes; give its directory instead"));
   }
   fixed_manifest_ = true;
@@ -236,7 +245,11 @@ void StoreReader::RefuseWideGap(SnapshotNumber selected) {
   if (before == kept.end() || before + 1 == kept.end()) return;
   const SnapshotInfo& after = *(before + 1);
   const auto gap = std::chrono::floor<std::chrono::seconds>(*wanted_time_ - before->time);
-  const bool has_run_between = after.predecessor > selected;
+  // A delta names its parent, and does not tell which snapshot came last before it.
+  const bool is_of_delta =
+      FindRoute(manifest_, after.number).value().Last().kind == FileKind::kDelta;
+  const bool has_run_between =
+      is_of_delta ? after.number > selected + 1 : after.predecessor > selected;
   if (gap <= kWidestGap || !has_run_between) return;
   throw UsageError(Concat(path_, " no longer has a snapshot from near ", FormatTime(*wanted_time_),
                           "\n  The one before is ", selected, ", of ", FormatTime(before->time),

@@ -19,6 +19,10 @@ namespace shardkeep::detail {
 enum class DirectoryState : std::uint8_t { kNoWorld, kWorld };
 DirectoryState ClassifyDirectory(FileSystem& files, const std::string& directory);
 
+// The frames that lead from a route's base to its target. Throws DamageError if a scan lacks one.
+std::vector<Frame> FramesAfterBase(const Route& route,
+                                   const std::function<FileScan(const FileEntry&)>& scan_file);
+
 // Throws DamageError, naming the file, if the route cannot be followed.
 SnapshotView OpenRoute(FileSystem& files, const std::string& directory, const WorldId& world,
                        const Route& route);

@@ -74,14 +74,15 @@ void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
   }
 }
 
-// A base that a kill interrupted may be what fills the disk, so it goes before anything is written.
-// It has no trailer, so no manifest can ever have listed it.
+// A base or a delta that a kill interrupted may be what fills the disk, so it goes before anything
+// is written. It has no trailer, so no manifest can ever have listed it.
 void RemoveUnfinishedBases(Catalog& catalog) {
   FileSystem& files = catalog.Files();
   const Manifest manifest = catalog.Copy();
   for (const std::string& name : files.List(catalog.Directory())) {
     const auto parsed = ParseFileName(name);
-    if (!parsed || parsed->first != FileKind::kBase || manifest.Find(name) != nullptr) continue;
+    if (!parsed || manifest.Find(name) != nullptr) continue;
+    if (parsed->first != FileKind::kBase && parsed->first != FileKind::kDelta) continue;
     const std::string path = PathIn(catalog.Directory(), name);
     try {
       if (DescribeFile(std::make_shared<const StoreFile>(files, path)).last_time == WallTime())

@@ -127,6 +127,68 @@ TEST_CASE("whatever a replica lists can be pulled, through compaction, pruning a
   CHECK((PulledWorld(bucket) == primary.store.world));
 }
 
+TEST_CASE("a replica and its standby follow points from journals to deltas, and on to bases") {
+  NEEDS_S3_SERVER();
+  const S3Server s3;
+  Bucket bucket(s3.Access("one"));
+  SimulatedDisk disk;
+  Primary primary(disk, s3.Access("one"));
+  primary.store.keeps_ledger = true;
+  primary.store.retention.history = std::chrono::seconds(2);
+  for (std::uint32_t serial = 100; serial < 140; ++serial)
+    primary.store.Set(serial, Noise(300, serial));
+  SimulatedDisk standby_disk;
+  Mirror standby = MirrorOn(standby_disk, bucket);
+  primary.Play("a");
+  primary.CatchUp();
+  std::set<SnapshotNumber> once_deltas;
+  int deltas_replaced = 0;
+  for (int round = 1; round <= 60; ++round) {
+    CAPTURE(round);
+    primary.Play("a", round % 9 == 0,
+                 round % 2 == 0 ? std::vector<detail::PointChange>{{"often", 10}}
+                                : std::vector<detail::PointChange>());
+    REQUIRE(primary.store.Maintain().error == "");
+    const detail::Manifest local = primary.store.catalog->Copy();
+    for (const detail::FileEntry& file : local.files) {
+      if (file.kind == detail::FileKind::kDelta) once_deltas.insert(file.last);
+      if (file.kind == detail::FileKind::kBase && once_deltas.erase(file.last) != 0)
+        ++deltas_replaced;
+    }
+    // One chore at a time, so that the replica is often half way.
+    const std::size_t points_before = primary.uploader.Listed().points.size();
+    primary.uploader.Step(primary.durable);
+    primary.uploader.WaitForChore();
+    if (round % 20 == 0) {
+      primary.CatchUp();
+      REQUIRE(primary.uploader.Listed().files.size() == local.files.size());
+    }
+    standby.CopyAll(Listed(bucket));
+    REQUIRE(standby.Contents().points.size() >= points_before);
+    for (const RestorePoint& point : standby.Contents().points) {
+      REQUIRE((ReadRawWorld(standby_disk, "data", detail::Concat(point.number)) ==
+               primary.worlds.at(point.number)));
+    }
+  }
+  CHECK(deltas_replaced > 0);
+
+  // Each point can be pulled alone, with its ledger, and played on.
+  int pulled_with_deltas = 0;
+  for (const RestorePoint& point : standby.Contents().points) {
+    SimulatedDisk one;
+    MirrorOn(one, bucket).CopyOne(Listed(bucket), detail::Concat(point.number));
+    CHECK((ReplayRawLedger(one, "data") == primary.worlds.at(point.number)));
+    RawStore store(one, "data");
+    CHECK((store.world == primary.worlds.at(point.number)));
+    if (!store.catalog->RouteTo(point.number).value().Chain().empty()) ++pulled_with_deltas;
+    const SnapshotNumber next = store.Save(Second(99));
+    CHECK(store.Maintain().error == "");
+    CHECK(store.catalog->RouteTo(next).value().Chain().empty());
+    CHECK((ReadRawWorld(one, "data") == store.world));
+  }
+  CHECK(pulled_with_deltas > 0);
+}
+
 TEST_CASE("what a standby has not pulled stays in the replica until it ages out") {
   NEEDS_S3_SERVER();
   const S3Server s3;

@@ -3,6 +3,7 @@
 
 #include "base/time_text.h"
 #include "persist/operators/kept_world.h"
+#include "store/decode_check.h"
 #include "store/scrubber.h"
 
 namespace shardkeep::test {
@@ -231,6 +232,7 @@ TEST_CASE("on a full disk the oldest automatic points give way, if that lets sav
   REQUIRE(world->SaveNow({.name = "mine"}).Saved());
   for (int day = 1; day <= 12; ++day) {
     world.now += 24h;
+    for (int third = 1; third < 3; ++third) world.Play();  // So that each point needs a base.
     REQUIRE(world.PlayAndSave({.full = true}).Saved());
     world.SaveUntil("its point", [&] { return world.CountPoints(Kind::kDaily) >= day; });
   }
@@ -255,6 +257,31 @@ TEST_CASE("on a full disk the oldest automatic points give way, if that lets sav
     CHECK(world.CountPoints(Kind::kDaily) >= points - 5);
   }
   CHECK(world.Stored("mine").size() == 100);
+}
+
+TEST_CASE("points with deltas load, verify and are backed up") {
+  SimulatedDisk disk;
+  KeptWorld world("data", &disk);
+  world.Open({1ms, 0, 0, 0});
+  std::map<std::string, Purses> kept;
+  for (const std::string name : {"empty", "one", "two", "three"}) {
+    REQUIRE(world->SaveNow({.full = true, .name = name}).Saved());
+    kept[name] = world.InMemory();
+    world->ForEach<Purse>([](const Purse& purse) { RefTo(purse).Edit()->note.back() ^= 1; });
+    for (unsigned i = 0; i < (name == "empty" ? 100 : 1); ++i)
+      RefTo(*world->Create<Purse>()).Edit()->note = Noise(500, i);
+  }
+  REQUIRE(world->SaveNow({.full = true}).Saved());
+  world.SaveUntil("the deltas", [&] {
+    return !disk.Files().contains("data/base-000003.skb") &&
+           !disk.Files().contains("data/base-000004.skb");
+  });
+  REQUIRE(world->Close().Saved());
+  for (const auto& [name, purses] : kept) CHECK((world.Stored(name) == purses));
+  detail::StoreReader reader(disk, "data");
+  for (const auto& [name, state] : SurveyAndDecode(reader).files) CHECK(state.damage == "");
+  WriteBackup(disk, "copy", reader, reader.Open(reader.Select("three")));
+  CHECK((PursesIn("copy", &disk) == kept.at("three")));
 }
 
 TEST_CASE("no point gives way in vain, and the newest three never do") {

@@ -261,7 +261,7 @@ TEST_CASE("every sync is needed, so the crash test fails without any one of them
   Life life(1);
   life.Live();
   const std::set<std::string> expected = {
-      "first .tmp", "first .skb", "first .skj", "later .skj", "recovered .skj",
+      "first .tmp", "first .skb", "first .skj", "later .skj", "recovered .skj",      "first .skd",
       "first .skl", "later .skl", "a new name", "a rename",   "the parent directory"};
   REQUIRE(life.disk.syncs_seen == expected);
   for (const std::string& sync : expected) {

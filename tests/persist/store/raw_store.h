@@ -88,7 +88,8 @@ class RawStore {
       }
       for (const Serial serial : unsaved_) {
         const auto found = world.find(serial);
-        if (found != world.end()) frame.Add({{serial, 1}, detail::AsBytes(found->second)});
+        if (found != world.end())
+          frame.Add({{serial, 1 + reuses[serial]}, detail::AsBytes(found->second)});
         if (found == world.end() && !full) frame.Add({{serial, 0}, {}});
         frame.FlushIfFull();
       }
@@ -122,6 +123,7 @@ class RawStore {
   void Close() { writer_->Close(); }
 
   RawWorld world;
+  std::map<Serial, std::uint32_t> reuses;  // What each serial's generation is above 1.
   detail::SnapshotInfo loaded;
   Retention retention;
   detail::StoreWriter::Pace pace = detail::StoreWriter::Pace::kSnapshots;
