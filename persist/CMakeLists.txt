@@ -108,6 +108,7 @@ set(second_unit
   src/store/retention_plan.cpp
   src/store/route.cpp
   src/store/scrubber.cpp
+  src/store/sector_copy.cpp
   src/store/store_reader.cpp
   src/store/store_writer.cpp
   src/store/stored_retention.cpp

@@ -41,7 +41,7 @@ endfunction()
 shardkeep_add_tests(snapshot NO_CHECK persist/cells.h persist/many_cores_test.cpp persist/patch_test.cpp
   persist/snapshot_test.cpp)
 shardkeep_add_tests(store
-  persist/store/crash_test.cpp persist/store/delta_test.cpp persist/store/merge_test.cpp persist/store/real_files_test.cpp persist/store/room_test.cpp persist/store/store_test.cpp)
+  persist/store/crash_test.cpp persist/store/delta_test.cpp persist/store/merge_test.cpp persist/store/real_files_test.cpp persist/store/room_test.cpp persist/store/sector_test.cpp persist/store/store_test.cpp)
 if(WIN32)
   target_sources(store_tests PRIVATE persist/store/windows_paths_test.cpp)
   set_source_files_properties(persist/store/windows_paths_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

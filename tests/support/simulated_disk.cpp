@@ -10,6 +10,7 @@ namespace shardkeep::test {
 namespace {
 
 constexpr std::size_t kSector = 64;  // Small, so that small frames tear too.
+constexpr std::size_t kPage = 4096;
 
 std::string ParentOf(const std::string& path) {
   return path.find('/') == std::string::npos ? "." : path.substr(0, path.rfind('/'));
@@ -58,8 +59,12 @@ class SimulatedDisk::OpenFile final : public File {
     const std::size_t size = fails ? disk_.random_() % (bytes.size() + 1) : bytes.size();
     if (node_->cached.size() < offset + size) node_->cached.resize(offset + size);
     node_->cached.replace(offset, size, reinterpret_cast<const char*>(bytes.data()), size);
-    for (std::size_t at = offset; at < offset + size; at = (at / kSector + 1) * kSector)
+    for (std::size_t at = offset; at < offset + size; at = (at / kSector + 1) * kSector) {
       node_->dirty_sectors.insert(at / kSector);
+      node_->failed_sectors.erase(at / kSector);
+      node_->unsynced_pages.insert(at / kPage);
+      node_->failed_pages.erase(at / kPage);
+    }
     if (fails) Fail(path_, ENOSPC);
   }
 
@@ -67,14 +72,17 @@ class SimulatedDisk::OpenFile final : public File {
     const std::lock_guard lock(disk_.mutex_);
     disk_.Count(path_);
     node_->cached.resize(size);
+    if (size % kPage != 0) node_->unsynced_pages.insert(size / kPage);
   }
 
   void Sync() override {
     const std::lock_guard lock(disk_.mutex_);
     if (disk_.Fails(path_)) {
-      node_->dirty_sectors.clear();
+      node_->failed_sectors.merge(std::exchange(node_->dirty_sectors, {}));
+      node_->failed_pages.merge(std::exchange(node_->unsynced_pages, {}));
       Fail(path_);
     }
+    ++disk_.file_syncs_;
     const std::string when = std::exchange(synced_, true) ? "later " : "first ";
     if (!disk_.Skips((mode_ == Mode::kUpdate ? "recovered " : when) +
                      path_.substr(path_.rfind('.'))))
@@ -84,6 +92,11 @@ class SimulatedDisk::OpenFile final : public File {
   void DropCache() override {
     const std::lock_guard lock(disk_.mutex_);
     if (std::exchange(node_->has_rotted, false)) node_->cached = node_->durable;
+    for (const std::size_t sector : node_->failed_sectors) {
+      const std::size_t end = std::min((sector + 1) * kSector, node_->cached.size());
+      for (std::size_t at = sector * kSector; at < end; ++at)
+        node_->cached[at] = at < node_->durable.size() ? node_->durable[at] : '\0';
+    }
   }
 
  private:
@@ -106,6 +119,11 @@ std::uint64_t SimulatedDisk::Calls() const {
   return calls_;
 }
 
+std::uint64_t SimulatedDisk::FileSyncs() const {
+  const std::lock_guard lock(mutex_);
+  return file_syncs_;
+}
+
 bool SimulatedDisk::Fails(const std::string& path) {
   if (before_call) before_call(path);
   ++calls_;
@@ -124,6 +142,7 @@ bool SimulatedDisk::Skips(const std::string& purpose) {
 void SimulatedDisk::WriteBack(Node& node, Loss loss) {
   if (loss == Loss::kAll || loss == Loss::kNamesSurvive) return;
   const bool is_whole = loss != Loss::kSome;
+  node.unsynced_pages.clear();
   const auto [least, most] = std::minmax({node.durable.size(), node.cached.size()});
   const std::size_t size =
       is_whole || random_() % 2 == 0 ? node.cached.size() : least + random_() % (most - least + 1);
@@ -134,6 +153,14 @@ void SimulatedDisk::WriteBack(Node& node, Loss loss) {
     for (std::size_t at = sector * kSector;
          at < std::min({(sector + 1) * kSector, size, node.cached.size()}); ++at)
       node.durable[at] = node.cached[at];
+  }
+}
+
+void SimulatedDisk::SpoilPages(Node& node, const std::set<std::size_t>& pages) {
+  for (const std::size_t page : pages) {
+    if (page * kPage >= node.durable.size() || random_() % 3 == 0) continue;
+    const std::size_t size = std::min(kPage, node.durable.size() - page * kPage);
+    node.durable.replace(page * kPage, size, size, random_() % 2 == 0 ? '\0' : '\xA5');
   }
 }
 
@@ -149,6 +176,8 @@ void SimulatedDisk::Change(NameChange change) {
 
 void SimulatedDisk::CutPower(Loss loss) {
   const std::lock_guard lock(mutex_);
+  const bool spoils_pages = loss == Loss::kWholePages;
+  if (spoils_pages) loss = Loss::kSome;
   for (const NameChange& change : std::exchange(unsynced_, {})) {
     const bool is_creation = change.removed.empty();
     const bool lost = loss == Loss::kAll || (loss == Loss::kSome && random_() % 2 == 0) ||
@@ -159,7 +188,11 @@ void SimulatedDisk::CutPower(Loss loss) {
     return ParentOf(entry.first) != "." && !durable_names_.contains(ParentOf(entry.first));
   });
   for (const auto& [path, node] : durable_names_) {
+    std::set<std::size_t> under_write = std::exchange(node->unsynced_pages, {});
+    under_write.merge(std::exchange(node->failed_pages, {}));
+    node->failed_sectors.clear();
     WriteBack(*node, loss);
+    if (spoils_pages) SpoilPages(*node, under_write);
     node->cached = node->durable;
     node->dirty_sectors.clear();
   }
@@ -210,7 +243,11 @@ std::unique_ptr<File> SimulatedDisk::Open(const std::string& path, Mode mode) {
   Count(path);
   if (path == unreadable || (mode != Mode::kRead && path == read_only)) Fail(path, EACCES);
   if (mode == Mode::kCreate && !names_.contains(path)) Change({"", path, std::make_shared<Node>()});
-  if (mode == Mode::kCreate) Existing(path)->cached.clear();
+  if (mode == Mode::kCreate) {
+    Existing(path)->cached.clear();
+    Existing(path)->failed_sectors.clear();
+    Existing(path)->failed_pages.clear();
+  }
   return std::make_unique<OpenFile>(*this, path, Existing(path), mode);
 }
 

@@ -12,10 +12,20 @@ namespace shardkeep::test {
 
 // A file system in memory that is no kinder than a real one. A power cut may lose, tear or reorder
 // whatever was not synced: data, sizes, names and renames. A failed write may be partial. After a
-// failed sync the data can still be read, but no later sync will write it.
+// failed sync the data can still be read, until the cache is dropped, but no later sync will write
+// it.
 class SimulatedDisk final : public FileSystem {
  public:
-  enum class Loss : std::uint8_t { kAll, kSome, kNamesSurvive, kRemovalsAndRenamesSurvive, kNone };
+  enum class Loss : std::uint8_t {
+    kAll,
+    kSome,
+    kNamesSurvive,
+    kRemovalsAndRenamesSurvive,
+    kNone,
+    // As kSome. But a page of 4 KiB that was being written may be spoiled whole, even what had been
+    // synced of it. So may one whose last sync failed, or that a file was cut in.
+    kWholePages
+  };
 
   explicit SimulatedDisk(std::uint64_t seed = 1) : random_(seed) {}
 
@@ -23,6 +33,7 @@ class SimulatedDisk final : public FileSystem {
   void FailCalls(std::uint64_t first, std::uint64_t last);
   void StopFailing() { FailCalls(1, 0); }
   [[nodiscard]] std::uint64_t Calls() const;
+  [[nodiscard]] std::uint64_t FileSyncs() const;  // Since it was made.
 
   // No file may be open.
   void CutPower(Loss loss);
@@ -75,6 +86,9 @@ class SimulatedDisk final : public FileSystem {
     std::set<std::size_t> dirty_sectors;
     std::weak_ptr<int> lock;
     bool has_rotted = false;
+    std::set<std::size_t> failed_sectors{};  // Not written again since their sync failed.
+    std::set<std::size_t> failed_pages{};    // The same.
+    std::set<std::size_t> unsynced_pages{};  // Written to, or cut in.
   };
   using Names = std::map<std::string, std::shared_ptr<Node>>;
 
@@ -92,6 +106,7 @@ class SimulatedDisk final : public FileSystem {
   static void Apply(const NameChange& change, Names& names);
   std::shared_ptr<Node> Existing(const std::string& path);
   void WriteBack(Node& node, Loss loss);
+  void SpoilPages(Node& node, const std::set<std::size_t>& pages);
 
   mutable std::recursive_mutex mutex_;
   std::mt19937_64 random_;
@@ -100,6 +115,7 @@ class SimulatedDisk final : public FileSystem {
   std::vector<NameChange> unsynced_;
   std::uint64_t capacity_ = UINT64_MAX;
   std::uint64_t calls_ = 0;
+  std::uint64_t file_syncs_ = 0;
   std::uint64_t fail_from_ = 1;
   std::uint64_t fail_to_ = 0;
 };

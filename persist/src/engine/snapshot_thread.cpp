@@ -291,7 +291,6 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
     });
   }
   FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
-  if (job.is_quicksave) writer.KeepRoom();  // No other is worth the risk of a full disk.
   plan.awaited = scribe_.Prepare(job.ledger);
   plan.show = [this](std::size_t place, const Sketch& sketch) { scribe_.Show(place, sketch); };
   StandInMaker stand_ins(table_, [this] { return OpenStoredWorldIfAny(); });

@@ -128,6 +128,10 @@ void LedgerArchive::Publish(SnapshotNumber last, WallTime time) {
                   "a ledger file's snapshots only rise");
   FileEntry& entry = file_->entry;
   entry.EndWith(last, time, blocks_->End());
+  if (owner_ != Owner::kBackup) {  // It may be added to.
+    file_->file->SecureEnd();
+    blocks_.emplace(*file_->file, file_->header, file_->file->Size());
+  }
   if (before.size == 0) {
     file_->MakeDurable();
   } else {

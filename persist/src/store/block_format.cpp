@@ -27,7 +27,7 @@ constexpr unsigned kTagShift = 40;
 
 // It is the last byte of its frame even if the trailer is compressed, as LZ4 ends in literals.
 constexpr char kEndOfTrailer = '\n';
-static_assert(kEndOfTrailer != kJournalFiller);
+static_assert(kEndOfTrailer != kJournalFiller && kEndOfTrailer != kGapFiller);
 
 std::uint64_t WithTag(std::uint64_t random, std::uint64_t tag, bool has_tag) {
   if (has_tag) return tag << kTagShift | random >> (64 - kTagShift);

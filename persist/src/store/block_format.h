@@ -13,6 +13,19 @@ inline constexpr std::uint32_t kBlockMagic = 0x4B4C4253;  // "SBLK"
 inline constexpr char kJournalFiller = '~';
 inline constexpr std::uint64_t kMostJournalRoom = std::uint64_t{256} << 10U;
 
+// What a power cut may spoil at once, if any of it is being written. From format 3 on, a *gap* may
+// fill the rest of one, between the frames of a journal or the blocks of a ledger file. No block
+// starts with that byte, and no frame ends in it. See sector_copy.h.
+inline constexpr std::size_t kSectorBytes = 4096;
+inline constexpr char kGapFiller = '-';
+
+constexpr std::uint64_t StartOfSector(std::uint64_t offset) {
+  return offset - offset % kSectorBytes;
+}
+constexpr std::uint64_t EndOfSector(std::uint64_t size) {
+  return StartOfSector(size + kSectorBytes - 1);
+}
+
 struct FileHeader {
   FileKind kind = FileKind::kBase;
   WorldId world{};

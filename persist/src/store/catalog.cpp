@@ -217,7 +217,8 @@ std::unique_ptr<GuardedFile> Catalog::Create(const FileEntry& entry) {
   if (!own_files_.MayReplace(entry.Name()))
     throw NameTakenError(path + " is in the way; it is not this store's, so it is left as it is");
   own_files_.Add(entry);
-  return std::make_unique<GuardedFile>(files_.Open(path, FileSystem::Mode::kCreate), path);
+  return std::make_unique<GuardedFile>(files_.Open(path, FileSystem::Mode::kCreate), path,
+                                       entry.key);
 }
 
 void Catalog::Release(const FileEntry& entry) {

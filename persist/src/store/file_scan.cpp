@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/whole_file.h"
+#include "store/sector_copy.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -18,12 +19,18 @@ BlockPlace RequireBlock(const StoreFile& file, std::uint64_t offset) {
   return *block;
 }
 
+// Where a sync may have ended, there may be a gap.
+BlockPlace RequireBlockPastGap(const StoreFile& file, std::uint64_t offset) {
+  const std::optional<BlockPlace> block = file.BlockAtOrPastGap(offset);
+  return block && block->End() <= file.Size() ? *block : RequireBlock(file, file.PastGap(offset));
+}
+
 // Throws unless whole blocks run from `begin` to `end`.
 void CheckLedgerBlocks(const StoreFile& file, std::uint64_t begin, std::uint64_t end,
                        ScanDepth depth) {
   BlockBuffer buffer;
   while (begin < end) {
-    const BlockPlace block = RequireBlock(file, begin);
+    const BlockPlace block = RequireBlockPastGap(file, begin);
     if (block.End() > end) file.Fail(begin, "ends later than the manifest says");
     if (depth >= ScanDepth::kPayloads) file.ReadPayload(block, buffer);
     begin = block.End();
@@ -34,10 +41,9 @@ Frame ReadFrame(const std::shared_ptr<const StoreFile>& file, std::uint64_t begi
                 SnapshotNumber number) {
   Frame frame;
   frame.file = file;
-  frame.begin = frame.end = begin;
-  std::uint64_t count = 0;
-  for (;;) {
-    const BlockPlace block = RequireBlock(*file, frame.end);
+  BlockPlace block = RequireBlockPastGap(*file, begin);
+  frame.begin = block.offset;
+  for (std::uint64_t count = 0;; block = RequireBlock(*file, frame.end)) {
     if (block.header.snapshot != number) file->Fail(block.offset, "belongs to another snapshot");
     frame.end = block.End();
     if (block.header.kind == BlockKind::kTrailer) {
@@ -97,19 +103,23 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
   }
   const auto next_number = [&] { return entry.first + scan.frames.size(); };
   BlockBuffer buffer;
-  try {
-    while (scan.End() < (entry.open ? std::max(size, entry.size) : entry.size)) {
+  std::uint64_t failed_at = 0;
+  while (scan.End() < (entry.open ? std::max(size, entry.size) : entry.size)) {
+    try {
       Frame frame = ReadFrame(scan.file, scan.End(), next_number());
-      // Only a frame with nothing after it can be unsynced, with its end on disk but not its
-      // middle.
-      const bool may_be_torn = frame.end == size && frame.end > entry.size;
+      // An unsynced frame may have its end on disk but not its middle. At most its gap follows it,
+      // and what is left of the copies that it has outgrown.
+      const bool may_be_torn =
+          EndOfSector(frame.end) + kSectorCopiesBytes >= size && frame.end > entry.size;
       if (depth >= ScanDepth::kPayloads || may_be_torn) VerifyPayloads(frame, buffer);
       scan.frames.push_back(std::move(frame));
-    }
-  } catch (const DamageError& error) {
-    const bool unreadable = dynamic_cast<const UnreadableError*>(&error) != nullptr;
-    if (unreadable || scan.End() < entry.size ||
-        LaterSnapshotFollows(*scan.file, scan.End(), next_number())) {
+    } catch (const DamageError& error) {
+      const bool unreadable = dynamic_cast<const UnreadableError*>(&error) != nullptr;
+      if (!unreadable && scan.End() >= entry.size) {
+        if (!LaterSnapshotFollows(*scan.file, scan.End(), next_number())) break;
+        // A running writer may have finished the frame since, so it gets a second look.
+        if (std::exchange(failed_at, scan.End()) != scan.End()) continue;
+      }
       scan.damage = error.what();
       return scan;
     }
@@ -163,13 +173,14 @@ void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& w
 
 void ForEachSurvivingBlock(const StoreFile& file, std::uint64_t end,
                            const std::function<void(const BlockPlace&)>& visit,
-                           const std::function<void()>& gap) {
+                           const std::function<void()>& loss) {
   std::uint64_t offset = kFileHeaderBytes;
   const auto search = [&]() -> std::optional<BlockPlace> {
-    constexpr std::uint64_t kSector = 4096;
-    for (std::uint64_t from = offset; from < end; from = (from / kSector + 1) * kSector) {
+    for (std::uint64_t from = offset; from < end; from = EndOfSector(from + 1)) {
       try {
-        return file.SearchForBlock(from);
+        const std::optional<BlockPlace> block = file.SearchForBlock(from);
+        if (block && from == offset && block->offset != offset) offset = file.PastGap(offset);
+        return block;
       } catch (const UnreadableError&) {
         continue;
       }
@@ -177,11 +188,11 @@ void ForEachSurvivingBlock(const StoreFile& file, std::uint64_t end,
     return std::nullopt;
   };
   for (auto block = search(); block && block->offset < end; block = search()) {
-    if (block->offset != offset) gap();
+    if (block->offset != offset) loss();
     try {
       visit(*block);
     } catch (const DamageError&) {
-      if (block->header.kind == BlockKind::kRecords) gap();
+      if (block->header.kind == BlockKind::kRecords) loss();
     }
     offset = block->End();
   }
@@ -195,6 +206,13 @@ FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file) {
   entry.first = file->Header().first;
   entry.size = file->Size();
   if (entry.kind != FileKind::kJournal) entry.last = entry.first;
+  if (entry.kind == FileKind::kLedger) {
+    const auto leave_out_gap = [&](const BlockPlace& block) {
+      if (EndOfSector(block.End()) == file->Size() && file->PastGap(block.End()) == file->Size())
+        entry.size = block.End();
+    };
+    ForEachSurvivingBlock(*file, file->Size(), leave_out_gap, [] {});
+  }
   const FileScan scan = ScanFile(file, entry, ScanDepth::kHeaders);
   if (scan.frames.empty()) return entry;
   entry.last_time = scan.frames.back().info.time;

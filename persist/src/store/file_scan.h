@@ -49,11 +49,11 @@ FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry,
 void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& world,
                   const FileEntry& before, const FileEntry& now);
 
-// Calls `visit` with each block before `end` whose header survives, and `gap` where bytes had to be
-// passed over, or where `visit` threw DamageError for a block of records.
+// Calls `visit` with each block before `end` whose header survives, and `loss` where bytes had to
+// be passed over, or where `visit` threw DamageError for a block of records.
 void ForEachSurvivingBlock(const StoreFile& file, std::uint64_t end,
                            const std::function<void(const BlockPlace&)>& visit,
-                           const std::function<void()>& gap);
+                           const std::function<void()>& loss);
 
 // An entry for a file that no manifest describes, from the frames that can be found in it.
 FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file);

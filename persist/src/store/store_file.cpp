@@ -6,6 +6,7 @@
 
 #include "base/concat.h"
 #include "base/envelope.h"
+#include "store/sector_copy.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -38,7 +39,7 @@ std::byte* RoomIn(std::vector<std::byte>& buffer, std::size_t size) {
 
 StoreFile::StoreFile(std::unique_ptr<File> file, std::string path)
     : path_(std::move(path)),
-      file_(std::move(file)),
+      file_(MendedByCopies(std::move(file))),
       size_(file_->Size()),
       header_(ParseFileHeader(AsBytes(ReadRange(0, kFileHeaderBytes)), path_)),
       seed_(BlockSeed(header_)) {
@@ -48,11 +49,14 @@ StoreFile::StoreFile(std::unique_ptr<File> file, std::string path)
 // A writer may be filling the room meanwhile. It begins a frame only when the last is whole, so
 // whichever byte this finds, only the frame that has it can be unfinished.
 void StoreFile::LeaveOutRoom() {
-  const std::uint64_t least = size_ - std::min(size_ - kFileHeaderBytes, kMostJournalRoom);
+  const std::uint64_t least =
+      size_ - std::min(size_ - kFileHeaderBytes, kSectorBytes + kMostJournalRoom);
+  const std::string fillers = {kJournalFiller,
+                               header_.format >= Format::k3 ? kGapFiller : kJournalFiller};
   try {
     for (std::uint64_t window = 1; size_ > least; window = std::uint64_t{32} << 10U) {
       const std::uint64_t begin = size_ - std::min(window, size_ - least);
-      const std::size_t last = ReadRange(begin, size_).find_last_not_of(kJournalFiller);
+      const std::size_t last = ReadRange(begin, size_).find_last_not_of(fillers);
       size_ = last == std::string::npos ? begin : begin + last + 1;
       if (last != std::string::npos) return;
     }
@@ -93,10 +97,22 @@ std::optional<BlockPlace> StoreFile::BlockAt(std::uint64_t offset) const {
   return block;
 }
 
+std::uint64_t StoreFile::PastGap(std::uint64_t offset) const {
+  const std::uint64_t end = EndOfSector(offset);
+  const bool is_gap = header_.format >= Format::k3 &&
+                      ReadRange(offset, end) == std::string(end - offset, kGapFiller);
+  return is_gap ? end : offset;
+}
+
+std::optional<BlockPlace> StoreFile::BlockAtOrPastGap(std::uint64_t offset) const {
+  if (std::optional<BlockPlace> block = BlockAt(offset)) return block;
+  return BlockAt(PastGap(offset));
+}
+
 std::optional<BlockPlace> StoreFile::SearchForBlock(std::uint64_t offset) const {
   constexpr std::uint64_t kWindow = std::uint64_t{64} << 10U;
   const std::string_view magic = AsText(std::as_bytes(std::span(&kBlockMagic, 1)));
-  if (auto block = BlockAt(offset)) return block;
+  if (auto block = BlockAtOrPastGap(offset)) return block;
   for (; offset < size_; offset += kWindow) {
     const std::string window = ReadRange(offset, offset + kWindow + magic.size());
     for (std::size_t at = window.find(magic); at != std::string::npos;

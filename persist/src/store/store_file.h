@@ -27,7 +27,8 @@ struct BlockBuffer {
   std::vector<std::byte> raw;
 };
 
-// Safe on many threads. Throws DamageError, naming the file and the byte.
+// It sees the file as its sector copies mend it. Safe on many threads. Throws DamageError, naming
+// the file and the byte.
 class StoreFile {
  public:
   // Throws IoError if the file is missing.
@@ -37,6 +38,10 @@ class StoreFile {
 
   // The header at `offset`, if a valid one is there. Its payload may be cut short or damaged.
   [[nodiscard]] std::optional<BlockPlace> BlockAt(std::uint64_t offset) const;
+
+  // The end of the gap that starts at `offset`, or else `offset`; and the header there.
+  [[nodiscard]] std::uint64_t PastGap(std::uint64_t offset) const;
+  [[nodiscard]] std::optional<BlockPlace> BlockAtOrPastGap(std::uint64_t offset) const;
 
   // The first valid header at or after `offset`.
   [[nodiscard]] std::optional<BlockPlace> SearchForBlock(std::uint64_t offset) const;

@@ -7,8 +7,9 @@
 //
 //   - A frame is begun only when the one before it is synced. So only the last can be torn.
 //   - Frames go only into a journal that a durable manifest lists.
-//   - Room is synced before a frame goes into it. So whatever else follows a frame shows that the
-//     frame was synced.
+//   - Room is synced before a frame goes into it. So a frame that is far from the end of the file,
+//     less its room, was synced.
+//   - A sector with synced bytes is written only while those have a copy: see sector_copy.h.
 //   - After any failure, the file is given up, since a second sync would prove nothing.
 //   - No snapshot number is used twice, even by an attempt that failed.
 //   - No snapshot is reported until the files that it stands on have been seen in their places.
@@ -21,6 +22,7 @@
 #include "base/time_text.h"
 #include "base/whole_file.h"
 #include "store/retention_plan.h"
+#include "store/sector_copy.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -53,6 +55,16 @@ std::vector<RestorePoint> ApplyPointChange(Manifest& manifest, const PointChange
   return dropped;
 }
 
+bool HasAnyBlock(FileSystem& files, const std::string& path) {
+  try {
+    return StoreFile(files, path).SearchForBlock(kFileHeaderBytes).has_value();
+  } catch (const UnreadableError&) {
+    throw;
+  } catch (const DamageError&) {
+    return false;  // It never got a header.
+  }
+}
+
 // Frames are written only to a journal that a durable manifest lists. One that holds a frame and is
 // beyond this manifest means that the manifest is a stale copy, and a start would drop that play.
 void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
@@ -63,8 +75,8 @@ void RefuseStaleManifest(FileSystem& files, const StoreReader& reader) {
     const std::string path = PathIn(reader.Path(), name);
     const bool beyond = reader.Contents().Find(name) == nullptr &&
                         parsed->second + 1 >= reader.Contents().next_number;
-    if (!beyond || files.Open(path, FileSystem::Mode::kRead)->Size() <= kFileHeaderBytes ||
-        IsForeign(files, reader.Path(), name, reader.Contents().world))
+    if (!beyond || IsForeign(files, reader.Path(), name, reader.Contents().world) ||
+        !HasAnyBlock(files, path))
       continue;
     throw Error(Concat(path,
                        " is newer than the manifest, as if the directory was copied while in use\n"
@@ -114,6 +126,21 @@ void SkipEntriesOfOthers(StoreStart& start) {
   const std::uint64_t leap = ToNumber(start.manifest.next_number) - ToNumber(start.manifest.tip);
   if (leap >= kBlindTakeoverLeap / 4)
     start.previous.ledger.SkipTo(start.previous.ledger.next + kBlindTakeoverLeap);
+}
+
+// The disk may lack what a reader has seen. That may have come from a sector's copy, or from the
+// system's cache, where it is marked clean even if its sync failed. Only the sectors that differ
+// are written, since the others may hold a confirmed frame, and have no copy.
+void RestoreSectors(File& file, std::uint64_t offset, std::string_view bytes) {
+  file.DropCache();
+  bool has_written = false;
+  for (std::size_t at = 0; at < bytes.size(); at += kSectorBytes) {
+    const std::string_view sector = bytes.substr(at, kSectorBytes);
+    if (BytesAt(file, offset + at, sector.size()) == sector) continue;
+    file.Write(offset + at, AsBytes(sector));
+    has_written = true;
+  }
+  if (has_written) file.Sync();
 }
 
 bool IsWritable(FileSystem& files, const std::string& path) {
@@ -166,8 +193,8 @@ StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const
     return start;
   }
   start.journal = journal;
-  start.last_frame_offset = scan->frames.empty() ? scan->End() : scan->frames.back().begin;
-  start.last_frame = scan->file->ReadRange(start.last_frame_offset, scan->End());
+  start.last_sectors_offset = scan->frames.empty() ? 0 : StartOfSector(scan->frames.back().begin);
+  start.last_sectors = scan->file->ReadRange(start.last_sectors_offset, scan->End());
   start.torn_tail = scan->file->ReadRange(scan->End(), scan->file->Size());
   start.notes.emplace_back("the server did not stop cleanly last time");
   if (!start.torn_tail.empty()) {
@@ -234,12 +261,11 @@ void StoreWriter::Recover() {
           ->Write(0, AsBytes(start_.torn_tail));
     });
   }
-  // The last frame may be only in the page cache, and marked clean there if its sync failed.
-  // Writing it again is the one way to be sure of it before anything is built on it.
-  if (start_.journal_is_writable)
-    journal->Write(start_.last_frame_offset, AsBytes(start_.last_frame));
+  start_.journal->size = 0;  // If this fails, the next try may find the last frame gone.
   journal->Sync();
-  start_.last_frame = std::string();
+  if (start_.journal_is_writable)
+    RestoreSectors(*journal, start_.last_sectors_offset, start_.last_sectors);
+  start_.last_sectors = std::string();
   start_.torn_tail = std::string();
 }
 
@@ -259,34 +285,39 @@ bool StoreWriter::JournalIsFull(const Retention& retention, Pace pace) const {
 
 void StoreWriter::StartJournal(SnapshotNumber first) {
   NewFile& journal = journal_.emplace(catalog_, FileKind::kJournal, timeline_, first);
-  last_frame_bytes_ = 0;
   journal.entry.predecessor = start_.previous.number;
   journal.entry.size = kFileHeaderBytes;
   journal.entry.open = true;
   journal.file->Write(0, AsBytes(FormatFileHeader(journal.header)));
+  if (!MakeRoomIfWanted()) journal.file->SecureEnd();
   journal.MakeDurable();
   journal.Publish(SealJournal);
 }
 
-// Room is written twice, which pays only for small frames. It grows with the journal, so a world
-// that has few quicksaves has little.
-void StoreWriter::KeepRoom() {
+// Room is written twice, which pays only for small frames. Without it, each would be followed by a
+// gap. It grows with the journal, so a world that has few snapshots has little.
+bool StoreWriter::MakeRoomIfWanted() {
   constexpr std::uint64_t kLargestSmallFrame = std::uint64_t{16} << 10U;
-  constexpr std::uint64_t kLeastRoom = std::uint64_t{8} << 10U;
-  SHARDKEEP_CHECK(frame_ && journal_, "room is made for a frame that has been begun in a journal");
+  constexpr std::uint64_t kLeastRoom = 2 * kSectorBytes;
   GuardedFile& file = *journal_->file;
+  const std::uint64_t needed = 2 * last_frame_bytes_;  // Outgrowing the room costs a sync.
+  if (last_frame_bytes_ > kLargestSmallFrame || file.Room() > needed) return false;
   const auto now = std::chrono::steady_clock::now();
-  if (last_frame_bytes_ > kLargestSmallFrame || file.Room() >= last_frame_bytes_ ||
-      now < no_room_until_)
-    return;
-  no_room_until_ = now + std::chrono::minutes(1);  // If it fails, a frame alone may still fit.
-  file.MakeRoom(std::clamp(2 * file.Size(), kLeastRoom, kMostJournalRoom));
-  no_room_until_ = {};
+  if (now < no_room_until_) return false;
+  const std::uint64_t more = std::max(2 * file.Size(), needed) + kLeastRoom;
+  if (file.MakeRoom(std::min(file.Room() + kSectorBytes + more, kMostJournalRoom))) return true;
+  no_room_until_ = now + std::chrono::minutes(1);  // A frame alone may still fit.
+  return false;
+}
+
+void StoreWriter::TrimJournal() {
+  catalog_.RefuseOtherManifest();  // Nothing is touched in a directory that is no longer ours.
+  journal_->file->Truncate(journal_->entry.size);
 }
 
 void StoreWriter::LeaveJournal() {
   try {
-    if (journal_ && journal_->file->Room() > 0) journal_->file->Truncate(journal_->entry.size);
+    if (journal_) TrimJournal();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // Room does no harm, and if the file has been cut, the next check of the tip finds that.
   }
@@ -317,6 +348,12 @@ void StoreWriter::CheckTip(bool is_quicksave) {
   tip_check_due_ = now + std::chrono::milliseconds(50);
 }
 
+SnapshotNumber StoreWriter::TakeNumber() {
+  const SnapshotNumber number = std::exchange(next_number_, next_number_ + 1);
+  catalog_.Note([next = next_number_](Manifest& manifest) { manifest.next_number = next; });
+  return number;
+}
+
 FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace) {
   SHARDKEEP_CHECK(!frame_, "a snapshot is completed or abandoned before the next is begun");
   SHARDKEEP_CHECK(full || !NeedsFull(), "changes are added only to a sound snapshot");
@@ -324,17 +361,21 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace
   recovered_ = true;
   // A journal's numbers have no gaps, so it ends where a full snapshot takes one.
   if (full || (journal_ && JournalIsFull(retention, pace))) LeaveJournal();
-  const SnapshotNumber number = std::exchange(next_number_, next_number_ + 1);
-  catalog_.Note([next = next_number_](Manifest& manifest) { manifest.next_number = next; });
+  const SnapshotNumber number = TakeNumber();
   NoteHistory(retention.history);
   if (full) {
     NewFile& base = base_.emplace(catalog_, FileKind::kBase, timeline_, number);
     return frame_.emplace(*base.file, base.header, 0, number, layouts_, 0);
   }
-  if (!journal_) StartJournal(number);
+  if (!journal_) {
+    StartJournal(number);
+  } else if (MakeRoomIfWanted()) {
+    journal_->file->Sync();
+  }
+  frame_begin_ = journal_->file->Size();
   SHARDKEEP_CHECK(number == std::max(journal_->entry.first, journal_->entry.last + 1),
                   "a journal's snapshot numbers have no gaps");
-  return frame_.emplace(*journal_->file, journal_->header, journal_->entry.size, number, layouts_,
+  return frame_.emplace(*journal_->file, journal_->header, frame_begin_, number, layouts_,
                         start_.layouts_stored);
 }
 
@@ -346,7 +387,7 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
   info.timeline = timeline_;
   frame_->Finish(info);
   SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");
-  const std::uint64_t bytes = frame_->End() - (base_ ? 0 : journal_->entry.size);
+  const std::uint64_t bytes = frame_->End() - (base_ ? 0 : frame_begin_);
   std::vector<RestorePoint> beyond_keep;  // One for one is the usual turnover.
   const auto change_points = [&](Manifest& manifest) {
     for (const PointChange& change : points) {
@@ -366,6 +407,7 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
       change_points(manifest);
     });
   } else {
+    journal_->file->SecureEnd();
     journal_->file->Sync();
     journal_->EndsWith(info, frame_->End());
     last_frame_bytes_ = bytes;
@@ -392,13 +434,17 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
 }
 
 void StoreWriter::Abandon() {
-  const bool was_appending = journal_ && (frame_ || journal_->file->Room() > 0);
+  // A journal whose first frame fails is taken off the list, and may still have that frame. With
+  // one more number used, no start takes it for a journal that is newer than the manifest.
+  if (journal_ && frame_ && journal_->entry.last < journal_->entry.first &&
+      journal_->file->Size() > frame_begin_)
+    TakeNumber();
   frame_.reset();
   base_.reset();
   // This gives a full disk its space back. Nothing depends on it: the manifest will say where the
   // journal ends.
   try {
-    if (was_appending) IfPossible([&] { journal_->file->Truncate(journal_->entry.size); });
+    if (journal_) IfPossible([&] { TrimJournal(); });
   } catch (const DamageError&) {
     start_.needs_base = true;  // Somebody else has cut it.
   }

@@ -29,8 +29,8 @@ struct StoreStart {
 
   // Of a journal that was not sealed.
   std::optional<FileEntry> journal;
-  std::uint64_t last_frame_offset = 0;
-  std::string last_frame;
+  std::uint64_t last_sectors_offset = 0;
+  std::string last_sectors;  // Up to the end of its last frame, from where that frame's first is.
   std::string torn_tail;
   bool journal_is_writable = true;
 
@@ -68,10 +68,6 @@ class StoreWriter {
   // Starts the next snapshot. The first call also carries out recovery.
   FrameWriter& Begin(bool full, const Retention& retention, Pace pace = Pace::kSnapshots);
 
-  // Straight after Begin, unless the snapshot is full: has the journal written ahead, if that would
-  // make the syncs of this frame and the next quicker.
-  void KeepRoom();
-
   // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
   // the rest, and returns the bytes written. Throws DamageError, and then needs a full snapshot, if
   // a file that this one stands on is no longer in its place.
@@ -93,7 +89,10 @@ class StoreWriter {
 
  private:
   void Recover();
+  SnapshotNumber TakeNumber();
   void StartJournal(SnapshotNumber first);
+  bool MakeRoomIfWanted();
+  void TrimJournal();
   void LeaveJournal();
   void CheckTip(bool is_quicksave);
   void NoteHistory(std::chrono::milliseconds history);
@@ -108,7 +107,8 @@ class StoreWriter {
   std::mt19937_64 tokens_;  // Asking the system for each would slow a quicksave.
   std::optional<NewFile> journal_;
   WallTime journal_started_;            // The time of its first snapshot.
-  std::uint64_t last_frame_bytes_ = 0;  // Of that journal.
+  std::uint64_t frame_begin_ = 0;       // In that journal.
+  std::uint64_t last_frame_bytes_ = 0;  // Of any journal.
   std::chrono::steady_clock::time_point no_room_until_;
   std::chrono::steady_clock::time_point tip_check_due_;
   std::optional<std::chrono::milliseconds> history_;

@@ -40,7 +40,7 @@ TEST_CASE("a snapshot that would stand on a deleted or cut file fails, and the n
       Begin(world);
       const std::string path = dir / ("data/" + name);
       if (is_cut) {
-        fs::resize_file(path, fs::file_size(path) - 1);
+        fs::resize_file(path, detail::StoreFile(FileSystem::Real(), path).Size() - 1);
       } else {
         fs::remove(path);
       }

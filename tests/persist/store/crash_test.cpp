@@ -14,8 +14,9 @@ namespace {
 using detail::Concat;
 using Loss = SimulatedDisk::Loss;
 
-constexpr std::array kLosses = {Loss::kAll, Loss::kSome, Loss::kNamesSurvive,
-                                Loss::kRemovalsAndRenamesSurvive, Loss::kNone};
+constexpr std::array kLosses = {Loss::kAll,          Loss::kSome,
+                                Loss::kNamesSurvive, Loss::kRemovalsAndRenamesSurvive,
+                                Loss::kNone,         Loss::kWholePages};
 
 struct Violation : std::logic_error {
   using std::logic_error::logic_error;
@@ -86,7 +87,7 @@ class Life {
     if (from.empty()) CheckLoaded(store->loaded, store->world);
     store->retention = {std::chrono::milliseconds(1500), 1, 0, 0, 0, 0.05};
     store->keeps_ledger = true;
-    // So that the longest run has short journals, and the others have room in theirs.
+    // So that the longest run has short journals, and the others have long ones.
     if (!with_full) store->pace = detail::StoreWriter::Pace::kQuicksaves;
     bool has_saved = false;
     const auto maintain = [&] {
@@ -120,8 +121,10 @@ class Life {
         throw Violation("the ledger disagrees with the world");
       if (named_ && ReadRawWorld(disk, "data", "slot") != attempts_.at(*named_))
         throw Violation("the named save has changed");
-      for (const auto& [name, state] : reader.SurveyFiles().files) {
-        if (!state.damage.empty()) throw Violation(state.damage);
+      // The cache is left as it is, for the next start to be misled by.
+      for (const detail::FileEntry& file : reader.Contents().files) {
+        const std::string damage = reader.Scan(file, detail::ScanDepth::kPayloads).damage;
+        if (!damage.empty()) throw Violation(damage);
       }
     } catch (const Error& error) {
       throw Violation(error.what());
@@ -189,7 +192,7 @@ std::string PowerCutAt(std::uint64_t call, Loss loss, std::uint64_t seed,
     life.disk.FailCalls(1 + (call * 7 + seed) % 90,
                         UINT64_MAX);  // And again, somewhere in recovery.
     life.Process("", 2, false, false);
-    life.disk.CutPower(Loss::kSome);
+    life.disk.CutPower(loss == Loss::kWholePages ? loss : Loss::kSome);
     life.CheckStore();
   });
 }
@@ -226,7 +229,8 @@ TEST_CASE("a power cut at any call leaves one whole snapshot, no older than the 
     CAPTURE(call);
     for (const Loss loss : kLosses) REQUIRE(PowerCutAt(call, loss, 0) == "");
     for (int seed = 1; seed < Scaled(1, 40); ++seed)
-      REQUIRE(PowerCutAt(call, Loss::kSome, static_cast<std::uint64_t>(seed)) == "");
+      REQUIRE(PowerCutAt(call, seed % 2 == 0 ? Loss::kWholePages : Loss::kSome,
+                         static_cast<std::uint64_t>(seed)) == "");
   }
 }
 

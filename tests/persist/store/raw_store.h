@@ -82,7 +82,6 @@ class RawStore {
     try {
       full = full || writer_->NeedsFull();
       detail::FrameWriter& frame = writer_->Begin(full, retention, pace);
-      if (!full && pace == detail::StoreWriter::Pace::kQuicksaves) writer_->KeepRoom();
       if (full) {
         for (const auto& [serial, value] : world) unsaved_.insert(serial);
       }
@@ -160,6 +159,13 @@ class RawStore {
 };
 
 inline constexpr std::size_t kFilesBesideTheListed = 3;  // The manifest, the lock and the reserve.
+
+// So that damage to the last sector of an open journal is not mended. Each still starts as a copy.
+inline void SpoilSectorCopies(FileSystem& files, const std::string& path) {
+  const std::unique_ptr<File> file = files.Open(path, FileSystem::Mode::kUpdate);
+  for (const std::uint64_t sectors : {1U, 2U})
+    file->Write(file->Size() - sectors * detail::kSectorBytes + 24, detail::AsBytes("spoiled"));
+}
 
 inline WallTime Second(std::int64_t n) { return WallTime(std::chrono::seconds(1'800'000'000 + n)); }
 

@@ -39,14 +39,15 @@ struct StoreWithRoom {
   std::vector<RawWorld> worlds = std::vector<RawWorld>(1);
 };
 
-TEST_CASE_FIXTURE(StoreWithRoom, "a commit does not grow its journal, and Close leaves no room") {
+TEST_CASE_FIXTURE(StoreWithRoom,
+                  "a commit does not grow its journal, and Close leaves no spare sector") {
   const std::size_t size = disk.Files().at(kJournal).size();
   Commit();
   CHECK(disk.Files().at(kJournal).size() == size);
   const std::uint64_t end = Frames().back().end;
   store->Close();
-  CHECK(end < size);
-  CHECK(disk.Files().at(kJournal).size() == end);
+  CHECK(detail::EndOfSector(end) < size);
+  CHECK(disk.Files().at(kJournal).size() == detail::EndOfSector(end));
 }
 
 TEST_CASE_FIXTURE(StoreWithRoom, "after a kill, room is not taken for a torn snapshot") {
@@ -59,6 +60,7 @@ TEST_CASE_FIXTURE(StoreWithRoom, "after a kill, room is not taken for a torn sna
 TEST_CASE_FIXTURE(StoreWithRoom, "a frame in the room that lacks its middle is torn, if the last") {
   const std::vector<detail::Frame> frames = Frames();
   const std::string unwritten(64, detail::kJournalFiller);
+  SpoilSectorCopies(disk, kJournal);
   SUBCASE("the last") {
     Overwrite(frames[2].begin + 100, unwritten);
     store.emplace(disk, "data");
@@ -79,10 +81,9 @@ TEST_CASE_FIXTURE(StoreWithRoom, "an older copy of the same size in a journal's 
 
 TEST_CASE_FIXTURE(StoreWithRoom, "a disk with no space for room still takes commits") {
   disk.SetCapacity(disk.BytesUsed() + 3000);
-  std::string error;
-  while (error.empty()) error = ErrorOf([&] { Commit(); });
-  CHECK(disk.Files().at(kJournal).back() != detail::kJournalFiller);
-  Commit();
+  const std::size_t size = disk.Files().at(kJournal).size();
+  while (disk.Files().at(kJournal).back() != detail::kGapFiller) Commit();
+  CHECK(disk.Files().at(kJournal).size() <= size);
   Commit();
   CHECK(ReadRawWorld(disk, "data") == worlds.back());
 }

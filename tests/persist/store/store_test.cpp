@@ -30,14 +30,19 @@ std::vector<RawWorld> FourSnapshots(SimulatedDisk& disk, bool closes) {
 
 void Flip(SimulatedDisk& disk, const std::string& path, std::int64_t offset) {
   std::string bytes = disk.Files().at(path);
-  bytes.at(static_cast<std::size_t>(offset < 0 ? std::ssize(bytes) + offset : offset)) ^= 1;
+  bytes.at(static_cast<std::size_t>(offset)) ^= 1;
   disk.SetFile(path, bytes);
+}
+
+std::int64_t EndOfFrames(SimulatedDisk& disk) {
+  return static_cast<std::int64_t>(detail::StoreFile(disk, "data/journal-000002.skj").Size());
 }
 
 TEST_CASE("a torn tail is set aside and its number is not used again") {
   SimulatedDisk disk;
   const std::vector<RawWorld> worlds = FourSnapshots(disk, false);
-  Flip(disk, "data/journal-000002.skj", -110);
+  SpoilSectorCopies(disk, "data/journal-000002.skj");
+  Flip(disk, "data/journal-000002.skj", EndOfFrames(disk) - 110);
   RawStore store(disk, "data");
   CHECK(store.world == worlds[3]);
   CHECK(ToNumber(store.Save(Second(300))) > 4);
@@ -48,6 +53,7 @@ TEST_CASE("damage before a later snapshot is no torn tail, even in an open journ
   SimulatedDisk disk;
   const std::vector<RawWorld> worlds = FourSnapshots(disk, false);
   const auto frames = StoreReader(disk, "data").OpenJournal()->frames;
+  SpoilSectorCopies(disk, "data/journal-000002.skj");
   Flip(disk, "data/journal-000002.skj", static_cast<std::int64_t>(frames[1].begin) + 20);
   CHECK_ERROR(RawStore(disk, "data"), "journal-000002.skj: block at byte");
   StoreReader reader(disk, "data");
@@ -60,8 +66,7 @@ TEST_CASE("damage before a later snapshot is no torn tail, even in an open journ
 TEST_CASE("a bad sector is damage and never a torn tail, and salvage gets past it") {
   SimulatedDisk disk;
   const std::vector<RawWorld> worlds = FourSnapshots(disk, false);
-  disk.bad_sector = {"data/journal-000002.skj",
-                     disk.Files().at("data/journal-000002.skj").size() - 5};
+  disk.bad_sector = {"data/journal-000002.skj", EndOfFrames(disk) - 5};
   CHECK_THROWS_AS(RawStore(disk, "data"), DamageError);
   detail::Salvage(disk, "data", "rescued");
   CHECK(ReadRawWorld(disk, "rescued") == worlds[3]);
@@ -225,7 +230,7 @@ TEST_CASE("salvage lists exactly what is lost") {
     CHECK(ReadRawWorld(disk, "rescued") == last);
   }
   SUBCASE("damage in the journal, and no manifest") {
-    Flip(disk, "data/journal-000002.skj", -180);
+    Flip(disk, "data/journal-000002.skj", EndOfFrames(disk) - 180);
     disk.Remove("data/manifest");
     const detail::SalvageReport report = detail::Salvage(disk, "data", "rescued");
     CHECK(ToNumber(report.rescued.number) == 2);
