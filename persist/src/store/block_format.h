@@ -73,6 +73,15 @@ struct BlockHeader {
   std::uint64_t payload_checksum = 0;
   std::uint64_t header_checksum = 0;
 
+  // Of a trailer in a journal of format 3: the offset of the file's latest earlier trailer that is
+  // not a quicksave's, or 0 if there is none. So a list need not read the frames that it leaves
+  // out.
+  [[nodiscard]] std::uint64_t EarlierTrailer() const { return std::uint64_t{last} << 32U | first; }
+  void SetEarlierTrailer(std::uint64_t offset) {
+    first = static_cast<std::uint32_t>(offset);
+    last = static_cast<std::uint32_t>(offset >> 32U);
+  }
+
   [[nodiscard]] std::uint64_t ExpectedChecksum(std::uint64_t seed, std::uint64_t offset) const;
 };
 static_assert(sizeof(BlockHeader) == 56 && std::has_unique_object_representations_v<BlockHeader>);

@@ -83,6 +83,19 @@ bool LaterSnapshotFollows(const StoreFile& file, std::uint64_t offset, SnapshotN
   return false;
 }
 
+// Nothing if it is longer than a sector, as hardly any trailer is.
+std::optional<BlockPlace> BlockThatEndsAt(const StoreFile& file, std::uint64_t end) {
+  const std::string_view magic = AsText(std::as_bytes(std::span(&kBlockMagic, 1)));
+  const std::uint64_t begin = end - std::min<std::uint64_t>(end, kSectorBytes);
+  const std::string window = file.ReadRange(begin, end);
+  for (std::string_view rest = window; rest.rfind(magic) != std::string_view::npos;) {
+    rest = rest.substr(0, rest.rfind(magic));
+    const std::optional<BlockPlace> block = file.BlockAt(begin + rest.size());
+    if (block && block->End() == end) return block;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry, ScanDepth depth) {
@@ -151,6 +164,26 @@ FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId
     failed.missing = true;
   }
   return failed;
+}
+
+std::optional<std::vector<SnapshotInfo>> ReadLinkedTrailers(const StoreFile& file,
+                                                            const FileEntry& entry) {
+  if (file.Header().kind != FileKind::kJournal || file.Header().format < Format::k3)
+    return std::nullopt;
+  std::vector<SnapshotInfo> found;
+  try {
+    std::optional<BlockPlace> block = BlockThatEndsAt(file, entry.size);
+    while (block && block->header.kind == BlockKind::kTrailer &&
+           entry.Holds(block->header.snapshot)) {
+      found.push_back(file.ReadTrailer(*block));
+      const std::uint64_t earlier = block->header.EarlierTrailer();
+      if (earlier == 0) return found;
+      block = earlier < block->offset ? file.BlockAt(earlier) : std::nullopt;
+    }
+  } catch (const DamageError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
 }
 
 void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& world,

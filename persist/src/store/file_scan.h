@@ -44,6 +44,11 @@ FileScan ScanFile(FileSystem& files, const std::string& directory, const WorldId
 // As ScanFile, on a file that is open already.
 FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry, ScanDepth depth);
 
+// The last snapshot of a journal, and each that is not a quicksave, newest first. It reads nothing
+// else. Nothing if the journal's trailers are not linked, or one cannot be read: then scan it.
+std::optional<std::vector<SnapshotInfo>> ReadLinkedTrailers(const StoreFile& file,
+                                                            const FileEntry& entry);
+
 // Throws DamageError unless `file` is the one that `now` describes, and is intact from where
 // `before` ended. With an empty `before`, that is the whole of it.
 void VerifyGrowth(const std::shared_ptr<const StoreFile>& file, const WorldId& world,

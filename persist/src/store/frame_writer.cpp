@@ -119,7 +119,7 @@ void FrameWriter::WriteBlock(BlockHeader header, ByteSpan payload) {
   blocks_.Add(header, payload);
 }
 
-void FrameWriter::Finish(SnapshotInfo& info) {
+std::uint64_t FrameWriter::Finish(SnapshotInfo& info, std::uint64_t earlier_trailer) {
   EndRecords();
   // Nothing decodes without the layouts, so a base has a second copy for salvage to fall back on.
   WriteLayouts(kind_ == FileKind::kBase ? 0 : layouts_stored_);
@@ -131,8 +131,11 @@ void FrameWriter::Finish(SnapshotInfo& info) {
   PutSnapshotInfo(payload, info);
   BlockHeader header;
   header.kind = BlockKind::kTrailer;
+  header.SetEarlierTrailer(earlier_trailer);
+  const std::uint64_t offset = blocks_.End();
   WriteBlock(header, payload.Bytes());
   blocks_.Flush();
+  return offset;
 }
 
 }  // namespace shardkeep::detail

@@ -28,7 +28,8 @@ class FrameWriter {
   void AddLedgerChunk(ByteSpan chunk) { WriteBlock({.kind = BlockKind::kLedgerChunk}, chunk); }
 
   // Writes the trailer, after filling in the number and the counts of this frame.
-  void Finish(SnapshotInfo& info);
+  // Returns its offset. See BlockHeader for `earlier_trailer`.
+  std::uint64_t Finish(SnapshotInfo& info, std::uint64_t earlier_trailer = 0);
 
   [[nodiscard]] std::uint64_t End() const { return blocks_.End(); }
   [[nodiscard]] std::size_t LayoutsStored() const { return layouts_stored_; }

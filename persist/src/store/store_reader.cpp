@@ -229,8 +229,9 @@ SnapshotNumber StoreReader::Select(std::string_view selector, WallTime now) {
 // The world as it was at that time, on whichever timeline was running then.
 SnapshotNumber StoreReader::SelectByTime(WallTime time) {
   std::map<SnapshotNumber, WallTime> times;
-  ForEachSnapshot(
-      [&](const FileEntry& /*file*/, const SnapshotInfo& info) { times[info.number] = info.time; });
+  ForEachSnapshot(Quicksaves::kListed, [&](const FileEntry& /*file*/, const SnapshotInfo& info) {
+    times[info.number] = info.time;
+  });
   const TimeChoice choice = ChooseByTime(times, time, path_);
   gap_note_ = choice.note;
   wanted_time_ = time;
@@ -300,27 +301,46 @@ SnapshotView StoreReader::OpenVerified(SnapshotNumber number) {
   }
 }
 
+std::vector<SnapshotInfo> StoreReader::SnapshotsIn(const FileEntry& entry,
+                                                   Quicksaves quicksaves) const {
+  std::set<SnapshotNumber> landmarks = {entry.last};
+  for (const RestorePoint& point : manifest_.points) {
+    if (entry.Holds(point.number)) landmarks.insert(point.number);
+  }
+  if (quicksaves == Quicksaves::kLeftOut && entry.kind == FileKind::kJournal) {
+    const std::shared_ptr<const StoreFile> file = Scan(entry, ScanDepth::kFileHeader).file;
+    const auto linked = file != nullptr ? ReadLinkedTrailers(*file, entry) : std::nullopt;
+    const auto is_linked = [&](SnapshotNumber number) {
+      return std::ranges::find(*linked, number, &SnapshotInfo::number) != linked->end();
+    };
+    // A restore point may be a quicksave, and then no trailer leads to it.
+    if (linked && std::ranges::all_of(landmarks, is_linked)) return *linked;
+  }
+  std::vector<SnapshotInfo> found;
+  for (Frame& frame : Scan(entry, ScanDepth::kHeaders).frames) {
+    const bool is_wanted = quicksaves == Quicksaves::kListed || !frame.info.IsQuicksave() ||
+                           landmarks.contains(frame.info.number);
+    if (is_wanted && frame.info.number <= entry.last) found.push_back(std::move(frame.info));
+  }
+  return found;
+}
+
 // In no order. A snapshot that is in a journal and in a base comes twice.
 void StoreReader::ForEachSnapshot(
+    Quicksaves quicksaves,
     const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit) {
   for (const FileEntry& entry : manifest_.files) {
     if (entry.kind == FileKind::kLedger) continue;
     const bool from_start = FindRoute(manifest_, entry.first).has_value();
-    for (const Frame& frame : Scan(entry, ScanDepth::kHeaders).frames) {
-      const SnapshotNumber number = frame.info.number;
-      if (number <= entry.last && (from_start || FindRoute(manifest_, number)))
-        visit(entry, frame.info);
+    for (const SnapshotInfo& info : SnapshotsIn(entry, quicksaves)) {
+      if (from_start || FindRoute(manifest_, info.number)) visit(entry, info);
     }
   }
 }
 
 std::vector<SnapshotInfo> StoreReader::ListSnapshots(Quicksaves quicksaves) {
-  std::set<SnapshotNumber> points;
-  for (const RestorePoint& point : manifest_.points) points.insert(point.number);
   std::map<SnapshotNumber, SnapshotInfo> found;
-  ForEachSnapshot([&](const FileEntry& file, const SnapshotInfo& info) {
-    const bool is_landmark = info.number == file.last || points.contains(info.number);
-    if (quicksaves == Quicksaves::kLeftOut && info.IsQuicksave() && !is_landmark) return;
+  ForEachSnapshot(quicksaves, [&](const FileEntry& file, const SnapshotInfo& info) {
     // A journal's frame counts what changed, which says more than a base made from it.
     if (file.kind == FileKind::kJournal || !found.contains(info.number)) found[info.number] = info;
   });

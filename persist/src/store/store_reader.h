@@ -87,7 +87,7 @@ class StoreReader {
   SnapshotView OpenVerified(SnapshotNumber number);
 
   // Every snapshot that has a route, oldest first. Without quicksaves, it still has those that end
-  // a file or are restore points.
+  // a file or are restore points, and it costs nothing for the others.
   enum class Quicksaves : bool { kLeftOut, kListed };
   [[nodiscard]] std::vector<SnapshotInfo> ListSnapshots(
       Quicksaves quicksaves = Quicksaves::kLeftOut);
@@ -99,7 +99,10 @@ class StoreReader {
   bool Refresh();
 
  private:
-  void ForEachSnapshot(const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit);
+  [[nodiscard]] std::vector<SnapshotInfo> SnapshotsIn(const FileEntry& entry,
+                                                      Quicksaves quicksaves) const;
+  void ForEachSnapshot(Quicksaves quicksaves,
+                       const std::function<void(const FileEntry&, const SnapshotInfo&)>& visit);
   bool ReadManifestIfChanged();
   void ScanOpenJournal();
   [[nodiscard]] SnapshotNumber SelectByTime(WallTime time);

@@ -285,6 +285,7 @@ bool StoreWriter::JournalIsFull(const Retention& retention, Pace pace) const {
 
 void StoreWriter::StartJournal(SnapshotNumber first) {
   NewFile& journal = journal_.emplace(catalog_, FileKind::kJournal, timeline_, first);
+  listed_trailer_ = 0;
   journal.entry.predecessor = start_.previous.number;
   journal.entry.size = kFileHeaderBytes;
   journal.entry.open = true;
@@ -385,7 +386,7 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
   info.predecessor_token = start_.previous.token;
   info.token = NewToken(tokens_(), is_quicksave);
   info.timeline = timeline_;
-  frame_->Finish(info);
+  const std::uint64_t trailer = frame_->Finish(info, base_ ? 0 : listed_trailer_);
   SHARDKEEP_CHECK(info.number > info.predecessor, "snapshot numbers only rise");
   const std::uint64_t bytes = frame_->End() - (base_ ? 0 : frame_begin_);
   std::vector<RestorePoint> beyond_keep;  // One for one is the usual turnover.
@@ -411,6 +412,7 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
     journal_->file->Sync();
     journal_->EndsWith(info, frame_->End());
     last_frame_bytes_ = bytes;
+    if (!is_quicksave) listed_trailer_ = trailer;
     catalog_.Note([journal = journal_->entry](Manifest& manifest) {
       FileEntry* const listed = manifest.OpenJournal();
       SHARDKEEP_CHECK(listed != nullptr && listed->key == journal.key,

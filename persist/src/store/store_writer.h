@@ -108,6 +108,7 @@ class StoreWriter {
   std::optional<NewFile> journal_;
   WallTime journal_started_;            // The time of its first snapshot.
   std::uint64_t frame_begin_ = 0;       // In that journal.
+  std::uint64_t listed_trailer_ = 0;    // Its latest that is not a quicksave's.
   std::uint64_t last_frame_bytes_ = 0;  // Of any journal.
   std::chrono::steady_clock::time_point no_room_until_;
   std::chrono::steady_clock::time_point tip_check_due_;

@@ -98,7 +98,7 @@ class RawStore {
       info.generation = 1;
       info.alive[0] = world.size();
       WriteEntries(frame, info);
-      writer_->Complete(info, points);
+      writer_->Complete(info, points, is_quicksave);
       position_ = info.ledger;
       unsaved_.clear();
       unsaved_entries_.clear();
@@ -126,7 +126,8 @@ class RawStore {
   detail::SnapshotInfo loaded;
   Retention retention;
   detail::StoreWriter::Pace pace = detail::StoreWriter::Pace::kSnapshots;
-  unsigned workers = 1;  // Of a compaction.
+  bool is_quicksave = false;  // Of the next snapshots.
+  unsigned workers = 1;       // Of a compaction.
   std::optional<detail::Catalog> catalog;
   bool keeps_ledger = false;  // Each Set is then an entry, with the value as its action.
 

@@ -102,6 +102,41 @@ TEST_CASE("a snapshot is chosen by number, name or time, and going back can be u
   CHECK(RawStore(disk, "data", "before-restore-4").world == worlds[4]);
 }
 
+TEST_CASE("a list of snapshots costs nothing for the quicksaves that it leaves out") {
+  const auto calls_to_list = [](std::uint64_t quicksaves_between) {
+    SimulatedDisk disk;
+    RawStore store(disk, "data");
+    store.pace = detail::StoreWriter::Pace::kQuicksaves;
+    std::vector<SnapshotNumber> expected;
+    for (int round = 0; round < 4; ++round) {
+      store.is_quicksave = false;
+      expected.push_back(store.Save(Second(0)));
+      store.is_quicksave = true;
+      for (std::uint64_t i = 0; i < quicksaves_between; ++i) store.Save(Second(0));
+    }
+    expected.push_back(expected.back() + quicksaves_between);  // It ends the file.
+    store.Close();
+    const auto list = [&] {
+      std::vector<SnapshotNumber> numbers;
+      for (const detail::SnapshotInfo& info : StoreReader(disk, "data").ListSnapshots())
+        numbers.push_back(info.number);
+      return numbers;
+    };
+    disk.StopFailing();
+    CHECK(list() == expected);
+    const std::uint64_t calls = disk.Calls();
+
+    // A quicksave that is a restore point is listed all the same.
+    store.catalog->Publish([](detail::Manifest& manifest) {
+      manifest.points.push_back({RestorePoint::Kind::kHourly, "", SnapshotNumber{2}, Second(0)});
+    });
+    expected.insert(expected.begin() + 1, SnapshotNumber{2});
+    CHECK(list() == expected);
+    return calls;
+  };
+  CHECK(calls_to_list(800) <= calls_to_list(2) + 4);  // Either may end in room.
+}
+
 TEST_CASE("only an absent or empty directory starts a new world") {
   SimulatedDisk disk;
   disk.SetFile("data/lost+found", "");
