@@ -29,6 +29,7 @@ struct Auction : Section {
     Section::Serialize(w);
     w.Write(lots);
     w.Write(watched);
+    w.Write(queue);
     w.Write(counts);
     w.Write(repeats);
     for (const Bid& bid : w.Each(bids)) {
@@ -39,6 +40,7 @@ struct Auction : Section {
 
   std::map<int, Bid> lots;
   std::set<Ref<Item>> watched;
+  std::vector<Ref<Item>> queue;
   std::vector<int> counts;
   std::multiset<int> repeats;
   std::vector<Bid> bids;
@@ -275,6 +277,42 @@ TEST_CASE("one key of a large map goes back alone, but a list only if it is as i
   REQUIRE(auction->counts[500] == 1000);
   CHECK_CONTAINS(Revert(world, bazaar.disk, {.action = "count"}), "counts has changed since");
   REQUIRE(world.Close().Saved());
+}
+
+TEST_CASE("a large list of links goes back only if it has the same ones, and not just as many") {
+  Bazaar bazaar(300);
+  const Ref<Auction> auction = bazaar.auction;
+  auction.Edit()->queue = bazaar.banks[0]->Children().ToVector();
+  const Ref<Item> leaver = auction->queue[3];
+  bazaar.Act("leave", [&] { std::erase(auction.Edit()->queue, leaver); });
+  bazaar.Act("rejoin", [&] { auction.Edit()->queue.back() = leaver; });
+  CHECK_CONTAINS(Revert(*bazaar.world, bazaar.disk, {.action = "leave"}),
+                 "queue has changed since");
+  CHECK(std::ranges::count(auction->queue, leaver) == 1);
+  REQUIRE(bazaar.world->Close().Saved());
+}
+
+TEST_CASE("a revert leaves alone the timers and keys that an entry has only shifted") {
+  Bazaar bazaar(300);
+  const Ref<Auction> auction = bazaar.auction;
+  auction.Edit()->lots.erase(12);
+  bazaar.Act("shift", [&] {
+    const Editor<Auction> edit = auction.Edit();
+    edit->StartTimer("t31", std::chrono::hours(2));
+    edit->lots.erase(7);
+    edit->lots[12].bidder = "ann";
+  });
+  bazaar.Act("later", [&] {
+    const Editor<Auction> edit = auction.Edit();
+    edit->StartTimer("t32", std::chrono::hours(3));
+    edit->lots[9].bidder = "bob";
+  });
+  Revert(*bazaar.world, bazaar.disk, {.action = "shift"});
+  CHECK(auction->TimeLeft("t31") == std::chrono::hours(9));
+  CHECK(auction->TimeLeft("t32") == std::chrono::hours(3));
+  CHECK(auction->lots.contains(7));
+  CHECK(auction->lots.at(9).bidder == "bob");
+  REQUIRE(bazaar.world->Close().Saved());
 }
 
 TEST_CASE("a move across a large container, and its revert, each go back to the very order") {

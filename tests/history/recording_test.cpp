@@ -297,7 +297,7 @@ TEST_CASE("a backup and a salvage carry the ledger, and say which entries damage
   SUBCASE("with a rotten chunk") {
     const std::string path = "data/" + files[1].Name();
     std::string bytes = disk.Files().at(path);
-    ++bytes.back();
+    ++bytes.at(files[1].size - 1);
     disk.SetFile(path, bytes);
     CHECK(store.SurveyFiles().files.at(files[1].Name()).damage != "");
     CHECK_CONTAINS(back_up("second"), "but the ledger lacks the entries from ");

@@ -95,7 +95,8 @@ TEST_CASE("after a snapshot fails, the next is no patch on it") {
   REQUIRE(database.SaveNow().bytes < 300);
 
   cell.Edit()->text[500] = '!';
-  disk.SetCapacity(disk.BytesUsed());
+  disk.SetCapacity(0);
+  cell.Edit()->text += Noise(100'000, 2);  // More than the journal has room for.
   REQUIRE(!database.SaveNow().Saved());
   disk.SetCapacity(UINT64_MAX);
   cell.Edit()->text[1500] = '!';

@@ -322,7 +322,10 @@ TEST_CASE("no change of one byte, cut or removal of a closed store loads as anot
     CAPTURE(path);
     if (path == "data/lock" || path == "data/reserve") continue;  // Nothing reads these.
     REQUIRE(refused(path, std::nullopt));
-    for (std::size_t at = 0; at < file.second.size(); ++at) {
+    // A journal's last sector ends in filler, which is beyond the size that the manifest gives.
+    const std::size_t size =
+        path.ends_with(".skj") ? file.second.find_last_not_of("-~") + 1 : file.second.size();
+    for (std::size_t at = 0; at < size; ++at) {
       CAPTURE(at);
       std::string changed = file.second;
       changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));

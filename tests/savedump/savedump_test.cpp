@@ -127,9 +127,13 @@ TEST_CASE_FIXTURE(
   const std::string copy = dir / "copy";
   std::filesystem::copy(data, copy);
   const auto is_reported = [&] { return Run({"savedump", "verify", copy}).status == 1; };
+  const auto size_of = [&](const std::string& name) {  // A journal's last sector ends in filler.
+    const std::string bytes = ReadFile(data + name);
+    return name.ends_with(".skj") ? bytes.find_last_not_of("-~") + 1 : bytes.size();
+  };
   for (const std::string name : {"/manifest", "/base-000001.skb", "/journal-000002.skj"}) {
     const std::string intact = ReadFile(data + name);
-    for (std::size_t at = 0; at < intact.size(); at += static_cast<std::size_t>(Scaled(97, 1))) {
+    for (std::size_t at = 0; at < size_of(name); at += static_cast<std::size_t>(Scaled(97, 1))) {
       CAPTURE(at);
       WriteFile(copy + name,
                 std::string(intact).replace(at, 1, 1, static_cast<char>(intact[at] ^ 16)));
@@ -142,8 +146,7 @@ TEST_CASE_FIXTURE(
     WriteFile(copy + name, intact);
   }
   CHECK_FALSE(is_reported());
-  std::filesystem::resize_file(copy + "/journal-000002.skj",
-                               std::filesystem::file_size(copy + "/journal-000002.skj") - 1);
+  std::filesystem::resize_file(copy + "/journal-000002.skj", size_of("/journal-000002.skj") - 1);
   CHECK(JsonOutput({"savedump", "salvage", copy, dir / "rescued"}).at("later_snapshots_lost") ==
         Json{3});
   CHECK(Run({"savedump", "diff", data + "@2", dir / "rescued"}).status == 0);

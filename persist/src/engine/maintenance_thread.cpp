@@ -28,12 +28,9 @@ MaintenanceThread::ComingBase MaintenanceThread::RequestBase(SnapshotNumber targ
                                                              unsigned workers,
                                                              std::function<void()> on_done) {
   const std::lock_guard lock(mutex_);
-  if (wanted_base_ == nullptr) wanted_base_ = std::make_unique<BaseRequest>();
-  wanted_base_->target = target;
-  wanted_base_->workers = workers;
-  wanted_base_->on_done = std::move(on_done);
+  wanted_bases_.push_back({target, workers, std::move(on_done)});
   wake_.notify_all();
-  return wanted_base_->outcome;
+  return wanted_bases_.back().promise.get_future();
 }
 
 void MaintenanceThread::AwaitRun() {
@@ -61,20 +58,22 @@ void MaintenanceThread::Run(const std::stop_token& stop) {
   SetUpThread("sk-compact", ThreadRole::kBackground);
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    if (wanted_base_ != nullptr) MakeBase(lock, stop);
+    if (!wanted_bases_.empty()) MakeBase(lock, stop);
     if (wanted_) Maintain(lock, stop);
     if (std::chrono::steady_clock::now() >= scrub_due_ && !stop.stop_requested()) Scrub(lock);
     wake_.wait_until(lock, scrub_due_,
-                     [&] { return wanted_ || wanted_base_ != nullptr || stop.stop_requested(); });
+                     [&] { return wanted_ || !wanted_bases_.empty() || stop.stop_requested(); });
   }
-  if (wanted_base_ != nullptr) wanted_base_->promise.set_value({.error = "the store was closed"});
+  for (BaseRequest& request : wanted_bases_)
+    request.promise.set_value({.error = "the store was closed"});
 }
 
 void MaintenanceThread::MakeBase(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
-  const std::unique_ptr<BaseRequest> request = std::move(wanted_base_);
+  BaseRequest request = std::move(wanted_bases_.front());
+  wanted_bases_.pop_front();
   lock.unlock();
-  request->promise.set_value(maintenance_.MakeBase(request->target, request->workers, stop));
-  if (request->on_done) request->on_done();
+  request.promise.set_value(maintenance_.MakeBase(request.target, request.workers, stop));
+  if (request.on_done) request.on_done();
   lock.lock();
 }
 
@@ -100,7 +99,7 @@ void MaintenanceThread::Maintain(std::unique_lock<std::mutex>& lock, const std::
   }
   pause_ = std::clamp(pause_ * 2, kFirstPause, kLongestPause);
   wake_.wait_for(lock, pause_,
-                 [&] { return is_urgent_ || wanted_base_ != nullptr || stop.stop_requested(); });
+                 [&] { return is_urgent_ || !wanted_bases_.empty() || stop.stop_requested(); });
 }
 
 void MaintenanceThread::Scrub(std::unique_lock<std::mutex>& lock) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <future>
 #include <thread>
 
@@ -32,9 +33,7 @@ class MaintenanceThread {
   void Kick(const Policy& policy, bool is_urgent,
             std::optional<Maintenance::FailedWrite> failed = std::nullopt);
 
-  // Asks for a base of that snapshot, ahead of all else. One that has not been begun when a later
-  // one is asked for gets that one's outcome. `on_done` is called on this thread, once there is
-  // one.
+  // Asks for a base of that snapshot. `on_done` is called on this thread, once it has an outcome.
   using ComingBase = std::shared_future<Maintenance::Outcome>;
   ComingBase RequestBase(SnapshotNumber target, unsigned workers, std::function<void()> on_done);
 
@@ -52,8 +51,7 @@ class MaintenanceThread {
     SnapshotNumber target{};
     unsigned workers = 1;
     std::function<void()> on_done;
-    std::promise<Maintenance::Outcome> promise;
-    ComingBase outcome = promise.get_future();
+    std::promise<Maintenance::Outcome> promise{};
   };
 
   void Run(const std::stop_token& stop);
@@ -70,7 +68,7 @@ class MaintenanceThread {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::optional<Policy> wanted_;
-  std::unique_ptr<BaseRequest> wanted_base_;
+  std::deque<BaseRequest> wanted_bases_;
   std::optional<Maintenance::FailedWrite> failed_;
   bool is_urgent_ = false;
   bool is_settled_ = true;

@@ -364,8 +364,10 @@ void Snapshotter::DeliverBase() {
     for (const Database::SnapshotCallback& done : base.callbacks) Wanted(done);
     SnapshotJob& again = Wanted(nullptr);
     again.full = true;
-    std::ranges::copy_if(base.point_changes, std::back_inserter(again.point_changes),
-                         [](const PointChange& change) { return !change.remove; });
+    for (PointChange change : base.point_changes) {
+      change.instead_of = result.number;
+      if (!change.remove) again.point_changes.push_back(change);
+    }
     damage_to_mend_ = "this: " + base.outcome.get().error;
     return;
   }

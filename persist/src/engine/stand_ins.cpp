@@ -34,7 +34,7 @@ std::optional<std::string> RecordAs(const Entity& entity, const TypeInfo& layer,
 ObjectCopy StandIns::CopyOf(const Entity& entity, Sketcher& sketcher) {
   try {
     const Sketch sketch = sketcher.Of(entity);
-    CheckRecordSize(sketch.bytes.size());
+    CheckRecordSize(sketch.RecordSize());
     return {entity.Id(), sketch};
   } catch (const std::bad_alloc&) {  // That is no fault of the object's, so the snapshot fails.
     RethrowNaming(entity, "save");

@@ -76,12 +76,21 @@ Excerpt CompareByContent(const Middle& middle) {
   return excerpt;
 }
 
+// Whether an element that seems to have left has only come to stand elsewhere.
+bool HasShifted(const Middle& middle, const Excerpt& in_place) {
+  return std::ranges::any_of(in_place.left, [&](std::uint32_t was) {
+    return std::ranges::any_of(in_place.came, [&](std::uint32_t is) {
+      return middle.before.At(was) == middle.after.At(is);
+    });
+  });
+}
+
 Excerpt CompareElements(const Elements& before, const Elements& after) {
   constexpr std::size_t kFewEnough = 16;
   const Middle middle(before, after);
   if (before.Count() != after.Count()) return CompareByContent(middle);
   Excerpt in_place = CompareInPlace(middle);
-  if (in_place.left.size() <= kFewEnough) return in_place;
+  if (in_place.left.size() <= kFewEnough && !HasShifted(middle, in_place)) return in_place;
   Excerpt by_content = CompareByContent(middle);
   return by_content.left.size() < in_place.left.size() ? by_content : in_place;
 }
@@ -90,12 +99,6 @@ Elements Those(const Elements& all, const std::vector<std::uint32_t>& positions)
   Elements those;
   for (const std::uint32_t position : positions) those.Append(all, position);
   return those;
-}
-
-// Links are left out, since their targets may come back under new IDs.
-std::uint64_t ChecksumOfList(Codec codec, const Layout::Cell& cell, const CellValue& list) {
-  return Checksum(
-      AsBytes(codec.Rewritten(cell, list, {[](ObjectId) { return ObjectId(); }}).bytes));
 }
 
 // Equal keys are neighbours, in the containers that can have them.
@@ -109,7 +112,7 @@ bool RepeatsAKey(const Elements& elements) {
 CellChange ExcerptOf(Codec codec, const Layout::Cell& cell, const CellChange& whole,
                      const Elements& before, const Elements& after) {
   Excerpt excerpt = CompareElements(before, after);
-  if (!after.has_keys) excerpt.checksum = ChecksumOfList(codec, cell, whole.after);
+  if (!after.has_keys) excerpt.checksum = Checksum(AsBytes(whole.after.bytes));
   return {.cell = whole.cell,
           .before = codec.CellOfElements(cell, Those(before, excerpt.left)),
           .after = codec.CellOfElements(cell, Those(after, excerpt.came)),
@@ -207,7 +210,7 @@ std::optional<CellValue> TakeBackExcerpt(Codec codec, const Layout::Cell& cell,
   std::optional<std::vector<std::uint32_t>> to_remove;
   if (came.stored.has_keys || matching.name_of) {
     to_remove = FindByKeys(left, came, present);
-  } else if (ChecksumOfList(codec, cell, now) == excerpt.checksum) {
+  } else if (Checksum(AsBytes(now.bytes)) == excerpt.checksum) {
     to_remove = FindInPlace(excerpt, came, present);
   }
   if (!to_remove) return std::nullopt;

@@ -43,6 +43,9 @@ std::vector<RestorePoint> ApplyPointChange(Manifest& manifest, const PointChange
     if (!change.remove) return point.name == change.name && point.kind == kind;
     return point.name == change.name || Concat(point.number) == change.name;
   };
+  std::erase_if(points, [&](const RestorePoint& point) {
+    return point.number == change.instead_of && replaces(point);
+  });
   if (!change.remove) points.push_back({kind, change.name, number, time});
   const std::int64_t kept = change.remove ? 0 : std::max<std::int64_t>(change.keep, 1);
   std::int64_t excess = std::count_if(points.begin(), points.end(), replaces) - kept;

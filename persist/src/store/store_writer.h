@@ -13,6 +13,7 @@ struct PointChange {
   std::string name;        // A removal may give a snapshot's number instead.
   std::uint32_t keep = 0;  // As in SnapshotRequest.
   bool remove = false;
+  SnapshotNumber instead_of{};  // That snapshot gives up the name first.
 };
 
 // Where a writer takes up a store, worked out without writing to it.

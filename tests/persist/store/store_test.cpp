@@ -114,7 +114,8 @@ TEST_CASE("a list of snapshots costs nothing for the quicksaves that it leaves o
       store.is_quicksave = true;
       for (std::uint64_t i = 0; i < quicksaves_between; ++i) store.Save(Second(0));
     }
-    expected.push_back(expected.back() + quicksaves_between);  // It ends the file.
+    expected.push_back(
+        SnapshotNumber{ToNumber(expected.back()) + quicksaves_between});  // It ends the file.
     store.Close();
     const auto list = [&] {
       std::vector<SnapshotNumber> numbers;
