@@ -90,7 +90,10 @@ void Courier::ExtendLog(const Errands& errands) {
   if (!errands.to_log.empty()) RequireOwnName();
   for (Letter letter : errands.to_log) {
     const std::uint64_t number = errands.log_length + entries_.size() + 1;
-    if (letter.stage == TransferStage::kLeaving) letter.postmark.number = number;
+    if (letter.stage == TransferStage::kLeaving) {
+      letter.postmark.series = log_.Series();
+      letter.postmark.number = number;
+    }
     has_whole_log_ = log_.Append(number, letter);
     if (!has_whole_log_) return;
     entries_.push_back(std::move(letter));
@@ -207,8 +210,11 @@ std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
       throw DamageError(subject + " is not the one that its name says");
     if (is_parcel) {
       Parcel parcel = ParseParcel(letter.parcel);
-      if (letter.postmark.number != 0)
-        letter.postmark.route = Concat(letter.author, ".", ToString(parcel.world), ".", name_);
+      if (letter.postmark.number != 0) {
+        letter.postmark.route =
+            Concat(letter.author, ".", ToString(parcel.world), ".",
+                   static_cast<std::uint32_t>(letter.postmark.series), ".", name_);
+      }
       // Two worlds that began as copies of one have its ID, but the same serial means different
       // things in them by now.
       if (std::exchange(parcel.world, {}) == world_) letter.parcel = FormatParcel(parcel);

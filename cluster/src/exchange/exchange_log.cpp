@@ -44,6 +44,19 @@ RouteNumbers ParseHorizon(std::string_view bytes, std::string_view subject) {
 
 }  // namespace
 
+LogSeries ExchangeLog::Series() {
+  if (series_) return *series_;
+  std::optional<std::string> text = store_.Get(series_name_);
+  if (!text) {
+    store_.Create(series_name_, Concat(RandomToken() & kHighestLogSeries));
+    text = store_.Get(series_name_);
+  }
+  const auto number = ParseInteger<std::uint32_t>(Trim(text.value_or("")));
+  if (!number || *number > kHighestLogSeries)
+    throw DamageError(series_name_ + " is damaged\n  Remove it, and a new one is made.");
+  return series_.emplace(LogSeries{*number});
+}
+
 bool ExchangeLog::Has(std::uint64_t number) {
   return store_.Get(Concat(entries_, "/", number)).has_value();
 }

@@ -1,6 +1,7 @@
 // One world's log in the exchange, and what stands in for the entries that have been pruned.
 //
 //   log/NAME.ID/N        the entries, from 1
+//   series/NAME.ID       its LogSeries, from its first departure on
 //   horizon/NAME.ID/N    those up to N are pruned. It has the number, for each route, up to which
 //                        the sender will not ask about a parcel again
 //   verdicts/NAME.ID/T   each pruned verdict that those numbers do not cover
@@ -34,7 +35,11 @@ class ExchangeLog {
       : store_(store),
         entries_("log/" + owner),
         horizons_("horizon/" + owner),
-        verdicts_("verdicts/" + owner) {}
+        verdicts_("verdicts/" + owner),
+        series_name_("series/" + owner) {}
+
+  // Makes one if the exchange has none. A needless new one does no harm.
+  LogSeries Series();
 
   [[nodiscard]] bool Has(std::uint64_t number);
 
@@ -69,6 +74,8 @@ class ExchangeLog {
   std::string entries_;  // These three are folders.
   std::string horizons_;
   std::string verdicts_;
+  std::string series_name_;
+  std::optional<LogSeries> series_;
   std::uint64_t removed_ = 0;  // No entry up to this one is left, as far as it has seen to that.
 };
 

@@ -15,8 +15,9 @@ namespace {
 constexpr std::string_view kLetterMagic = "SKLETTR\n";
 constexpr std::array<std::string_view, 3> kMailKinds = {"parcel", "receipt", "hello"};
 
-// As the serial of a parcel's holder, it says that a postmark is there. No section holds anything.
-constexpr Serial kSerialOfPostmark{0x8000'0000};
+// Added to a series, it is the serial of a parcel's holder that says that a postmark is there. That
+// is a section's, and no section holds anything.
+constexpr std::uint32_t kSerialOfPostmark = 0x8000'0000;
 
 }  // namespace
 
@@ -51,6 +52,7 @@ std::string FormatLetter(const Letter& letter) {
   for (const MapId map : letter.maps_of_companions) out.Varint(map);
   if (!fits_format_1) {
     out.Text(letter.postmark.route);
+    out.Varint(static_cast<std::uint32_t>(letter.postmark.series));
     out.Varint(letter.postmark.number);
     out.Varint(letter.postmark.settled);
     out.Varint(letter.is_repeat ? 1U : 0U);
@@ -93,6 +95,7 @@ Letter ParseLetter(std::string_view bytes, std::string_view subject) {
   std::ranges::generate(letter.maps_of_companions, read_map);
   if (format >= Format::k3) {
     letter.postmark.route = in.Text();
+    letter.postmark.series = static_cast<LogSeries>(in.VarintUpTo(kHighestLogSeries));
     letter.postmark.number = in.Varint();
     letter.postmark.settled = in.Varint();
     letter.is_repeat = in.VarintUpTo(1) == 1;
@@ -111,7 +114,8 @@ std::string FormatMail(Letter letter) {
     // With a distance of 0, it says that nothing is settled.
     const std::uint32_t generation =
         distance > UINT32_MAX ? 0 : static_cast<std::uint32_t>(distance);
-    letter.holder = NumberOfId({kSerialOfPostmark, generation});
+    const Serial serial{kSerialOfPostmark | static_cast<std::uint32_t>(postmark.series)};
+    letter.holder = NumberOfId({serial, generation});
     letter.run_of_holder = RunToken{postmark.number};
   }
   return FormatLetter(letter);
@@ -123,7 +127,8 @@ Letter ParseMail(std::string_view bytes, std::string_view subject) {
   const auto number = static_cast<std::uint64_t>(std::exchange(letter.run_of_holder, {}));
   letter.postmark = {};
   letter.is_repeat = false;
-  if (holder.serial != kSerialOfPostmark) return letter;
+  if ((ToNumber(holder.serial) & ~kHighestLogSeries) != kSerialOfPostmark) return letter;
+  letter.postmark.series = LogSeries{ToNumber(holder.serial) & kHighestLogSeries};
   letter.postmark.number = number;
   if (holder.generation != 0 && holder.generation <= number)
     letter.postmark.settled = number - holder.generation;

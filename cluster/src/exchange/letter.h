@@ -18,7 +18,7 @@
 //   - Only a receipt ends a departure, and until then the parcel is posted again and again. A
 //     receiver answers a parcel that it knows with the same verdict. It keeps that until the
 //     sender has said, in a later Postmark, that it has logged the outcome; and from then on it
-//     knows the parcel by its number. So mail may be lost, late or repeated.
+//     knows the parcel by its series and number. So mail may be lost, late or repeated.
 //
 // TransferOffice is the game thread's part, and Courier does the I/O. They take turns in *rounds*.
 #pragma once

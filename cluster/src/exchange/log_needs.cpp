@@ -26,7 +26,8 @@ LogNeed LogNeeds::Greatest() {
   return greatest.value_or(LogNeed());
 }
 
-// One from before the world had this name would read the log from its start.
+// One from before the world had this name would read the log from its start. One from between two
+// spells under this name needs less, but counts as the same.
 std::uint64_t LogNeeds::LengthIn(const SnapshotView& view) const {
   const Snapshot snapshot(view);
   const std::optional<Record> record = snapshot.Find(record_);

@@ -6,6 +6,32 @@
 #include "engine/transactions.h"
 
 namespace shardkeep::detail {
+namespace {
+
+// Under a name that it has had before, it goes on where it was in that log. It cannot read that
+// from the start, which may be pruned, or be of transfers that it has forgotten and would repeat.
+void ChangeName(ExchangeRecord& own, const std::string& name) {
+  FormerName next = std::move(own.former_names[name]);
+  own.former_names.erase(name);
+  FormerName last;
+  last.has_joined = std::exchange(own.has_joined, next.has_joined);
+  last.log_length = std::exchange(own.log_length, next.log_length);
+  last.served_at_length = std::exchange(own.served_at_length, std::move(next.served_at_length));
+  last.horizon = std::exchange(own.horizon, next.horizon);
+  if (!own.name.empty()) own.former_names[own.name] = std::move(last);
+  own.name = name;
+}
+
+// One log's horizon says nothing of another's entries. So each record counts as being of this log's
+// next entry, and none is forgotten early.
+void AgeTransfersAnew(World& world, std::uint64_t log_length) {
+  std::vector<Ref<TransferRecord>> records;
+  world.ForEach<TransferRecord>(
+      [&](const TransferRecord& record) { records.push_back(RefTo(record)); });
+  for (const Ref<TransferRecord>& record : records) record.Edit()->last_entry = log_length + 1;
+}
+
+}  // namespace
 
 std::string NameInExchange(const World& world) {
   const Ref<ExchangeRecord> own = world.FindSection<ExchangeRecord>(kExchangePath);
@@ -35,12 +61,13 @@ std::string NoteStartForExchange(World& world, const std::string& name,
                        own->name, "\n  Serve it as ", own->name,
                        " until admin status has shown none in transit for a few seconds."));
   });
-  own->log_length = 0;
-  own->horizon = 0;
-  own->served_at_length.clear();
-  own->has_joined = false;
-  const std::string former = std::exchange(own->name, name);
+  const std::string former = own->name;
+  const bool is_return = own->former_names.contains(name);
+  ChangeName(*own, name);
+  AgeTransfersAnew(world, own->log_length);
   if (former.empty()) return "";
+  if (is_return)
+    return Concat("this world was ", former, " in the exchange, and is now ", name, " again");
   return Concat("this world was ", former, " in the exchange, and is now another one, ", name,
                 "\nIf that is a mistake, mend exchange.name and remove worlds/", name,
                 " from the exchange.");

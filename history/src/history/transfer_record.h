@@ -65,17 +65,28 @@ inline Stamp MakeStamp(std::size_t place, std::string world, std::uint64_t numbe
   return stamp;
 }
 
+// Random, for one world's log in one exchange. If that is emptied or replaced, a world that goes
+// back gives out the same numbers again, but in another series.
+enum class LogSeries : std::uint32_t {};
+inline constexpr std::uint32_t kHighestLogSeries = 0x3FFF'FFFF;  // Mail has room for no more.
+
 // Where a parcel stands among all that one world has sent to another. Release 1.1 gave it none.
 struct Postmark {
   SHARDKEEP_PERSISTENT(Postmark, "ShardkeepPostmark");
 
   void Serialize(GenericWriter& w) const {
+    const int version = w.Version(1);
     w.Write(route);
     w.Write(number);
     w.Write(settled);
+    if (version >= 1) w.Write(series);
   }
 
-  std::string route;         // "SENDER.WORLD.RECEIVER". Only the receiver has it, and `settled`.
+  std::string route;  // "SENDER.WORLD.SERIES.RECEIVER". Only the receiver has it, and `settled`.
+
+  // Of the log that gave out the number. It never changes, so that a parcel which is posted again
+  // in another exchange is still known for a copy.
+  LogSeries series{};
   std::uint64_t number = 0;  // Of the departure's entry in the sender's log. 0 if there is none.
 
   // When it was posted, the sender had logged the outcome of each parcel of this route whose number
@@ -147,7 +158,7 @@ struct TransferRecord : Section {
 
   Postmark postmark;
   std::uint64_t first_entry = 0;  // Of the log's entries about it that this timeline has taken in.
-  std::uint64_t last_entry = 0;   // Neither counts those that release 1.1 took in.
+  std::uint64_t last_entry = 0;   // Neither counts release 1.1's. A change of name resets this one.
 
   std::uint64_t turn = 0;  // Unless it is 0, this has yet to go into the log, in that order.
   std::string trouble;     // Unless it is empty, the parcel is due here and cannot be unpacked.
@@ -170,6 +181,23 @@ inline bool IsFinal(const TransferRecord& record) {
   return record.turn == 0 && !IsInTransit(record);
 }
 
+// What ExchangeRecord had when the world gave up a name.
+struct FormerName {
+  SHARDKEEP_PERSISTENT(FormerName, "ShardkeepFormerName");
+
+  void Serialize(GenericWriter& w) const {
+    w.Write(has_joined);
+    w.Write(log_length);
+    w.Write(served_at_length);
+    w.Write(horizon);
+  }
+
+  bool has_joined = false;
+  std::uint64_t log_length = 0;
+  std::map<std::uint64_t, std::chrono::milliseconds> served_at_length;
+  std::uint64_t horizon = 0;
+};
+
 inline constexpr std::string_view kExchangePath = "exchange";
 
 // At kExchangePath.
@@ -178,7 +206,7 @@ struct ExchangeRecord : Section {
 
   void Serialize(GenericWriter& w) const override {
     Section::Serialize(w);
-    const int version = w.Version(1);
+    const int version = w.Version(2);
     w.Write(name);
     w.Write(has_joined);
     w.Write(log_length);
@@ -191,6 +219,7 @@ struct ExchangeRecord : Section {
       w.Write(forgotten_parcels);
       w.Write(forgotten_until);
     }
+    if (version >= 2) w.Write(former_names);
   }
 
   std::string name;
@@ -210,6 +239,8 @@ struct ExchangeRecord : Section {
   std::uint64_t horizon = 0;       // The log's entries up to this one need not be kept.
   RouteNumbers forgotten_parcels;  // The highest that has come here, and has no record any more.
   WallTime forgotten_until;        // The latest `since` of any record that has been forgotten.
+
+  std::map<std::string, FormerName> former_names;
 };
 
 inline constexpr std::chrono::days kMostThatAClockIsOff{30};

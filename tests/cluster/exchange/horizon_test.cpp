@@ -44,6 +44,21 @@ struct AgingWorlds : ThreeWorlds {
     Settle();
   }
 
+  void EmptyTheExchange() {
+    for (const auto& [path, bytes] : around.disk.Files()) {
+      if (path != "x/.keep") around.disk.Remove(path);
+    }
+    for (Site* site : sites) site->StartAs(site->name);
+  }
+
+  static void MistypeAndMendName(Site& site) {
+    const std::string name = site.name;
+    site.StartAs("z");
+    site.Round();
+    site.StartAs(name);
+    site.Round();
+  }
+
   static Files BackUp(Site& site) {
     site.Save();
     return site.Files();
@@ -249,6 +264,93 @@ TEST_CASE_FIXTURE(AgingWorlds, "a landing that another timeline logs late is not
   REQUIRE(Count(b, "log") == 2);
   b.StartOn(forgetful);
   Settle();
+  RequireEachOnceAndWhole();
+}
+
+TEST_CASE_FIXTURE(AgingWorlds, "a world whose name is mended goes on with its pruned log") {
+  Go("ann", a, b);
+  PassTheHorizon(a);
+  GoAndComeBack("bob", a, b);
+  MistypeAndMendName(a);
+  REQUIRE(a.office->Status().error == "");
+  CHECK(a.Own().horizon == 2);
+  Go("bob", a, b);
+  RequireEachOnceAndWhole();
+  PassTheHorizon(a);
+  CHECK(Count(a, "log") == 0);
+}
+
+TEST_CASE_FIXTURE(AgingWorlds, "a world whose name is mended repeats no forgotten arrival") {
+  for (const char* hero : {"ann", "bob"}) Go(hero, a, b);
+  b.world->Delete(b.Hero("ann"));
+  b.world->Delete(b.world->FindSection("accounts/ann"));
+
+  // Pruning lags behind the horizon for as long as an entry cannot be read.
+  const std::string entry = b.Folder("log") + "/1";
+  const std::string bytes = around.store->Get(entry).value();
+  around.disk.SetFile("x/" + entry, "rot");
+  PassTheHorizon(b);
+  REQUIRE(b.CountSections("exchange") == 1);
+  around.disk.SetFile("x/" + entry, bytes);
+
+  MistypeAndMendName(b);
+  Settle();
+  CHECK(WorldsOf("ann") == "");
+}
+
+TEST_CASE_FIXTURE(AgingWorlds, "a departure under a mistyped name is remembered for as long") {
+  Go("ann", a, b);
+  PassTheHorizon(a);
+  a.StartAs("z");
+  Settle();
+  const ObjectId bob = a.Hero("bob").Id();
+  Go("bob", a, b);
+  a.StartAs("a");
+  Settle();
+  CHECK(detail::DepartedSince(*a.world, WallTime()).contains(bob));
+  Go("cat", b, a);
+  PassTheHorizon(a);
+  CHECK(!detail::DepartedSince(*a.world, WallTime()).contains(bob));
+  RequireEachOnceAndWhole();
+}
+
+TEST_CASE_FIXTURE(AgingWorlds, "a new parcel arrives although a lost log has had its number") {
+  const Files backup = BackUp(a);
+  Settle();
+  for (int trip = 0; trip < 2; ++trip) GoAndComeBack("ann", a, b);
+  PassTheHorizon(b);
+  EmptyTheExchange();
+  a.StartOn(backup);
+  SUBCASE("at the start that claims the name") {}
+  SUBCASE("at a later start from the same backup") {
+    a.Round();
+    a.StartOn(backup);
+  }
+  Settle();
+  REQUIRE(a.Send("bob", "b"));
+  Rounds(6);
+  REQUIRE(WorldsOf("bob") == "b");
+  Go("bob", b, c);
+  GoAndComeBack("ann", a, b);
+  PassTheHorizon(b);
+  RepeatAllMail();
+  RequireEachOnceAndWhole();
+}
+
+TEST_CASE_FIXTURE(AgingWorlds, "a parcel of a lost log does not arrive again under the new one") {
+  a.Send("ann", "b");
+  a.Round();
+  const Files backup = BackUp(a);
+  Settle();
+  Go("ann", b, c);
+  GoAndComeBack("bob", a, b);
+  PassTheHorizon(b);
+  EmptyTheExchange();
+  a.StartOn(backup);
+  Rounds(3);
+  REQUIRE(a.Send("bob", "b"));
+  Rounds(6);
+  CHECK_CONTAINS(b.said, "a late copy of Mobile");
   RequireEachOnceAndWhole();
 }
 

@@ -78,6 +78,12 @@ class Site : public detail::ExchangeStore {
     has_caught_up = false;
   }
 
+  void StartAs(std::string new_name) {
+    Save();
+    name = std::move(new_name);
+    Start();
+  }
+
   // The disk is swapped for a copy that was made earlier, as by a restore from a backup.
   void StartOn(const std::map<std::string, std::string>& files) {
     Stop();
@@ -157,7 +163,7 @@ class Site : public detail::ExchangeStore {
     return detail::Concat(kind, "/", name, ".", detail::ToString(detail::WorldIdOf(*world)));
   }
 
-  const std::string name;
+  std::string name;
   std::set<std::string> unwelcome;
   std::string said;
   bool has_caught_up = false;
