@@ -124,12 +124,40 @@ bool LedgerRecorder::Takes(const TransactionInfo& info, const Claims& claims, co
   return filter ? filter(info, by_default) : by_default;
 }
 
+inline void LedgerRecorder::NoteChanged(const UndoLog::Entry& entry, const Sketch& before,
+                                        LedgerPage& page) {
+  if (!before.loans.empty()) [[unlikely]]
+    return NoteCompared(entry, before, page);
+  page.AddTouch(entry.entity->Id(), LedgerPage::Touch::Kind::kChanged, before);
+}
+
+void LedgerRecorder::NoteCompared(const UndoLog::Entry& entry, const Sketch& before,
+                                  LedgerPage& page) {
+  using Kind = LedgerPage::Touch::Kind;
+  const ObjectId id = entry.entity->Id();
+  try {
+    packed_.Clear();
+    comparer_.Abridge(before, sketcher_.Of(*entry.entity)).Pack(packed_);
+    sketcher_.Forget();
+  } catch (...) {
+    return page.AddTouch(id, Kind::kChanged, before);  // The sweep deals with what cannot be saved.
+  }
+  if ((entry.mark & kAwaited) != 0) page.AddTouch(id, Kind::kSighting, before);
+  page.AddTouch(id, Kind::kCompared, {packed_.Bytes()});
+  compared_.push_back(entry.entity);
+}
+
+void LedgerRecorder::StopAwaitingCompared() {
+  for (Entity* const entity : compared_) Access::State(*entity).edit_mark &= ~kAwaited;
+  compared_.clear();
+}
+
 void LedgerRecorder::NoteTouches(const UndoLog& log, LedgerPage& page) {
   using Kind = LedgerPage::Touch::Kind;
   if (!log.HasComingsOrGoings()) {
     return ForEachCopyIn(log, [&](const UndoLog::Entry& entry, const Sketch& sketch) {
-      const ObjectId id = entry.entity->Id();
-      if (table_.SavingAt(id.serial) == Saving::kSaved) page.AddTouch(id, Kind::kChanged, sketch);
+      if (table_.SavingAt(entry.entity->Id().serial) == Saving::kSaved)
+        NoteChanged(entry, sketch, page);
     });
   }
 
@@ -143,8 +171,10 @@ void LedgerRecorder::NoteTouches(const UndoLog& log, LedgerPage& page) {
     const bool was_there =
         entry.kind == UndoLog::Kind::kChanged && !newly_saved.contains(entry.entity);
     const bool is_there = table_.Holds(*entry.entity);
-    if (was_there) {
-      page.AddTouch(id, is_there ? Kind::kChanged : Kind::kRemoved, sketch);
+    if (was_there && is_there) {
+      NoteChanged(entry, sketch, page);
+    } else if (was_there) {
+      page.AddTouch(id, Kind::kRemoved, sketch);
     } else if (is_there) {
       page.AddTouch(id, Kind::kAdded, {});
     }

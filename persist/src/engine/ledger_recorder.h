@@ -5,6 +5,9 @@
 // next, which is either just before its next change, or at the cut. So a recorded object is marked
 // kAwaited, and its next change hands over one more copy, if only as a *sighting*. The sweep gives
 // the rest. See LedgerScribe.
+//
+// An object with long lists is compared at once instead. To keep each version of its lists would
+// cost more than that does.
 #pragma once
 
 #include "engine/books.h"
@@ -18,9 +21,9 @@ namespace shardkeep::detail {
 // What has been noted of some transactions, in order. Each list has theirs end to end.
 struct LedgerPage {
   // An object, with its sketch as it was just before a change. That has no bytes if the object was
-  // not there, or if its Serialize threw.
+  // not there, or if its Serialize threw. The bytes of kCompared are both states, abridged.
   struct Touch {
-    enum class Kind : std::uint8_t { kChanged, kAdded, kRemoved, kSighting };
+    enum class Kind : std::uint8_t { kChanged, kAdded, kRemoved, kSighting, kCompared };
 
     ObjectId id;
     std::uint32_t offset;
@@ -105,6 +108,9 @@ class LedgerRecorder {
               const Books& books);
   void PassOver(const UndoLog& log);
 
+  // After Record, once the objects have their marks.
+  void StopAwaitingCompared();
+
   // For what is done outside any transaction: before a change to an object that is kAwaited, and
   // after the books have been closed.
   void NoteSighting(const Entity& entity);
@@ -135,6 +141,8 @@ class LedgerRecorder {
   LedgerPage& PageWithRoom();
   void StartPage();
   void NoteTouches(const UndoLog& log, LedgerPage& page);
+  void NoteChanged(const UndoLog::Entry& entry, const Sketch& before, LedgerPage& page);
+  void NoteCompared(const UndoLog::Entry& entry, const Sketch& before, LedgerPage& page);
   [[nodiscard]] std::optional<Place> OnePlaceOf(const TransactionInfo& info,
                                                 const UndoLog& log) const;
   [[nodiscard]] std::vector<Place> AllPlacesOf(const UndoLog& log) const;
@@ -155,6 +163,9 @@ class LedgerRecorder {
   bool has_failed_ = false;  // The latest batch could not be saved.
   std::optional<std::chrono::steady_clock::time_point> batch_taken_;  // If one is in flight.
   Sketcher sketcher_{table_.layouts};
+  SketchComparer comparer_;
+  OwningEncoder packed_;
+  std::vector<Entity*> compared_;  // By the latest Record.
 };
 
 }  // namespace shardkeep::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/invariant.h"
 #include "base/os/mapping.h"
 #include "base/wrapping.h"
 #include "ledger/excerpt.h"
@@ -123,6 +124,8 @@ std::span<const Serial> LedgerScribe::Prepare(const LedgerBatch& batch) {
     const Touch::Kind kind = placed->page->touches[placed->in_page].kind;
     if (kind != Touch::Kind::kChanged && kind != Touch::Kind::kAdded) continue;
     if (const auto next = placed + 1; next != touches.end() && next->serial == placed->serial) {
+      SHARDKEEP_CHECK(next->page->touches[next->in_page].kind != Touch::Kind::kCompared,
+                      "an object that is awaited is sighted before it is compared");
       outcomes_[placed->index] = {next->page, next->in_page};
     } else {
       awaited_.push_back(placed->serial);
@@ -198,6 +201,11 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
   entry_memory_ = 0;
   for (const Touch& touch : ShareOf(page, index, page.touches, &Transaction::touches_end)) {
     if (touch.kind == Touch::Kind::kSighting) continue;
+    if (touch.kind == Touch::Kind::kCompared) {
+      AddChange(touch.id, ObjectChange::Kind::kChanged,
+                comparer_.Unpack(page.SketchOf(touch).bytes));
+      continue;
+    }
     const Outcome& outcome = outcomes[static_cast<std::size_t>(&touch - page.touches.data())];
     const Sketch before = page.SketchOf(touch);
     const Sketch after = outcome.page != nullptr
@@ -207,11 +215,11 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
         (after.bytes.empty() && touch.kind != Touch::Kind::kRemoved)) {
       entry_.is_partial = true;
     } else if (touch.kind == Touch::Kind::kAdded) {
-      AddChange(touch.id, ObjectChange::Kind::kAdded, {}, after);
+      AddChange(touch.id, ObjectChange::Kind::kAdded, comparer_.Abridge({}, after));
     } else if (touch.kind == Touch::Kind::kRemoved) {
-      AddChange(touch.id, ObjectChange::Kind::kRemoved, before, {});
+      AddChange(touch.id, ObjectChange::Kind::kRemoved, comparer_.Abridge(before, {}));
     } else if (!before.IsCopyOf(after)) {
-      AddChange(touch.id, ObjectChange::Kind::kChanged, before, after);
+      AddChange(touch.id, ObjectChange::Kind::kChanged, comparer_.Abridge(before, after));
     }
   }
   if (noted.forgets_secrets) ForgetSecretsIn(entry_);
@@ -220,12 +228,12 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
   entry_.places.erase(std::unique(entry_.places.begin(), entry_.places.end()), entry_.places.end());
 }
 
-void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind, const Sketch& was,
-                             const Sketch& is) {
+void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind,
+                             const SketchComparer::Abridged& records) {
   // Cells take much more memory than records do, and an entry must fit in one block.
   constexpr std::size_t kMostMemory = std::size_t{384} << 20U;
   if (entry_memory_ > kMostMemory) return;
-  const auto [before, after, abridged_lists] = comparer_.Abridge(was, is);
+  const auto& [before, after, abridged_lists] = records;
   if (AsText(before) == AsText(after)) return;
   ObjectChange change{id, kind};
   // A record that does not fit its own layout is a fault of its class's, which verify reports. It

@@ -40,7 +40,7 @@ class LedgerScribe {
 
   void Describe(const LedgerPage& page, std::size_t index, std::span<const Outcome> outcomes,
                 const SnapshotInfo& info);
-  void AddChange(ObjectId id, ObjectChange::Kind kind, const Sketch& before, const Sketch& after);
+  void AddChange(ObjectId id, ObjectChange::Kind kind, const SketchComparer::Abridged& records);
   void MarkAmounts(std::span<const Books::Shift> shifts);
   void AddPlace(const SplitRecord& record);
   const KnownCells& KnownIn(std::uint32_t layout);

@@ -47,14 +47,6 @@ class StandInMaker {
   std::optional<OwnRecords> records_;
 };
 
-std::vector<std::vector<Loan>> TakeLoansIfSaved(SnapshotJob& job) {
-  std::vector<std::vector<Loan>> loans;
-  for (const std::unique_ptr<LedgerPage>& page : job.ledger.pages) {
-    if (job.IsWritten() && !page->loans.empty()) loans.push_back(std::exchange(page->loans, {}));
-  }
-  return loans;
-}
-
 }  // namespace
 
 SnapshotThread::SnapshotThread(EntityTable& table, const LedgerTerms* terms,
@@ -129,7 +121,6 @@ void SnapshotThread::Run(const std::stop_token& stop) {
       if (!is_prompt) std::this_thread::yield();  // It may have woken on the game's core.
     }
     Save(*job_);
-    const auto spent_loans = TakeLoansIfSaved(*job_);  // Freed here, once the game has been told.
     stage_ = Stage::kFinished;
     finished_.Ring();
     if (wake_host_) wake_host_();

@@ -239,6 +239,7 @@ void Transactions::MakeFinal(const TransactionInfo& info) {
   }
   claims_.reverts.clear();
   log_.Commit(is_for_ledger_ ? kAwaited : 0);
+  ledger_.StopAwaitingCompared();
   WatchLiveEditors();
 }
 

@@ -1,7 +1,6 @@
 #include "record/sketch.h"
 
 #include "base/at_scope_exit.h"
-#include "record/list_tree.h"
 #include "record/patch.h"
 
 namespace shardkeep::detail {
@@ -73,11 +72,14 @@ class SketchWriter {
 // Goes through two versions of a list, and keeps what SketchComparer::Abridged has of them.
 class Abridger {
  public:
-  explicit Abridger(SketchComparer::Positions& positions)
+  // `runs` is only memory to work in.
+  Abridger(SketchComparer::Positions& positions, std::array<std::vector<LeafRun>, 2>& runs)
       : field_(*positions.field),
-        before_{positions.before},
-        after_{positions.after},
-        stretches_(positions.stretches) {}
+        before_{positions.before, runs[0]},
+        after_{positions.after, runs[1]},
+        stretches_(positions.stretches) {
+    for (std::vector<LeafRun>& side : runs) side.clear();
+  }
 
   // For `count` elements that both have, from that place in that node on.
   void Same(const ListNode& node, std::size_t first, std::uint32_t count) {
@@ -127,7 +129,7 @@ class Abridger {
     }
 
     std::vector<std::uint32_t>& positions;
-    std::vector<LeafRun> runs{};
+    std::vector<LeafRun>& runs;
     std::uint32_t passed = 0;
   };
 
@@ -252,12 +254,20 @@ ByteSpan SketchComparer::Patch(const Sketch& before, const Sketch& after) {
   return patch_.Bytes();
 }
 
+SketchComparer::Positions& SketchComparer::NextList(const ListField* field) {
+  if (lists_in_use_ == lists_.size()) lists_.emplace_back();
+  Positions& list = lists_[lists_in_use_++];
+  list.field = field;
+  for (auto* const numbers : {&list.before, &list.after, &list.stretches}) numbers->clear();
+  return list;
+}
+
 SketchComparer::Abridged SketchComparer::Abridge(const Sketch& before, const Sketch& after) {
-  lists_.clear();
+  lists_in_use_ = 0;
   if (before.loans.empty() && after.loans.empty()) return {before.bytes, after.bytes, {}};
 
   WriteBoth(before, after, [&](const ListField& field, const ListNode& was, const ListNode& is) {
-    Abridger abridger(lists_.emplace_back(Positions{&field}));
+    Abridger abridger(NextList(&field), runs_);
     CompareLists(
         &was, &is,
         [&](const ListNode& shared, std::uint32_t count) { abridger.Same(shared, 0, count); },
@@ -266,7 +276,35 @@ SketchComparer::Abridged SketchComparer::Abridge(const Sketch& before, const Ske
         });
     abridger.Write(before_, after_);
   });
-  return {Out(before_).Bytes(), Out(after_).Bytes(), lists_};
+  return {Out(before_).Bytes(), Out(after_).Bytes(), std::span(lists_).first(lists_in_use_)};
+}
+
+void SketchComparer::Abridged::Pack(Encoder& out) const {
+  out.Text(AsText(before));
+  out.Text(AsText(after));
+  out.Varint(lists.size());
+  for (const Positions& list : lists) {
+    out.Fixed(list.field);
+    for (const auto* const numbers : {&list.before, &list.after, &list.stretches}) {
+      out.Varint(numbers->size());
+      for (const std::uint32_t number : *numbers) out.Varint(number);
+    }
+  }
+}
+
+SketchComparer::Abridged SketchComparer::Unpack(ByteSpan packed) {
+  Decoder in(packed);
+  const ByteSpan before = AsBytes(in.Text());
+  const ByteSpan after = AsBytes(in.Text());
+  lists_in_use_ = 0;
+  for (std::size_t lists = in.Count(); lists > 0; --lists) {
+    Positions& list = NextList(in.Fixed<const ListField*>());
+    for (auto* const numbers : {&list.before, &list.after, &list.stretches}) {
+      numbers->resize(in.Count());
+      for (std::uint32_t& number : *numbers) number = static_cast<std::uint32_t>(in.Varint());
+    }
+  }
+  return {before, after, std::span(lists_).first(lists_in_use_)};
 }
 
 }  // namespace shardkeep::detail

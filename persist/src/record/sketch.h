@@ -6,6 +6,7 @@
 
 #include <shardkeep/persist/detail/shared_list.h>
 
+#include "record/list_tree.h"
 #include "record/write_object.h"
 
 namespace shardkeep::detail {
@@ -59,6 +60,9 @@ class Sketcher {
     return {Out(writer_).Bytes(), loans_};
   }
 
+  // Ends the latest sketch, so that its lists can be changed in place.
+  void Forget() { loans_.clear(); }
+
   LayoutTable& ItsLayouts() { return *Access::State<GenericWriter>(writer_).layouts; }
 
  private:
@@ -71,7 +75,7 @@ class SketchComparer {
  public:
   // Where the elements that are left of an abridged list stood, before and after.
   struct Positions {
-    const ListField* field;
+    const ListField* field = nullptr;
     std::vector<std::uint32_t> before{};
     std::vector<std::uint32_t> after{};
     std::vector<std::uint32_t> stretches{};  // Which of `before`, by index, stand for a stretch.
@@ -80,6 +84,9 @@ class SketchComparer {
   // Two records, whose long lists have only the elements that differ, and the first of each stretch
   // between those. Without that, a move across a stretch might look like none.
   struct Abridged {
+    // For Unpack, in this process.
+    void Pack(Encoder& out) const;
+
     ByteSpan before;
     ByteSpan after;
     std::span<const Positions> lists;
@@ -88,8 +95,11 @@ class SketchComparer {
   // The results are good until the next call.
   ByteSpan Patch(const Sketch& before, const Sketch& after);
   Abridged Abridge(const Sketch& before, const Sketch& after);
+  Abridged Unpack(ByteSpan packed);
 
  private:
+  Positions& NextList(const ListField* field);
+
   template <class ComparePair>
   void WriteBoth(const Sketch& before, const Sketch& after, const ComparePair& compare_pair);
 
@@ -97,6 +107,8 @@ class SketchComparer {
   OwningWriter after_;
   OwningEncoder patch_;
   std::vector<Positions> lists_;
+  std::size_t lists_in_use_ = 0;
+  std::array<std::vector<LeafRun>, 2> runs_;
 };
 
 }  // namespace shardkeep::detail
