@@ -439,11 +439,6 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
 }
 
 void StoreWriter::Abandon() {
-  // A journal whose first frame fails is taken off the list, and may still have that frame. With
-  // one more number used, no start takes it for a journal that is newer than the manifest.
-  if (journal_ && frame_ && journal_->entry.last < journal_->entry.first &&
-      journal_->file->Size() > frame_begin_)
-    TakeNumber();
   frame_.reset();
   base_.reset();
   // This gives a full disk its space back. Nothing depends on it: the manifest will say where the
@@ -473,7 +468,14 @@ void StoreWriter::RemovePoints(const std::vector<PointChange>& points) {
 
 void StoreWriter::Close() {
   LeaveJournal();
-  if (recovered_) catalog_.Publish(SealJournal);
+  if (!recovered_) return;
+  // A journal whose first frame has failed is taken off the list, and may still have part of that
+  // frame. With a later number used, as any next snapshot would use one, no start takes it for a
+  // journal that is newer than the manifest.
+  Manifest manifest = catalog_.Copy();
+  const FileEntry* const journal = manifest.OpenJournal();
+  if (journal != nullptr && journal->last < journal->first) TakeNumber();
+  catalog_.Publish(SealJournal);
 }
 
 void StoreWriter::RehearseStart() {
