@@ -52,7 +52,18 @@ bool Catalog::IsOwnManifest(const std::optional<std::string>& bytes) const {
   return bytes && maybe_on_disk_.contains(Checksum(AsBytes(*bytes)));
 }
 
+// A first look, without the turn, so that a snapshot does not wait for maintenance's syncs. A
+// Publish that is under way can make it wrongly false, but never wrongly true.
+bool Catalog::SeesOwnManifest() const {
+  try {
+    return IsOwnManifest(ReadManifest());
+  } catch (const DamageError&) {
+    return false;
+  }
+}
+
 void Catalog::RefuseOtherManifest() {
+  if (SeesOwnManifest()) return;
   const std::lock_guard turn(turn_to_publish_);
   IsManifestInPlace();
 }
@@ -241,14 +252,7 @@ void Catalog::TellOfStranger(const std::string& name) {
 }
 
 void Catalog::CheckTip() {
-  // The first look is without the turn, so that a snapshot does not wait for maintenance's syncs.
-  bool is_in_place = false;
-  try {
-    is_in_place = IsOwnManifest(ReadManifest());
-  } catch (const DamageError&) {
-    is_in_place = false;
-  }
-  if (!is_in_place) {
+  if (!SeesOwnManifest()) {
     const std::lock_guard turn(turn_to_publish_);
     if (!IsManifestInPlace()) PublishInTurn([](Manifest&) {});
   }

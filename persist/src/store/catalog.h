@@ -87,6 +87,7 @@ class Catalog {
   [[nodiscard]] bool IsListedOrArriving(FileKey key) const;
   void TellOfStranger(const std::string& name);
   bool IsManifestInPlace();
+  [[nodiscard]] bool SeesOwnManifest() const;
   [[nodiscard]] bool IsOwnManifest(const std::optional<std::string>& bytes) const;
   [[nodiscard]] std::optional<std::string> ReadManifest() const;
   [[nodiscard]] bool IsNeeded(const std::string& name) const;
