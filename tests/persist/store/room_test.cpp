@@ -80,6 +80,7 @@ TEST_CASE_FIXTURE(StoreWithRoom, "an older copy of the same size in a journal's 
 }
 
 TEST_CASE_FIXTURE(StoreWithRoom, "a disk with no space for room still takes commits") {
+  store->retention.journal_multiple = 100;  // So that the journal outlasts its room.
   disk.SetCapacity(disk.BytesUsed() + 3000);
   const std::size_t size = disk.Files().at(kJournal).size();
   while (disk.Files().at(kJournal).back() != detail::kGapFiller) Commit();
