@@ -35,16 +35,6 @@ std::optional<SectorCopy> ParseSectorCopy(std::string_view sector, std::size_t i
   return SectorCopy{StartOfSector(end), std::string(AsText(bytes))};
 }
 
-// A sector that a power cut has spoiled may be one that cannot be read at all.
-std::string BytesIfReadable(const File& file, std::uint64_t offset, std::size_t most) {
-  try {
-    return BytesAt(file, offset, most);
-  } catch (const IoError& error) {
-    if (error.ErrorNumber() != EIO) throw;
-    return "";
-  }
-}
-
 class MendedFile final : public File {
  public:
   MendedFile(std::unique_ptr<File> file, std::uint64_t size, std::vector<SectorCopy> copies)
@@ -53,7 +43,7 @@ class MendedFile final : public File {
   [[nodiscard]] std::uint64_t Size() const override { return size_; }
 
   std::size_t Read(std::uint64_t offset, std::span<std::byte> into) const override {
-    const std::size_t size = file_->Read(offset, into);
+    const std::size_t size = ReadUnmended(offset, into);
     for (const SectorCopy& copy : copies_) {
       const std::uint64_t begin = std::max(offset, copy.begin);
       const std::uint64_t end = std::min(offset + size, copy.begin + copy.bytes.size());
@@ -70,6 +60,31 @@ class MendedFile final : public File {
  private:
   static void Refuse() { throw Error("a mended file is only read"); }
 
+  // A sector that has a copy, and that the disk refuses, reads as room.
+  std::size_t ReadUnmended(std::uint64_t offset, std::span<std::byte> into) const {
+    try {
+      return file_->Read(offset, into);
+    } catch (const IoError& error) {
+      if (error.ErrorNumber() != EIO) throw;
+      const auto copy = std::ranges::find_if(copies_, [&](const SectorCopy& each) {
+        return !each.bytes.empty() && each.begin < offset + into.size() &&
+               offset < each.begin + kSectorBytes;
+      });
+      if (copy == copies_.end()) throw;
+      const std::size_t begin = std::max(offset, copy->begin) - offset;
+      const std::size_t end =
+          std::min<std::size_t>(copy->begin + kSectorBytes - offset, into.size());
+      if (end - begin == into.size()) {
+        std::ranges::fill(into, static_cast<std::byte>(kJournalFiller));
+        return into.size();
+      }
+      // The fault may be in another sector, so each part is tried by itself.
+      const std::size_t split = begin > 0 ? begin : end;
+      const std::size_t size = ReadUnmended(offset, into.first(split));
+      return size < split ? size : size + ReadUnmended(offset + split, into.subspan(split));
+    }
+  }
+
   std::unique_ptr<File> file_;
   std::uint64_t size_;
   std::vector<SectorCopy> copies_;
@@ -81,6 +96,16 @@ std::string BytesAt(const File& file, std::uint64_t offset, std::size_t most) {
   std::string bytes(most, '\0');
   bytes.resize(file.Read(offset, std::as_writable_bytes(std::span(bytes))));
   return bytes;
+}
+
+std::optional<std::string> BytesIfReadable(const File& file, std::uint64_t offset,
+                                           std::size_t most) {
+  try {
+    return BytesAt(file, offset, most);
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != EIO) throw;
+    return std::nullopt;
+  }
 }
 
 std::string FormatSectorCopy(std::size_t index, FileKey key, std::uint64_t end,
@@ -106,7 +131,8 @@ std::unique_ptr<File> MendedByCopies(std::unique_ptr<File> file) {
   // The key keeps out what the disk had before, and what a record may hold.
   std::optional<FileKey> key;
   try {
-    key = ParseFileHeader(AsBytes(BytesIfReadable(*file, 0, kFileHeaderBytes)), "").key;
+    key =
+        ParseFileHeader(AsBytes(BytesIfReadable(*file, 0, kFileHeaderBytes).value_or("")), "").key;
   } catch (const IoError&) {
     throw;
   } catch (const Error&) {
@@ -114,7 +140,8 @@ std::unique_ptr<File> MendedByCopies(std::unique_ptr<File> file) {
   }
   std::vector<SectorCopy> copies;
   for (std::size_t index = 0; index < kSectorCopies; ++index) {
-    const std::string sector = BytesIfReadable(*file, size + index * kSectorBytes, kSectorBytes);
+    const std::string sector =
+        BytesIfReadable(*file, size + index * kSectorBytes, kSectorBytes).value_or("");
     if (std::optional<SectorCopy> copy = ParseSectorCopy(sector, index, key))
       copies.push_back(std::move(*copy));
   }

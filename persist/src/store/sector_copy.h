@@ -24,10 +24,14 @@ std::string FormatSectorCopy(std::size_t index, FileKey key, std::uint64_t end,
                              std::string_view bytes);
 
 // For reading. If `file` ends in copies, this gives it without them, and with what they hold in the
-// place of what they copied. Otherwise it gives `file` itself.
+// place of what they copied, even if that cannot be read. Otherwise it gives `file` itself.
 std::unique_ptr<File> MendedByCopies(std::unique_ptr<File> file);
 
 // As many as there are, up to `most`.
 std::string BytesAt(const File& file, std::uint64_t offset, std::size_t most);
+
+// The same, or nothing if the disk refuses them, as it may a sector that a power cut has spoiled.
+std::optional<std::string> BytesIfReadable(const File& file, std::uint64_t offset,
+                                           std::size_t most);
 
 }  // namespace shardkeep::detail

@@ -138,8 +138,11 @@ void RestoreSectors(File& file, std::uint64_t offset, std::string_view bytes) {
   file.DropCache();
   bool has_written = false;
   for (std::size_t at = 0; at < bytes.size(); at += kSectorBytes) {
-    const std::string_view sector = bytes.substr(at, kSectorBytes);
-    if (BytesAt(file, offset + at, sector.size()) == sector) continue;
+    std::string sector(bytes.substr(at, kSectorBytes));
+    const std::optional<std::string> found = BytesIfReadable(file, offset + at, kSectorBytes);
+    if (found && found->starts_with(sector)) continue;
+    // To write part of a sector, the system would have to read the rest.
+    if (!found) sector.resize(kSectorBytes, kJournalFiller);
     file.Write(offset + at, AsBytes(sector));
     has_written = true;
   }

@@ -103,6 +103,33 @@ TEST_CASE("a journal whose only sector is zeroed is mended by a start, and is wh
   CHECK(disk.Files().at(path).starts_with(frames));
 }
 
+TEST_CASE("a sector that the disk refuses is read from its copy, and a start writes all of it") {
+  SimulatedDisk disk;
+  const std::string path = "data/journal-000002.skj";
+  const RawWorld world = ThirteenCommits(disk);
+  const std::string sector = disk.Files().at(path).substr(0, detail::kSectorBytes);
+  disk.SetFile(path,
+               disk.Files().at(path).replace(0, detail::kSectorBytes, detail::kSectorBytes, '\0'));
+  SUBCASE("with the header") { disk.bad_sector = {path, 0}; }
+  SUBCASE("with a frame") { disk.bad_sector = {path, 1000}; }
+  CHECK(ReadRawWorld(disk, "data") == world);
+  disk.before_write = [&](const std::string& written) {
+    if (written == path) disk.bad_sector = {};
+  };
+  RawStore(disk, "data").Save(Second(20));
+  CHECK(disk.Files().at(path).starts_with(sector));
+  CHECK(ReadRawWorld(disk, "data") == world);
+}
+
+TEST_CASE("a sector that the disk refuses is damage if it has no copy") {
+  SimulatedDisk disk;
+  const std::string path = "data/journal-000002.skj";
+  ThirteenCommits(disk);
+  SpoilSectorCopies(disk, path);
+  disk.bad_sector = {path, 1000};
+  CHECK_ERROR(ReadRawWorld(disk, "data"), "near byte");
+}
+
 TEST_CASE("the copies of another journal are not taken for this one's") {
   SimulatedDisk disk;
   SimulatedDisk other_disk;
