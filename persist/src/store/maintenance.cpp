@@ -60,7 +60,11 @@ Maintenance::Outcome Maintenance::Run(Policy policy, const std::stop_token& stop
   };
   if (!failed) attempt([&] { CompactOne(policy, stop, outcome); });
   if (failed) attempt([&] { policy.shortfall = ShortfallAfter(*failed); });
-  policy.can_compact = !failed && outcome.error.empty() && setbacks_.no_base.empty();
+  // A full disk lasts until files go. Any other failure may pass, and until then it is better to be
+  // over the budget than to drop a whole tree of points.
+  policy.can_compact = !failed;
+  ForgetSetbacksOfPruned();
+  policy.no_base = setbacks_.no_base;
   attempt([&] { ArchiveLedger(policy, stop); });
   const std::uint64_t publishes = catalog_.PublishCount();
   attempt([&] { PruneFiles(policy, outcome); });
@@ -70,6 +74,12 @@ Maintenance::Outcome Maintenance::Run(Policy policy, const std::stop_token& stop
     attempt([&] { CompactOne(policy, stop, outcome); });
   attempt([&] { IfPossible([&] { catalog_.KeepReserve(); }); });
   return outcome;
+}
+
+void Maintenance::ForgetSetbacksOfPruned() {
+  const auto is_gone = [this](SnapshotNumber target) { return !catalog_.RouteTo(target); };
+  std::erase_if(setbacks_.no_base, is_gone);
+  std::erase_if(setbacks_.no_delta, is_gone);
 }
 
 void Maintenance::CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome) {

@@ -45,6 +45,7 @@ class Maintenance {
   Outcome MakeBase(SnapshotNumber target, unsigned workers, const std::stop_token& stop);
 
  private:
+  void ForgetSetbacksOfPruned();
   void CompactOne(const Policy& policy, const std::stop_token& stop, Outcome& outcome);
   void Compact(const Manifest& manifest, const Route& route, unsigned workers,
                const std::function<bool()>& should_stop, Outcome& outcome);

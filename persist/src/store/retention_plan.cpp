@@ -64,18 +64,33 @@ std::uint64_t SizeOf(const Manifest& manifest, const FileSet& files) {
 }
 
 // Dropping the oldest point of a tree frees nothing until the next has a base. The budget counts on
-// that, or it would drop the whole tree.
+// that, or it would drop the whole tree. These are the routes that such a base will replace.
+std::vector<Route> RoutesAwaitingBases(const Manifest& manifest, const Policy& policy,
+                                       SnapshotNumber history_start) {
+  if (!policy.can_compact) return {};
+  std::vector<Route> routes =
+      RoutesFromDroppedBases(manifest, NeededByHistory(manifest, history_start));
+  std::erase_if(routes, [&](const Route& route) {
+    return route.Chain().empty() || policy.no_base.contains(route.target);
+  });
+  return routes;
+}
+
 bool FitsBudget(const Manifest& manifest, const Policy& policy, SnapshotNumber history_start) {
   if (policy.retention.disk_budget == 0) return true;
   std::uint64_t size = SizeOf(manifest, Needed(manifest, history_start));
-  if (size > policy.retention.disk_budget && policy.can_compact) {
-    for (const Route& route :
-         RoutesFromDroppedBases(manifest, NeededByHistory(manifest, history_start))) {
-      for (const FileEntry& file : route.journals)
-        size -= file.kind == FileKind::kDelta ? file.size : 0;
-    }
+  if (size <= policy.retention.disk_budget) return true;
+  for (const Route& route : RoutesAwaitingBases(manifest, policy, history_start)) {
+    for (const FileEntry& file : route.journals)
+      size -= file.kind == FileKind::kDelta ? file.size : 0;
   }
   return size <= policy.retention.disk_budget;
+}
+
+bool IsAmong(const RestorePoint& point, const std::vector<RestorePoint>& points) {
+  return std::ranges::any_of(points, [&](const RestorePoint& other) {
+    return other.kind == point.kind && other.number == point.number && other.name == point.name;
+  });
 }
 
 // Gives up the oldest restore point that `may_go`, or else the oldest file of history. Returns
@@ -132,6 +147,36 @@ std::vector<RestorePoint> MakeRoom(Manifest& manifest, Shortfall shortfall,
            std::ranges::find(dropped, point.number, &RestorePoint::number) != dropped.end();
   });
   history_start = start;
+  return dropped;
+}
+
+// Returns the points that it has given up, of those in `established`. One that there was no room to
+// make is no loss.
+std::vector<RestorePoint> MeetBudget(Manifest& manifest, const Policy& policy,
+                                     const std::vector<RestorePoint>& established,
+                                     SnapshotNumber& history_start) {
+  std::vector<RestorePoint> points = manifest.points;
+  std::vector<RestorePoint> dropped;
+  while (!FitsBudget(manifest, policy, history_start)) {
+    if (!GiveUpOldest(manifest, CountsInBudget, history_start, dropped)) break;
+  }
+  if (dropped.empty()) return {};
+
+  // A point whose files all stay would go in vain, unless that is what makes a base due.
+  const FileSet needed = Needed(manifest, history_start);
+  FileSet replaced;
+  for (const Route& route : RoutesAwaitingBases(manifest, policy, history_start))
+    replaced.Add(route.base);
+  const auto stays = [&](const FileEntry& file) {
+    return needed.Contains(file) && !replaced.Contains(file);
+  };
+  std::erase_if(dropped, [&](const RestorePoint& point) {
+    return IsAmong(point, established) &&
+           std::ranges::all_of(FilesNeededBy(manifest, point.number), stays);
+  });
+  std::erase_if(points, [&](const RestorePoint& point) { return IsAmong(point, dropped); });
+  manifest.points = std::move(points);
+  std::erase_if(dropped, [&](const RestorePoint& point) { return !IsAmong(point, established); });
   return dropped;
 }
 
@@ -288,16 +333,8 @@ Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived)
   SnapshotNumber history_start = policy.history_start;
   if (policy.shortfall.to_compact != 0)
     dropped.for_room = MakeRoom(manifest, policy.shortfall, history_start);
-  while (!FitsBudget(manifest, policy, history_start)) {
-    if (!GiveUpOldest(manifest, CountsInBudget, history_start, dropped.over_budget)) break;
-  }
+  dropped.over_budget = MeetBudget(manifest, policy, points_before, history_start);
   const FileSet needed = Needed(manifest, history_start);
-  // A point that there was no room to make is no loss.
-  std::erase_if(dropped.over_budget, [&](const RestorePoint& point) {
-    return std::ranges::none_of(points_before, [&](const RestorePoint& before) {
-      return before.kind == point.kind && before.number == point.number;
-    });
-  });
   dropped.young_ledger = PruneLedger(manifest);
   std::erase_if(manifest.files, [&](const FileEntry& file) {
     if (needed.Contains(file) || file.kind == FileKind::kLedger) return false;

@@ -23,7 +23,11 @@ struct Policy {
   SnapshotNumber history_start{};  // From HistoryWindow.
   unsigned workers = 1;            // For a compaction.
   Shortfall shortfall{};
-  bool can_compact = false;  // Whether a base that is due can be counted on to be made.
+
+  // Whether a base that is due can be counted on to be made, sooner or later, and the snapshots for
+  // which it cannot even so.
+  bool can_compact = false;
+  std::set<SnapshotNumber> no_base{};
 };
 
 // What went other than by the usual turnover, in which each new point replaces the oldest.

@@ -419,5 +419,48 @@ TEST_CASE("on a full disk no point gives way while later ones stand on it") {
   CHECK(manifest.points.size() > 3);
 }
 
+TEST_CASE("a compaction that fails does not make the budget drop a tree of points") {
+  AgingStore aging(1000, 1);
+  aging.store->retention = {1ms, 0, 100, 0};
+  aging.LiveDays(20, 20, true);
+  aging.store->retention.disk_budget = detail::TotalSize(aging.Contents().files) - 1;
+  std::string cause;
+  SUBCASE("for a while") {
+    aging.disk.before_write = [](const std::string& path) {
+      if (path.ends_with(".skb")) throw IoError(path + ": no answer", ETIMEDOUT);
+    };
+    cause = "no answer";
+  }
+  SUBCASE("for good, at one point") {
+    RawStore other(aging.disk, "other");
+    other.Save(Second(0));
+    aging.disk.SetFile("data/base-000002.skb", aging.disk.Files().at("other/base-000001.skb"));
+    cause = "in the way";
+  }
+  std::string errors;
+  for (int run = 0; run < 4; ++run) errors += aging.store->Maintain().error;
+  CHECK_CONTAINS(errors, cause);
+  CHECK(aging.Contents().points.size() >= 17);
+  aging.disk.before_write = nullptr;
+  CHECK(aging.store->Maintain().error == "");
+  CHECK(detail::TotalSize(aging.Contents().files) <= aging.store->retention.disk_budget);
+  CHECK(aging.Contents().points.size() >= 17);
+  aging.CheckEveryPoint();
+}
+
+TEST_CASE("a budget drops no point whose files all stay") {
+  AgingStore aging(300, 1);
+  aging.store->retention = {1ms, 0, 0, 1};
+  aging.LiveDays(1, 3, true);
+  aging.SaveAfter(1s, true, {{"kept"}});
+  aging.SaveAfter(1s, true);
+  REQUIRE(aging.store->Maintain().error == "");
+  REQUIRE(aging.CountFiles(FileKind::kDelta) == 1);
+  detail::Manifest manifest = aging.Contents();
+  aging.store->retention.disk_budget = 1;
+  CHECK(Prune(manifest, {aging.store->retention, manifest.tip}).over_budget.empty());
+  CHECK(manifest.points.size() == 2);
+}
+
 }  // namespace
 }  // namespace shardkeep::test
