@@ -158,9 +158,26 @@ class CompactionPlanner {
     }
     const bool begins_half_year =
         HalfYearOf(snapshot.route.base.last_time) != HalfYearOf(snapshot.point.time);
-    const bool is_due = (begins_half_year && HasRoomToSpare()) ||
+    const bool is_due = ((begins_half_year || StandsOnRemovedSave(snapshot)) && HasRoomToSpare()) ||
                         HoldsBackMoreThanABase(snapshot) || HasOutlivedItsBase(snapshot);
     return is_due ? BaseOf(snapshot.point.number) : std::nullopt;
+  }
+
+  // What a removed save held is to leave the disk. A delta cannot be replaced under its own name,
+  // so the point gets a base first, and from that a delta if it has another parent. A series that
+  // only turns over loses its oldest point, and that is left to HasOutlivedItsBase.
+  [[nodiscard]] bool StandsOnRemovedSave(const KeptSnapshot& snapshot) const {
+    const FileEntry& last = snapshot.route.Last();
+    const std::vector<RestorePoint>& points = manifest_.points;
+    if (last.kind != FileKind::kDelta ||
+        std::ranges::find(points, last.predecessor, &RestorePoint::number) != points.end())
+      return false;
+    const RestorePoint& point = snapshot.point;
+    if (point.kind != RestorePoint::Kind::kSeries) return point.kind == RestorePoint::Kind::kSlot;
+    return std::ranges::any_of(points, [&](const RestorePoint& other) {
+      return other.kind == point.kind && other.name == point.name &&
+             other.number < last.predecessor;
+    });
   }
 
   [[nodiscard]] bool HoldsBackMoreThanABase(const KeptSnapshot& snapshot) const {
@@ -181,7 +198,7 @@ class CompactionPlanner {
         from_dropped_bases_.end())
       return false;
     return route.JournalBytes() >= route.base.size / 4 ||
-           snapshot.point.time - route.base.last_time >= kLongestKept ||
+           manifest_.TipTime() - route.base.last_time >= kLongestKept ||
            (!route.Chain().empty() && IsOverBudget(manifest_, retention_));
   }
 

@@ -7,9 +7,10 @@
 //   - A route has a bounded number of deltas, and of bytes in them.
 //   - No tree reaches from one half of a year into the next.
 //   - No one file is needed by every point, if the points span an hour.
+//   - No named save stands on one that has been removed.
 //   - The newest snapshot's route has no delta.
 //
-// The second and the third each take a base that nothing else calls for, so they hold only while
+// The middle three each take a base that nothing else calls for, so they hold only while
 // the disk and its budget have room to spare.
 #pragma once
 

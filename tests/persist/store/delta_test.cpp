@@ -462,5 +462,50 @@ TEST_CASE("a budget drops no point whose files all stay") {
   CHECK(manifest.points.size() == 2);
 }
 
+TEST_CASE("what only a removed save held leaves the disk, although later saves stood on it") {
+  for (const std::uint32_t keep : {0U, 5U}) {
+    for (int removed = 1; removed <= 2; ++removed) {
+      if (keep != 0 && removed == 1) continue;  // That is how a series turns over.
+      CAPTURE(keep);
+      CAPTURE(removed);
+      AgingStore aging(300, 1);
+      aging.store->retention = {1ms, 0, 0, 0};
+      const std::string secret = Noise(100, 77);
+      const auto is_on_disk = [&] {
+        return std::ranges::any_of(aging.disk.Files(), [&](const auto& file) {
+          return file.second.find(secret.substr(30, 40)) != std::string::npos;
+        });
+      };
+      for (int save = 1; save <= 4; ++save) {
+        aging.store->Set(1000, save == removed ? secret : "");
+        aging.SaveAfter(1s, true, {{keep == 0 ? detail::Concat("save", save) : "often", keep}});
+      }
+      aging.SaveAfter(1s, true);
+      REQUIRE(aging.store->Maintain().error == "");
+      REQUIRE(is_on_disk());
+      aging.SaveAfter(1s, true, {{detail::Concat(removed), 0, true}});
+      REQUIRE(aging.store->Maintain().error == "");
+      CHECK(!is_on_disk());
+      CHECK(aging.CountFiles(FileKind::kDelta) == 2);
+      aging.CheckEveryPoint();
+    }
+  }
+}
+
+TEST_CASE("the base of a dropped point goes once it is 27 days older than the newest snapshot") {
+  AgingStore aging(300, 1);
+  aging.store->retention = {1ms, 0, 0, 0};
+  aging.SaveAfter(1s, true, {{"often", 2}});
+  aging.SaveAfter(1s, true, {{"often", 2}});
+  aging.SaveAfter(1s, true);
+  REQUIRE(aging.store->Maintain().error == "");
+  aging.SaveAfter(1s, true, {{"often", 2}});
+  aging.LiveDays(26, 1, true);
+  CHECK(aging.disk.Files().contains("data/base-000001.skb"));
+  aging.LiveDays(1, 1, true);
+  CHECK(!aging.disk.Files().contains("data/base-000001.skb"));
+  aging.CheckEveryPoint();
+}
+
 }  // namespace
 }  // namespace shardkeep::test
