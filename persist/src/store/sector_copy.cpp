@@ -16,6 +16,8 @@ constexpr std::array<std::string_view, kSectorCopies> kCopyMagics = {"SKCOPY0\n"
 struct SectorCopy {
   std::uint64_t begin = 0;
   std::string bytes;  // None if it fails its checksum.
+
+  [[nodiscard]] std::uint64_t End() const { return begin + bytes.size(); }
 };
 
 // Nothing unless the sector starts as a copy of that file does. That much never changes, so a
@@ -46,7 +48,7 @@ class MendedFile final : public File {
     const std::size_t size = ReadUnmended(offset, into);
     for (const SectorCopy& copy : copies_) {
       const std::uint64_t begin = std::max(offset, copy.begin);
-      const std::uint64_t end = std::min(offset + size, copy.begin + copy.bytes.size());
+      const std::uint64_t end = std::min(offset + size, copy.End());
       if (begin < end)
         std::memcpy(&into[begin - offset], &copy.bytes[begin - copy.begin], end - begin);
     }
@@ -60,28 +62,22 @@ class MendedFile final : public File {
  private:
   static void Refuse() { throw Error("a mended file is only read"); }
 
-  // A sector that has a copy, and that the disk refuses, reads as room.
+  // The newest copy's sector reads as room if the disk refuses it. An older copy does not stand in
+  // like that: its sector has had more written to it since, which may have been confirmed.
   std::size_t ReadUnmended(std::uint64_t offset, std::span<std::byte> into) const {
     try {
       return file_->Read(offset, into);
     } catch (const IoError& error) {
-      if (error.ErrorNumber() != EIO) throw;
-      const auto copy = std::ranges::find_if(copies_, [&](const SectorCopy& each) {
-        return !each.bytes.empty() && each.begin < offset + into.size() &&
-               offset < each.begin + kSectorBytes;
-      });
-      if (copy == copies_.end()) throw;
-      const std::size_t begin = std::max(offset, copy->begin) - offset;
-      const std::size_t end =
-          std::min<std::size_t>(copy->begin + kSectorBytes - offset, into.size());
-      if (end - begin == into.size()) {
-        std::ranges::fill(into, static_cast<std::byte>(kJournalFiller));
-        return into.size();
-      }
-      // The fault may be in another sector, so each part is tried by itself.
-      const std::size_t split = begin > 0 ? begin : end;
-      const std::size_t size = ReadUnmended(offset, into.first(split));
-      return size < split ? size : size + ReadUnmended(offset + split, into.subspan(split));
+      const SectorCopy& copy = *std::ranges::max_element(copies_, {}, &SectorCopy::End);
+      const std::uint64_t begin = std::max(offset, copy.begin);
+      const std::uint64_t end = std::min(offset + into.size(), EndOfSector(copy.End()));
+      if (error.ErrorNumber() != EIO || begin >= end) throw;
+      const std::span<std::byte> before = into.first(begin - offset);
+      const std::span<std::byte> after = into.subspan(end - offset);
+      if (!before.empty() && file_->Read(offset, before) != before.size()) throw;
+      std::ranges::fill(into.subspan(before.size(), end - begin),
+                        static_cast<std::byte>(kJournalFiller));
+      return end - offset + (after.empty() ? 0 : file_->Read(end, after));
     }
   }
 

@@ -121,12 +121,14 @@ TEST_CASE("a sector that the disk refuses is read from its copy, and a start wri
   CHECK(ReadRawWorld(disk, "data") == world);
 }
 
-TEST_CASE("a sector that the disk refuses is damage if it has no copy") {
+TEST_CASE("a sector that the disk refuses is damage if a commit went on from its copy") {
   SimulatedDisk disk;
-  const std::string path = "data/journal-000002.skj";
-  ThirteenCommits(disk);
-  SpoilSectorCopies(disk, path);
-  disk.bad_sector = {path, 1000};
+  RawStore store(disk, "data");
+  for (std::uint32_t i = 1; i <= 3; ++i) {
+    store.Set(i, Noise(2500, i));
+    store.Save(Second(i));
+  }
+  disk.bad_sector = {"data/journal-000002.skj", 1000};
   CHECK_ERROR(ReadRawWorld(disk, "data"), "near byte");
 }
 

@@ -66,6 +66,7 @@ TEST_CASE("damage before a later snapshot is no torn tail, even in an open journ
 TEST_CASE("a bad sector is damage and never a torn tail, and salvage gets past it") {
   SimulatedDisk disk;
   const std::vector<RawWorld> worlds = FourSnapshots(disk, false);
+  SpoilSectorCopies(disk, "data/journal-000002.skj");
   disk.bad_sector = {"data/journal-000002.skj", EndOfFrames(disk) - 5};
   CHECK_THROWS_AS(RawStore(disk, "data"), DamageError);
   detail::Salvage(disk, "data", "rescued");
