@@ -34,6 +34,19 @@ std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, Le
   return size;
 }
 
+// A delta names its parent, and does not tell which snapshot came last before it. A base that named
+// that parent too would claim that the world had not run in between.
+SnapshotInfo InfoForBase(const SnapshotView& view) {
+  SnapshotInfo info = view.Info();
+  const bool is_of_delta =
+      !view.Journal().empty() && view.Journal().back().file->Header().kind == FileKind::kDelta;
+  if (is_of_delta && info.predecessor + 1 < info.number) {
+    info.predecessor = SnapshotNumber{ToNumber(info.number) - 1};
+    info.predecessor_token = {};
+  }
+  return info;
+}
+
 // Returns how many there were of each kind.
 std::array<std::uint64_t, kEntityKinds> PackAll(RecordCursor cursor, RecordPacker& packer) {
   std::array<std::uint64_t, kEntityKinds> counts{};
@@ -99,7 +112,7 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
                unsigned workers, const std::function<bool()>& should_stop) {
   LayoutTable layouts;
   layouts.Adopt(view.Schema());
-  SnapshotInfo info = view.Info();
+  SnapshotInfo info = InfoForBase(view);
   FrameWriter frame(*base.file, base.header, 0, info.number, layouts, 0);
   std::array<std::uint64_t, kEntityKinds> found{};
   const unsigned readers = std::min(workers, 4U);  // Of the journal. Each takes its own memory.

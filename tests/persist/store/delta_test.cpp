@@ -360,6 +360,12 @@ TEST_CASE("a delta does not hide that the world ran on between two points") {
   aging.SaveAfter(1s, true);
   REQUIRE(aging.store->Maintain().error == "");
   REQUIRE(aging.CountFiles(FileKind::kDelta) == 1);
+  SUBCASE("while it is there") {}
+  SUBCASE("nor does a base that is made from it") {
+    REQUIRE(detail::Maintenance(*aging.store->catalog).MakeBase(SnapshotNumber{3}, 1, {}).error ==
+            "");
+    REQUIRE(aging.CountFiles(FileKind::kDelta) == 0);
+  }
   detail::StoreReader reader(aging.disk, "data");
   CHECK(reader.ListSnapshots().size() == 3);
   CHECK_ERROR(reader.RefuseWideGap(reader.Select(detail::FormatTime(Second(1800)))),
