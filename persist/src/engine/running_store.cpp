@@ -76,6 +76,7 @@ void RunningStore::Kick(const Attempt& attempt) {
 
 MaintenanceThread::ComingBase RunningStore::RequestBase(unsigned cores,
                                                         std::function<void()> on_done) {
+  writer_.LeaveJournal();
   if (!maintenance_) maintenance_.emplace(catalog_, upkeep_);
   return maintenance_->RequestBase(writer_.Last(), SpareOf(cores), std::move(on_done));
 }

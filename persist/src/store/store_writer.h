@@ -77,6 +77,10 @@ class StoreWriter {
 
   void Abandon();
 
+  // Between snapshots. The next one starts a new journal, and so needs none of this one's bytes
+  // once the last snapshot has a base.
+  void LeaveJournal();
+
   // Carries out the removals among `points` with no snapshot, to make room on a full disk. Throws
   // if the newest snapshot is not whole, since one of them may then be all that the disk has.
   void RemovePoints(const std::vector<PointChange>& points);
@@ -94,7 +98,6 @@ class StoreWriter {
   void StartJournal(SnapshotNumber first);
   bool MakeRoomIfWanted();
   void TrimJournal();
-  void LeaveJournal();
   void CheckTip(bool is_quicksave);
   void NoteHistory(std::chrono::milliseconds history);
   [[nodiscard]] bool JournalIsFull(const Retention& retention, Pace pace) const;

@@ -1,5 +1,6 @@
 #include "base/envelope.h"
 #include "base/time_text.h"
+#include "engine/running_store.h"
 #include "persist/store/raw_store.h"
 #include "store/base_writer.h"
 #include "store/retention_plan.h"
@@ -295,6 +296,27 @@ TEST_CASE("a file over 4 GiB is written and read at its true offsets") {
   stored.ReadRecords(stored.BlockAt(offset).value_or(detail::BlockPlace()), buffer, records);
   CHECK(detail::AsText(records.at(0).bytes) == "far away");
   CHECK(detail::Checksum({}) == 0x2d06800538d394c2U);
+}
+
+TEST_CASE("snapshots after a requested base need no journal from before it") {
+  SimulatedDisk disk;
+  detail::LayoutTable layouts;
+  detail::RunningStore store(detail::LockDirectory(disk, "data"), layouts,
+                             detail::StoreStart::NewWorld(), Second(0));
+  const auto save = [&] {
+    store.Writer().Begin(store.Writer().NeedsFull(), Retention());
+    detail::SnapshotInfo info;
+    info.time = Second(0);
+    info.generation = 1;
+    store.Writer().Complete(info, {});
+  };
+  save();
+  save();
+  REQUIRE(store.RequestBase(1, [] {}).get().error == "");
+  save();
+  disk.Remove("data/journal-000002.skj");
+  detail::StoreReader reader(disk, "data");
+  CHECK(ToNumber(reader.Open(reader.Select("")).Info().number) == 3);
 }
 
 }  // namespace
