@@ -428,7 +428,13 @@ TEST_CASE("on a full disk no point gives way while later ones stand on it") {
 TEST_CASE("a compaction that fails does not make the budget drop a tree of points") {
   AgingStore aging(1000, 1);
   aging.store->retention = {1ms, 0, 100, 0};
+  aging.SaveAfter(0s);
+  // It has no room for a second root, so all the points are in one tree.
+  aging.store->retention.disk_budget = aging.Contents().files.front().size * 29 / 10;
   aging.LiveDays(20, 20, true);
+  REQUIRE(aging.CountFiles(FileKind::kBase) == 2);
+  const std::string next_root =
+      FileEntry{.first = aging.Contents().points.at(1).number, .last_time = {}}.Name();
   aging.store->retention.disk_budget = detail::TotalSize(aging.Contents().files) - 1;
   std::string cause;
   SUBCASE("for a while") {
@@ -440,7 +446,7 @@ TEST_CASE("a compaction that fails does not make the budget drop a tree of point
   SUBCASE("for good, at one point") {
     RawStore other(aging.disk, "other");
     other.Save(Second(0));
-    aging.disk.SetFile("data/base-000002.skb", aging.disk.Files().at("other/base-000001.skb"));
+    aging.disk.SetFile("data/" + next_root, aging.disk.Files().at("other/base-000001.skb"));
     cause = "in the way";
   }
   std::string errors;

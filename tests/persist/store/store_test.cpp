@@ -201,6 +201,14 @@ TEST_CASE("compaction bounds the journal, and old restore points thin out") {
   const std::uint64_t before = disk.BytesUsed();
   store.Maintain();
   CHECK(disk.BytesUsed() < before);
+  // Any other point that is left takes no room, and goes with the files of the newest snapshot.
+  const detail::Manifest left = store.catalog->Copy();
+  detail::FileSet needed;
+  needed.AddNeededBy(left, left.tip);
+  needed.AddNeededBy(left, SnapshotNumber{8});
+  for (const detail::FileEntry& file : left.files) CHECK(needed.Contains(file));
+  store.Save(left.TipTime(), 0, true);
+  store.Maintain();
   CHECK(store.catalog->Copy().points.size() == 1);
   CHECK(ReadRawWorld(disk, "data", "slot") == worlds.at(SnapshotNumber{8}));
   CHECK(ReadRawWorld(disk, "data") == store.world);
