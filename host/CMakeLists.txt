@@ -6,6 +6,7 @@ shardkeep_add_library(host
   src/admin/admin_call.cpp
   src/admin/admin_listener.cpp
   src/admin/admin_protocol.cpp
+  src/admin/deploy_command.cpp
   src/admin/game_commands.cpp
   src/admin/host_commands.cpp
   src/admin/object_commands.cpp
@@ -20,6 +21,9 @@ shardkeep_add_library(host
   src/config/config_values.cpp
   src/config/cron.cpp
   src/config/game_table.cpp
+  src/deploy/dialogue.cpp
+  src/deploy/new_build.cpp
+  src/deploy/old_build.cpp
   src/host/action_runner.cpp
   src/host/confirmer.cpp
   src/host/exchange.cpp
@@ -27,6 +31,7 @@ shardkeep_add_library(host
   src/host/health.cpp
   src/host/host.cpp
   src/host/host_core.cpp
+  src/host/host_handover.cpp
   src/host/host_start.cpp
   src/host/last_start.cpp
   src/host/metrics_server.cpp
@@ -37,7 +42,10 @@ shardkeep_add_library(host
   src/host/status_page.cpp
   src/log.cpp
   src/net/address.cpp
+  src/net/channel.cpp
+  src/net/child_process.cpp
   src/net/event_loop.cpp
+  src/net/own_process.cpp
   src/net/service_manager.cpp)
 target_link_libraries(shardkeep_host
   PUBLIC shardkeep::world shardkeep_cluster

@@ -39,6 +39,7 @@ shardkeep_add_library(persist
   src/engine/snapshot_thread.cpp
   src/engine/snapshotter.cpp
   src/engine/stand_ins.cpp
+  src/engine/succession.cpp
   src/engine/sweep.cpp
   src/engine/transactions.cpp
   src/engine/type_index.cpp
@@ -80,7 +81,7 @@ shardkeep_add_library(persist
 
 # What runs once for each start, type, file or snapshot. It is compiled beside the rest, on another core.
 set(second_unit
-  src/base/os/cpu_quota.cpp
+  src/base/os/control_groups.cpp
   src/engine/database_open.cpp
   src/engine/load_changes.cpp
   src/engine/maintenance_thread.cpp

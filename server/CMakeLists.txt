@@ -21,6 +21,7 @@ shardkeep_add_library(server
   src/players/running_command.cpp
   src/players/runuo_accounts.cpp
   src/players/server.cpp
+  src/players/server_handover.cpp
   src/players/shard.cpp
   src/players/world_setup.cpp)
 target_link_libraries(shardkeep_server

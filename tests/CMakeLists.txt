@@ -140,6 +140,19 @@ shardkeep_add_tests(server
   LIBRARIES program_support shardkeep::server)
 add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)
 
+foreach(build 1 2 3)
+  add_executable(market_${build} server/deploy/faults.cpp server/deploy/game.cpp server/deploy/${build}/trader.h)
+  shardkeep_configure(market_${build})
+  leave_unoptimized(market_${build})
+  target_include_directories(market_${build} PRIVATE server/deploy server/deploy/${build})
+  target_link_libraries(market_${build} PRIVATE shardkeep::server)
+  target_link_options(market_${build} PRIVATE LINKER:--wrap=sendmsg,--wrap=flock,--wrap=renameat,--wrap=fdatasync)
+  shardkeep_generate(market_${build} NO_LOCK)
+endforeach()
+shardkeep_add_tests(deploy server/deploy/deploy_test.cpp server/deploy/faults_test.cpp
+  LIBRARIES program_support PkgConfig::shardkeep_httplib)
+add_dependencies(deploy_tests market_1 market_2 market_3 shardkeep_program shardkeep_savedump)
+
 shardkeep_add_tests(explorer savedump/explorer/api_test.cpp savedump/explorer/browser.cpp savedump/explorer/page_test.cpp
   savedump/explorer/running_explorer.cpp savedump/story.h
   LIBRARIES program_support shardkeep::world PkgConfig::shardkeep_httplib)
@@ -171,11 +184,11 @@ if(SHARDKEEP_BUILD_REPLICA)
     shardkeep_generate(caravan_${build} NO_LOCK)
   endforeach()
   shardkeep_add_tests(replica
-    cluster/replica/arena_test.cpp cluster/replica/bucket_test.cpp cluster/replica/confirm_test.cpp cluster/replica/drill_test.cpp
+    cluster/replica/arena_test.cpp cluster/replica/bucket_test.cpp cluster/replica/confirm_test.cpp cluster/replica/deploy_test.cpp cluster/replica/drill_test.cpp
     cluster/replica/history_test.cpp cluster/replica/mixed_operations_test.cpp cluster/replica/mock_store.cpp cluster/replica/running_test.cpp cluster/replica/s3_server.cpp cluster/replica/stores_test.cpp
     cluster/replica/takeover_test.cpp cluster/replica/travel_test.cpp
     LIBRARIES program_support shardkeep::host CURL::libcurl PkgConfig::shardkeep_httplib)
-  add_dependencies(replica_tests bank caravan_1 caravan_2 shardkeep_program shardkeep_savedump game_2 game_3)
+  add_dependencies(replica_tests bank market_1 market_2 caravan_1 caravan_2 shardkeep_program shardkeep_savedump game_2 game_3)
 endif()
 
 # In a small world, its transfers soon empty a pile.

@@ -12,6 +12,6 @@ endif()
 
 find_package(Boost 1.81 REQUIRED CONFIG)
 
-add_executable(arena arena.cpp arena.h main.cpp)
+add_executable(arena arena.cpp arena.h connection.h main.cpp)
 target_link_libraries(arena PRIVATE shardkeep::host Boost::headers)
 shardkeep_generate(arena STRICT)

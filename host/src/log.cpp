@@ -54,6 +54,13 @@ struct Log::Parts {
 Log::Log() : parts_(std::make_unique<Parts>()) {}
 Log::~Log() = default;
 
+void Log::Flush() const {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  parts_->logger->flush();  // Once that has left the queue, all before it has been written.
+  while (parts_->writer->queue_size() > 0 && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
 void Log::Info(std::string_view text) const { parts_->Write(spdlog::level::info, text); }
 void Log::Warning(std::string_view text) const { parts_->Write(spdlog::level::warn, text); }
 void Log::Failure(std::string_view text) const { parts_->Write(spdlog::level::err, text); }

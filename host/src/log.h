@@ -18,6 +18,9 @@ class Log {
   void Warning(std::string_view text) const;
   void Failure(std::string_view text) const;
 
+  // Waits as the destructor does, for a process that ends without running that.
+  void Flush() const;
+
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;

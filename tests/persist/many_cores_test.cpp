@@ -1,7 +1,7 @@
 // Saving on several threads, and under more change than compaction can follow.
 #include <set>
 
-#include "base/os/cpu_quota.h"
+#include "base/os/control_groups.h"
 #include "persist/cells.h"
 #include "persist/store/raw_store.h"
 
@@ -174,6 +174,26 @@ TEST_CASE("a container's quota of cores is the least of its own group's and thos
   WriteFile(dir / "fs/cpu/cpu.cfs_quota_us", "400000\n");
   CHECK(cores(version_1) == 4);
   CHECK(!detail::CoresOfQuota(dir / "absent", dir / "fs"));
+}
+
+TEST_CASE("the memory that is left is the least that any control group allows, with cached files") {
+  const TempDir dir;
+  const auto left = [&](std::string_view membership) {
+    WriteFile(dir / "cgroup", membership);
+    return detail::MemoryLeftOfQuota(dir / "cgroup", dir / "fs");
+  };
+  WriteFile(dir / "fs/pod/memory.max", "1000\n");
+  WriteFile(dir / "fs/pod/memory.current", "900\n");
+  WriteFile(dir / "fs/pod/memory.stat", "anon 600\ninactive_file 200\nactive_file 100\n");
+  WriteFile(dir / "fs/pod/game/memory.max", "max\n");
+  WriteFile(dir / "fs/pod/game/memory.current", "700\n");
+  CHECK(left("0::/pod/game\n") == 400);
+  CHECK(!left("0::/\n"));
+
+  WriteFile(dir / "fs/memory/memory.limit_in_bytes", "500\n");
+  WriteFile(dir / "fs/memory/memory.usage_in_bytes", "450\n");
+  WriteFile(dir / "fs/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 20\n");
+  CHECK(left("4:memory:/docker/unseen\n") == 70);
 }
 
 }  // namespace

@@ -140,7 +140,8 @@ TEST_CASE("verify finds a patch that spoils its record, though every checksum ho
   detail::StoreReader before(disk, "data");
   const detail::SnapshotView view = before.Open(before.Select(""));
   const std::shared_ptr<detail::LockedDirectory> lock = detail::LockDirectory(disk, "data");
-  detail::StoreStart start = detail::StoreStart::After(disk, before, view, false);
+  detail::StoreStart start =
+      detail::StoreStart::After(disk, before, view.Info(), view.Schema().size(), false);
   detail::Catalog catalog(*lock, "data", start.manifest, start.stored_manifest);
   detail::LayoutTable layouts;
   layouts.Adopt(view.Schema());

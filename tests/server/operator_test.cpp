@@ -12,6 +12,7 @@
 #include "host/metrics_server.h"
 #include "store/store_reader.h"
 #include "support/bank.h"
+#include "support/service_manager.h"
 
 namespace shardkeep::test {
 namespace {
@@ -280,25 +281,13 @@ TEST_CASE("the passwords of clients that have left are not hashed") {
 
 TEST_CASE("systemd hears of a start only once the server is serving") {
   Bank bank;
-  sockaddr_un address{AF_UNIX, {}};
-  (bank.dir / "notify").copy(address.sun_path, sizeof address.sun_path - 1);
-  const int manager = ::socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  REQUIRE(::bind(manager, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
-  ::setenv("NOTIFY_SOCKET", address.sun_path, 1);
-  const auto news = [&] {
-    std::string text(100, '\0');
-    text.resize(static_cast<std::size_t>(
-        std::max<ssize_t>(0, ::recv(manager, text.data(), text.size(), 0))));
-    return text;
-  };
+  const ServiceManager systemd;
   CHECK(Run({kBankProgram, "serve", "--data", bank.data, "--port", "0", "--from", "1"}).status ==
         1);
-  CHECK(news() == "");
+  CHECK(systemd.News() == "");
   bank.Start().Admin({"shutdown"});
-  CHECK(news() == "READY=1");
-  CHECK(news() == "STOPPING=1");
-  ::unsetenv("NOTIFY_SOCKET");
-  ::close(manager);
+  CHECK(systemd.News() == "READY=1");
+  CHECK(systemd.News() == "STOPPING=1");
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ void TakeOffTheMap(World& world, Ref<WorldObject> object) {
 void TransferOffice::CheckDestination(std::string_view to) const {
   if (to == name_) throw CommandError("this world is " + name_);
   // Until then, whoever asks may be somebody who has left already.
-  if (!has_whole_log_) throw CommandError("the other worlds cannot be reached safely just now");
+  if (!has_whole_log_ && !is_handed_over_)
+    throw CommandError("the other worlds cannot be reached safely just now");
   if (worlds_.contains(std::string(to))) return;
   throw CommandError(Concat("there is no world \"", Printable(to.substr(0, 40)), "\"; ",
                             worlds_.empty() ? "no other has joined" : "there is ",

@@ -229,6 +229,7 @@ void TransferOffice::Take(Findings found) {
         "or lost.");
   }
   has_whole_log_ = found.has_whole_log;
+  is_handed_over_ = false;
   for (const TransferId id : found.posted) unposted_.erase(id);
   if (has_whole_log_) TakeLog(found.log, found.skipped);
   for (const MailName& name : found.removed) in_hand_.erase(name);

@@ -37,6 +37,16 @@ class TransferOffice {
   // cannot go there now.
   TransferId Send(Ref<WorldObject> root, std::string_view to);
 
+  // Where things can be sent just now. The second is for a world that has been handed over level
+  // with its log, and so need not wait for its first round.
+  [[nodiscard]] std::set<std::string> Destinations() const {
+    return has_whole_log_ || is_handed_over_ ? worlds_ : std::set<std::string>();
+  }
+  void GoOnWith(std::set<std::string> destinations) {
+    worlds_ = std::move(destinations);
+    is_handed_over_ = !worlds_.empty();
+  }
+
   // One round. No transaction may be open. With `is_insistent`, it also posts again each parcel
   // that has no receipt, tries again each that could not be unpacked, and looks at the log.
   Errands Plan(bool is_insistent);
@@ -124,6 +134,7 @@ class TransferOffice {
   std::map<LoggedId, std::pair<Ref<TransferRecord>, std::size_t>> aliases_;
 
   bool has_whole_log_ = false;
+  bool is_handed_over_ = false;  // Until its first round has ended.
   bool has_ever_had_it_ = false;
   bool has_news_ = false;
   bool is_pruning_failing_ = false;

@@ -48,6 +48,7 @@ using AdminCommands = std::vector<AdminCommand>;
 
 // Those that every host has. Each of the others adds its own to a list.
 AdminCommands CommandsOfHost();
+void AddDeployCommand(AdminCommands& commands);
 void AddObjectCommands(AdminCommands& commands);
 void AddParcelCommands(AdminCommands& commands);
 void AddRevertCommand(AdminCommands& commands);

@@ -14,8 +14,12 @@ namespace {
 // Answers one request, then closes. The listener's thread's.
 class AdminSession final : public LineHandler, public std::enable_shared_from_this<AdminSession> {
  public:
-  AdminSession(EventLoop& loop, LineConnection& connection, AdminListener::OnRequest hand_over)
-      : loop_(loop), connection_(&connection), hand_over_(std::move(hand_over)) {}
+  AdminSession(EventLoop& loop, LineConnection& connection, AdminListener::OnRequest hand_over,
+               std::shared_ptr<const void> busy)
+      : loop_(loop),
+        connection_(&connection),
+        hand_over_(std::move(hand_over)),
+        busy_(std::move(busy)) {}
 
   void OnLine(std::string_view line) override {
     connection_->Pause();
@@ -25,6 +29,7 @@ class AdminSession final : public LineHandler, public std::enable_shared_from_th
     try {
       AdminRequest request = ParseAdminRequest(line);
       request.Identify(connection_->PeerUser());
+      if (request.command == kDeployCommand) busy_.reset();
       hand_over_(request, respond);
     } catch (const Error& error) {
       Finish({1, "", error.what()});
@@ -37,14 +42,16 @@ class AdminSession final : public LineHandler, public std::enable_shared_from_th
 
  private:
   void Finish(const AdminReply& reply) {
-    if (connection_ == nullptr) return;
-    connection_->Send(FormatAdminReply(reply));
-    connection_->Close();
+    if (connection_ != nullptr) connection_->Send(FormatAdminReply(reply));
+    if (reply.is_progress) return;
+    if (connection_ != nullptr) connection_->Close();
+    busy_.reset();
   }
 
   EventLoop& loop_;
   LineConnection* connection_;  // Null once closed.
   AdminListener::OnRequest hand_over_;
+  std::shared_ptr<const void> busy_;  // Until it has answered. A deploy waits for that.
 };
 
 }  // namespace
@@ -53,6 +60,7 @@ AdminListener::AdminListener(Mailbox& game, OnRequest on_request, OnSignal on_si
     : game_(game), on_request_(std::move(on_request)) {
   if (on_signal) {
     loop_.OnSignals([this, on_signal = std::move(on_signal)](EventLoop::Signal signal) {
+      if (signal == EventLoop::Signal::kStop) has_stop_signal_ = true;
       game_.Post([on_signal, signal] { on_signal(signal); });
     });
   }
@@ -71,14 +79,17 @@ AdminListener::~AdminListener() {
   });
 }
 
-void AdminListener::Bind(const std::string& directory, EventLoop::IfTaken if_taken) {
+EventLoop::MakeHandler AdminListener::SessionMaker() {
   const OnRequest hand_over = [this](const AdminRequest& request, const Respond& respond) {
     game_.Post([this, request, respond] { on_request_(request, respond); });
   };
-  loop_.ListenLocal(directory, std::string(kSocketName), if_taken, kAdminLimits,
-                    [this, hand_over](LineConnection& connection) {
-                      return std::make_shared<AdminSession>(loop_, connection, hand_over);
-                    });
+  return [this, hand_over](LineConnection& connection) {
+    return std::make_shared<AdminSession>(loop_, connection, hand_over, busy_);
+  };
+}
+
+void AdminListener::Bind(const std::string& directory, EventLoop::IfTaken if_taken) {
+  loop_.ListenLocal(directory, std::string(kSocketName), if_taken, kAdminLimits, SessionMaker());
 }
 
 void AdminListener::RunAndWait(const std::function<void()>& work) {
@@ -102,6 +113,34 @@ void AdminListener::ListenAgain(const std::string& directory,
     });
     game_.Post([done, has_worked] { done(has_worked); });
   });
+}
+
+void AdminListener::Adopt(const std::string& directory, int descriptor) {
+  RunAndWait([&] {
+    loop_.AdoptLocal(PathIn(directory, kSocketName), descriptor, kAdminLimits, SessionMaker());
+  });
+}
+
+std::optional<int> AdminListener::HoldIfIdle() {
+  std::optional<int> descriptor;
+  RunAndWait([&] {
+    loop_.HoldLocalConnections(true);
+    if (busy_.use_count() == 1) descriptor = loop_.LocalDescriptor();
+  });
+  return descriptor;
+}
+
+void AdminListener::EndHold() {
+  loop_.Post([this] { loop_.HoldLocalConnections(false); });
+}
+
+bool AdminListener::HasRepliesToSend() {
+  bool has_some = false;
+  RunAndWait([&] {
+    for (const ConnectionState& connection : loop_.Connections())
+      has_some = has_some || !connection.output.empty();
+  });
+  return has_some;
 }
 
 void AdminListener::StopListening() {

@@ -30,12 +30,26 @@ class AdminListener {
   // Returns once the socket is gone. Requests that have come can still be answered.
   void StopListening();
 
+  // --- For a deploy ---
+
+  // Has new requests wait in the system's queue, until EndHold. If it has answered all others but
+  // deploys, it returns the socket. Adopt, in another process, goes on with that.
+  std::optional<int> HoldIfIdle();
+  void EndHold();
+  void Adopt(const std::string& directory, int descriptor);
+
+  bool HasRepliesToSend();
+  [[nodiscard]] bool HasHadStopSignal() const { return has_stop_signal_; }
+
  private:
+  EventLoop::MakeHandler SessionMaker();
   void Bind(const std::string& directory, EventLoop::IfTaken if_taken);
   void RunAndWait(const std::function<void()>& work);
 
   Mailbox& game_;
   OnRequest on_request_;
+  std::atomic<bool> has_stop_signal_ = false;
+  const std::shared_ptr<const void> busy_ = std::make_shared<bool>();  // Each request has a copy.
   EventLoop loop_;  // Only its Post is for the game thread.
   std::jthread thread_;
 };

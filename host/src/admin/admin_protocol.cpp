@@ -2,6 +2,7 @@
 
 #include <shardkeep/persist/error.h>
 
+#include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -29,7 +30,12 @@ class Caller final : public LineHandler {
  public:
   Caller(EventLoop& loop, std::optional<AdminReply>& reply) : loop_(loop), reply_(reply) {}
   void OnLine(std::string_view line) override {
-    reply_ = ParseAdminReply(line);
+    AdminReply reply = ParseAdminReply(line);
+    if (reply.is_progress) {
+      std::cout << reply.output << std::flush;
+      return;
+    }
+    reply_ = std::move(reply);
     loop_.Stop();
   }
   void OnLineTooLong() override { loop_.Stop(); }
@@ -63,8 +69,11 @@ std::string FormatAdminRequest(const AdminRequest& request) {
 }
 
 std::string FormatAdminReply(const AdminReply& reply) {
-  return Json{{"status", reply.status}, {"output", reply.output}, {"error", reply.error}}.dump(
-             -1, ' ', false, Json::error_handler_t::replace) +
+  return Json{{"status", reply.status},
+              {"output", reply.output},
+              {"error", reply.error},
+              {"is_progress", reply.is_progress}}
+             .dump(-1, ' ', false, Json::error_handler_t::replace) +
          "\n";
 }
 
@@ -81,7 +90,8 @@ AdminReply ParseAdminReply(std::string_view line) {
     throw Error(
         "the server's reply was cut off, so the command may have been carried out; see its log");
   return Parse(line, [](const Json& object) {
-    return AdminReply{object.at("status"), object.at("output"), object.at("error")};
+    return AdminReply{object.at("status"), object.at("output"), object.at("error"),
+                      object.value("is_progress", false)};
   });
 }
 

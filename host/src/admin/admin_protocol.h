@@ -1,4 +1,5 @@
-// What passes over the admin socket: one line of JSON each way. It is private to one release, whose
+// What passes over the admin socket: a line of JSON each way, and perhaps lines of progress before
+// the reply. It is private to one release, whose
 // `admin` command is the interface.
 #pragma once
 
@@ -18,6 +19,8 @@ inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256
 
 // Its words are the game's to parse.
 inline constexpr const char* kRunCommand = "run";
+
+inline constexpr const char* kDeployCommand = "deploy";
 
 struct AdminRequest {
   std::string command;
@@ -39,6 +42,7 @@ struct AdminReply {
   int status = 0;  // The client's exit status.
   std::string output{};
   std::string error{};
+  bool is_progress = false;  // The client prints its output, and waits for more.
 };
 
 // Sends the reply, now or later, from the game thread.

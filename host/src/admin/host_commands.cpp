@@ -162,8 +162,8 @@ AdminCommands CommandsOfHost() {
       {{"audit", "Look for changes that went round Edit()"}, Audit, kNeedsServer},
       {{"reload", "Read the config again, as SIGHUP does"}, ReloadConfig, kNeedsServer},
       {{"shutdown", "Save and stop"}, ShutDown, kNeedsServer}};
-  for (const auto add : {AddObjectCommands, AddParcelCommands, AddRevertCommand, AddRestoreCommand,
-                         AddTimerCommand, AddRunCommand})
+  for (const auto add : {AddDeployCommand, AddObjectCommands, AddParcelCommands, AddRevertCommand,
+                         AddRestoreCommand, AddTimerCommand, AddRunCommand})
     add(commands);
   return commands;
 }

@@ -42,6 +42,11 @@ class Confirmer {
   // Whether that level cannot be reached at present. Even the lowest needs saving to work.
   [[nodiscard]] bool IsFailing(Confirmation level) const;
 
+  [[nodiscard]] bool AwaitsReplica() const { return !on_their_way_up_.empty(); }
+  [[nodiscard]] bool HasConfirmedAll() const {
+    return open_level_ == Confirmation::kNone && on_disk_ + 1 == open_batch_ && !AwaitsReplica();
+  }
+
   void Listen(Listener& listener) { listeners_.insert(&listener); }
   void StopListening(Listener& listener) { listeners_.erase(&listener); }
 

@@ -118,7 +118,8 @@ void Exchange::TellWaiters() {
 
 void Exchange::Update() {
   TellWaiters();
-  if (!is_in_round_ && !host_.IsStopping() && Clock::now() >= next_round_) StartRound();
+  if (!is_in_round_ && !is_held_ && !host_.IsStopping() && Clock::now() >= next_round_)
+    StartRound();
 }
 
 // A long gap is a pause of the machine, or a fault of its clock. While the replica fails, it is as

@@ -32,6 +32,13 @@ class Exchange {
   using Settled = std::function<void(const TransferRecord&)>;
   void WhenSettled(TransferId id, std::chrono::seconds patience, Settled done);
 
+  // For a deploy. While it is held, no round is started. The new build calls the last in the place
+  // of CatchUp, with what the old one's Destinations gave.
+  void Hold(bool is_held) { is_held_ = is_held; }
+  [[nodiscard]] bool IsInRound() const { return is_in_round_; }
+  [[nodiscard]] std::set<std::string> Destinations() const { return office_.Destinations(); }
+  void GoOnWith(std::set<std::string> destinations) { office_.GoOnWith(std::move(destinations)); }
+
   // At each tick, with no transaction open. Starts a round if one is due.
   void Update();
 
@@ -61,6 +68,7 @@ class Exchange {
   TransferOffice office_;
   std::vector<Waiter> waiters_;
   bool is_in_round_ = false;
+  bool is_held_ = false;
   Clock::time_point next_round_;
   Clock::time_point next_insisting_;
   Clock::time_point aged_until_ = Clock::now();

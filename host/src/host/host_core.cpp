@@ -47,7 +47,7 @@ void HostCore::RunConfirmedCallbacks() {
 void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due) {
   if (!last_save_ && !TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   if (last_save_) return;
-  if (counters_.ticks.ticks == 0) TellServiceManager("READY=1");
+  if (counters_.ticks.ticks == 0 && new_build_ == nullptr) TellServiceManager("READY=1");
   if (exchange_ && !TransactionsOf(world).IsInMidChange()) exchange_->Update();
   // Half a tick of slack keeps a snapshot from slipping to the next tick by a rounding.
   RunSchedules(due + elapsed / 2);
@@ -58,6 +58,7 @@ void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due)
   counters_.ticks.Add(now - due);
   if (now >= next_housekeeping_) Housekeep(now);
   if (metrics_) metrics_->Publish(Status(), config.every);
+  CarryOnDeploy();
 }
 
 void HostCore::RunSchedules(Clock::time_point due) {
@@ -151,7 +152,12 @@ void HostCore::WhenConfirmed(Confirmation level, std::function<void()> callback)
   world.AfterCommit([&waiting, callback = std::move(callback)] { waiting.Add(callback); });
 }
 
+// Whoever asks may read the snapshot, and take it for the world as this build has it.
 void HostCore::Save(const SnapshotRequest& request, Database::SnapshotCallback done) {
+  if (IsSavingUpgrade(world) && !is_stopping_ && world.Status().last_error.empty()) {
+    saves_after_upgrade_.emplace_back([=, this] { Save(request, done); });
+    return;
+  }
   world.RequestSnapshot(request, [this, done = std::move(done)](const SnapshotResult& result) {
     NoteResult(result);
     if (done) done(result);
@@ -198,6 +204,7 @@ ServerStatus HostCore::Status() const {
 
 std::string HostCore::Reload() {
   if (options.config.empty()) throw UsageError("the server was started without --config");
+  if (old_build_) old_build_->NoteReload();
   Config fresh = ReadConfig();
   if (fresh.confirm == Confirmation::kReplica && !config.replica)
     throw UsageError(
@@ -250,6 +257,8 @@ void HostCore::WarnUnlessClosed() const noexcept {
 // Lets the last changes be made.
 void HostCore::WindDown() {
   if (std::exchange(has_wound_down_, true)) return;
+  if (old_build_) old_build_->GiveUpForStop();
+  for (const auto& save : std::exchange(saves_after_upgrade_, {})) save();
   mailbox->RunPosted();
   if (exchange_) exchange_->Update();  // Answers those who wait for a receipt.
   players.DismissAll();

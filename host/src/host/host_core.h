@@ -10,6 +10,8 @@
 #include "admin/admin_call.h"
 #include "admin/admin_listener.h"
 #include "config/config.h"
+#include "deploy/new_build.h"
+#include "deploy/old_build.h"
 #include "host/action_runner.h"
 #include "host/background_worker.h"
 #include "host/confirmed_callbacks.h"
@@ -26,6 +28,11 @@ namespace shardkeep::detail {
 
 // What an operator should know of a load, a line each.
 std::vector<std::string> DescribeLoad(const LoadReport& report);
+
+// The world cannot be passed on, but can be played on.
+struct CannotBequeath : Error {
+  using Error::Error;
+};
 
 class HostCore {
  public:
@@ -74,6 +81,32 @@ class HostCore {
     return exchange_ && exchange_->IsReserved(path);
   }
 
+  // --- The old build's side of a deploy. These are in host_handover.cpp. ---
+
+  void StartDeploy(OldBuild::Plan plan, const Respond& respond);
+
+  // As Players'. Call it at each tick.
+  std::string GetReadyForDeploy(bool is_due);
+
+  // Once that has nothing left: commits, and seals the store. Nothing if more work has come up.
+  std::optional<Bequest> Bequeath(Clock::time_point deadline);
+
+  // Ends the process, once the admin and the log have had their last. Given nobody, it has failed.
+  [[noreturn]] void LeaveTo(std::optional<int> successor);
+
+  // Whether the old build of a deploy listens at that address, and so will hand its socket over.
+  [[nodiscard]] bool InheritsPort(const Address& address) const {
+    return new_build_ != nullptr && new_build_->offer.players_address == address.Text();
+  }
+
+ private:
+  // A deploy ends the process, so it is only for one that has a single world. Each host has a copy.
+  static inline const std::shared_ptr<const void> kTokenOfHosts = std::make_shared<bool>();
+  const std::shared_ptr<const void> token_ = kTokenOfHosts;
+
+  std::unique_ptr<NewBuild> new_build_;  // Until its deploy is over. Before `options`.
+
+ public:
   Database& world;
   const HostOptions options;
   const HostMode mode;
@@ -97,6 +130,17 @@ class HostCore {
   void SetUpWorld(const LoadReport& report);
   void TellOfGoingBack(SnapshotNumber loaded);
   void StartServing();
+  void ReloadAndLog();
+  void StartReplicating();
+  void StartListening(const LoadReport& report);
+  void TakeOver(StartGuard& guard);
+  void TakeBequest();
+  void CarryOnDeploy();
+  void NoteWhatStartHasMade();
+  [[nodiscard]] bool GoesAlong(const Entity& unsaved) const;
+  [[nodiscard]] std::string WorkInTheWay();
+  bool CommitAll(Clock::time_point deadline);
+  [[nodiscard]] std::vector<HandedOver> AskGameToHandOver();
   void PassOnToRescue(const SnapshotStatus& saves);
   void RecordStart(const StartGuard& guard);
   void WatchReplica();
@@ -135,6 +179,16 @@ class HostCore {
   std::string logged_maintenance_error_;
   Clock::time_point last_complaint_;
   Clock::time_point next_housekeeping_;
+  std::vector<std::function<void()>> saves_after_upgrade_;
+  std::vector<std::string> notes_of_load_;
+
+  // The generations of the unsaved objects that this start has made: after the first, up to the
+  // last.
+  std::pair<std::uint32_t, std::uint32_t> made_by_start_;
+  std::optional<Clock::time_point> admin_held_since_;
+  int admin_socket_ = -1;  // While that is held, and idle.
+  std::optional<OldBuild> old_build_;
+
   ScheduledBackups backups_{*mailbox, log};
   std::optional<Exchange> exchange_;
   AdminListener listener_;

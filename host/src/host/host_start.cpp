@@ -51,8 +51,10 @@ std::vector<std::string> DescribeLoad(const LoadReport& report) {
 
 HostCore::HostCore(Database& its_world, HostOptions its_options, HostMode its_mode,
                    Players& its_players, AdminCommands commands)
-    : world(its_world),
-      options(WithConfigBeside(std::move(its_options))),
+    : new_build_(its_mode.offline ? nullptr : NewBuild::IfDeployed()),
+      world(its_world),
+      options(WithConfigBeside(new_build_ ? new_build_->WithFlagsOfDeploy(std::move(its_options))
+                                          : std::move(its_options))),
       mode(std::move(its_mode)),
       players(its_players),
       config(ReadConfig()),
@@ -96,13 +98,16 @@ AdminListener::OnSignal HostCore::SignalHandler() {
   if (!options.handle_signals || mode.offline) return nullptr;
   return [this](EventLoop::Signal signal) {
     if (signal == EventLoop::Signal::kStop) return RequestStop();
-    try {
-      log.Info(Reload());
-    } catch (const Error& error) {
-      log.Failure(
-          Concat("the config was not reloaded, and the old settings stay:\n", error.what()));
-    }
+    ReloadAndLog();
   };
+}
+
+void HostCore::ReloadAndLog() {
+  try {
+    log.Info(Reload());
+  } catch (const Error& error) {
+    log.Failure(Concat("the config was not reloaded, and the old settings stay:\n", error.what()));
+  }
 }
 
 AdminCall HostCore::CallFor(const AdminRequest& request, const Respond& respond) {
@@ -116,7 +121,8 @@ AdminCall HostCore::CallFor(const AdminRequest& request, const Respond& respond)
 void HostCore::Start() {
   try {
     StartServing();
-  } catch (const Error&) {
+  } catch (const std::exception& error) {
+    if (new_build_) new_build_->TellFailure(error.what());
     if (replication.HasStoppedPrimary())
       log.Failure(
           "the primary has been stopped already, so nobody serves this world until this start is "
@@ -129,10 +135,14 @@ void HostCore::StartServing() {
   using Purpose = StartGuard::Purpose;
   StartGuard guard(config, options, mode.maintenance ? Purpose::kMaintenance : Purpose::kPlay);
   // The port is taken before the load, so that a busy one fails at once and writes nothing.
-  if (config.metrics) metrics_.emplace(*config.metrics);
+  if (config.metrics &&
+      !(new_build_ && new_build_->offer.metrics_address == config.metrics->Text()))
+    metrics_.emplace(*config.metrics);
+  if (new_build_) return TakeOver(guard);
   std::unique_ptr<ExchangeStore> exchange_store = OpenExchangeStore();
   const LoadReport report = Load(guard);
   SetUpWorld(report);
+  StartReplicating();
   if (exchange_store != nullptr) exchange_.emplace(*this, std::move(exchange_store));
   if (exchange_ && !report.is_new) exchange_->CatchUp(report.snapshot, guard.MayBeBehindItsLog());
   if (!options.from.empty()) TellOfGoingBack(report.snapshot);
@@ -150,10 +160,18 @@ void HostCore::StartServing() {
   // Only now, so that a takeover which fails after fencing the primary can be tried again.
   if (!options.takeover_file.empty())
     IfPossible([&] { FileSystem::Real().Remove(options.takeover_file); });
+  StartListening(report);
+}
+
+void HostCore::StartListening(const LoadReport& report) {
   schedule_.emplace(config, world.RestorePoints(),
                     report.is_new ? world.WallNow() : report.saved_at, world.WallNow(),
                     Clock::now());
-  listener_.Listen(config.data);
+  if (new_build_ && new_build_->bequest.admin_socket >= 0) {
+    listener_.Adopt(config.data, new_build_->bequest.admin_socket);
+  } else {
+    listener_.Listen(config.data);
+  }
   if (metrics_) log.Info(Concat("metrics at http://", metrics_->Bound().Text(), "/metrics"));
 }
 
@@ -210,9 +228,9 @@ LoadReport HostCore::Load(StartGuard& guard) {
   open.on_notice = [this](const std::string& notice) { log.Warning(notice); };
   open.services = options.services;
   open.wake = [this] { mailbox->Wake(); };
-  replication.BeforeLoad(world.Types(), open, guard.RestoresCopy());
+  if (!new_build_) replication.BeforeLoad(world.Types(), open, guard.RestoresCopy());
   has_opened_world_ = true;
-  LoadReport report = world.Open(open);
+  LoadReport report = new_build_ ? OpenAsSuccessor(world, open, *new_build_) : world.Open(open);
   if (IsWorld()) guard.CheckExchange(NameInExchange(*as_world_));
   SetTimerRules();
   if (config.retention) world.SetRetention(*config.retention);
@@ -238,6 +256,10 @@ void HostCore::SetUpWorld(const LoadReport& report) {
   }
   for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys()) log.Warning(line);
   HoldTimers();
+  NoteWhatStartHasMade();
+}
+
+void HostCore::StartReplicating() {
   replication.AfterLoad(DirectoryOf(world), [this] { mailbox->Post([this] { WatchReplica(); }); });
 }
 
@@ -246,8 +268,9 @@ void HostCore::SaveForTheFirstTime(const LoadReport& report) {
   if (!first.Saved() && !first.disk_is_full) first = world.SaveNow();  // In other files.
   // A full disk can be freed while the game goes on, and maintenance lets nobody play. But a start
   // that must not be repeated needs its snapshot.
-  const bool can_wait =
-      (first.disk_is_full || mode.maintenance) && !report.is_new && report.pinned.empty();
+  // After a deploy there are players to keep.
+  const bool can_wait = new_build_ != nullptr || ((first.disk_is_full || mode.maintenance) &&
+                                                  !report.is_new && report.pinned.empty());
   if (!first.Saved() && !can_wait) throw Error("cannot write the first snapshot: " + first.error);
   NoteResult(first);
 }
@@ -292,6 +315,7 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
   }
   if (!allows_dormant) RefuseDormant(report, "--allow-dormant");
   SetUpWorld(report);
+  StartReplicating();
 
   const std::uint64_t changes = world.ChangeCount();
   const auto reply = std::make_shared<std::optional<AdminReply>>();

@@ -35,6 +35,8 @@ struct LastStart {
   bool is_copy = false;                // It has not taken the place of the world that it is from.
   bool is_replaced = false;            // Another server has taken over its replica.
   bool may_be_behind_its_log = false;  // It has gone back, and has not asked the exchange since.
+
+  friend bool operator==(const LastStart&, const LastStart&) = default;
 };
 
 }  // namespace shardkeep::detail

@@ -7,15 +7,23 @@ namespace shardkeep::detail {
 // Few, since their descriptors come out of those that are kept for saving.
 constexpr std::size_t kMostScrapers = 64;
 
-MetricsServer::MetricsServer(const Address& address)
+MetricsServer::MetricsServer(const Address& address, std::optional<int> listening,
+                             ServerStatus status, std::chrono::milliseconds save_interval)
     : http_(address.host, address.port, kMostScrapers,
-            "So it cannot serve metrics. Choose another port in metrics.listen."),
-      bound_{address.host, http_.Port()} {
+            "So it cannot serve metrics. Choose another port in metrics.listen.", listening),
+      bound_{address.host, http_.Port()},
+      latest_(std::move(status)),
+      save_interval_(save_interval) {
   SurviveClosedPipe();  // docs/own-server.md promises it.
-  latest_.snapshots.durable_since = std::chrono::steady_clock::now();
+  if (!listening) latest_.snapshots.durable_since = std::chrono::steady_clock::now();
   thread_ = std::jthread([this](const std::stop_token& stop) {
     http_.Run(*this, [&] { return stop.stop_requested(); });
   });
+}
+
+void MetricsServer::Leave() {
+  thread_ = {};
+  http_.Linger(std::chrono::seconds(1));
 }
 
 void MetricsServer::Publish(const ServerStatus& status, std::chrono::milliseconds save_interval) {

@@ -14,9 +14,17 @@ namespace shardkeep::detail {
 class MetricsServer final : private HttpSite {
  public:
   // Takes the port. Throws if it cannot.
-  explicit MetricsServer(const Address& address);
+  explicit MetricsServer(const Address& address) : MetricsServer(address, std::nullopt, {}, {}) {}
+
+  // Goes on with a socket that another process has been answering on.
+  MetricsServer(const Address& address, std::optional<int> listening, ServerStatus status,
+                std::chrono::milliseconds save_interval);
 
   [[nodiscard]] Address Bound() const { return bound_; }
+  [[nodiscard]] int Descriptor() const { return http_.Descriptor(); }
+
+  // Leaves the port to another process, and answers those who have connected.
+  void Leave();
 
   // For the game thread. It never waits: if a request is reading the last status, this one is
   // skipped.

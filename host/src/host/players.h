@@ -55,6 +55,21 @@ class Players {
 
   virtual void DismissAll() {}      // Before the game's own shutdown hook.
   virtual void FinishCommands() {}  // After it. Waits for those that are half done.
+
+  // --- Deploys. ---
+
+  // Whether all of the game's players are here, so that it needs no hook of its own.
+  [[nodiscard]] virtual bool CanBeHandedOver() const { return false; }
+
+  // While it is due, nothing more is begun that cannot go along. Returns what is left of such work.
+  virtual std::string GetReadyForDeploy(bool /*is_due*/) { return ""; }
+
+  virtual void LogOutThoseWhoLeft() {}  // Before the last commit.
+
+  // As the hooks of HostOptions. The last runs after the set-up.
+  [[nodiscard]] virtual std::vector<HandedOver> HandOver() const { return {}; }
+  virtual void TakeOver(const std::vector<HandedOver>& /*parts*/) {}
+  virtual void ResumePlay() {}
 };
 
 }  // namespace shardkeep::detail

@@ -105,6 +105,7 @@ bool Replication::TakeoverStep(const std::function<void()>& step) const {
 void Replication::AfterLoad(std::shared_ptr<FileSystem> directory,
                             std::function<void()> on_progress) {
   locked_directory_ = std::move(directory);
+  noted_ = {};
   // Also with no replica, so that the record is right if one is configured later.
   Lineage lineage(*locked_directory_, directory_);
   if (location_) {

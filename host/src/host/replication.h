@@ -23,8 +23,8 @@ class Replication {
   void BeforeLoad(const Registry& types, OpenOptions& options, bool restores_copy);
   [[nodiscard]] bool HasStoppedPrimary() const { return has_stopped_primary_; }
 
-  // Before the first snapshot. `on_progress` is called on another thread when ConfirmedSnapshot
-  // rises.
+  // Before the first snapshot; or after a deploy, once the old build has let go. `on_progress` is
+  // called on another thread when ConfirmedSnapshot rises.
   void AfterLoad(std::shared_ptr<FileSystem> directory, std::function<void()> on_progress);
 
   // A few times a second. Logs each change of state. What has changed goes up as `replica.every`
@@ -54,7 +54,8 @@ class Replication {
   // After the last snapshot. Waits a few seconds at most.
   void Finish(const SnapshotStatus& saves);
 
-  // After Finish. Gives up its share of the data directory's lock.
+  // After Finish, or for a deploy. Stops uploading, and gives up its share of the data directory's
+  // lock.
   void ReleaseDirectory();
 
   [[nodiscard]] std::optional<ReplicaStatus> Status() const;

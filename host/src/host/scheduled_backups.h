@@ -21,6 +21,8 @@ class ScheduledBackups {
   // At the end, which waits for the backup that is being written and drops those behind it.
   void TellOfUnfinished() const;
 
+  [[nodiscard]] bool IsBusy() const { return !unfinished_.empty(); }
+
   // Why a schedule's latest backup failed, or that one is overdue; empty if all is well.
   [[nodiscard]] std::string Failure(const Config& config) const;
 

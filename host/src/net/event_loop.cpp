@@ -65,17 +65,13 @@ void Naming(const std::string& what, const Action& action) {
   }
 }
 
-void Start(Tcp::socket socket, LineLimits limits, const EventLoop::MakeHandler& make_handler) {
+std::string SetUpAndNamePeer(Tcp::socket& socket) {
   error_code ignored;
   std::ignore = socket.set_option(Tcp::no_delay(true), ignored);
-  std::string peer = socket.remote_endpoint(ignored).address().to_string();
-  std::make_shared<SocketConnection>(std::move(socket), std::move(peer), limits)
-      ->Start(make_handler);
+  return socket.remote_endpoint(ignored).address().to_string();
 }
 
-void Start(Local::socket socket, LineLimits limits, const EventLoop::MakeHandler& make_handler) {
-  std::make_shared<SocketConnection>(std::move(socket), "local", limits)->Start(make_handler);
-}
+std::string SetUpAndNamePeer(Local::socket& /*socket*/) { return "local"; }
 
 // The lowest free descriptor is always taken. So if no player keeps one of the highest, even while
 // being refused, those stay free for saving and for the admin.
@@ -86,31 +82,54 @@ bool IsReserved(int descriptor) {
          limit.rlim_cur - std::min<rlim_t>(128, limit.rlim_cur / 4);
 }
 
-template <class Acceptor>
-void Accept(EventLoop& loop, Acceptor& acceptor, LineLimits limits,
-            const EventLoop::MakeHandler& make_handler) {
-  if (!acceptor.is_open()) return;
-  acceptor.async_accept([&loop, &acceptor, limits, make_handler](
-                            error_code error, typename Acceptor::protocol_type::socket socket) {
-    const auto again = [&loop, &acceptor, limits, make_handler] {
-      Accept(loop, acceptor, limits, make_handler);
-    };
-    if (!acceptor.is_open() || error == asio::error::operation_aborted) return;
-    // Out of descriptors, most likely. Trying again at once would spin.
-    if (error) return loop.At(EventLoop::Clock::now() + std::chrono::milliseconds(100), again);
-    if (std::is_same_v<Acceptor, Tcp::acceptor> && IsReserved(socket.native_handle())) {
-      socket.send(asio::buffer(std::string_view("error the server is full; try again later\n")),
-                  MSG_DONTWAIT, error);
-    } else {
-      Start(std::move(socket), limits, make_handler);
-    }
-    again();
-  });
-}
-
 }  // namespace
 
 struct EventLoop::Parts {
+  template <class Socket>
+  void Start(Socket socket, LineLimits limits, const MakeHandler& make_handler) {
+    std::string peer = SetUpAndNamePeer(socket);
+    std::make_shared<SocketConnection>(std::move(socket), std::move(peer), limits, connections)
+        ->Start(make_handler);
+  }
+
+  // It only waits through Asio, for the reason that a connection does.
+  template <class Acceptor>
+  void Accept(EventLoop& loop, Acceptor& acceptor, LineLimits limits,
+              const MakeHandler& make_handler) {
+    constexpr bool kIsLocal = std::is_same_v<Acceptor, Local::acceptor>;
+    if (!acceptor.is_open()) return;
+    acceptor.async_wait(Acceptor::wait_read, [=, this, &loop, &acceptor](error_code error) {
+      const auto again = [=, this, &loop, &acceptor] {
+        Accept(loop, acceptor, limits, make_handler);
+      };
+      if (!acceptor.is_open() || error == asio::error::operation_aborted) return;
+      if (kIsLocal && holds_local) {
+        resume_local = again;
+        return;
+      }
+      auto socket = acceptor.accept(error);
+      if (error == asio::error::would_block) return again();
+      // Out of descriptors, most likely. Trying again at once would spin.
+      if (error) return loop.At(Clock::now() + std::chrono::milliseconds(100), again);
+      if (!kIsLocal && IsReserved(socket.native_handle())) {
+        socket.send(asio::buffer(std::string_view("error the server is full; try again later\n")),
+                    MSG_DONTWAIT, error);
+      } else {
+        Start(std::move(socket), limits, make_handler);
+      }
+      again();
+    });
+  }
+
+  void AcceptLocal(EventLoop& loop, const std::string& path, LineLimits limits,
+                   const MakeHandler& make_handler) {
+    local.non_blocking(true);
+    local_path = path;
+    local_file = IdentityOf(path);
+    resume_local = nullptr;
+    Accept(loop, local, limits, make_handler);
+  }
+
   void AwaitSignal() {
     signals.async_wait([this](error_code error, int signal) {
       if (error) return;
@@ -119,13 +138,17 @@ struct EventLoop::Parts {
     });
   }
 
+  std::set<SocketConnection*> connections;  // Before `context`, whose handlers own them.
   asio::io_context context{1};
+  std::vector<std::shared_ptr<SocketConnection>> adopted;
   asio::signal_set signals{context};
   std::function<void(Signal)> on_signal;
   Tcp::acceptor tcp{context};
   Local::acceptor local{context};
   std::string local_path;
   std::optional<FileIdentity> local_file;
+  bool holds_local = false;
+  Task resume_local;
 };
 
 EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
@@ -156,7 +179,9 @@ Address EventLoop::Bind(const Address& address) {
 void EventLoop::Listen(LineLimits limits, const MakeHandler& make_handler) {
   Naming("cannot listen on port " + std::to_string(parts_->tcp.local_endpoint().port()),
          [&] { parts_->tcp.listen(); });
-  Accept(*this, parts_->tcp, limits, make_handler);
+  parts_->tcp.non_blocking(true);
+  parts_->Accept(*this, parts_->tcp, limits, make_handler);
+  for (const auto& connection : std::exchange(parts_->adopted, {})) connection->GoOn();
 }
 
 void EventLoop::ListenLocal(const std::string& directory, const std::string& name, IfTaken if_taken,
@@ -172,9 +197,44 @@ void EventLoop::ListenLocal(const std::string& directory, const std::string& nam
       throw boost::system::system_error(errno, boost::system::system_category());
     parts_->local.listen();
   });
-  parts_->local_path = path;
-  parts_->local_file = IdentityOf(path);
-  Accept(*this, parts_->local, limits, make_handler);
+  parts_->AcceptLocal(*this, path, limits, make_handler);
+}
+
+void EventLoop::HoldLocalConnections(bool are_held) {
+  parts_->holds_local = are_held;
+  if (!are_held && parts_->resume_local) std::exchange(parts_->resume_local, nullptr)();
+}
+
+int EventLoop::ListeningDescriptor() const { return parts_->tcp.native_handle(); }
+int EventLoop::LocalDescriptor() const { return parts_->local.native_handle(); }
+
+std::vector<ConnectionState> EventLoop::Connections() const {
+  std::vector<ConnectionState> states;
+  for (SocketConnection* const connection : parts_->connections) {
+    if (std::optional<ConnectionState> state = connection->State())
+      states.push_back(std::move(*state));
+  }
+  return states;
+}
+
+Address EventLoop::AdoptPort(const Address& address, int descriptor) {
+  parts_->tcp.assign(EndpointOf(address).protocol(), descriptor);
+  return {address.host, parts_->tcp.local_endpoint().port()};
+}
+
+void EventLoop::AdoptLocal(const std::string& path, int descriptor, LineLimits limits,
+                           const MakeHandler& make_handler) {
+  parts_->local.assign(Local(), descriptor);
+  parts_->AcceptLocal(*this, path, limits, make_handler);
+}
+
+void EventLoop::AdoptConnection(const ConnectionState& state, LineLimits limits,
+                                const MakeHandler& make_handler) {
+  SocketConnection::Socket socket(parts_->context, asio::generic::stream_protocol(AF_UNSPEC, 0), state.descriptor);
+  parts_->adopted
+      .emplace_back(std::make_shared<SocketConnection>(std::move(socket), state.peer_host, limits,
+                                                       parts_->connections))
+      ->Adopt(state, make_handler);
 }
 
 void EventLoop::StopListening() {
@@ -190,7 +250,7 @@ void EventLoop::Connect(const Address& address, LineLimits limits,
                         const MakeHandler& make_handler) {
   Tcp::socket socket(parts_->context);
   Naming("cannot connect to " + address.Text(), [&] { socket.connect(EndpointOf(address)); });
-  Start(std::move(socket), limits, make_handler);
+  parts_->Start(std::move(socket), limits, make_handler);
 }
 
 void EventLoop::ConnectLocal(const std::string& directory, const std::string& name,
@@ -198,7 +258,7 @@ void EventLoop::ConnectLocal(const std::string& directory, const std::string& na
   Local::socket socket(parts_->context);
   Naming("cannot connect to " + directory + "/" + name,
          [&] { socket.connect(ShortPath(directory, name).Endpoint()); });
-  Start(std::move(socket), limits, make_handler);
+  parts_->Start(std::move(socket), limits, make_handler);
 }
 
 void EventLoop::Run() {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "base/os/process.h"
 #include "net/address.h"
@@ -25,6 +26,13 @@ class LineHandler {
 
   // After the peer's last line. Returns whether to close now; if not, the handler closes later.
   virtual bool OnInputEnded() { return true; }
+
+  // For another process, which is to go on with this connection.
+  struct State {
+    std::string session;
+    std::string unanswered_line;  // It has had no effect yet, and is handled again there.
+  };
+  [[nodiscard]] virtual State StateToPassOn() const { return {}; }
 };
 
 struct LineLimits {
@@ -55,6 +63,17 @@ class LineConnection {
   virtual UserOfProcess PeerUser() = 0;  // For a Unix socket.
 };
 
+// All that there is to one connection.
+struct ConnectionState {
+  int descriptor = -1;
+  std::string peer_host;
+  LineHandler::State handler;
+  std::string input;
+  std::string output;
+  bool is_discarding = false;
+  bool is_closing = false;
+};
+
 class EventLoop {
  public:
   using Clock = std::chrono::steady_clock;
@@ -83,6 +102,24 @@ class EventLoop {
   void ListenLocal(const std::string& directory, const std::string& name, IfTaken if_taken,
                    LineLimits limits, const MakeHandler& make_handler);
   void StopListening();
+
+  // While they are held, local connections wait in the system's queue.
+  void HoldLocalConnections(bool are_held);
+
+  // --- Passing sockets to another process. Looking at them changes nothing here. ---
+
+  [[nodiscard]] int ListeningDescriptor() const;  // These two are -1 if there is none.
+  [[nodiscard]] int LocalDescriptor() const;
+  [[nodiscard]] std::vector<ConnectionState> Connections() const;
+
+  // In the place of Bind, and of ListenLocal. They own the descriptor.
+  Address AdoptPort(const Address& address, int descriptor);
+  void AdoptLocal(const std::string& path, int descriptor, LineLimits limits,
+                  const MakeHandler& make_handler);
+
+  // Nothing is read from it or written to it until Listen.
+  void AdoptConnection(const ConnectionState& state, LineLimits limits,
+                       const MakeHandler& make_handler);
 
   // These throw IoError if nobody answers.
   void Connect(const Address& address, LineLimits limits, const MakeHandler& make_handler);

@@ -51,6 +51,13 @@ class SerialSet {
     return is_new;
   }
 
+  void Erase(Serial serial) {
+    if (!Contains(serial)) return;
+    pages_[ToNumber(serial) / kPageBits]->words[ToNumber(serial) % kPageBits / 64] ^=
+        std::uint64_t{1} << (ToNumber(serial) % 64);
+    --size_;
+  }
+
   [[nodiscard]] bool Contains(Serial serial) const {
     const Page* page = pages_.empty() ? nullptr : pages_[ToNumber(serial) / kPageBits].get();
     return page != nullptr &&
@@ -99,7 +106,7 @@ class SerialSet {
 
   struct Page {
     std::array<std::uint64_t, kPageBits / 64> words{};
-    std::array<std::uint64_t, kPageBits / 64 / 64> used_words{};  // A bit for each that is not 0.
+    std::array<std::uint64_t, kPageBits / 64 / 64> used_words{};  // A bit for each that was set.
   };
 
   template <class Visit>

@@ -35,13 +35,18 @@ std::int64_t Books::AmountOf(const Entity& entity, const Measure& measure) const
 
 std::int64_t Books::Count(const Measure& measure) const {
   std::int64_t sum = 0;
-  for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
-    table_.ForEach(kind, [&](Entity& entity) {
-      if (!TypeOf(entity).IsA(*measure.type)) return;
-      sum = WrappingPlus(sum, AmountOf(entity, measure));
-      Access::State(entity).edit_mark |= kWatched;
-    });
+  const auto count = [&](Entity& entity) {
+    if (!TypeOf(entity).IsA(*measure.type)) return;
+    sum = WrappingPlus(sum, AmountOf(entity, measure));
+    Access::State(entity).edit_mark |= kWatched;
+  };
+  if (const auto serials = table_.ByType().IfListed(*measure.type)) {
+    for (const Serial serial : *serials)
+      count(*table_.FindSlot(serial)->entity.load(std::memory_order_relaxed));
+    return sum;
   }
+  for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection})
+    table_.ForEach(kind, count);
   return sum;
 }
 

@@ -259,6 +259,7 @@ void Database::EndTick(std::chrono::milliseconds elapsed) {
     state_->Deliver(false);
   }
   RefuseLiveEditors(state_->table);
+  if (state_->snapshotter) state_->snapshotter->MarkSomeToSaveAgain();
   state_->transactions.Settle();
   state_->now += elapsed;
   state_->table.FreeDetached();
@@ -275,13 +276,16 @@ void Database::Poll() {
   if (!state_->snapshotter || !state_->snapshotter->WantsCutAtOnce() ||
       state_->table.newest_editor != nullptr)
     return;
+  state_->snapshotter->MarkSomeToSaveAgain();
   state_->transactions.Settle();
   state_->snapshotter->CutIfWanted(state_->now);
 }
 
 SnapshotResult Database::Parts::SaveAndWait(const SnapshotRequest& request) {
   transactions.RefuseIfOpen("a snapshot cannot be taken");
-  Writable();
+  if (Writable().AwaitsLocks())
+    throw Error(
+        "nothing can be saved while the old build is still serving, so leave that to the Host");
   Deliver(true);  // The one in flight may find objects that this one must try again.
   // Shared with the callback, which outlives this call if EndTick throws.
   const auto result = std::make_shared<std::optional<SnapshotResult>>();

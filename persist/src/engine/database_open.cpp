@@ -6,7 +6,7 @@
 #include "engine/database_parts.h"
 #include "engine/directory_of.h"
 #include "engine/layer_hooks.h"
-#include "engine/loader.h"
+#include "engine/succession.h"
 #include "store/base_writer.h"
 #include "store/decode_check.h"
 #include "store/stored_retention.h"
@@ -46,12 +46,10 @@ void RefuseNewWorld(FileSystem& files, const std::string& directory,
 // What to add to a report of damage. A snapshot is recommended only once this build has loaded it.
 std::string Advice(Database& database, detail::StoreReader& reader, const OpenOptions& options) {
   const auto try_load = [&](const detail::SnapshotView& view) {
-    const detail::ReadPlans plans(view.Schema(), database.Types(), options.services,
-                                  detail::RollbackIn(options));
     detail::EntityTable scratch(database);
     LoadReport ignored;
-    detail::LoadObjects(scratch, view, plans, detail::CoresFor(options), ignored,
-                        [&](const Entity& entity) { scratch.NotePlaced(entity); });
+    const detail::Loader loader(scratch, view, database.Types(), options, {[](const Entity&) {}},
+                                ignored);
     detail::CheckCounts(view.Info(), scratch.Counts());
   };
   const std::optional<SnapshotNumber> loads =
@@ -66,28 +64,91 @@ std::string Advice(Database& database, detail::StoreReader& reader, const OpenOp
                         detail::ShellWord(reader.Path()), " --from ", *loads);
 }
 
-// By TypeInfo::index.
-std::vector<char> TypesWithAfterLoad(const Registry& registry) {
-  std::vector<char> has_hook(detail::LinkedTypeCount() + 1);
-  for (const std::string_view name : registry.Names()) {
-    const detail::TypeInfo& type = *detail::FindType(registry, name);
-    has_hook[type.index] = static_cast<char>(detail::HasAfterLoad(type));
+// No ID of the timeline that is left behind may be given out again, nor any of its entries'.
+void SkipIdsOfOtherTimelines(detail::StoreReader& reader, detail::EntityTable& table,
+                             StoreStart& start) {
+  std::uint64_t next_entry = 0;
+  for (const detail::SnapshotInfo& other : reader.ListSnapshots()) {
+    if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
+    next_entry = std::max(next_entry, other.ledger.next);
   }
-  return has_hook;
+  start.previous.ledger.SkipTo(next_entry);
 }
 
 // Returns what they have changed.
-std::vector<std::string> RunAfterLoadHooks(Database& database,
-                                           const std::vector<ObjectId>& objects) {
+std::vector<std::string> RunAfterLoadHooks(Database& database, const detail::SerialSet& serials) {
   auto& parts = *detail::Access::State(database);
   detail::LoadChanges changes(parts.table, parts.records);
   parts.transactions.load_changes = &changes;
   const detail::AtScopeExit stop_watching([&] { parts.transactions.load_changes = nullptr; });
+  std::vector<ObjectId> objects;
+  serials.ForEach([&](Serial serial) {
+    objects.push_back({serial, parts.table.FindSlot(serial)->generation});
+  });
   for (const ObjectId id : objects) {
     // An earlier hook may have deleted it.
     if (const Entity* entity = parts.table.Resolve(id)) detail::RunAfterLoad(*entity);
   }
   return changes.Describe();
+}
+
+// Gives the empty `database` the stored world, as far as the hooks. Unless it is read-only, fills
+// in `start`.
+detail::Loader LoadWorld(Database& database, FileSystem& files, detail::StoreReader& reader,
+                         OpenOptions options, const detail::Loader::Hooks& hooks, StoreStart& start,
+                         LoadReport& report) {
+  auto& parts = *detail::Access::State(database);
+  detail::Predecessor* const predecessor = parts.predecessor;
+  const SnapshotNumber number = reader.Select(options.from, database.WallNow());
+  if (!options.read_only) reader.RefuseWideGap(number);
+  const detail::SnapshotView view =
+      options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
+  detail::SnapshotInfo info = view.Info();
+  if (predecessor != nullptr) {
+    options.cores = std::max(detail::CoresFor(options), 2U) - 1;  // Its game needs one.
+  } else if (!options.read_only) {
+    start = StoreStart::After(files, reader, info, view.Schema().size(), !options.from.empty());
+  }
+
+  parts.now = info.world_time;
+  detail::Loader loader(parts.table, view, database.Types(), options, hooks, report);
+  if (start.new_timeline) SkipIdsOfOtherTimelines(reader, parts.table, start);
+  if (predecessor != nullptr) {
+    predecessor->OnLoaded(parts.table.Count());
+    parts.table.ByType().ListFew();
+    const detail::Inheritance end =
+        detail::FollowToTheEnd(*predecessor, loader, files, options.directory, view);
+    info = end.info;
+    parts.now = info.world_time;
+    start = StoreStart::After(files, end.store, info, end.layouts_stored, false);
+  }
+
+  detail::CheckCounts(info, parts.table.SavedCounts());
+  parts.records.Adopt(std::move(loader.plans));
+  parts.books.Recount(info.totals);
+  parts.indexes.Rebuild();
+  report.snapshot = parts.closed_status.durable = info.number;
+  report.saved_at = parts.closed_status.durable_at = info.time;
+  report.objects = parts.table.Count();
+  report.upgraded = loader.outdated.Size();
+  return loader;
+}
+
+// An object that a hook has seen is saved with the first snapshot, since the hook may have moved
+// something out of it. Any other would load the same again, so after a deploy it can wait. Returns
+// those that do.
+detail::SerialSet MarkOutdated(detail::Loader& loader, detail::EntityTable& table, bool may_wait) {
+  const auto mark = [&](Serial serial) {
+    const Entity* const entity = table.FindSlot(serial)->entity.load(std::memory_order_relaxed);
+    if (entity != nullptr && loader.outdated.Contains(serial)) static_cast<void>(Edit(*entity));
+  };
+  if (!may_wait) {
+    loader.outdated.ForEach(mark);
+    return {};
+  }
+  loader.reshaped.ForEach(mark);
+  loader.with_after_load.ForEach(mark);
+  return std::move(loader.outdated);
 }
 
 }  // namespace
@@ -106,64 +167,41 @@ LoadReport Database::Open(const OpenOptions& options) {
   detail::RefuseUrl(options.directory);
   const detail::RescuePlaces rescue_places(files, options);
   const std::vector<std::string> rescues = rescue_places.Find();
+  const bool is_successor = state_->predecessor != nullptr;
   std::shared_ptr<detail::LockedDirectory> lock;
   LoadReport report;
   if (!options.read_only) {
     // Once before the lock, so that not even a lock file is left in a directory that is refused.
     if (!holds_world() && !options.from.empty())
       throw Error(options.directory + " holds no world to go back in");
+    if (!holds_world() && is_successor) throw Error(options.directory + " holds no world");
     if (!holds_world()) RefuseNewWorld(files, options.directory, rescues);
-    lock = detail::LockDirectory(files, options.directory);
+    lock = is_successor ? std::make_shared<detail::LockedDirectory>(files, options.directory)
+                        : detail::LockDirectory(files, options.directory);
     table.StartTracking();
     report.is_new = !holds_world();
   }
   StoreStart start = StoreStart::NewWorld();
   start.manifest.world = state_->identity;
   detail::Manifest stored;
+  detail::SerialSet to_save_again;
   if (!report.is_new) {
     if (ChangeCount() != 0)
       throw Error(options.directory + " holds a world already; give an absent or empty directory");
     detail::StoreReader reader(files, options.directory);
     stored = reader.Contents();
     state_->identity = stored.world;
-    std::vector<Entity*> outdated;
-    std::vector<ObjectId> with_hooks;
-    try {
-      const SnapshotNumber number = reader.Select(options.from, WallNow());
-      if (!options.read_only) reader.RefuseWideGap(number);
-      const detail::SnapshotView view =
-          options.from.empty() ? reader.Open(number) : reader.OpenVerified(number);
-      if (!options.read_only) start = StoreStart::After(files, reader, view, !options.from.empty());
-      state_->now = view.Info().world_time;
-      const std::vector<char> has_hook = TypesWithAfterLoad(Types());
-      detail::ReadPlans plans(view.Schema(), Types(), options.services,
-                              detail::RollbackIn(options));
-      const unsigned cores = detail::CoresFor(options);
-      outdated = detail::LoadObjects(table, view, plans, cores, report, [&](const Entity& entity) {
-        table.NotePlaced(entity);
-        OnAttached(entity);
-        if (has_hook[detail::TypeOf(entity).index] != 0 && !entity.IsDormant())
-          with_hooks.push_back(entity.Id());
-      });
-      // No ID of the timeline that is left behind may be given out again, nor any of its entries'.
-      std::uint64_t next_entry = 0;
-      for (const detail::SnapshotInfo& other :
-           start.new_timeline ? reader.ListSnapshots() : std::vector<detail::SnapshotInfo>()) {
-        if (other.generation >= table.Generation()) table.ResumeAfter(other.generation);
-        next_entry = std::max(next_entry, other.ledger.next);
+    const detail::Loader::Hooks hooks{[this](const Entity& entity) { OnAttached(entity); },
+                                      [this](const Entity& entity) { OnDetaching(entity); }};
+    detail::Loader loader = [&] {
+      try {
+        return LoadWorld(*this, files, reader, options, hooks, start, report);
+      } catch (const DamageError& error) {
+        if (is_successor) throw;
+        throw DamageError(error.what() + Advice(*this, reader, options));
       }
-      start.previous.ledger.SkipTo(next_entry);
-      detail::CheckCounts(view.Info(), table.Counts());
-      state_->records.Adopt(std::move(plans));
-      state_->books.Recount(view.Info().totals);
-      state_->indexes.Rebuild();
-      report.snapshot = state_->closed_status.durable = number;
-      report.saved_at = state_->closed_status.durable_at = view.Info().time;
-    } catch (const DamageError& error) {
-      throw DamageError(error.what() + Advice(*this, reader, options));
-    }
-    report.objects = table.Count();
-    report.upgraded = outdated.size();
+    }();
+    if (is_successor) stored = start.manifest;
     report.notes = start.notes;
     if (!reader.GapNote().empty()) report.notes.push_back(reader.GapNote());
     for (const std::string& rescue : rescues) {
@@ -171,21 +209,20 @@ LoadReport Database::Open(const OpenOptions& options) {
                                             ", and may be newer than this one"));
     }
     if (!options.read_only) report.pinned = PinWhatIsLeft(start, report);
-    report.changed_by_hooks = RunAfterLoadHooks(*this, with_hooks);
+    report.changed_by_hooks = RunAfterLoadHooks(*this, loader.with_after_load);
     // Only now, or the hooks' changes to these would not be seen as their first.
-    for (Entity* entity : outdated) {
-      if (table.Holds(*entity)) static_cast<void>(Edit(*entity));
-    }
+    to_save_again = MarkOutdated(loader, table, is_successor);
   }
   if (options.read_only) return report;
   const bool is_stated = options.retention != Retention();
   const Retention retention =
       is_stated || report.is_new
           ? options.retention
-          : detail::InheritedRetention(*lock, options.directory, stored, report.notes);
+          : detail::InheritedRetention(lock->Unchecked(), options.directory, stored, report.notes);
   detail::Snapshotter& snapshotter = state_->snapshotter.emplace(
       table, state_->transactions, state_->books, state_->ledger, state_->surroundings, options,
       rescue_places, std::move(lock), std::move(start));
+  if (is_successor) snapshotter.AwaitLocks(std::move(to_save_again));
   snapshotter.InheritRetention(retention);
   if (is_stated) snapshotter.StateRetention(retention);
   return report;
@@ -193,6 +230,12 @@ LoadReport Database::Open(const OpenOptions& options) {
 
 std::shared_ptr<FileSystem> detail::DirectoryOf(Database& database) {
   return Access::State(database)->Writable().Directory();
+}
+
+Ref<Entity> detail::RefWithId(Database& database, ObjectId id) {
+  Ref<Entity> ref;
+  Access::State(ref) = {id, &Access::State(database)->table};
+  return ref;
 }
 
 detail::WorldId detail::WorldIdOf(const Database& database) {

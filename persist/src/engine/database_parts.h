@@ -8,6 +8,9 @@
 #include "record/read_plan.h"
 
 namespace shardkeep {
+namespace detail {
+class Predecessor;
+}
 
 struct Database::Parts {
   Parts(Database& owner, const Registry& types)
@@ -49,6 +52,7 @@ struct Database::Parts {
   WorldTime now;
   std::uint64_t change_count = 0;
   bool opened = false;
+  detail::Predecessor* predecessor = nullptr;  // For Open: see succession.h.
   bool clock_is_reserved = false;
   bool is_creating_unsaved = false;  // The innermost OnCreated that is running is such a one's.
   SnapshotStatus closed_status;      // What Status() gives with no snapshotter.

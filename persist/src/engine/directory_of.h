@@ -16,6 +16,9 @@ std::shared_ptr<FileSystem> DirectoryOf(Database& database);
 // objects stay, but can never be saved. Does nothing unless it is open for writing.
 void AbandonDirectory(Database& database);
 
+// Unlike Find, it keeps the ID even if there is no such object.
+Ref<Entity> RefWithId(Database& database, ObjectId id);
+
 // That of its store, if it has one.
 WorldId WorldIdOf(const Database& database);
 

@@ -235,6 +235,18 @@ void EntityTable::NotePlaced(const Entity& entity) {
   serials_[IndexOf(serial)].MarkUsed(serial);
 }
 
+void EntityTable::NoteUnsaved(const Entity& entity) {
+  Occupy(*FindSlot(entity.Id().serial), entity.Id().serial, Saving::kUnsaved);
+}
+
+void EntityTable::Unplace(Entity& entity, bool frees_serial) {
+  const Serial serial = entity.Id().serial;
+  Access::State(entity).edit_mark = epoch_;
+  Detach(entity);
+  if (frees_serial) serials_[IndexOf(serial)].Free(serial);
+  Destroy(entity, TypeOf(entity));
+}
+
 void EntityTable::MarkChanged(EntityState& state) {
   if (tracking_ && SavingAt(state.id.serial) == Saving::kSaved) changed_.Push(state.id.serial);
   state.edit_mark = epoch_;

@@ -86,6 +86,11 @@ class EntityTable : public ReferenceTable {
   void ResumeAfter(std::uint32_t saved_generation);
   void NotePlaced(const Entity& entity);
 
+  // For a load that goes on while the world changes, and before any object has been edited. The
+  // first makes one that has just been placed an unsaved one.
+  void NoteUnsaved(const Entity& entity);
+  void Unplace(Entity& entity, bool frees_serial);
+
   // --- Snapshots ---
 
   // Changes are listed only from here on, so a world with no store keeps no list.

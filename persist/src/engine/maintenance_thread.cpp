@@ -45,12 +45,14 @@ Upkeep MaintenanceThread::Report() {
   return report;
 }
 
+void MaintenanceThread::RequestStop() {
+  const std::lock_guard lock(mutex_);
+  thread_.request_stop();
+  wake_.notify_all();
+}
+
 void MaintenanceThread::Stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    thread_.request_stop();
-    wake_.notify_all();
-  }
+  RequestStop();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -66,6 +68,7 @@ void MaintenanceThread::Run(const std::stop_token& stop) {
   }
   for (BaseRequest& request : wanted_bases_)
     request.promise.set_value({.error = "the store was closed"});
+  has_ended_ = true;
 }
 
 void MaintenanceThread::MakeBase(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {

@@ -17,6 +17,7 @@ struct Upkeep {
   std::vector<std::string> damage{};
   std::uint64_t bytes_scrubbed = 0;
   bool tip_is_damaged = false;
+  bool is_running = false;  // Its thread is, and so may change the store at any time.
 };
 
 // Runs Maintenance and a Scrubber in the background, at low priority. Its mutex is never held
@@ -43,8 +44,11 @@ class MaintenanceThread {
   // Damage to the tip is told only once.
   Upkeep Report();
 
-  // Gives up a compaction that is under way.
+  // These give up a compaction that is under way. Only the first waits for that.
   void Stop();
+  void RequestStop();
+  [[nodiscard]] bool IsStopping() const { return thread_.get_stop_token().stop_requested(); }
+  [[nodiscard]] bool HasEnded() const { return has_ended_; }
 
  private:
   struct BaseRequest {
@@ -73,6 +77,7 @@ class MaintenanceThread {
   bool is_urgent_ = false;
   bool is_settled_ = true;
   Upkeep upkeep_;
+  std::atomic<bool> has_ended_ = false;
   std::jthread thread_;
 };
 

@@ -36,9 +36,14 @@ Upkeep RunningStore::FollowUp(const Attempt& attempt) {
   if (const std::uint64_t count = catalog_.PublishCount();
       std::exchange(publishes_followed_, count) != count)
     held_ledger_.Follow(catalog_.Copy());
-  if (writer_.AllowsMaintenance()) Kick(attempt);
+  if (maintenance_ && attempt.holds_upkeep) maintenance_->RequestStop();
+  if (maintenance_ &&
+      (attempt.holds_upkeep ? maintenance_->HasEnded() : maintenance_->IsStopping()))
+    StopUpkeep();
+  if (writer_.AllowsMaintenance() && !attempt.holds_upkeep) Kick(attempt);
   if (maintenance_) upkeep_ = maintenance_->Report();
   Upkeep report = upkeep_;
+  report.is_running = maintenance_.has_value();
   upkeep_.tip_is_damaged = false;
   return report;
 }
@@ -81,14 +86,28 @@ MaintenanceThread::ComingBase RunningStore::RequestBase(unsigned cores,
   return maintenance_->RequestBase(writer_.Last(), SpareOf(cores), std::move(on_done));
 }
 
-void RunningStore::Finish() {
-  if (maintenance_) {
-    maintenance_->Stop();
-    upkeep_ = maintenance_->Report();
-    maintenance_.reset();
-  }
+void RunningStore::StopUpkeep() {
+  if (!maintenance_) return;
+  maintenance_->Stop();
+  upkeep_ = maintenance_->Report();
+  maintenance_.reset();
+}
+
+void RunningStore::RefuseDamagedTip() {
   if (std::exchange(upkeep_.tip_is_damaged, false))
     throw DamageError("a file that the newest snapshot needs is damaged");
+}
+
+const SnapshotInfo& RunningStore::Seal() {
+  StopUpkeep();
+  RefuseDamagedTip();
+  writer_.Close();
+  return writer_.LastInfo();
+}
+
+void RunningStore::Finish() {
+  StopUpkeep();
+  RefuseDamagedTip();
   IfPossible([&] { writer_.Close(); });  // If not, the next start finds what a crash leaves.
   writer_.RehearseStart();
 }

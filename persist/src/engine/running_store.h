@@ -25,6 +25,7 @@ class RunningStore {
     bool retention_is_stated = false;
     bool is_written = false;
     bool is_small_quicksave = false;
+    bool holds_upkeep = false;  // Then background work is told to stop, and none is begun.
     unsigned cores = 1;
     bool removes_points = false;
     std::optional<Maintenance::FailedWrite> failed{};
@@ -42,11 +43,14 @@ class RunningStore {
   // Once the directory is lost.
   HeldLedger TakeLedger();
 
-  // Stops the background work until the next snapshot, and seals the journal. Throws unless a start
-  // would find the last snapshot.
+  // Both stop the background work until the next snapshot, and seal the journal. The first throws
+  // unless a start would find the last snapshot. The second returns that snapshot.
   void Finish();
+  const SnapshotInfo& Seal();
 
  private:
+  void StopUpkeep();
+  void RefuseDamagedTip();
   void RememberRetention(const Retention& retention);
   void Kick(const Attempt& attempt);
 

@@ -88,6 +88,16 @@ void SnapshotThread::Finish() {
   }
 }
 
+const SnapshotInfo& SnapshotThread::Seal() {
+  SHARDKEEP_CHECK(stage_ == Stage::kIdle, "the store is the snapshot thread's while it has a job");
+  try {
+    return store_->Seal();
+  } catch (const Error& error) {
+    NoteFailure(error);
+    throw;
+  }
+}
+
 bool SnapshotThread::NeedsFull() const {
   SHARDKEEP_CHECK(stage_ == Stage::kIdle, "the store is the snapshot thread's while it has a job");
   return store_->Writer().NeedsFull();
@@ -160,6 +170,7 @@ void SnapshotThread::Save(SnapshotJob& job) {
          .retention_is_stated = job.retention_is_stated,
          .is_written = job.IsWritten(),
          .is_small_quicksave = job.is_quicksave && job.result.bytes < kMostBytesOfSmallQuicksave,
+         .holds_upkeep = job.holds_upkeep,
          .cores = job.cores,
          .removes_points = std::ranges::any_of(job.point_changes, &PointChange::remove),
          .failed = job.failed_write});

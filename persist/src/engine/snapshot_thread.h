@@ -30,6 +30,7 @@ struct SnapshotJob {
   bool is_quicksave = false;    // Nobody asked for it as a point of history.
   bool has_quicksaves = false;  // This world has such snapshots.
   bool is_awaited = false;      // The game does nothing until it is done, so its core is free.
+  bool holds_upkeep = false;
   unsigned cores = 1;
   std::vector<PointChange> point_changes;
   SnapshotInfo info;
@@ -72,8 +73,9 @@ class SnapshotThread {
   // Whether the audit that was last prepared can compare slices without waiting.
   [[nodiscard]] bool IsAuditReady() const { return audit_is_ready_; }
 
-  // These three are only for when no job is in flight. The first is RunningStore's, and blocks.
+  // These are only for when no job is in flight. The first two are RunningStore's, and block.
   void Finish();
+  const SnapshotInfo& Seal();
   [[nodiscard]] bool NeedsFull() const;
   std::vector<std::string> TakeNotices() { return store_->Contents().TakeNotices(); }
 

@@ -213,7 +213,7 @@ bool Snapshotter::PrefersBase(const SnapshotJob& job) const {
 }
 
 void Snapshotter::CutIfWanted(WorldTime now) {
-  if (status_.in_flight || (wanted_ == nullptr && !WantsCutAtOnce())) return;
+  if (status_.in_flight || awaits_locks_ || (wanted_ == nullptr && !WantsCutAtOnce())) return;
   const auto start = std::chrono::steady_clock::now();
   const bool is_requested = wanted_ != nullptr;
   SnapshotJob& job = Wanted(nullptr);
@@ -224,6 +224,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.cut = table_.BeginSnapshot(PlanAuditStep(job, is_requested));
   job.is_quicksave = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
   job.has_quicksaves = has_quicksaves_;
+  job.holds_upkeep = holds_upkeep_ && !job.wants_base && coming_bases_.empty();
   job.cut_time = start;
   job.retention = retention_;
   job.retention_is_stated = retention_is_stated_;
@@ -268,6 +269,7 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   status_.in_flight = false;
   status_.last_error = result.error;
   status_.maintenance_error = job.upkeep.error;
+  is_upkeep_running_ = job.upkeep.is_running;
   status_.compactions = std::max(status_.compactions, job.upkeep.compactions);
   status_.bytes_scrubbed = std::max(status_.bytes_scrubbed, job.upkeep.bytes_scrubbed);
   status_.damage = std::move(job.upkeep.damage);
@@ -416,6 +418,54 @@ std::string Snapshotter::Finish() {
   }
   for (const std::string& notice : thread_.TakeNotices()) surroundings_.Notify(notice);
   return failure;
+}
+
+std::string Snapshotter::UnfinishedWork() const {
+  if (!status_.last_error.empty()) return "saving to work again";
+  if (HasSomeToSaveAgain()) return "the last upgrade to be saved";
+  if (!coming_bases_.empty()) return "a full snapshot";
+  if (wanted_audit_ || (audit_ && !audit_->is_in_background)) return "an audit";
+  return is_upkeep_running_ ? "a compaction" : "";
+}
+
+bool Snapshotter::IsAtRest() const {
+  return IsAllDurable() && wanted_ == nullptr && durable_with_next_.empty() && due_.empty();
+}
+
+const SnapshotInfo& Snapshotter::Seal() {
+  SHARDKEEP_CHECK(IsAtRest(), "a store is sealed only if it has all of the world");
+  return thread_.Seal();
+}
+
+void Snapshotter::AwaitLocks(SerialSet to_save_again) {
+  awaits_locks_ = true;
+  to_save_again_ = std::move(to_save_again);
+}
+
+void Snapshotter::TakeLocks() {
+  if (!directory_->TakeLocks())
+    throw Error(directory_->Path() + " has been taken by another process");
+  awaits_locks_ = false;
+}
+
+// An audit would take the rest for missed changes, and a restore point should need no upgrade.
+void Snapshotter::MarkSomeToSaveAgain() {
+  constexpr std::size_t kPagesAtOnce = 2;
+  if (!HasSomeToSaveAgain() || status_.in_flight || awaits_locks_) return;
+  const bool needs_all =
+      wanted_audit_ || (wanted_ != nullptr &&
+                        (wanted_->audit != AuditStep::kNone || !wanted_->point_changes.empty()));
+  const SerialRange range =
+      table_.PagesFrom(next_to_save_again_, needs_all ? SIZE_MAX : kPagesAtOnce);
+  to_save_again_.ForEachIn(range, [&](Serial serial) {
+    const Entity* const entity = table_.FindSlot(serial)->entity.load(std::memory_order_relaxed);
+    if (entity != nullptr) static_cast<void>(Edit(*entity));
+  });
+  next_to_save_again_ = range.end;
+  if (range.end == SerialRange().end) {
+    to_save_again_ = {};
+    Wanted(nullptr);
+  }
 }
 
 void Snapshotter::Close() {

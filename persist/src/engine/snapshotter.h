@@ -52,7 +52,10 @@ class Snapshotter {
   void WakeIfAnyIsDue() const;
 
   // Whether there is work that should not wait for the end of the tick.
-  [[nodiscard]] bool WantsCutAtOnce() const { return WantsQuicksave() || WantsAuditStep(); }
+  [[nodiscard]] bool WantsCutAtOnce() const {
+    return WantsQuicksave() || WantsAuditStep() ||
+           (HasSomeToSaveAgain() && status_.last_error.empty());
+  }
   [[nodiscard]] bool OwesQuicksave() const {
     return has_quicksaves_ && (!IsAllDurable() || !due_.empty());
   }
@@ -73,6 +76,20 @@ class Snapshotter {
 
   // Ends what is still waiting, before this is destroyed.
   void Close();
+
+  // --- Passing the world on: see succession.h ---
+
+  void HoldUpkeep(bool is_held) { holds_upkeep_ = is_held; }
+  [[nodiscard]] std::string UnfinishedWork() const;
+  [[nodiscard]] bool IsAtRest() const;
+  const SnapshotInfo& Seal();  // Returns the last snapshot.
+
+  // It takes no snapshot until TakeLocks. From then on each saves a few of `to_save_again`.
+  void AwaitLocks(SerialSet to_save_again);
+  [[nodiscard]] bool AwaitsLocks() const { return awaits_locks_; }
+  void TakeLocks();
+  [[nodiscard]] bool HasSomeToSaveAgain() const { return to_save_again_.Size() > 0; }
+  void MarkSomeToSaveAgain();  // Before a cut, and before the books are settled for that.
 
   void StateRetention(const Retention& retention);
   void StateLedgerRetention(const LedgerRetention& retention) { ledger_retention_ = retention; }
@@ -153,6 +170,12 @@ class Snapshotter {
   WallTime last_audit_;
 
   std::set<ObjectId> unsavable_;  // Since the last snapshot that the game waited for.
+
+  bool holds_upkeep_ = false;
+  bool is_upkeep_running_ = false;
+  bool awaits_locks_ = false;
+  SerialSet to_save_again_;
+  std::uint64_t next_to_save_again_ = 0;
 
   SnapshotThread thread_;
 };

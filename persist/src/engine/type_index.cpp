@@ -71,11 +71,11 @@ bool TypeIndex::AreFew(const TypeInfo& type) const {
   return IsFew(count);
 }
 
-void TypeIndex::ListFewAnd(const TypeInfo& type) {
+void TypeIndex::ListFewAnd(const TypeInfo* type) {
   std::vector<List*> to_fill(by_index_.size());
   for (const std::unique_ptr<List>& list : by_index_) {
-    if (list == nullptr || list->is_listed || !(IsFew(list->count) || list->type->IsA(type)))
-      continue;
+    if (list == nullptr || list->is_listed) continue;
+    if (!IsFew(list->count) && (type == nullptr || !list->type->IsA(*type))) continue;
     list->is_listed = true;
     to_fill[list->type->index] = list.get();
   }
@@ -88,11 +88,22 @@ void TypeIndex::ListFewAnd(const TypeInfo& type) {
   }
 }
 
+std::optional<std::vector<Serial>> TypeIndex::IfListed(const TypeInfo& type) const {
+  if (!AreFew(type)) return std::nullopt;
+  std::vector<Serial> serials;
+  for (const std::unique_ptr<List>& list : by_index_) {
+    if (list == nullptr || list->count == 0 || !list->type->IsA(type)) continue;
+    if (!list->is_listed) return std::nullopt;
+    serials.insert(serials.end(), list->serials.begin(), list->serials.end());
+  }
+  return serials;
+}
+
 std::vector<Serial> TypeIndex::Sorted(const TypeInfo& type) {
   std::vector<Serial> serials;
   for (const std::unique_ptr<List>& list : by_index_) {
     if (list == nullptr || list->count == 0 || !list->type->IsA(type)) continue;
-    if (!list->is_listed) ListFewAnd(type);
+    if (!list->is_listed) ListFewAnd(&type);
     serials.insert(serials.end(), list->serials.begin(), list->serials.end());
   }
   std::sort(serials.begin(), serials.end());

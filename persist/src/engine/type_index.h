@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace shardkeep::detail {
@@ -30,6 +31,12 @@ class TypeIndex {
   // there are few.
   [[nodiscard]] std::vector<Serial> Sorted(const TypeInfo& type);
 
+  // In no order. Nothing unless they are few, and are listed already.
+  [[nodiscard]] std::optional<std::vector<Serial>> IfListed(const TypeInfo& type) const;
+
+  // Makes that pass now, if there is time for it now and will be none later.
+  void ListFew() { ListFewAnd(nullptr); }
+
  private:
   // In no order. A deque, since it grows without a pause to copy.
   struct List {
@@ -41,7 +48,7 @@ class TypeIndex {
   using Positions = std::array<std::uint32_t, kPageSlots>;
 
   [[nodiscard]] bool IsFew(std::size_t count) const;
-  void ListFewAnd(const TypeInfo& type);
+  void ListFewAnd(const TypeInfo* type);
   void Append(List& list, Serial serial);
 
   // Where the object with that serial stands in its list.

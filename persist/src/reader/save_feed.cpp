@@ -4,8 +4,6 @@
 // had.
 #include <shardkeep/persist/save_reader.h>
 
-#include <deque>
-
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/whole_file.h"
@@ -29,36 +27,6 @@ SnapshotNumber NumberInPosition(std::string_view position) {
     throw UsageError(Concat("\"", Printable(position),
                             "\" is not a position; give one that the feed has printed"));
   return SnapshotNumber{*number};
-}
-
-// The frames that lead from `start` to the newest snapshot. Nothing if the store has no such run.
-std::optional<std::deque<Frame>> FramesAfter(const SnapshotInfo& start, const StoreReader& store) {
-  const Manifest& manifest = store.Contents();
-  if (manifest.tip < start.number) return std::nullopt;
-  std::deque<Frame> frames;
-  for (SnapshotNumber needed = manifest.tip; needed > start.number;) {
-    const auto journal = std::ranges::find_if(manifest.files, [&](const FileEntry& file) {
-      return file.kind == FileKind::kJournal && file.Holds(needed);
-    });
-    if (journal == manifest.files.end()) return std::nullopt;
-    const FileScan scan =
-        journal->open ? store.OpenJournal().value() : store.Scan(*journal, ScanDepth::kHeaders);
-    const SnapshotNumber last = needed;
-    for (auto frame = scan.frames.rbegin(); frame != scan.frames.rend(); ++frame) {
-      if (frame->info.number != needed || needed <= start.number) continue;
-      frames.push_front(*frame);
-      needed = frame->info.predecessor;
-    }
-    if (needed >= last) return std::nullopt;  // It has just been pruned, or is damaged.
-  }
-  const SnapshotInfo* previous = &start;
-  for (const Frame& frame : frames) {
-    if (frame.info.predecessor != previous->number ||
-        frame.info.predecessor_token != previous->token)
-      return std::nullopt;
-    previous = &frame.info;
-  }
-  return frames;
 }
 
 // That is more than those whose records differ. A link reads as null while its target is not in the
@@ -188,8 +156,8 @@ class SaveFeed::Parts {
     }
     const bool is_at_start = at_.Info().number == SnapshotNumber{};
     std::optional<detail::Snapshot> newest;
-    if (const auto frames = is_at_start ? std::nullopt : detail::FramesAfter(at_.Info(), store)) {
-      SetAhead({frames->begin(), frames->end()});
+    if (auto frames = is_at_start ? std::nullopt : detail::FramesAfter(at_.Info(), store)) {
+      SetAhead(std::move(*frames));
     } else {
       try {
         newest = detail::Snapshot(store.Open(tip)).InMemory();

@@ -13,10 +13,9 @@ void ThrowLoadedLate(const TypeInfo& type) {
 
 void LayoutTable::Adopt(const Layouts& stored) {
   const std::lock_guard lock(mutex_);
-  if (!layouts_.empty()) throw Error("a save can be loaded only into a new Database");
-  layouts_ = stored;
-  for (std::uint32_t i = 0; i < layouts_.size(); ++i)
-    number_by_bytes_.emplace(layouts_[i]->bytes, i);
+  if (!GoesOnFrom(stored, layouts_)) throw Error("a save can be loaded only into a new Database");
+  for (auto i = static_cast<std::uint32_t>(layouts_.size()); i < stored.size(); ++i)
+    number_by_bytes_.emplace(layouts_.emplace_back(stored[i])->bytes, i);
 }
 
 std::uint32_t LayoutTable::NumberOf(const LayoutPtr& layout) {

@@ -18,7 +18,7 @@ class LayoutTable {
  public:
   LayoutTable() : number_by_type_(LinkedTypeCount()) {}
 
-  // Starts from a save's layouts. Only before the first use.
+  // Takes a save's layouts, which must go on from any that it has.
   void Adopt(const Layouts& stored);
 
   std::uint32_t NumberOf(const TypeInfo& type) {

@@ -61,6 +61,7 @@ void ReadOutdatedLayer(GenericReader& r, const LayerPlan& plan, void* object,
                        RetiredValues& retired) {
   ReaderState& state = Access::State(r);
   retired.layer = &plan;
+  state.reshaped = state.reshaped || plan.run_upgrade || plan.action != LayerPlan::Action::kRead;
   switch (plan.action) {
     case LayerPlan::Action::kRead:
       if (plan.type->deserialize != nullptr) plan.type->deserialize(object, r);

@@ -187,7 +187,7 @@ ReadPlans::ReadPlans(Layouts layouts, const Registry& registry, Services service
 }
 
 void ReadPlans::Append(const Layouts& more) {
-  Planner planner(registry_, Rollback::kNothing);
+  Planner planner(registry_, rollback_);
   for (const LayoutPtr& layout : more) {
     plans_.push_back(planner.Plan(*layout, nullptr));
     layouts_.push_back(layout);

@@ -52,7 +52,7 @@ class ReadPlans {
   ReadPlans(Layouts layouts, const Registry& registry, Services services, Rollback rollback,
             const TypeInfo* existing = nullptr);
 
-  // For layouts that this build has written since, and that are numbered next.
+  // For layouts that have been written since, and that are numbered next.
   void Append(const Layouts& more);
 
   [[nodiscard]] const ReadPlan& Next(Decoder& in) const {

@@ -39,15 +39,8 @@ void RefuseUrl(const std::string& directory) {
 std::shared_ptr<LockedDirectory> TryLockDirectory(FileSystem& files, const std::string& directory) {
   RefuseUrl(directory);
   MakeUnlessThere(files, directory);
-  std::unique_ptr<FileLock> directory_lock;
-  try {
-    directory_lock = files.TryLock(directory);
-    if (directory_lock == nullptr) return nullptr;
-  } catch (const IoError& error) {
-    if (error.ErrorNumber() != EISDIR) throw;  // A game's own FileSystem may lock files only.
-  }
-  auto locked = std::make_shared<LockedDirectory>(files, directory, std::move(directory_lock));
-  return locked->HoldLockFile() ? locked : nullptr;
+  auto directory_to_lock = std::make_shared<LockedDirectory>(files, directory);
+  return directory_to_lock->TakeLocks() ? directory_to_lock : nullptr;
 }
 
 std::shared_ptr<LockedDirectory> LockDirectory(FileSystem& files, const std::string& directory) {
@@ -57,13 +50,29 @@ std::shared_ptr<LockedDirectory> LockDirectory(FileSystem& files, const std::str
                      " status"));
 }
 
-LockedDirectory::LockedDirectory(FileSystem& files, std::string path,
-                                 std::unique_ptr<FileLock> directory_lock)
-    : path_(std::move(path)),
-      directory_lock_(std::move(directory_lock)),
-      anchored_(files.Anchor(path_)),
-      files_(anchored_ != nullptr ? *anchored_ : files) {}
+LockedDirectory::LockedDirectory(FileSystem& files, std::string path)
+    : path_(std::move(path)), by_path_(files), loss_(path_ + " is not locked yet") {}
 
+bool LockedDirectory::TakeLocks() {
+  try {
+    directory_lock_ = by_path_.TryLock(path_);
+    if (directory_lock_ == nullptr) return false;
+  } catch (const IoError& error) {
+    if (error.ErrorNumber() != EISDIR) throw;  // A game's own FileSystem may lock files only.
+  }
+  anchored_ = by_path_.Anchor(path_);
+  loss_.clear();
+  return HoldLockFile();
+}
+
+void LockedDirectory::Release() {
+  const std::lock_guard lock(mutex_);
+  loss_ = path_ + " has been handed to another process";
+  file_lock_.reset();
+  directory_lock_.reset();
+}
+
+// Takes it, unless it is held already. Returns false if another process has it.
 bool LockedDirectory::HoldLockFile() {
   const std::lock_guard lock(mutex_);
   if (loss_.empty() && directory_lock_ != nullptr && !directory_lock_->IsCurrent())
@@ -71,7 +80,7 @@ bool LockedDirectory::HoldLockFile() {
   if (!loss_.empty()) throw DirectoryLostError(loss_);
   if (file_lock_ != nullptr && file_lock_->IsCurrent()) return true;
   file_lock_.reset();  // It may have been moved away and back, and would then keep us out.
-  file_lock_ = files_.TryLock(PathIn(path_, kLockName));
+  file_lock_ = Unchecked().TryLock(PathIn(path_, kLockName));
   if (file_lock_ == nullptr)
     loss_ = Concat("another process has taken ", path_, ", since its lock file was removed");
   return file_lock_ != nullptr;
@@ -83,7 +92,7 @@ void LockedDirectory::RequireHeld() {
 
 FileSystem& LockedDirectory::Checked() {
   RequireHeld();
-  return files_;
+  return Unchecked();
 }
 
 std::unique_ptr<File> LockedDirectory::Open(const std::string& path, Mode mode) {

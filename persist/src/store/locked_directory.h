@@ -32,11 +32,14 @@ class DirectoryLostError : public IoError {
 
 class LockedDirectory final : public FileSystem {
  public:
-  // Use TryLockDirectory. `directory_lock` is null where directories cannot be locked.
-  LockedDirectory(FileSystem& files, std::string path, std::unique_ptr<FileLock> directory_lock);
+  // It refuses all access until TakeLocks has worked.
+  LockedDirectory(FileSystem& files, std::string path);
 
-  // Takes the lock file, unless it is held already. Returns false if another process has it.
-  bool HoldLockFile();
+  // Takes both locks, before any other thread uses it. Returns false if another process has one.
+  bool TakeLocks();
+
+  // Gives both up, so that another process can take them. The directory then counts as lost.
+  void Release();
 
   // Throws DirectoryLostError if it is lost. For before a write to a file that is open already.
   void RequireHeld();
@@ -44,7 +47,9 @@ class LockedDirectory final : public FileSystem {
   [[nodiscard]] const std::string& Path() const { return path_; }
 
   // For reading what is left of it after its loss, wherever it has been moved to.
-  [[nodiscard]] FileSystem& Unchecked() const { return files_; }
+  [[nodiscard]] FileSystem& Unchecked() const {
+    return anchored_ != nullptr ? *anchored_ : by_path_;
+  }
 
   // Each of these throws DirectoryLostError once the directory is lost, and for ever after.
   std::unique_ptr<File> Open(const std::string& path, Mode mode) override;
@@ -59,13 +64,14 @@ class LockedDirectory final : public FileSystem {
 
  private:
   FileSystem& Checked();
+  bool HoldLockFile();
 
   std::string path_;
-  std::unique_ptr<FileLock> directory_lock_;
+  FileSystem& by_path_;
   std::unique_ptr<FileSystem> anchored_;
-  FileSystem& files_;  // `anchored_`, if there is one.
 
-  std::mutex mutex_;  // For all below.
+  std::mutex mutex_;                          // For all below.
+  std::unique_ptr<FileLock> directory_lock_;  // Null where directories cannot be locked.
   std::unique_ptr<FileLock> file_lock_;
   std::string loss_;
 };

@@ -350,6 +350,36 @@ std::vector<SnapshotInfo> StoreReader::ListSnapshots(Quicksaves quicksaves) {
   return list;
 }
 
+std::optional<std::vector<Frame>> FramesAfter(const SnapshotInfo& start, const StoreReader& store) {
+  const Manifest& manifest = store.Contents();
+  if (manifest.tip < start.number) return std::nullopt;
+  std::vector<Frame> frames;
+  for (SnapshotNumber needed = manifest.tip; needed > start.number;) {
+    const auto journal = std::ranges::find_if(manifest.files, [&](const FileEntry& file) {
+      return file.kind == FileKind::kJournal && file.Holds(needed);
+    });
+    if (journal == manifest.files.end()) return std::nullopt;
+    const FileScan scan =
+        journal->open ? store.OpenJournal().value() : store.Scan(*journal, ScanDepth::kHeaders);
+    const SnapshotNumber last = needed;
+    for (auto frame = scan.frames.rbegin(); frame != scan.frames.rend(); ++frame) {
+      if (frame->info.number != needed || needed <= start.number) continue;
+      frames.push_back(*frame);
+      needed = frame->info.predecessor;
+    }
+    if (needed >= last) return std::nullopt;  // It has just been pruned, or is damaged.
+  }
+  std::ranges::reverse(frames);
+  const SnapshotInfo* previous = &start;
+  for (const Frame& frame : frames) {
+    if (frame.info.predecessor != previous->number ||
+        frame.info.predecessor_token != previous->token)
+      return std::nullopt;
+    previous = &frame.info;
+  }
+  return frames;
+}
+
 Survey StoreReader::SurveyFiles() {
   Survey survey;
   for (std::size_t i = 0; i < manifest_.files.size();) {

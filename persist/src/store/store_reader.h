@@ -119,4 +119,7 @@ class StoreReader {
   std::function<void()> interruption_ = [] {};
 };
 
+// The frames that lead from `start` to the newest snapshot. Nothing if the store has no such run.
+std::optional<std::vector<Frame>> FramesAfter(const SnapshotInfo& start, const StoreReader& store);
+
 }  // namespace shardkeep::detail

@@ -175,15 +175,15 @@ StoreStart StoreStart::NewWorld() {
   return start;
 }
 
-StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader, const SnapshotView& view,
-                             bool go_back) {
+StoreStart StoreStart::After(FileSystem& files, const StoreReader& reader,
+                             const SnapshotInfo& loaded, std::size_t layouts, bool go_back) {
   RefuseStaleManifest(files, reader);
   StoreStart start;
   start.manifest = reader.Contents();
   start.manifest.pulled_from = {};
   start.stored_manifest = reader.ManifestBytes();
-  start.previous = view.Info();
-  start.layouts_stored = view.Schema().size();
+  start.previous = loaded;
+  start.layouts_stored = layouts;
   start.new_timeline = go_back;
   start.needs_base = go_back;
   if (start.manifest.format != Format::kLatest) MoveToLatestFormat(start);

@@ -37,9 +37,10 @@ struct StoreStart {
 
   static StoreStart NewWorld();
 
-  // To go on from `view`, which `reader` opened. With `go_back`, that starts a new timeline.
-  static StoreStart After(FileSystem& files, const StoreReader& reader, const SnapshotView& view,
-                          bool go_back);
+  // To go on from a snapshot of `reader`'s, which has that many layouts. With `go_back`, that
+  // starts a new timeline.
+  static StoreStart After(FileSystem& files, const StoreReader& reader, const SnapshotInfo& loaded,
+                          std::size_t layouts, bool go_back);
 
   // Keeps a snapshot as a slot named `prefix` and its number. Returns that name.
   std::string Pin(std::string_view prefix, SnapshotNumber number, WallTime time);
@@ -56,6 +57,7 @@ class StoreWriter {
   void RequireFull() { start_.needs_base = true; }  // It holds until a base has been written.
 
   [[nodiscard]] SnapshotNumber Last() const { return start_.previous.number; }
+  [[nodiscard]] const SnapshotInfo& LastInfo() const { return start_.previous; }
 
   // Whether the manifest may be published, and what the newest snapshot does not need removed.
   [[nodiscard]] bool AllowsMaintenance() const { return recovered_ && !NeedsFull(); }

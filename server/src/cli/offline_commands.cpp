@@ -129,6 +129,7 @@ int RunImport(const Game& game, const std::string& saves_path, const std::string
     warnings.emplace_back(
         "there is no Accounts/accounts.xml, so players must register again; then: admin attach "
         "ACCOUNT ID");
+  std::ranges::move(DescribeOrphans(*shard), std::back_inserter(warnings));
   const std::vector<std::string> ports = PrepareWorld(game, *shard);
   const SnapshotResult result = SaveNewWorld(std::move(shard), directory);
 
@@ -156,6 +157,7 @@ int RunCheck(const Game& game, HostOptions options) {
   options.settings = game.settings;
   options.services = game.services;
   options.set_up = [&] {
+    for (const std::string& line : DescribeOrphans(shard)) std::cout << "  " << line << '\n';
     for (const std::string& line : PrepareWorld(game, shard))
       std::cout << "  " << Printable(line) << '\n';
   };

@@ -1,6 +1,7 @@
 #include "players/player_session.h"
 
 #include "admin/game_commands.h"
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/words.h"
@@ -155,6 +156,7 @@ bool PlayerSession::TakeTurn() {
 void PlayerSession::OnLine(std::string_view line) {
   if (closed_ || server_.host.IsStopping()) return;
   const bool has_turn = TakeTurn();
+  const AtScopeExit keep_line([&] { line_ = waiting_ || is_held_back_ ? line : ""; });
   std::string typed(line.starts_with("\xEF\xBB\xBF") ? line.substr(3) : line);
   std::ranges::replace(typed, '\t', ' ');
   const std::string_view plain = Trim(typed);
@@ -200,14 +202,21 @@ void PlayerSession::RunAccountCommand(const std::string& name, std::string_view 
   ListCharacters();
 }
 
+bool PlayerSession::MustWait(const std::string& command) const {
+  return IsLedgerBehind(server_.shard) ||
+         (server_.is_deploy_due && server_.commands_with_halves.contains(command));
+}
+
 void PlayerSession::HoldBack(const std::string& name, std::string_view text) {
   constexpr std::chrono::milliseconds kPause{5};
+  is_held_back_ = true;
   connection_.Pause();
   server_.loop.At(EventLoop::Clock::now() + kPause,
                   [weak = weak_from_this(), name, line = std::string(text)] {
                     const std::shared_ptr<PlayerSession> self = weak.lock();
                     if (self == nullptr || self->closed_ || self->server_.host.IsStopping()) return;
-                    if (IsLedgerBehind(self->server_.shard)) return self->HoldBack(name, line);
+                    if (self->MustWait(name)) return self->HoldBack(name, line);
+                    self->is_held_back_ = false;
                     self->RunCommand(name, line);
                     if (!self->closed_ && !self->awaits_answer_) self->connection_.Resume();
                   });
@@ -235,7 +244,7 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   if (found == commands.end()) return RunAccountCommand(name, text);
   if (!FitsUsage(Split(text).size(), found->second.usage))
     return Reply("error", Trim(Concat("usage: ", name, " ", found->second.usage)));
-  if (IsLedgerBehind(server_.shard)) return HoldBack(name, text);
+  if (MustWait(name)) return HoldBack(name, text);
   const Confirmation level = std::max(server_.host.config.confirm, found->second.options.confirm);
   RunningCommand::Line line{name, std::string(text), character_, account_name_, level};
   std::make_shared<RunningCommand>(server_, weak_from_this(), std::move(line))

@@ -27,6 +27,15 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
 
   PlayerSession(Server& server, LineConnection& connection);
 
+  // Goes on with one that another process has passed on. It runs no hook.
+  PlayerSession(Server& server, LineConnection& connection, std::string_view session);
+  [[nodiscard]] State StateToPassOn() const override;
+
+  // Does now what OnClosed soon would.
+  void LeaveIfClosed() {
+    if (closed_) Leave();
+  }
+
   // Null if nobody is playing that character.
   static PlayerSession* Of(const Shard& shard, Ref<Mobile> character);
 
@@ -75,7 +84,8 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   bool TakeTurn();
   void Help();
   void RunCommand(const std::string& name, std::string_view text);
-  void HoldBack(const std::string& name, std::string_view text);  // Until the ledger catches up.
+  [[nodiscard]] bool MustWait(const std::string& command) const;
+  void HoldBack(const std::string& name, std::string_view text);  // For as long as it must.
   void RunAccountCommand(const std::string& name, std::string_view text);
   // These are in player_login.cpp. `text` is what follows the command's name.
   void Register(std::string_view text);
@@ -115,7 +125,9 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
   std::string account_name_;
   bool closed_ = false;
   bool waiting_ = false;  // For a password to be hashed.
+  bool is_held_back_ = false;
   bool awaits_answer_ = false;
+  std::string line_;  // The latest, while it waits or is held back.
   int failed_logins_ = 0;
   double turns_;  // A token bucket of commands.
   EventLoop::Clock::time_point last_line_ = EventLoop::Clock::now();

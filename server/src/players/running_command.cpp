@@ -50,6 +50,7 @@ void RunningCommand::Run(const Step& step) {
   if (failure) awaited_ticket_.reset();
   if (awaited_ticket_) {
     server_.half_done[this] = Concat("the command ", line_.name, ", by ", line_.account, ",");
+    server_.commands_with_halves.insert(line_.name);
   } else {
     server_.half_done.erase(this);
   }

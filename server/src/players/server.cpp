@@ -50,6 +50,9 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
   options.handle_signals = true;
   options.wake = [this] { loop.Post([this] { PollHost(); }); };
   options.set_up = [this] {
+    if (!is_taking_over_) {  // It takes a pass over the world.
+      for (const std::string& line : DescribeOrphans(shard)) host.log.Info(line);
+    }
     for (const std::string& line : PrepareWorld(game, shard)) host.log.Info(line);
   };
   options.on_shutdown = OnShard(shard, game.on_shutdown);
@@ -57,6 +60,8 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
   options.after_admin_edit = OnShard(shard, game.after_admin_edit);
   options.on_departure = [this](Departure& departure) { SeeOff(departure); };
   options.on_arrival = [this](const Arrival& arrival) { Receive(arrival); };
+  options.on_hand_over = OnShard(shard, game.on_hand_over);
+  options.on_take_over = OnShard(shard, game.on_take_over);
   options.settings = game.settings;
   for (const GameTables::AdminCommandSpec& command : Access::State(game).admin_commands)
     options.admin_commands.push_back({command.name, command.usage, OnShard(shard, command.run)});
@@ -141,14 +146,14 @@ void Server::ListenForPlayers(const Address& address) {
 int Server::Run() {
   CheckConfirmations();
   // The port is taken before the load, so that a busy one fails at once and writes nothing.
-  const std::optional<Address> address =
-      game.text_port ? std::optional(BindPlayerPort()) : std::nullopt;
+  if (game.text_port && !host.InheritsPort(host.config.listen)) address_ = BindPlayerPort();
   host.Start();
-  if (address) ListenForPlayers(*address);
+  if (address_) ListenForPlayers(*address_);
   if (host.mode.maintenance)
     host.log.Warning(
         "in maintenance: time stands still, no timer or system runs, and no player is let in");
-  host.log.Info(address ? "listening on " + address->Text() : "running, with no port for players");
+  host.log.Info(address_ ? "listening on " + address_->Text()
+                         : "running, with no port for players");
   try {
     Tick(EventLoop::Clock::now());
     loop.Run();

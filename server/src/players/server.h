@@ -53,6 +53,10 @@ class Server final : private Players {
   // Those that await their second half, each as a log would name it.
   std::map<const RunningCommand*, std::string> half_done;
 
+  // A deploy must wait for those. So once one is due, commands that have had one wait for it.
+  std::set<std::string, std::less<>> commands_with_halves;
+  bool is_deploy_due = false;
+
  private:
   void AdjustConfig(Config& config) override;
   [[nodiscard]] std::optional<PlayerCounts> Count() const override;
@@ -65,6 +69,14 @@ class Server final : private Players {
   void KeepAccountChanges(const SnapshotView& left) override;
   void DismissAll() override;
   void FinishCommands() override;
+
+  // These are in server_handover.cpp.
+  [[nodiscard]] bool CanBeHandedOver() const override { return game.text_port; }
+  std::string GetReadyForDeploy(bool is_due) override;
+  void LogOutThoseWhoLeft() override;
+  [[nodiscard]] std::vector<HandedOver> HandOver() const override;
+  void TakeOver(const std::vector<HandedOver>& parts) override;
+  void ResumePlay() override;
 
   HostOptions HostOptionsFrom(HostOptions options);
   void SeeOff(Departure& departure);
@@ -80,6 +92,8 @@ class Server final : private Players {
   int Stop();
 
   Confirmation action_level_ = Confirmation::kNone;
+  std::optional<Address> address_;  // Of the port for players, once that is had.
+  bool is_taking_over_ = false;
   bool has_stopped_ = false;
   EventLoop::Clock::time_point next_housekeeping_;
   EventLoop::Clock::time_point next_login_amnesty_;

@@ -62,6 +62,18 @@ struct AccountGold {
   }
 };
 
+std::vector<std::string> DescribeOrphans(const Shard& shard) {
+  std::uint64_t orphans = 0;
+  shard.ForEach<Item>([&](const Item& item) {
+    // As an Entity, the parent is looked up in the table and never fetched itself.
+    if (item.Parent().IsSet() && !item.Parent().As<Entity>()) ++orphans;
+  });
+  if (orphans == 0) return {};
+  return {Concat(
+      orphans,
+      " items have lost their parent; they are kept off-world, and savedump verify lists them")};
+}
+
 std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
   std::vector<std::string> lines;
   std::map<std::string, PortCount> counts;
@@ -73,15 +85,6 @@ std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
       lines.push_back(Concat("left ", count.failed, " of ", type, " unported; the first is ",
                              count.first_failure));
   }
-  std::uint64_t orphans = 0;
-  shard.ForEach<Item>([&](const Item& item) {
-    // As an Entity, the parent is looked up in the table and never fetched itself.
-    if (item.Parent().IsSet() && !item.Parent().As<Entity>()) ++orphans;
-  });
-  if (orphans > 0)
-    lines.push_back(Concat(
-        orphans,
-        " items have lost their parent; they are kept off-world, and savedump verify lists them"));
   if (game.set_up) game.set_up(shard);
   AccountGold::Conserve(shard, game.account_gold);
   return lines;

@@ -6,7 +6,10 @@
 namespace shardkeep::detail {
 
 // Ports the imported classes that the game has converters for, and runs its set-up. Returns a line
-// for each thing done or found, such as items whose parent is missing.
+// for each class that it has ported.
 std::vector<std::string> PrepareWorld(const Game& game, Shard& shard);
+
+// A line on the items whose parents are gone, if there are any.
+std::vector<std::string> DescribeOrphans(const Shard& shard);
 
 }  // namespace shardkeep::detail

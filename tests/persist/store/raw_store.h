@@ -53,7 +53,8 @@ class RawStore {
       detail::StoreReader reader(files, directory);
       const detail::SnapshotView view =
           from.empty() ? reader.Open(reader.Select("")) : reader.OpenVerified(reader.Select(from));
-      start = detail::StoreStart::After(files, reader, view, !from.empty());
+      start = detail::StoreStart::After(files, reader, view.Info(), view.Schema().size(),
+                                        !from.empty());
       if (!from.empty())
         start.Pin("before-restore-", reader.Contents().tip, reader.Contents().TipTime());
       world = ReadRawWorld(view);

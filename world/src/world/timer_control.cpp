@@ -148,6 +148,12 @@ void TimerControl::GiveTimeBack(Ref<GameObject> owner, std::chrono::milliseconds
   }
 }
 
+void TimerControl::Hold(const HeldTimer& held) {
+  if (!held.owner || held.owner->IsDormant()) return;
+  if (const Timer* const timer = held.owner->rare_.values.TimerNamed(held.name))
+    world_.indexes_->timers.SetHold(held.owner.Id(), *timer, held.cause);
+}
+
 void TimerControl::Release(const HeldTimer& held) {
   if (!held.owner) return;
   if (const Timer* const timer = held.owner->rare_.values.TimerNamed(held.name))

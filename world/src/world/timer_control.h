@@ -46,7 +46,9 @@ class TimerControl {
                     std::span<const Timer> untouched = {});
   [[nodiscard]] static std::vector<Timer> TimersOf(Ref<GameObject> owner);
 
-  // Lets it fire when it is due, which is usually at once.
+  // Does nothing if there is no such timer. Release lets it fire when it is due, which is usually
+  // at once.
+  void Hold(const HeldTimer& held);
   void Release(const HeldTimer& held);
 
   [[nodiscard]] std::vector<HeldTimer> Held() const;  // In the order that they were started.

@@ -10,6 +10,11 @@ namespace {
 
 CliOption AddParameter(CliCommand command, const Parameter& parameter, Arguments& given) {
   const std::string& spelling = parameter.spelling;
+  if (spelling.starts_with('[')) {
+    const std::string name = spelling.substr(1, spelling.size() - 2);
+    return command.AddCallback<std::string>(
+        name, [&given, name](const std::string& value) { given[name] = value; }, parameter.help);
+  }
   const std::string typed = spelling.substr(0, spelling.find_first_of("=."));
   const std::string key = typed.substr(typed.find_first_not_of('-'));
   const auto take = [&given, key](const std::string& value) { given[key] = value; };

@@ -13,7 +13,7 @@ using Arguments = std::map<std::string, std::string>;
 
 struct Parameter {
   // "--flag", "--option=VALUE", or for one that goes by its place and is required, "name". With
-  // "name..." it takes all the words that are left, as one text.
+  // "name..." it takes all the words that are left, as one text, and "[name]" may be left out.
   std::string spelling;
   std::string help;
 

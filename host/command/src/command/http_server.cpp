@@ -223,13 +223,20 @@ struct HttpServer::Parts {
 };
 
 HttpServer::HttpServer(const std::string& host, std::uint16_t port, std::size_t most_connections,
-                       std::string_view advice)
+                       std::string_view advice, std::optional<int> listening)
     : parts_(std::make_unique<Parts>()) {
   const std::optional<asio::ip::address> address = ParseAddress(host);
   if (!address) throw Error("\"" + host + "\" is not an IP address, such as 127.0.0.1 or 0.0.0.0");
   parts_->most_connections = most_connections;
   try {
-    parts_->acceptor = tcp::acceptor(parts_->io, {*address, port}, kReusesAddress);
+    const tcp::endpoint endpoint(*address, port);
+    if (listening) {
+      parts_->acceptor.assign(
+          endpoint.protocol(),
+          tcp::acceptor::native_handle_type(static_cast<asio::detail::socket_type>(*listening)));
+    } else {
+      parts_->acceptor = tcp::acceptor(parts_->io, endpoint, kReusesAddress);
+    }
   } catch (const boost::system::system_error& error) {
     throw Error(Concat("cannot listen on ", host, ", port ", port, ": ", error.code().message(),
                        "\n  ", advice));
@@ -244,6 +251,8 @@ std::string HttpServer::Address() const {
 
 std::uint16_t HttpServer::Port() const { return parts_->acceptor.local_endpoint().port(); }
 
+int HttpServer::Descriptor() const { return static_cast<int>(parts_->acceptor.native_handle()); }
+
 void HttpServer::Run(HttpSite& site, const std::function<bool()>& should_stop) {
   SHARDKEEP_CHECK(parts_->serving.site == nullptr, "a server runs once");
   parts_->serving.site = &site;
@@ -254,6 +263,13 @@ void HttpServer::Run(HttpSite& site, const std::function<bool()>& should_stop) {
   }
   parts_->serving.quick.reset();
   parts_->serving.slow.reset();
+}
+
+void HttpServer::Linger(std::chrono::milliseconds patience) {
+  parts_->most_connections = 0;
+  parts_->acceptor.cancel();
+  parts_->io.restart();
+  parts_->io.run_for(patience);
 }
 
 bool IsLoopback(const std::string& host) {

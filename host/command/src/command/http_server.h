@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -54,18 +55,24 @@ class HttpServer {
  public:
   // `host` is an IP address, or "localhost". Throws Error if it is not, or cannot be listened on.
   // With a port of 0, the system picks one. `advice` ends the error for a port that is taken.
+  // Given a socket that is `listening` there already, it owns that instead.
   HttpServer(const std::string& host, std::uint16_t port, std::size_t most_connections,
-             std::string_view advice);
+             std::string_view advice, std::optional<int> listening = std::nullopt);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
   [[nodiscard]] std::string Address() const;  // "127.0.0.1:8593", "[::1]:8593"
   [[nodiscard]] std::uint16_t Port() const;
+  [[nodiscard]] int Descriptor() const;
 
   // Call it once. It serves until `should_stop`, which it asks several times a second. Then it
   // waits for the answers that are being worked out, and drops them.
   void Run(HttpSite& site, const std::function<bool()>& should_stop);
+
+  // After Run, for a site whose answers are instant: gives those who have connected that long to
+  // get theirs.
+  void Linger(std::chrono::milliseconds patience);
 
  private:
   struct Parts;

@@ -41,6 +41,12 @@ struct Accepted {
   std::uint64_t go_back_again = 0;
 };
 
+// Something that one build passes to the next in a deploy, such as a connection.
+struct HandedOver {
+  int descriptor = -1;  // Or none.
+  std::vector<std::byte> bytes{};
+};
+
 // Any of these may be left empty. All of the functions but `wake` run on the game thread.
 struct HostOptions {
   std::string config{};  // A TOML file. The default is ./shardkeep.toml, if it is about this world.
@@ -81,6 +87,13 @@ struct HostOptions {
   // For objects that move between worlds. Each runs in the transaction that moves them.
   std::function<void(Departure&)> on_departure{};
   std::function<void(const Arrival&)> on_arrival{};
+
+  // For `admin deploy`; see docs/deploying.md. The first runs in the old build's EndTick, once
+  // every WhenConfirmed has. It only shows what it has, since the deploy may yet fail; if that
+  // works, the process ends there. The second runs in the new build, between the load and `set_up`.
+  // It owns the descriptors, but must not read or write them until the Host has been made.
+  std::function<std::vector<HandedOver>()> on_hand_over{};
+  std::function<void(std::vector<HandedOver>)> on_take_over{};
 };
 
 // Runs one world's operations. It opens no port for players, and logs to stderr. All of its methods

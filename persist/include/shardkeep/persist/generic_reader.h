@@ -41,6 +41,7 @@ struct ReaderState {
   const NewIds* new_ids = nullptr;
   int depth = 0;
   bool outdated = false;    // Something read was saved in a layout that this build does not write.
+  bool reshaped = false;    // More was done than to give new fields their defaults.
   bool overwrites = false;  // The object has been in use, and so lacks its defaults.
 
   // How many links into other worlds have been read. Those that were keys may have become equal.

@@ -31,7 +31,7 @@
 #include <utility>
 
 #include "base/os/c_library.h"
-#include "base/os/cpu_quota.h"
+#include "base/os/control_groups.h"
 #include "base/os/doorbell.h"
 #include "base/os/mapping.h"
 #include "base/os/paths.h"

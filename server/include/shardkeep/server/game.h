@@ -1,8 +1,7 @@
 // What a game gives the server library. Its main makes a Game and calls Main.
 #pragma once
 
-#include <shardkeep/host/game_setting.h>
-#include <shardkeep/host/travel.h>
+#include <shardkeep/host/host.h>
 #include <shardkeep/runuo/reader.h>
 #include <shardkeep/server/command.h>
 #include <shardkeep/server/shard.h>
@@ -155,6 +154,14 @@ struct Game {
   // For objects that move between worlds. A character's account is among its sections already.
   std::function<void(Shard&, Departure&)> on_departure;
   std::function<void(Shard&, const Arrival&)> on_arrival;
+
+  // A deploy runs neither on_logout nor on_login. The new build runs this for each player instead,
+  // after set_up, to make again what on_login keeps outside the world.
+  std::function<void(Shard&, Ref<Mobile>)> on_resume;
+
+  // As those of HostOptions, for sockets and state of the game's own.
+  std::function<std::vector<HandedOver>(Shard&)> on_hand_over;
+  std::function<void(Shard&, std::vector<HandedOver>)> on_take_over;
 
  private:
   friend struct detail::Access;
