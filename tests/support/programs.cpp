@@ -135,6 +135,7 @@ std::string Client::Reply() {
     if (end == std::string::npos) {
       std::array<char, 4096> chunk{};
       const ssize_t size = ::recv(socket_, chunk.data(), chunk.size(), 0);
+      if (size < 0 && errno == EINTR) continue;  // With a timeout, even SIGCHLD can do that.
       if (size <= 0) return reply + std::exchange(input_, "");
       input_.append(chunk.data(), static_cast<std::size_t>(size));
       continue;

@@ -218,7 +218,7 @@ LoadReport Database::Open(const OpenOptions& options) {
   const Retention retention =
       is_stated || report.is_new
           ? options.retention
-          : detail::InheritedRetention(lock->Unchecked(), options.directory, stored, report.notes);
+          : detail::InheritedRetention(*lock, options.directory, stored, report.notes);
   detail::Snapshotter& snapshotter = state_->snapshotter.emplace(
       table, state_->transactions, state_->books, state_->ledger, state_->surroundings, options,
       rescue_places, std::move(lock), std::move(start));

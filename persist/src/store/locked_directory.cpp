@@ -62,6 +62,7 @@ bool LockedDirectory::TakeLocks() {
   }
   anchored_ = by_path_.Anchor(path_);
   loss_.clear();
+  has_been_locked_ = true;
   return HoldLockFile();
 }
 
@@ -96,11 +97,11 @@ FileSystem& LockedDirectory::Checked() {
 }
 
 std::unique_ptr<File> LockedDirectory::Open(const std::string& path, Mode mode) {
-  return Checked().Open(path, mode);
+  return (mode == Mode::kRead ? ForReading() : Checked()).Open(path, mode);
 }
-FileSystem::Entry LockedDirectory::Probe(const std::string& path) { return Checked().Probe(path); }
+FileSystem::Entry LockedDirectory::Probe(const std::string& path) { return ForReading().Probe(path); }
 std::vector<std::string> LockedDirectory::List(const std::string& directory) {
-  return Checked().List(directory);
+  return ForReading().List(directory);
 }
 void LockedDirectory::Rename(const std::string& from, const std::string& to) {
   Checked().Rename(from, to);

@@ -32,7 +32,7 @@ class DirectoryLostError : public IoError {
 
 class LockedDirectory final : public FileSystem {
  public:
-  // It refuses all access until TakeLocks has worked.
+  // It can only be read until TakeLocks has worked.
   LockedDirectory(FileSystem& files, std::string path);
 
   // Takes both locks, before any other thread uses it. Returns false if another process has one.
@@ -64,11 +64,13 @@ class LockedDirectory final : public FileSystem {
 
  private:
   FileSystem& Checked();
+  FileSystem& ForReading() { return has_been_locked_ ? Checked() : by_path_; }
   bool HoldLockFile();
 
   std::string path_;
   FileSystem& by_path_;
   std::unique_ptr<FileSystem> anchored_;
+  bool has_been_locked_ = false;
 
   std::mutex mutex_;                          // For all below.
   std::unique_ptr<FileLock> directory_lock_;  // Null where directories cannot be locked.

@@ -18,6 +18,7 @@ TEST_CASE("drill: twenty deploys under 200 traders close no connection and lose 
   Market market;
   market.Start();
   market.Join("register visitor").reset();
+  INFO(market.first->Log());
   Traders traders(market, 200, 20ms, 1);
   int build = 1;
   for (const int next : {1, 2, 2, 1, 1, 2, 1, 2, 2, 1, 2, 1, 1, 2, 2, 1, 2, 1, 3, 3}) {
@@ -25,7 +26,7 @@ TEST_CASE("drill: twenty deploys under 200 traders close no connection and lose 
     while (deploy.IsRunning())  // So that a login is being hashed at the pause.
       CHECK(market.Join("login visitor")->Ask("trades") == "ok 0\n");
     const Ran ran = deploy.Wait();
-    REQUIRE_MESSAGE(ran.status == 0, ran.err, market.first->Log());
+    REQUIRE_MESSAGE(ran.status == 0, ran.err);
     REQUIRE(traders.WaitForAnAnswerEach());
     build = next;
   }
@@ -84,7 +85,8 @@ TEST_CASE("a deploy upgrades the world as the old build left it, and going back 
   const std::size_t at = output.find("before-upgrade-");
   REQUIRE_MESSAGE(at != std::string::npos, output);
   const std::string point = output.substr(at, output.find_first_not_of("0123456789", at + 15) - at);
-  const Json before = JsonOutput({"savedump", "show", market.data, "0x40000000", "--at", point});
+  const Json books = JsonOutput({"savedump", "find", market.data, "--type", "Books"}).at(0);
+  const Json before = JsonOutput({"savedump", "show", market.data, IdOfRow(books), "--at", point});
   CHECK(before.at("fields").at("trades") == 1);
   CHECK(!before.at("fields").contains("trades_at_upgrade"));
 
@@ -145,6 +147,7 @@ TEST_CASE("metrics, the admin socket, a feed and systemd see no gap in a deploy"
   const ServiceManager systemd;
   Market market("[metrics]\nlisten = '127.0.0.1:0'\n");
   const int port = market.Start().PortAfter("metrics at http://127.0.0.1:");
+  INFO(market.first->Log());
   Traders traders(market, 2, 1ms);
   Process feed({"savedump", "export", market.data, "--follow"});
   WaitFor("the feed", [&] { return feed.OutputSoFar().find("position") != std::string::npos; });
