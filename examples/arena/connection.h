@@ -23,7 +23,8 @@ using shardkeep::Confirmation;
 using shardkeep::HandedOver;
 
 enum class Op : std::uint8_t { kJoin, kBuy, kEnterVault, kLootVault, kChampion };
-inline constexpr std::array<std::string_view, 5> kOpNames = {"join", "buy", "enter", "loot", "champion"};
+inline constexpr std::array<std::string_view, 5> kOpNames = {"join", "buy", "enter", "loot",
+                                                             "champion"};
 
 // All that there is to a connection, but for its socket. A deploy passes it to the new build, which
 // may have added fields to it.

@@ -1,4 +1,5 @@
 shardkeep_find_sqlite()
+find_package(Boost REQUIRED CONFIG)
 find_package(cereal REQUIRED)
 find_package(PkgConfig REQUIRED)
 shardkeep_find_httplib()
@@ -8,6 +9,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   changes.cpp
   child_process.cpp
   containers.cpp
+  deploy.cpp
   durability.cpp
   explorer.cpp
   game_loop.cpp
@@ -27,7 +29,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   transactions.cpp)
 shardkeep_use_internals(shardkeep_bench)
 target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command SQLite3::SQLite3 cereal::cereal fmt::fmt
-  PkgConfig::shardkeep_httplib)
+  Boost::headers PkgConfig::shardkeep_httplib)
 pkg_check_modules(bench_peers QUIET rocksdb lmdb)
 if(bench_peers_FOUND)
   target_sources(shardkeep_bench PRIVATE lmdb_baseline.cpp rocksdb_baseline.cpp)
@@ -36,3 +38,11 @@ if(bench_peers_FOUND)
 endif()
 shardkeep_generate(shardkeep_bench NO_CHECK)
 add_dependencies(shardkeep_bench shardkeep_program shardkeep_savedump)
+
+foreach(build 1 2)
+  shardkeep_add_program(bench_game_${build} shardkeep-bench-game-${build} deploy/game.cpp deploy/${build}/wand.h)
+  target_include_directories(bench_game_${build} PRIVATE deploy/${build})
+  target_link_libraries(bench_game_${build} PRIVATE shardkeep_sample)
+  shardkeep_generate(bench_game_${build} NO_LOCK)
+  add_dependencies(shardkeep_bench bench_game_${build})
+endforeach()

@@ -138,6 +138,8 @@ void WriteAndSync(const std::string& path, std::span<const std::byte> bytes);
 double TimeCerealLoad(const std::string& path, std::uint64_t objects);
 double TimeProgram(const std::vector<std::string>& words);  // One of ours, found beside this one.
 
+std::string ProgramPath(std::string_view name);
+
 // Starts one of ours, with its standard output thrown away.
 pid_t Spawn(std::vector<std::string> words);
 
@@ -156,6 +158,7 @@ double LoadedMib(const std::string& directory);
 
 void MeasureChanges(const std::string& work, int ticks, Results& results);
 void MeasureContainers(const std::string& work, Results& results);
+void MeasureDeploy(const std::string& work, Results& results);
 void MeasureDurability(const std::string& work, int times, Results& results);
 void MeasureExplorer(const std::string& work, int times, Results& results);
 void MeasureLedger(const std::string& work, int times, Results& results);

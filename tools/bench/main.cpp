@@ -55,6 +55,7 @@ Results Measure(const Options& options, const std::string& work) {
   // Those that measure a child process come first, while this one is still small.
   if (wants("loading")) MeasureLoading(work, results);
   if (wants("tools")) MeasureTools(work, options.runuo, results);
+  if (wants("deploy")) MeasureDeploy(work, results);
   if (wants("memory")) MeasureMemory(world, results);
   if (wants("changes")) MeasureChanges(work, options.ticks, results);
   if (wants("saving")) MeasureSaving(work, options.snapshots, results);
@@ -112,7 +113,7 @@ int Main(int argc, char** argv) {
       .Excludes("--ledger")
       .Excludes("--sustained");
   app.Add("--only", options.only, "Measure just this part")
-      .OneOf({"loading", "tools", "memory", "changes", "saving", "ticks", "durability",
+      .OneOf({"loading", "tools", "deploy", "memory", "changes", "saving", "ticks", "durability",
               "transactions", "containers", "retention"})
       .Excludes("--explorer")
       .Excludes("--growth")

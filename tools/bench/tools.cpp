@@ -57,8 +57,12 @@ void MeasureGenerator(const std::string& work, int classes_per_file, Results& re
 
 }  // namespace
 
+std::string ProgramPath(std::string_view name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
 pid_t Spawn(std::vector<std::string> words) {
-  words[0] = std::filesystem::read_symlink("/proc/self/exe").parent_path() / words[0];
+  words[0] = ProgramPath(words[0]);
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());

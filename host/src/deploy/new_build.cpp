@@ -14,7 +14,7 @@ std::unique_ptr<NewBuild> NewBuild::IfDeployed() {
 
 NewBuild::NewBuild(int channel_end)
     : channel_(channel_end, [this](std::uint8_t kind) { Watch(Word{kind}); }) {
-  channel_.Send(Saying(Word::kHello, Concat(kDialogueVersion, " ", OwnProcessId())));
+  Say(Word::kHello, Concat(kDialogueVersion, " ", OwnProcessId()));
   offer = Offer::Parse(Expect(Word::kOffer, channel_.Receive()));
 }
 
@@ -23,6 +23,11 @@ NewBuild::NewBuild(int channel_end)
 void NewBuild::Watch(Word word) {
   if (word == Word::kGo) has_turn_ = true;
   if (word == Word::kEnd && !has_turn_) std::_Exit(1);
+}
+
+// Before its turn. Afterwards it serves, whether or not the old build is there to hear of it.
+void NewBuild::Say(Word word, std::string text) {
+  if (!channel_.Send(Saying(word, std::move(text)))) throw Error("it cannot reach the old build");
 }
 
 Channel::Message NewBuild::Expect(Word word, std::optional<Channel::Message> message) {
@@ -45,14 +50,12 @@ HostOptions NewBuild::WithFlagsOfDeploy(HostOptions options) const {
 }
 
 void NewBuild::OnLoaded(std::uint64_t objects) {
-  channel_.Send(
-      Saying(Word::kProgress, Concat("it has loaded ", objects, " objects, and follows the log")));
+  Say(Word::kProgress, Concat("it has loaded ", objects, " objects, and follows the log"));
 }
 
 std::optional<std::string> NewBuild::AwaitLegacy(bool has_caught_up) {
   constexpr std::chrono::milliseconds kPauseBetweenRounds{10};
-  if (has_caught_up && !std::exchange(has_told_caught_up_, true))
-    channel_.Send(Saying(Word::kCaughtUp));
+  if (has_caught_up && !std::exchange(has_told_caught_up_, true)) Say(Word::kCaughtUp);
   if (!has_told_caught_up_) return std::nullopt;
   auto message = channel_.Receive(std::chrono::steady_clock::now() + kPauseBetweenRounds);
   if (!message) return std::nullopt;
@@ -61,7 +64,7 @@ std::optional<std::string> NewBuild::AwaitLegacy(bool has_caught_up) {
 }
 
 void NewBuild::AwaitTurn() {
-  channel_.Send(Saying(Word::kReady));
+  Say(Word::kReady);
   Expect(Word::kGo, channel_.Receive());
   ReplaceStandardError(offer.standard_error);
 }

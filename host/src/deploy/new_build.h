@@ -34,6 +34,7 @@ class NewBuild final : public Predecessor {
   void Keep(std::shared_ptr<const void> large) override { spent = std::move(large); }
 
   void Watch(Word word);
+  void Say(Word word, std::string text = "");
   Channel::Message Expect(Word word, std::optional<Channel::Message> message);
 
   bool has_told_caught_up_ = false;

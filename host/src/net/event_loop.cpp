@@ -230,7 +230,8 @@ void EventLoop::AdoptLocal(const std::string& path, int descriptor, LineLimits l
 
 void EventLoop::AdoptConnection(const ConnectionState& state, LineLimits limits,
                                 const MakeHandler& make_handler) {
-  SocketConnection::Socket socket(parts_->context, asio::generic::stream_protocol(AF_UNSPEC, 0), state.descriptor);
+  SocketConnection::Socket socket(parts_->context, asio::generic::stream_protocol(AF_UNSPEC, 0),
+                                  state.descriptor);
   parts_->adopted
       .emplace_back(std::make_shared<SocketConnection>(std::move(socket), state.peer_host, limits,
                                                        parts_->connections))

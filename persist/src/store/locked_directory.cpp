@@ -99,7 +99,9 @@ FileSystem& LockedDirectory::Checked() {
 std::unique_ptr<File> LockedDirectory::Open(const std::string& path, Mode mode) {
   return (mode == Mode::kRead ? ForReading() : Checked()).Open(path, mode);
 }
-FileSystem::Entry LockedDirectory::Probe(const std::string& path) { return ForReading().Probe(path); }
+FileSystem::Entry LockedDirectory::Probe(const std::string& path) {
+  return ForReading().Probe(path);
+}
 std::vector<std::string> LockedDirectory::List(const std::string& directory) {
   return ForReading().List(directory);
 }

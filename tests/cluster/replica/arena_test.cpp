@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/at_scope_exit.h"
 #include "cluster/replica/s3_server.h"
 
 namespace shardkeep::test {
@@ -61,7 +62,8 @@ std::int64_t PotionsIn(const std::string& path) {
   return std::ssize(JsonOutput({"savedump", "find", path, "--type", "Potion"}));
 }
 
-TEST_CASE("drill: the arena example is scheduled, backed up, restored, killed and taken over") {
+TEST_CASE(
+    "drill: the arena example is scheduled, backed up, restored, killed, taken over and deployed") {
   const char* const program = std::getenv("SHARDKEEP_ARENA");  // NOLINT(concurrency-mt-unsafe)
   if (program == nullptr) {
     MESSAGE("SKIPPED: scripts/check-package builds the example, and runs this");
@@ -139,9 +141,16 @@ TEST_CASE("drill: the arena example is scheduled, backed up, restored, killed an
   arena.emplace(program, dir / "two.toml", Words{"--take-over"});
   arena->WaitForLog("taking over s3://saves");
   CHECK(ann.emplace(*arena, "ann").Ask(Gladiator::kBuy) == 8);
-  const Ran stopped = arena->Stop();
-  CHECK(stopped.status == 0);
-  CHECK_CONTAINS(stopped.err, "the replica has snapshot");
+
+  CHECK(ann->Ask(Gladiator::kEnterVault) == 3);
+  const detail::AtScopeExit stop(
+      [&] { Run({"shardkeep", "admin", "--data", dir / "two", "shutdown"}); });
+  CHECK_CONTAINS(arena->Admin({"deploy"}), "the new build is serving");
+  CHECK(arena->Wait().status == 0);
+  CHECK(ann->Ask(Gladiator::kLootVault) == 1);  // The same connection, and the same unsaved vault.
+  CHECK(Gladiator(*arena, "bob").serial == bob.serial);
+  arena->Admin({"shutdown"});
+  arena->WaitForLog("the replica has snapshot");
   MESSAGE("the arena has been taken over");
 }
 

@@ -8,15 +8,18 @@ namespace {
 TEST_CASE("a deploy sends the replica no new base, and its follower goes on") {
   NEEDS_S3_SERVER();
   const S3Server s3;
-  Market market("[snapshots]\nconfirm = 'replica'\n[replica]\nbucket = 'saves'\nprefix = 'm'\n"
-                "endpoint = '" + s3.Endpoint() + "'\n");
+  Market market(
+      "[snapshots]\nconfirm = 'replica'\n[replica]\nbucket = 'saves'\nprefix = 'm'\n"
+      "endpoint = '" +
+      s3.Endpoint() + "'\n");
   const RunningServer& server = market.Start();
   Traders traders(market, 3, std::chrono::milliseconds(1));
   const std::string standby = market.dir / "standby";
   Process follower({"shardkeep", "pull", "--config", market.config, "--data", standby, "--follow"});
   const auto bases = [&] {
     std::map<std::string, std::uint64_t> keys = detail::Bucket(s3.Access("m")).List("");
-    std::erase_if(keys, [](const auto& key) { return key.first.find("base") == std::string::npos; });
+    std::erase_if(keys,
+                  [](const auto& key) { return key.first.find("base") == std::string::npos; });
     return keys;
   };
   REQUIRE(traders.WaitForAnAnswerEach());

@@ -22,7 +22,8 @@ TEST_CASE("drill: twenty deploys under 200 traders close no connection and lose 
   Traders traders(market, 200, 20ms, 1);
   int build = 1;
   for (const int next : {1, 2, 2, 1, 1, 2, 1, 2, 2, 1, 2, 1, 1, 2, 2, 1, 2, 1, 3, 3}) {
-    Process deploy(market.DeployCommand(next, next < build ? Words{"--drop-newer-fields"} : Words{}));
+    Process deploy(
+        market.DeployCommand(next, next < build ? Words{"--drop-newer-fields"} : Words{}));
     while (deploy.IsRunning())  // So that a login is being hashed at the pause.
       CHECK(market.Join("login visitor")->Ask("trades") == "ok 0\n");
     const Ran ran = deploy.Wait();
@@ -187,7 +188,8 @@ TEST_CASE("metrics, the admin socket, a feed and systemd see no gap in a deploy"
 TEST_CASE("parcels that are in transit during deploys arrive once") {
   const TempDir exchange;
   const auto settings = [&](const std::string& name) {
-    return "[exchange]\ndirectory = '" + exchange / "" + "'\npoll = '10ms'\nname = '" + name + "'\n";
+    return "[exchange]\ndirectory = '" + exchange / "" + "'\npoll = '10ms'\nname = '" + name +
+           "'\n";
   };
   Market west(settings("west"));
   west.Start();

@@ -46,7 +46,7 @@ Trial DeployWith(const std::string& fault, int step, std::chrono::milliseconds p
 // Returns the steps at which somebody was left serving.
 std::set<std::string> DeployWithAtEveryStep(const std::string& fault) {
   std::set<std::string> survived;
-  std::chrono::milliseconds patience(fault == "new hang" ? 500 : 20'000);
+  std::chrono::milliseconds patience(fault == "new hang" ? 500 : 2000);
   for (int step = 0;; ++step) {
     Trial trial = DeployWith(fault, step, patience);
     while (trial.step.empty() && trial.has_failed) {  // The machine is slow.
@@ -60,7 +60,7 @@ std::set<std::string> DeployWithAtEveryStep(const std::string& fault) {
 
 void CheckOldBuildSurvivesEveryHook(const std::string& fault) {
   const std::set<std::string> survived = DeployWithAtEveryStep(fault);
-  for (const char* step : {"Upgrade", "AfterLoad", "on_take_over", "set_up", "on_resume"})
+  for (const std::string step : {"Upgrade", "AfterLoad", "on_take_over", "set_up", "on_resume"})
     CHECK_MESSAGE(survived.contains(step), step);
 }
 

@@ -57,7 +57,8 @@ std::string Trade(Command& command, int number) {
 }
 
 void AddTrading(shardkeep::Game& game) {
-  game.AddCommand("trade", "NUMBER", [](Command& c) { return Trade(c, c.Number(0, 1, INT32_MAX)); });
+  game.AddCommand("trade", "NUMBER",
+                  [](Command& c) { return Trade(c, c.Number(0, 1, INT32_MAX)); });
   game.AddCommand("haggle", "NUMBER", [](Command& c) {
     std::thread([number = c.Number(0, 1, INT32_MAX), reply = c.ReplyLater()] {
       std::this_thread::sleep_for(20ms);
@@ -109,7 +110,8 @@ int main(int argc, char** argv) {
   shardkeep::Game game;
   game.set_up = [](Shard& shard) {
     StepInHook("set_up");
-    shard.Conserve<Trader>("gold", [](const Trader& trader) { return trader.Gold(); });
+    shard.Conserve<Trader>("gold", [](const Trader& trader) { return trader.Gold(); },
+                           {.debts = true});
     shard.SectionAt<Square>("square");
     shard.MoveTo(shard.CreateUnsaved<Item>(), 0, {});  // A fountain, which each start makes anew.
   };

@@ -61,8 +61,8 @@ class Market {
 
   // All of the servers that have been started, oldest first.
   [[nodiscard]] std::vector<pid_t> Processes() const {
-    std::istringstream lines(std::filesystem::exists(dir / "processes") ? ReadFile(dir / "processes")
-                                                                        : "");
+    std::istringstream lines(
+        std::filesystem::exists(dir / "processes") ? ReadFile(dir / "processes") : "");
     return {std::istream_iterator<pid_t>(lines), {}};
   }
 
@@ -106,9 +106,9 @@ class Traders {
 
   // Returns false if some have been cut off instead.
   bool WaitForAnAnswerEach() {
-    for (Bot& bot : bots_) {
-      WaitFor("a trade", [&, before = bot.told.load()] { return bot.told > before || bot.has_ended; });
-    }
+    for (Bot& bot : bots_) bot.is_awaited = true;
+    for (const Bot& bot : bots_)
+      WaitFor("a trade", [&] { return !bot.is_awaited || bot.has_ended; });
     return std::ranges::none_of(bots_, [](const Bot& bot) { return bot.has_ended.load(); });
   }
 
@@ -144,6 +144,7 @@ class Traders {
   struct Bot {
     std::unique_ptr<Client> client;
     std::atomic<int> told = 0;
+    std::atomic<bool> is_awaited = false;
     std::atomic<bool> has_ended = false;
     std::string surprise = "nothing";
     std::jthread thread;
@@ -162,6 +163,7 @@ class Traders {
         break;
       }
       ++bot.told;
+      bot.is_awaited = false;
       std::this_thread::sleep_for(pause);
     }
     bot.has_ended = true;
