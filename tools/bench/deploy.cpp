@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <boost/asio/ip/tcp.hpp>
 #include <filesystem>
@@ -66,6 +67,7 @@ class Server {
     std::filesystem::copy(world, data_);
     const std::string settings = "[server]\ncommands_per_second = 1000000\n";
     WriteAndSync(data_ + ".toml", detail::AsBytes(settings));
+    ::sync();  // Or the copy would hold up the first commits.
     Start();
   }
   Server(const Server&) = delete;

@@ -60,7 +60,7 @@ AdminListener::AdminListener(Mailbox& game, OnRequest on_request, OnSignal on_si
     : game_(game), on_request_(std::move(on_request)) {
   if (on_signal) {
     loop_.OnSignals([this, on_signal = std::move(on_signal)](EventLoop::Signal signal) {
-      if (signal == EventLoop::Signal::kStop) has_stop_signal_ = true;
+      (signal == EventLoop::Signal::kStop ? has_stop_signal_ : has_reload_signal_) = true;
       game_.Post([on_signal, signal] { on_signal(signal); });
     });
   }
@@ -125,7 +125,7 @@ std::optional<int> AdminListener::HoldIfIdle() {
   std::optional<int> descriptor;
   RunAndWait([&] {
     loop_.HoldLocalConnections(true);
-    if (busy_.use_count() == 1) descriptor = loop_.LocalDescriptor();
+    if (IsIdle()) descriptor = loop_.LocalDescriptor();
   });
   return descriptor;
 }

@@ -35,11 +35,14 @@ class AdminListener {
   // Has new requests wait in the system's queue, until EndHold. If it has answered all others but
   // deploys, it returns the socket. Adopt, in another process, goes on with that.
   std::optional<int> HoldIfIdle();
+  [[nodiscard]] bool IsIdle() const { return busy_.use_count() == 1; }
   void EndHold();
   void Adopt(const std::string& directory, int descriptor);
 
   bool HasRepliesToSend();
   [[nodiscard]] bool HasHadStopSignal() const { return has_stop_signal_; }
+  [[nodiscard]] bool HasHadReloadSignal() const { return has_reload_signal_; }
+  void ForgetReloadSignals() { has_reload_signal_ = false; }
 
  private:
   EventLoop::MakeHandler SessionMaker();
@@ -49,6 +52,7 @@ class AdminListener {
   Mailbox& game_;
   OnRequest on_request_;
   std::atomic<bool> has_stop_signal_ = false;
+  std::atomic<bool> has_reload_signal_ = false;
   const std::shared_ptr<const void> busy_ = std::make_shared<bool>();  // Each request has a copy.
   EventLoop loop_;  // Only its Post is for the game thread.
   std::jthread thread_;

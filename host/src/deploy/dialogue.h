@@ -5,6 +5,7 @@
 //                                    <-     kOffer
 //    loads; kProgress                ->     plays on, and audits the world
 //    follows the log; kCaughtUp      ->     finishes what cannot go along
+//    kCaughtUp, with each snapshot   ->     waits until those have all of that
 //                                           PAUSES, commits, and seals the store
 //                                    <-     kBequest
 //    AfterLoad and set-up; kReady    ->     releases the store

@@ -53,10 +53,10 @@ void NewBuild::OnLoaded(std::uint64_t objects) {
   Say(Word::kProgress, Concat("it has loaded ", objects, " objects, and follows the log"));
 }
 
-std::optional<std::string> NewBuild::AwaitLegacy(bool has_caught_up) {
+std::optional<std::string> NewBuild::AwaitLegacy(SnapshotNumber followed, bool is_level) {
   constexpr std::chrono::milliseconds kPauseBetweenRounds{10};
-  if (has_caught_up && !std::exchange(has_told_caught_up_, true)) Say(Word::kCaughtUp);
-  if (!has_told_caught_up_) return std::nullopt;
+  if (!told_ && !is_level) return std::nullopt;
+  if (std::exchange(told_, followed) != followed) Say(Word::kCaughtUp, Concat(followed));
   auto message = channel_.Receive(std::chrono::steady_clock::now() + kPauseBetweenRounds);
   if (!message) return std::nullopt;
   bequest = Bequest::Parse(Expect(Word::kBequest, std::move(message)));

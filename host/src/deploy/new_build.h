@@ -30,15 +30,15 @@ class NewBuild final : public Predecessor {
 
  private:
   void OnLoaded(std::uint64_t objects) override;
-  std::optional<std::string> AwaitLegacy(bool has_caught_up) override;
+  std::optional<std::string> AwaitLegacy(SnapshotNumber followed, bool is_level) override;
   void Keep(std::shared_ptr<const void> large) override { spent = std::move(large); }
 
   void Watch(Word word);
   void Say(Word word, std::string text = "");
   Channel::Message Expect(Word word, std::optional<Channel::Message> message);
 
-  bool has_told_caught_up_ = false;
-  bool has_turn_ = false;  // The channel's thread's.
+  std::optional<SnapshotNumber> told_;  // As the latest that it has caught up with.
+  bool has_turn_ = false;               // The channel's thread's.
   Channel channel_;
 };
 

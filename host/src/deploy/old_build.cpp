@@ -33,8 +33,7 @@ OldBuild::OldBuild(HostCore& host, Plan plan, Respond respond, std::pair<int, in
       channel_(channel_ends.second) {
   Tell("starting " + Printable(plan_.launch.words.front()));
   // A stop would find what has gone round Edit(), and so must this.
-  host_.Save({.audit = true},
-             [is_audited = is_audited_](const SnapshotResult&) { *is_audited = true; });
+  host_.Save({.audit = true}, [audit = audit_](const SnapshotResult& result) { *audit = result; });
 }
 
 void OldBuild::Tell(const std::string& progress) const {
@@ -54,7 +53,7 @@ void OldBuild::Fail(std::string cause, std::chrono::milliseconds grace) {
   cause_ = std::move(cause);
   if (grace == kNoTimeToEnd) channel_.Cut();
   child_.KillAfter(grace);
-  host_.GetReadyForDeploy(false);
+  host_.ForgetDeploy();
 }
 
 std::string OldBuild::Cause() const {
@@ -90,8 +89,9 @@ void OldBuild::Take(const Channel::Message& message) {
     case Word::kProgress:
       return Tell(Printable(message.bytes));
     case Word::kCaughtUp:
-      stage_ = Stage::kFinishing;
-      return Tell("it has caught up");
+      followed_ = SnapshotNumber{ParseInteger<std::uint64_t>(message.bytes).value_or(0)};
+      if (std::exchange(stage_, Stage::kFinishing) == Stage::kLoading) Tell("it has caught up");
+      return;
     case Word::kFailed:
       return Fail("the new build cannot start: " + message.bytes, kTimeToEnd);
     default:
@@ -119,9 +119,19 @@ void OldBuild::Update() {
   respond_({1, "", Cause() + "\n  The old build plays on, and the new one has written nothing."});
 }
 
+// What was in the way may have changed much, and the pause is not for following that.
+std::string OldBuild::WhatIsAwaited() {
+  const std::string work = host_.GetReadyForDeploy(plan_.longest_pause);
+  if (work.empty() && !to_follow_) to_follow_ = host_.world.Status().durable;
+  if (to_follow_ && followed_ < *to_follow_) return "the new build to follow the log";
+  if (!work.empty()) to_follow_.reset();
+  return work;
+}
+
 void OldBuild::TryToHandOver() {
-  if (!*is_audited_) return Await("an audit");
-  if (const std::string work = host_.GetReadyForDeploy(true); !work.empty()) return Await(work);
+  if (!*audit_) return Await("an audit");
+  if (!(*audit_)->Saved()) return Fail("saving has failed: " + (*audit_)->error, kNoTimeToEnd);
+  if (const std::string what = WhatIsAwaited(); !what.empty()) return Await(what);
 
   const Clock::time_point paused_at = Clock::now();
   const Clock::time_point deadline = paused_at + plan_.longest_pause;
@@ -137,8 +147,10 @@ void OldBuild::TryToHandOver() {
 bool OldBuild::AwaitReady(Bequest bequest, Clock::time_point deadline) {
   bequest.has_reloaded = has_reloaded_;
   const bool is_sent = channel_.Send(bequest.Format(), deadline);
-  const std::optional<Channel::Message> answer =
-      channel_.Receive(is_sent ? deadline : Clock::time_point());
+  std::optional<Channel::Message> answer;
+  do {
+    answer = channel_.Receive(is_sent ? deadline : Clock::time_point());
+  } while (answer && WordOf(*answer) == Word::kCaughtUp);
   if (answer && WordOf(*answer) == Word::kReady) return true;
   if (answer) {
     Take(*answer);

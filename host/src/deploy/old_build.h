@@ -37,6 +37,7 @@ class OldBuild {
 
   void Take(const Channel::Message& message);
   void Greet(std::string_view hello);
+  [[nodiscard]] std::string WhatIsAwaited();
   void TryToHandOver();
   bool AwaitReady(Bequest bequest, Clock::time_point deadline);
   [[noreturn]] void HandOver(Clock::time_point paused_at);
@@ -52,7 +53,10 @@ class OldBuild {
   Clock::time_point deadline_;
   int process_ = 0;
   bool has_reloaded_ = false;
-  std::shared_ptr<bool> is_audited_ = std::make_shared<bool>(false);
+  std::shared_ptr<std::optional<SnapshotResult>> audit_ =
+      std::make_shared<std::optional<SnapshotResult>>();
+  SnapshotNumber followed_{};
+  std::optional<SnapshotNumber> to_follow_;  // The newest when nothing was left in the way.
   std::string awaited_ = "the new build to make its Host";
   Clock::time_point next_reminder_;
   std::string cause_;  // Of its failure. If it is empty, the child's ending is.

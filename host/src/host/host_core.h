@@ -85,8 +85,10 @@ class HostCore {
 
   void StartDeploy(OldBuild::Plan plan, const Respond& respond);
 
-  // As Players'. Call it at each tick.
-  std::string GetReadyForDeploy(bool is_due);
+  // Call it at each tick. Until ForgetDeploy, what cannot go along is put off: a player's command
+  // by `longest_wait` at most. Returns what is left of such work.
+  std::string GetReadyForDeploy(std::chrono::milliseconds longest_wait);
+  void ForgetDeploy();
 
   // Once that has nothing left: commits, and seals the store. Nothing if more work has come up.
   std::optional<Bequest> Bequeath(Clock::time_point deadline);
@@ -139,6 +141,7 @@ class HostCore {
   void NoteWhatStartHasMade();
   [[nodiscard]] bool GoesAlong(const Entity& unsaved) const;
   [[nodiscard]] std::string WorkInTheWay();
+  void EndHoldOfAdmin();
   bool CommitAll(Clock::time_point deadline);
   [[nodiscard]] std::vector<HandedOver> AskGameToHandOver();
   void PassOnToRescue(const SnapshotStatus& saves);
@@ -185,6 +188,7 @@ class HostCore {
   // The generations of the unsaved objects that this start has made: after the first, up to the
   // last.
   std::pair<std::uint32_t, std::uint32_t> made_by_start_;
+  std::optional<Clock::time_point> players_held_since_;
   std::optional<Clock::time_point> admin_held_since_;
   int admin_socket_ = -1;  // While that is held, and idle.
   std::optional<OldBuild> old_build_;

@@ -47,32 +47,51 @@ bool HostCore::GoesAlong(const Entity& unsaved) const {
 }
 
 std::string HostCore::WorkInTheWay() {
-  if (std::string work = players.GetReadyForDeploy(true); !work.empty()) return work;
   if (backups_.IsBusy()) return "a scheduled backup";
   if (confirmer.AwaitsReplica() && replication.IsFailing()) return "the replica to work again";
   return UnfinishedWorkOf(world);
 }
 
-std::string HostCore::GetReadyForDeploy(bool is_due) {
-  constexpr std::chrono::milliseconds kLongestHold{300};
-  HoldUpkeep(world, is_due);
-  std::string work = is_due ? WorkInTheWay() : players.GetReadyForDeploy(false);
+// Whatever is held back is let go now and then, since the work that is awaited may be long.
+std::string HostCore::GetReadyForDeploy(std::chrono::milliseconds longest_wait) {
+  constexpr std::chrono::milliseconds kLongestHoldOfAdmin{300};
+  const auto goes_on_holding = [](std::optional<Clock::time_point>& since, bool is_wanted,
+                                  std::chrono::milliseconds longest) {
+    const Clock::time_point now = Clock::now();
+    since = since.value_or(now);
+    if (!is_wanted || now - *since > longest) since.reset();
+    return since.has_value();
+  };
+  HoldUpkeep(world, true);
+  std::string work = WorkInTheWay();
+  const bool is_players_turn = work.empty() && listener_.IsIdle();
+  players.PutOffWork(goes_on_holding(players_held_since_, is_players_turn, longest_wait));
+  if (work.empty()) work = players.UnfinishedWork();
   if (!work.empty()) world.RequestSnapshot();  // The engine gets on only with those.
 
   // An admin command may be waiting for the exchange, and others for their turn. So both are held
-  // only when nothing else is in the way, and only for a moment.
-  const bool holds = is_due && work.empty() &&
-                     Clock::now() - admin_held_since_.value_or(Clock::now()) < kLongestHold;
-  if (exchange_) exchange_->Hold(holds);
-  if (!holds) {
-    if (std::exchange(admin_held_since_, std::nullopt)) listener_.EndHold();
+  // only when nothing else is in the way.
+  if (!goes_on_holding(admin_held_since_, work.empty(), kLongestHoldOfAdmin)) {
+    EndHoldOfAdmin();
     return work.empty() ? "admin commands and the exchange" : work;
   }
-  if (!admin_held_since_) admin_held_since_ = Clock::now();
+  if (exchange_) exchange_->Hold(true);
   const std::optional<int> socket = listener_.HoldIfIdle();
   admin_socket_ = socket.value_or(-1);
   if (!socket) return "an admin command";
   return exchange_ && exchange_->IsInRound() ? "the exchange" : "";
+}
+
+void HostCore::EndHoldOfAdmin() {
+  if (exchange_) exchange_->Hold(false);
+  listener_.EndHold();
+}
+
+void HostCore::ForgetDeploy() {
+  HoldUpkeep(world, false);
+  players.PutOffWork(false);
+  EndHoldOfAdmin();
+  players_held_since_ = admin_held_since_ = std::nullopt;
 }
 
 // Until all has been saved and confirmed, and what waited for that has run. Returns false if
@@ -80,9 +99,9 @@ std::string HostCore::GetReadyForDeploy(bool is_due) {
 bool HostCore::CommitAll(Clock::time_point deadline) {
   for (bool has_saved = false;; has_saved = true) {
     mailbox->RunPosted();
-    players.LogOutThoseWhoLeft();
     RunConfirmedCallbacks();
-    if (is_stopping_ || !WorkInTheWay().empty()) return false;
+    players.LogOutThoseWhoLeft();
+    if (is_stopping_ || !WorkInTheWay().empty() || !players.UnfinishedWork().empty()) return false;
     if (!has_saved || !IsAtRest(world)) {  // The first also saves the clock.
       const SnapshotResult result = world.SaveNow();
       NoteResult(result);
@@ -111,6 +130,7 @@ std::vector<HandedOver> HostCore::AskGameToHandOver() {
 }
 
 std::optional<Bequest> HostCore::Bequeath(Clock::time_point deadline) {
+  listener_.ForgetReloadSignals();
   if (!CommitAll(deadline)) return std::nullopt;
   Bequest bequest;
   try {
@@ -142,6 +162,7 @@ void HostCore::LeaveTo(std::optional<int> successor) {
   if (metrics_) metrics_->Leave();
   log.Flush();
   static_cast<void>(std::fflush(nullptr));
+  if (successor && listener_.HasHadReloadSignal()) AskToReload(*successor);
   if (successor && listener_.HasHadStopSignal()) AskToStop(*successor);
   std::quick_exit(successor ? 0 : 1);
 }

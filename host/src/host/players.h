@@ -61,8 +61,9 @@ class Players {
   // Whether all of the game's players are here, so that it needs no hook of its own.
   [[nodiscard]] virtual bool CanBeHandedOver() const { return false; }
 
-  // While it is due, nothing more is begun that cannot go along. Returns what is left of such work.
-  virtual std::string GetReadyForDeploy(bool /*is_due*/) { return ""; }
+  // Both are about work that cannot go along. The second names some that has been begun.
+  virtual void PutOffWork(bool /*is_put_off*/) {}
+  [[nodiscard]] virtual std::string UnfinishedWork() const { return ""; }
 
   virtual void LogOutThoseWhoLeft() {}  // Before the last commit.
 

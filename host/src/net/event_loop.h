@@ -51,6 +51,7 @@ class LineConnection {
 
   // Handles no more lines, and closes once the queue is sent or it has lingered long enough.
   virtual void Close() = 0;
+  [[nodiscard]] virtual bool IsClosing() const = 0;  // It may have begun that by itself.
 
   // Holds back further lines, while the answer to this one is worked out elsewhere.
   virtual void Pause() = 0;

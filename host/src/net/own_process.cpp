@@ -70,6 +70,7 @@ void ReplaceStandardError(int descriptor) {
 }
 
 void CloseDescriptor(int descriptor) { ::close(descriptor); }
+void AskToReload(int process) { ::kill(process, SIGHUP); }
 void AskToStop(int process) { ::kill(process, SIGTERM); }
 
 }  // namespace shardkeep::detail

@@ -20,6 +20,7 @@ inline constexpr int kStandardError = 2;
 void ReplaceStandardError(int descriptor);  // It owns that.
 
 void CloseDescriptor(int descriptor);
+void AskToReload(int process);
 void AskToStop(int process);
 
 }  // namespace shardkeep::detail

@@ -93,6 +93,8 @@ class SocketConnection final : public LineConnection,
     });
   }
 
+  [[nodiscard]] bool IsClosing() const override { return closing_; }
+
   void Pause() override {
     paused_ = true;
     if (closing_) return;

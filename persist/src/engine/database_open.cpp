@@ -116,6 +116,7 @@ detail::Loader LoadWorld(Database& database, FileSystem& files, detail::StoreRea
   if (predecessor != nullptr) {
     predecessor->OnLoaded(parts.table.Count());
     parts.table.ByType().ListFew();
+    parts.table.ByType().ListNewClasses();
     const detail::Inheritance end =
         detail::FollowToTheEnd(*predecessor, loader, files, options.directory, view);
     info = end.info;
@@ -134,21 +135,18 @@ detail::Loader LoadWorld(Database& database, FileSystem& files, detail::StoreRea
   return loader;
 }
 
-// An object that a hook has seen is saved with the first snapshot, since the hook may have moved
-// something out of it. Any other would load the same again, so after a deploy it can wait. Returns
-// those that do.
-detail::SerialSet MarkOutdated(detail::Loader& loader, detail::EntityTable& table, bool may_wait) {
-  const auto mark = [&](Serial serial) {
-    const Entity* const entity = table.FindSlot(serial)->entity.load(std::memory_order_relaxed);
-    if (entity != nullptr && loader.outdated.Contains(serial)) static_cast<void>(Edit(*entity));
-  };
+// After a deploy, the players do not wait for the objects that have been upgraded to be saved.
+// Returns those that are left for later.
+detail::Snapshotter::Upgraded MarkOutdated(detail::Loader& loader, detail::EntityTable& table,
+                                           bool may_wait) {
   if (!may_wait) {
-    loader.outdated.ForEach(mark);
+    loader.outdated.ForEach([&](Serial serial) { table.EditIfThere(serial); });
     return {};
   }
-  loader.reshaped.ForEach(mark);
-  loader.with_after_load.ForEach(mark);
-  return std::move(loader.outdated);
+  loader.with_after_load.ForEach([&](Serial serial) {
+    if (loader.outdated.Contains(serial)) loader.reshaped.Insert(serial);
+  });
+  return {std::move(loader.outdated), std::move(loader.reshaped)};
 }
 
 }  // namespace
@@ -184,7 +182,7 @@ LoadReport Database::Open(const OpenOptions& options) {
   StoreStart start = StoreStart::NewWorld();
   start.manifest.world = state_->identity;
   detail::Manifest stored;
-  detail::SerialSet to_save_again;
+  detail::Snapshotter::Upgraded to_save_again;
   if (!report.is_new) {
     if (ChangeCount() != 0)
       throw Error(options.directory + " holds a world already; give an absent or empty directory");
@@ -210,8 +208,9 @@ LoadReport Database::Open(const OpenOptions& options) {
     }
     if (!options.read_only) report.pinned = PinWhatIsLeft(start, report);
     report.changed_by_hooks = RunAfterLoadHooks(*this, loader.with_after_load);
-    // Only now, or the hooks' changes to these would not be seen as their first.
-    to_save_again = MarkOutdated(loader, table, is_successor);
+    // Only now, or the hooks' changes to these would not be seen as their first. A start
+    // after a crash would lack the leave to drop fields.
+    to_save_again = MarkOutdated(loader, table, is_successor && !options.drop_newer_fields);
   }
   if (options.read_only) return report;
   const bool is_stated = options.retention != Retention();

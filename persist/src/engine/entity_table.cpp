@@ -142,8 +142,7 @@ void EntityTable::Detach(const Entity& entity) {
   SHARDKEEP_CHECK(Holds(entity), "an object is deleted once");
   FindSlot(entity.Id().serial)->entity.store(nullptr, std::memory_order_relaxed);
   --counts_[IndexOf(entity.Id().serial)];
-  if (SavingAt(entity.Id().serial) == Saving::kUnsaved)
-    --unsaved_counts_[IndexOf(entity.Id().serial)];
+  if (SavingAt(entity.Id().serial) == Saving::kUnsaved) ForgetUnsaved(entity.Id().serial);
   by_type_.Remove(entity);
 }
 
@@ -173,6 +172,7 @@ void EntityTable::Occupy(Slot& slot, Serial serial, Saving saving) {
   if (saving == Saving::kUnsaved) {
     has_had_unsaved_ = true;
     ++unsaved_counts_[IndexOf(serial)];
+    unsaved_.Insert(serial);
     slot.claim.store(kNeverCaptured, std::memory_order_release);
   } else if (SavingAt(serial) == Saving::kUnsaved) {
     slot.claim.store(2 * cut_epoch_, std::memory_order_release);
@@ -184,8 +184,18 @@ void EntityTable::SetSaving(const Entity& entity, Saving saving) {
   SHARDKEEP_CHECK(Holds(entity) && SavingAt(serial) != saving, "its saving changes");
   Occupy(*FindSlot(serial), serial, saving);
   if (saving == Saving::kUnsaved) return;
-  --unsaved_counts_[IndexOf(serial)];
+  ForgetUnsaved(serial);
   if (tracking_) changed_.Push(serial);
+}
+
+void EntityTable::ForgetUnsaved(Serial serial) {
+  --unsaved_counts_[IndexOf(serial)];
+  unsaved_.Erase(serial);
+}
+
+void EntityTable::EditIfThere(Serial serial) {
+  if (const Entity* const entity = FindSlot(serial)->entity.load(std::memory_order_relaxed))
+    static_cast<void>(Edit(*entity));
 }
 
 std::array<std::uint64_t, kEntityKinds> EntityTable::SavedCounts() const {

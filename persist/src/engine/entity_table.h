@@ -63,6 +63,10 @@ class EntityTable : public ReferenceTable {
 
   // For an entity that has been edited in this epoch. It stops being saved only by an undo.
   void SetSaving(const Entity& entity, Saving saving);
+  [[nodiscard]] const SerialSet& Unsaved() const { return unsaved_; }
+
+  // For a serial that has had an object.
+  void EditIfThere(Serial serial);
 
   // Gives up a detached or replaced entity for good. It lives on until FreeDetached.
   void Discard(Entity& entity);
@@ -138,12 +142,14 @@ class EntityTable : public ReferenceTable {
   Sketch CopyForSnapshot(const Entity& entity) noexcept;
   void MarkChanged(EntityState& state);
   void RestartEpochs();
+  void ForgetUnsaved(Serial serial);
   void Occupy(Slot& slot, Serial serial, Saving saving);
 
   Mapping page_directory_;
   std::array<SerialAllocator, kEntityKinds> serials_;
   std::array<std::uint64_t, kEntityKinds> counts_{};
   std::array<std::uint64_t, kEntityKinds> unsaved_counts_{};  // They are among `counts_`.
+  SerialSet unsaved_;
   bool has_had_unsaved_ = false;
   TypeIndex by_type_{*this};
   std::uint32_t generation_ = 1;

@@ -437,15 +437,20 @@ const SnapshotInfo& Snapshotter::Seal() {
   return thread_.Seal();
 }
 
-void Snapshotter::AwaitLocks(SerialSet to_save_again) {
+void Snapshotter::AwaitLocks(Upgraded upgraded) {
   awaits_locks_ = true;
-  to_save_again_ = std::move(to_save_again);
+  to_save_again_ = std::move(upgraded);
 }
 
 void Snapshotter::TakeLocks() {
   if (!directory_->TakeLocks())
     throw Error(directory_->Path() + " has been taken by another process");
   awaits_locks_ = false;
+
+  // After a crash the hooks run again, on the objects that have not been saved since. That is
+  // harmless, unless this start has moved something out of those and into others.
+  if (table_.DirtyCount() > 0)
+    to_save_again_.by_hooks.ForEach([&](Serial serial) { table_.EditIfThere(serial); });
 }
 
 // An audit would take the rest for missed changes, and a restore point should need no upgrade.
@@ -457,10 +462,7 @@ void Snapshotter::MarkSomeToSaveAgain() {
                         (wanted_->audit != AuditStep::kNone || !wanted_->point_changes.empty()));
   const SerialRange range =
       table_.PagesFrom(next_to_save_again_, needs_all ? SIZE_MAX : kPagesAtOnce);
-  to_save_again_.ForEachIn(range, [&](Serial serial) {
-    const Entity* const entity = table_.FindSlot(serial)->entity.load(std::memory_order_relaxed);
-    if (entity != nullptr) static_cast<void>(Edit(*entity));
-  });
+  to_save_again_.all.ForEachIn(range, [&](Serial serial) { table_.EditIfThere(serial); });
   next_to_save_again_ = range.end;
   if (range.end == SerialRange().end) {
     to_save_again_ = {};

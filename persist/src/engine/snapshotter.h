@@ -84,11 +84,16 @@ class Snapshotter {
   [[nodiscard]] bool IsAtRest() const;
   const SnapshotInfo& Seal();  // Returns the last snapshot.
 
-  // It takes no snapshot until TakeLocks. From then on each saves a few of `to_save_again`.
-  void AwaitLocks(SerialSet to_save_again);
+  struct Upgraded {
+    SerialSet all;
+    SerialSet by_hooks;
+  };
+
+  // It takes no snapshot until TakeLocks. From then on each saves a few of `upgraded`.
+  void AwaitLocks(Upgraded upgraded);
   [[nodiscard]] bool AwaitsLocks() const { return awaits_locks_; }
   void TakeLocks();
-  [[nodiscard]] bool HasSomeToSaveAgain() const { return to_save_again_.Size() > 0; }
+  [[nodiscard]] bool HasSomeToSaveAgain() const { return to_save_again_.all.Size() > 0; }
   void MarkSomeToSaveAgain();  // Before a cut, and before the books are settled for that.
 
   void StateRetention(const Retention& retention);
@@ -174,7 +179,7 @@ class Snapshotter {
   bool holds_upkeep_ = false;
   bool is_upkeep_running_ = false;
   bool awaits_locks_ = false;
-  SerialSet to_save_again_;
+  Upgraded to_save_again_;
   std::uint64_t next_to_save_again_ = 0;
 
   SnapshotThread thread_;

@@ -48,26 +48,12 @@ bool IsAtRest(Database& database) {
   return parts.Writable().IsAtRest();
 }
 
-void ForEachUnsaved(const Database& database, const std::function<void(const Entity&)>& visit) {
-  const EntityTable& table = Access::State(database)->table;
-  for (const EntityKind kind : {EntityKind::kMobile, EntityKind::kItem, EntityKind::kSection}) {
-    const auto index = static_cast<std::size_t>(kind);
-    if (table.SavedCounts()[index] == table.Counts()[index]) continue;
-    for (std::uint64_t number = ToNumber(FirstSerial(kind)); number < table.ends[index]; ++number) {
-      const Serial serial{static_cast<std::uint32_t>(number)};
-      const Slot* const slot = table.FindSlot(serial);
-      if (slot == nullptr) number |= kPageSlots - 1;
-      if (slot == nullptr || table.SavingAt(serial) == Saving::kSaved) continue;
-      if (const Entity* const entity = slot->entity.load(std::memory_order_relaxed)) visit(*entity);
-    }
-  }
-}
-
 std::string SealStore(Database& database, const std::function<bool(const Entity&)>& goes_along) {
   auto& parts = *Access::State(database);
   OwningEncoder unsaved;
   OwningWriter record(&parts.table.layouts);
-  ForEachUnsaved(database, [&](const Entity& entity) {
+  parts.table.Unsaved().ForEach([&](Serial serial) {
+    const Entity& entity = *parts.table.FindSlot(serial)->entity.load(std::memory_order_relaxed);
     if (!goes_along(entity)) return;
     Out(record).Clear();
     try {
@@ -125,7 +111,8 @@ Inheritance FollowToTheEnd(Predecessor& predecessor, Loader& loader, FileSystem&
     StoreReader store(files, directory);
     follow(store);
     const Clock::duration round = Clock::now() - start;
-    bytes = predecessor.AwaitLegacy(round >= std::exchange(last_round, round) / 2);
+    const bool is_level = round >= std::exchange(last_round, round) / 2;
+    bytes = predecessor.AwaitLegacy(loaded->Info().number, is_level);
   }
 
   const Legacy legacy = Legacy::Parse(*bytes);

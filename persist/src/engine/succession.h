@@ -34,9 +34,6 @@ std::string SealStore(Database& database, const std::function<bool(const Entity&
 // After this, the world can never be saved.
 void ReleaseStore(Database& database);
 
-// Calls `visit` for each unsaved object.
-void ForEachUnsaved(const Database& database, const std::function<void(const Entity&)>& visit);
-
 // --- For the successor ---
 
 class Predecessor {
@@ -45,9 +42,9 @@ class Predecessor {
 
   virtual void OnLoaded(std::uint64_t objects) = 0;
 
-  // Nothing if it is still playing after a brief wait. `has_caught_up` once to follow it further
-  // would gain no more time.
-  virtual std::optional<std::string> AwaitLegacy(bool has_caught_up) = 0;
+  // Nothing if it is still playing after a brief wait. `is_level` once to follow it further would
+  // gain no more time.
+  virtual std::optional<std::string> AwaitLegacy(SnapshotNumber followed, bool is_level) = 0;
 
   // For what takes long to free.
   virtual void Keep(std::shared_ptr<const void> large) = 0;

@@ -33,7 +33,7 @@ class PlayerSession final : public LineHandler, public std::enable_shared_from_t
 
   // Does now what OnClosed soon would.
   void LeaveIfClosed() {
-    if (closed_) Leave();
+    if (closed_ || connection_.IsClosing()) Leave();
   }
 
   // Null if nobody is playing that character.

@@ -72,7 +72,8 @@ class Server final : private Players {
 
   // These are in server_handover.cpp.
   [[nodiscard]] bool CanBeHandedOver() const override { return game.text_port; }
-  std::string GetReadyForDeploy(bool is_due) override;
+  void PutOffWork(bool is_put_off) override { is_deploy_due = is_put_off; }
+  [[nodiscard]] std::string UnfinishedWork() const override;
   void LogOutThoseWhoLeft() override;
   [[nodiscard]] std::vector<HandedOver> HandOver() const override;
   void TakeOver(const std::vector<HandedOver>& parts) override;

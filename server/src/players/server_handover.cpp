@@ -68,8 +68,7 @@ PlayerSession::PlayerSession(Server& server, LineConnection& connection, std::st
   server.shard.sessions_by_account_[account] = this;
 }
 
-std::string Server::GetReadyForDeploy(bool is_due) {
-  is_deploy_due = is_due;
+std::string Server::UnfinishedWork() const {
   return half_done.empty() ? "" : half_done.begin()->second + " to finish";
 }
 

@@ -13,7 +13,10 @@ TEST_CASE("a deploy sends the replica no new base, and its follower goes on") {
       "endpoint = '" +
       s3.Endpoint() + "'\n");
   const RunningServer& server = market.Start();
-  Traders traders(market, 3, std::chrono::milliseconds(1));
+  // So large that the trades bring no compaction.
+  CHECK(market.Join("register porter")->Ask("stock 30000") == "ok\n");
+  market.Admin({"save", "--full"});
+  Traders traders(market, 3, std::chrono::milliseconds(1), 1);
   const std::string standby = market.dir / "standby";
   Process follower({"shardkeep", "pull", "--config", market.config, "--data", standby, "--follow"});
   const auto bases = [&] {
@@ -22,16 +25,17 @@ TEST_CASE("a deploy sends the replica no new base, and its follower goes on") {
                   [](const auto& key) { return key.first.find("base") == std::string::npos; });
     return keys;
   };
-  REQUIRE(traders.WaitForAnAnswerEach());
+  WaitFor("the large base", [&] {
+    return std::ranges::any_of(bases(), [](const auto& key) { return key.second > 10'000; });
+  });
   const auto bases_before = bases();
-  REQUIRE(!bases_before.empty());
 
   for (const int build : {1, 2, 2}) {
     market.Deploy(build);
     REQUIRE(traders.WaitForAnAnswerEach());
   }
   traders.StopAndCheck();
-  CHECK(bases() == bases_before);
+  for (const auto& base : bases()) CHECK_MESSAGE(bases_before.contains(base.first), base.first);
   const auto books_in = [](const std::string& path) {
     return Run({"savedump", "find", path, "--type", "Books", "--fields", "trades"}).out;
   };

@@ -105,6 +105,42 @@ TEST_CASE("a deploy upgrades the world as the old build left it, and going back 
   CHECK(ann->Ask("total") == "ok 1000\n");
 }
 
+TEST_CASE("a deploy saves what Upgrade has made together with what the set-up has changed") {
+  Market market;
+  market.Start();
+  CHECK(market.Join("register porter")->Ask("stock 40000") == "ok\n");
+  const auto ann = market.Join("register ann");  // Her books come after all of those.
+  const std::string output = market.Deploy(2);
+  const std::string first =
+      std::to_string(std::stoi(output.substr(output.find("before-upgrade-") + 15)) + 1);
+  const auto all = [&](const std::string& type, const std::string& field) {
+    std::vector<int> values;
+    for (const Json& row : JsonOutput(
+             {"savedump", "find", market.data, "--at", first, "--type", type, "--fields", field}))
+      values.push_back(row.at(field).is_number() ? row.at(field).get<int>() : -1);
+    return Json(values);
+  };
+  CHECK(all("Square", "starts") == Json::array({2}));
+  CHECK(all("Books", "trades_at_upgrade") == Json::array({0, 0}));
+}
+
+TEST_CASE("a deploy waits for a slow reply, and other players do not") {
+  Market market;
+  market.Start();
+  const auto ann = market.Join("register ann");
+  const auto bob = market.Join("register bob");
+  CHECK(bob->Ask("haggle 1") == "ok 1\n");
+  ann->Send("ponder\n");
+  Process deploy(market.DeployCommand(2, {"--longest-pause", "1s"}));
+  market.first->WaitForLog("waiting for the command ponder, by ann");
+  CHECK(bob->Ask("haggle 2") == "ok 2\n");
+  CHECK(deploy.IsRunning());
+  CHECK(bob->Ask("decide") == "ok\n");
+  CHECK(ann->Reply() == "ok decided\n");
+  const Ran ran = deploy.Wait();
+  CHECK_MESSAGE((ran.status == 0 || ran.err.find("--longest-pause") != std::string::npos), ran.err);
+}
+
 TEST_CASE("a deploy of what cannot serve names the cause, and the game goes on") {
   Market market;
   market.Start();

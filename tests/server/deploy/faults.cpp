@@ -39,6 +39,18 @@ bool StepInSaving(const char* name) {
   return true;
 }
 
+// How often the new build says that it has caught up depends on timing, which must not shift the
+// later steps. A message starts with a head of 16 bytes, and that with its word.
+bool RepeatsLastWord(const msghdr& message) {
+  static std::atomic<int> last_word = -1;
+  static std::atomic<bool> is_repeating = false;
+  if (message.msg_iov->iov_len == 16) {
+    const int word = *static_cast<const unsigned char*>(message.msg_iov->iov_base);
+    is_repeating = last_word.exchange(word) == word;
+  }
+  return is_repeating;
+}
+
 }  // namespace
 
 void ReadFault() {
@@ -71,7 +83,7 @@ int __real_renameat(int from_folder, const char* from, int to_folder, const char
 int __real_fdatasync(int file);
 
 ssize_t __wrap_sendmsg(int socket, const msghdr* message, int flags) {
-  if (!Step("sendmsg")) return __real_sendmsg(socket, message, flags);
+  if (RepeatsLastWord(*message) || !Step("sendmsg")) return __real_sendmsg(socket, message, flags);
   errno = ENOBUFS;
   return -1;
 }

@@ -39,7 +39,12 @@ struct Trader : Merchant {
 
 struct Square : shardkeep::Section {
   SHARDKEEP_PERSISTENT(Square, "Square");
+  void Serialize(shardkeep::GenericWriter& w) const override {
+    Section::Serialize(w);
+    w.Write(starts);
+  }
   void AfterLoad() const { StepInHook("AfterLoad"); }
+  int starts = 0;
 };
 
 // Each trader numbers its trades, and a timer tells it of each a little later.
@@ -66,6 +71,11 @@ void AddTrading(shardkeep::Game& game) {
     }).detach();
     return "";
   });
+  game.AddCommand("stock", "COUNT", [](Command& c) {
+    for (int left = c.Number(0, 1, INT32_MAX); left > 0; --left)
+      c.shard.Create<Item>()->SetName(std::to_string(std::int64_t{left} * left));
+    return "";
+  });
   game.AddCommand("trades", "", [](Command& c) {
     return std::to_string(c.character.As<Trader>()->books->trades);
   });
@@ -86,6 +96,16 @@ void AddFleetingThings(shardkeep::Game& game) {
     const Ref<Container> tent = c.character.As<Trader>()->tent;
     if (!tent) throw CommandError("you have none");
     return std::to_string(tent->Children().size()) + (tent->IsUnsaved() ? " unsaved" : " saved");
+  });
+  const auto pending = std::make_shared<std::optional<shardkeep::LaterReply>>();
+  game.AddCommand("ponder", "", [pending](Command& c) {
+    *pending = c.ReplyLater();
+    return "";
+  });
+  game.AddCommand("decide", "", [pending](Command&) {
+    if (!*pending) throw CommandError("nobody ponders");
+    (*pending)->Finish([](Command&) { return "decided"; });
+    return "";
   });
   game.AddCommand("trap", "", [](Command& c) {
     c.character.Edit()->StartTimer("trap", 0ms);
@@ -112,7 +132,7 @@ int main(int argc, char** argv) {
     StepInHook("set_up");
     shard.Conserve<Trader>("gold", [](const Trader& trader) { return trader.Gold(); },
                            {.debts = true});
-    shard.SectionAt<Square>("square");
+    ++shard.SectionAt<Square>("square").Edit()->starts;
     shard.MoveTo(shard.CreateUnsaved<Item>(), 0, {});  // A fountain, which each start makes anew.
   };
   game.create_character = [](Shard& shard, const std::string& name) -> Ref<Mobile> {
