@@ -25,6 +25,7 @@ shardkeep_add_library(persist
   src/engine/books.cpp
   src/engine/bytes.cpp
   src/engine/callbacks.cpp
+  src/engine/costly_objects.cpp
   src/engine/database.cpp
   src/engine/entity_table.cpp
   src/engine/key_indexes.cpp

@@ -17,6 +17,12 @@ struct Tally : Entity {
   int marks = 0;
 };
 
+struct Scroll : Entity {
+  SHARDKEEP_PERSISTENT(Scroll, "Scroll");
+  void Serialize(GenericWriter& w) const override { w.Write(text); }
+  std::string text;
+};
+
 struct Hosted {
   void Start(const std::string& settings, HostOptions options = {}) {
     WriteFile(dir / "c.toml", settings);
@@ -243,6 +249,26 @@ TEST_CASE("a game's settings have types and ranges, and its mistakes stop the st
                  "the default 5, which is not from 6 to 9");
   CHECK_CONTAINS(start("", {.admin_commands = {{"Two words", "", nullptr}}}), "must be one word");
   CHECK_CONTAINS(start("", {.metrics = {{"gold-held", "", nullptr}}}), "must be letters, digits");
+}
+
+TEST_CASE_FIXTURE(Hosted, "admin status names the objects that transactions copy the most of") {
+  Start("");
+  const auto copied = [&](std::size_t size, int times) {
+    const Ref<Scroll> scroll = world.Create<Scroll>();
+    scroll.Edit()->text.resize(size);
+    for (int i = 0; i < times; ++i) world.Transact({}, [&] { ++scroll.Edit()->text[0]; });
+    return ToString(scroll);
+  };
+  const std::string busy = copied(20'000, 50);
+  const std::string large = copied(300'000, 2);
+  copied(1000, 2000);
+  const Json costly = Json::parse(Admin({"status", "--json"}).out).at("costly");
+  REQUIRE(costly.size() == 2);
+  CHECK(Json{costly[0].at("id"), costly[0].at("copies"), costly[1].at("id")} ==
+        Json{busy, 50, large});
+
+  for (int i = 0; i < 300; ++i) copied(20'000, 1);  // More than it keeps count of.
+  CHECK_CONTAINS(Admin({"status"}).out, "Scroll " + busy + ": 20");
 }
 
 TEST_CASE_FIXTURE(Hosted, "a game's admin command gets its words as they were typed") {

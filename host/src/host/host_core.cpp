@@ -197,6 +197,7 @@ ServerStatus HostCore::Status() const {
   status.undone = actions.UndoneCount();
   if (IsWorld()) status.held_timers = TimerControl(*as_world_).HeldCount();
   status.backup_error = backups_.Failure(config);
+  status.costly = CostliestIn(world);
   status.totals = world.Totals();
   status.game = game_metrics.Latest();
   return status;

@@ -47,6 +47,7 @@ class StatusWriter {
     facts.emplace_back("exchange", status.exchange ? Transfers(*status.exchange) : Cell::Null());
     AddWorld(status);
     AddWork(status);
+    AddCostly(status.costly);
     AddTotals(status.totals);
     AddReadings(status.game);
     AddTicks(status.ticks);
@@ -206,6 +207,17 @@ class StatusWriter {
          {"held_timers",
           Metric("held_timers", "Timers that wait for admin timers --retry or --drop.",
                  status.held_timers)}});
+  }
+
+  void AddCostly(const std::vector<CostlyObject>& objects) {
+    Table costly{{"id", "type", "bytes", "copies"}};
+    for (const CostlyObject& object : objects) {
+      Line("costly", Printable(object.type), " ", object.id, ": ", FormatBytes(object.latest_bytes),
+           " is copied for each change, ", object.copies, " times since start");
+      costly.rows.push_back({Cell::Text(Concat(object.id)), Cell::Text(object.type),
+                             Cell::Count(object.latest_bytes), Cell::Count(object.copies)});
+    }
+    facts.emplace_back("costly", Cell::Json(costly.Json()));
   }
 
   void AddTotals(const std::vector<ConservedTotal>& totals) {

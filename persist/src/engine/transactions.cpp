@@ -100,6 +100,7 @@ void Transactions::BeforeFirstChange(Entity& entity) {
 void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, const Sketch& copy) {
   try {
     log_.NoteChange(entity, mark_afterwards, copy);
+    costly.NoteCopy(entity, log_.Entries().back().size);
   } catch (const Error&) {
     if (!IsLoose() || !levels_.front().rules.is_deletion) throw;
     log_.NoteChangeWithNoCopy(entity, mark_afterwards);

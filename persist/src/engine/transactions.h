@@ -14,6 +14,7 @@
 
 #include "engine/books.h"
 #include "engine/callbacks.h"
+#include "engine/costly_objects.h"
 #include "engine/key_indexes.h"
 #include "engine/ledger_recorder.h"
 #include "engine/load_changes.h"
@@ -106,6 +107,7 @@ class Transactions {
   }
 
   LoadChanges* load_changes = nullptr;  // Set while the AfterLoad hooks run.
+  CostlyObjects costly;
 
  private:
   struct Level {

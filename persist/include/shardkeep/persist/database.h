@@ -212,9 +212,10 @@ class Database {
 
   // --- The ledger. See docs/ledger.md. ---
 
-  // `filter` decides which transactions the ledger takes. `by_default` is true for one that
-  // creates, deletes or moves an item, or changes a conserved amount. It is asked as each outermost
-  // one ends, and may not change the world. What staff do is always taken.
+  // `filter` decides which transactions the ledger takes. `by_default` is true for one that has
+  // an actor and is neither a timer nor just that actor's step; and for any that creates, deletes
+  // or moves an item, or changes a conserved amount. It is asked as each outermost one ends, and
+  // may not change the world. What staff do is always taken.
   void SetLedgerFilter(std::function<bool(const TransactionInfo&, bool by_default)> filter);
 
   // A store keeps what it was last given.
