@@ -262,9 +262,12 @@ void LedgerRecorder::RecordFlows(std::string_view action, const Books& books) {
 }
 
 void LedgerRecorder::PassOver(const UndoLog& log) {
-  if (!is_started_) return;
+  const auto is_awaited = [](const UndoLog::Entry& entry) {
+    return (entry.mark & kAwaited) != 0 && entry.kind == UndoLog::Kind::kChanged;
+  };
+  if (!is_started_ || std::ranges::none_of(log.Entries(), is_awaited)) return;
   ForEachCopyIn(log, [&](const UndoLog::Entry& entry, const Sketch& sketch) {
-    if ((entry.mark & kAwaited) != 0 && entry.kind == UndoLog::Kind::kChanged)
+    if (is_awaited(entry))
       PageWithRoom().AddTouch(entry.entity->Id(), LedgerPage::Touch::Kind::kSighting, sketch);
   });
 }

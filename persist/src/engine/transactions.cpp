@@ -55,10 +55,9 @@ void ReferenceTable::FirstChange(Entity& entity) const {
   TransactionsOf(*database).BeforeFirstChange(entity);
 }
 
-void Transactions::RefuseDuringUndo() const {
-  if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
-    throw Error(
-        "OnAttached or OnDetaching changes the world during an undo, or the ledger's filter does");
+void Transactions::RefuseChange() {
+  throw Error(
+      "OnAttached or OnDetaching changes the world during an undo, or the ledger's filter does");
 }
 
 void Transactions::BeforeFirstChange(Entity& entity) {
@@ -97,10 +96,10 @@ void Transactions::BeforeFirstChange(Entity& entity) {
 
 // A transaction may not change what it could not put back. But an object that cannot be saved must
 // stay open to being deleted outside one.
-void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, const Sketch& copy) {
+inline void Transactions::CopyForUndo(Entity& entity, std::uint32_t mark_afterwards,
+                                      const Sketch& copy) {
   try {
-    log_.NoteChange(entity, mark_afterwards, copy);
-    costly.NoteCopy(entity, log_.Entries().back().size);
+    costly.NoteCopy(entity, log_.NoteChange(entity, mark_afterwards, copy));
   } catch (const Error&) {
     if (!IsLoose() || !levels_.front().rules.is_deletion) throw;
     log_.NoteChangeWithNoCopy(entity, mark_afterwards);
@@ -136,12 +135,12 @@ void Transactions::WatchLiveEditors() {
   }
 }
 
-void Transactions::Push(const TransactionInfo& info, TransactionRules rules) {
-  levels_.push_back({info, rules, log_.End(), books_.Now(), callbacks_.End()});
+inline void Transactions::Push(const TransactionInfo& info, TransactionRules rules) {
+  levels_.emplace_back(info, rules, *this);
   table_.edit_mark = MarkOfDepth(levels_.size());
 }
 
-void Transactions::Pop() {
+inline void Transactions::Pop() {
   if (levels_.size() == depth_of_island_) [[unlikely]] {
     depth_of_island_ = 0;
     before_island_.clear();
@@ -195,7 +194,7 @@ void Transactions::CheckOutermost() {
   RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
   const Level& outermost = levels_.front();
   for (const UndoLog::Entry& entry : log_.Entries()) {
-    if (entry.IsFirstOfItsObject() && table_.Holds(*entry.entity))
+    if (entry.IsFirstOfItsObject() && (!log_.HasComingsOrGoings() || table_.Holds(*entry.entity)))
       save_check_.Require(*entry.entity);
   }
   indexes_.Commit(NameOf(outermost.info));

@@ -43,7 +43,10 @@ class Transactions {
 
   // --- Changes, inside a transaction or not ---
 
-  void RefuseDuringUndo() const;
+  void RefuseDuringUndo() const {
+    if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
+      RefuseChange();
+  }
   void BeforeFirstChange(Entity& entity);
   void NoteCreated(Entity& entity);   // Once it is in its slot.
   void NoteDetached(Entity& entity);  // Once it is out of it.
@@ -111,6 +114,14 @@ class Transactions {
 
  private:
   struct Level {
+    // It is built in its place, since copying a struct that has just been built stalls.
+    Level(const TransactionInfo& its_info, TransactionRules its_rules, const Transactions& owner)
+        : info(its_info),
+          rules(its_rules),
+          log(owner.log_.End()),
+          books(owner.books_.Now()),
+          callbacks(owner.callbacks_.End()) {}
+
     TransactionInfo info;
     TransactionRules rules;
     UndoLog::Position log;
@@ -122,6 +133,7 @@ class Transactions {
   };
 
   [[nodiscard]] bool IsLoose() const { return IsOpen() && levels_.front().rules.is_operation; }
+  [[noreturn]] static void RefuseChange();
   void CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, const Sketch& copy);
   void Push(const TransactionInfo& info, TransactionRules rules);
   void Pop();

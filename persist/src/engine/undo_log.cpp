@@ -6,7 +6,7 @@
 
 namespace shardkeep::detail {
 
-void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy) {
+std::size_t UndoLog::NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy) {
   const std::size_t first_loan = loans_.size();
   try {
     if (copy.bytes.empty()) {
@@ -20,10 +20,10 @@ void UndoLog::NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy)
     RethrowNaming(entity, "keep a copy, for an undo, of");
   }
   const std::size_t end = Out(records_).Size();
-  entries_.push_back({&entity, mark, static_cast<std::uint32_t>(size_),
-                      static_cast<std::uint32_t>(end - size_), Kind::kChanged, Saving::kSaved,
-                      static_cast<std::uint8_t>(loans_.size() - first_loan)});
-  size_ = end;
+  entries_.emplace_back(&entity, mark, static_cast<std::uint32_t>(size_),
+                        static_cast<std::uint32_t>(end - size_), Kind::kChanged, Saving::kSaved,
+                        static_cast<std::uint8_t>(loans_.size() - first_loan));
+  return end - std::exchange(size_, end);
 }
 
 void UndoLog::CutBackTo(Position position) {
@@ -72,14 +72,19 @@ void UndoLog::CommitAsLooseChanges() {
 
 void UndoLog::DiscardDetachedAndClear() {
   constexpr std::size_t kMostBytesKept = std::size_t{1} << 20U;
-  for (const Entry& entry : entries_) {
-    if (entry.kind == Kind::kDetached) table_.Discard(*entry.entity);
+  if (std::exchange(comings_and_goings_, 0) > 0) {
+    for (const Entry& entry : entries_) {
+      if (entry.kind == Kind::kDetached) table_.Discard(*entry.entity);
+    }
   }
   if (size_ > kMostBytesKept) [[unlikely]] {  // One bulk change must not hold its memory for good.
     *Out(records_).Memory() = {};
     entries_ = std::vector<Entry>();
   }
-  CutBackTo({});
+  entries_.clear();
+  loans_.clear();
+  size_ = 0;
+  Out(records_).Clear();
 }
 
 std::vector<Entity*> UndoLog::ChangedSince(Position start) const {
@@ -97,6 +102,7 @@ void UndoLog::UndoSince(Position start) {
   const std::span<const Entry> entries = std::span(entries_).subspan(start.entries);
   for (const Entry& entry : entries) {
     if (entry.IsFirstOfItsObject()) Access::State(*entry.entity).edit_mark = entry.mark;
+    if (entry.kind != Kind::kChanged) --comings_and_goings_;
   }
   for (const Entry& entry : entries) {
     if (entry.IsFirstOfItsObject() && table_.Holds(*entry.entity))

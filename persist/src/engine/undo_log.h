@@ -39,8 +39,7 @@ class UndoLog {
     std::uint32_t size;    // 0 if it has none.
     Kind kind;
     Saving saving = Saving::kSaved;  // For kDetached, since another object may take its slot.
-    std::uint8_t loans =
-        0;  // How many of Loans() are its own. They are in the order of the entries.
+    std::uint8_t loans = 0;  // How many of Loans(), which are in the entries' order, are its own.
 
     [[nodiscard]] bool IsFirstOfItsObject() const {
       return kind == Kind::kChanged || kind == Kind::kCreated;
@@ -51,8 +50,9 @@ class UndoLog {
       : database_(database), table_(table), reader_(reader) {}
 
   // `mark` is the edit mark that the entity gets back when the transaction ends. `copy` is empty
-  // unless the barrier has just made it. Throws, with nothing noted, if there can be no copy.
-  void NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy);
+  // unless the barrier has just made it. Returns the size of the copy. Throws, with nothing noted,
+  // if there can be none.
+  std::size_t NoteChange(Entity& entity, std::uint32_t mark, const Sketch& copy);
   void NoteChangeWithNoCopy(Entity& entity, std::uint32_t mark) {
     Note(Kind::kChanged, entity, mark);
   }
@@ -67,10 +67,7 @@ class UndoLog {
   [[nodiscard]] std::span<const Loan> Loans() const { return loans_; }
 
   // Whether any entry is of another kind than kChanged.
-  [[nodiscard]] bool HasComingsOrGoings() const {
-    return std::ranges::any_of(entries_,
-                               [](const Entry& entry) { return entry.kind != Kind::kChanged; });
-  }
+  [[nodiscard]] bool HasComingsOrGoings() const { return comings_and_goings_ > 0; }
 
   // Hands an inner transaction's entries to the one around it, whose edit mark is `outer_mark`.
   void MergeSince(Position start, std::uint32_t outer_mark);
@@ -96,6 +93,7 @@ class UndoLog {
  private:
   void Note(Kind kind, Entity& entity, std::uint32_t mark) {
     entries_.push_back({&entity, mark, 0, 0, kind, table_.SavingAt(entity.Id().serial)});
+    if (kind != Kind::kChanged) ++comings_and_goings_;
   }
   void RestoreSlots(std::span<const Entry> entries);
   void RestoreFields(Entity& entity, const Sketch& copy);
@@ -106,6 +104,7 @@ class UndoLog {
   EntityTable& table_;
   OwnRecords& reader_;
   std::vector<Entry> entries_;
+  std::size_t comings_and_goings_ = 0;
   std::vector<Loan> loans_;
   OwningWriter records_{&table_.layouts};
   std::size_t size_ = 0;  // Of the whole records in `records_`.
