@@ -9,6 +9,7 @@
 #include <future>
 #include <thread>
 
+#include "base/whole_file.h"
 #include "bench.h"
 
 namespace shardkeep::bench {
@@ -72,7 +73,9 @@ class Server {
   }
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
-  ~Server() { Stop(); }
+  ~Server() {
+    detail::IfPossible([&] { Stop(); });
+  }
 
   void Start() const {
     Spawn({std::string(kFirstBuild), "serve", "--data", data_, "--config", data_ + ".toml",

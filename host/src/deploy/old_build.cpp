@@ -121,7 +121,7 @@ void OldBuild::Update() {
 
 // What was in the way may have changed much, and the pause is not for following that.
 std::string OldBuild::WhatIsAwaited() {
-  const std::string work = host_.GetReadyForDeploy(plan_.longest_pause);
+  std::string work = host_.GetReadyForDeploy(plan_.longest_pause);
   if (work.empty() && !to_follow_) to_follow_ = host_.world.Status().durable;
   if (to_follow_ && followed_ < *to_follow_) return "the new build to follow the log";
   if (!work.empty()) to_follow_.reset();

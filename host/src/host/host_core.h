@@ -103,8 +103,8 @@ class HostCore {
 
  private:
   // A deploy ends the process, so it is only for one that has a single world. Each host has a copy.
-  static inline const std::shared_ptr<const void> kTokenOfHosts = std::make_shared<bool>();
-  const std::shared_ptr<const void> token_ = kTokenOfHosts;
+  static std::shared_ptr<const void> TokenOfHosts();
+  const std::shared_ptr<const void> token_ = TokenOfHosts();
 
   std::unique_ptr<NewBuild> new_build_;  // Until its deploy is over. Before `options`.
 

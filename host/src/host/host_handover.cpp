@@ -17,6 +17,11 @@ namespace shardkeep::detail {
 
 // --- The old build ---
 
+std::shared_ptr<const void> HostCore::TokenOfHosts() {
+  static const std::shared_ptr<const void> kToken = std::make_shared<bool>();
+  return kToken;
+}
+
 void HostCore::StartDeploy(OldBuild::Plan plan, const Respond& respond) {
   if (old_build_ || new_build_) throw Error("another deploy is under way");
   if (token_.use_count() > 2)

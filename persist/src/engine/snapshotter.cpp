@@ -88,7 +88,7 @@ void Snapshotter::Request(const SnapshotRequest& request, Database::SnapshotCall
   // A merge sees only the store, so even a full snapshot has an audit look at every object.
   RequestInOneCut({.name = request.name, .keep = request.keep}, nullptr);
   Database::SnapshotCallback on_audit;
-  if (request.audit && done) std::tie(done, on_audit) = AfterBoth(std::move(done));
+  if (request.audit && done) std::tie(done, on_audit) = AfterBoth(std::exchange(done, nullptr));
   RequestAudit(std::move(on_audit));
   wanted_->wants_base = wanted_->wants_base || request.full;
   if (done) (request.full ? waiting_for_next_base_ : waiting_for_next_).push_back(std::move(done));

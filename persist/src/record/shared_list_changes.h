@@ -18,7 +18,7 @@ template <class T>
 struct ListElement;
 
 template <class T>
-constexpr ListField FieldOfList(SavedField saved) {
+constexpr ListField FieldOfList(SavedField saved) noexcept {
   static_assert(std::equality_comparable<T>);
   const auto write = [](GenericWriter& w, LeafRun run) {
     for (std::uint32_t i = run.first; i < run.first + run.count; ++i)

@@ -1,5 +1,7 @@
 #include "record/sketch.h"
 
+#include <bit>
+
 #include "base/at_scope_exit.h"
 #include "record/patch.h"
 
@@ -284,7 +286,7 @@ void SketchComparer::Abridged::Pack(Encoder& out) const {
   out.Text(AsText(after));
   out.Varint(lists.size());
   for (const Positions& list : lists) {
-    out.Fixed(list.field);
+    out.Fixed(std::bit_cast<std::uintptr_t>(list.field));
     for (const auto* const numbers : {&list.before, &list.after, &list.stretches}) {
       out.Varint(numbers->size());
       for (const std::uint32_t number : *numbers) out.Varint(number);
@@ -298,7 +300,7 @@ SketchComparer::Abridged SketchComparer::Unpack(ByteSpan packed) {
   const ByteSpan after = AsBytes(in.Text());
   lists_in_use_ = 0;
   for (std::size_t lists = in.Count(); lists > 0; --lists) {
-    Positions& list = NextList(in.Fixed<const ListField*>());
+    Positions& list = NextList(std::bit_cast<const ListField*>(in.Fixed<std::uintptr_t>()));
     for (auto* const numbers : {&list.before, &list.after, &list.stretches}) {
       numbers->resize(in.Count());
       for (std::uint32_t& number : *numbers) number = static_cast<std::uint32_t>(in.Varint());

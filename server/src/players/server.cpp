@@ -25,7 +25,9 @@ template <class Result, class... Arguments>
 std::function<Result(Arguments...)> OnShard(
     Shard& shard, const std::function<Result(Shard&, Arguments...)>& hook) {
   if (!hook) return nullptr;
-  return [&shard, &hook](Arguments... arguments) { return hook(shard, arguments...); };
+  return [&shard, &hook](Arguments... arguments) {
+    return hook(shard, std::forward<Arguments>(arguments)...);
+  };
 }
 
 }  // namespace

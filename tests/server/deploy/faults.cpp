@@ -19,8 +19,8 @@ struct Fault {
 };
 
 Fault& TheFault() {
-  static auto* const fault = new Fault;
-  return *fault;
+  static auto* const kFault = new Fault;
+  return *kFault;
 }
 
 // Returns whether it is to fail.
