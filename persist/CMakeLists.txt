@@ -54,6 +54,7 @@ shardkeep_add_library(persist
   src/record/any_object.cpp
   src/record/codec.cpp
   src/record/codec_cells.cpp
+  src/record/codec_secrets.cpp
   src/record/condition.cpp
   src/record/layout.cpp
   src/record/layout_cells.cpp

@@ -122,7 +122,7 @@ shardkeep_add_tests(program
   codegen/random_classes.cpp codegen/random_classes_test.cpp codegen/type_check_test.cpp
   server/evolution/builds_test.cpp runuo/accounts_test.cpp runuo/backups_test.cpp runuo/forks_test.cpp runuo/import_test.cpp
   runuo/old_accounts_test.cpp
-  savedump/reader_test.cpp savedump/savedump_test.cpp
+  savedump/reader_test.cpp savedump/savedump_test.cpp savedump/sql_test.cpp server/staging_test.cpp
   savedump/story.h
   LIBRARIES program_support shardkeep::world shardkeep_runuo_saves)
 add_dependencies(program_tests bank shardkeep_program shardkeep_savedump game_1 game_2 game_3)

@@ -271,6 +271,33 @@ TEST_CASE_FIXTURE(Hosted, "admin status names the objects that transactions copy
   CHECK_CONTAINS(Admin({"status"}).out, "Scroll " + busy + ": 20");
 }
 
+TEST_CASE_FIXTURE(Hosted, "admin status tells which action makes the tick slow") {
+  using namespace std::chrono_literals;
+  Start("");
+  const auto dawdle = [] { std::this_thread::sleep_for(20ms); };
+  for (int i = 0; i < 3; ++i) {
+    world.Transact({.action = "brew"}, [&] {
+      world.Transact({.action = "stir"}, dawdle);
+      world.AfterCommit(dawdle);
+    });
+  }
+  CHECK_THROWS(world.Transact({.action = "spill"}, [] { throw Error("no"); }));
+  for (int i = 0; i < 500; ++i) world.Transact({.action = "spell " + std::to_string(i)}, [] {});
+  host->EndTick(50ms);
+
+  const Json status = Json::parse(Admin({"status", "--json"}).out);
+  std::map<std::string, Json> actions;
+  for (const Json& action : status.at("actions")) actions[action.at("action")] = action;
+  CHECK(actions.at("brew").at("count") == 3);
+  CHECK(actions.at("brew").at("seconds") >= 0.12);
+  CHECK(actions.at("brew").at("longest_seconds") >= 0.02);
+  CHECK(actions.at("spill").at("count") == 1);
+  CHECK(!actions.contains("stir"));
+  CHECK(actions.size() == 201);
+  CHECK(status.at("tick_ms").at("max") >= 120);
+  CHECK_CONTAINS(Admin({"status"}).out, "brew: 3 in ");
+}
+
 TEST_CASE_FIXTURE(Hosted, "a game's admin command gets its words as they were typed") {
   Words got;
   const auto echo = [&](const Words& words) {

@@ -61,6 +61,11 @@ shardkeep_add_program(shardkeep_savedump savedump
   saves/sightings.cpp
   saves/spot_index.cpp
   saves/type_filter.cpp
+  sql/export.cpp
+  sql/ledger_tables.cpp
+  sql/object_tables.cpp
+  sql/sqlite.cpp
+  sql/views.cpp
   terminal.cpp)
 target_include_directories(shardkeep_savedump PRIVATE .)
 shardkeep_use_internals(shardkeep_savedump)

@@ -279,9 +279,8 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     exporting.Add("--format", options_.format).OneOf({"jsonl", "sqlite"}).ShowDefault();
     exporting
         .AddFlag("--follow", options_.follow,
-                 "Then print each snapshot's changes, until it is stopped")
-        .Excludes("--at")
-        .Excludes("--output");
+                 "Then go on with each snapshot's changes, until it is stopped")
+        .Excludes("--at");
     exporting
         .AddCallback<std::string>(
             "--resume", [this](const std::string& position) { options_.resume = position; },

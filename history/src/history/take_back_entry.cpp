@@ -113,12 +113,8 @@ SplitRecord EntryReverter::AsItWas(const ObjectChange& removal) {
     if (cell.Is(saved::kChildren))
       value = draft_.codec.Rewritten(cell, value, {[&](ObjectId id) { return draft_.Follow(id); }});
     if (!value.is_secret || !value.bytes.empty()) continue;
-    const TypeKind kind = cell.field->type.kind;
-    const bool is_counted = kind == TypeKind::kString || kind == TypeKind::kBytes ||
-                            kind == TypeKind::kList || kind == TypeKind::kSet ||
-                            kind == TypeKind::kMap;
-    if (cell.field->role != FieldRole::kSecret ||
-        !(is_counted || kind <= TypeKind::kFloat || kind == TypeKind::kOptional)) {
+    const std::optional<std::string> blank = Codec::BlankSecret(cell);
+    if (!blank) {
       throw Error(Concat("its ", Printable(cell.key),
                          " holds secrets, so the ledger does not have it; try admin restore"));
     }
@@ -127,13 +123,7 @@ SplitRecord EntryReverter::AsItWas(const ObjectChange& removal) {
                          " is a secret that the ledger does not have; ",
                          "with --blank-secrets it comes back empty"));
     }
-    OwningEncoder out;
-    if (is_counted) {
-      out.Varint(0);
-    } else {
-      EncodeText(kind == TypeKind::kOptional ? "null" : "0", cell.field->type, nullptr, out);
-    }
-    value.bytes = AsText(out.Bytes());
+    value.bytes = *blank;
   }
   return object;
 }

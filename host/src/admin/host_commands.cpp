@@ -6,6 +6,7 @@
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "engine/ledger_notes.h"
+#include "history/transfer_record.h"
 #include "host/host_core.h"
 #include "store/base_writer.h"
 #include "store/decode_check.h"
@@ -90,6 +91,13 @@ AdminReply BackUp(const AdminRequest& request, const AdminClient& client) {
   StoreReader reader(FileSystem::Real(), client.directory);
   const SnapshotView view =
       reader.Open(at.empty() ? std::min(reader.Select(""), synced) : reader.Select(at));
+  if (request.Has("scrubbed")) {
+    const Backup copy = WriteScrubbedCopy(
+        FileSystem::Real(), destination, view,
+        {Access::Type<TransferRecord>().name, Access::Type<ExchangeRecord>().name});
+    return {0, Concat("made a new world of snapshot ", view.Info().number, " in ", destination,
+                      ", with no secrets and no history: ", copy.Describe(), "\n")};
+  }
   const Backup backup = WriteBackup(FileSystem::Real(), destination, reader, view);
   return {0, Concat("backed up snapshot ", view.Info().number, " of ", FormatTime(view.Info().time),
                     " to ", destination, ": ", backup.Describe(), "\n")};
@@ -155,7 +163,8 @@ AdminCommands CommandsOfHost() {
         "Make a verified, self-contained copy of the world",
         "/backups/friday",
         {{"destination", "An absent or empty directory"},
-         {"--at=SNAPSHOT", Concat("An older snapshot. ", kSnapshotHelp)}}},
+         {"--at=SNAPSHOT", Concat("An older snapshot. ", kSnapshotHelp)},
+         {"--scrubbed", "For staging: a world of its own, with no secrets, history or ledger"}}},
        nullptr,
        0,
        BackUp},

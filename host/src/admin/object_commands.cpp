@@ -3,6 +3,7 @@
 
 #include "base/concat.h"
 #include "base/usage_error.h"
+#include "base/whole_file.h"
 #include "base/words.h"
 #include "history/restored_object.h"
 #include "history/transfer_record.h"
@@ -105,8 +106,19 @@ void RefuseRecordOfExchange(Ref<Entity> entity) {
                 " is the exchange's; a change could lose a traveller, or double one");
 }
 
-std::string SetField(const AdminCall& call) {
-  const Ref<Entity> entity = FindObject(call.world, call.Get("serial"));
+// As `show` has it. Empty if the object has no such field.
+std::string FieldText(const Entity& entity, const std::string& key) {
+  const std::vector<std::byte> bytes =
+      ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
+  const ValueFile file = ParseValueFile(bytes);
+  const Value object = Codec(file.layouts).Decode(file.record);
+  const std::optional<std::size_t> field = object.layout->FindKey(key);
+  if (!field) return "";
+  const Value& value = object.items.at(*field);
+  return IsOmitted(value) ? "(none)" : ValueText(value, {false, GenerationSuffix});
+}
+
+void SetField(const AdminCall& call, Ref<Entity> entity) {
   RefuseRecordOfExchange(entity);
   const TypeInfo& type = TypeOfEntity(*entity);
   if (type.lineage[0] == nullptr)
@@ -116,7 +128,6 @@ std::string SetField(const AdminCall& call) {
   const LayoutPtr layout = CurrentLayout(type);
   const FoundField field = FindFieldByKey(type, *layout, key);
   call.players.BeforeSet(entity, field.step->name);
-  std::string done = Concat("set ", Printable(key), " of ", TitleOf(*entity), "\n");
 
   // The World keeps these in step with its indexes and with other objects.
   const auto is = [&](const SavedField& other) {
@@ -130,7 +141,7 @@ std::string SetField(const AdminCall& call) {
           Concat(TitleOf(*object), " is inside ", TitleOf(*world.RootOf(object)), "; move that"));
     world.MoveTo(object, is(saved::kMap) ? ParseAs<MapId>(world, text) : object->Map(),
                  is(saved::kMap) ? object->Location() : ParseAs<Point3D>(world, text));
-    return done;
+    return;
   }
   if (std::ranges::any_of(saved::kKeptInStep, is) || field.step->kind != StepKind::kField)
     throw Error(
@@ -154,7 +165,6 @@ std::string SetField(const AdminCall& call) {
     entity.As<Section>() ? call.RefuseNewConflicts(set) : set();
   }
   CallIfSet(call.options.after_admin_edit, *entity);
-  return done;
 }
 
 }  // namespace
@@ -244,7 +254,20 @@ std::string AdminShow(const AdminCall& call) {
 }
 
 std::string AdminSet(const AdminCall& call) {
-  return call.RunOrTry([&] { return (call.IsDryRun() ? "would " : "") + SetField(call); });
+  const Ref<Entity> entity = FindObject(call.world, call.Get("serial"));
+  const std::string key = call.Get("field");
+  const auto value_now = [&] {
+    std::string text = "(unknown)";  // This may be the change that lets it be saved again.
+    IfPossible([&] { text = entity ? FieldText(*entity, key) : "(deleted)"; });
+    return text;
+  };
+  return call.RunOrTry([&] {
+    const std::string title = TitleOf(*entity);
+    const std::string before = value_now();
+    SetField(call, entity);
+    return Concat(call.IsDryRun() ? "would set " : "set ", Printable(key), " of ", title, ": ",
+                  before, " -> ", value_now(), "\n");
+  });
 }
 
 std::string AdminMove(const AdminCall& call) {

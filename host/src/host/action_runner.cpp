@@ -37,20 +37,32 @@ std::string Describe(const Action& action) {
 }  // namespace
 
 ActionRunner::ActionRunner(Database& world, const Log& log) : world_(world), log_(log) {
+  TransactionsOf(world).times = &times_;
   CallbacksOf(world).on_failure = [this](const std::string& cause) {
     ++undone_;
     if (MayLog("a callback")) log_.Failure(cause);
   };
 }
 
-ActionRunner::~ActionRunner() { CallbacksOf(world_).on_failure = nullptr; }
+ActionRunner::~ActionRunner() {
+  CallbacksOf(world_).on_failure = nullptr;
+  TransactionsOf(world_).times = nullptr;
+}
+
+// The transactions that it runs are timed under their own names.
+void ActionRunner::RunWithoutUndo(const Action& action, const std::function<void()>& body) {
+  const Clock::time_point start = Clock::now();
+  const std::chrono::nanoseconds timed_before = times_.Total();
+  body();
+  times_.Add(action.name, Clock::now() - start - (times_.Total() - timed_before));
+}
 
 std::optional<ActionFailure> ActionRunner::Run(const Action& action,
                                                const std::function<void()>& body) {
   const std::uint64_t changes = world_.ChangeCount();
   try {
     if (action.kind == Action::Kind::kWithoutUndo) {
-      body();
+      RunWithoutUndo(action, body);
     } else {
       const TransactionRules rules{.may_change_totals = action.may_change_totals,
                                    .staff = action.staff};

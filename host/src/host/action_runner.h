@@ -2,6 +2,7 @@
 
 #include <shardkeep/persist/database.h>
 
+#include "engine/action_times.h"
 #include "ledger/entry.h"
 #include "log.h"
 
@@ -64,14 +65,19 @@ class ActionRunner {
   // Those that had a bug, or were refused after a change.
   [[nodiscard]] std::uint64_t UndoneCount() const { return undone_; }
 
+  // Of these actions, and of every other transaction.
+  [[nodiscard]] const ActionTimes& Times() const { return times_; }
+
  private:
   using Clock = std::chrono::steady_clock;
 
+  void RunWithoutUndo(const Action& action, const std::function<void()>& body);
   [[nodiscard]] bool MayLog(const std::string& action);
 
   Database& world_;
   const Log& log_;
   std::uint64_t undone_ = 0;
+  ActionTimes times_;
 
   // In the current period of the log.
   Clock::time_point period_ends_;

@@ -33,7 +33,8 @@ Host::~Host() {
 void Host::EndTick(std::chrono::milliseconds elapsed) {
   detail::ReserveClock(core_->world, false);
   const detail::AtScopeExit reserve([this] { detail::ReserveClock(core_->world, true); });
-  core_->EndTick(elapsed, detail::HostCore::Clock::now());
+  // Of the game's own loop, a host sees only the transactions. So a tick is those, and its end.
+  core_->EndTick(elapsed, detail::HostCore::Clock::now(), core_->TimeOfActionsInTick());
 }
 void Host::Poll() { core_->Poll(); }
 void Host::WhenConfirmed(Confirmation level, std::function<void()> callback) {

@@ -44,7 +44,8 @@ void HostCore::RunConfirmedCallbacks() {
   in_replica_.RunConfirmed();
 }
 
-void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due) {
+void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due,
+                       Clock::duration spent_before) {
   if (!last_save_ && !TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   if (last_save_) return;
   if (counters_.ticks.ticks == 0 && new_build_ == nullptr) TellServiceManager("READY=1");
@@ -55,7 +56,8 @@ void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due)
   RunConfirmedCallbacks();
 
   const Clock::time_point now = counters_.last_tick = Clock::now();
-  counters_.ticks.Add(now - due);
+  counters_.ticks.Add(spent_before + (now - due));
+  time_of_actions_at_tick_ = actions.Times().Total();
   if (now >= next_housekeeping_) Housekeep(now);
   if (metrics_) metrics_->Publish(Status(), config.every);
   CarryOnDeploy();
@@ -197,6 +199,7 @@ ServerStatus HostCore::Status() const {
   status.undone = actions.UndoneCount();
   if (IsWorld()) status.held_timers = TimerControl(*as_world_).HeldCount();
   status.backup_error = backups_.Failure(config);
+  status.actions = actions.Times().ByAction();
   status.costly = CostliestIn(world);
   status.totals = world.Totals();
   status.game = game_metrics.Latest();

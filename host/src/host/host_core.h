@@ -53,7 +53,11 @@ class HostCore {
 
   // As Host's. `due` is when the tick should have begun.
   void Poll();
-  void EndTick(std::chrono::milliseconds elapsed, Clock::time_point due);
+  void EndTick(std::chrono::milliseconds elapsed, Clock::time_point due,
+               Clock::duration spent_before = {});
+  [[nodiscard]] Clock::duration TimeOfActionsInTick() const {
+    return actions.Times().Total() - time_of_actions_at_tick_;
+  }
   void WhenConfirmed(Confirmation level, std::function<void()> callback);
   SnapshotResult Close();
   void WarnUnlessClosed() const noexcept;
@@ -166,6 +170,7 @@ class HostCore {
   ConfirmedCallbacks in_replica_{Confirmation::kReplica, confirmer, actions};
   std::optional<SnapshotSchedule> schedule_;
   std::optional<MetricsServer> metrics_;
+  Clock::duration time_of_actions_at_tick_{};
   ServerStatus counters_;
   std::atomic<bool> is_stopping_ = false;
   bool has_opened_world_ = false;

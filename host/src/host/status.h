@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "command/document.h"
+#include "engine/action_times.h"
 #include "engine/costly_objects.h"
 #include "exchange/exchange_status.h"
 #include "replica/replica_status.h"
@@ -53,6 +54,7 @@ struct ServerStatus {
   std::uint64_t held_timers = 0;
   bool maintenance = false;
   std::string backup_error;
+  TimesByAction actions;
   std::vector<CostlyObject> costly;
   std::vector<ConservedTotal> totals;
   std::vector<MetricReading> game;

@@ -51,6 +51,7 @@ class StatusWriter {
     AddTotals(status.totals);
     AddReadings(status.game);
     AddTicks(status.ticks);
+    AddActions(status.actions);
   }
 
   std::string text;
@@ -256,6 +257,39 @@ class StatusWriter {
       game.emplace_back(name, std::isfinite(value) ? Cell::Number(value) : Cell::Null());
     }
     facts.emplace_back("game", Cell::Json(FactsJson(game)));
+  }
+
+  // The text has only those that have taken the most time.
+  void AddActions(const TimesByAction& actions) {
+    constexpr std::size_t kMostLines = 8;
+    std::vector<std::pair<std::string, ActionTime>> sorted(actions.begin(), actions.end());
+    std::ranges::stable_sort(sorted, std::greater(),
+                             [](const auto& one) { return one.second.total; });
+    const auto seconds = [](std::chrono::nanoseconds time) {
+      return fmt::format("{:.6f}", std::chrono::duration<double>(time).count());
+    };
+    const auto ms = [](std::chrono::nanoseconds time) {
+      return fmt::format("{:.3f} ms", std::chrono::duration<double, std::milli>(time).count());
+    };
+    std::string counts = MetricHead("shardkeep_actions_total", "How often each action has run.");
+    std::string totals =
+        MetricHead("shardkeep_action_seconds_total", "Its time on the game thread.");
+    std::string longest = MetricHead("shardkeep_action_longest_seconds", "Its longest run.");
+    Table table{{"action", "count", "seconds", "longest_seconds"}};
+    for (const auto& [action, time] : sorted) {
+      if (table.rows.size() < kMostLines) {
+        Line(table.rows.empty() ? "actions" : "", Printable(action), ": ", time.count, " in ",
+             ms(time.total), ", longest ", ms(time.longest));
+      }
+      const std::string label = "{" + Label("action", action) + "} ";
+      counts += Concat("shardkeep_actions_total", label, time.count, "\n");
+      totals += Concat("shardkeep_action_seconds_total", label, seconds(time.total), "\n");
+      longest += Concat("shardkeep_action_longest_seconds", label, seconds(time.longest), "\n");
+      table.rows.push_back({Cell::Text(action), Cell::Count(time.count),
+                            Cell::Json(seconds(time.total)), Cell::Json(seconds(time.longest))});
+    }
+    metrics += counts + totals + longest;
+    facts.emplace_back("actions", Cell::Json(table.Json()));
   }
 
   void AddTicks(const TickHistogram& ticks) {

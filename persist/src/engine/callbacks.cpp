@@ -35,7 +35,7 @@ void Callbacks::Release(const TransactionInfo& info) {
 void Callbacks::Run(const TransactionInfo& info, const std::function<void()>& callback,
                     std::string& failure) {
   try {
-    Transact(database_, info, {}, callback);
+    Transact(database_, info, {.is_callback = true}, callback);
   } catch (...) {
     TransactionsOf(database_).RefuseIfUndoHasFailed();
     std::string cause = Concat("a callback of ", Printable(NameOf(info)),

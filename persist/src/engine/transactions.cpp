@@ -149,6 +149,14 @@ inline void Transactions::Pop() {
   table_.edit_mark = levels_.empty() ? table_.Epoch() : MarkOfDepth(levels_.size());
 }
 
+// After each Pop that may have ended the outermost transaction.
+inline void Transactions::NoteTime(const TransactionInfo& info, const TransactionRules& rules) {
+  if (!began_at_ || IsOpen()) return;
+  if (times != nullptr)
+    times->Add(NameOf(info), std::chrono::steady_clock::now() - *began_at_, rules.is_callback);
+  began_at_.reset();
+}
+
 void Transactions::RefuseIfUndoHasFailed() const {
   if (HasFailedToUndo()) [[unlikely]]
     throw Error(failure_to_undo_);
@@ -167,7 +175,10 @@ void Transactions::Settle() {
 
 void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
   RefuseDuringUndo();
-  if (levels_.empty() && !rules.is_operation) Settle();
+  if (levels_.empty() && !rules.is_operation) {
+    Settle();
+    if (times != nullptr) began_at_ = std::chrono::steady_clock::now();
+  }
   if (levels_.empty()) began_unchanged_ = !table_.HasChanged();
   Push(info, rules);
   // A hook reaches objects through Edit(), and not through its caller's Editors.
@@ -268,8 +279,10 @@ void Transactions::Commit() {
       Undo();
       throw;
     }
+    const TransactionRules rules = levels_.back().rules;
     Pop();
     MakeFinal(info);
+    NoteTime(info, rules);
   }
   callbacks_.Release(info);
 }
@@ -293,6 +306,7 @@ void Transactions::Undo() {
     }
   }
   Pop();
+  NoteTime(level.info, level.rules);
   RefuseIfUndoHasFailed();
   if (levels_.empty() && began_unchanged_) table_.NoteAllUndone();
   WatchLiveEditors();

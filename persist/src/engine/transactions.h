@@ -12,6 +12,7 @@
 // runs is an *island*: to its author it is the outermost, so its totals are checked by themselves.
 #pragma once
 
+#include "engine/action_times.h"
 #include "engine/books.h"
 #include "engine/callbacks.h"
 #include "engine/costly_objects.h"
@@ -111,6 +112,7 @@ class Transactions {
 
   LoadChanges* load_changes = nullptr;  // Set while the AfterLoad hooks run.
   CostlyObjects costly;
+  ActionTimes* times = nullptr;  // While it is set, each outermost one but an operation is timed.
 
  private:
   struct Level {
@@ -137,6 +139,7 @@ class Transactions {
   void CopyForUndo(Entity& entity, std::uint32_t mark_afterwards, const Sketch& copy);
   void Push(const TransactionInfo& info, TransactionRules rules);
   void Pop();
+  void NoteTime(const TransactionInfo& info, const TransactionRules& rules);
   void WatchLiveEditors();
   void CheckOutermost();
   void CheckIsland();
@@ -155,6 +158,7 @@ class Transactions {
   std::size_t depth_of_revert_ = 0;
   bool is_for_ledger_ = false;  // As the latest CheckOutermost found.
   std::vector<Level> levels_;
+  std::optional<std::chrono::steady_clock::time_point> began_at_;  // If it is timed.
   bool began_unchanged_ = false;  // The outermost transaction found nothing to be saved.
   std::size_t depth_of_island_ = 0;
   Books::AmountsById before_island_;  // Of what it has touched; empty for what it has made.

@@ -37,6 +37,8 @@ class ObjectDecoder {
  public:
   SavedObject Decode(const std::shared_ptr<const ObjectSource>& source, const Record& record);
 
+  static const DecodedObject& Inside(const SavedObject& object) { return *object.object_; }
+
  private:
   std::vector<std::shared_ptr<DecodedObject>> latest_;  // By layout.
 };

@@ -8,15 +8,13 @@
 #include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "base/words.h"
+#include "reader/feed_position.h"
 #include "reader/open_snapshot.h"
 #include "store/store_reader.h"
 
 namespace shardkeep {
 namespace detail {
 namespace {
-
-// A number alone would also fit another world, or a snapshot that a crash has replaced.
-std::string PositionOf(const SnapshotInfo& info) { return Concat(info.number, "-", info.token); }
 
 SnapshotNumber NumberInPosition(std::string_view position) {
   const std::vector<std::string_view> parts = Split(position, "-");

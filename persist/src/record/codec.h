@@ -104,6 +104,9 @@ class Codec {
 
   [[nodiscard]] std::string Rewritten(ByteSpan record, const Rewrite& rewrite) const;
 
+  // With each secret field zero or empty, at any depth. Throws Error if one cannot be.
+  [[nodiscard]] std::string WithoutSecrets(ByteSpan record) const;
+
   // Adds 1 to `uses` at the number of the record's layout, and of each of its sub-objects'.
   void CountLayouts(ByteSpan record, std::vector<std::uint64_t>& uses) const;
 
@@ -160,6 +163,9 @@ class Codec {
   [[nodiscard]] std::optional<Elements> ElementsIn(const Layout::Cell& cell,
                                                    const CellValue& value) const;
   [[nodiscard]] CellValue CellOfElements(const Layout::Cell& cell, const Elements& elements) const;
+
+  // Nothing unless the field is a secret that has a zero.
+  static std::optional<std::string> BlankSecret(const Layout::Cell& cell);
 
   // For a field that is a list of links.
   static CellValue CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links);

@@ -117,6 +117,15 @@ struct Copy : Skip {
   const Rewrite& rewrite;
 };
 
+// The same, but for secrets, which become zero or empty.
+struct Scrub : Copy {
+  bool is_in_secret = false;
+};
+
+// Writes the zero of `type`. Returns false if only the game could say what that is.
+bool WriteBlank(const TypeShape& type, Encoder& out);
+[[noreturn]] void ThrowCannotBlank(const Step& field, std::string_view why);
+
 // Fills in a Value.
 struct Build : Skip {
   void Begin(const TypeShape* type) const {
@@ -178,6 +187,9 @@ class Walk {
   [[gnu::always_inline]] std::uint64_t Field(const Step& field, Operands& operands, Out out) {
     out.Field(field);
     if (field.kind == StepKind::kLoop) return Loop(field, operands, out);
+    if constexpr (std::is_same_v<Out, Scrub>) {
+      if (out.is_in_secret || field.role == FieldRole::kSecret) return Blank(field, operands, out);
+    }
     const bool wants_bits = field.operand != 0 || field.role == FieldRole::kRetired;
     if (field.usual && !Bit(out)) return kBuilds<Out> || wants_bits ? Usual(field, out) : 0;
     if (!std::is_same_v<Out, Skip> || wants_bits || field.integer_sizes.empty())
@@ -307,6 +319,21 @@ class Walk {
     };
     const std::uint64_t bits = type.kind == TypeKind::kFloat ? Bytes(out, real) : Bit(out);
     out.Number(bits);
+    return bits;
+  }
+
+  // The rest of the record is copied as it lies, so no condition may come out differently.
+  std::uint64_t Blank(const Step& field, Operands& operands, Scrub out) {
+    if (field.type.kind == TypeKind::kStruct && !field.usual)
+      return Read(field.type, Scrub{out, true});
+    const std::uint64_t bits = Field(field, operands, Skip());
+    if (field.operand != 0 && bits != (field.usual ? Usual(field, Skip()) : 0))
+      ThrowCannotBlank(field, "a condition in Serialize tests it");
+    if (field.usual) {
+      out.Bit(false);
+    } else if (!WriteBlank(field.type, out.to)) {
+      ThrowCannotBlank(field, "its type has no empty value that the file tells of");
+    }
     return bits;
   }
 

@@ -9,29 +9,39 @@
 namespace shardkeep::detail {
 namespace {
 
-std::uint64_t FillStore(LockedDirectory& directory, const SnapshotView& view, LedgerView& ledger,
-                        Counts counts, SnapshotNumber next_number) {
-  const SnapshotInfo& info = view.Info();
-  Manifest manifest;
+// `fill` writes the base, and any other file.
+std::uint64_t FillStore(LockedDirectory& directory, const SnapshotInfo& info, Manifest manifest,
+                        FileKey key, const std::function<void(Catalog&, NewFile&)>& fill) {
   // So that the release before this one can serve a backup of what it left.
   manifest.format = std::max(info.format, Format::k2);
-  manifest.ledger_retention = ledger.RetentionOfStore();
-  manifest.world = view.World();
   manifest.timeline = info.timeline;
-  manifest.next_number = std::max(next_number, info.number + 1);
+  manifest.next_number = std::max(manifest.next_number, info.number + 1);
   Catalog catalog(directory, directory.Path(), manifest);
   MarkUnfinished(directory, directory.Path());
   BeginStore(catalog);
-  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, NewFileKey(true),
-               manifest.format);
-  WriteBase(catalog, base, view, counts, 1, [] { return false; });
-  CopyLedger(ledger, view.Schema(), info, catalog);
+  NewFile base(catalog, FileKind::kBase, info.timeline, info.number, key, manifest.format);
+  fill(catalog, base);
   base.Publish([&](Manifest& next) { next.tip = info.number; });
   catalog.RemoveUnlisted();
   MarkFinished(directory, directory.Path());
   std::uint64_t size = 0;
   for (const FileEntry& file : catalog.Copy().files) size += file.size;
   return size;
+}
+
+std::uint64_t MakeStore(FileSystem& files, const std::string& directory, const SnapshotInfo& info,
+                        const Manifest& manifest, FileKey key,
+                        const std::function<void(Catalog&, NewFile&)>& fill) {
+  RefuseWorld(files, directory);
+  const bool is_made_here = files.Probe(directory) == FileSystem::Entry::kAbsent;
+  const std::shared_ptr<LockedDirectory> locked = LockDirectory(files, directory);
+  RefuseWorld(files, directory);
+  try {
+    return FillStore(*locked, info, manifest, key, fill);
+  } catch (const std::exception&) {
+    if (is_made_here) IfPossible([&] { RemoveUnfinishedStore(files, *locked); });
+    throw;
+  }
 }
 
 // A delta names its parent, and does not tell which snapshot came last before it. A base that named
@@ -48,11 +58,18 @@ SnapshotInfo InfoForBase(const SnapshotView& view) {
 }
 
 // Returns how many there were of each kind.
-std::array<std::uint64_t, kEntityKinds> PackAll(RecordCursor cursor, RecordPacker& packer) {
+std::array<std::uint64_t, kEntityKinds> PackAll(RecordCursor cursor, RecordPacker& packer,
+                                                const Censor& censor) {
   std::array<std::uint64_t, kEntityKinds> counts{};
   while (const Record* record = cursor.Next()) {
+    if (!censor) {
+      packer.Add(*record);
+    } else if (const std::optional<std::string> censored = censor(*record)) {
+      packer.Add(Record{record->id, AsBytes(*censored)});
+    } else {
+      continue;
+    }
     ++counts[static_cast<std::size_t>(KindOf(record->id.serial))];
-    packer.Add(*record);
     packer.FlushIfFull();
   }
   return counts;
@@ -109,10 +126,11 @@ void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEnti
 }
 
 bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
-               unsigned workers, const std::function<bool()>& should_stop) {
+               unsigned workers, const std::function<bool()>& should_stop, const Censor& censor) {
   LayoutTable layouts;
   layouts.Adopt(view.Schema());
   SnapshotInfo info = InfoForBase(view);
+  if (censor) info.ledger = {};
   FrameWriter frame(*base.file, base.header, 0, info.number, layouts, 0);
   std::array<std::uint64_t, kEntityKinds> found{};
   const unsigned readers = std::min(workers, 4U);  // Of the journal. Each takes its own memory.
@@ -126,7 +144,7 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
         has_stopped = true;
         return;
       }
-      const auto in_part = PackAll(RecordCursor(view, overlay, parts[part]), packer);
+      const auto in_part = PackAll(RecordCursor(view, overlay, parts[part]), packer, censor);
       const std::lock_guard lock(found_mutex);
       for (std::size_t kind = 0; kind < kEntityKinds; ++kind) found[kind] += in_part[kind];
     });
@@ -138,8 +156,8 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
   frame.Finish(info);
   base.EndsWith(info, frame.End());
   base.MakeDurable();
-  const FileScan check =
-      ScanFile(catalog.Files(), catalog.Directory(), view.World(), base.entry, ScanDepth::kDisk);
+  const FileScan check = ScanFile(catalog.Files(), catalog.Directory(), base.header.world,
+                                  base.entry, ScanDepth::kDisk);
   if (!check.damage.empty())
     throw Error("a new base does not read back as it was written: " + check.damage);
   return true;
@@ -147,16 +165,26 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
 
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
                          LedgerView& ledger, Counts counts, SnapshotNumber next_number) {
-  RefuseWorld(files, directory);
-  const bool is_made_here = files.Probe(directory) == FileSystem::Entry::kAbsent;
-  const std::shared_ptr<LockedDirectory> locked = LockDirectory(files, directory);
-  RefuseWorld(files, directory);
-  try {
-    return FillStore(*locked, view, ledger, counts, next_number);
-  } catch (const std::exception&) {
-    if (is_made_here) IfPossible([&] { RemoveUnfinishedStore(files, *locked); });
-    throw;
-  }
+  Manifest manifest;
+  manifest.ledger_retention = ledger.RetentionOfStore();
+  manifest.world = view.World();
+  manifest.next_number = next_number;
+  return MakeStore(files, directory, view.Info(), manifest, NewFileKey(true),
+                   [&](Catalog& catalog, NewFile& base) {
+                     WriteBase(catalog, base, view, counts, 1, [] { return false; });
+                     CopyLedger(ledger, view.Schema(), view.Info(), catalog);
+                   });
+}
+
+std::uint64_t WriteCensoredStore(FileSystem& files, const std::string& directory,
+                                 const SnapshotView& view, const Censor& censor) {
+  Manifest manifest;
+  manifest.world = NewWorldId();
+  return MakeStore(files, directory, view.Info(), manifest, NewFileKey(false),
+                   [&](Catalog& catalog, NewFile& base) {
+                     WriteBase(
+                         catalog, base, view, Counts::kRecount, 1, [] { return false; }, censor);
+                   });
 }
 
 }  // namespace shardkeep::detail

@@ -10,10 +10,15 @@ namespace shardkeep::detail {
 
 enum class Counts : std::uint8_t { kMustMatch, kRecount };
 
+// Gives the record that a copy is to have, or nothing to leave the object out.
+using Censor = std::function<std::optional<std::string>(const Record&)>;
+
 // Fills `base` from `view`, makes it durable and reads it back. It is left for the caller to list.
-// Returns false if `should_stop`, which any of the threads may ask, has said so.
+// Returns false if `should_stop`, which any of the threads may ask, has said so. A base with a
+// `censor` knows of no ledger.
 bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
-               unsigned workers, const std::function<bool()>& should_stop);
+               unsigned workers, const std::function<bool()>& should_stop,
+               const Censor& censor = nullptr);
 
 // Makes `directory`, which must be absent or empty, a store that holds just that snapshot, in its
 // own format, with what can be read of its ledger. If it throws or is killed, it leaves nothing
@@ -21,6 +26,10 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
                          LedgerView& ledger, Counts counts = Counts::kMustMatch,
                          SnapshotNumber next_number = {});
+
+// The same for a new world, which has no ledger and no tie to the one that it is made from.
+std::uint64_t WriteCensoredStore(FileSystem& files, const std::string& directory,
+                                 const SnapshotView& view, const Censor& censor);
 
 // While a store is being filled from another, it has a marker, and a start refuses to take it for a
 // new world. The marker means nothing once there is a snapshot.

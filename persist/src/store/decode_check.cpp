@@ -202,4 +202,21 @@ Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader&
   return {size, ledger.Gaps(), IsOnZfs(directory)};
 }
 
+Backup WriteScrubbedCopy(FileSystem& files, const std::string& directory, const SnapshotView& view,
+                         const std::set<std::string_view>& left_out) {
+  DecodeSnapshot(view);
+  const Codec codec(view.Schema());
+  const auto censor = [&](const Record& record) -> std::optional<std::string> {
+    const std::string& type = codec.LayoutOf(record.bytes).Name();
+    if (left_out.contains(type)) return std::nullopt;
+    try {
+      return codec.WithoutSecrets(record.bytes);
+    } catch (const Error& error) {
+      throw Error(Concat("no copy was made, because of ", Printable(type), " ", record.id, ": ",
+                         error.what()));
+    }
+  };
+  return {WriteCensoredStore(files, directory, view, censor), {}, IsOnZfs(directory)};
+}
+
 }  // namespace shardkeep::detail

@@ -2,6 +2,8 @@
 // written; these show that they are records, by decoding each from the stored schema.
 #pragma once
 
+#include <set>
+
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
@@ -30,5 +32,10 @@ struct Backup {
 // Decodes a snapshot of `source`, and then does WriteStore.
 Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader& source,
                    const SnapshotView& view);
+
+// The same with WriteCensoredStore. The copy has no secrets, nor any object of the types
+// `left_out`.
+Backup WriteScrubbedCopy(FileSystem& files, const std::string& directory, const SnapshotView& view,
+                         const std::set<std::string_view>& left_out);
 
 }  // namespace shardkeep::detail

@@ -139,7 +139,7 @@ int Economy(const Options& options, Context& context) {
   context.Print(options.json ? all.Json() + "\n" : detail::Join(sections, "\n"));
   if (all.rows.empty() && !options.json)
     context.Note("note: this save has no conserved quantity; a game declares one with Conserve");
-  return ledger.ReportDamage();
+  return ReportDamage(ledger.view, ledger.save.context);
 }
 
 }  // namespace shardkeep::savedump

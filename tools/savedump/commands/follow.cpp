@@ -5,16 +5,15 @@
 
 #include "base/concat.h"
 #include "context.h"
-#include "saves/save.h"
+#include "options.h"
 #include "terminal.h"
 
 namespace shardkeep::savedump {
 
 int Follow(const Options& options, Context& context) {
   constexpr std::chrono::milliseconds kPause{50};
-  if (options.format != "jsonl") throw UsageError("--follow prints JSON Lines only");
-  if (KindOfSave(options.path) != SaveKind::kDirectory)
-    throw UsageError(options.path + " is not a data directory, and so cannot be followed");
+  if (!options.output.empty())
+    throw UsageError("--follow prints JSON Lines to standard output; -o is for --format sqlite");
   if (options.resume && options.resume->empty())
     throw UsageError(
         "--resume has an empty position; to start afresh, empty your copy and leave it out");

@@ -60,7 +60,7 @@ Event EventOf(SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange&
               .from = SourcesOf(ledger, entry, change),
               .to = TakersOf(ledger, entry, change)};
   if (change.kind != ObjectChange::Kind::kChanged) return event;
-  for (const std::vector<Cell>& row : ledger.FieldsOf(change).rows)
+  for (const std::vector<Cell>& row : ChangedFieldsOf(ledger.codec, change).rows)
     event.fields.push_back(row[0].text);
   return event;
 }
@@ -353,7 +353,7 @@ int History(const Options& options, Context& context) {
     }
   }
   context.Print(Storyteller(options, context, ledger.get(), id).Tell(moments).Render(options.json));
-  return ledger != nullptr ? ledger->ReportDamage() : 0;
+  return ledger != nullptr ? ReportDamage(ledger->view, ledger->save.context) : 0;
 }
 
 }  // namespace shardkeep::savedump

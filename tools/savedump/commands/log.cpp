@@ -7,11 +7,6 @@ using detail::Concat;
 using detail::LedgerEntry;
 using detail::ObjectChange;
 
-std::string_view NameOfKind(ObjectChange::Kind kind) {
-  constexpr std::array<std::string_view, 3> kNames = {"changed", "added", "removed"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
-
 // Text leaves out much of a large entry, unless it is asked for `all`.
 std::size_t ShownOf(std::size_t count, bool all) {
   constexpr std::size_t kMostShown = 20;
@@ -49,7 +44,7 @@ std::string EntryJson(SavedLedger& ledger, const LedgerEntry& entry, const Optio
   Table changes{{"serial", "generation", "type", "name", "change", "fields"}};
   for (const ObjectChange* change : ChangesShown(ledger, entry, ShowsAllChanges(options))) {
     const Identity object = ledger.Identify(*change);
-    Table fields = ledger.FieldsOf(*change);
+    Table fields = ChangedFieldsOf(ledger.codec, *change);
     if (options.as_text) fields.MakeText();
     ledger.save.context.CheckRows(changes.rows.size());
     changes.rows.push_back({Cell::Of(change->id), Cell::Count(change->id.generation),
@@ -86,7 +81,7 @@ std::string ChangeText(SavedLedger& ledger, const ObjectChange& change) {
     return text + (object.parent.serial == Serial{} ? "\n" : Concat(", in ", object.parent, "\n"));
   }
   text += "\n";
-  const Table fields = ledger.FieldsOf(change);
+  const Table fields = ChangedFieldsOf(ledger.codec, change);
   for (const std::vector<Cell>& row : fields.rows) {
     text += Concat("             ", row[0].text, ":");
     if (change.children && &row == &fields.rows.back()) {
@@ -160,7 +155,7 @@ int Log(const Options& options, Context& context) {
   }
   if (options.json) context.Print("]\n");
   if (printed == 0 && !options.json) context.Note("note: " + ledger.view.WhyNothingMatches());
-  return ledger.ReportDamage();
+  return ReportDamage(ledger.view, ledger.save.context);
 }
 
 }  // namespace shardkeep::savedump

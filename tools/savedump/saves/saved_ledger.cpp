@@ -78,13 +78,17 @@ Identity SavedLedger::Identify(const detail::ObjectChange& change) {
   return object;
 }
 
-Cell SavedLedger::CellOf(const detail::Layout::Cell& cell, const detail::CellValue& value) const {
-  if (value.is_secret) return {"<secret>", "\"<secret>\""};
-  return CellOfValue(codec.Decode(cell, value), false);
+std::string_view NameOfKind(detail::ObjectChange::Kind kind) {
+  constexpr std::array<std::string_view, 3> kNames = {"changed", "added", "removed"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
-Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
+Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change) {
   using Kind = detail::ObjectChange::Kind;
+  const auto cell_of = [&](const detail::Layout::Cell& cell, const detail::CellValue& value) {
+    if (value.is_secret) return Cell{"<secret>", "\"<secret>\""};
+    return CellOfValue(codec.Decode(cell, value), false);
+  };
   const detail::Layout& cells = codec.LayoutAt(change.layout);
   Table fields{{"field", "before", "after"}};
   for (const detail::CellChange& changed : change.cells) {
@@ -92,8 +96,8 @@ Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
     if (cell.field == nullptr) continue;
     fields.rows.push_back(
         {Cell::Text(FieldNameIn(cell, changed)),
-         change.kind == Kind::kAdded ? Cell::Null("(none)") : CellOf(cell, changed.before),
-         change.kind == Kind::kRemoved ? Cell::Null("(none)") : CellOf(cell, changed.after)});
+         change.kind == Kind::kAdded ? Cell::Null("(none)") : cell_of(cell, changed.before),
+         change.kind == Kind::kRemoved ? Cell::Null("(none)") : cell_of(cell, changed.after)});
   }
   if (change.children) {
     std::vector<ObjectId> left;
@@ -105,10 +109,10 @@ Table SavedLedger::FieldsOf(const detail::ObjectChange& change) {
   return fields;
 }
 
-int SavedLedger::ReportDamage() const {
-  for (const std::string& damage : view.Damage()) save.context.Note("error: " + damage);
-  for (const std::string& gap : view.Gaps()) save.context.Note("warning: " + gap);
-  return view.Damage().empty() ? 0 : 1;
+int ReportDamage(const detail::LedgerView& ledger, Context& context) {
+  for (const std::string& damage : ledger.Damage()) context.Note("error: " + damage);
+  for (const std::string& gap : ledger.Gaps()) context.Note("warning: " + gap);
+  return ledger.Damage().empty() ? 0 : 1;
 }
 
 Facts WhoFacts(SavedLedger* ledger, const detail::LedgerEntry& entry) {

@@ -23,22 +23,22 @@ class SavedLedger {
   // Its type, and its name and amount as far as the entry or the snapshot gives them.
   Identity Identify(const detail::ObjectChange& change);
 
-  // Rows of field, before and after, as diff has them.
-  Table FieldsOf(const detail::ObjectChange& change);
-
-  // Notes what the ledger lacks, and returns the exit status.
-  int ReportDamage() const;  // NOLINT(modernize-use-nodiscard)
-
   Save save;
   detail::LedgerQuery query;
   detail::LedgerView view;
   detail::Codec codec;
 
  private:
-  Cell CellOf(const detail::Layout::Cell& cell, const detail::CellValue& value) const;
-
   std::map<ObjectId, std::optional<Identity>> present_;
 };
+
+// Notes what the ledger lacks, and returns the exit status.
+int ReportDamage(const detail::LedgerView& ledger, Context& context);
+
+// Rows of field, before and after, as diff has them.
+Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change);
+
+std::string_view NameOfKind(detail::ObjectChange::Kind kind);
 
 // For a list whose pages count back from the latest. The whole list reports damage in any file, and
 // a page opens only the files that it needs.

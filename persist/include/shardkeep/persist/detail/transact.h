@@ -17,7 +17,8 @@ struct TransactionRules {
   bool is_operation = false;
   bool is_deletion = false;  // Such an operation, which may touch what cannot be saved.
 
-  bool is_timer = false;  // Its actor owns the timer, and is not acting.
+  bool is_timer = false;     // Its actor owns the timer, and is not acting.
+  bool is_callback = false;  // Of an earlier transaction, whose name it has.
 
   // Whatever the body does to a conserved total counts as minted or burned.
   bool may_change_totals = false;
