@@ -71,7 +71,7 @@ AdminOutput Deploy(const AdminCall& call) {
 AdminReply DeployWithWholePath(AdminRequest request, const AdminClient& client) {
   const std::string program = request.Get("program");
   if (request.Has("program") && program.empty()) throw UsageError("the program's name is empty");
-  if (program.find('/') != std::string::npos || std::filesystem::is_regular_file(program))
+  if (program.find('/') != std::string::npos || std::filesystem::exists(program))
     request.arguments["program"] = std::filesystem::absolute(program).string();
   return client.send(request);
 }

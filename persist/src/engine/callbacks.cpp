@@ -28,14 +28,14 @@ void Callbacks::Release(const TransactionInfo& info) {
   if (after_commit_.empty()) return;
   std::string failure;
   for (const std::function<void()>& callback : std::exchange(after_commit_, {}))
-    Run(info, callback, failure);
+    Run(info, callback, failure, {.is_callback = true});
   if (!failure.empty()) throw CallbackError(failure);
 }
 
 void Callbacks::Run(const TransactionInfo& info, const std::function<void()>& callback,
-                    std::string& failure) {
+                    std::string& failure, TransactionRules rules) {
   try {
-    Transact(database_, info, {.is_callback = true}, callback);
+    Transact(database_, info, rules, callback);
   } catch (...) {
     TransactionsOf(database_).RefuseIfUndoHasFailed();
     std::string cause = Concat("a callback of ", Printable(NameOf(info)),

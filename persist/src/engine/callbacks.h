@@ -34,8 +34,8 @@ class Callbacks {
 
   // Runs one callback as a transaction. If it throws, the cause goes to `on_failure`, or else into
   // `failure` unless that has one.
-  void Run(const TransactionInfo& info, const std::function<void()>& callback,
-           std::string& failure);
+  void Run(const TransactionInfo& info, const std::function<void()>& callback, std::string& failure,
+           TransactionRules rules = {});
 
   // Either may be empty. The first is called when there come to be some for TakeCommitted, and must
   // not touch the world.

@@ -132,7 +132,9 @@ Address Server::BindPlayerPort() {
   try {
     return loop.Bind(host.config.listen);
   } catch (const IoError& error) {
-    throw Error(Concat(error.what(), "\n  Nothing was changed. Choose another port with --port."));
+    throw Error(
+        Concat(error.what(),
+               "\n  Nothing was changed. Choose another port, in server.listen or with --port."));
   }
 }
 
