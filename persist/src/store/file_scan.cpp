@@ -83,10 +83,11 @@ bool LaterSnapshotFollows(const StoreFile& file, std::uint64_t offset, SnapshotN
   return false;
 }
 
-// Nothing if it is longer than a sector, as hardly any trailer is.
-std::optional<BlockPlace> BlockThatEndsAt(const StoreFile& file, std::uint64_t end) {
+// Nothing if it is longer than `longest`. Hardly any trailer is longer than a sector.
+std::optional<BlockPlace> BlockThatEndsAt(const StoreFile& file, std::uint64_t end,
+                                          std::uint64_t longest = kSectorBytes) {
   const std::string_view magic = AsText(std::as_bytes(std::span(&kBlockMagic, 1)));
-  const std::uint64_t begin = end - std::min<std::uint64_t>(end, kSectorBytes);
+  const std::uint64_t begin = end - std::min(end, longest);
   const std::string window = file.ReadRange(begin, end);
   for (std::string_view rest = window; rest.rfind(magic) != std::string_view::npos;) {
     rest = rest.substr(0, rest.rfind(magic));
@@ -97,6 +98,14 @@ std::optional<BlockPlace> BlockThatEndsAt(const StoreFile& file, std::uint64_t e
 }
 
 }  // namespace
+
+void RequireTrailerAt(const StoreFile& file, std::uint64_t end) {
+  std::optional<BlockPlace> block = BlockThatEndsAt(file, end);
+  if (!block) block = BlockThatEndsAt(file, end, std::uint64_t{16} << 20U);
+  if (!block || block->header.kind != BlockKind::kTrailer)
+    throw DamageError(file.Path() + ": it has been cut short, or written over");
+  static_cast<void>(file.ReadTrailer(*block));
+}
 
 FileScan ScanFile(std::shared_ptr<const StoreFile> file, const FileEntry& entry, ScanDepth depth) {
   FileScan scan;

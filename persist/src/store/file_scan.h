@@ -63,4 +63,7 @@ void ForEachSurvivingBlock(const StoreFile& file, std::uint64_t end,
 // An entry for a file that no manifest describes, from the frames that can be found in it.
 FileEntry DescribeFile(const std::shared_ptr<const StoreFile>& file);
 
+// Throws DamageError unless a whole trailer ends there.
+void RequireTrailerAt(const StoreFile& file, std::uint64_t end);
+
 }  // namespace shardkeep::detail

@@ -30,6 +30,10 @@ void CheckInPlace(FileSystem& files, const std::string& directory, const WorldId
   try {
     const FileScan scan = ScanFile(files, directory, world, entry, ScanDepth::kFileHeader);
     if (!scan.damage.empty()) throw DamageError(scan.damage);
+    // A journal's size proves little, since what is left of its room and its copies may count.
+    if (entry.kind == FileKind::kJournal && entry.last >= entry.first &&
+        entry.size > kFileHeaderBytes)
+      RequireTrailerAt(*scan.file, entry.size);
   } catch (const IoError& error) {
     if (IsLackOfPermission(error)) throw DamageError(error.what());
     throw;

@@ -20,7 +20,7 @@ bool IsForeign(FileSystem& files, const std::string& directory, const std::strin
                const WorldId& world);
 
 // Throws DamageError unless the file that `entry` describes is in its place, and is long enough. It
-// reads only the header, so it is cheap enough for every snapshot.
+// reads only the header and a journal's last trailer, so it is cheap enough for every snapshot.
 void CheckInPlace(FileSystem& files, const std::string& directory, const WorldId& world,
                   const FileEntry& entry);
 

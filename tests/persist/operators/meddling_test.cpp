@@ -31,6 +31,35 @@ void BackUp(FileSystem& files, const std::string& directory, const std::string& 
   detail::WriteBackup(files, destination, reader, reader.Open(reader.Select("")));
 }
 
+TEST_CASE("no snapshot stands on a journal that is long enough, but lacks its last frame") {
+  for (const bool is_older_copy : {false, true}) {
+    CAPTURE(is_older_copy);
+    const TempDir dir;
+    const std::string journal = dir / "data/journal-000002.skj";
+    std::string older;
+    {
+      KeptWorld first(dir / "data");
+      Begin(first);
+      older = ReadFile(journal);
+      REQUIRE(first.PlayAndSave().error == "");
+      REQUIRE(first->Close().error == "");
+    }
+    KeptWorld world(dir / "data");
+    world.Open();
+    REQUIRE(world.PlayAndSave().error == "");
+    WaitUntilOtherThreadsSleep();
+    if (is_older_copy) {
+      older.resize(older.size() - detail::kSectorBytes + 100);  // Within its sector copies.
+    } else {
+      older.replace(200, std::string::npos, older.size(), '\0');
+    }
+    WriteFile(journal, older);
+    CHECK_CONTAINS(world.PlayAndSave().error, journal + ": it has been cut short");
+    CHECK(world.PlayAndSave().error == "");
+    CHECK((world.Stored() == world.InMemory()));
+  }
+}
+
 TEST_CASE("a snapshot that would stand on a deleted or cut file fails, and the next has it all") {
   for (const std::string name : {"base-000001.skb", "journal-000002.skj"}) {
     for (const bool is_cut : {false, true}) {
