@@ -73,6 +73,7 @@ class Server {
   }
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory.
   ~Server() {
     detail::IfPossible([&] { Stop(); });
   }

@@ -147,7 +147,7 @@ TEST_CASE(
       [&] { Run({"shardkeep", "admin", "--data", dir / "two", "shutdown"}); });
   CHECK_CONTAINS(arena->Admin({"deploy"}), "the new build is serving");
   CHECK(arena->Wait().status == 0);
-  CHECK(ann->Ask(Gladiator::kLootVault) == 1);  // The same connection, and the same unsaved vault.
+  CHECK(ann->Ask(Gladiator::kLootVault) == 2);  // Her second. It was unsaved, and has gone along.
   CHECK(Gladiator(*arena, "bob").serial == bob.serial);
   arena->Admin({"shutdown"});
   arena->WaitForLog("the replica has snapshot");
