@@ -9,6 +9,7 @@ shardkeep_add_library(cluster
   src/exchange/exchange_log.cpp
   src/exchange/horizon.cpp
   src/exchange/letter.cpp
+  src/exchange/log_eraser.cpp
   src/exchange/log_needs.cpp
   src/exchange/moving.cpp
   src/exchange/open_transfers.cpp

@@ -7,13 +7,16 @@ shardkeep_add_library(host
   src/admin/admin_listener.cpp
   src/admin/admin_protocol.cpp
   src/admin/deploy_command.cpp
+  src/admin/erase_command.cpp
   src/admin/game_commands.cpp
   src/admin/host_commands.cpp
   src/admin/object_commands.cpp
   src/admin/parcel_commands.cpp
   src/admin/restore_command.cpp
+  src/admin/revert_act_command.cpp
   src/admin/revert_command.cpp
   src/admin/timer_commands.cpp
+  src/admin/update_command.cpp
   src/cli/admin_grammar.cpp
   src/cli/checks.cpp
   src/cli/tools_main.cpp
@@ -26,6 +29,7 @@ shardkeep_add_library(host
   src/deploy/old_build.cpp
   src/host/action_runner.cpp
   src/host/confirmer.cpp
+  src/host/erasing.cpp
   src/host/exchange.cpp
   src/host/game_metrics.cpp
   src/host/health.cpp

@@ -54,8 +54,10 @@ shardkeep_add_library(persist
   src/record/any_object.cpp
   src/record/codec.cpp
   src/record/codec_cells.cpp
+  src/record/codec_parts.cpp
   src/record/codec_secrets.cpp
   src/record/condition.cpp
+  src/record/field_path.cpp
   src/record/layout.cpp
   src/record/layout_cells.cpp
   src/record/layout_table.cpp
@@ -84,7 +86,9 @@ shardkeep_add_library(persist
 # What runs once for each start, type, file or snapshot. It is compiled beside the rest, on another core.
 set(second_unit
   src/base/os/control_groups.cpp
+  src/base/progress.cpp
   src/engine/database_open.cpp
+  src/engine/live_fields.cpp
   src/engine/load_changes.cpp
   src/engine/maintenance_thread.cpp
   src/engine/rescue.cpp
@@ -98,9 +102,12 @@ set(second_unit
   src/record/schema_lock.cpp
   src/record/self_test.cpp
   src/record/specialize.cpp
+  src/store/anonymizer.cpp
+  src/store/anonymous_copy.cpp
   src/store/catalog.cpp
   src/store/compaction_plan.cpp
   src/store/delta_writer.cpp
+  src/store/eraser.cpp
   src/store/guarded_file.cpp
   src/store/history_window.cpp
   src/store/locked_directory.cpp
@@ -124,12 +131,16 @@ if(WIN32)
   target_link_libraries(shardkeep_persist PRIVATE synchronization)
 endif()
 
-# For tools: the public SaveReader, and salvage. A game need not compile them.
+# For tools and the host: the public SaveReader, filters, and salvage.
 shardkeep_add_library(reader
+  src/reader/object_filter.cpp
   src/reader/save_feed.cpp
   src/reader/save_reader.cpp
   src/reader/saved_object.cpp
   src/reader/saved_value.cpp
+  src/reader/scalar.cpp
+  src/reader/scan.cpp
+  src/reader/type_filter.cpp
   src/store/salvage.cpp)
 target_link_libraries(shardkeep_reader PUBLIC shardkeep::persist)
 

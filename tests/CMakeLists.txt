@@ -72,6 +72,7 @@ shardkeep_add_tests(portable golden/format_page_test.cpp golden/portable_test.cp
 if(NOT WIN32) # They look into /proc.
   shardkeep_add_tests(operator
     persist/operators/meddling_test.cpp persist/operators/random_meddling_test.cpp persist/operators/restore_points_test.cpp
+    persist/store/erased_store.h persist/store/erasure_test.cpp
     world/transactions/purse.h)
 endif()
 
@@ -140,6 +141,10 @@ shardkeep_add_tests(server
   LIBRARIES program_support shardkeep::server)
 add_dependencies(server_tests bank shardkeep_program shardkeep_savedump)
 
+shardkeep_add_tests(repair host/repair/erase_test.cpp host/repair/studio.h host/repair/update_test.cpp
+  LIBRARIES program_support shardkeep::host)
+add_dependencies(repair_tests shardkeep_program shardkeep_savedump)
+
 foreach(build 1 2 3)
   add_executable(market_${build} server/deploy/faults.cpp server/deploy/game.cpp server/deploy/${build}/trader.h)
   shardkeep_configure(market_${build})
@@ -185,6 +190,7 @@ if(SHARDKEEP_BUILD_REPLICA)
   endforeach()
   shardkeep_add_tests(replica
     cluster/replica/arena_test.cpp cluster/replica/bucket_test.cpp cluster/replica/confirm_test.cpp cluster/replica/deploy_test.cpp cluster/replica/drill_test.cpp
+    cluster/replica/erasure_test.cpp persist/store/erased_store.h
     cluster/replica/history_test.cpp cluster/replica/mixed_operations_test.cpp cluster/replica/mock_store.cpp cluster/replica/running_test.cpp cluster/replica/s3_server.cpp cluster/replica/stores_test.cpp
     cluster/replica/takeover_test.cpp cluster/replica/travel_test.cpp
     LIBRARIES program_support shardkeep::host CURL::libcurl PkgConfig::shardkeep_httplib)

@@ -157,7 +157,8 @@ TEST_CASE_FIXTURE(Warehouse, "a large entry is reverted, and blocked, by all of 
   world->Transact({.action = "burn"}, [&] { world->Delete(vault); });
   Revert(*world, disk, {.action = "burn"});
   CHECK(Portrait(*world).DifferencesFrom(full) == "");
-  CHECK_CONTAINS(Revert(*world, disk, {.action = "fill"}, true), "Reverted 3 transactions.");
+  CHECK_CONTAINS(Revert(*world, disk, {.action = "fill"}, WhenBlocked::kCascade),
+                 "Reverted 3 transactions.");
   CHECK(Portrait(*world).DifferencesFrom(empty) == "");
 }
 

@@ -8,6 +8,7 @@
 
 namespace shardkeep::test {
 
+using detail::WhenBlocked;
 using Entries = std::vector<detail::LedgerEntry>;
 
 // Of the newest snapshot, or the one that `at` names. The test fails if any are missing.
@@ -30,11 +31,12 @@ inline std::string ActionsOf(const Entries& entries) {
 
 // It saves the world first, which must be in the directory "data".
 inline detail::RevertPlan Plan(World& world, FileSystem& files,
-                               const detail::LedgerFilters& filters, bool cascades = false) {
+                               const detail::LedgerFilters& filters,
+                               WhenBlocked when_blocked = WhenBlocked::kLeave) {
   const SnapshotResult saved = world.SaveNow();
   REQUIRE(saved.error == "");
   detail::StoreReader store(files, "data");
-  return PlanRevert(world, store, saved.number, {filters, cascades, true});
+  return PlanRevert(world, store, saved.number, {filters, when_blocked, true});
 }
 
 // The whole report, or nothing if the plan is out of date.
@@ -45,8 +47,8 @@ inline std::optional<std::string> Apply(World& world, detail::RevertPlan& plan) 
 }
 
 inline std::string Revert(World& world, FileSystem& files, const detail::LedgerFilters& filters,
-                          bool cascades = false) {
-  detail::RevertPlan plan = Plan(world, files, filters, cascades);
+                          WhenBlocked when_blocked = WhenBlocked::kLeave) {
+  detail::RevertPlan plan = Plan(world, files, filters, when_blocked);
   return Apply(world, plan).value();
 }
 

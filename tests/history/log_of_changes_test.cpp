@@ -250,7 +250,7 @@ TEST_CASE("the ledger takes all that an actor changes, but no more of timers and
   REQUIRE(world.SaveNow().Saved());
   CHECK(ActionsOf(LedgerIn(bazaar.disk)) == "dye rename trample");
 
-  Revert(world, bazaar.disk, {.actor = detail::Concat(bazaar.actor.Id())}, true);
+  Revert(world, bazaar.disk, {.actor = detail::Concat(bazaar.actor.Id())}, WhenBlocked::kCascade);
   CHECK(!bazaar.actor->Name());
   REQUIRE(world.Close().Saved());
 }

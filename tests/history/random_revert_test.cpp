@@ -35,6 +35,13 @@ class PlayedWorld {
     }
   }
 
+  void PlayAsOne(std::string_view action, int plays) {
+    Player player(*world, layouts_);
+    world->Transact({.action = action}, [&] {
+      for (int i = 0; i < plays; ++i) player.Play(static_cast<unsigned>(random()));
+    });
+  }
+
   [[nodiscard]] std::int64_t Coins() const {
     std::int64_t coins = 0;
     world->ForEach<Coin>([&](const Coin& coin) {
@@ -108,7 +115,8 @@ TEST_CASE("reverting everything since a moment gives the world of that moment, u
       const Portrait then(*played.world);
       const std::int64_t coins_then = played.Coins();
       played.Play(15);
-      if (round > 0) Revert(*played.world, played.disk, played.RandomFilters(), true);
+      if (round > 0)
+        Revert(*played.world, played.disk, played.RandomFilters(), WhenBlocked::kCascade);
       if (round == 2) played.Restart();
       played.Play(15);
       const Portrait before_revert(*played.world);
@@ -166,7 +174,8 @@ TEST_CASE("any partial revert keeps links whole and totals conserved, while play
       CAPTURE(round);
       played.Play(3);
       const detail::LedgerFilters filters = played.RandomFilters();
-      detail::RevertPlan plan = Plan(*played.world, played.disk, filters, round % 2 == 0);
+      detail::RevertPlan plan = Plan(*played.world, played.disk, filters,
+                                     round % 2 == 0 ? WhenBlocked::kCascade : WhenBlocked::kLeave);
       INFO(plan.report);
       std::int64_t made_by_them = 0;
       for (const detail::LedgerEntry& entry : LedgerIn(played.disk)) {
@@ -196,6 +205,34 @@ TEST_CASE("any partial revert keeps links whole and totals conserved, while play
   CHECK(reverted > 100);
   CHECK(blocked > 30);
   CHECK(out_of_date > 0);
+}
+
+TEST_CASE("taking back what still stands of an entry keeps links whole and totals conserved") {
+  std::size_t in_part = 0;
+  for (unsigned seed = 1; seed <= static_cast<unsigned>(Scaled(6, 200)); ++seed) {
+    CAPTURE(seed);
+    PlayedWorld played(seed, PlayedWorld::Recording::kEverything);
+    played.Play(30);
+    for (int round = 0; round < 20; ++round) {
+      CAPTURE(round);
+      played.PlayAsOne("large", 12);
+      REQUIRE(played.world->SaveNow().Saved());
+      const detail::LedgerEntry large = LedgerIn(played.disk).back();
+      played.Play(3);
+      const std::int64_t coins_before = played.Coins();
+      detail::RevertPlan plan = Plan(*played.world, played.disk, {.ids = detail::Concat(large.id)},
+                                     WhenBlocked::kTakeBackPartly);
+      INFO(plan.report);
+      REQUIRE(Apply(*played.world, plan));
+      played.RequireWholeLinks();
+      const detail::QuantityFlow flow =
+          large.flows.empty() ? detail::QuantityFlow() : large.flows[0];
+      REQUIRE(played.Coins() >= coins_before - flow.minted);
+      REQUIRE(played.Coins() <= coins_before + flow.burned);
+      if (plan.report.find("(but for ") != std::string::npos) ++in_part;
+    }
+  }
+  CHECK(in_part > 20);
 }
 
 }  // namespace

@@ -11,8 +11,10 @@ struct Strongbox : Item {
   void Serialize(GenericWriter& w) const override {
     Item::Serialize(w);
     w.WriteSecret(combination);
+    w.WriteSecret(hiding_place);
   }
   std::string combination;
+  std::pair<Ref<Item>, int> hiding_place{nullptr, 7};
 };
 
 struct Loaf : Item {
@@ -57,7 +59,8 @@ struct Market : SavedWorld {
   }
 
   std::string Undo(const std::string& action, bool cascades = false) {
-    return Revert(*world, disk, {.action = action}, cascades);
+    return Revert(*world, disk, {.action = action},
+                  cascades ? WhenBlocked::kCascade : WhenBlocked::kLeave);
   }
 
   std::string Actions() {
@@ -65,6 +68,33 @@ struct Market : SavedWorld {
     return ActionsOf(LedgerIn(disk));
   }
 };
+
+TEST_CASE_FIXTURE(Market, "a partial revert leaves what is stopped, with what is tied to that") {
+  const Ref<Item> from = Make<Container>();
+  const Ref<Item> to = Make<Container>();
+  const Ref<Item> elsewhere = Make<Container>();
+  const std::array items = {Make<Item>(), Make<Item>(), Make<Item>()};
+  const std::array piles = {Pile(10), Pile(10), Pile(10)};
+  for (const Ref<Item>& item : items) Put("stock", item, from);
+  Do("sweep", [&] {
+    for (const Ref<Item>& item : items) Put("inner", item, to);
+    Pay("inner", piles[0], piles[1], 8);
+  });
+  Put("take", items[1], elsewhere);
+  Pay("spend", piles[1], piles[2], 15);
+  CHECK_CONTAINS(Undo("sweep"), "--partly takes back the rest");
+
+  const std::string report =
+      Revert(*world, disk, {.action = "sweep"}, WhenBlocked::kTakeBackPartly);
+  CHECK_CONTAINS(report, "(but for 3 of its objects)");
+  CHECK_CONTAINS(report, "its field parent has changed since; see #");
+  CHECK((items[0]->Parent() == from && items[1]->Parent() == elsewhere &&
+         items[2]->Parent() == from));
+  CHECK((from->Children().size() == 2 && to->Children().empty()));
+  CHECK(piles[0]->Amount() == 2);  // It would have got back what the other could not give.
+  CHECK_CONTAINS(Revert(*world, disk, {.action = "sweep"}, WhenBlocked::kTakeBackPartly),
+                 "reverted already");
+}
 
 TEST_CASE_FIXTURE(Market, "the ledger takes comings, goings, moves of items and of amounts") {
   const Ref<Mobile> walker = Make<Mobile>();

@@ -135,7 +135,8 @@ TEST_CASE("going back keeps bans, erasures, demotions and new passwords") {
     CHECK(GoldIn(data) == 1'000'000'000);
   }
   const RunningServer server(data, {"--from", "early", "--undo-account-changes"});
-  for (const char* name : {"ann", "bob", "cat"}) CHECK(Login(server, name).starts_with("ok"));
+  for (const char* name : {"ann", "bob"}) CHECK(Login(server, name).starts_with("ok"));
+  CHECK(Login(server, "cat").starts_with("error"));
 }
 
 TEST_CASE("whatever changes an object needs its whole ID, and the error gives that") {

@@ -193,8 +193,10 @@ TEST_CASE_FIXTURE(Helpdesk,
   CHECK(Client(server.port).Ask("login ann pw").starts_with("ok"));
 
   server.Admin({"erase", "bob", "--apply"});
-  CHECK(server.TryAdmin({"revert", "--action", "admin erase", "--apply"}).status == 1);
-  server.Admin({"revert", "--action", "admin erase", "--blank-secrets", "--apply"});
+  const Ran undoing =
+      server.TryAdmin({"revert", "--action", "admin erase", "--blank-secrets", "--apply"});
+  CHECK(undoing.status == 1);
+  CHECK_CONTAINS(undoing.out, "it has been erased");
   for (const char* line : {"login bob pw", "login bob"})
     CHECK(Client(server.port).Ask(line).starts_with("error"));
   CHECK(Output({"savedump", "log", server.data, "--json"}).find("argon") == std::string::npos);

@@ -19,6 +19,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   main.cpp
   memory.cpp
   raw_baseline.cpp
+  repair.cpp
   results.cpp
   retention.cpp
   saving.cpp

@@ -164,6 +164,7 @@ void MeasureExplorer(const std::string& work, int times, Results& results);
 void MeasureLedger(const std::string& work, int times, Results& results);
 void MeasureLoading(const std::string& work, Results& results);
 void MeasureMemory(const std::string& directory, Results& results);
+void MeasureRepair(const std::string& work, Results& results);
 void MeasureRetention(const std::string& work, const GenerateOptions& size, Results& results);
 void MeasureSaving(const std::string& work, int times, Results& results);
 void MeasureSustained(const std::string& work, const GenerateOptions& large_size, Results& results);

@@ -56,6 +56,7 @@ Results Measure(const Options& options, const std::string& work) {
   if (wants("loading")) MeasureLoading(work, results);
   if (wants("tools")) MeasureTools(work, options.runuo, results);
   if (wants("deploy")) MeasureDeploy(work, results);
+  if (wants("repair")) MeasureRepair(work, results);
   if (wants("memory")) MeasureMemory(world, results);
   if (wants("changes")) MeasureChanges(work, options.ticks, results);
   if (wants("saving")) MeasureSaving(work, options.snapshots, results);
@@ -113,8 +114,8 @@ int Main(int argc, char** argv) {
       .Excludes("--ledger")
       .Excludes("--sustained");
   app.Add("--only", options.only, "Measure just this part")
-      .OneOf({"loading", "tools", "deploy", "memory", "changes", "saving", "ticks", "durability",
-              "transactions", "containers", "retention"})
+      .OneOf({"loading", "tools", "deploy", "repair", "memory", "changes", "saving", "ticks",
+              "durability", "transactions", "containers", "retention"})
       .Excludes("--explorer")
       .Excludes("--growth")
       .Excludes("--ledger")

@@ -42,7 +42,6 @@ shardkeep_add_program(shardkeep_savedump savedump
   explorer/serve.cpp
   grammar.cpp
   main.cpp
-  progress.cpp
   report/html.cpp
   report/report.cpp
   saves/density.cpp
@@ -56,11 +55,9 @@ shardkeep_add_program(shardkeep_savedump savedump
   saves/save.cpp
   saves/save_cache.cpp
   saves/saved_ledger.cpp
-  saves/scalar.cpp
   saves/scan.cpp
   saves/sightings.cpp
   saves/spot_index.cpp
-  saves/type_filter.cpp
   sql/export.cpp
   sql/ledger_tables.cpp
   sql/object_tables.cpp

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/progress.h"
 #include "command/document.h"
 
 namespace shardkeep::savedump {
@@ -49,6 +50,7 @@ class Context {
   // Whether a person started the command. Only then may an option name a further path, or a
   // progress bar be drawn.
   [[nodiscard]] virtual bool IsCommandLine() const = 0;
+  [[nodiscard]] detail::ProgressBar Bar() const { return detail::ProgressBar{IsCommandLine()}; }
 
   // Where opened saves are kept for later commands. Null if there will be none.
   [[nodiscard]] virtual SaveCache* Cache() const { return nullptr; }

@@ -46,6 +46,7 @@ Findings Courier::Run(const Errands& errands) noexcept {
       Post(errands, found);
       if (errands.fetches_mail) FetchMail(errands, found);
       Prune(errands, found);
+      if (errands.erasure) TryOneOfMany(found, [&] { Erase(*errands.erasure, found); });
     }
   } catch (...) {
     found.error = CurrentExceptionText();
@@ -204,7 +205,8 @@ std::optional<Findings::Mail> Courier::Fetch(const MailName& name) {
     if (!bytes) return std::nullopt;
     Letter letter = ParseMail(*bytes, subject);
     const bool is_of_its_kind = is_parcel ? letter.stage == TransferStage::kLeaving
-                                          : letter.stage >= TransferStage::kArrived;
+                                          : letter.stage >= TransferStage::kArrived ||
+                                                name.kind == MailName::Kind::kErasure;
     if (letter.id != name.id || letter.author != name.author || letter.peer != name_ ||
         !is_of_its_kind)
       throw DamageError(subject + " is not the one that its name says");
@@ -274,6 +276,16 @@ ReferrersByTarget Courier::ReferrersOfAll(
     for (const Homecomer& homecomer : party) targets.insert(homecomer.former);
   }
   return targets.empty() ? ReferrersByTarget() : find_referrers_(targets);
+}
+
+void Courier::Erase(const ErasureErrand& errand, Findings& found) {
+  RequireOwnName();
+  if (!eraser_.Step(errand)) return;
+  for (const Letter& request : errand.requests) {
+    store_.Create(NameInMail(request.peer, {MailName::Kind::kErasure, request.id, name_}),
+                  FormatMail(request));
+  }
+  found.erased = errand.token;
 }
 
 // Travel goes on if this fails.

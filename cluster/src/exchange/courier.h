@@ -5,6 +5,7 @@
 #include <set>
 
 #include "exchange/exchange_log.h"
+#include "exchange/log_eraser.h"
 #include "exchange/log_needs.h"
 #include "history/referrers.h"
 #include "store/manifest.h"
@@ -36,6 +37,8 @@ struct Errands {
   RouteNumbers settled;        // and the senders will not ask about these parcels again.
 
   bool may_skip_pruned = false;  // Otherwise it is an error if the world needs what is pruned.
+
+  std::shared_ptr<const ErasureErrand> erasure;
 };
 
 // What the round has found.
@@ -61,6 +64,8 @@ struct Findings {
 
   std::optional<LogNeed> need;
   std::optional<std::string> pruning_error;  // If it has tried; empty if that worked.
+
+  std::uint64_t erased = 0;  // The token of the erasure, once that is done.
 };
 
 // For one thread at a time. It never touches the world.
@@ -76,6 +81,7 @@ class Courier {
         name_(std::move(name)),
         world_(world),
         log_(store, name_ + "." + ToString(world)),
+        eraser_(store, world),
         find_referrers_(std::move(find_referrers)),
         find_need_(std::move(find_need)) {}
 
@@ -98,6 +104,7 @@ class Courier {
   void FetchMail(const Errands& errands, Findings& found);
   std::optional<Findings::Mail> Fetch(const MailName& name);
   void AddReferrers(std::vector<Findings::Mail>& fetched) const;
+  void Erase(const ErasureErrand& errand, Findings& found);
   void Prune(const Errands& errands, Findings& found);
   [[nodiscard]] std::vector<Homecomer> HomecomersIn(const Letter& letter) const;
   [[nodiscard]] ReferrersByTarget ReferrersOfAll(
@@ -107,6 +114,7 @@ class Courier {
   std::string name_;
   WorldId world_;
   ExchangeLog log_;
+  LogEraser eraser_;
   FindReferrers find_referrers_;
   FindNeed find_need_;
   bool has_joined_ = false;

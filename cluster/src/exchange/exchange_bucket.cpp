@@ -16,6 +16,12 @@ class ExchangeBucket final : public ExchangeStore {
     return bucket_.PutIf(name, bytes, "").has_value();
   }
 
+  void Replace(const std::string& name, std::string_view bytes) override {
+    const std::string etag = bucket_.EtagOf(name);
+    if (!etag.empty() && !bucket_.PutIf(name, bytes, etag))
+      throw Error(name + " has just changed; another server may be running as this world");
+  }
+
   std::optional<std::string> Get(const std::string& name) override {
     std::optional<S3Reply> reply = bucket_.Get(name);
     return reply ? std::optional(std::move(reply->body)) : std::nullopt;

@@ -12,16 +12,16 @@ class ExchangeDirectory final : public ExchangeStore {
 
   // It never looks before it leaps, since NFS may answer "absent" from its cache.
   bool Create(const std::string& name, std::string_view bytes) override {
-    const std::string folder = MakeFolderOf(name);
-    const std::string draft = PathIn(folder, Concat(".draft-", RandomToken()));
-    bool is_new = false;
-    const AtScopeExit tidy([&] {
-      if (!is_new) IfPossible([&] { files_.Remove(draft); });
+    return Store(name, bytes, [&](const std::string& draft, const std::string& path) {
+      return files_.RenameUnlessTaken(draft, path);
     });
-    WriteDraft(files_, draft, AsBytes(bytes));
-    is_new = files_.RenameUnlessTaken(draft, PathIn(path_, name));
-    files_.SyncDirectory(folder);
-    return is_new;
+  }
+
+  void Replace(const std::string& name, std::string_view bytes) override {
+    Store(name, bytes, [&](const std::string& draft, const std::string& path) {
+      files_.Rename(draft, path);
+      return true;
+    });
   }
 
   // Its writer may have been killed before the sync, and the caller is about to rely on it.
@@ -44,6 +44,21 @@ class ExchangeDirectory final : public ExchangeStore {
   }
 
  private:
+  // `rename` returns whether it did, and so does this.
+  bool Store(const std::string& name, std::string_view bytes,
+             const std::function<bool(const std::string&, const std::string&)>& rename) {
+    const std::string folder = MakeFolderOf(name);
+    const std::string draft = PathIn(folder, Concat(".draft-", RandomToken()));
+    bool is_stored = false;
+    const AtScopeExit tidy([&] {
+      if (!is_stored) IfPossible([&] { files_.Remove(draft); });
+    });
+    WriteDraft(files_, draft, AsBytes(bytes));
+    is_stored = rename(draft, PathIn(path_, name));
+    files_.SyncDirectory(folder);
+    return is_stored;
+  }
+
   bool Has(const std::string& name) {
     if (files_.Probe(PathIn(path_, name)) != FileSystem::Entry::kAbsent) return true;
     RequireRoot();

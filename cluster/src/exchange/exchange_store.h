@@ -12,8 +12,8 @@
 
 namespace shardkeep::detail {
 
-// Named objects, which never change. A name has folders, joined by '/'. Each call throws Error if
-// it fails, and may then have taken effect or not. For one thread at a time.
+// Named objects, which only an erasure changes. A name has folders, joined by '/'. Each call throws
+// Error if it fails, and may then have taken effect or not. For one thread at a time.
 class ExchangeStore {
  public:
   // `path` must exist, so that a share which is not mounted gets noticed.
@@ -31,6 +31,9 @@ class ExchangeStore {
   // Stores it whole and durably, unless there is one of that name. Returns whether it did. That may
   // be false after its own earlier try has got through.
   virtual bool Create(const std::string& name, std::string_view bytes) = 0;
+
+  // As one step, and durably. For one that has just been read.
+  virtual void Replace(const std::string& name, std::string_view bytes) = 0;
 
   virtual std::optional<std::string> Get(const std::string& name) = 0;
   virtual void Remove(const std::string& name) = 0;

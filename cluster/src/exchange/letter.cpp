@@ -13,7 +13,7 @@ namespace shardkeep::detail {
 namespace {
 
 constexpr std::string_view kLetterMagic = "SKLETTR\n";
-constexpr std::array<std::string_view, 3> kMailKinds = {"parcel", "receipt", "hello"};
+constexpr std::array<std::string_view, 4> kMailKinds = {"parcel", "receipt", "hello", "erasure"};
 
 // Added to a series, it is the serial of a parcel's holder that says that a postmark is there. That
 // is a section's, and no section holds anything.

@@ -4,7 +4,7 @@
 //
 //   worlds/NAME     the ID of the one world that has this name
 //   log/NAME.ID/N   what the world has decided, in order; exchange_log.h has the rest of that
-//   mail/NAME/...   parcels and receipts for it, until it has dealt with them
+//   mail/NAME/...   parcels, receipts and erasures for it, until it has dealt with them
 //
 // Each side does the same three things. It *decides* in one transaction, which makes or changes a
 // TransferRecord: the sender that a parcel leaves, the receiver that it arrives or is refused. Once
@@ -74,7 +74,7 @@ Letter ReceiptOf(const Letter& verdict);
 
 // "KIND.ID.AUTHOR", so that a parcel which cannot be read can still be refused.
 struct MailName {
-  enum class Kind : std::uint8_t { kParcel, kReceipt, kHello };
+  enum class Kind : std::uint8_t { kParcel, kReceipt, kHello, kErasure };
 
   static std::optional<MailName> Parse(std::string_view text);
   [[nodiscard]] std::string Text() const;

@@ -2,6 +2,7 @@
 
 #include "base/concat.h"
 #include "store/snapshot.h"
+#include "world/saved_names.h"
 
 namespace shardkeep::detail {
 
@@ -33,7 +34,7 @@ std::uint64_t LogNeeds::LengthIn(const SnapshotView& view) const {
   const std::optional<Record> record = snapshot.Find(record_);
   if (!record) return 0;
   const Codec codec(snapshot.Schema());
-  if (!codec.LayoutOf(record->bytes).HasLayer("ShardkeepExchange")) return 0;
+  if (!codec.LayoutOf(record->bytes).HasLayer(saved::kExchangeLayer)) return 0;
   const Value own = codec.Decode(record->bytes);
   if (TextOf(FieldNamed(own, "name")) != name_) return 0;
   return static_cast<std::uint64_t>(IntegerOf(FieldNamed(own, "log_length")));

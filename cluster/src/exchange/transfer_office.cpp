@@ -220,6 +220,7 @@ void TransferOffice::PlanAnswers(Errands& errands) const {
 
 void TransferOffice::Take(Findings found) {
   error_ = std::move(found.error);
+  std::erase_if(found.mail, [&](const Findings::Mail& mail) { return MustWait(mail); });
   has_news_ = !found.log.empty() || !found.mail.empty() || !found.posted.empty();
   worlds_.merge(found.worlds);
   if (found.has_taken_name && own_->has_joined) {
@@ -241,6 +242,14 @@ void TransferOffice::Take(Findings found) {
     open_.Refresh();
   }
   TakePruning(found);
+}
+
+// Such mail stays where it is, and is fetched again.
+bool TransferOffice::MustWait(const Findings::Mail& mail) const {
+  const Ref<TransferRecord> record =
+      mail.name.kind == MailName::Kind::kErasure ? Find(mail.name.id) : nullptr;
+  if (!record || record->peer != mail.name.author || !mail.fault.empty()) return false;
+  return !IsFinal(*record) || !hooks_.erase(ObjectsToErase(*record, mail.letter));
 }
 
 // Each obstacle and each failure is told once.

@@ -17,6 +17,12 @@ struct OfficeHooks {
   // For the log. A warning is of something that an operator should know.
   std::function<void(const std::string&)> tell = [](const std::string&) {};
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+
+  // Another world has erased what these became there. Returns whether an erasure here lists them,
+  // and otherwise sees to that. It is asked again until it does.
+  std::function<bool(const std::vector<ObjectId>&)> erase = [](const std::vector<ObjectId>&) {
+    return true;
+  };
 };
 
 // The name that the world last had in an exchange; empty if it has been in none.
@@ -81,6 +87,7 @@ class TransferOffice {
   void Insist();
   void PlanParcels(Errands& errands);
   void PlanAnswers(Errands& errands) const;
+  [[nodiscard]] bool MustWait(const Findings::Mail& mail) const;
   void TakePruning(const Findings& found);
   std::string Try(std::string_view action, const std::function<void()>& body);
 

@@ -75,6 +75,11 @@ void Mirror::Begin(const RemoteManifest& remote) {
     BeginStore(catalog_);
   }
   CheckGoesOnFrom(local_, directory_, remote.contents, bucket_.Location().Text());
+  // A file that an erasure has replaced must not stay, nor be mixed with those that it has made.
+  std::erase_if(verified_, [&](const auto& named) {
+    return remote.contents.erasures.MayConcern(named.second) &&
+           remote.contents.Find(named.first) == nullptr;
+  });
 }
 
 // Two servers' bases of one snapshot differ only in their keys, so either will do.
@@ -294,6 +299,8 @@ void Mirror::Expect(const RemoteManifest& remote, const std::vector<FileEntry>& 
     if (!Has(file))
       std::ranges::move(RangesOf(remote, file, BytesHere(file)), std::back_inserter(ranges));
   }
+  bytes_fetched_ = bytes_expected_ = 0;
+  for (const Fetcher::Range& range : ranges) bytes_expected_ += range.size;
   fetcher_.Expect(ranges);
 }
 
@@ -359,6 +366,7 @@ void Mirror::Download(const RemoteManifest& remote, const FileEntry& file, const
     if (bytes->size() != range.size) throw DamageError(object + " is cut short");
     target->Write(from, AsBytes(*bytes));
     from += range.size;
+    if (on_progress) on_progress(bytes_fetched_ += range.size, bytes_expected_);
   }
   try {
     target->Sync();

@@ -44,6 +44,9 @@ class Mirror {
 
   [[nodiscard]] const Manifest& Contents() const { return local_; }
 
+  // It is told how many bytes have come, of those that it has last set out to fetch.
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress;
+
  private:
   void Begin(const RemoteManifest& remote);
   SnapshotNumber Select(const RemoteManifest& remote, std::string_view selector);
@@ -67,6 +70,8 @@ class Mirror {
   Bucket& bucket_;
   Fetcher fetcher_;
   Report report_;
+  std::uint64_t bytes_fetched_ = 0;
+  std::uint64_t bytes_expected_ = 0;
   Manifest local_;
   Catalog catalog_;
   std::map<std::string, FileEntry> verified_;  // By name: how far each file is known to be good.

@@ -119,6 +119,7 @@ Manifest Pull(const PullOptions& options) {
   is_locked = true;
   options.on_locked();
   Mirror mirror(*lock, options.directory, bucket, Mirror::Recheck::kAll, options.report);
+  mirror.on_progress = options.on_progress;
   if (options.follow) {
     Follow(mirror, bucket, options, should_stop);
   } else {

@@ -55,7 +55,8 @@ struct PullOptions {
   bool follow = false;
   std::function<bool()> should_stop = [] { return false; };  // Asked on several threads.
   std::function<void()> on_locked = [] {};
-  std::function<void(const std::string&)> report = [](const std::string&) {};  // Progress.
+  std::function<void(const std::string&)> report = [](const std::string&) {};
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};  // In bytes.
 };
 
 // Makes the directory a copy of the replica, decodes its newest snapshot, and returns its manifest.

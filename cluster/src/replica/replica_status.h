@@ -14,7 +14,8 @@ struct ReplicaStatus {
   SnapshotNumber snapshot{};  // The newest that the replica is known to list.
 
   std::string error;
-  std::string left_by_takeover{};  // The newest such restore point, if the replica has one.
+  std::string left_by_takeover{};   // The newest such restore point, if the replica has one.
+  SnapshotNumber erased_through{};  // As Erasures::ended.
 
   // The server fills in the rest, by a steady clock. `lag` is how much saved play the replica
   // lacks.

@@ -113,6 +113,7 @@ class ThreadedReplicator final : public Replicator {
   void Report(State state, std::string error) {
     if (stopping_ && state == State::kFailing) return;  // The stop itself is no failure.
     ReplicaStatus progress{state, uploader_.Listed().tip, std::move(error)};
+    progress.erased_through = uploader_.ErasedThrough();
     for (const RestorePoint& point : uploader_.Listed().points) {
       if (IsLeftByTakeover(point)) progress.left_by_takeover = point.name;
     }

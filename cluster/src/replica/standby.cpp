@@ -34,8 +34,9 @@ void CheckGoesOnFrom(const Manifest& standby, const std::string& directory, cons
   for (const FileEntry& ours : standby.files) {
     for (const FileEntry& theirs : replica.files) {
       const bool overlap = ours.first <= theirs.last && theirs.first <= ours.last;
-      const bool are_journals =
-          ours.kind == FileKind::kJournal && theirs.kind == FileKind::kJournal;
+      const bool are_journals = ours.kind == FileKind::kJournal &&
+                                theirs.kind == FileKind::kJournal &&
+                                ours.revision == theirs.revision;
       if (overlap &&
           (are_journals ? ours.key != theirs.key
                         : ours.last == theirs.last && ours.last_time != theirs.last_time))

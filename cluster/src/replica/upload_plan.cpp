@@ -9,9 +9,10 @@ namespace shardkeep::detail {
 namespace {
 
 // After a takeover two bases can have one name. The local one wins once it is stored.
-Manifest Readable(const Manifest& local, const StoredFiles& stored) {
+Manifest Readable(const Manifest& local, const StoredFiles& stored, const ListableFiles& listable) {
   std::map<std::pair<SnapshotNumber, FileKind>, FileEntry> by_name;
   for (const auto& [key, file] : stored) {
+    if (!listable.Has(file.entry)) continue;
     const auto [place, is_new] =
         by_name.try_emplace({file.entry.first, file.entry.kind}, file.entry);
     if (!is_new && local.Lists(file.entry.key)) place->second = file.entry;
@@ -65,12 +66,35 @@ std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file) {
   return found == stored.end() ? 0 : found->second.entry.size;
 }
 
-std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored) {
+ListableFiles::ListableFiles(const Manifest& listed, const Manifest& local,
+                             const StoredFiles& stored)
+    : listed_(listed), local_(local) {
+  const auto is_replaced = [&](const FileEntry& file) {
+    return local.erasures.MayConcern(file) && !local.Lists(file.key);
+  };
+  const auto is_awaited = [&](const FileEntry& file) {
+    return local.erasures.MayConcern(file) && StoredSize(stored, file) < file.size;
+  };
+  keeps_unerased = std::ranges::any_of(listed.files, is_replaced) &&
+                   std::ranges::any_of(local.files, is_awaited);
+}
+
+bool ListableFiles::Has(const FileEntry& file) const {
+  if (!local_.erasures.MayConcern(file)) return true;
+  if (!keeps_unerased) return local_.Lists(file.key);
+  // Its records are the same in either version, and all later snapshots stand on it.
+  const bool is_last_base = file.kind == FileKind::kBase && file.first == local_.erasures.begun;
+  return listed_.Lists(file.key) || (is_last_base && local_.Lists(file.key));
+}
+
+std::optional<Route> RouteToUpload(const Manifest& listed, const Manifest& local,
+                                   const StoredFiles& stored) {
+  const ListableFiles listable(listed, local, stored);
   Manifest within_reach;
   for (const FileEntry& file : local.files) {
-    if (file.kind == FileKind::kJournal) within_reach.files.push_back(file);
+    if (file.kind == FileKind::kJournal && listable.Has(file)) within_reach.files.push_back(file);
   }
-  for (const FileEntry& file : Readable(local, stored).files) {
+  for (const FileEntry& file : Readable(local, stored, listable).files) {
     if (file.kind != FileKind::kDelta && within_reach.Find(file.Name()) == nullptr)
       within_reach.files.push_back(file);
   }
@@ -99,13 +123,23 @@ std::vector<FileEntry> InUploadOrder(const Manifest& local) {
 
 RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local,
                             const StoredFiles& stored) {
-  const Manifest readable = Readable(local, stored);
+  const ListableFiles listable(current.contents, local, stored);
+  const Manifest readable = Readable(local, stored, listable);
   const SnapshotNumber tip = NewestIn(readable);
   if (tip < current.contents.tip || tip == SnapshotNumber{}) return current;
   RemoteManifest next{current.writer, current.term, local, {}};
   Manifest& contents = next.contents;
   contents.tip = tip;
   contents.pulled_from = {};
+  if (listable.keeps_unerased) {
+    // Whoever goes on from here has the old files, and must do the work again.
+    Erasures& erasures = contents.erasures;
+    erasures.ended = std::min(erasures.ended, current.contents.erasures.ended);
+    for (Erasure& erasure : erasures.list) {
+      if (!erasures.IsOutOfFiles(erasure))
+        erasure.through = std::max(erasure.through, erasures.begun);
+    }
+  }
   contents.points = PointsToList(current.contents, local, readable);
   contents.files.clear();
   FileSet needed;

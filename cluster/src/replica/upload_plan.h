@@ -12,9 +12,25 @@ using StoredFiles = std::map<FileKey, RemoteFile>;
 // How many of the file's bytes are stored.
 std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file);
 
+// An erasure replaces files by others that must not be mixed with them: see store/eraser.h. So the
+// replica keeps those that it lists, and shows no newer one from before the erasure, until it has
+// all that the directory does. Then it swaps them at once.
+struct ListableFiles {
+  ListableFiles(const Manifest& listed, const Manifest& local, const StoredFiles& stored);
+
+  [[nodiscard]] bool Has(const FileEntry& file) const;
+
+  bool keeps_unerased = false;
+
+ private:
+  const Manifest& listed_;
+  const Manifest& local_;
+};
+
 // The quickest way to get the local tip into the store: from a base that is there already, even one
 // that compaction has since replaced, and otherwise from the tip's own.
-std::optional<Route> RouteToUpload(const Manifest& local, const StoredFiles& stored);
+std::optional<Route> RouteToUpload(const Manifest& listed, const Manifest& local,
+                                   const StoredFiles& stored);
 
 // All local files, in the order in which to catch up on them: those that restore points need, the
 // ledger, and then the rest of history. The ledger goes oldest first, so that it has no gaps. The

@@ -117,7 +117,7 @@ bool Uploader::Step(SnapshotNumber durable) {
     IfPossible([&] { lineage_.Flush(); });  // In case somebody has deleted its file.
     std::erase_if(damaged_, [&](const auto& entry) { return !local->Lists(entry.first); });
     ReconcileIfDue();
-    const std::optional<Route> route = RouteToUpload(*local, stored_);
+    const std::optional<Route> route = RouteToUpload(Listed(), *local, stored_);
     if (!route) return false;
     FinishJournalsLeft(*local, *route);
     const bool has_more = UploadJournal(*route);
@@ -127,7 +127,7 @@ bool Uploader::Step(SnapshotNumber durable) {
     NoteConfirmed(*local);
     Forget(*local, *route);
     if (!chore_.valid() && Clock::now() >= next_chore_) StartChore(*local, *route);
-    return has_more;
+    return SeeErasureThrough() || has_more;
   } catch (...) {
     // A failure may leave an object behind, or come of the store losing some.
     next_reconciling_ = {};
@@ -245,7 +245,9 @@ void Uploader::Forget(const Manifest& local, const Route& route) {
   FileSet wanted;
   wanted.Add(local.files);
   wanted.Add(Listed().files);
-  wanted.Add(route.Files());
+  for (const FileEntry& file : route.Files()) {
+    if (!local.erasures.MayConcern(file)) wanted.Add(file);
+  }
   std::erase_if(stored_, [&](const auto& stored) { return !wanted.Contains(stored.second.entry); });
 }
 
@@ -332,7 +334,23 @@ void Uploader::StartUpload(const FileEntry& file) {
   chore_file_ = file.key;
 }
 
-bool Uploader::StartDeleting() {
+// An erasure is over once the store's own listing has nothing but what the manifest needs. Returns
+// whether that listing has found more to delete.
+bool Uploader::SeeErasureThrough() {
+  if (erased_through_ >= Listed().erasures.ended || chore_.valid() || !Trouble().empty())
+    return false;
+  next_reconciling_ = {};
+  ReconcileIfDue();
+  if (!listing_error_.empty()) return false;
+  const auto is_unlisted = [&](const auto& stored) {
+    return Listed().erasures.MayConcern(stored.second.entry) && !Listed().Lists(stored.first);
+  };
+  if (!NextToDelete().empty()) return true;
+  if (std::ranges::none_of(stored_, is_unlisted)) erased_through_ = Listed().erasures.ended;
+  return false;
+}
+
+std::vector<std::string> Uploader::NextToDelete() const {
   std::set<std::string> kept;
   for (const auto& [key, file] : stored_) AddObjects(world_, file.entry, file.pieces, kept);
   for (const FileEntry& file : Listed().files)
@@ -342,6 +360,11 @@ bool Uploader::StartDeleting() {
     if (doomed.size() == kDeletionsPerChore) break;
     if (!kept.contains(name)) doomed.push_back(name);
   }
+  return doomed;
+}
+
+bool Uploader::StartDeleting() {
+  const std::vector<std::string> doomed = NextToDelete();
   if (doomed.empty()) return false;
   // If one is not deleted after all, Reconcile finds it again.
   for (const std::string& name : doomed) objects_.erase(name);

@@ -44,6 +44,9 @@ class Uploader {
   [[nodiscard]] SnapshotNumber Confirmed() const { return confirmed_; }
   [[nodiscard]] bool IsCurrent() const { return is_current_; }
 
+  // As Erasures::ended, for every object in the store.
+  [[nodiscard]] SnapshotNumber ErasedThrough() const { return erased_through_; }
+
   // Why a local file cannot go up, or why the latest chore or listing failed; empty if all is well.
   [[nodiscard]] std::string Trouble() const;
 
@@ -70,7 +73,9 @@ class Uploader {
   void CollectChore();
   void StartChore(const Manifest& local, const Route& route);
   void StartUpload(const FileEntry& file);
+  [[nodiscard]] std::vector<std::string> NextToDelete() const;
   bool StartDeleting();
+  bool SeeErasureThrough();
   void Start(std::function<std::optional<RemoteFile>()> chore);
 
   // Verifies and stores what `file` holds beyond `before`.
@@ -102,6 +107,7 @@ class Uploader {
   std::string listing_error_;
   std::chrono::seconds listing_pause_{};
   SnapshotNumber confirmed_{};
+  SnapshotNumber erased_through_{};
   bool is_current_ = false;
 
   std::map<FileKey, Damage> damaged_;  // Local files.

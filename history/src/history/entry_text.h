@@ -46,6 +46,7 @@ inline std::string HeadlineOf(const LedgerEntry& entry,
       Concat("#", entry.id, "  ", FormatTime(entry.time), "  ", Printable(entry.action));
   if (entry.staff) line += "  by staff " + StaffText(*entry.staff);
   if (entry.actor.serial != Serial{}) line += "  by " + title_of(entry.actor);
+  if (entry.act != 0 && entry.act != entry.id) line += Concat("  (part of #", entry.act, ")");
   return line;
 }
 

@@ -19,6 +19,7 @@ class PackedCells {
 
   // For the entry that is being visited. The cells of any other are dropped.
   void Keep(EntryId id);
+  void Forget(EntryId id) { kept_.erase(id); }
 
   // One of the changes of an entry that was kept, with its cells.
   [[nodiscard]] ObjectChange Whole(const LedgerEntry& entry, const ObjectChange& change) const;

@@ -4,9 +4,12 @@
 
 #include <unordered_set>
 
+#include "base/wrapping.h"
 #include "engine/layer_hooks.h"
+#include "engine/transactions.h"
 #include "history/restored_object.h"
 #include "history/take_back_fields.h"
+#include "history/update_record.h"
 #include "world/timer_control.h"
 
 namespace shardkeep::detail {
@@ -22,7 +25,9 @@ std::string Counted(std::size_t count, std::string_view noun) {
 std::string BlockedText(const RevertPlan& plan) {
   if (plan.blocked == 0) return "";
   return Concat(" ", plan.blocked, plan.blocked == 1 ? " is blocked" : " are blocked",
-                plan.may_cascade ? "; --cascade also takes back what is in the way." : ".");
+                plan.may_cascade ? "; --cascade also takes back what is in the way, and --partly "
+                                   "takes back the rest of each."
+                                 : ".");
 }
 
 // A filter that is too wide takes in the making of other people's characters.
@@ -65,6 +70,11 @@ class Reverter {
       running.push_back(TimerControl::TimersOf(world_.Find<GameObject>(step.id)));
     const auto [revived, altered] =
         reviver_.Apply(plan_, [&](std::size_t, Entity& entity) { RequireFreePath(entity); });
+    DeclareWithinLeeway();
+    for (const ObjectId id : plan_.updates) {
+      if (const Ref<UpdateRecord> record = world_.Find<UpdateRecord>(id))
+        ForgetUpdate(world_, record);
+    }
     for (std::size_t i = 0; i < revived.size(); ++i) {
       NoteComingBack(plan_.revivals[i].id, revived[i]);
       GiveTimeBack(plan_.revivals[i].id, revived[i], {});
@@ -128,6 +138,22 @@ class Reverter {
       return false;
     }
     return true;
+  }
+
+  // What is beyond it stays undeclared, and so the commit refuses it.
+  void DeclareWithinLeeway() {
+    if (plan_.leeway.empty()) return;
+    const std::vector<ConservedTotal> before = BooksOf(world_).Totals();
+    const std::vector<ConservedTotal> after = BooksOf(world_).TotalsIfClosed("revert");
+    for (std::size_t i = 0; i < after.size(); ++i) {
+      const std::string& name = after[i].name;
+      const ConservedTotal::Flow declared = plan_.flows[name];
+      const ConservedTotal::Flow most = plan_.leeway[name];
+      const std::int64_t rest = WrappingMinus(WrappingMinus(after[i].total, before[i].total),
+                                              WrappingMinus(declared.minted, declared.burned));
+      if (rest > 0 && rest <= most.minted) world_.Mint(name, rest);
+      if (rest < 0 && rest >= -most.burned) world_.Burn(name, -rest);
+    }
   }
 
   void GiveTimeBack(ObjectId id, Ref<Entity> entity, std::span<const Timer> untouched) {

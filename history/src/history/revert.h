@@ -12,9 +12,12 @@
 
 namespace shardkeep::detail {
 
+// What becomes of a transaction that cannot be taken back as it stands.
+enum class WhenBlocked : std::uint8_t { kLeave, kCascade, kTakeBackPartly };
+
 struct RevertRequest {
   LedgerFilters filters;
-  bool cascades = false;
+  WhenBlocked when_blocked = WhenBlocked::kLeave;
   bool applies = false;         // For the wording of the report.
   Services services{};          // For Upgrade hooks.
   bool blanks_secrets = false;  // Of a deleted object, where the ledger lacks them.
@@ -29,7 +32,12 @@ struct RevertPlan : Change {
   std::map<ObjectId, WallTime> goes_back_to;  // For each that stays: its oldest entry's time.
   std::set<std::pair<ObjectId, std::string>> fired;  // Timers whose firing is taken back.
 
-  std::unique_ptr<Reviver> reviver;
+  // For entries that go back in part: the most that those may mint and burn, beyond `flows`.
+  std::map<std::string, ConservedTotal::Flow> leeway;
+
+  std::set<ObjectId> updates;  // The records of those that it takes any of back, and so ends.
+
+  std::shared_ptr<Reviver> reviver;
   Layouts layouts;
 
   std::string report;  // A line for each transaction, and for what goes.

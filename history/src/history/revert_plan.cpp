@@ -1,128 +1,26 @@
 // From the verdicts and the draft to a plan, and its report.
-#include "base/wrapping.h"
 #include "history/entry_text.h"
-#include "history/referrers.h"
-#include "history/revert.h"
-#include "history/revert_selection.h"
+#include "history/plan_steps.h"
 
 namespace shardkeep::detail {
 namespace {
 
 constexpr std::size_t kMostLinesOfAKind = 200;
 
-bool IsRecordOfRestoring(const Layout& layout) {
-  return layout.HasLayer(saved::kReplacement.layer);
-}
-
-// The draft's record, in which links that the ledger gave lead to what has taken their targets'
-// places.
-std::string WithLinksFollowed(DraftWorld& draft, ObjectId id, ByteSpan stored) {
-  SplitRecord object = draft.Find(id).value();
-  const Layout& layout = draft.codec.LayoutAt(object.layout);
-  const SplitRecord untouched = stored.empty() ? SplitRecord() : draft.codec.Split(stored);
-  const bool is_all_new = stored.empty() || untouched.layout != object.layout;
-  const Rewrite follow{[&](ObjectId link) {
-    const ObjectId latest = draft.Follow(link);
-    return draft.Has(latest) ? latest : link;
-  }};
-  for (std::size_t i = 0; i < layout.field_count && !IsRecordOfRestoring(layout); ++i) {
-    if (is_all_new || untouched.cells[i] != object.cells[i])
-      object.cells[i] = draft.codec.Rewritten(layout.At(i), object.cells[i], follow);
-  }
-  return draft.codec.Join(object);
-}
-
-void ListSteps(DraftWorld& draft, RevertPlan& plan) {
-  for (const ObjectId id : draft.ChangedIds()) {
-    const ByteSpan stored = draft.stored.Find(id).value_or(Record()).bytes;
-    Change::Step step{id, std::string(AsText(stored)),
-                      draft.Has(id) ? WithLinksFollowed(draft, id, stored) : ""};
-    if (step.before == step.after) continue;
-    if (step.after.empty()) {
-      plan.removals.push_back(std::move(step));
-    } else if (stored.empty()) {
-      plan.revivals.push_back(std::move(step));
-    } else {
-      plan.alterations.push_back(std::move(step));
-    }
-  }
-  const std::size_t count = plan.removals.size() + plan.revivals.size() + plan.alterations.size();
-  if (count > kMostObjectsReverted) {
-    throw Error(Concat("that would change ", count, " objects, and one revert takes at most ",
-                       kMostObjectsReverted, "; revert a part at a time, the newest first"));
-  }
-}
-
-std::set<ObjectId> RevivedIn(const RevertPlan& plan) {
-  std::set<ObjectId> revived;
-  for (const Change::Step& step : plan.revivals) revived.insert(step.id);
-  return revived;
-}
-
-// Deleting an object leaves the links to it as they are, so the ledger does not know who has them.
-void ListReferrers(const Snapshot& snapshot, RevertPlan& plan) {
-  if (plan.revivals.empty()) return;
-  std::set<ObjectId> settled;
-  for (const auto* steps : {&plan.removals, &plan.alterations}) {
-    for (const Change::Step& step : *steps) settled.insert(step.id);
-  }
-  plan.referrers = FindReferrers(snapshot, RevivedIn(plan));
-  std::erase_if(plan.referrers, [&](ObjectId id) { return settled.contains(id); });
-}
-
-// A player who logs in after their character was deleted gets a new one.
-void FindDisplaced(LedgerView& ledger, DraftWorld& draft, const RevertSelection& selection,
-                   RevertPlan& plan) {
-  std::set<ObjectId> mobiles = RevivedIn(plan);
-  std::erase_if(mobiles, [](ObjectId id) { return KindOf(id.serial) != EntityKind::kMobile; });
-  if (mobiles.empty()) return;
-  ledger.ForEach({.after = plan.reverts.back()}, [&](const LedgerEntry& entry) {
-    for (const ObjectChange& change : entry.changes) {
-      if (KindOf(change.id.serial) != EntityKind::kSection || !selection.Stands(entry.id) ||
-          change.kind != ObjectChange::Kind::kChanged)
-        continue;
-      for (const CellChange& changed : change.cells) {
-        const Layout::Cell& cell = draft.codec.LayoutAt(change.layout).At(changed.cell);
-        if (cell.field == nullptr || changed.before.is_secret) continue;
-        const Value before = draft.codec.Decode(cell, changed.before);
-        if (mobiles.contains(LinkOf(&before))) plan.displaced.emplace_back(change.id, before.id);
-      }
-    }
-  });
-}
-
-void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, RevertPlan& plan) {
-  plan.reverts.push_back(entry.id);
-  for (const QuantityFlow& flow : entry.flows) {
-    ConservedTotal::Flow& reversed = plan.flows[flow.quantity];
-    reversed = {WrappingPlus(reversed.minted, flow.burned),
-                WrappingPlus(reversed.burned, flow.minted)};
-  }
-  if (constexpr std::string_view kTimer = "timer "; entry.action.starts_with(kTimer))
-    plan.fired.emplace(draft.Follow(entry.actor), entry.action.substr(kTimer.size()));
-  for (const ObjectChange& change : entry.changes) {
-    const ObjectId id = draft.Follow(change.id);
-    if (draft.Has(id)) plan.goes_back_to[id] = entry.time;
-    for (const CellChange& cell : change.cells) {
-      if (cell.is_amount)
-        plan.amounts.emplace(id, draft.codec.LayoutAt(change.layout).At(cell.cell).key);
-    }
-  }
-}
-
 std::string ReasonsText(const Verdict& verdict) {
   constexpr std::size_t kMostShown = Verdict::kMostShown;
+  const std::size_t shown =
+      std::min(verdict.reasons.size(), verdict.objects_left > 0 ? kMostLinesOfAKind : kMostShown);
   std::string text;
-  for (const Verdict::Reason& reason :
-       std::span(verdict.reasons).first(std::min(verdict.reasons.size(), kMostShown))) {
+  for (const Verdict::Reason& reason : std::span(verdict.reasons).first(shown)) {
     const auto blockers =
         std::span(reason.blockers).first(std::min(reason.blockers.size(), kMostShown));
     text += Concat("                ", reason.text, blockers.empty() ? "" : "; see #",
                    Join(blockers, ", #"),
                    blockers.size() < reason.blockers.size() ? " and more" : "", "\n");
   }
-  if (verdict.reasons.size() > kMostShown)
-    text += Concat("                and ", verdict.reasons.size() - kMostShown, " more reasons\n");
+  if (verdict.reasons.size() > shown)
+    text += Concat("                and ", verdict.reasons.size() - shown, " more reasons\n");
   return text;
 }
 
@@ -132,7 +30,11 @@ std::string VerdictText(DraftWorld& draft, const Verdict& verdict, bool applies)
   switch (verdict.kind) {
     case Verdict::Kind::kReverted:
       return Concat(applies ? "reverted      " : "would revert  ", headline,
-                    verdict.is_by_cascade ? "  (cascade)\n" : "\n");
+                    verdict.is_by_cascade ? "  (cascade)" : "",
+                    verdict.objects_left > 0
+                        ? Concat("  (but for ", verdict.objects_left, " of its objects)")
+                        : "",
+                    "\n", ReasonsText(verdict));
     case Verdict::Kind::kBlocked:
       return Concat("blocked       ", headline, "\n", ReasonsText(verdict));
     case Verdict::Kind::kRevertedBefore:
@@ -236,18 +138,25 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
   LedgerView ledger(store, view.Info(), query.Start());
   RevertPlan plan;
   plan.layouts = view.Schema();
-  plan.reviver = std::make_unique<Reviver>(world, plan.layouts, request.services);
+  plan.reviver = std::make_shared<Reviver>(world, plan.layouts, request.services);
   DraftWorld draft(view);
-  RevertSelection selection(ledger, draft, world.Types(), *plan.reviver, request.blanks_secrets);
-  const std::vector<Verdict> verdicts = selection.Run(query, request.cascades);
+  RevertSelection selection(ledger, draft, world.Types(), *plan.reviver,
+                            RulesFor(request, store.Contents()));
+  const std::vector<Verdict> verdicts = selection.Run(query, request.when_blocked);
   for (const Verdict& verdict : verdicts) {
-    if (verdict.kind == Verdict::Kind::kReverted) AddToPlan(draft, *verdict.entry, plan);
-    for (const Verdict::Reason& reason : verdict.reasons)
-      plan.may_cascade = plan.may_cascade || (!request.cascades && !reason.blockers.empty());
+    if (verdict.kind == Verdict::Kind::kReverted)
+      AddToPlan(draft, *verdict.entry, verdict.objects_left == 0, plan);
+    for (const Verdict::Reason& reason : verdict.reasons) {
+      plan.may_cascade = plan.may_cascade ||
+                         (request.when_blocked == WhenBlocked::kLeave && !reason.blockers.empty());
+    }
   }
   ListSteps(draft, plan);
   ListReferrers(draft.stored, plan);
-  FindDisplaced(ledger, draft, selection, plan);
+  if (RevivesMobiles(plan)) {
+    const auto stands = std::bind_front(&RevertSelection::Stands, &selection);
+    ListDisplaced(FindFormerLinks(ledger, draft.codec, plan.reverts.back(), stands), plan);
+  }
 
   for (const std::string& gap : ledger.Gaps()) plan.report += Concat("Note: ", gap, ".\n");
   if (verdicts.empty()) plan.report += Concat("Note: ", ledger.WhyNothingMatches(), ".\n");

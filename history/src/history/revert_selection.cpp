@@ -32,17 +32,18 @@ std::optional<std::int64_t> FallOf(Codec codec, const ObjectChange& change,
 }  // namespace
 
 RevertSelection::RevertSelection(LedgerView& ledger, DraftWorld& draft, const Registry& types,
-                                 const Reviver& reviver, bool blanks_secrets)
+                                 const Reviver& reviver, TakeBackRules rules)
     : ledger_(ledger),
       draft_(draft),
       packed_(ledger),
-      reverter_(draft, packed_, types, reviver, blanks_secrets,
+      reverter_(draft, packed_, types, reviver, std::move(rules),
                 [this](const LedgerEntry& entry, ObjectId id, const std::string& field) {
                   return !Blockers(entry, {Obstacle::Cause::kChanged, id, "", field}, 1).empty();
                 }) {}
 
-std::vector<Verdict> RevertSelection::Run(const LedgerQuery& query, bool cascades) {
-  cascades_ = cascades;
+std::vector<Verdict> RevertSelection::Run(const LedgerQuery& query, WhenBlocked when_blocked) {
+  when_blocked_ = when_blocked;
+  const bool cascades = when_blocked == WhenBlocked::kCascade;
   Choose(query);
   if (chosen_.empty()) return {};
   ledger_.ForEach({.after = *chosen_.begin(), .keys = {kKeyOfReverts}}, [&](LedgerEntry& entry) {
@@ -106,10 +107,7 @@ std::vector<Verdict> RevertSelection::Try() {
       } else if (entry.changes.empty() && entry.reverts.empty()) {
         verdict.kind = Verdict::Kind::kChangedNothing;
       } else {
-        for (const Obstacle& obstacle : reverter_.TakeBack(entry)) {
-          verdict.kind = Verdict::Kind::kBlocked;
-          verdict.reasons.push_back(Explain(entry, obstacle));
-        }
+        Judge(verdict);
         if (verdict.kind == Verdict::Kind::kReverted) taken_back_by_[id] = 0;
       }
     }
@@ -117,6 +115,21 @@ std::vector<Verdict> RevertSelection::Try() {
     for (const EntryId reverted : entry.reverts) taken_back_by_.try_emplace(reverted, id);
   }
   return verdicts;
+}
+
+void RevertSelection::Judge(Verdict& verdict) {
+  const LedgerEntry& entry = *verdict.entry;
+  Remainder remainder;
+  if (when_blocked_ == WhenBlocked::kTakeBackPartly) {
+    remainder = reverter_.TakeBackWhatStands(entry);
+  } else {
+    remainder.obstacles = reverter_.TakeBack(entry);
+    remainder.is_all = !remainder.obstacles.empty();
+  }
+  for (const Obstacle& obstacle : remainder.obstacles)
+    verdict.reasons.push_back(Explain(entry, obstacle));
+  if (remainder.is_all) verdict.kind = Verdict::Kind::kBlocked;
+  if (!remainder.is_all) verdict.objects_left = remainder.objects;
 }
 
 // Returns whether that may change a verdict, or its reasons.
@@ -147,7 +160,8 @@ Verdict::Reason RevertSelection::Explain(const LedgerEntry& entry, const Obstacl
   if (id.serial == Serial{}) return {obstacle.text, {}};
   Verdict::Reason reason{
       Concat(draft_.Has(id) ? draft_.TitleOf(id) : Concat(id), ": ", obstacle.text),
-      Blockers(entry, obstacle, cascades_ ? SIZE_MAX : Verdict::kMostShown + 1)};
+      Blockers(entry, obstacle,
+               when_blocked_ == WhenBlocked::kCascade ? SIZE_MAX : Verdict::kMostShown + 1)};
   if (reason.blockers.empty() && obstacle.cause != Obstacle::Cause::kOther)
     reason.text += ", by something that the ledger did not record";
   return reason;

@@ -5,6 +5,7 @@
 // trial is repeated until it has needed nothing new and, with a cascade, has added no transaction.
 #pragma once
 
+#include "history/revert.h"
 #include "history/take_back_entry.h"
 #include "ledger/ledger_query.h"
 
@@ -30,17 +31,18 @@ struct Verdict {
   bool is_by_cascade = false;
   EntryId reverted_by = 0;
   std::vector<Reason> reasons{};
+  std::size_t objects_left = 0;  // If it is reverted only in part.
 };
 
 class RevertSelection {
  public:
   RevertSelection(LedgerView& ledger, DraftWorld& draft, const Registry& types,
-                  const Reviver& reviver, bool blanks_secrets);
+                  const Reviver& reviver, TakeBackRules rules);
 
   // Returns a verdict on each, newest first, and leaves the draft as they leave the world. The
   // verdicts point into this. Their entries may lack the cells of what they add and remove, as may
   // all that the ledger gives while this lives.
-  std::vector<Verdict> Run(const LedgerQuery& query, bool cascades);
+  std::vector<Verdict> Run(const LedgerQuery& query, WhenBlocked when_blocked);
 
   // After Run: whether an entry's changes are still in the world.
   [[nodiscard]] bool Stands(EntryId id) const { return !taken_back_by_.contains(id); }
@@ -62,6 +64,7 @@ class RevertSelection {
   const LedgerEntry& Keep(LedgerEntry& entry);
   std::vector<Verdict> TryUntilAllIsKnown();
   std::vector<Verdict> Try();
+  void Judge(Verdict& verdict);
   bool ReadWantedHistories();
   Verdict::Reason Explain(const LedgerEntry& entry, const Obstacle& obstacle);
   std::vector<EntryId> Blockers(const LedgerEntry& entry, const Obstacle& obstacle,
@@ -74,7 +77,7 @@ class RevertSelection {
   DraftWorld& draft_;
   PackedCells packed_;  // Of `entries_`.
   EntryReverter reverter_;
-  bool cascades_ = false;
+  WhenBlocked when_blocked_ = WhenBlocked::kLeave;
 
   std::map<EntryId, LedgerEntry, std::greater<>> entries_;
   std::size_t changes_kept_ = 0;

@@ -1,12 +1,52 @@
 #include "history/take_back_entry.h"
 
 #include "history/entry_text.h"
+#include "history/entry_ties.h"
 #include "history/restored_object.h"
+#include "history/update_record.h"
 
 namespace shardkeep::detail {
 
+Remainder EntryReverter::TakeBackWhatStands(const LedgerEntry& entry) {
+  Remainder remainder{TakeBack(entry)};
+  if (remainder.obstacles.empty()) return remainder;
+  const EntryTies ties(draft_, packed_, entry);
+  std::set<ObjectId> left;
+  const auto goes_back = [&](const ObjectChange& change) {
+    const bool only_holds = change.kind == ObjectChange::Kind::kChanged && change.cells.empty();
+    return !only_holds && !IsNeverTakenBack(change) && !left.contains(draft_.Follow(change.id));
+  };
+  for (std::size_t known = 0; known < remainder.obstacles.size();) {
+    const std::size_t left_before = left.size();
+    for (; known < remainder.obstacles.size(); ++known) {
+      const ObjectId stopped = remainder.obstacles[known].stops;
+      remainder.is_all = remainder.is_all || stopped == ObjectId();
+      ties.AddWithThoseTied(stopped, left);
+    }
+    remainder.is_all = remainder.is_all || left.size() == left_before ||
+                       std::ranges::none_of(entry.changes, goes_back);
+    if (remainder.is_all) break;
+    std::ranges::move(TakeBackAllBut(entry, left), std::back_inserter(remainder.obstacles));
+  }
+  remainder.objects = left.size();
+  return remainder;
+}
+
+// The first to use a state chart records its outline, and all who use it later need that.
+bool EntryReverter::IsNeverTakenBack(const ObjectChange& change) const {
+  const Layout& layout = draft_.codec.LayoutAt(change.layout);
+  if (KindOf(change.id.serial) != EntityKind::kSection) return false;
+  return IsRecordOfUpdate(layout) ||
+         (change.kind != ObjectChange::Kind::kRemoved && layout.HasLayer(saved::kOutlines.layer));
+}
+
+void EntryReverter::Blame(std::size_t first_obstacle, ObjectId id) {
+  for (Obstacle& obstacle : std::span(obstacles_).subspan(first_obstacle)) obstacle.stops = id;
+}
+
 // Every outcome is worked out before any is put, so that all of them see the same links.
-std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
+std::vector<Obstacle> EntryReverter::TakeBackAllBut(const LedgerEntry& entry,
+                                                    const std::set<ObjectId>& left) {
   if (entry.is_partial) {
     return {{Obstacle::Cause::kOther,
              {},
@@ -28,13 +68,12 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
   outcomes_.reserve(entry.changes.size());
   std::set<ObjectId> added;
   for (auto change = entry.changes.rbegin(); change != entry.changes.rend(); ++change) {
-    // The first to use a state chart records its outline, and all who use it later need that.
-    if (change->kind != ObjectChange::Kind::kRemoved &&
-        draft_.codec.LayoutAt(change->layout).HasLayer(saved::kOutlines.layer))
-      continue;
+    const ObjectId id = draft_.Follow(change->id);
+    if (IsNeverTakenBack(*change) || left.contains(id)) continue;
+    const std::size_t obstacles_before = obstacles_.size();
     try {
       if (change->kind == ObjectChange::Kind::kChanged) {
-        UndoChange(*change);
+        UndoChange(*change, left);
       } else if (change->kind == ObjectChange::Kind::kAdded) {
         added.insert(change->id);
         UndoAddition(entry, packed_.Whole(entry, *change));
@@ -43,9 +82,10 @@ std::vector<Obstacle> EntryReverter::TakeBack(const LedgerEntry& entry) {
       }
     } catch (const Error& error) {
       const bool is_removal = change->kind == ObjectChange::Kind::kRemoved;
-      obstacles_.push_back({is_removal ? Obstacle::Cause::kOther : Obstacle::Cause::kChanged,
-                            draft_.Follow(change->id), error.what()});
+      obstacles_.push_back(
+          {is_removal ? Obstacle::Cause::kOther : Obstacle::Cause::kChanged, id, error.what()});
     }
+    Blame(obstacles_before, id);
   }
   if (obstacles_.empty()) PutOutcomes();
   return std::exchange(obstacles_, {});
@@ -74,7 +114,7 @@ bool EntryReverter::Require(const ObjectChange& change, ObjectId id) {
   return false;
 }
 
-void EntryReverter::UndoChange(const ObjectChange& change) {
+void EntryReverter::UndoChange(const ObjectChange& change, const std::set<ObjectId>& left) {
   const ObjectId id = draft_.Follow(change.id);
   if (!Require(change, id)) return;
   SplitRecord object = draft_.FindWithoutChildren(id).value();
@@ -86,6 +126,8 @@ void EntryReverter::UndoChange(const ObjectChange& change) {
     ChildrenChange& followed = children_changes_[id] = *change.children;
     for (ChildrenChange::Leaver& leaver : followed.left) leaver.id = draft_.Follow(leaver.id);
     for (ObjectId& child : followed.came) child = draft_.Follow(child);
+    std::erase_if(followed.left, [&](const auto& leaver) { return left.contains(leaver.id); });
+    std::erase_if(followed.came, [&](ObjectId child) { return left.contains(child); });
   }
   outcomes_.push_back({id, draft_.codec.Join(object), true});
   if (FindCellChange(draft_.codec, change, saved::kParent) != nullptr) relinked_.push_back(id);
@@ -103,7 +145,7 @@ void EntryReverter::UndoAddition(const LedgerEntry& entry, const ObjectChange& c
   outcomes_.push_back({id, ""});
 }
 
-// The ledger lacks the secrets of an erased account, and of what was deleted before format 3.
+// The ledger lacks the secrets of what was deleted before format 3.
 SplitRecord EntryReverter::AsItWas(const ObjectChange& removal) {
   const Layout& map = draft_.codec.LayoutAt(removal.layout);
   SplitRecord object{removal.layout, Cells(map.cells.size())};
@@ -118,7 +160,7 @@ SplitRecord EntryReverter::AsItWas(const ObjectChange& removal) {
       throw Error(Concat("its ", Printable(cell.key),
                          " holds secrets, so the ledger does not have it; try admin restore"));
     }
-    if (!blanks_secrets_) {
+    if (!rules_.blanks_secrets) {
       throw Error(Concat("its ", Printable(cell.key),
                          " is a secret that the ledger does not have; ",
                          "with --blank-secrets it comes back empty"));
@@ -135,6 +177,7 @@ void EntryReverter::UndoRemoval(const ObjectChange& change, bool was_replaced) {
                           Concat("it has been brought back already, in the place of ", id)});
     return;
   }
+  if (rules_.erased.contains(change.id)) throw Error("it has been erased");
   std::string record = draft_.codec.Join(AsItWas(change));
   reviver_.Check(AsBytes(record));
   if (KindOf(id.serial) == EntityKind::kItem) relinked_.push_back(id);
@@ -152,13 +195,15 @@ void EntryReverter::CheckLinks() {
       obstacles_.push_back({Obstacle::Cause::kAdded, *other,
                             path.starts_with(saved::kRestoredFolder)
                                 ? "what it names has been brought back another way since"
-                                : "it has the path of one that would come back"});
+                                : "it has the path of one that would come back",
+                            "", 0, id});
   }
   std::set<ObjectId> sound;
   for (const ObjectId id : relinked_) {
     const SplitRecord item = draft_.FindWithoutChildren(id).value();
     const ObjectId parent = draft_.ParentOf(item);
     if (parent.serial == Serial{}) continue;
+    const std::size_t obstacles_before = obstacles_.size();
     if (!draft_.Has(parent)) {
       obstacles_.push_back(
           {Obstacle::Cause::kRemoved, parent, Concat("it is gone, and held ", id)});
@@ -167,6 +212,7 @@ void EntryReverter::CheckLinks() {
     } else if (obstacles_.empty()) {
       CheckNotWithinItself(id, sound);
     }
+    Blame(obstacles_before, id);
   }
 }
 

@@ -30,6 +30,7 @@ struct Obstacle {
   std::string text;  // It follows the object's title.
   std::string field{};
   std::int64_t shortfall = 0;
+  ObjectId stops{};  // The entry's object that it keeps from going back; null if it stops them all.
 };
 
 class FieldReverter {

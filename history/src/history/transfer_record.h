@@ -4,6 +4,8 @@
 
 #include <shardkeep/world/world.h>
 
+#include <set>
+
 namespace shardkeep::detail {
 
 // Random. It names one journey of one parcel, in both worlds.
@@ -171,6 +173,19 @@ struct TransferRecord : Section {
   IdNumbers referrers;                    // What has links to it, if it has been here before.
   std::vector<std::byte> parcel;
 };
+
+// The places in its parcel of those objects, under their IDs on any timeline.
+inline std::set<std::uint32_t> PlacesAmong(const TransferRecord& record,
+                                           const std::set<ObjectId>& ids) {
+  std::set<std::uint32_t> places;
+  for (const IdNumbers* numbers : {&record.objects, &record.aliases}) {
+    for (std::size_t i = 0; i < numbers->size() && !record.objects.empty(); ++i) {
+      if (ids.contains(IdOfNumber((*numbers)[i])))
+        places.insert(static_cast<std::uint32_t>(i % record.objects.size()));
+    }
+  }
+  return places;
+}
 
 inline bool IsInTransit(const TransferRecord& record) {
   return record.stage == TransferStage::kLeaving || !record.trouble.empty();

@@ -95,6 +95,31 @@ void AdminCall::SaveThen(const SnapshotRequest& request, const std::string& fail
   });
 }
 
+void AdminCall::WithWorldOnDisk(const std::string& failure,
+                                const std::function<void(SnapshotNumber)>& go_on) const {
+  if (mode.offline && IsDryRun()) return go_on(world.Status().durable);
+  SaveThen({}, failure, [go_on](const SnapshotResult& result) { go_on(result.number); });
+}
+
+AdminCall AdminCall::AsOnlyAct(std::function<std::string()> on_failure) const {
+  if (std::exchange(host.is_in_act, true))
+    throw Error("another update, or the revert of one, is under way; try again once it has ended");
+  const auto end_act = [&its_host = host, reply = respond,
+                        on_failure = std::move(on_failure)](AdminReply given) {
+    if (!given.is_progress) its_host.is_in_act = false;
+    if (given.status != 0) given.error += on_failure();
+    reply(given);
+  };
+  return {host, declared_, *this, end_act};
+}
+
+void AdminCall::TellProgress(std::uint64_t done, std::uint64_t total) const {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_progress_) return;
+  next_progress_ = now + std::chrono::milliseconds(200);
+  respond({.is_progress = true, .done = done, .total = total});
+}
+
 bool AdminCall::IsDryRun() const {
   return Has("dry-run") || (declared_.declaration.Takes("--apply") && !Has("apply"));
 }

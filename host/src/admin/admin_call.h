@@ -52,6 +52,8 @@ void AddDeployCommand(AdminCommands& commands);
 void AddObjectCommands(AdminCommands& commands);
 void AddParcelCommands(AdminCommands& commands);
 void AddRevertCommand(AdminCommands& commands);
+void AddUpdateCommand(AdminCommands& commands);
+void AddEraseCommand(AdminCommands& commands);
 void AddRestoreCommand(AdminCommands& commands);
 void AddTimerCommand(AdminCommands& commands);
 void AddRunCommand(AdminCommands& commands);
@@ -96,6 +98,19 @@ class AdminCall : public AdminRequest {
   void SaveThen(const SnapshotRequest& request, const std::string& failure,
                 const Database::SnapshotCallback& go_on, const std::string& output = "") const;
 
+  // The same, for a command that reads the world from its files. A dry run must not write to a
+  // stopped world, which is all there already.
+  void WithWorldOnDisk(const std::string& failure,
+                       const std::function<void(SnapshotNumber)>& go_on) const;
+
+  // For a command that is carried out as a run of transactions. Throws if another is, since an act
+  // is known by being the newest. Until the copy that it returns has answered, no other begins.
+  // `on_failure` may add to that answer.
+  [[nodiscard]] AdminCall AsOnlyAct(std::function<std::string()> on_failure) const;
+
+  // Has the client draw a bar. It is sent only a few times a second.
+  void TellProgress(std::uint64_t done, std::uint64_t total) const;
+
   [[nodiscard]] bool IsDryRun() const;
 
   // Runs `change`, and in a dry run undoes it.
@@ -116,6 +131,7 @@ class AdminCall : public AdminRequest {
 
  private:
   const AdminCommand& declared_;
+  mutable std::chrono::steady_clock::time_point next_progress_;
 };
 
 }  // namespace shardkeep::detail

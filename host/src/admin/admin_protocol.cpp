@@ -9,6 +9,7 @@
 #include "base/concat.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "command/command.h"
 #include "store/manifest.h"
 
 namespace shardkeep::detail {
@@ -31,10 +32,8 @@ class Caller final : public LineHandler {
   Caller(EventLoop& loop, std::optional<AdminReply>& reply) : loop_(loop), reply_(reply) {}
   void OnLine(std::string_view line) override {
     AdminReply reply = ParseAdminReply(line);
-    if (reply.is_progress) {
-      std::cout << reply.output << std::flush;
-      return;
-    }
+    if (reply.is_progress) return ShowProgress(reply, bar_);
+    bar_.Hide();
     reply_ = std::move(reply);
     loop_.Stop();
   }
@@ -44,9 +43,23 @@ class Caller final : public LineHandler {
  private:
   EventLoop& loop_;
   std::optional<AdminReply>& reply_;
+  Progress bar_;
 };
 
 }  // namespace
+
+void ShowProgress(const AdminReply& reply, Progress& bar) {
+  if (!reply.output.empty()) bar.Hide();
+  std::cout << reply.output << std::flush;
+  if (reply.total != 0) bar.Show(reply.done, reply.total);
+}
+
+std::vector<std::string> AdminRequest::GetEach(const std::string& name) const {
+  if (!Has(name)) return {};
+  const std::vector<std::string_view> values = Split(arguments.at(name), kBetweenValues);
+  if (values.empty()) throw UsageError(Concat("--", name, " is given no value"));
+  return {values.begin(), values.end()};
+}
 
 void AdminRequest::Identify(const UserOfProcess& sender) {
   staff = {Printable(sender.user), Printable(sender.login_user)};
@@ -69,10 +82,8 @@ std::string FormatAdminRequest(const AdminRequest& request) {
 }
 
 std::string FormatAdminReply(const AdminReply& reply) {
-  return Json{{"status", reply.status},
-              {"output", reply.output},
-              {"error", reply.error},
-              {"is_progress", reply.is_progress}}
+  return Json{{"status", reply.status},           {"output", reply.output}, {"error", reply.error},
+              {"is_progress", reply.is_progress}, {"done", reply.done},     {"total", reply.total}}
              .dump(-1, ' ', false, Json::error_handler_t::replace) +
          "\n";
 }
@@ -90,8 +101,12 @@ AdminReply ParseAdminReply(std::string_view line) {
     throw Error(
         "the server's reply was cut off, so the command may have been carried out; see its log");
   return Parse(line, [](const Json& object) {
-    return AdminReply{object.at("status"), object.at("output"), object.at("error"),
-                      object.value("is_progress", false)};
+    return AdminReply{object.at("status"),
+                      object.at("output"),
+                      object.at("error"),
+                      object.value("is_progress", false),
+                      object.value("done", std::uint64_t{0}),
+                      object.value("total", std::uint64_t{0})};
   });
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/os/process.h"
+#include "base/progress.h"
 #include "ledger/entry.h"
 #include "net/event_loop.h"
 
@@ -21,6 +22,7 @@ inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256
 inline constexpr const char* kRunCommand = "run";
 
 inline constexpr const char* kDeployCommand = "deploy";
+inline constexpr const char* kEraseCommand = "erase";
 
 struct AdminRequest {
   std::string command;
@@ -36,14 +38,20 @@ struct AdminRequest {
   [[nodiscard]] std::string Get(const std::string& name) const {
     return Has(name) ? arguments.at(name) : "";
   }
+  [[nodiscard]] std::vector<std::string> GetEach(const std::string& name) const;
 };
 
 struct AdminReply {
   int status = 0;  // The client's exit status.
   std::string output{};
   std::string error{};
-  bool is_progress = false;  // The client prints its output, and waits for more.
+  bool is_progress = false;  // The client shows it, and waits for more.
+  std::uint64_t done = 0;    // For a bar, if `total` is not 0.
+  std::uint64_t total = 0;
 };
+
+// How a client does that.
+void ShowProgress(const AdminReply& reply, Progress& bar);
 
 // Sends the reply, now or later, from the game thread.
 using Respond = std::function<void(const AdminReply&)>;

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "engine/ledger_notes.h"
 #include "history/transfer_record.h"
+#include "history/update_record.h"
 #include "host/host_core.h"
 #include "store/base_writer.h"
 #include "store/decode_check.h"
@@ -92,13 +93,16 @@ AdminReply BackUp(const AdminRequest& request, const AdminClient& client) {
   const SnapshotView view =
       reader.Open(at.empty() ? std::min(reader.Select(""), synced) : reader.Select(at));
   if (request.Has("scrubbed")) {
-    const Backup copy = WriteScrubbedCopy(
-        FileSystem::Real(), destination, view,
-        {Access::Type<TransferRecord>().name, Access::Type<ExchangeRecord>().name});
+    const Backup copy =
+        WriteScrubbedCopy(FileSystem::Real(), destination, view,
+                          {Access::Type<TransferRecord>().name, Access::Type<ExchangeRecord>().name,
+                           Access::Type<UpdateRecord>().name, Access::Type<UpdateTargets>().name},
+                          ProgressBar::kOnTerminal);
     return {0, Concat("made a new world of snapshot ", view.Info().number, " in ", destination,
                       ", with no secrets and no history: ", copy.Describe(), "\n")};
   }
-  const Backup backup = WriteBackup(FileSystem::Real(), destination, reader, view);
+  const Backup backup =
+      WriteBackup(FileSystem::Real(), destination, reader, view, ProgressBar::kOnTerminal);
   return {0, Concat("backed up snapshot ", view.Info().number, " of ", FormatTime(view.Info().time),
                     " to ", destination, ": ", backup.Describe(), "\n")};
 }
@@ -171,8 +175,9 @@ AdminCommands CommandsOfHost() {
       {{"audit", "Look for changes that went round Edit()"}, Audit, kNeedsServer},
       {{"reload", "Read the config again, as SIGHUP does"}, ReloadConfig, kNeedsServer},
       {{"shutdown", "Save and stop"}, ShutDown, kNeedsServer}};
-  for (const auto add : {AddDeployCommand, AddObjectCommands, AddParcelCommands, AddRevertCommand,
-                         AddRestoreCommand, AddTimerCommand, AddRunCommand})
+  for (const auto add :
+       {AddDeployCommand, AddObjectCommands, AddParcelCommands, AddUpdateCommand, AddRevertCommand,
+        AddRestoreCommand, AddEraseCommand, AddTimerCommand, AddRunCommand})
     add(commands);
   return commands;
 }

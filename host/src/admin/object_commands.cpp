@@ -3,14 +3,9 @@
 
 #include "base/concat.h"
 #include "base/usage_error.h"
-#include "base/whole_file.h"
 #include "base/words.h"
 #include "history/restored_object.h"
-#include "history/transfer_record.h"
-#include "record/read_object.h"
-#include "record/specialize.h"
 #include "record/value_file.h"
-#include "record/value_json.h"
 #include "record/value_text.h"
 #include "world/saved_names.h"
 
@@ -19,55 +14,14 @@ namespace {
 
 const TypeInfo& TypeOfEntity(const Entity& entity) { return *Access::State(entity).type; }
 
-// A reader over `text`, encoded as `type`.
-class TypedText {
- public:
-  TypedText(const Database& world, std::string_view text, const TypeShape& type) {
-    const auto resolve = [&](ObjectId id) {
-      const Ref<Entity> target = world.Find(id);
-      if (!target)
-        throw Error(
-            Concat("there is no object ", id.generation == 0 ? ToString(id.serial) : ToString(id)));
-      RequireWholeId(id, target.Id(), TitleOf(*target));
-      Access::State(reader_).table = Access::State(target).table;
-      return target.Id();
-    };
-    EncodeText(text, type, resolve, encoded_);
-    In(reader_) = Decoder(encoded_.Bytes());
-  }
-
-  [[nodiscard]] GenericReader Reader() const { return reader_; }
-
- private:
-  OwningEncoder encoded_;
-  GenericReader reader_;
-};
-
+// For a type that holds no link.
 template <class T>
-T ParseAs(const Database& world, std::string_view text) {
-  return TypedText(world, text, ShapeOf<T>()).Reader().template Read<T>();
-}
-
-struct FoundField {
-  const TypeInfo* layer;
-  const Step* step;
-};
-
-FoundField FindFieldByKey(const TypeInfo& type, const Layout& layout, const std::string& key) {
-  std::vector<std::string> keys;
-  for (std::size_t depth = 0; depth < layout.layers.size(); ++depth) {
-    for (const Step* step : layout.layers[depth]->fields) {
-      if (keys.emplace_back(layout.cells[keys.size()].key) == key)
-        return {type.lineage.at(depth), step};
-    }
-  }
-  throw Error(Concat(type.name, " has no field \"", Printable(key), "\"", Suggestion(key, keys)));
-}
-
-const FieldBinder::Member& Bind(FieldBinder& binder, const TypeInfo& type, void* object,
-                                const FoundField& field) {
-  field.layer->bind(LayerOf(type, object, *field.layer), binder);
-  return *binder.Find(field.step->site.tag);
+T ParseAs(std::string_view text) {
+  OwningEncoder encoded;
+  EncodeText(text, ShapeOf<T>(), nullptr, encoded);
+  GenericReader reader;
+  In(reader) = Decoder(encoded.Bytes());
+  return reader.Read<T>();
 }
 
 void CallIfSet(const std::function<void(const Entity&)>& hook, const Entity& entity) {
@@ -100,79 +54,11 @@ Ref<Item> FindContainer(const World& world, const std::string& serial_text, cons
   return container;
 }
 
-void RefuseRecordOfExchange(Ref<Entity> entity) {
-  if (entity.As<TransferRecord>() || entity.As<ExchangeRecord>())
-    throw Error(TitleOf(*entity) +
-                " is the exchange's; a change could lose a traveller, or double one");
-}
-
-// As `show` has it. Empty if the object has no such field.
-std::string FieldText(const Entity& entity, const std::string& key) {
-  const std::vector<std::byte> bytes =
-      ObjectToBytes(TypeOfEntity(entity), TypeOfEntity(entity).from_entity(&entity));
-  const ValueFile file = ParseValueFile(bytes);
-  const Value object = Codec(file.layouts).Decode(file.record);
-  const std::optional<std::size_t> field = object.layout->FindKey(key);
-  if (!field) return "";
-  const Value& value = object.items.at(*field);
-  return IsOmitted(value) ? "(none)" : ValueText(value, {false, GenerationSuffix});
-}
-
-void SetField(const AdminCall& call, Ref<Entity> entity) {
-  RefuseRecordOfExchange(entity);
-  const TypeInfo& type = TypeOfEntity(*entity);
-  if (type.lineage[0] == nullptr)
-    throw Error(TitleOf(*entity) + " is dormant, and this build knows none of its fields");
-  const std::string key = call.Get("field");
-  const std::string text = call.Get("value");
-  const LayoutPtr layout = CurrentLayout(type);
-  const FoundField field = FindFieldByKey(type, *layout, key);
-  call.players.BeforeSet(entity, field.step->name);
-
-  // The World keeps these in step with its indexes and with other objects.
-  const auto is = [&](const SavedField& other) {
-    return other == detail::SavedField{field.layer->name, field.step->name};
-  };
-  if (const Ref<WorldObject> object = entity.As<WorldObject>();
-      is(saved::kLocation) || is(saved::kMap)) {
-    World& world = call.RequireWorld();
-    if (world.RootOf(object) != object)
-      throw Error(
-          Concat(TitleOf(*object), " is inside ", TitleOf(*world.RootOf(object)), "; move that"));
-    world.MoveTo(object, is(saved::kMap) ? ParseAs<MapId>(world, text) : object->Map(),
-                 is(saved::kMap) ? object->Location() : ParseAs<Point3D>(world, text));
-    return;
-  }
-  if (std::ranges::any_of(saved::kKeptInStep, is) || field.step->kind != StepKind::kField)
-    throw Error(
-        Concat(key, " cannot be set: it is a list, or a link that the world keeps in step"));
-
-  if (is(saved::kAmount) && ParseAs<std::int32_t>(call.world, text) < 1)
-    throw Error("an amount is at least 1; to remove the item, delete it");
-  const TypedText value(call.world, text, field.step->type);
-  const auto assign = [&](void* object) {
-    FieldBinder binder;
-    const FieldBinder::Member& member = Bind(binder, type, object, field);
-    GenericReader reader = value.Reader();
-    member.read(reader, member.address);
-  };
-  assign(MakeDefault(*type.lineage.at(type.depth)).Object());  // A Converter may refuse the value.
-  CallIfSet(call.options.before_admin_edit, *entity);
-  if (is(saved::kLayer)) {  // One that is worn stays where it is.
-    entity.As<Item>().Edit()->SetLayer(ParseAs<LayerId>(call.world, text));
-  } else {
-    const auto set = [&] { assign(type.from_entity(&*entity.Edit())); };
-    entity.As<Section>() ? call.RefuseNewConflicts(set) : set();
-  }
-  CallIfSet(call.options.after_admin_edit, *entity);
-}
-
 }  // namespace
 
-void RequireWholeId(ObjectId given, ObjectId found, const std::string& title) {
-  if (given.generation != 0) return;
-  throw UsageError(Concat(given.serial, " is only a serial, and serials are reused. If you mean ",
-                          title, ", give its whole ID: ", found));
+EditHooks EditHooksOf(const AdminCall& call) {
+  return {std::bind_front(&Players::BeforeSet, &call.players), call.options.before_admin_edit,
+          call.options.after_admin_edit, std::bind_front(&AdminCall::RefuseNewConflicts, call)};
 }
 
 Ref<Entity> FindObject(const Database& world, const std::string& id_text) {
@@ -229,8 +115,8 @@ std::string AdminAdd(const AdminCall& call) {
     if (type != nullptr && type->kind != EntityKind::kItem)
       throw Error("only an item can go in a container");
   }
-  const auto location = ParseAs<Point3D>(world, call.Has("at") ? call.Get("at") : "0,0,0");
-  const auto map = ParseAs<MapId>(world, call.Has("map") ? call.Get("map") : "0");
+  const auto location = ParseAs<Point3D>(call.Has("at") ? call.Get("at") : "0,0,0");
+  const auto map = ParseAs<MapId>(call.Has("map") ? call.Get("map") : "0");
   const Ref<WorldObject> object = world.CreateByName(call.Get("type")).As<WorldObject>();
   const bool put = container && world.PutIn(object.As<Item>(), container) == Outcome::kDone;
   if (call.Has("at")) world.MoveTo(object, map, location);
@@ -256,17 +142,13 @@ std::string AdminShow(const AdminCall& call) {
 std::string AdminSet(const AdminCall& call) {
   const Ref<Entity> entity = FindObject(call.world, call.Get("serial"));
   const std::string key = call.Get("field");
-  const auto value_now = [&] {
-    std::string text = "(unknown)";  // This may be the change that lets it be saved again.
-    IfPossible([&] { text = entity ? FieldText(*entity, key) : "(deleted)"; });
-    return text;
-  };
+  FieldEditor editor(call.world, EditHooksOf(call));
   return call.RunOrTry([&] {
     const std::string title = TitleOf(*entity);
-    const std::string before = value_now();
-    SetField(call, entity);
+    const std::string before = editor.TextOf(entity, key);
+    editor.Apply(entity, {key, Assignment::Kind::kSet, call.Get("value")});
     return Concat(call.IsDryRun() ? "would set " : "set ", Printable(key), " of ", title, ": ",
-                  before, " -> ", value_now(), "\n");
+                  before, " -> ", editor.TextOf(entity, key), "\n");
   });
 }
 
@@ -285,8 +167,8 @@ std::string AdminMove(const AdminCall& call) {
     } else {
       const MapId own_map = world.RootOf(object)->Map();
       const MapId usual_map = saved::IsARealMap(own_map) ? own_map : MapId{0};
-      world.MoveTo(object, call.Has("map") ? ParseAs<MapId>(world, call.Get("map")) : usual_map,
-                   ParseAs<Point3D>(world, call.Get("at")));
+      world.MoveTo(object, call.Has("map") ? ParseAs<MapId>(call.Get("map")) : usual_map,
+                   ParseAs<Point3D>(call.Get("at")));
     }
     if (!object) return std::string("the game's hook on moves has deleted it\n");
     CallIfSet(call.options.after_admin_edit, *object);
@@ -334,7 +216,7 @@ void AddObjectCommands(AdminCommands& commands) {
                        "Change one field",
                        "0x40000012:3 hue 33",
                        {IdParameter(),
-                        {"field", "As show names it"},
+                        {"field", "As show names it, or a part of it, such as location.z"},
                         {"value", "A number, a word, an ID, null, or X,Y,Z"},
                         DryRunParameter()}},
                       AdminSet});

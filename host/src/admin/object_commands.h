@@ -2,6 +2,7 @@
 #pragma once
 
 #include "admin/admin_call.h"
+#include "history/field_editor.h"
 #include "world/title.h"
 
 namespace shardkeep::detail {
@@ -11,8 +12,8 @@ namespace shardkeep::detail {
 Ref<Entity> LookUpObject(const Database& world, const std::string& serial_text);
 Ref<Entity> FindObject(const Database& world, const std::string& id_text);
 
-// Throws UsageError, with the ID to copy, unless `given` has its generation.
-void RequireWholeId(ObjectId given, ObjectId found, const std::string& title);
+// The host's own, and the game's. They keep a copy of the call.
+EditHooks EditHooksOf(const AdminCall& call);
 
 // Into the container that is named, or the backpack of the mobile that is. Throws if it cannot.
 void PutInto(World& world, Ref<WorldObject> object, const std::string& serial_text);

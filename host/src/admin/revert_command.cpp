@@ -1,10 +1,11 @@
 // admin revert: saves, has a worker make a plan from that snapshot, and carries it out. If the game
 // has changed the same things meanwhile, it starts again.
+#include "admin/revert_command.h"
+
 #include "admin/object_commands.h"
 #include "base/at_scope_exit.h"
 #include "base/os/mapping.h"
 #include "base/usage_error.h"
-#include "history/revert.h"
 #include "host/host_core.h"
 
 namespace shardkeep::detail {
@@ -12,7 +13,9 @@ namespace {
 
 RevertRequest RevertRequestOf(const AdminCall& call) {
   RevertRequest parsed{
-      {}, call.Has("cascade"), call.Has("apply"), call.options.services, call.Has("blank-secrets")};
+      {}, WhenBlocked::kLeave, call.Has("apply"), call.options.services, call.Has("blank-secrets")};
+  if (call.Has("cascade")) parsed.when_blocked = WhenBlocked::kCascade;
+  if (call.Has("partly")) parsed.when_blocked = WhenBlocked::kTakeBackPartly;
   bool has_filter = false;
   for (const LedgerOption& option : kLedgerOptions) {
     if (!call.Has(option.name)) continue;
@@ -55,7 +58,14 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
 
  private:
   void StartPlanning(SnapshotNumber snapshot) {
-    call_.RunOffTheGameThread([self = shared_from_this(), snapshot] {
+    call_.RunOffTheGameThread([self = shared_from_this(), snapshot]() -> Mailbox::Task {
+      if (std::shared_ptr<ActRevert> act =
+              ActRevert::IfOfAct(self->world_, self->call_.directory, snapshot, self->parsed_)) {
+        return [self, act] {
+          self->call_.Run(
+              [&] { RevertWholeAct(self->call_, self->parsed_, act, self->reverts_before_); });
+        };
+      }
       const std::size_t resident = ResidentBytes();
       const AtScopeExit give_back([&] { GiveBackHeapGrownSince(resident); });
       StoreReader store(FileSystem::Real(), self->call_.directory);
@@ -71,12 +81,7 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
 
   void Finish(RevertPlan& plan) {
     constexpr int kMostTries = 5;
-    const RevertHooks hooks{[&](const std::vector<Ref<Entity>>& entities) {
-                              call_.players.Dismiss(
-                                  entities,
-                                  "an administrator has changed your account; log in again");
-                            },
-                            std::bind_front(&Players::Reclaim, &call_.players)};
+    const RevertHooks hooks = RevertHooksOf(call_);
     const std::string bystanders = DescribeBystanders(plan);
     if (!parsed_.applies)
       return call_.respond({0, plan.report + DescribeDryRun(world_, plan, hooks) + bystanders +
@@ -103,7 +108,7 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
   // host of a game's own server cannot tell a player's character from other mobiles.
   [[nodiscard]] std::string DescribeBystanders(const RevertPlan& plan) const {
     constexpr std::size_t kMostNamed = 20;
-    if (call_.Has("delete-characters") || (call_.Has("id") && !parsed_.cascades)) return "";
+    if (call_.Has("delete-characters") || (call_.Has("id") && !call_.Has("cascade"))) return "";
     const bool names_a_deed =
         std::ranges::any_of(std::array{"id", "actor", "object", "action", "staff"},
                             [&](const char* filter) { return call_.Has(filter); });
@@ -131,10 +136,7 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
       call.RunOffTheGameThread([=] {
         std::string last_line;
         try {
-          const EntryId id = FindRevertOf(reverted, call.directory, result.number);
-          last_line =
-              Concat("That is #", id, " in the ledger. To undo it: admin ",
-                     call.mode.offline ? "--offline " : "", "revert --id ", id, " --apply\n");
+          last_line = UndoAdvice(call, FindRevertOf(reverted, call.directory, result.number));
         } catch (const std::exception& error) {
           last_line = Concat("That is saved, but its entry cannot be read: ", error.what(), "\n");
         }
@@ -158,6 +160,21 @@ AdminOutput AdminRevert(const AdminCall& call) {
 
 }  // namespace
 
+std::string RevertCommandFor(const AdminCall& call, EntryId id) {
+  return Concat("admin ", call.mode.offline ? "--offline " : "", "revert --id ", id, " --apply");
+}
+
+std::string UndoAdvice(const AdminCall& call, EntryId id) {
+  return Concat("That is #", id, " in the ledger. To undo it: ", RevertCommandFor(call, id), "\n");
+}
+
+RevertHooks RevertHooksOf(const AdminCall& call) {
+  const auto dismiss = [&players = call.players](const std::vector<Ref<Entity>>& entities) {
+    players.Dismiss(entities, "an administrator has changed your account; log in again");
+  };
+  return {dismiss, std::bind_front(&Players::Reclaim, &call.players)};
+}
+
 void AddRevertCommand(AdminCommands& commands) {
   CommandDeclaration revert{
       "revert", "Take back the transactions that savedump log lists with the same filters",
@@ -167,6 +184,10 @@ void AddRevertCommand(AdminCommands& commands) {
   revert.parameters.insert(
       revert.parameters.end(),
       {{"--cascade", "Also take back the later transactions that are in the way"},
+       {"--partly",
+        "Take back what still stands of each, object by object, and list the rest",
+        "",
+        {"--cascade"}},
        {"--delete-characters", "Do it even if it takes back the making of characters"},
        {"--blank-secrets", "Bring an object back even if the ledger lacks its secrets"},
        ApplyParameter(),

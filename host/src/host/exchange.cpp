@@ -43,7 +43,12 @@ OfficeHooks Exchange::Hooks() {
     if (held_warnings_) return held_warnings_->push_back(line);
     host_.log.Warning(line);
   };
-  return {host_.options.on_departure, host_.options.on_arrival, host_.options.services, tell, warn};
+  return {host_.options.on_departure,
+          host_.options.on_arrival,
+          host_.options.services,
+          tell,
+          warn,
+          std::bind_front(&Erasing::EraseForOtherWorld, &host_.erasing)};
 }
 
 ReferrersByTarget Exchange::FindReferrersOf(const std::set<ObjectId>& targets) const {
@@ -102,6 +107,16 @@ void Exchange::WhenSettled(TransferId id, std::chrono::seconds patience, Settled
   waiters_.push_back({id, Clock::now() + patience, std::move(done)});
 }
 
+bool Exchange::Erase(const Erasure& erasure) {
+  if (erased_.contains(erasure.token)) return true;
+  if (erasure_ != nullptr) return false;
+  auto errand = std::make_shared<const ErasureErrand>(host_.RequireWorld("an [exchange]"), erasure);
+  if (errand->IsEmpty()) return erased_.insert(erasure.token).second;
+  erasure_ = std::move(errand);
+  next_round_ = {};
+  return false;
+}
+
 void Exchange::TellWaiters() {
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     const Ref<TransferRecord> record = office_.Find(waiter.id);
@@ -139,14 +154,17 @@ void Exchange::StartRound() {
   if (is_insistent) next_insisting_ = now + std::chrono::minutes(1);
   is_in_round_ = true;
   next_round_ = now + host_.config.exchange.value().poll;
-  const auto errands = std::make_shared<const Errands>(office_.Plan(is_insistent));
+  const auto errands = std::make_shared<Errands>(office_.Plan(is_insistent));
+  errands->erasure = erasure_;
   const auto run = [this, errands] {
     worker_.Submit([this, errands] {
       const auto found = std::make_shared<Findings>(courier_.Run(*errands));
       return [this, found] { EndRound(std::move(*found)); };
     });
   };
-  if (errands->to_log.empty()) return run();
+  const bool ends_erasure =
+      std::ranges::count(errands->to_remove, MailName::Kind::kErasure, &MailName::kind) > 0;
+  if (errands->to_log.empty() && !ends_erasure) return run();
   host_.WhenConfirmed(Durability(), run);
 }
 
@@ -154,6 +172,8 @@ void Exchange::EndRound(Findings found) {
   is_in_round_ = false;
   if (host_.IsStopping()) return;  // The next start finds the same.
   LogTrouble(found.error);
+  if (found.erased != 0) erased_.insert(std::exchange(erasure_, nullptr)->token);
+  if (erasure_ != nullptr && found.error.empty()) next_round_ = {};
   office_.Take(std::move(found));
   for (const std::string& line : office_.TakeWrongs()) host_.log.Warning(line);
   if (office_.HasErrands()) next_round_ = {};

@@ -32,6 +32,9 @@ class Exchange {
   using Settled = std::function<void(const TransferRecord&)>;
   void WhenSettled(TransferId id, std::chrono::seconds patience, Settled done);
 
+  // Sees to the exchange's part of that erasure, once any other is done. Returns whether it is.
+  bool Erase(const Erasure& erasure);
+
   // For a deploy. While it is held, no round is started. The new build calls the last in the place
   // of CatchUp, with what the old one's Destinations gave.
   void Hold(bool is_held) { is_held_ = is_held; }
@@ -73,6 +76,8 @@ class Exchange {
   Clock::time_point next_insisting_;
   Clock::time_point aged_until_ = Clock::now();
   std::string logged_error_;
+  std::shared_ptr<const ErasureErrand> erasure_;
+  std::set<std::uint64_t> erased_;  // By their tokens.
 
   // The worker's, during a round.
   std::unique_ptr<ExchangeStore> store_;

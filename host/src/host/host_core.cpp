@@ -50,6 +50,7 @@ void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due,
   if (last_save_) return;
   if (counters_.ticks.ticks == 0 && new_build_ == nullptr) TellServiceManager("READY=1");
   if (exchange_ && !TransactionsOf(world).IsInMidChange()) exchange_->Update();
+  if (!TransactionsOf(world).IsInMidChange() && !old_build_) erasing.Update();
   // Half a tick of slack keeps a snapshot from slipping to the next tick by a rounding.
   RunSchedules(due + elapsed / 2);
   world.EndTick(mode.maintenance ? 0ms : elapsed);
@@ -199,6 +200,7 @@ ServerStatus HostCore::Status() const {
   status.undone = actions.UndoneCount();
   if (IsWorld()) status.held_timers = TimerControl(*as_world_).HeldCount();
   status.backup_error = backups_.Failure(config);
+  status.erasure = erasing.Status();
   status.actions = actions.Times().ByAction();
   status.costly = CostliestIn(world);
   status.totals = world.Totals();
@@ -265,6 +267,7 @@ void HostCore::WindDown() {
   for (const auto& save : std::exchange(saves_after_upgrade_, {})) save();
   mailbox->RunPosted();
   if (exchange_) exchange_->Update();  // Answers those who wait for a receipt.
+  erasing.Update();                    // And those who wait for an erasure.
   players.DismissAll();
   if (options.on_shutdown) actions.Run({"shutdown"}, options.on_shutdown);
   mailbox->RunPosted();  // The hook may have finished replies that were put off.

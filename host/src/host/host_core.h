@@ -15,6 +15,7 @@
 #include "host/action_runner.h"
 #include "host/background_worker.h"
 #include "host/confirmed_callbacks.h"
+#include "host/erasing.h"
 #include "host/exchange.h"
 #include "host/game_metrics.h"
 #include "host/metrics_server.h"
@@ -79,6 +80,7 @@ class HostCore {
 
   // Throws CommandError unless it is running.
   Exchange& RequireExchange();
+  [[nodiscard]] bool HasExchange() const { return exchange_.has_value(); }
 
   // Whether a section of that path is away in a parcel that may yet come back.
   [[nodiscard]] bool IsPathReserved(std::string_view path) const {
@@ -124,8 +126,10 @@ class HostCore {
   Confirmer confirmer{world, *mailbox, replication};
   ActionRunner actions{world, log};
   GameMetrics game_metrics{options.metrics, log};
+  Erasing erasing{*this};
   BackgroundWorker admin_worker{*mailbox};
   std::uint64_t reverts_carried_out = 0;
+  bool is_in_act = false;
 
  private:
   [[nodiscard]] Config ReadConfig() const;

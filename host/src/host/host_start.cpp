@@ -1,6 +1,7 @@
 // How a host comes to have its world: for serving, or for one offline command.
 #include "admin/game_commands.h"
 #include "admin/timer_commands.h"
+#include "admin/update_command.h"
 #include "base/usage_error.h"
 #include "base/whole_file.h"
 #include "engine/directory_of.h"
@@ -25,8 +26,8 @@ void RefuseDormant(const LoadReport& report, std::string_view flag) {
 }
 
 void WarnOfLostAccountChanges(const Log& log, SnapshotNumber since, const DamageError& cause) {
-  log.Warning(Concat("any bans, erasures and new passwords since snapshot ", since,
-                     " are lost: ", cause.what()));
+  log.Warning(
+      Concat("any bans and new passwords since snapshot ", since, " are lost: ", cause.what()));
 }
 
 }  // namespace
@@ -145,6 +146,7 @@ void HostCore::StartServing() {
   StartReplicating();
   if (exchange_store != nullptr) exchange_.emplace(*this, std::move(exchange_store));
   if (exchange_ && !report.is_new) exchange_->CatchUp(report.snapshot, guard.MayBeBehindItsLog());
+  erasing.EraseWhatIsBack();
   if (!options.from.empty()) TellOfGoingBack(report.snapshot);
   SaveForTheFirstTime(report);
   RecordStart(guard);
@@ -255,6 +257,9 @@ void HostCore::SetUpWorld(const LoadReport& report) {
     if (!warning.empty() && !mode.offline) log.Warning(warning);
   }
   for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys()) log.Warning(line);
+  if (IsWorld() && !mode.offline) {
+    for (const std::string& line : DescribeUnfinishedUpdates(*as_world_)) log.Warning(line);
+  }
   HoldTimers();
   NoteWhatStartHasMade();
 }
@@ -319,10 +324,16 @@ AdminReply HostCore::RunOffline(const AdminRequest& request, bool allows_dormant
 
   const std::uint64_t changes = world.ChangeCount();
   const auto reply = std::make_shared<std::optional<AdminReply>>();
-  const AdminCall call = CallFor(request, [reply](const AdminReply& given) { *reply = given; });
+  const auto bar = std::make_shared<Progress>();
+  const AdminCall call = CallFor(request, [reply, bar](const AdminReply& given) {
+    if (given.is_progress) return ShowProgress(given, *bar);
+    bar->Hide();
+    *reply = given;
+  });
   call.Start();
   while (!reply->has_value()) {
     Poll();
+    if (request.command == kEraseCommand && !call.IsDryRun()) erasing.Update();
     world.EndTick();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

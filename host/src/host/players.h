@@ -42,6 +42,12 @@ class Players {
   // What no admin command may add to, such as a character that two accounts have; a line each.
   [[nodiscard]] virtual std::set<std::string> Conflicts() const { return {}; }
 
+  // That of the section of an account of that name, which links to its characters. Nothing if
+  // accounts are not known.
+  [[nodiscard]] virtual std::optional<std::string> PathOfAccount(std::string_view /*name*/) const {
+    return std::nullopt;
+  }
+
   // The accounts and their characters. Nothing if that is not known.
   [[nodiscard]] virtual std::optional<std::set<ObjectId>> Belongings() const {
     return std::nullopt;

@@ -76,6 +76,24 @@ std::string BackUp(FileSystem& data, const std::string& data_directory, const Sc
 
 }  // namespace
 
+std::vector<std::string> ListScheduledBackups(const std::vector<Schedule>& schedules,
+                                              const WorldId& world) {
+  FileSystem& files = FileSystem::Real();
+  std::set<std::string> found;
+  for (const Schedule& schedule : schedules) {
+    if (schedule.backup_to.empty()) continue;
+    try {
+      for (const std::string& name : files.List(schedule.backup_to)) {
+        if (TimeOfOwnBackup(files, schedule, name, world))
+          found.insert(PathIn(schedule.backup_to, name));
+      }
+    } catch (const Error&) {
+      found.insert(schedule.backup_to + ", which cannot be listed");
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
 void ScheduledBackups::Start(Database& world, const Config& config,
                              const std::string& schedule_name, SnapshotNumber number) {
   const auto found = std::ranges::find(config.schedules, schedule_name, &Schedule::name);

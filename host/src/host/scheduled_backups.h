@@ -5,8 +5,13 @@
 #include "config/config.h"
 #include "host/background_worker.h"
 #include "log.h"
+#include "store/manifest.h"
 
 namespace shardkeep::detail {
+
+// The directories of that world's backups by those schedules. It is not for the game thread.
+std::vector<std::string> ListScheduledBackups(const std::vector<Schedule>& schedules,
+                                              const WorldId& world);
 
 // Copies the runs of schedules that have a `backup_to`, on a thread of its own, since the other
 // disk may be slow. Its methods are the game thread's.

@@ -54,6 +54,7 @@ struct ServerStatus {
   std::uint64_t held_timers = 0;
   bool maintenance = false;
   std::string backup_error;
+  std::string erasure;
   TimesByAction actions;
   std::vector<CostlyObject> costly;
   std::vector<ConservedTotal> totals;

@@ -89,6 +89,9 @@ class StatusWriter {
       Line("compaction", "FAILING: ", Printable(saves.maintenance_error));
     for (const std::string& damage : saves.damage) Line("DAMAGED", Printable(damage));
     if (!status.backup_error.empty()) Line("backup", "FAILING: ", Printable(status.backup_error));
+    if (!status.erasure.empty()) Line("erasure", Printable(status.erasure));
+    Metric("erasing", "1 while an erasure is not done.",
+           std::uint64_t{status.erasure.empty() ? 0U : 1U});
     Metric("damaged_files", "Files that are known to be missing or damaged.", saves.damage.size());
     Add({{"snapshot",
           Metric("snapshot_number", "The last durable snapshot.", ToNumber(saves.durable))},
@@ -100,6 +103,7 @@ class StatusWriter {
           Failing("compaction_failing", "1 if the latest compaction or pruning failed.",
                   saves.maintenance_error)},
          {"damage", Cell::List(saves.damage)},
+         {"erasure", Cell::TextOrNull(status.erasure)},
          {"backup_error", Failing("backup_failing", "1 if a schedule's latest backup failed.",
                                   status.backup_error)}});
   }

@@ -75,6 +75,15 @@ void SkipIdsOfOtherTimelines(detail::StoreReader& reader, detail::EntityTable& t
   start.previous.ledger.SkipTo(next_entry);
 }
 
+// A backup may be of a snapshot from before they were made.
+void SkipIdsOfErased(const detail::Erasures& erasures, detail::EntityTable& table) {
+  for (const detail::Erasure& erasure : erasures.list) {
+    for (const ObjectId id : erasure.objects) {
+      if (id.generation >= table.Generation()) table.ResumeAfter(id.generation);
+    }
+  }
+}
+
 // Returns what they have changed.
 std::vector<std::string> RunAfterLoadHooks(Database& database, const detail::SerialSet& serials) {
   auto& parts = *detail::Access::State(database);
@@ -113,6 +122,7 @@ detail::Loader LoadWorld(Database& database, FileSystem& files, detail::StoreRea
   parts.now = info.world_time;
   detail::Loader loader(parts.table, view, database.Types(), options, hooks, report);
   if (start.new_timeline) SkipIdsOfOtherTimelines(reader, parts.table, start);
+  SkipIdsOfErased(start.manifest.erasures, parts.table);
   if (predecessor != nullptr) {
     predecessor->OnLoaded(parts.table.Count());
     parts.table.ByType().ListFew();
@@ -229,6 +239,14 @@ LoadReport Database::Open(const OpenOptions& options) {
 
 std::shared_ptr<FileSystem> detail::DirectoryOf(Database& database) {
   return Access::State(database)->Writable().Directory();
+}
+
+void detail::RequestErasure(Database& database, Erasure erasure) {
+  Access::State(database)->Writable().RequestErasure(std::move(erasure));
+}
+
+const detail::Erasures& detail::ErasuresOf(Database& database) {
+  return Access::State(database)->Writable().ListedErasures();
 }
 
 Ref<Entity> detail::RefWithId(Database& database, ObjectId id) {

@@ -16,6 +16,13 @@ std::shared_ptr<FileSystem> DirectoryOf(Database& database);
 // objects stay, but can never be saved. Does nothing unless it is open for writing.
 void AbandonDirectory(Database& database);
 
+// Has the next snapshot list an erasure, whose objects must have been deleted, or made anonymous,
+// by then: see store/eraser.h. Given one that is listed, it notes whether that is done everywhere.
+void RequestErasure(Database& database, Erasure erasure);
+
+// As of the latest snapshot.
+const Erasures& ErasuresOf(Database& database);
+
 // Unlike Find, it keeps the ID even if there is no such object.
 Ref<Entity> RefWithId(Database& database, ObjectId id);
 

@@ -105,7 +105,7 @@ std::vector<std::string> KeyIndexes::DescribeDuplicates() const {
   return lines;
 }
 
-void KeyIndexes::CheckAndClose(std::string_view action) {
+void KeyIndexes::Check(std::string_view action) {
   if (const auto failure = RefileFrom(0, Failure::kPassing)) throw Error(*failure);
   const auto title_of = [&](ObjectId id) {
     return Concat(Printable(table_.Resolve(id)->TypeName()), " ", id);
@@ -116,6 +116,10 @@ void KeyIndexes::CheckAndClose(std::string_view action) {
                          index->name, " as ", title_of(clash->holder)));
     }
   }
+}
+
+void KeyIndexes::CheckAndClose(std::string_view action) {
+  Check(action);
   Close();
 }
 

@@ -43,6 +43,7 @@ class KeyIndexes {
   void Commit(std::string_view action) {
     if (!noted_.empty()) CheckAndClose(action);
   }
+  void Check(std::string_view action);  // The same, with the transaction left open.
 
   // For changes outside any transaction, which nothing can refuse.
   void Settle() {

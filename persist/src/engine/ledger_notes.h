@@ -43,4 +43,8 @@ void BurnAmountsOf(const Entity& entity);
 // Says which entries the open transaction takes back.
 void NoteReverted(Database& database, std::vector<EntryId> entries);
 
+// Makes the open transaction, which must be an admin command's, a part of that act; or its first.
+inline constexpr EntryId kNewAct = UINT64_MAX;
+void NoteAct(Database& database, EntryId act);
+
 }  // namespace shardkeep::detail

@@ -189,7 +189,7 @@ void LedgerRecorder::Record(const TransactionInfo& info, const Claims& claims, c
 
   if (claims.staff != nullptr || !claims.reverts.empty()) [[unlikely]] {
     page.rarities.push_back({claims.staff != nullptr ? std::optional(*claims.staff) : std::nullopt,
-                             claims.reverts, AllPlacesOf(log)});
+                             claims.reverts, AllPlacesOf(log), claims.act});
   }
   page.shifts.insert(page.shifts.end(), books.Shifts().begin(), books.Shifts().end());
   EndTransaction(info, books, page);

@@ -38,6 +38,7 @@ struct LedgerPage {
     std::optional<StaffMember> staff;
     std::vector<EntryId> reverts;
     std::vector<Place> places;
+    EntryId act;
   };
 
   struct Transaction {
@@ -90,6 +91,7 @@ class LedgerRecorder {
     bool has_step = false;
     bool forgets_secrets = false;
     std::vector<EntryId> reverts{};
+    EntryId act = 0;
   };
 
   explicit LedgerRecorder(EntityTable& table) : table_(table) {}

@@ -156,6 +156,7 @@ void LedgerScribe::Write(const LedgerBatch& batch, FrameWriter& frame, SnapshotI
         continue;
       entry_.previous = info.ledger.newest;
       entry_.id = info.ledger.newest = info.ledger.next++;
+      entry_.act = std::min(entry_.act, entry_.id);  // For kNewAct.
       if (!chunk.CanTake(entry_)) frame.AddLedgerChunk(AsBytes(chunk.Finish()));
       chunk.Add(entry_);
     }
@@ -184,11 +185,13 @@ void LedgerScribe::Describe(const LedgerPage& page, std::size_t index,
   entry_.is_partial = noted.is_partial;
   entry_.staff.reset();
   entry_.reverts.clear();
+  entry_.act = 0;
   entry_.places.clear();
   for (const auto& rarities : ShareOf(page, index, page.rarities, &Transaction::rarities_end)) {
     entry_.staff = rarities.staff;
     entry_.reverts = rarities.reverts;
     entry_.places = rarities.places;
+    entry_.act = rarities.act;
   }
   if (noted.place) entry_.places.push_back(*noted.place);
   entry_.flows.clear();

@@ -122,7 +122,7 @@ Reviver::Applied Reviver::Apply(const Change& change, const Mend& mend) {
     Overwrite(entity, record);
   }
   for (const ObjectId id : change.referrers) {
-    if (const Ref<Entity> referrer = database_.Find(id))
+    if (const Ref<Entity> referrer = database_.Find(Find(id)))
       Overwrite(applied.altered.emplace_back(referrer), RecordOf(*referrer));
   }
   for (const ConservedTotal& total :

@@ -184,6 +184,9 @@ void SnapshotThread::Save(SnapshotJob& job) {
   if (job.wants_base && !job.full && job.result.Saved() && store_->Writer().AllowsMaintenance())
     job.base = store_->RequestBase(job.cores, wake_host_);
   job.points = store_->Contents().Points();
+  if (const std::uint64_t count = store_->Contents().PublishCount();
+      std::exchange(publishes_seen_, count) != count)
+    job.listed_erasures = store_->Contents().Copy().erasures;
   job.notices = TakeNotices();
 }
 
@@ -293,6 +296,7 @@ void SnapshotThread::Write(SnapshotJob& job, SweepPlan plan, bool& swept) {
     });
   }
   FrameWriter& frame = writer.Begin(job.full, job.retention, pace);
+  writer.ListErasures(job.erasures);
   plan.awaited = scribe_.Prepare(job.ledger);
   plan.show = [this](std::size_t place, const Sketch& sketch) { scribe_.Show(place, sketch); };
   StandInMaker stand_ins(table_, [this] { return OpenStoredWorldIfAny(); });

@@ -33,6 +33,7 @@ struct SnapshotJob {
   bool holds_upkeep = false;
   unsigned cores = 1;
   std::vector<PointChange> point_changes;
+  std::vector<Erasure> erasures;
   SnapshotInfo info;
   Retention retention;
   bool retention_is_stated = false;
@@ -47,6 +48,7 @@ struct SnapshotJob {
   Upkeep upkeep;
   Backlog backlog;
   std::vector<RestorePoint> points;
+  std::optional<Erasures> listed_erasures;  // If they may have changed.
   std::vector<std::string> notices;
   std::vector<ObjectId> unsavable;
 
@@ -105,6 +107,7 @@ class SnapshotThread {
   std::optional<HeldLedger> lost_ledger_;  // Until it has been copied there.
   SerialSet unsaved_;                      // Every serial changed since the last durable snapshot.
   std::function<void()> wake_host_;
+  std::uint64_t publishes_seen_ = 0;
 
   // An audit that is spread over many snapshots: first on its way, and then in use.
   std::atomic<bool> audit_is_ready_ = false;

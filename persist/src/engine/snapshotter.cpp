@@ -61,6 +61,7 @@ Snapshotter::Snapshotter(EntityTable& table, Transactions& transactions, const B
       directory_(std::move(directory)),
       status_(StatusAt(start.previous)),
       points_(start.manifest.points),
+      listed_erasures_(start.manifest.erasures),
       cores_(CoresFor(options)),
       wake_host_(options.wake),
       last_audit_(surroundings.Now()),
@@ -130,13 +131,20 @@ void Snapshotter::RequestRemoval(const std::string& name, Database::SnapshotCall
   Wanted(std::move(done)).point_changes.push_back({name, 0, true});
 }
 
+void Snapshotter::RequestErasure(Erasure erasure) {
+  unsaved_erasures_.push_back(std::move(erasure));
+  Wanted(nullptr);
+}
+
 // What was loaded may be only in the page cache, until this process has saved once.
 bool Snapshotter::IsAllDurable() const {
   return !HasChangedSinceCut() && !status_.in_flight && status_.snapshots > 0 &&
          status_.last_error.empty() && !thread_.NeedsFull();
 }
 
-bool Snapshotter::HasChangedSinceCut() const { return table_.HasChanged() || !ledger_.IsEmpty(); }
+bool Snapshotter::HasChangedSinceCut() const {
+  return table_.HasChanged() || !ledger_.IsEmpty() || !unsaved_erasures_.empty();
+}
 
 void Snapshotter::AwaitDurability(std::vector<DurableCallback> callbacks) {
   if (callbacks.empty()) return;
@@ -225,6 +233,7 @@ void Snapshotter::CutIfWanted(WorldTime now) {
   job.is_quicksave = !is_requested && !job.full && job.audit != AuditStep::kLastSlice;
   job.has_quicksaves = has_quicksaves_;
   job.holds_upkeep = holds_upkeep_ && !job.wants_base && coming_bases_.empty();
+  job.erasures = std::exchange(unsaved_erasures_, {});
   job.cut_time = start;
   job.retention = retention_;
   job.retention_is_stated = retention_is_stated_;
@@ -265,6 +274,9 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
   if (has_found_damage)
     damage_to_mend_ = result.Saved() ? "damage to one of its files" : "this: " + result.error;
   points_ = std::move(job.points);
+  if (job.listed_erasures) listed_erasures_ = std::move(*job.listed_erasures);
+  if (!job.IsWritten())
+    unsaved_erasures_.insert(unsaved_erasures_.begin(), job.erasures.begin(), job.erasures.end());
   backlog_ = job.backlog;
   status_.in_flight = false;
   status_.last_error = result.error;
@@ -288,8 +300,8 @@ void Snapshotter::NoteResult(SnapshotJob& job) {
     return;
   }
   // The first of a run differs at least in who wrote it.
-  const bool is_idle =
-      result.objects + result.deletions == 0 && job.point_changes.empty() && !has_entries;
+  const bool is_idle = result.objects + result.deletions == 0 && job.point_changes.empty() &&
+                       job.erasures.empty() && !has_entries;
   if (!is_idle || status_.snapshots == 0) status_.last_change = result.number;
   if (job.full && !damage_to_mend_.empty()) {
     job.notices.push_back(Concat("the whole world has been saved afresh from memory, as snapshot ",

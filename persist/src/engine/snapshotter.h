@@ -45,6 +45,10 @@ class Snapshotter {
 
   void RequestRemoval(const std::string& name, Database::SnapshotCallback done);
 
+  // As in directory_of.h.
+  void RequestErasure(Erasure erasure);
+  [[nodiscard]] const Erasures& ListedErasures() const { return listed_erasures_; }
+
   // Each callback comes due, in order, once the world as it is now is durable.
   void AwaitDurability(std::vector<DurableCallback> callbacks);
   std::optional<Due> TakeDue();
@@ -151,6 +155,8 @@ class Snapshotter {
   bool retention_is_stated_ = false;
   SnapshotStatus status_;
   std::vector<RestorePoint> points_;
+  Erasures listed_erasures_;
+  std::vector<Erasure> unsaved_erasures_;  // But for those of the snapshot in flight.
   unsigned cores_;
   Backlog backlog_;
   std::chrono::steady_clock::time_point no_base_by_choice_until_;

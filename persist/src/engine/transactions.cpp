@@ -51,6 +51,8 @@ void NoteReverted(Database& database, std::vector<EntryId> entries) {
   TransactionsOf(database).NoteReverted(std::move(entries));
 }
 
+void NoteAct(Database& database, EntryId act) { TransactionsOf(database).NoteAct(act); }
+
 void ReferenceTable::FirstChange(Entity& entity) const {
   TransactionsOf(*database).BeforeFirstChange(entity);
 }
@@ -200,18 +202,42 @@ void Transactions::NoteReverted(std::vector<EntryId> entries) {
   NoteForLedger();
 }
 
-// Closing the books comes last, since it cannot be undone.
-void Transactions::CheckOutermost() {
+void Transactions::NoteAct(EntryId act) {
+  SHARDKEEP_CHECK(levels_.size() == 1 && levels_.front().rules.staff != nullptr,
+                  "an act is made of whole admin commands");
+  claims_.act = act;
+  NoteForLedger();
+}
+
+inline void Transactions::RequireSavable() {
   RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
-  const Level& outermost = levels_.front();
   for (const UndoLog::Entry& entry : log_.Entries()) {
     if (entry.IsFirstOfItsObject() && (!log_.HasComingsOrGoings() || table_.Holds(*entry.entity)))
       save_check_.Require(*entry.entity);
   }
-  indexes_.Commit(NameOf(outermost.info));
+}
+
+inline void Transactions::AuditOutermost() {
+  const Level& outermost = levels_.front();
   books_.Audit(NameOf(outermost.info), outermost.rules.may_change_totals
                                            ? Books::Difference::kIsDeclared
                                            : Books::Difference::kIsRefused);
+}
+
+const std::vector<Books::Movement>& Transactions::RehearseCommit() {
+  SHARDKEEP_CHECK(IsOpen() && !IsLoose(), "only a transaction can commit");
+  RequireSavable();
+  indexes_.Check(NameOf(levels_.front().info));
+  AuditOutermost();
+  return books_.Movements();
+}
+
+// Closing the books comes last, since it cannot be undone.
+void Transactions::CheckOutermost() {
+  const Level& outermost = levels_.front();
+  RequireSavable();
+  indexes_.Commit(NameOf(outermost.info));
+  AuditOutermost();
   claims_.staff = outermost.rules.staff;
   claims_.is_noted = outermost.is_noted;
   claims_.is_by_actor = outermost.info.actor.IsSet() && !outermost.rules.is_timer;
@@ -249,6 +275,7 @@ void Transactions::MakeFinal(const TransactionInfo& info) {
     ledger_.PassOver(log_);
   }
   claims_.reverts.clear();
+  claims_.act = 0;
   log_.Commit(is_for_ledger_ ? kAwaited : 0);
   ledger_.StopAwaitingCompared();
   WatchLiveEditors();
@@ -294,6 +321,7 @@ void Transactions::Undo() {
   callbacks_.DropSince(level.callbacks);
   books_.StrikeOutSince(level.books);
   if (depth_of_revert_ >= levels_.size()) claims_.reverts.clear();
+  if (levels_.size() == 1) claims_.act = 0;
   table_.edit_mark = kMarkOfNoEntity;
   try {
     log_.UndoSince(level.log);

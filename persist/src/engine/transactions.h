@@ -60,6 +60,11 @@ class Transactions {
   void Begin(const TransactionInfo& info, TransactionRules rules);
   void Commit();
   void Undo();
+
+  // For a dry run: throws what a commit of all that is open would, or else returns what that would
+  // do to the totals. Nothing ends.
+  const std::vector<Books::Movement>& RehearseCommit();
+
   [[nodiscard]] bool IsOpen() const { return !levels_.empty(); }
 
   // Whether a transaction is open or an Editor is alive.
@@ -100,6 +105,7 @@ class Transactions {
     if (IsOpen()) levels_.front().forgets_secrets = true;
   }
   void NoteReverted(std::vector<EntryId> entries);
+  void NoteAct(EntryId act);
 
   // --- Indexes ---
 
@@ -141,6 +147,8 @@ class Transactions {
   void Pop();
   void NoteTime(const TransactionInfo& info, const TransactionRules& rules);
   void WatchLiveEditors();
+  void RequireSavable();
+  void AuditOutermost();
   void CheckOutermost();
   void CheckIsland();
   bool AskLedger(const TransactionInfo& info);

@@ -88,6 +88,7 @@ bool ChunkWriter::CanTake(const LedgerEntry& entry) const {
 
 void ChunkWriter::Add(const LedgerEntry& entry) {
   SHARDKEEP_CHECK(CanTake(entry) && entry.id > entry.previous, "a chunk's IDs are consecutive");
+  SHARDKEEP_CHECK(entry.act <= entry.id, "an act is numbered by its first entry");
   if (IsEmpty()) {
     head_ = {entry.previous, entry.id, entry.id, entry.time, entry.time};
     time_ = {};
@@ -121,7 +122,7 @@ void ChunkWriter::PutExtras(const LedgerEntry& entry) {
   unsigned parts = 0;
   if (entry.staff) parts |= kHasStaff;
   if (!entry.flows.empty()) parts |= kHasFlows;
-  if (!entry.reverts.empty()) parts |= kHasReverts;
+  if (!entry.reverts.empty() || entry.act != 0) parts |= kHasReverts;
   if (entry.is_partial) parts |= kIsPartial;
   body_.Varint(entry.places.size() << 4U | parts);
   for (const Place& place : entry.places) {
@@ -137,7 +138,11 @@ void ChunkWriter::PutExtras(const LedgerEntry& entry) {
     for (const std::int64_t number : {flow.minted, flow.burned, flow.moved, flow.total})
       body_.Varint(ZigZag(number));
   }
-  if (!entry.reverts.empty()) body_.Varint(entry.reverts.size());
+  if (entry.act != 0) {  // It starts as an empty list of reverts, which no other entry has.
+    body_.Varint(0);
+    body_.Varint(entry.id - entry.act);
+  }
+  if ((parts & kHasReverts) != 0) body_.Varint(entry.reverts.size());
   EntryId before = 0;
   for (const EntryId id : entry.reverts) body_.Varint(id - std::exchange(before, id));
 }
@@ -290,6 +295,11 @@ void ChunkReader::GetExtras(unsigned parts, LedgerEntry& entry) {
   for (QuantityFlow& flow : entry.flows)
     flow = {GetName(), GetSigned(in_), GetSigned(in_), GetSigned(in_), GetSigned(in_)};
   entry.reverts.resize((parts & kHasReverts) != 0 ? GetLength(in_) : 0);
+  entry.act = 0;
+  if ((parts & kHasReverts) != 0 && entry.reverts.empty()) {
+    entry.act = entry.id - in_.VarintUpTo(entry.id - 1);
+    entry.reverts.resize(GetLength(in_));
+  }
   EntryId before = 0;
   for (EntryId& id : entry.reverts) id = before += in_.VarintUpTo(entry.id - before);
 }

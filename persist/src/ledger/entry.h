@@ -92,6 +92,10 @@ struct LedgerEntry {
   std::vector<QuantityFlow> flows;
   std::vector<EntryId> reverts;  // What it took back, in rising order.
 
+  // An *act* is one command that is carried out as a run of transactions. Each has the ID of the
+  // first here. It is 0 for any other.
+  EntryId act = 0;
+
   // It also changed what the ledger cannot hold: the amount of an unsaved object, an object whose
   // Serialize threw, or more than fits in an entry. So it cannot be taken back.
   bool is_partial = false;

@@ -50,11 +50,10 @@ LedgerQuery::LedgerQuery(const LedgerFilters& filters, StoreReader& store, WallT
   if (!filters.ids) return;
   ids = ParseEntryIds(*filters.ids);
   sieve_.after = std::max(sieve_.after, *ids.begin() - 1);
-  sieve_.through = std::min(sieve_.through, *ids.rbegin());
 }
 
 bool LedgerQuery::Matches(const LedgerEntry& entry) const {
-  if (!ids.empty() && !ids.contains(entry.id)) return false;
+  if (!ids.empty() && !ids.contains(entry.id) && !ids.contains(entry.act)) return false;
   if (actor && !IsNamedBy(entry.actor, *actor)) return false;
   if (action_ && entry.action != *action_ && !entry.action.starts_with(*action_ + " "))
     return false;
@@ -83,17 +82,25 @@ void LedgerQuery::ForEachBetween(EntryId after, EntryId through, LedgerView& led
                                  const LedgerView::Visit& visit) const {
   LedgerView::Sieve sieve = sieve_;
   sieve.after = std::max(sieve.after, after);
-  sieve.through = std::min(sieve.through, through);
+  sieve.through = std::min(LastThatMayMatch(ledger), through);
   if (sieve.after >= sieve.through) return;
   ledger.ForEach(sieve, [&](LedgerEntry& entry) {
     if (Matches(entry)) visit(entry);
   });
 }
 
+// Nothing says where an act ends, so only for one of those is the rest of the ledger read.
+EntryId LedgerQuery::LastThatMayMatch(LedgerView& ledger) const {
+  if (ids.empty()) return sieve_.through;
+  return ledger.OpensAnyAct(ids) ? sieve_.through : std::min(sieve_.through, *ids.rbegin());
+}
+
 void LedgerQuery::ForEachNewestFirst(LedgerView& ledger,
                                      const LedgerView::VisitWhile& visit) const {
+  LedgerView::Sieve sieve = sieve_;
+  sieve.through = LastThatMayMatch(ledger);
   ledger.ForEachNewestFirst(
-      sieve_, [&](const LedgerEntry& entry) { return !Matches(entry) || visit(entry); });
+      sieve, [&](const LedgerEntry& entry) { return !Matches(entry) || visit(entry); });
 }
 
 }  // namespace shardkeep::detail

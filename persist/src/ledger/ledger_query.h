@@ -28,7 +28,8 @@ struct LedgerOption {
 };
 
 inline constexpr std::array<LedgerOption, 9> kLedgerOptions = {{
-    {"id", "N,...", "These entries of the ledger", &LedgerFilters::ids},
+    {"id", "N,...", "These entries of the ledger; an update's number takes in all of it",
+     &LedgerFilters::ids},
     {"actor", "SERIAL", "What this character, or this timer's owner, did", &LedgerFilters::actor},
     {"object", "SERIAL", "What changed this object", &LedgerFilters::object},
     {"action", "NAME", R"(Such as "give" or "admin set"; "admin" is any admin command)",
@@ -66,6 +67,7 @@ class LedgerQuery {
   std::set<EntryId> ids;
 
  private:
+  [[nodiscard]] EntryId LastThatMayMatch(LedgerView& ledger) const;
   [[nodiscard]] bool Matches(const LedgerEntry& entry) const;
 
   LedgerView::Sieve sieve_;

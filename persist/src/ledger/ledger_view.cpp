@@ -1,5 +1,6 @@
 #include "ledger/ledger_view.h"
 
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 
@@ -208,6 +209,16 @@ void LedgerView::ForEach(const Sieve& sieve, const Visit& visit) {
     if (IsWithinSieve(entry, sieve)) visit(entry);
   };
   for (const Part& part : parts_) VisitPart(part, sieve, sift);
+}
+
+bool LedgerView::OpensAnyAct(const std::set<EntryId>& ids) {
+  const AtScopeExit thin_as_before(
+      [this, thin = std::exchange(thin_, DropCells)] { thin_ = thin; });
+  bool opens_one = false;
+  ForEach({.after = *ids.begin() - 1, .through = *ids.rbegin()}, [&](const LedgerEntry& entry) {
+    opens_one = opens_one || (entry.act == entry.id && ids.contains(entry.id));
+  });
+  return opens_one;
 }
 
 // All that can be read of the part. There may be none if the sieve rules it out.

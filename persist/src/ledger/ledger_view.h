@@ -7,6 +7,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "ledger/chunk.h"
 #include "store/store_reader.h"
@@ -75,6 +76,9 @@ class LedgerView {
   // The same backwards. `visit` may change the sieve's keys as it goes, but may not use this view.
   // The last chunk stays decoded, so many short queries of one place cost little.
   void ForEachNewestFirst(const Sieve& sieve, const VisitWhile& visit);
+
+  // Whether one of those, of which there must be some, is the first entry of an act.
+  bool OpensAnyAct(const std::set<EntryId>& ids);
 
   // All entries, oldest first, with a call of `end_file` after the last of each file.
   void ForEachByFile(const Visit& visit, const std::function<void(const FileEntry&)>& end_file);

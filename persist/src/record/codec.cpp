@@ -23,14 +23,6 @@ bool IsOfKind(const Value* field, TypeKind least, TypeKind most) {
          field->type->kind >= least && field->type->kind <= most;
 }
 
-// It holds any 64-bit integer exactly.
-long double NumberIn(const TypeShape& type, std::uint64_t bits) {
-  if (type.kind == TypeKind::kFloat) return std::bit_cast<double>(bits);
-  if (type.kind == TypeKind::kSigned)
-    return static_cast<long double>(static_cast<std::int64_t>(bits));
-  return static_cast<long double>(bits);
-}
-
 template <class Real>
 bool EncodeReal(long double number, Encoder& out) {
   if (std::isfinite(number) && std::abs(number) > std::numeric_limits<Real>::max()) return false;
@@ -200,6 +192,13 @@ std::uint64_t Codec::SkipField(const Step& field, Decoder& in, int depth) const 
 
 Decoder Codec::AtValue(const Step& field, Decoder in) {
   return field.usual && !in.Bit() ? Decoder(AsBytes(*field.usual)) : in;
+}
+
+long double Codec::NumberIn(const TypeShape& type, std::uint64_t bits) {
+  if (type.kind == TypeKind::kFloat) return std::bit_cast<double>(bits);
+  if (type.kind == TypeKind::kSigned)
+    return static_cast<long double>(static_cast<std::int64_t>(bits));
+  return static_cast<long double>(bits);
 }
 
 bool Codec::Encode(const TypeShape& type, long double number, Encoder& out) {

@@ -128,6 +128,9 @@ class Codec {
   bool Convert(const TypeShape& from, const TypeShape& to, Decoder& in, int depth,
                Encoder& out) const;
 
+  // A long double holds any 64-bit integer exactly. `type` must be a plain number's.
+  static long double NumberIn(const TypeShape& type, std::uint64_t bits);
+
   // Returns false if the number has no exact equal in that type, which must be a plain number's.
   static bool Encode(const TypeShape& type, long double number, Encoder& out);
 
@@ -147,6 +150,12 @@ class Codec {
   [[nodiscard]] Value Decode(const Layout::Cell& cell, const CellValue& value) const;
   [[nodiscard]] CellValue Rewritten(const Layout::Cell& cell, const CellValue& value,
                                     const Rewrite& rewrite) const;
+
+  // With its secrets and its text zero or empty, at any depth, but for the text of sub-objects of
+  // those classes. Text that may be a key of a set or a map becomes "1", "2" and so on. What only a
+  // Converter can read stays, and so does a number that a condition tests.
+  [[nodiscard]] CellValue WithoutText(const Layout::Cell& cell, const CellValue& value,
+                                      std::span<const std::string> kept_classes) const;
 
   // What a cell holds, in order and with any null links. One that is absent holds nothing.
   [[nodiscard]] std::vector<ObjectId> LinksIn(const Layout::Cell& cell,
@@ -169,6 +178,21 @@ class Codec {
 
   // For a field that is a list of links.
   static CellValue CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links);
+
+  // --- Values of one type, each encoded by itself as in a cell. One with no bytes is absent. ---
+
+  // `value`, with what `replace` makes of the part at that path: see field_path.h. Throws Error if
+  // there is no such part. But a map gains a key that it lacks, whose value is then absent.
+  using Replace = std::function<std::string(const TypeShape& type, const std::string& part)>;
+  [[nodiscard]] std::string WithPart(const TypeShape& type, std::string value,
+                                     std::span<const std::string> within,
+                                     const Replace& replace) const;
+
+  // Absent if only the game could say what that is.
+  static std::string ZeroOf(const TypeShape& type);
+
+  // The result points into `value`.
+  [[nodiscard]] Value Decode(const TypeShape& type, std::string_view value) const;
 
  private:
   const Layouts* layouts_;

@@ -250,6 +250,22 @@ CellValue Codec::Rewritten(const Layout::Cell& cell, const CellValue& value,
   return {true, value.is_secret, std::string(AsText(out.Bytes()))};
 }
 
+CellValue Codec::WithoutText(const Layout::Cell& cell, const CellValue& value,
+                             std::span<const std::string> kept_classes) const {
+  if (cell.field == nullptr || value.bytes.empty()) return value;
+  const Step& field = *cell.field;
+  const bool is_plain = field.kind == StepKind::kField;
+  if (is_plain && cell.is_guarded && field.type.kind == TypeKind::kString) return {};
+  const bool is_secret = field.role == FieldRole::kSecret && field.operand == 0;
+  if (const std::optional<std::string> blank =
+          is_secret && is_plain ? BlankSecret(cell) : std::nullopt)
+    return {true, true, *blank};
+  OwningEncoder out;
+  TextScrub text{kept_classes};
+  WalkCell(*layouts_, cell, value, Scrub{{{}, out, Rewrite()}, is_secret, &text});
+  return {true, value.is_secret, std::string(AsText(out.Bytes()))};
+}
+
 std::vector<ObjectId> Codec::LinksIn(const Layout::Cell& cell, const CellValue& value) const {
   std::vector<ObjectId> links;
   links.reserve(value.bytes.size() / 4);  // Few links take less.

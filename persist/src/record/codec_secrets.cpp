@@ -48,6 +48,11 @@ bool WriteBlank(const TypeShape& type, Encoder& out) {
   return true;
 }
 
+bool CanBlank(const Step& field) {
+  return field.operand == 0 && (field.usual || field.type.kind == TypeKind::kStruct ||
+                                !Codec::ZeroOf(field.type).empty());
+}
+
 void ThrowCannotBlank(const Step& field, std::string_view why) {
   throw Error(Concat("its secret ", Printable(field.name), " cannot be left out, since ", why));
 }
@@ -61,10 +66,8 @@ std::string Codec::WithoutSecrets(ByteSpan record) const {
 }
 
 std::optional<std::string> Codec::BlankSecret(const Layout::Cell& cell) {
-  OwningEncoder out;
-  if (cell.field->role != FieldRole::kSecret || !WriteBlank(cell.field->type, out))
-    return std::nullopt;
-  return std::string(AsText(out.Bytes()));
+  std::string zero = cell.field->role == FieldRole::kSecret ? ZeroOf(cell.field->type) : "";
+  return zero.empty() ? std::nullopt : std::optional(std::move(zero));
 }
 
 }  // namespace shardkeep::detail

@@ -1,5 +1,5 @@
-// Rolling back a deploy: decodes a layer that a newer build has saved, and reads each field that
-// this build also has into its member.
+// Reads decoded fields into this build's members, by name: a layer that a newer build has saved, or
+// one field that an operator gives.
 #include "base/concat.h"
 #include "record/layer_text.h"
 #include "record/read_object.h"
@@ -48,6 +48,18 @@ void ReadMatching(GenericReader& r, const std::vector<Value>& saved,
 }
 
 }  // namespace
+
+void ReadCell(GenericReader& r, const Layout::Cell& saved, const CellValue& value, const Step& ours,
+              const FieldBinder& members) {
+  const FieldBinder::Member& member = *members.Find(ours.site.tag);
+  if (!value.is_present) return member.reset(member.address);
+  if (ours.kind == StepKind::kLoop) {
+    const Value loop = Codec(Access::State(r).plans->Stored()).Decode(saved, value);
+    return ReadMatching(r, {loop}, {&ours}, members, Rollback::kNothing);
+  }
+  In(r) = Decoder(AsBytes(value.bytes));
+  member.read(r, member.address);
+}
 
 void ReadNewerLayer(GenericReader& r, const LayerPlan& plan, void* object) {
   ReaderState& state = Access::State(r);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/codec.h"
 #include "record/dormant.h"
 #include "record/read_plan.h"
 
@@ -28,6 +29,11 @@ inline AnyObject MakeDefault(const TypeInfo& type) {
   object.Adopt(type.construct(object.Memory()));
   return object;
 }
+
+// Gives the member for `ours` that value. A loop may be of another version, and any other must be
+// of its very type.
+void ReadCell(GenericReader& r, const Layout::Cell& saved, const CellValue& value, const Step& ours,
+              const FieldBinder& members);
 
 // Reads a layer that a newer build saved into the members that this build has for it.
 void ReadNewerLayer(GenericReader& r, const LayerPlan& plan, void* object);

@@ -117,10 +117,22 @@ struct Copy : Skip {
   const Rewrite& rewrite;
 };
 
-// The same, but for secrets, which become zero or empty.
+// What it takes to leave text out as well.
+struct TextScrub {
+  std::span<const std::string> kept_classes;
+  std::uint64_t keys = 0;  // Text that may be a key becomes a number, since no two may be equal.
+};
+
+// The same, but for secrets, which become zero or empty. With `text`, one that cannot stays.
 struct Scrub : Copy {
   bool is_in_secret = false;
+  TextScrub* text = nullptr;
+  bool keeps_text = false;  // That of the innermost object.
+  bool is_in_key = false;
 };
+
+// Whether a secret can become zero, with the rest of its record left as it is.
+bool CanBlank(const Step& field);
 
 // Writes the zero of `type`. Returns false if only the game could say what that is.
 bool WriteBlank(const TypeShape& type, Encoder& out);
@@ -160,6 +172,9 @@ class Walk {
     const std::uint32_t number = ReadLayoutNumber(in_, layouts_.size());
     const Layout& layout = *layouts_[number];
     out.Object(layout, number);
+    if constexpr (kScrubs<Out>)
+      out.keeps_text =
+          out.text != nullptr && std::ranges::count(out.text->kept_classes, layout.Name()) > 0;
     if constexpr (kBuilds<Out>) {
       out.value->layout = &layout;
       out.value->present = true;
@@ -187,8 +202,9 @@ class Walk {
   [[gnu::always_inline]] std::uint64_t Field(const Step& field, Operands& operands, Out out) {
     out.Field(field);
     if (field.kind == StepKind::kLoop) return Loop(field, operands, out);
-    if constexpr (std::is_same_v<Out, Scrub>) {
-      if (out.is_in_secret || field.role == FieldRole::kSecret) return Blank(field, operands, out);
+    if constexpr (kScrubs<Out>) {
+      const bool is_secret = out.is_in_secret || field.role == FieldRole::kSecret;
+      if (is_secret && (out.text == nullptr || CanBlank(field))) return Blank(field, operands, out);
     }
     const bool wants_bits = field.operand != 0 || field.role == FieldRole::kRetired;
     if (field.usual && !Bit(out)) return kBuilds<Out> || wants_bits ? Usual(field, out) : 0;
@@ -226,6 +242,8 @@ class Walk {
 
   template <class Out>
   static constexpr bool kBuilds = std::is_same_v<Out, Build>;
+  template <class Out>
+  static constexpr bool kScrubs = std::is_same_v<Out, Scrub>;
 
   class Descent {
    public:
@@ -324,8 +342,8 @@ class Walk {
 
   // The rest of the record is copied as it lies, so no condition may come out differently.
   std::uint64_t Blank(const Step& field, Operands& operands, Scrub out) {
-    if (field.type.kind == TypeKind::kStruct && !field.usual)
-      return Read(field.type, Scrub{out, true});
+    out.is_in_secret = true;
+    if (field.type.kind == TypeKind::kStruct && !field.usual) return Read(field.type, out);
     const std::uint64_t bits = Field(field, operands, Skip());
     if (field.operand != 0 && bits != (field.usual ? Usual(field, Skip()) : 0))
       ThrowCannotBlank(field, "a condition in Serialize tests it");
@@ -335,6 +353,12 @@ class Walk {
       ThrowCannotBlank(field, "its type has no empty value that the file tells of");
     }
     return bits;
+  }
+
+  std::uint64_t BlankText(Scrub out) {
+    in_.Text();
+    out.to.Text(out.is_in_key ? std::to_string(++out.text->keys) : "");
+    return 0;
   }
 
   // Returns the time as it was, since the record's conditions were tested on that.
@@ -361,6 +385,10 @@ class Walk {
     switch (type.kind) {
       case TypeKind::kString:
       case TypeKind::kBytes:
+        if constexpr (kScrubs<Out>) {
+          if (out.text != nullptr && !out.keeps_text) return BlankText(out);
+        }
+        [[fallthrough]];
       case TypeKind::kCustom:
         out.Text(Bytes(out, [&] { return in_.Text(); }));
         return 0;
@@ -405,7 +433,14 @@ class Walk {
   std::uint64_t ReadElements(const TypeShape& type, std::uint64_t count, Out out) {
     const Descent descent(*this);
     for (; count > 0; --count) {
-      for (const TypeShape& element : type.elements) Read(element, NewItem(out));
+      for (const TypeShape& element : type.elements) {
+        Out item = NewItem(out);
+        if constexpr (kScrubs<Out>) {
+          const bool has_keys = type.kind == TypeKind::kSet || type.kind == TypeKind::kMap;
+          item.is_in_key = item.is_in_key || (has_keys && &element == type.elements.data());
+        }
+        Read(element, item);
+      }
     }
     return 0;
   }
@@ -414,6 +449,7 @@ class Walk {
   [[gnu::noinline]] std::uint64_t Loop(const Step& loop, Operands& operands, Out out) {
     const Descent descent(*this);
     out.Begin(nullptr);
+    if constexpr (kScrubs<Out>) out.is_in_key = true;  // It may be over a set.
     for (std::size_t n = Bytes(out, [&] { return in_.LoopCount(); }); n > 0; --n)
       TurnOfLoop(loop, operands, NewItem(out));
     return 0;

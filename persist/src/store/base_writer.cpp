@@ -126,7 +126,8 @@ void CheckCounts(const SnapshotInfo& info, const std::array<std::uint64_t, kEnti
 }
 
 bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts counts,
-               unsigned workers, const std::function<bool()>& should_stop, const Censor& censor) {
+               unsigned workers, const std::function<bool()>& should_stop, const Censor& censor,
+               Progress* progress) {
   LayoutTable layouts;
   layouts.Adopt(view.Schema());
   SnapshotInfo info = InfoForBase(view);
@@ -145,6 +146,7 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
         return;
       }
       const auto in_part = PackAll(RecordCursor(view, overlay, parts[part]), packer, censor);
+      if (progress != nullptr) progress->Add(in_part[0] + in_part[1] + in_part[2]);
       const std::lock_guard lock(found_mutex);
       for (std::size_t kind = 0; kind < kEntityKinds; ++kind) found[kind] += in_part[kind];
     });
@@ -164,27 +166,31 @@ bool WriteBase(Catalog& catalog, NewFile& base, const SnapshotView& view, Counts
 }
 
 std::uint64_t WriteStore(FileSystem& files, const std::string& directory, const SnapshotView& view,
-                         LedgerView& ledger, Counts counts, SnapshotNumber next_number) {
+                         LedgerView& ledger, const Erasures& erasures, Counts counts,
+                         SnapshotNumber next_number, Progress* progress) {
   Manifest manifest;
   manifest.ledger_retention = ledger.RetentionOfStore();
   manifest.world = view.World();
   manifest.next_number = next_number;
+  manifest.erasures = erasures.ForCopyAt(view.Info().number);
   return MakeStore(files, directory, view.Info(), manifest, NewFileKey(true),
                    [&](Catalog& catalog, NewFile& base) {
-                     WriteBase(catalog, base, view, counts, 1, [] { return false; });
+                     WriteBase(
+                         catalog, base, view, counts, 1, [] { return false; }, nullptr, progress);
                      CopyLedger(ledger, view.Schema(), view.Info(), catalog);
                    });
 }
 
 std::uint64_t WriteCensoredStore(FileSystem& files, const std::string& directory,
-                                 const SnapshotView& view, const Censor& censor) {
+                                 const SnapshotView& view, const Censor& censor,
+                                 Progress* progress) {
   Manifest manifest;
   manifest.world = NewWorldId();
-  return MakeStore(files, directory, view.Info(), manifest, NewFileKey(false),
-                   [&](Catalog& catalog, NewFile& base) {
-                     WriteBase(
-                         catalog, base, view, Counts::kRecount, 1, [] { return false; }, censor);
-                   });
+  return MakeStore(
+      files, directory, view.Info(), manifest, NewFileKey(false),
+      [&](Catalog& catalog, NewFile& base) {
+        WriteBase(catalog, base, view, Counts::kRecount, 1, [] { return false; }, censor, progress);
+      });
 }
 
 }  // namespace shardkeep::detail

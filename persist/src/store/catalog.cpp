@@ -283,23 +283,21 @@ std::vector<std::string> Catalog::TakeNotices() {
 
 void Catalog::RemoveUnlisted() {
   const std::vector<std::string> names = files_.List(directory_);
-  std::vector<std::pair<FileKind, SnapshotNumber>> listed;
   std::set<std::string> in_use;
   SnapshotNumber next_number{};
   WorldId world{};
   {
     const std::lock_guard lock(mutex_);
     if (!published_) return;
-    for (const FileEntry& file : manifest_.files) listed.emplace_back(file.kind, file.first);
     in_use = maybe_listed_;
+    for (const FileEntry& file : manifest_.files) in_use.insert(file.Name());
     in_use.insert(being_written_.begin(), being_written_.end());
     next_number = manifest_.next_number;
     world = manifest_.world;
   }
   for (const std::string& name : names) {
     const auto parsed = ParseFileName(name);
-    if (!parsed || in_use.contains(name) || std::ranges::find(listed, *parsed) != listed.end())
-      continue;
+    if (!parsed || in_use.contains(name)) continue;
     IfPossible([&] {
       // The writer may create a name with its current number, or a later one, at any moment.
       if (parsed->second + 1 < next_number) return Remove(name);

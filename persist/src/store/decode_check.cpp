@@ -39,22 +39,24 @@ struct alignas(64) BlockChecker {
 };
 
 // Adds the frame's layouts to `layouts`.
-void DecodeFrame(const Frame& frame, Layouts& layouts, std::vector<BlockChecker>& workers) {
+void DecodeFrame(const Frame& frame, Layouts& layouts, std::vector<BlockChecker>& workers,
+                 Progress& progress) {
   for (const BlockPlace& block : frame.layouts) frame.file->ReadLayouts(block, layouts);
   ForEachPart(frame.records.size(), static_cast<unsigned>(workers.size()),
               [&](std::size_t block, unsigned worker) {
                 workers[worker].Check(frame, frame.records[block], layouts);
+                progress.Add(frame.records[block].header.stored_size);
               });
 }
 
 // `layouts` comes in as those of the snapshot before the file, and gains the file's own.
 void DecodeFile(const FileScan& scan, Layouts& layouts, std::vector<BlockChecker>& workers,
-                Survey::FileState& state) {
+                Survey::FileState& state, Progress& progress) {
   SnapshotNumber decoded{};
   try {
     for (const Frame& frame : scan.frames) {
       if (frame.info.number > state.intact_through) break;
-      DecodeFrame(frame, layouts, workers);
+      DecodeFrame(frame, layouts, workers, progress);
       decoded = frame.info.number;
     }
   } catch (const DamageError& error) {
@@ -123,9 +125,15 @@ void DecodePatched(StoreReader& reader, const std::vector<FileEntry>& files,
   }
 }
 
+// Each object is decoded, and then written.
+std::uint64_t StepsOfCopying(const SnapshotView& view) {
+  const auto& alive = view.Info().alive;
+  return 2 * (alive[0] + alive[1] + alive[2]);
+}
+
 }  // namespace
 
-void DecodeSnapshot(const SnapshotView& view, unsigned workers) {
+void DecodeSnapshot(const SnapshotView& view, unsigned workers, Progress* progress) {
   std::array<std::atomic<std::uint64_t>, kEntityKinds> totals{};
   const auto decode = [&](RecordCursor& cursor, unsigned /*worker*/) {
     std::array<std::uint64_t, kEntityKinds> counts{};
@@ -134,6 +142,7 @@ void DecodeSnapshot(const SnapshotView& view, unsigned workers) {
       ++counts.at(static_cast<std::size_t>(KindOf(record->id.serial)));
     }
     for (std::size_t kind = 0; kind < kEntityKinds; ++kind) totals.at(kind) += counts.at(kind);
+    if (progress != nullptr) progress->Add(counts[0] + counts[1] + counts[2]);
   };
   ReadInParallel(view, workers, decode);
   std::array<std::uint64_t, kEntityKinds> found{};
@@ -141,7 +150,8 @@ void DecodeSnapshot(const SnapshotView& view, unsigned workers) {
   CheckCounts(view.Info(), found);
 }
 
-Survey SurveyAndDecode(StoreReader& reader) {
+Survey SurveyAndDecode(StoreReader& reader, ProgressBar bar) {
+  Progress progress(TotalSize(reader.Contents().files), bar);
   Survey survey = reader.SurveyFiles();
   const Manifest manifest = reader.Contents();  // A copy, since Open may read it again.
   // In this order, each journal comes after the file that it takes its layouts from.
@@ -162,7 +172,7 @@ Survey SurveyAndDecode(StoreReader& reader) {
     }
     if (file.kind == FileKind::kDelta && !TakeLayoutsOfDelta(reader, file, survey, layouts))
       continue;
-    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, workers, state);
+    DecodeFile(reader.Scan(file, ScanDepth::kHeaders), layouts, workers, state, progress);
   }
   DecodePatched(reader, files, workers, survey);
   return survey;
@@ -195,16 +205,19 @@ std::string Backup::Describe() const {
 }
 
 Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader& source,
-                   const SnapshotView& view) {
+                   const SnapshotView& view, ProgressBar bar) {
+  Progress progress(StepsOfCopying(view), bar);
   LedgerView ledger(source, view.Info());
-  DecodeSnapshot(view);
-  const std::uint64_t size = WriteStore(files, directory, view, ledger);
+  DecodeSnapshot(view, 1, &progress);
+  const std::uint64_t size = WriteStore(files, directory, view, ledger, source.Contents().erasures,
+                                        Counts::kMustMatch, {}, &progress);
   return {size, ledger.Gaps(), IsOnZfs(directory)};
 }
 
 Backup WriteScrubbedCopy(FileSystem& files, const std::string& directory, const SnapshotView& view,
-                         const std::set<std::string_view>& left_out) {
-  DecodeSnapshot(view);
+                         const std::set<std::string_view>& left_out, ProgressBar bar) {
+  Progress progress(StepsOfCopying(view), bar);
+  DecodeSnapshot(view, 1, &progress);
   const Codec codec(view.Schema());
   const auto censor = [&](const Record& record) -> std::optional<std::string> {
     const std::string& type = codec.LayoutOf(record.bytes).Name();
@@ -216,7 +229,7 @@ Backup WriteScrubbedCopy(FileSystem& files, const std::string& directory, const 
                          error.what()));
     }
   };
-  return {WriteCensoredStore(files, directory, view, censor), {}, IsOnZfs(directory)};
+  return {WriteCensoredStore(files, directory, view, censor, &progress), {}, IsOnZfs(directory)};
 }
 
 }  // namespace shardkeep::detail

@@ -4,16 +4,17 @@
 
 #include <set>
 
+#include "base/progress.h"
 #include "store/store_reader.h"
 
 namespace shardkeep::detail {
 
 // Throws DamageError, naming the object and the field, unless every record decodes and none is
-// missing. It uses that many threads.
-void DecodeSnapshot(const SnapshotView& view, unsigned workers = 1);
+// missing. It uses that many threads, and gives `progress` a count of objects.
+void DecodeSnapshot(const SnapshotView& view, unsigned workers = 1, Progress* progress = nullptr);
 
 // SurveyFiles, in which a snapshot is intact only if all its records decode.
-Survey SurveyAndDecode(StoreReader& reader);
+Survey SurveyAndDecode(StoreReader& reader, ProgressBar bar = ProgressBar::kNone);
 
 // The newest snapshot that is intact and on which `try_load` throws no Error. It tries only a few.
 std::optional<SnapshotNumber> NewestThatLoads(
@@ -31,11 +32,11 @@ struct Backup {
 
 // Decodes a snapshot of `source`, and then does WriteStore.
 Backup WriteBackup(FileSystem& files, const std::string& directory, StoreReader& source,
-                   const SnapshotView& view);
+                   const SnapshotView& view, ProgressBar bar = ProgressBar::kNone);
 
 // The same with WriteCensoredStore. The copy has no secrets, nor any object of the types
 // `left_out`.
 Backup WriteScrubbedCopy(FileSystem& files, const std::string& directory, const SnapshotView& view,
-                         const std::set<std::string_view>& left_out);
+                         const std::set<std::string_view>& left_out, ProgressBar bar);
 
 }  // namespace shardkeep::detail

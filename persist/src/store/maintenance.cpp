@@ -72,6 +72,7 @@ Maintenance::Outcome Maintenance::Run(Policy policy, const std::stop_token& stop
   if (!failed && outcome.error.empty() && outcome.compactions == 0 &&
       catalog_.PublishCount() != publishes)
     attempt([&] { CompactOne(policy, stop, outcome); });
+  if (!failed) attempt([&] { outcome.has_more_to_erase = eraser_.Step(stop); });
   attempt([&] { IfPossible([&] { catalog_.KeepReserve(); }); });
   return outcome;
 }

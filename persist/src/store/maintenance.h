@@ -5,6 +5,7 @@
 #include "ledger/ledger_archive.h"
 #include "store/catalog.h"
 #include "store/compaction_plan.h"
+#include "store/eraser.h"
 
 namespace shardkeep::detail {
 
@@ -14,6 +15,7 @@ class Maintenance {
  public:
   struct Outcome {
     std::uint64_t compactions = 0;  // Bases and deltas.
+    bool has_more_to_erase = false;
     std::string error;
 
     // The newest snapshot can no longer be loaded, so the world in memory should be saved in full.
@@ -33,11 +35,12 @@ class Maintenance {
     static std::optional<FailedWrite> Of(const std::exception& error, std::uint64_t bytes);
   };
 
-  explicit Maintenance(Catalog& catalog) : catalog_(catalog), archive_(catalog) {}
+  explicit Maintenance(Catalog& catalog)
+      : catalog_(catalog), archive_(catalog), eraser_(catalog, archive_) {}
 
-  // Makes the most urgent base or delta that is due, if any, and then prunes. It prunes even after
-  // a failure: that may be what frees the disk that compaction found full. After a snapshot that
-  // has `failed`, it makes room in the place of a base.
+  // Makes the most urgent base or delta that is due, if any, prunes, and takes a step of any
+  // erasure. It prunes even after a failure: that may be what frees the disk that compaction found
+  // full. After a snapshot that has `failed`, it makes room in the place of a base.
   Outcome Run(Policy policy, const std::stop_token& stop = {},
               std::optional<FailedWrite> failed = std::nullopt);
 
@@ -61,6 +64,7 @@ class Maintenance {
 
   Catalog& catalog_;
   LedgerArchive archive_;
+  Eraser eraser_;
   int archive_failures_ = 0;    // In a row.
   std::set<FileKey> verified_;  // Read back since this process started.
   Setbacks setbacks_;           // These are not tried again.

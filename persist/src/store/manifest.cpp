@@ -3,6 +3,7 @@
 #include <shardkeep/persist/error.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/concat.h"
 #include "base/envelope.h"
@@ -16,9 +17,10 @@ constexpr std::string_view kMagic = "SKMANIF\n";
 // Far beyond any real value, and far enough from the ends of 64 bits that sums cannot overflow.
 constexpr std::uint64_t kLargestNumber = std::uint64_t{1} << 60U;
 
-std::string FileName(FileKind kind, SnapshotNumber first) {
+std::string FileName(FileKind kind, SnapshotNumber first, SnapshotNumber revision) {
   std::string digits = Concat(first);
   if (digits.size() < 6) digits.insert(0, 6 - digits.size(), '0');
+  if (revision != SnapshotNumber{}) digits += Concat("-", revision);
   if (kind == FileKind::kLedger) return "ledger-" + digits + ".skl";
   if (kind == FileKind::kDelta) return "delta-" + digits + ".skd";
   return kind == FileKind::kBase ? "base-" + digits + ".skb" : "journal-" + digits + ".skj";
@@ -48,9 +50,40 @@ FileEntry GetFile(Decoder& in, Format format) {
   file.last_time = GetTime(in);
   file.size = in.VarintUpTo(kLargestNumber);
   file.open = in.VarintUpTo(1) != 0;
+  if (format >= Format::k3) file.revision = GetNumber(in);
   if (!HasPossibleRange(file) || file.predecessor >= file.first)
     ThrowMalformed("a file's snapshots are out of order");
   return file;
+}
+
+void PutErasures(Encoder& out, const Erasures& erasures) {
+  out.Varint(ToNumber(erasures.begun));
+  out.Varint(ToNumber(erasures.ended));
+  out.Varint(erasures.list.size());
+  for (const Erasure& erasure : erasures.list) {
+    out.Fixed(erasure.token);
+    out.Varint(erasure.objects.size());
+    for (const ObjectId id : erasure.objects) out.Id(id);
+    out.Varint(erasure.kept.size());
+    for (const std::string& name : erasure.kept) out.Text(name);
+    out.Varint(ToNumber(erasure.through));
+    out.Varint(erasure.is_done_everywhere ? 1 : 0);
+  }
+}
+
+Erasures GetErasures(Decoder& in) {
+  Erasures erasures;
+  erasures.begun = GetNumber(in);
+  erasures.ended = GetNumber(in);
+  for (std::size_t left = in.Count(); left > 0; --left) {
+    Erasure& erasure = erasures.list.emplace_back();
+    erasure.token = in.Fixed<std::uint64_t>();
+    for (std::size_t n = in.Count(); n > 0; --n) erasure.objects.push_back(in.Id());
+    for (std::size_t n = in.Count(); n > 0; --n) erasure.kept.emplace_back(in.Text());
+    erasure.through = GetNumber(in);
+    erasure.is_done_everywhere = in.VarintUpTo(1) != 0;
+  }
+  return erasures;
 }
 
 }  // namespace
@@ -58,23 +91,48 @@ FileEntry GetFile(Decoder& in, Format format) {
 WorldId NewWorldId() { return {RandomToken(), RandomToken()}; }
 std::string ToString(const WorldId& world) { return Hex(AsText(std::as_bytes(std::span(world)))); }
 
-std::string FileEntry::Name() const { return FileName(kind, first); }
+std::string FileEntry::Name() const { return FileName(kind, first, revision); }
+
+SnapshotNumber RevisionInName(std::string_view name) {
+  const std::vector<std::string_view> parts = Split(name, "-.");
+  return SnapshotNumber{ParseInteger<std::uint64_t>(parts.size() == 4 ? parts[2] : "").value_or(0)};
+}
 
 std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name) {
   const std::vector<std::string_view> parts = Split(name, "-.");
-  const auto number = ParseInteger<std::uint64_t>(parts.size() == 3 ? parts[1] : "");
+  const auto number = ParseInteger<std::uint64_t>(parts.size() >= 3 ? parts[1] : "");
   for (const FileKind kind : kFileKinds) {
-    if (number && *number <= kLargestNumber && FileName(kind, SnapshotNumber{*number}) == name) {
+    if (number && *number <= kLargestNumber &&
+        FileName(kind, SnapshotNumber{*number}, RevisionInName(name)) == name) {
       return std::pair(kind, SnapshotNumber{*number});
     }
   }
   return std::nullopt;
 }
 
+Erasure AllOf(std::span<const Erasure> erasures) {
+  std::set<ObjectId> objects;
+  std::set<std::string> kept;
+  for (const Erasure& erasure : erasures) {
+    objects.insert(erasure.objects.begin(), erasure.objects.end());
+    kept.insert(erasure.kept.begin(), erasure.kept.end());
+  }
+  return {0, {objects.begin(), objects.end()}, {kept.begin(), kept.end()}};
+}
+
+Erasures Erasures::ForCopyAt(SnapshotNumber base) const {
+  if (list.empty()) return {};
+  Erasure all = AllOf(list);
+  all.token = RandomToken();
+  all.through = base;
+  return {{all}};
+}
+
 const FileEntry* Manifest::Find(std::string_view name) const {
   const auto parsed = ParseFileName(name);
   for (const FileEntry& file : files) {
-    if (parsed == std::pair(file.kind, file.first)) return &file;
+    if (parsed == std::pair(file.kind, file.first) && file.revision == RevisionInName(name))
+      return &file;
   }
   return nullptr;
 }
@@ -125,6 +183,7 @@ std::string FormatManifest(const Manifest& manifest) {
     PutTime(out, file.last_time);
     out.Varint(file.size);
     out.Varint(file.open ? 1 : 0);
+    if (manifest.format >= Format::k3) out.Varint(ToNumber(file.revision));
   }
   out.Varint(manifest.points.size());
   for (const RestorePoint& point : manifest.points) {
@@ -138,6 +197,7 @@ std::string FormatManifest(const Manifest& manifest) {
     out.Varint(static_cast<std::uint64_t>(manifest.ledger_retention.keep.count()));
     out.Varint(manifest.ledger_retention.disk_budget);
   }
+  if (manifest.format >= Format::k3) PutErasures(out, manifest.erasures);
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
@@ -163,6 +223,7 @@ Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
     manifest.ledger_retention = {std::chrono::milliseconds(in.VarintUpTo(kLargestNumber)),
                                  in.Varint()};
   }
+  if (manifest.format >= Format::k3) manifest.erasures = GetErasures(in);
   in.ExpectEnd();
   return manifest;
 }

@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "base/envelope.h"
 
@@ -62,6 +63,10 @@ struct FileEntry {
   std::uint64_t size = 0;
   bool open = false;
 
+  // If an erasure has rewritten it: that one's `through`. It is in the file's name, so that the new
+  // file can lie beside the old until a manifest has swapped them.
+  SnapshotNumber revision{};
+
   void EndWith(SnapshotNumber number, WallTime time, std::uint64_t end) {
     last = number;
     last_time = time;
@@ -76,9 +81,43 @@ struct FileEntry {
 
 // The kind and first snapshot of the file `name`, if that is how a store names its files.
 std::optional<std::pair<FileKind, SnapshotNumber>> ParseFileName(std::string_view name);
+SnapshotNumber RevisionInName(std::string_view name);
 
 // A takeover that cannot see the replica moves `next_number` on by about this much.
 inline constexpr std::uint64_t kBlindTakeoverLeap = 1'000'000'000;
+
+// Some objects whose text and secrets are to be in no file: see eraser.h.
+struct Erasure {
+  friend bool operator==(const Erasure&, const Erasure&) = default;
+
+  std::uint64_t token = 0;  // Random.
+  std::vector<ObjectId> objects{};
+  std::vector<std::string> kept{};  // What stays: fields as "Class.field", and classes.
+
+  // The snapshot of a base that has nothing of theirs to take out. Until the work has begun, it is
+  // the earliest that may do.
+  SnapshotNumber through{};
+  bool is_done_everywhere = false;  // In the replica and the exchange too.
+};
+
+// The objects of them all, and what any of them keeps.
+Erasure AllOf(std::span<const Erasure> erasures);
+
+struct Erasures {
+  [[nodiscard]] bool IsOutOfFiles(const Erasure& erasure) const { return erasure.through <= ended; }
+
+  // Whether it may have what the erasures that have begun take out, or patches to that.
+  [[nodiscard]] bool MayConcern(const FileEntry& file) const {
+    return file.first <= begun || (file.kind == FileKind::kDelta && file.predecessor < begun);
+  }
+
+  // For a copy of the store whose base is of that snapshot, or later: all as one, yet to be done.
+  [[nodiscard]] Erasures ForCopyAt(SnapshotNumber base) const;
+
+  std::vector<Erasure> list;  // One stays as long as the store has anything from before it.
+  SnapshotNumber begun{};     // The highest `through` that any has had,
+  SnapshotNumber ended{};     // and the highest of those whose files have all been rewritten.
+};
 
 struct Manifest {
   Format format = Format::kLatest;
@@ -93,6 +132,7 @@ struct Manifest {
 
   LedgerRetention ledger_retention;
   SnapshotNumber archived{};  // Read it through Archived().
+  Erasures erasures;
 
   // The ledger's entries up to this snapshot are in ledger files, or have been pruned. Those of
   // later ones are only in the frames of bases and journals, so those files must stay.

@@ -10,13 +10,13 @@ class NewFile {
  public:
   NewFile(Catalog& catalog, FileKind kind, std::uint32_t timeline, SnapshotNumber first,
           FileKey key = NewFileKey(false), Format format = Format::kLatest)
-      : catalog_(catalog) {
-    entry.kind = kind;
-    entry.timeline = timeline;
-    entry.key = key;
-    entry.first = first;
-    header = HeaderOf(catalog.Copy().world, entry);
-    header.format = std::max(format, Format::k2);  // Format 1 is only read.
+      : NewFile(catalog, Blank(kind, timeline, first, key), std::max(format, Format::k2)) {
+  }  // Format 1 is only read.
+
+  // To stand in the place of another.
+  NewFile(Catalog& catalog, const FileEntry& its_entry, Format format)
+      : entry(its_entry), header(HeaderOf(catalog.Copy().world, entry)), catalog_(catalog) {
+    header.format = format;
     try {
       file = catalog.Create(entry);
     } catch (...) {
@@ -52,6 +52,15 @@ class NewFile {
   std::unique_ptr<GuardedFile> file;
 
  private:
+  static FileEntry Blank(FileKind kind, std::uint32_t timeline, SnapshotNumber first, FileKey key) {
+    FileEntry blank;
+    blank.kind = kind;
+    blank.timeline = timeline;
+    blank.key = key;
+    blank.first = first;
+    return blank;
+  }
+
   Catalog& catalog_;
 };
 

@@ -343,6 +343,11 @@ Dropped Prune(Manifest& manifest, const Policy& policy, SnapshotNumber archived)
     if (file.last >= policy.history_start) dropped.young_history.push_back(file.key);
     return true;
   });
+  SnapshotNumber oldest{UINT64_MAX};
+  for (const FileEntry& file : manifest.files) oldest = std::min(oldest, file.first);
+  std::erase_if(manifest.erasures.list, [&](const Erasure& erasure) {
+    return erasure.is_done_everywhere && erasure.through < oldest;
+  });
   return dropped;
 }
 

@@ -64,6 +64,12 @@ Manifest Inventory(FileSystem& files, const std::string& source, SalvageReport& 
       if (file->Header().first != parsed->second)
         throw DamageError(file->Path() + ": it has another file's name");
       FileEntry entry = DescribeFile(file);
+      entry.revision = RevisionInName(name);
+      const auto is_its_twin = [&](const FileEntry& other) {
+        return other.kind == entry.kind && other.first == entry.first;
+      };
+      if (stated && std::ranges::any_of(found.files, is_its_twin))
+        continue;  // An erasure's leftover.
       if (entry.kind == FileKind::kLedger && !stated) DescribeLedgerFile(*file, entry);
       // Beside a good manifest, an unlisted base that is incomplete is an interrupted write.
       if (!stated || entry.kind == FileKind::kJournal || entry.last_time != WallTime())
@@ -210,8 +216,8 @@ SalvageReport Salvage(FileSystem& files, const std::string& source,
       next_number = std::max(next_number, parsed->second + kMaxJournalFrames);
   }
   LedgerView ledger(reader, view.Info());
-  WriteStore(files, destination, view, ledger, is_whole ? Counts::kMustMatch : Counts::kRecount,
-             next_number);
+  WriteStore(files, destination, view, ledger, reader.Contents().erasures,
+             is_whole ? Counts::kMustMatch : Counts::kRecount, next_number);
   report.ledger_gaps = ledger.Gaps();
   const auto is_ledger = [](const FileEntry& file) { return file.kind == FileKind::kLedger; };
   if (view.Info().ledger.newest == 0 && std::ranges::any_of(reader.Contents().files, is_ledger))

@@ -238,6 +238,7 @@ StoreStart StoreWriter::StartElsewhere() const {
   start.manifest.timeline = timeline_;
   start.manifest.next_number = next_number_;
   start.manifest.ledger_retention = catalog_.Copy().ledger_retention;
+  start.manifest.erasures = catalog_.Copy().erasures.ForCopyAt(next_number_);
   start.previous = start_.previous;
   start.needs_base = true;
   return start;
@@ -384,6 +385,23 @@ FrameWriter& StoreWriter::Begin(bool full, const Retention& retention, Pace pace
                   "a journal's snapshot numbers have no gaps");
   return frame_.emplace(*journal_->file, journal_->header, frame_begin_, number, layouts_,
                         start_.layouts_stored);
+}
+
+void StoreWriter::ListErasures(const std::vector<Erasure>& erasures) {
+  if (erasures.empty()) return;
+  SHARDKEEP_CHECK(frame_, "an erasure is listed before its snapshot is complete");
+  catalog_.Publish([&](Manifest& manifest) {
+    std::vector<Erasure>& list = manifest.erasures.list;
+    for (Erasure erasure : erasures) {
+      const auto listed = std::ranges::find(list, erasure.token, &Erasure::token);
+      erasure.through = SnapshotNumber{ToNumber(next_number_) - 1};
+      if (listed == list.end()) {
+        if (!erasure.is_done_everywhere) list.push_back(std::move(erasure));
+      } else if (manifest.erasures.IsOutOfFiles(*listed)) {
+        listed->is_done_everywhere = erasure.is_done_everywhere;
+      }
+    }
+  });
 }
 
 std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointChange>& points,

@@ -71,6 +71,10 @@ class StoreWriter {
   // Starts the next snapshot. The first call also carries out recovery.
   FrameWriter& Begin(bool full, const Retention& retention, Pace pace = Pace::kSnapshots);
 
+  // After Begin. Lists those erasures, as being of this snapshot; or, for one that is listed and
+  // out of the files, notes whether it is done everywhere.
+  void ListErasures(const std::vector<Erasure>& erasures);
+
   // On return the snapshot is durable. Takes the times, generation and counts from `info`, fills in
   // the rest, and returns the bytes written. Throws DamageError, and then needs a full snapshot, if
   // a file that this one stands on is no longer in its place.

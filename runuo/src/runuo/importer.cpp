@@ -111,7 +111,8 @@ void Importer::WakeIfLoggedOut(Ref<Mobile> character) {
     world_.MoveTo(character, map, character->Runuo()->logout_location);
 }
 
-std::vector<std::string> Importer::Import(const runuo::SavesFolder& saves) {
+std::vector<std::string> Importer::Import(const runuo::SavesFolder& saves, ProgressBar bar) {
+  Progress progress(saves.mobiles.entries.size() + saves.items.entries.size(), bar);
   for (const auto& entry : saves.mobiles.entries) world_.CreateAt<RunuoMobile>(entry.serial);
   for (const auto& entry : saves.items.entries) world_.CreateAt<RunuoItem>(entry.serial);
   const runuo::Resolver resolve = [&](Serial serial) { return world_.Find(serial); };
@@ -120,12 +121,14 @@ std::vector<std::string> Importer::Import(const runuo::SavesFolder& saves) {
     const Editor<Mobile> mobile = world_.Find<Mobile>(entry.serial).Edit();
     FillPlaced(*mobile, record, saves.mobiles.TypeOf(entry));
     FillMobile(*mobile, record);
+    progress.Add(1);
   }
   for (const auto& entry : saves.items.entries) {
     runuo::ItemRecord record = saves.ReadItem(entry, resolve);
     const Editor<Item> item = world_.Find<Item>(entry.serial).Edit();
     FillPlaced(*item, record, saves.items.TypeOf(entry));
     FillItem(*item, record);
+    progress.Add(1);
   }
   BreakCycles();
   LinkChildren();

@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "base/progress.h"
+
 namespace shardkeep::runuo {
 class SavesFolder;
 struct ItemRecord;
@@ -22,7 +24,8 @@ class Importer {
 
   // Into an empty world. Throws DamageError at the first record that cannot be read. Returns a line
   // for each link that had to be mended.
-  std::vector<std::string> Import(const runuo::SavesFolder& saves);
+  std::vector<std::string> Import(const runuo::SavesFolder& saves,
+                                  ProgressBar bar = ProgressBar::kNone);
 
   // RunUO takes a character off the map while its player is away. This puts one that was imported
   // so back where it logged out, once.

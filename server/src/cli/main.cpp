@@ -110,7 +110,7 @@ class Grammar {
     serve.AddFlag("--accept-dupes-and-losses", accepted.dupes_and_losses,
                   "Go back across transfers even if that doubles or destroys things");
     serve.AddFlag("--undo-account-changes", serve_.undoes_account_changes,
-                  "With --from: also take back bans, erasures and changes of password");
+                  "With --from: also take back bans and changes of password");
     serve.AddFlag("--adopt-world", accepted.adopt_world,
                   "Let the game's set-up add to a world that has types which this program lacks");
   }

@@ -72,7 +72,7 @@ std::vector<std::string> ImportObjects(Shard& shard, const runuo::SavesFolder& s
   faults = saves.damage;
   std::string first_failure;
   try {
-    if (faults.empty()) return Importer(shard).Import(saves);
+    if (faults.empty()) return Importer(shard).Import(saves, ProgressBar::kOnTerminal);
   } catch (const DamageError& error) {
     first_failure = error.what();
   }

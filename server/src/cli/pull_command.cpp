@@ -2,6 +2,7 @@
 
 #include "base/concat.h"
 #include "base/os/process.h"
+#include "base/progress.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
 #include "base/words.h"
@@ -48,10 +49,16 @@ int RunPull(const PullArguments& arguments) {
   AsUsage("", CheckCanReplicate);
   options.at = arguments.at;
   options.follow = arguments.follow;
-  options.report = [](const std::string& line) { std::cerr << line << '\n'; };
+  Progress progress(0, ProgressBar{!options.follow});
+  options.on_progress = std::bind_front(&Progress::Show, &progress);
+  options.report = [&](const std::string& line) {
+    progress.Hide();
+    std::cerr << line << '\n';
+  };
   options.on_locked = [] { TellServiceManager("READY=1"); };
   if (options.follow) options.should_stop = HoldStopSignals();
   const Manifest pulled = Pull(options);
+  progress.Hide();
   if (pulled.tip == SnapshotNumber{}) throw Error("stopped before any snapshot was pulled");
   std::uint64_t bytes = 0;
   for (const FileEntry& file : pulled.files) bytes += file.size;

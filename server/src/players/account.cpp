@@ -4,8 +4,6 @@
 #include "base/time_text.h"
 #include "base/words.h"
 #include "base/wrapping.h"
-#include "engine/ledger_notes.h"
-#include "history/restored_object.h"
 
 namespace shardkeep::detail {
 
@@ -65,18 +63,6 @@ void Account::PutFirst(Ref<Mobile> mobile) {
   std::erase(other_characters, mobile);
   if (character.IsSet() && !character) other_characters.push_back(character);
   character = mobile;
-}
-
-void EraseAccount(World& world, Ref<Account> account) {
-  Successions successions;
-  world.ForEach<RestoredObject>([&](const RestoredObject& record) {
-    successions.Add(record.Path(), record.replacement.Id());
-  });
-  for (const ObjectId id : successions.AliasesOf(account.Id()))
-    world.SectionAt<ErasedAccount>(Concat(ErasedAccount::kFolder, id));
-  ForgetSecretsOfDeleted(world);
-  for (const Ref<Mobile>& character : account->Characters()) world.Delete(character);
-  world.Delete(account);
 }
 
 Ref<Account> FindAccountOf(const World& world, Ref<Mobile> character) {

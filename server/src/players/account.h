@@ -97,16 +97,6 @@ struct ClosedRegistration : Section {
   static constexpr std::string_view kPath = "shardkeep/closed-registration";
 };
 
-// One is left for each ID that an erased account has had, so that going back does not undo that.
-struct ErasedAccount : Section {
-  SHARDKEEP_PERSISTENT(ErasedAccount, "ShardkeepErasedAccount");
-
-  static constexpr std::string_view kFolder = "shardkeep/erased/";  // The ID follows.
-};
-
-// Deletes it with its characters, and leaves those marks.
-void EraseAccount(World& world, Ref<Account> account);
-
 // "accounts/ann". The case of `name` makes no difference.
 std::string AccountPath(std::string_view name);
 

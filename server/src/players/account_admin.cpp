@@ -95,20 +95,6 @@ std::string Unban(const AdminCall& call) {
   return Printable(account->name) + " is no longer banned\n";
 }
 
-std::string Erase(const AdminCall& call) {
-  Shard& shard = ShardOf(call);
-  const Ref<Account> account = FindAccount(call);
-  const std::string listed = AccountText(*account, nullptr);
-  if (!call.Has("apply"))
-    return Concat("would erase this account, with its characters and all that they hold:\n", listed,
-                  "To do it, add --apply.\n");
-  call.players.Dismiss({account}, "an administrator has erased your account");
-  EraseAccount(shard, account);
-  return Concat("erased this account, with its characters and all that they held:\n", listed,
-                "Restore points, backups and the ledger keep it until they are pruned: see "
-                "docs/accounts.md.\n");
-}
-
 std::string SetRegistration(const AdminCall& call) {
   Shard& shard = ShardOf(call);
   const std::string state = call.Get("state");
@@ -159,12 +145,6 @@ void AddAccountCommands(AdminCommands& commands) {
                       BanAccount,
                       kSavedFirst});
   commands.push_back({{"unban", "Lift a ban", "ann", {account}}, Unban, kSavedFirst});
-  commands.push_back({{"erase",
-                       "Delete an account, with its characters and all that they hold",
-                       "ann --apply",
-                       {account, ApplyParameter()}},
-                      Erase,
-                      kSavedFirst});
   commands.push_back({{"registration",
                        "Let new players register, or stop them",
                        "close",

@@ -17,7 +17,6 @@ struct LatestAccounts {
   };
 
   std::vector<Entry> accounts;
-  std::vector<ObjectId> erased;
   bool is_closed = false;
 };
 
@@ -51,17 +50,10 @@ LatestAccounts ReadLatestAccounts(const SnapshotView& view) {
   while (const Record* record = cursor.Next()) {
     const std::string& type = codec.LayoutOf(record->bytes).Name();
     latest.is_closed = latest.is_closed || type == Access::Type<ClosedRegistration>().name;
-    const bool is_account = type == Access::Type<Account>().name;
-    if (!is_account && type != Access::Type<ErasedAccount>().name) continue;
+    if (type != Access::Type<Account>().name) continue;
     codec.Decode(record->bytes, section);
-    const std::string path = TextIn(section, saved::kPath.name);
-    if (is_account) {
-      latest.accounts.push_back({successions.AliasesOf(record->id),
-                                 TextIn(section, "password_hash"), TextIn(section, "staff_level"),
-                                 BanIn(section)});
-    } else if (const auto id = ParseObjectId(path.substr(path.rfind('/') + 1))) {
-      latest.erased.push_back(*id);
-    }
+    latest.accounts.push_back({successions.AliasesOf(record->id), TextIn(section, "password_hash"),
+                               TextIn(section, "staff_level"), BanIn(section)});
   }
   return latest;
 }
@@ -90,13 +82,6 @@ std::vector<std::string> BringUpToDate(Ref<Account> account, const LatestAccount
 std::vector<std::string> Apply(World& world, const LatestAccounts& latest) {
   const auto find = [&](ObjectId id) { return world.Find<Account>(LatestIdOf(world, id)); };
   std::vector<std::string> lines;
-  for (const ObjectId id : latest.erased) {
-    if (const Ref<Account> account = find(id)) {
-      lines.push_back(account->name + " is erased");
-      EraseAccount(world, account);
-    }
-    world.SectionAt<ErasedAccount>(Concat(ErasedAccount::kFolder, id));
-  }
   for (const LatestAccounts::Entry& entry : latest.accounts) {
     const auto here = std::ranges::find_if(entry.ids, [&](ObjectId id) { return bool{find(id)}; });
     if (here == entry.ids.end()) continue;
@@ -112,7 +97,7 @@ std::vector<std::string> Apply(World& world, const LatestAccounts& latest) {
 
 }  // namespace
 
-// Gives the world the passwords, bans, erasures, demotions and closed registration of `left`, the
+// Gives the world the passwords, bans, demotions and closed registration of `left`, the
 // newest snapshot that it is leaving behind. It logs each.
 void Server::KeepAccountChanges(const SnapshotView& left) {
   const LatestAccounts latest = ReadLatestAccounts(left);
@@ -121,9 +106,9 @@ void Server::KeepAccountChanges(const SnapshotView& left) {
       host.actions.Run({.name = "keep account changes", .may_change_totals = true},
                        [&] { lines = Apply(shard, latest); });
   if (failure) {
-    throw UsageError(Concat(
-        "the bans, erasures and new passwords since that snapshot cannot be kept: ", failure->cause,
-        "\n  Nothing was changed. To go back without them, add --undo-account-changes."));
+    throw UsageError(
+        Concat("the bans and new passwords since that snapshot cannot be kept: ", failure->cause,
+               "\n  Nothing was changed. To go back without them, add --undo-account-changes."));
   }
   for (const std::string& line : lines)
     host.log.Warning("as before going back, " + Printable(line));

@@ -74,6 +74,10 @@ std::set<std::string> Server::Conflicts() const {
   return conflicts;
 }
 
+std::optional<std::string> Server::PathOfAccount(std::string_view name) const {
+  return AccountPath(name);
+}
+
 std::optional<std::set<ObjectId>> Server::Belongings() const {
   std::set<ObjectId> of_players;
   shard.ForEach<Account>([&](const Account& account) {

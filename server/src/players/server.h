@@ -64,6 +64,7 @@ class Server final : private Players {
   void Dismiss(const std::vector<Ref<Entity>>& entities, const std::string& reason) override;
   std::string Reclaim(Ref<Entity> section, ObjectId deleted, Ref<Entity> replacement) override;
   [[nodiscard]] std::set<std::string> Conflicts() const override;
+  [[nodiscard]] std::optional<std::string> PathOfAccount(std::string_view name) const override;
   [[nodiscard]] std::optional<std::set<ObjectId>> Belongings() const override;
   [[nodiscard]] bool KeepsAccountChanges() const override { return !flags.undoes_account_changes; }
   void KeepAccountChanges(const SnapshotView& left) override;

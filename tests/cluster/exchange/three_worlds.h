@@ -268,6 +268,9 @@ class Site : public detail::ExchangeStore {
       return around_.store->Create(object, bytes);
     });
   }
+  void Replace(const std::string& object, std::string_view bytes) override {
+    around_.store->Replace(object, bytes);
+  }
   std::optional<std::string> Get(const std::string& object) override {
     return Attempt([&] { return around_.store->Get(object); });
   }

@@ -286,7 +286,7 @@ TEST_CASE("a backup that fails or is killed at any call never serves as a new wo
       const detail::SnapshotView view = reader.Open(reader.Select(""));
       detail::LedgerView ledger(reader, view.Info());
       disk.FailCalls(call, last_call);
-      has_failed = !ErrorOf([&] { detail::WriteStore(disk, "copy", view, ledger); }).empty();
+      has_failed = !ErrorOf([&] { detail::WriteStore(disk, "copy", view, ledger, {}); }).empty();
       disk.StopFailing();
       if (disk.Probe("copy") == FileSystem::Entry::kAbsent) continue;
       if (detail::ClassifyDirectory(disk, "copy") == detail::DirectoryState::kWorld) {

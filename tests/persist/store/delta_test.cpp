@@ -329,7 +329,7 @@ TEST_CASE("a point with a delta can be backed up, salvaged, gone back to, and gi
     detail::StoreReader reader(aging.disk, "data");
     const detail::SnapshotView view = reader.Open(fourth);
     detail::LedgerView ledger(reader, view.Info());
-    WriteStore(aging.disk, "copy", view, ledger);
+    WriteStore(aging.disk, "copy", view, ledger, {});
     CHECK(aging.IsExact(detail::StoreReader(aging.disk, "copy").Open(fourth)));
   }
   SUBCASE("salvage") {

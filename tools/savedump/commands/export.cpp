@@ -2,16 +2,14 @@
 
 #include "base/os/process.h"
 #include "commands/new_output_file.h"
-#include "progress.h"
-#include "saves/save.h"
+#include "saves/scan.h"
 
 namespace shardkeep::savedump {
 namespace {
 
 void ExportJsonLines(const Save& save, Context& context) {
   constexpr std::size_t kChunk = std::size_t{64} << 10U;
-  std::optional<Progress> progress;
-  if (!detail::IsTerminal(stdout)) progress.emplace(context, save.ObjectCount());
+  Progress progress(save.ObjectCount(), detail::ProgressBar{!detail::IsTerminal(stdout)});
   std::string lines;
   std::uint64_t count = 0;
   save.reader.ForEach([&](const SavedObject& object) {
@@ -20,7 +18,7 @@ void ExportJsonLines(const Save& save, Context& context) {
     if (lines.size() < kChunk) return;
     context.Print(lines);
     lines.clear();
-    if (progress) progress->Add(std::exchange(count, 0));
+    progress.Add(std::exchange(count, 0));
   });
   context.Print(lines);
 }

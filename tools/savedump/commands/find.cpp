@@ -1,26 +1,20 @@
 #include "commands/find.h"
 
 #include <mutex>
-#include <set>
 
 #include "base/concat.h"
 #include "base/words.h"
 #include "commands/overview.h"
 #include "record/value_text.h"
-#include "saves/graph.h"
 #include "saves/groups.h"
-#include "saves/type_filter.h"
+#include "world/filter_terms.h"
 
 namespace shardkeep::savedump {
 namespace {
 
 using detail::Concat;
-
-// "object.owner" is what every object has, whatever fields a game may have of that name.
-std::string HeadingOf(const std::string& name) {
-  constexpr std::string_view kOfEveryObject = "object.";
-  return name.starts_with(kOfEveryObject) ? name.substr(kOfEveryObject.size()) : name;
-}
+using detail::ObjectFilter;
+using Source = ObjectFilter::Source;
 
 struct Row {
   Serial serial;
@@ -40,23 +34,29 @@ struct Partial {
   std::vector<Row> rows;
   std::size_t bytes_of_rows = 0;
   std::optional<Row> last_that_counts;  // With a limit: no row that comes after it can be listed.
-  std::set<std::string, std::less<>> runuo_types;
-  bool type_seen = false;
+  ObjectFilter::TypesSeen types;
 };
+
+detail::ObjectFilters FiltersOf(const Save& save, const Options& options) {
+  detail::ObjectFilters filters{options.type, options.name, options.where, options.area,
+                                options.map};
+  if (!options.owner.empty()) filters.owner = save.Require(options.owner).id.serial;
+  filters.show_secrets = options.show_secrets;
+  return filters;
+}
 
 class Query {
  public:
   enum class Wanted : bool { kTable, kSerials };
 
   Query(const Save& save, const Options& options, Wanted wanted)
-      : save_(save), options_(options), type_(save.Layouts(), options.type) {
-    for (const std::string& text : options.where) where_.emplace_back(text);
-    if (!options.name.empty()) where_.emplace_back("name~" + options.name);
-    for (const Comparison& comparison : where_) where_fields_.push_back(Need(comparison.Field()));
-    if (!options.sum.empty()) sum_ = Need(options.sum);
-    if (!options.group_by.empty()) group_ = Need(options.group_by);
+      : save_(save),
+        options_(options),
+        filter_(save.Layouts(), detail::kFilterTermsOfWorld, FiltersOf(save, options)) {
+    if (!options.sum.empty()) sum_ = filter_.Need(options.sum);
+    if (!options.group_by.empty()) group_ = filter_.Need(options.group_by);
     lists_ = !options.count && !sum_ && !group_;
-    if (!options.sort.empty()) sort_ = Need(options.sort);
+    if (!options.sort.empty()) sort_ = filter_.Need(options.sort);
     if (lists_ && wanted != Wanted::kSerials) {
       if (options.limit) limit_ = options.EndOfPage();
       std::vector<std::string> columns = {"object.serial", "object.type"};
@@ -68,19 +68,16 @@ class Query {
       columns.insert(columns.end(), options.fields.begin(), options.fields.end());
       if (options.fields.empty()) columns.insert(columns.end(), usual.begin(), usual.end());
       for (const std::string& column : columns) {
-        table_.columns.push_back(HeadingOf(column));
-        listed_.push_back(Need(column, !options.fields.empty()));
+        table_.columns.push_back(detail::WithoutObjectPrefix(column));
+        listed_.push_back(filter_.Need(column, !options.fields.empty()));
       }
-      const bool is_shown = std::ranges::count(table_.columns, HeadingOf(options.sort)) > 0;
+      const bool is_shown =
+          std::ranges::count(table_.columns, detail::WithoutObjectPrefix(options.sort)) > 0;
       if (sort_ && !is_shown && options.fields.empty()) {
-        table_.columns.push_back(HeadingOf(options.sort));
+        table_.columns.push_back(detail::WithoutObjectPrefix(options.sort));
         listed_.push_back(*sort_);
       }
     }
-    if (HasRunuoObjects(save.Layouts()))
-      runuo_type_ = Need(std::string(saved::kRunuoType.name), false);
-    if (!options.owner.empty()) owner_ = save.Require(options.owner).id.serial;
-    if (needs_owners_ || owner_ || !options.area.empty() || options.map) FindOwners();
   }
 
   Table Run() {
@@ -93,164 +90,42 @@ class Query {
 
   Partial Gather() {
     Partial all;
-    const auto skips = [&](std::uint32_t layout) {
-      return !type_.TakesLayout(layout) && !runuo_type_;
-    };
-    for (Partial& part : Scan<Partial>(
-             save_, {paths_.begin(), paths_.end()},
+    const detail::Scanner scanner = ScannerOf(save_, filter_.NeedsOwners() ? 2 : 1);
+    whereabouts_.emplace(filter_, scanner, std::bind_front(&Query::IsAlive, this));
+    for (Partial& part : scanner.Scan<Partial>(
+             filter_.Paths(),
              [&](const Object& object, Partial& partial) { Visit(object, partial); }, false,
-             skips)) {
+             [&](std::uint32_t layout) { return filter_.Skips(layout); })) {
       all.groups.Absorb(part.groups);
       std::move(part.rows.begin(), part.rows.end(), std::back_inserter(all.rows));
-      all.runuo_types.merge(part.runuo_types);
-      all.type_seen = all.type_seen || part.type_seen;
+      all.types.Absorb(part.types);
     }
-    if (!all.type_seen) type_.RequireKnown(all.runuo_types);
+    filter_.RequireKnownType(all.types);
     return all;
   }
 
  private:
-  // A field, or one of the things that every object has.
-  struct Source {
-    enum class Kind : std::uint8_t {
-      kSerial,
-      kType,
-      kKind,
-      kOwner,
-      kBytes,
-      kGeneration,
-      kField
-    } kind;
-    std::size_t path = 0;
-  };
-
-  // A game's field comes before what every object has under the same name, if every type that is
-  // asked for has that field. If only some have, the name is refused when one of those is met.
-  Source Need(const std::string& name, bool must_exist = true) {
-    constexpr std::array<std::string_view, 6> kBuiltIn = {"serial", "type",  "kind",
-                                                          "owner",  "bytes", "generation"};
-    const auto* const built_in = std::ranges::find(kBuiltIn, HeadingOf(name));
-    if (built_in != kBuiltIn.end() && (name != *built_in || !IsFieldOfAllTypes(name))) {
-      const auto kind = static_cast<Source::Kind>(built_in - kBuiltIn.begin());
-      needs_owners_ = needs_owners_ || kind == Source::Kind::kOwner;
-      return {kind};
-    }
-    // "fields.owner" is a game's own field of that name.
-    const std::string path = name.starts_with("fields.") ? name.substr(7) : name;
-    if (must_exist) FieldPaths::Check(save_.Layouts(), path);
-    paths_.push_back(path);
-    return {Source::Kind::kField, paths_.size() - 1};
-  }
-
-  bool IsFieldOfAllTypes(const std::string& name) {
-    std::vector<std::uint32_t> with_it;
-    bool lacks_it = false;
-    for (std::uint32_t number = 0; number < save_.Layouts().size(); ++number) {
-      if (!type_.TakesLayout(number)) continue;
-      if (save_.Layouts()[number]->FindKey(name)) {
-        with_it.push_back(number);
-      } else {
-        lacks_it = true;
-      }
-    }
-    if (!lacks_it) return !with_it.empty();
-    for (const std::uint32_t number : with_it) ambiguous_names_[number] = name;
-    return false;
-  }
-
-  void RefuseAmbiguousName(const Object& object) const {
-    const auto found = ambiguous_names_.find(object.layout_number);
-    if (found == ambiguous_names_.end()) return;
-    const std::string& name = found->second;
-    throw UsageError(Concat(detail::Printable(object.layout->Name()), " has a field named ", name,
-                            " of its own; write fields.", name, " for that, or object.", name,
-                            " for what every object has"));
-  }
-
-  // On any thread. A query that has no use for owners pays for this only if it meets a link.
+  // On any thread. A query pays for this only if it meets a link.
   [[nodiscard]] bool IsAlive(ObjectId id) const {
-    if (has_tree_) return tree_.IsAlive(id);
     std::call_once(has_read_ids_, [&] { save_.opened.ListGenerations(); });
     return save_.opened.source->IsAlive(id);
   }
 
-  void FindOwners() {
-    has_tree_ = true;
-    const auto area = options_.area.empty() ? detail::Area() : detail::Area::Parse(options_.area);
-    by_place_ = !options_.area.empty() || options_.map;
-    std::vector<std::string_view> fields = {saved::kParent.name, saved::kLocationX,
-                                            saved::kLocationY, saved::kMap.name};
-    fields.resize(by_place_ ? 4 : 1);
-    Scan<char>(save_, fields, [&](const Object& object, char&) {
-      tree_.Add(object.record.id, object.Link(0));
-      if (!by_place_ || object.Field(1) == nullptr || object.Link(0).serial != Serial{}) return;
-      const std::int64_t x = IntegerOf(object.Field(1));
-      const std::int64_t y = IntegerOf(object.Field(2));
-      const std::int64_t map = IntegerOf(object.Field(3));
-      const bool on_map = options_.map ? map == *options_.map : saved::IsARealMap(map);
-      in_area_[object.record.id.serial] = on_map && area.Contains(x, y);
-    });
-    tree_.FindOwners();
-  }
-
-  [[nodiscard]] const detail::Value* RunuoType(const Object& object) const {
-    return runuo_type_ ? object.Field(runuo_type_->path) : nullptr;
-  }
-
   [[nodiscard]] Scalar Read(const Object& object, Source source) const {
-    const Serial serial = object.record.id.serial;
-    switch (source.kind) {
-      case Source::Kind::kSerial:
-        return Scalar::Of(serial);
-      case Source::Kind::kType:
-        return Scalar::Of(TypeShown(*object.layout, RunuoType(object)));
-      case Source::Kind::kKind:
-        return Scalar::Of(ToString(KindOf(serial)));
-      case Source::Kind::kOwner:
-        return Scalar::Of(tree_.OwnerOf(serial));
-      case Source::Kind::kBytes:
-        return {Scalar::Kind::kNumber, static_cast<long double>(object.record.bytes.size())};
-      case Source::Kind::kGeneration:
-        return {Scalar::Kind::kNumber, static_cast<long double>(object.record.id.generation)};
-      default:
-        break;
-    }
-    const Scalar value = Scalar::Of(object.Field(source.path), options_.show_secrets);
-    const bool is_dead = value.kind == Scalar::Kind::kSerial && !IsAlive(object.Link(source.path));
-    return is_dead ? Scalar::Of(Serial{}) : value;
+    return filter_.Read(object, source, *whereabouts_);
   }
 
   [[nodiscard]] Cell Show(const Object& object, Source source) const {
     if (source.kind == Source::Kind::kSerial) return Cell::Of(object.record.id);
     const Scalar value = Read(object, source);
-    if (value.kind != Scalar::Kind::kSerial) return value.ToCell();
-    if (source.kind == Source::Kind::kOwner) {
-      const Serial owner = tree_.OwnerOf(object.record.id.serial);
-      return Cell::Of(ObjectId{owner, tree_.nodes.Get(owner).generation});
-    }
+    if (value.kind != Scalar::Kind::kSerial) return CellOfScalar(value);
+    if (source.kind == Source::Kind::kOwner)
+      return Cell::Of(whereabouts_->OwnerOf(object.record.id.serial));
     return Cell::Of(object.Link(source.path));
   }
 
-  bool Matches(const Object& object, Partial& partial) const {
-    if (!type_.TakesLayout(object.layout_number)) {
-      const std::string_view imported_as = detail::TextOf(RunuoType(object)).value_or("");
-      if (!partial.type_seen && !partial.runuo_types.contains(imported_as))
-        partial.runuo_types.emplace(imported_as);
-      if (!type_.TakesClass(imported_as)) return false;
-    }
-    partial.type_seen = true;
-    RefuseAmbiguousName(object);
-    const Serial serial = object.record.id.serial;
-    if (by_place_ && !in_area_.Get(tree_.OwnerOf(serial))) return false;
-    if (owner_ && (tree_.OwnerOf(serial) != *owner_ || serial == *owner_)) return false;
-    for (std::size_t i = 0; i < where_.size(); ++i) {
-      if (!where_[i].Holds(Read(object, where_fields_[i]))) return false;
-    }
-    return true;
-  }
-
   void Visit(const Object& object, Partial& partial) const {
-    if (!Matches(object, partial)) return;
+    if (!filter_.Matches(object, *whereabouts_, partial.types)) return;
     if (!lists_) {
       partial.groups.Add(group_ ? Read(object, *group_) : Scalar(),
                          sum_ ? Read(object, *sum_).number : 0);
@@ -295,13 +170,13 @@ class Query {
     const bool by_object = std::any_of(groups.begin(), groups.end(), [](const auto& group) {
       return group.first.kind == Scalar::Kind::kSerial;
     });
-    if (group_) table_.columns.push_back(HeadingOf(options_.group_by));
+    if (group_) table_.columns.push_back(detail::WithoutObjectPrefix(options_.group_by));
     if (by_object) table_.columns.insert(table_.columns.end(), {"type", "name", "place"});
     table_.columns.emplace_back("count");
     if (sum_) table_.columns.emplace_back("sum");
     for (const auto& [key, total] : groups) {
       std::vector<Cell>& row = table_.rows.emplace_back();
-      if (group_) row.push_back(key.ToCell());
+      if (group_) row.push_back(CellOfScalar(key));
       if (by_object) {
         const auto record = key.kind == Scalar::Kind::kSerial
                                 ? save_.Identify({Serial{static_cast<std::uint32_t>(key.number)}})
@@ -319,25 +194,15 @@ class Query {
 
   const Save& save_;
   const Options& options_;
-  TypeFilter type_;
-  std::vector<std::string> paths_;
-  std::vector<Comparison> where_;
-  std::vector<Source> where_fields_;
+  ObjectFilter filter_;
+  std::optional<detail::StoredWhereabouts> whereabouts_;
   std::vector<Source> listed_;
   std::optional<Source> sum_;
   std::optional<Source> group_;
   std::optional<Source> sort_;
   std::optional<std::uint64_t> limit_;
-  std::optional<Source> runuo_type_;
-  std::optional<Serial> owner_;
   bool lists_ = false;
-  bool needs_owners_ = false;
-  bool by_place_ = false;
-  std::map<std::uint32_t, std::string> ambiguous_names_;  // By layout.
-  bool has_tree_ = false;
-  Containment tree_;
   mutable std::once_flag has_read_ids_;
-  detail::SerialTable<bool> in_area_;
   Table table_;
 };
 
@@ -379,7 +244,7 @@ int Find(const Options& options, Context& context) {
   if (options.as_text) table.MakeText();
   context.Print(table.Render(options.json));
   if (!options.name.empty() && options.type.empty() &&
-      (save.runuo || HasRunuoObjects(save.Layouts())))
+      (save.runuo || detail::HasRunuoObjects(save.Layouts())))
     NoteTypesNamed(save, options.name);
   return 0;
 }

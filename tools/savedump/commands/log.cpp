@@ -64,7 +64,8 @@ std::string EntryJson(SavedLedger& ledger, const LedgerEntry& entry, const Optio
   facts.insert(facts.end(), {{"changes", Cell::Json(changes.Json())},
                              {"totals", Cell::Json(totals.Json())},
                              {"partial", {"", entry.is_partial ? "true" : "false"}},
-                             {"reverts", {"", "[" + detail::Join(entry.reverts, ",") + "]"}}});
+                             {"reverts", {"", "[" + detail::Join(entry.reverts, ",") + "]"}},
+                             {"act", entry.act != 0 ? Cell::Count(entry.act) : Cell::Null()}});
   if (options.as_text)
     facts.emplace_back("left_out", Cell::Count(entry.changes.size() - changes.rows.size()));
   return FactsJson(facts);

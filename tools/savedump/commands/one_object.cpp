@@ -1,5 +1,6 @@
 // show, tree, locate and refs.
 #include "base/concat.h"
+#include "base/os/threads.h"
 #include "base/serial_set.h"
 #include "base/words.h"
 #include "commands/world_map.h"

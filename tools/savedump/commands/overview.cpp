@@ -138,11 +138,10 @@ std::vector<std::pair<std::string, TypeStats>> StatsByType(const Save& save) {
     if (stats.count > 0)
       by_name[name] = {by_name[name].count + stats.count, by_name[name].bytes + stats.bytes};
   };
-  for (const Totals& totals :
-       Scan<Totals>(save,
-                    has_imported ? std::vector<std::string_view>{saved::kRunuoType.name}
-                                 : std::vector<std::string_view>(),
-                    visit)) {
+  for (const Totals& totals : ScannerOf(save).Scan<Totals>(
+           has_imported ? std::vector<std::string_view>{saved::kRunuoType.name}
+                        : std::vector<std::string_view>(),
+           visit)) {
     for (std::size_t i = 0; i < totals.by_layout.size(); ++i)
       add(save.Layouts()[i]->Name(), totals.by_layout[i]);
     for (const auto& [name, stats] : totals.imported) add(name, stats);

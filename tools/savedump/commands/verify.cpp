@@ -1,7 +1,7 @@
 #include "base/concat.h"
 #include "base/os/threads.h"
 #include "base/time_text.h"
-#include "saves/graph.h"
+#include "saves/integrity.h"
 #include "store/base_writer.h"
 #include "store/decode_check.h"
 #include "store/salvage.h"
@@ -33,9 +33,9 @@ std::string WayOn(detail::StoreReader& reader, const detail::Survey& survey) {
 }
 
 // Decodes every record of every file, and checks that each restore point can be reached.
-void VerifyFiles(detail::StoreReader& reader, std::vector<std::string>& problems,
-                 std::vector<std::string>& notes) {
-  const detail::Survey survey = detail::SurveyAndDecode(reader);
+void VerifyFiles(detail::StoreReader& reader, const Context& context,
+                 std::vector<std::string>& problems, std::vector<std::string>& notes) {
+  const detail::Survey survey = detail::SurveyAndDecode(reader, context.Bar());
   const detail::Manifest& manifest = reader.Contents();
   for (const auto& [name, state] : survey.files) {
     if (!state.damage.empty()) problems.push_back(state.damage);
@@ -125,7 +125,7 @@ int Verify(const Options& options, Context& context) {
     if (const SaveKind kind = KindOfSave(options.path);
         kind == SaveKind::kDirectory || kind == SaveKind::kBaseFile) {
       detail::StoreReader reader = OpenStore(options.path, context);
-      VerifyFiles(reader, problems, notes);
+      VerifyFiles(reader, context, problems, notes);
       facts.emplace_back("files", Cell::Count(reader.Contents().files.size()));
     }
     Save save(options, context, RunuoDepth::kFields, &problems);

@@ -73,7 +73,8 @@ std::optional<std::string_view> NameOfMap(const Save& save, std::int64_t map) {
   constexpr std::array kRunuoMaps = {"Felucca", "Trammel", "Ilshenar", "Malas", "Tokuno", "TerMur"};
   if (!saved::IsARealMap(map))
     return map == saved::kOffWorldMap ? detail::kOffWorldPlace : "no map";
-  if (map < 0 || map >= std::ssize(kRunuoMaps) || !(save.runuo || HasRunuoObjects(save.Layouts())))
+  if (map < 0 || map >= std::ssize(kRunuoMaps) ||
+      !(save.runuo || detail::HasRunuoObjects(save.Layouts())))
     return std::nullopt;
   return kRunuoMaps.at(static_cast<std::size_t>(map));
 }
@@ -82,7 +83,7 @@ int Map(const Options& options, Context& context) {
   constexpr std::uint64_t kUsualLimit = 50;
   const Save save(options, context);
   const std::shared_ptr<const SpotIndex> index = save.Spots();
-  const TypeFilter type(save.Layouts(), options.type);
+  const detail::TypeFilter type(save.Layouts(), options.type);
   const CountsByMap maps = index->CountSpots(type);
   if (maps.empty() && !options.type.empty()) RequireKnownType(save, options.type);
   const Table listed = MapsTable(save, maps);

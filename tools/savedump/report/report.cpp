@@ -6,7 +6,7 @@
 #include "commands/overview.h"
 #include "commands/world_map.h"
 #include "report/html.h"
-#include "saves/graph.h"
+#include "saves/integrity.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -22,7 +22,7 @@ std::string Section(std::string_view title, const std::string& body) {
 std::string Maps(const Save& save) {
   constexpr std::size_t kMostMaps = 6;
   const std::shared_ptr<const SpotIndex> index = save.Spots();
-  const TypeFilter any_type(save.Layouts(), "");
+  const detail::TypeFilter any_type(save.Layouts(), "");
   std::map<std::int64_t, std::uint64_t> all = index->CountSpots(any_type);
   const std::size_t left_out = all.size() - std::min(all.size(), kMostMaps);
   while (all.size() > kMostMaps)

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "saves/scalar.h"
+#include "saves/scan.h"
 
 namespace shardkeep::savedump {
 

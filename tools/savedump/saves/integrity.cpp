@@ -1,8 +1,10 @@
+#include "saves/integrity.h"
+
 #include <deque>
 
 #include "base/concat.h"
 #include "base/serial_set.h"
-#include "saves/graph.h"
+#include "reader/containment.h"
 #include "store/base_writer.h"
 
 namespace shardkeep::savedump {
@@ -40,7 +42,7 @@ struct Links {
 }  // namespace
 
 Integrity::Integrity(const Save& save) {
-  Containment tree;
+  detail::Containment tree;
   std::vector<LinkFields> links_of;
   for (const detail::LayoutPtr& layout : save.Layouts()) links_of.emplace_back(*layout);
   const auto visit = [&](const Object& object, Links& links) {
@@ -72,7 +74,7 @@ Integrity::Integrity(const Save& save) {
   };
   std::array<std::uint64_t, kEntityKinds> counts{};
   detail::SerialSet listed;
-  for (const Links& links : Scan<Links>(save, {}, visit, true)) {
+  for (const Links& links : ScannerOf(save).Scan<Links>({}, visit, true)) {
     references += links.references;
     for (const ObjectId target : links.others)
       references_to_deleted += tree.IsAlive(target) ? 0U : 1U;
@@ -82,7 +84,7 @@ Integrity::Integrity(const Save& save) {
     for (const auto& [parent, child] : links.listings) {
       if (ahead != links.listings.end()) tree.nodes.Prefetch(ahead++->child.serial);
       if (is_unknown(child)) continue;
-      const Containment::Node node = tree.nodes.Get(child.serial);
+      const detail::Containment::Node node = tree.nodes.Get(child.serial);
       if (node.generation != child.generation) {
         ++references_to_deleted;
         report(parent.serial, " lists the child ", child.serial, ", which does not exist");
@@ -95,7 +97,7 @@ Integrity::Integrity(const Save& save) {
     }
   }
   detail::CheckCounts(save.view.Info(), counts);
-  tree.nodes.ForEach([&](Serial serial, const Containment::Node& node) {
+  tree.nodes.ForEach([&](Serial serial, const detail::Containment::Node& node) {
     if (node.parent.serial == Serial{} || listed.Contains(serial) || is_unknown(node.parent))
       return;
     references_to_deleted += tree.IsAlive(node.parent) ? 0U : 1U;

@@ -92,6 +92,7 @@ detail::SnapshotView Save::OpenSnapshotOfStore(const std::string& selector) {
   try {
     const SnapshotNumber number = files.Select(selector);
     if (!files.GapNote().empty()) context.Note("note: " + files.GapNote());
+    if (context.Cache() != nullptr) context.Cache()->NoteErasures(files.Contents().erasures);
     // A file's key is random, so this also tells apart two stores that have had the same path.
     for (const detail::FileEntry& file : FilesNeededBy(files.Contents(), number))
       cache_key += Concat(number, " in ", static_cast<std::uint64_t>(file.key), "\n");

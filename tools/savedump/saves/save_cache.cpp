@@ -40,6 +40,12 @@ void SaveCache::Shelf<T>::Drop(const Shared& value) {
 }
 
 template <class T>
+void SaveCache::Shelf<T>::DropAll() {
+  const std::lock_guard lock(mutex_);
+  kept_.clear();
+}
+
+template <class T>
 void SaveCache::Shelf<T>::DropUnused() {
   const std::lock_guard lock(mutex_);
   const auto oldest = std::chrono::steady_clock::now() - lifetime_;
@@ -84,6 +90,13 @@ std::shared_ptr<const SpotIndex> SaveCache::SpotsOf(const std::string& key,
     return std::make_shared<const SpotIndex>(snapshot, kept.empty() ? nullptr : kept[0].get(),
                                              context);
   });
+}
+
+void SaveCache::NoteErasures(const detail::Erasures& erasures) {
+  if (erased_through_.exchange(erasures.ended) == erasures.ended) return;
+  opened_.DropAll();
+  in_memory_.DropAll();
+  spots_.DropAll();
 }
 
 void SaveCache::DropUnused() {

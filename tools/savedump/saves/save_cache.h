@@ -33,6 +33,9 @@ class SaveCache {
   // once the server has pruned them.
   void DropUnused();
 
+  // Lets go of everything once an erasure has ended, since that changes what a snapshot holds.
+  void NoteErasures(const detail::Erasures& erasures);
+
  private:
   template <class T>
   class Shelf {
@@ -46,6 +49,7 @@ class SaveCache {
     std::vector<Shared> All();
     void Drop(const Shared& value);
     void DropUnused();
+    void DropAll();
 
    private:
     struct Kept {
@@ -66,6 +70,7 @@ class SaveCache {
   Shelf<OpenedSave> opened_{4, std::chrono::minutes(1)};
   Shelf<detail::Snapshot> in_memory_{3, std::chrono::minutes(10)};
   Shelf<SpotIndex> spots_{3, std::chrono::minutes(10)};
+  std::atomic<SnapshotNumber> erased_through_{};
 
   // The snapshot that was last made from another, and that other. Only the maker of one touches
   // them.

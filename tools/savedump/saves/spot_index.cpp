@@ -7,7 +7,7 @@ namespace shardkeep::savedump {
 struct SpotIndex::PageSpots {
   // Spots that no filter by map or by type can tell apart.
   struct Class {
-    [[nodiscard]] bool Passes(const TypeFilter& type) const {
+    [[nodiscard]] bool Passes(const detail::TypeFilter& type) const {
       return type.TakesLayout(layout) || type.TakesClass(runuo_type);
     }
 
@@ -92,7 +92,7 @@ SpotIndex::SpotIndex(const detail::Snapshot& snapshot, const SpotIndex* earlier,
   snapshot.ForEachPage(static_cast<unsigned>(objects.size()), index);
 }
 
-std::map<std::int64_t, std::uint64_t> SpotIndex::CountSpots(const TypeFilter& type) const {
+std::map<std::int64_t, std::uint64_t> SpotIndex::CountSpots(const detail::TypeFilter& type) const {
   std::map<std::int64_t, std::uint64_t> counts;
   for (const auto& [first, page] : pages_) {
     for (const PageSpots::Class& its : page->classes) {
@@ -102,7 +102,7 @@ std::map<std::int64_t, std::uint64_t> SpotIndex::CountSpots(const TypeFilter& ty
   return counts;
 }
 
-std::vector<Spot> SpotIndex::Spots(std::int64_t map, const TypeFilter& type) const {
+std::vector<Spot> SpotIndex::Spots(std::int64_t map, const detail::TypeFilter& type) const {
   std::vector<Spot> spots;
   spots.reserve(CountSpots(type)[map]);
   std::vector<bool> is_wanted;

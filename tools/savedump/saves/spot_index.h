@@ -4,7 +4,7 @@
 #include <shardkeep/persist/point.h>
 
 #include "context.h"
-#include "saves/type_filter.h"
+#include "reader/type_filter.h"
 #include "store/snapshot.h"
 
 namespace shardkeep::savedump {
@@ -22,8 +22,9 @@ class SpotIndex {
   SpotIndex(const detail::Snapshot& snapshot, const SpotIndex* earlier, const Context& context);
 
   // How many spots of a type each map has, if it has any; and those of one map, in order of serial.
-  [[nodiscard]] std::map<std::int64_t, std::uint64_t> CountSpots(const TypeFilter& type) const;
-  [[nodiscard]] std::vector<Spot> Spots(std::int64_t map, const TypeFilter& type) const;
+  [[nodiscard]] std::map<std::int64_t, std::uint64_t> CountSpots(
+      const detail::TypeFilter& type) const;
+  [[nodiscard]] std::vector<Spot> Spots(std::int64_t map, const detail::TypeFilter& type) const;
 
  private:
   struct PageSpots;

@@ -17,8 +17,6 @@ CREATE TABLE IF NOT EXISTS export (
   timeline INTEGER NOT NULL, has_secrets INTEGER NOT NULL);
 )";
 
-std::string WorldOf(const detail::WorldId& world) { return detail::Join(world, "-"); }
-
 // Once the objects are those of `save`. Returns false if its ledger is damaged.
 bool FinishSnapshot(Sqlite& database, Save& save, bool has_secrets, bool may_have_gone_back) {
   const detail::SnapshotInfo& info = save.view.Info();
@@ -28,7 +26,7 @@ bool FinishSnapshot(Sqlite& database, Save& save, bool has_secrets, bool may_hav
   database.Execute("DELETE FROM export");
   database.Run("INSERT INTO export VALUES (?,?,?,?,?,?)",
                static_cast<std::int64_t>(ToNumber(info.number)), detail::FormatTime(info.time),
-               detail::PositionOf(info), WorldOf(save.view.World()), info.timeline,
+               detail::PositionOf(info), detail::ToString(save.view.World()), info.timeline,
                has_secrets ? 1 : 0);
   return is_whole;
 }
@@ -44,7 +42,9 @@ class SqliteFollower {
   SqliteFollower(const Options& options, Context& context)
       : options_(options), context_(context), database_(options.output) {
     RefuseOthersFile();
-    database_.Execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
+    database_.Execute(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; BEGIN "
+        "IMMEDIATE");
     CreateOtherTables(database_);
     objects_.emplace(database_, options.show_secrets);
     position_ = StoredPosition();
@@ -89,7 +89,8 @@ class SqliteFollower {
   void StartAfresh() {
     Save save(options_, context_);
     database_.Execute("BEGIN IMMEDIATE");
-    if (database_.Run("SELECT 1 FROM export WHERE world != ?", WorldOf(save.view.World()))) {
+    if (database_.Run("SELECT 1 FROM export WHERE world != ?",
+                      detail::ToString(save.view.World()))) {
       throw Error(options_.output + " is of another world than " + options_.path +
                   ", and is left as it is; name a new file");
     }
@@ -138,10 +139,19 @@ class SqliteFollower {
     FinishSnapshot(database_, save, options_.show_secrets, may_have_gone_back);
     database_.Execute("COMMIT");
     position_ = detail::PositionOf(save.view.Info());
+    if (save.store) FollowErasures(save.store->Contents().erasures);
+  }
+
+  void FollowErasures(const detail::Erasures& erasures) {
+    if (std::exchange(erased_through_, erasures.ended) == erasures.ended) return;
+    database_.Execute("BEGIN IMMEDIATE");
+    RemoveTextFromLedgerTables(database_, detail::AllOf(erasures.list).objects);
+    database_.Execute("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)");
   }
 
   const Options& options_;
   Context& context_;
+  SnapshotNumber erased_through_{};
   Sqlite database_;
   std::optional<ObjectTables> objects_;
   std::string position_;  // As the database has it.

@@ -7,7 +7,7 @@ namespace {
 constexpr const char* kCreateLedgerTables = R"(
 CREATE TABLE IF NOT EXISTS ledger (
   entry INTEGER PRIMARY KEY, time TEXT NOT NULL, action TEXT NOT NULL, actor INTEGER, actor_generation INTEGER,
-  staff TEXT, sudo_user TEXT, partial INTEGER NOT NULL);
+  staff TEXT, sudo_user TEXT, partial INTEGER NOT NULL, act INTEGER);
 CREATE TABLE IF NOT EXISTS ledger_changes (
   entry INTEGER NOT NULL, serial INTEGER NOT NULL, generation INTEGER NOT NULL, type TEXT NOT NULL,
   change TEXT NOT NULL, PRIMARY KEY (entry, serial, generation)) WITHOUT ROWID;
@@ -35,9 +35,11 @@ class EntryInserter {
       return text.empty() ? std::nullopt : std::optional(WellFormed(text));
     };
     const detail::StaffMember staff = entry.staff.value_or(detail::StaffMember());
-    database_.Run(add_entry_, id, detail::FormatTime(entry.time), WellFormed(entry.action),
-                  if_acted(ToNumber(entry.actor.serial)), if_acted(entry.actor.generation),
-                  if_given(staff.user), if_given(staff.sudo_user), entry.is_partial ? 1 : 0);
+    database_.Run(
+        add_entry_, id, detail::FormatTime(entry.time), WellFormed(entry.action),
+        if_acted(ToNumber(entry.actor.serial)), if_acted(entry.actor.generation),
+        if_given(staff.user), if_given(staff.sudo_user), entry.is_partial ? 1 : 0,
+        entry.act != 0 ? std::optional(static_cast<std::int64_t>(entry.act)) : std::nullopt);
     for (const detail::ObjectChange& change : entry.changes) {
       const auto [serial, generation] = change.id;
       database_.Run(add_change_, id, ToNumber(serial), generation,
@@ -56,7 +58,7 @@ class EntryInserter {
  private:
   Sqlite& database_;
   detail::Codec codec_;
-  Sqlite::Statement add_entry_ = database_.Prepare("INSERT INTO ledger VALUES (?,?,?,?,?,?,?,?)");
+  Sqlite::Statement add_entry_ = database_.Prepare("INSERT INTO ledger VALUES (?,?,?,?,?,?,?,?,?)");
   Sqlite::Statement add_change_ =
       database_.Prepare("REPLACE INTO ledger_changes VALUES (?,?,?,?,?)");
   Sqlite::Statement add_field_ = database_.Prepare(
@@ -77,6 +79,15 @@ void RemoveEntriesThatMayBeGone(Sqlite& database, Save& save) {
 }  // namespace
 
 void CreateLedgerTables(Sqlite& database) { database.Execute(kCreateLedgerTables); }
+
+void RemoveTextFromLedgerTables(Sqlite& database, const std::vector<ObjectId>& objects) {
+  Sqlite::Statement remove = database.Prepare(
+      "DELETE FROM ledger_fields WHERE serial = ?1 AND generation = ?2 AND "
+      "entry IN (SELECT entry FROM ledger_changes WHERE serial = ?1) AND "
+      "'text' IN (typeof(before), typeof(after))");
+  for (const auto [serial, generation] : objects)
+    database.Run(remove, ToNumber(serial), generation);
+}
 
 bool UpdateLedgerTables(Sqlite& database, Save& save, bool has_gone_back) {
   if (!save.store) return true;

@@ -1,4 +1,4 @@
-#include "saves/graph.h"
+#include "reader/containment.h"
 #include "sql/tables.h"
 
 namespace shardkeep::savedump {
@@ -109,9 +109,10 @@ void ObjectTables::Insert(const SavedObject& decoded, const detail::ObjectSource
 }
 
 void ObjectTables::ReplaceAll(const Save& save) {
-  Containment tree;
-  Scan<char>(save, {saved::kParent.name},
-             [&](const Object& object, char&) { tree.Add(object.record.id, object.Link(0)); });
+  detail::Containment tree;
+  ScannerOf(save).Scan<char>({saved::kParent.name}, [&](const Object& object, char&) {
+    tree.Add(object.record.id, object.Link(0));
+  });
   tree.FindOwners();
   save.opened.ListGenerations();
 
@@ -119,7 +120,7 @@ void ObjectTables::ReplaceAll(const Save& save) {
   paths_.reset();  // The views may have been rolled back.
   is_in_batch_ = false;
   Adopt(save.Layouts());
-  Progress progress(save.context, save.ObjectCount());
+  Progress progress(save.ObjectCount(), save.context.Bar());
   detail::RecordCursor cursor(save.view);
   while (const detail::Record* record = cursor.Next()) {
     object_.Decode(paths_.value(), *record, true);

@@ -22,6 +22,13 @@ inline std::string_view TypeShown(const Layout& layout, const Value* runuo_type)
                                             : layout.Name();
 }
 
+// Whether these are the layouts of a RunUO save, or of a world that was imported from one.
+inline bool HasRunuoObjects(const Layouts& layouts) {
+  return std::ranges::any_of(layouts, [](const LayoutPtr& layout) {
+    return layout->Name().starts_with("Runuo") || layout->layers.front()->name == "RunuoItemFields";
+  });
+}
+
 // Whether that is a record of RunUO's that savedump has only the bytes of.
 inline bool IsUndecoded(const Layout& layout) {
   return layout.layers.front()->name == "RunuoRecord";

@@ -29,6 +29,7 @@ inline constexpr SavedField kReplacement{"RestoredObject", "replacement"};
 inline constexpr SavedField kOutlines{"ChartOutlines", "by_id"};
 inline constexpr const char* kChartStateLayer = "ChartState";
 inline constexpr const char* kTransferLayer = "ShardkeepTransfer";
+inline constexpr const char* kExchangeLayer = "ShardkeepExchange";
 
 // Paths into kLocation.
 inline constexpr const char* kLocationX = "location.x";

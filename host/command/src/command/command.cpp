@@ -25,8 +25,13 @@ CliOption AddParameter(CliCommand command, const Parameter& parameter, Arguments
   if (typed == key) return command.AddCallback<std::string>(key, take, parameter.help).Required();
   if (typed == spelling)
     return command.AddFlagCallback(typed, [take] { take(""); }, parameter.help);
-  return command.AddCallback<std::string>(typed, take, parameter.help)
-      .ValueName(spelling.substr(typed.size() + 1));
+  const auto take_each = [take](const auto& values) { take(Join(values, kBetweenValues)); };
+  CliOption option =
+      parameter.is_repeatable
+          ? command.AddCallback<std::vector<std::string>>(typed, take_each, parameter.help)
+                .OneValuePerUse()
+          : command.AddCallback<std::string>(typed, take, parameter.help);
+  return option.ValueName(spelling.substr(typed.size() + 1));
 }
 
 }  // namespace

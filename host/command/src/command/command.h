@@ -22,7 +22,10 @@ struct Parameter {
   std::vector<std::string> excludes{};
 
   bool is_required = false;
+  bool is_repeatable = false;  // Its values are then joined by kBetweenValues.
 };
+
+inline constexpr std::string_view kBetweenValues("\0", 1);  // No argument can hold it.
 
 struct CommandDeclaration {
   [[nodiscard]] bool Takes(std::string_view spelling) const;

@@ -22,6 +22,11 @@ class NewIds {
  public:
   virtual ~NewIds() = default;
   [[nodiscard]] virtual ObjectId Find(ObjectId old) const = 0;
+
+  // For a Ref<T>. `pointer` is the type of a T*, since T itself may be incomplete.
+  [[nodiscard]] virtual ObjectId FindFor(ObjectId old, const std::type_info& /*pointer*/) const {
+    return Find(old);
+  }
 };
 
 // For the check after linking, which asks what a member would be if a load did not reset it.

@@ -207,7 +207,7 @@ struct TypeCodec<Ref<T>> {
   static void Read(GenericReader& r, Ref<T>& ref) {
     ObjectId id = In(r).Id();
     if (Access::State(r).new_ids != nullptr) [[unlikely]]
-      id = Access::State(r).new_ids->Find(id);
+      id = Access::State(r).new_ids->FindFor(id, typeid(std::remove_cv_t<T>*));
     if (id.generation == kDeadGeneration) [[unlikely]]
       ++Access::State(r).severed_links;
     Access::State(ref) = {id, Access::State(r).table};

@@ -1,29 +1,27 @@
-#include "saves/scalar.h"
+#include "reader/scalar.h"
 
 #include <cmath>
 
 #include "base/concat.h"
 #include "base/os/c_library.h"
 #include "base/time_text.h"
+#include "base/usage_error.h"
 #include "base/words.h"
-#include "options.h"
 #include "record/value_json.h"
 #include "record/value_text.h"
 
-namespace shardkeep::savedump {
+namespace shardkeep::detail {
 namespace {
 
-using detail::TypeKind;
-
-long double NumberOf(const detail::TypeShape& type, std::uint64_t bits) {
-  const TypeKind kind = detail::NumberShape(type).kind;
+long double NumberAsTyped(const TypeShape& type, std::uint64_t bits) {
+  const TypeKind kind = NumberShape(type).kind;
   if (kind == TypeKind::kFloat) {
     // By way of its shortest decimal, so that a float saved as 0.1 equals the 0.1 that is typed.
     const auto real = std::bit_cast<double>(bits);
-    return std::strtold((type.size == 4 ? detail::ShortestDecimal(static_cast<float>(real))
-                                        : detail::ShortestDecimal(real))
-                            .c_str(),
-                        nullptr);
+    return std::strtold(
+        (type.size == 4 ? ShortestDecimal(static_cast<float>(real)) : ShortestDecimal(real))
+            .c_str(),
+        nullptr);
   }
   return kind == TypeKind::kSigned ? static_cast<long double>(static_cast<std::int64_t>(bits))
                                    : static_cast<long double>(bits);
@@ -34,8 +32,8 @@ long double NumberOf(const detail::TypeShape& type, std::uint64_t bits) {
 std::string FoldCase(std::string_view text) {
   std::string folded = ",";
   for (char32_t c = 0; !text.empty();) {
-    text.remove_prefix(std::max<std::size_t>(1, detail::DecodeUtf8(text, c)));
-    folded += detail::Concat(std::uint32_t{detail::ToLowercase(c)}, ",");
+    text.remove_prefix(std::max<std::size_t>(1, DecodeUtf8(text, c)));
+    folded += Concat(std::uint32_t{ToLowercase(c)}, ",");
   }
   return folded;
 }
@@ -51,12 +49,12 @@ std::optional<long double> IfParses(const Parse& parse) {
 
 }  // namespace
 
-Scalar Scalar::Of(const detail::Value* field, bool show_secrets) {
-  if (field == nullptr || (field->field != nullptr &&
-                           field->field->role == detail::FieldRole::kSecret && !show_secrets))
+Scalar Scalar::Of(const Value* field, bool show_secrets) {
+  if (field == nullptr ||
+      (field->field != nullptr && field->field->role == FieldRole::kSecret && !show_secrets))
     return {};
-  const detail::Value zero{field->type, nullptr, nullptr, true, 0, {}, {}, {}, {}};
-  const detail::Value& value = field->present ? *field : zero;
+  const Value zero{field->type, nullptr, nullptr, true, 0, {}, {}, {}, {}};
+  const Value& value = field->present ? *field : zero;
   const auto count = static_cast<long double>(value.items.size());
   switch (value.type == nullptr ? TypeKind::kList : value.type->kind) {
     case TypeKind::kOptional:
@@ -72,43 +70,25 @@ Scalar Scalar::Of(const detail::Value* field, bool show_secrets) {
     case TypeKind::kMap:
       return {Kind::kNumber, count / 2};
     case TypeKind::kBool:
-      return {Kind::kNumber, NumberOf(*value.type, value.bits), value.bits != 0 ? "true" : "false"};
+      return {Kind::kNumber, NumberAsTyped(*value.type, value.bits),
+              value.bits != 0 ? "true" : "false"};
     case TypeKind::kSigned:
     case TypeKind::kUnsigned:
     case TypeKind::kFloat:
     case TypeKind::kEnum: {
-      const std::string* const name = detail::EnumeratorName(*value.type, value.bits);
-      return {Kind::kNumber, NumberOf(*value.type, value.bits), name != nullptr ? *name : ""};
+      const std::string* const name = EnumeratorName(*value.type, value.bits);
+      return {Kind::kNumber, NumberAsTyped(*value.type, value.bits), name != nullptr ? *name : ""};
     }
     case TypeKind::kDuration:
     case TypeKind::kWorldTime:
     case TypeKind::kWallTime:
-      if (const auto length = detail::ToMilliseconds(value)) {
+      if (const auto length = ToMilliseconds(value)) {
         return {value.type->kind == TypeKind::kWallTime ? Kind::kTime : Kind::kDuration,
                 static_cast<long double>(length->count())};
       }
       [[fallthrough]];
     default:
-      return Of(detail::ValueText(*field, {show_secrets, nullptr}));
-  }
-}
-
-Cell Scalar::ToCell() const {
-  const auto whole = [&] { return static_cast<std::int64_t>(number); };
-  switch (kind) {
-    case Kind::kNumber:
-      if (text == "true" || text == "false") return {text, text};
-      return text.empty() ? Cell::Number(number) : Cell::Text(text);
-    case Kind::kSerial:
-      return Cell::Of(Serial{static_cast<std::uint32_t>(whole())});
-    case Kind::kTime:
-      return Cell::Of(WallTime(std::chrono::milliseconds(whole())));
-    case Kind::kDuration:
-      return {detail::FormatDuration(std::chrono::milliseconds(whole())), detail::Concat(whole())};
-    case Kind::kText:
-      return Cell::Text(text);
-    default:
-      return Cell::Null();
+      return Of(ValueText(*field, {show_secrets, nullptr}));
   }
 }
 
@@ -124,14 +104,14 @@ Comparison::Comparison(const std::string& text) {
   const std::size_t start = text.find_first_of("=!<>~");
   const std::size_t size =
       start != std::string::npos && text[start] != '~' && text.substr(start + 1, 1) == "=" ? 2 : 1;
-  field_ = detail::Trim(std::string_view(text).substr(0, start));
+  field_ = Trim(std::string_view(text).substr(0, start));
   if (start == std::string::npos || field_.empty() || (text[start] == '!' && size == 1)) {
-    throw UsageError("\"" + detail::Printable(text) +
+    throw UsageError("\"" + Printable(text) +
                      "\" is not a comparison; write it as 'amount>=100', with = != < <= > >= or ~ "
                      "for \"contains\"");
   }
   operator_ = text.substr(start, size);
-  operand_ = detail::Trim(std::string_view(text).substr(start + size));
+  operand_ = Trim(std::string_view(text).substr(start + size));
   const bool quoted = operand_.size() >= 2 && (operand_[0] == '"' || operand_[0] == '\'') &&
                       operand_.back() == operand_[0];
   if (quoted) operand_ = operand_.substr(1, operand_.size() - 2);
@@ -140,10 +120,9 @@ Comparison::Comparison(const std::string& text) {
   if (const long double number = std::strtold(operand_.c_str(), &end);
       !operand_.empty() && *end == '\0')
     number_ = number;
-  duration_ =
-      IfParses([&] { return static_cast<long double>(detail::ParseDuration(operand_).count()); });
+  duration_ = IfParses([&] { return static_cast<long double>(ParseDuration(operand_).count()); });
   time_ = IfParses([&]() -> std::optional<long double> {
-    const std::optional<WallTime> time = detail::ParseTime(operand_, WallNow());
+    const std::optional<WallTime> time = ParseTime(operand_, WallNow());
     return time ? std::optional(static_cast<long double>(time->time_since_epoch().count()))
                 : std::nullopt;
   });
@@ -168,12 +147,11 @@ bool Comparison::Holds(const Scalar& value) const {
     number = value.kind == Kind::kTime ? time_ : duration_;
   if (number) return Fits(value.number <=> *number);
   if (value.text.empty() && operand_ != "null" && operator_[0] != '=' && operator_[0] != '!') {
-    throw UsageError(detail::Concat(field_, " is ",
-                                    value.kind == Kind::kTime ? "a time" : "a number", ", which \"",
-                                    detail::Printable(operand_), "\" is not"));
+    throw UsageError(Concat(field_, " is ", value.kind == Kind::kTime ? "a time" : "a number",
+                            ", which \"", Printable(operand_), "\" is not"));
   }
   return Fits(value.text == operand_ ? std::partial_ordering::equivalent
                                      : std::partial_ordering::unordered);
 }
 
-}  // namespace shardkeep::savedump
+}  // namespace shardkeep::detail

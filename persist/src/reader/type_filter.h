@@ -4,10 +4,7 @@
 
 #include "record/layout.h"
 
-namespace shardkeep::savedump {
-
-// Whether these are the layouts of a RunUO save, or of a world that was imported from one.
-bool HasRunuoObjects(const detail::Layouts& layouts);
+namespace shardkeep::detail {
 
 // What --type asks for: a type with its subclasses, or the .NET class of an imported object, which
 // needs no namespace. An empty name takes everything. It points into `layouts`.
@@ -15,7 +12,7 @@ class TypeFilter {
  public:
   using Names = std::set<std::string, std::less<>>;
 
-  TypeFilter(const detail::Layouts& layouts, std::string name);
+  TypeFilter(const Layouts& layouts, std::string name);
 
   [[nodiscard]] bool TakesLayout(std::uint32_t number) const { return takes_layout_[number]; }
   [[nodiscard]] bool TakesClass(std::string_view name) const;
@@ -25,9 +22,9 @@ class TypeFilter {
   void RequireKnown(Names classes) const;
 
  private:
-  const detail::Layouts& layouts_;
+  const Layouts& layouts_;
   std::string name_;
   std::vector<bool> takes_layout_;
 };
 
-}  // namespace shardkeep::savedump
+}  // namespace shardkeep::detail

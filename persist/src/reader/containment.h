@@ -1,10 +1,12 @@
 // Which objects exist, and what holds what.
 #pragma once
 
-#include "base/serial_table.h"
-#include "saves/scan.h"
+#include <utility>
+#include <vector>
 
-namespace shardkeep::savedump {
+#include "base/serial_table.h"
+
+namespace shardkeep::detail {
 
 class Containment {
  public:
@@ -51,20 +53,7 @@ class Containment {
     nodes.Prefetch(parent_of(parent_of(Serial{ToNumber(now) + 16})));
   }
 
-  detail::SerialTable<Node> nodes;
+  SerialTable<Node> nodes;
 };
 
-// What is wrong with a snapshot's objects.
-struct Integrity {
-  static constexpr std::size_t kMostListed = 1000;
-
-  // Decodes every record, and checks the links between parents and children.
-  explicit Integrity(const Save& save);
-
-  std::uint64_t problem_count = 0;
-  std::vector<std::string> problems;
-  std::uint64_t references = 0;
-  std::uint64_t references_to_deleted = 0;
-};
-
-}  // namespace shardkeep::savedump
+}  // namespace shardkeep::detail

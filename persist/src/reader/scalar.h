@@ -3,23 +3,21 @@
 
 #include <optional>
 
-#include "context.h"
 #include "record/codec.h"
 
-namespace shardkeep::savedump {
+namespace shardkeep::detail {
 
 struct Scalar {
   enum class Kind : std::uint8_t { kMissing, kNull, kNumber, kSerial, kTime, kDuration, kText };
 
   // A list is its length, an enum has both its number and its name, and a hidden secret is missing.
-  static Scalar Of(const detail::Value* field, bool show_secrets);
+  static Scalar Of(const Value* field, bool show_secrets);
   static Scalar Of(Serial serial) {
     return {serial == Serial{} ? Kind::kNull : Kind::kSerial,
             static_cast<long double>(ToNumber(serial))};
   }
   static Scalar Of(std::string_view text) { return {Kind::kText, 0, std::string(text)}; }
 
-  [[nodiscard]] Cell ToCell() const;
   friend bool operator<(const Scalar& a, const Scalar& b);
 
   Kind kind = Kind::kMissing;
@@ -49,4 +47,4 @@ class Comparison {
   std::optional<long double> duration_;
 };
 
-}  // namespace shardkeep::savedump
+}  // namespace shardkeep::detail
