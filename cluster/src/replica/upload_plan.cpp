@@ -167,6 +167,10 @@ RemoteManifest NextManifest(const RemoteManifest& current, const Manifest& local
       need(file.last);
     }
   }
+  // What an erasure has replaced locally stands in for its copy, until all copies are stored.
+  for (const FileEntry& file : current.contents.files) {
+    if (listable.keeps_unerased && local.erasures.MayConcern(file)) needed.Add(file);
+  }
   // Frames that have been archived locally stay until the ledger's files have caught up.
   const bool has_ledger = std::ranges::all_of(local.files, [&](const FileEntry& file) {
     return file.kind != FileKind::kLedger ||
