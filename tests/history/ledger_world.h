@@ -75,7 +75,8 @@ class Portrait {
     detail::LayoutTable layouts;
     detail::OwningWriter w(&layouts);
     world.ForEach([&](const Entity& entity) {
-      if (As<detail::RestoredObject>(&entity) != nullptr || entity.TypeName() == "ChartOutlines")
+      if (As<detail::RestoredObject>(&entity) != nullptr || entity.TypeName() == "ChartOutlines" ||
+          entity.TypeName() == "ShardkeepUpdate")
         return;  // The library's own records, which only grow.
       Out(w).Clear();
       WriteEntity(w, entity);

@@ -237,6 +237,14 @@ TEST_CASE_FIXTURE(Market, "the ledger has a secret only to bring a deleted objec
     }
   }
   CHECK(actions_with_it == std::vector<std::string>{"delete"});
+
+  detail::StoreReader store(disk, "data");
+  detail::RevertRequest request{{.action = "erase"}, WhenBlocked::kLeave, true};
+  request.blanks_secrets = true;
+  detail::RevertPlan plan = PlanRevert(*world, store, store.Select(""), request);
+  REQUIRE(Apply(*world, plan));
+  CHECK(combination() == "");
+  world->ForEach<Strongbox>([](const Strongbox& back) { CHECK(back.hiding_place.second == 0); });
 }
 
 TEST_CASE_FIXTURE(Market, "what a revert brings back has time left on its timers") {

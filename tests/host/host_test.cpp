@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "host/mailbox.h"
 #include "support/programs.h"
 
 namespace shardkeep::test {
@@ -58,6 +59,16 @@ TEST_CASE_FIXTURE(Hosted, "a host that has closed leaves its directory to the ne
   CHECK_ERROR(Database().Open({.directory = data}), "in use");
   REQUIRE(host->Close().Saved());
   CHECK_FALSE(Database().Open({.directory = data}).is_new);
+}
+
+TEST_CASE("wakes do not pile up in a loop that has yet to answer one") {
+  int wakes = 0;
+  detail::Mailbox mailbox([&] { ++wakes; });
+  for (int i = 0; i < 3; ++i) mailbox.Post([] {});
+  CHECK(wakes == 1);
+  mailbox.NoteAwake();
+  mailbox.Post([] {});
+  CHECK(wakes == 2);
 }
 
 TEST_CASE_FIXTURE(Hosted,

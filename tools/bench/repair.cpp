@@ -5,6 +5,8 @@
 namespace shardkeep::bench {
 namespace {
 
+constexpr const char* kNotTheTreasury = "serial!=0x40000000";  // The sample game refuses that.
+
 std::string NewestAct(const Server& server) {
   detail::StoreReader store(FileSystem::Real(), server.Data());
   return std::to_string(detail::FindFirstOfAct(store, store.Select("")));
@@ -31,7 +33,8 @@ void MeasureRepair(const std::string& work, Results& results) {
         player.LongestWaitDuring([] { std::this_thread::sleep_for(std::chrono::seconds(2)); }));
     Player().Ask(fmt::format("register {} secret", name));
     server.Admin({"save", "--name", name});
-    measure("update", {"update", "--type", "Item", "--set", "hue+=1", "--apply"});
+    measure("update", {"update", "--type", "Item", "--where", kNotTheTreasury, "--set", "hue+=1",
+                       "--again", "--apply"});
     measure("revert_of_update", {"revert", "--id", NewestAct(server), "--partly", "--apply"});
     measure("scrubbed_backup", {"backup", fmt::format("{}/{}", work, name), "--scrubbed"});
     measure("erasure", {"erase", name, "--apply"});

@@ -282,8 +282,11 @@ void Courier::Erase(const ErasureErrand& errand, Findings& found) {
   RequireOwnName();
   if (!eraser_.Step(errand)) return;
   for (const Letter& request : errand.requests) {
-    store_.Create(NameInMail(request.peer, {MailName::Kind::kErasure, request.id, name_}),
-                  FormatMail(request));
+    const std::string name =
+        NameInMail(request.peer, {MailName::Kind::kErasure, request.id, name_});
+    const std::string mail = FormatMail(request);
+    // One about another member of the same parcel must be taken first.
+    if (!store_.Create(name, mail) && store_.Get(name) != mail) return;
   }
   found.erased = errand.token;
 }

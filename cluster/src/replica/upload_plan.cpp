@@ -69,6 +69,7 @@ std::uint64_t StoredSize(const StoredFiles& stored, const FileEntry& file) {
 ListableFiles::ListableFiles(const Manifest& listed, const Manifest& local,
                              const StoredFiles& stored)
     : listed_(listed), local_(local) {
+  if (AreErasedAlike() || IsLocalBehind()) return;
   const auto is_replaced = [&](const FileEntry& file) {
     return local.erasures.MayConcern(file) && !local.Lists(file.key);
   };
@@ -79,12 +80,22 @@ ListableFiles::ListableFiles(const Manifest& listed, const Manifest& local,
                    std::ranges::any_of(local.files, is_awaited);
 }
 
+bool ListableFiles::AreErasedAlike() const {
+  const SnapshotNumber begun = local_.erasures.begun;
+  return local_.erasures.ended == begun && listed_.erasures.begun == begun &&
+         listed_.erasures.ended == begun;
+}
+
 bool ListableFiles::Has(const FileEntry& file) const {
-  if (!local_.erasures.MayConcern(file)) return true;
-  if (!keeps_unerased) return local_.Lists(file.key);
+  const Erasures& erasures = IsLocalBehind() ? listed_.erasures : local_.erasures;
+  if (!erasures.MayConcern(file)) return true;
+  const bool is_local = local_.Lists(file.key);
+  const bool is_listed = listed_.Lists(file.key);
+  if (AreErasedAlike()) return is_local || is_listed;
   // Its records are the same in either version, and all later snapshots stand on it.
-  const bool is_last_base = file.kind == FileKind::kBase && file.first == local_.erasures.begun;
-  return listed_.Lists(file.key) || (is_last_base && local_.Lists(file.key));
+  const bool is_last_base = file.kind == FileKind::kBase && file.first == erasures.begun;
+  if (keeps_unerased) return is_listed || (is_last_base && is_local);
+  return is_local || (is_last_base && IsLocalBehind());
 }
 
 std::optional<Route> RouteToUpload(const Manifest& listed, const Manifest& local,

@@ -23,6 +23,15 @@ struct ListableFiles {
   bool keeps_unerased = false;
 
  private:
+  // Then a listed file that the directory lacks has not been replaced: it may never have been
+  // pulled.
+  [[nodiscard]] bool AreErasedAlike() const;
+
+  // A standby that has missed an erasure has taken over.
+  [[nodiscard]] bool IsLocalBehind() const {
+    return local_.erasures.begun < listed_.erasures.begun;
+  }
+
   const Manifest& listed_;
   const Manifest& local_;
 };

@@ -15,8 +15,11 @@ Traces::Traces(Database& world, std::set<ObjectId>& ids) {
     if (record->aliases.empty()) continue;
     for (const std::uint32_t place : PlacesAmong(*record, ids)) {
       if (record->objects[place] != 0) ids.insert(IdOfNumber(record->objects[place]));
-      for (std::size_t i = place; i < record->aliases.size(); i += record->objects.size())
-        ids.insert(IdOfNumber(record->aliases[i]));
+      for (std::size_t i = place; i < record->aliases.size(); i += record->objects.size()) {
+        // After a restore from a backup, this timeline may have given that ID to something else.
+        const ObjectId alias = IdOfNumber(record->aliases[i]);
+        if (!world.Find(alias)) ids.insert(alias);
+      }
     }
   }
   for (const Ref<TransferRecord>& record : records) {

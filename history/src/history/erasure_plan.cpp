@@ -3,6 +3,7 @@
 #include "engine/reviver.h"
 #include "history/entry_text.h"
 #include "history/successions.h"
+#include "history/transfer_record.h"
 #include "ledger/ledger_query.h"
 #include "store/anonymous_copy.h"
 #include "store/snapshot.h"
@@ -15,6 +16,8 @@ bool HasCustomBytes(const Value& value) {
   if (value.present && value.type != nullptr && value.type->kind == TypeKind::kCustom) return true;
   return std::ranges::any_of(value.items, HasCustomBytes);
 }
+
+using Points = std::set<SnapshotNumber, std::greater<>>;
 
 class ErasurePlanner {
  public:
@@ -30,7 +33,7 @@ class ErasurePlanner {
 
     // The present knows every ID of its own past, but not those of a timeline that was left.
     const Manifest manifest = store_.Contents();
-    std::set<SnapshotNumber, std::greater<>> points;
+    Points points;
     for (const RestorePoint& point : manifest.points) points.insert(point.number);
     const bool is_account_gone = !request_.account_path.empty() && !has_account;
     if (is_account_gone) SearchLedger(now);
@@ -42,16 +45,18 @@ class ErasurePlanner {
         AddOtherIds(Successions(view));
       });
     }
-    for (const SnapshotNumber number : is_account_gone ? points : decltype(points)())
+    for (const SnapshotNumber number : is_account_gone ? points : Points())
       IfReadable(number, [&](const SnapshotView& view) { FindAccountIn(view); });
     const Successions successions(now);
+    AddOtherIds(successions);
+    if (!request_.account_path.empty()) AddFormerCharacters(now, points);
     AddOtherIds(successions);
     NoteLatestIds(successions);
 
     Examine(now);
     for (const SnapshotNumber number : points)
       IfReadable(number, [&](const SnapshotView& view) { Examine(view); });
-    if (!is_account_gone) IdentifyByLedger(now);
+    IdentifyByLedger(now);
     return std::move(plan_);
   }
 
@@ -72,22 +77,58 @@ class ErasurePlanner {
     }
   }
 
+  void AddAccountIn(const SnapshotView& view, const Record& record) {
+    std::vector<Link> links;
+    Codec(view.Schema()).AppendLinks(record.Start(), links);
+    std::vector<ObjectId> targets;
+    std::ranges::transform(links, std::back_inserter(targets), &Link::id);
+    AddAccount(record.id, targets);
+  }
+
+  void AddAccountAsItWas(Codec codec, const ObjectChange& change) {
+    const Layout& layout = codec.LayoutAt(change.layout);
+    for (const CellChange& cell : change.cells)
+      AddAccount(change.id, codec.LinksIn(layout.At(cell.cell), cell.before));
+  }
+
   bool FindAccountIn(const SnapshotView& view) {
     if (request_.account_path.empty()) return false;
-    const Codec codec(view.Schema());
     RecordCursor cursor(view, kSectionSerials);
     while (const Record* record = cursor.Next()) {
       if (AsText(record->bytes).find(request_.account_path) == std::string_view::npos ||
           Identity::Of(view.Schema(), *record).name != request_.account_path)
         continue;
-      std::vector<Link> links;
-      codec.AppendLinks(record->Start(), links);
-      std::vector<ObjectId> targets;
-      std::ranges::transform(links, std::back_inserter(targets), &Link::id);
-      AddAccount(record->id, targets);
+      AddAccountIn(view, *record);
       return true;
     }
     return false;
+  }
+
+  // An account forgets a character that is deleted.
+  void AddFormerCharacters(const SnapshotView& now, const Points& points) {
+    std::set<ObjectId> accounts;
+    LedgerView::Sieve sieve;
+    for (const auto& [id, subject] : plan_.subjects) {
+      if (KindOf(id.serial) != EntityKind::kSection || std::ranges::count(request_.objects, id) > 0)
+        continue;
+      accounts.insert(id);
+      sieve.keys.push_back(id.serial);
+    }
+    if (accounts.empty()) return;
+    for (const SnapshotNumber number : points) {
+      IfReadable(number, [&](const SnapshotView& view) {
+        const Snapshot snapshot(view);
+        for (const ObjectId id : accounts) {
+          if (const std::optional<Record> record = snapshot.Find(id)) AddAccountIn(view, *record);
+        }
+      });
+    }
+    const Codec codec(now.Schema());
+    LedgerView(store_, now.Info()).ForEach(sieve, [&](const LedgerEntry& entry) {
+      for (const ObjectChange& change : entry.changes) {
+        if (accounts.contains(change.id)) AddAccountAsItWas(codec, change);
+      }
+    });
   }
 
   void NoteFromLedger(Codec codec, const ObjectChange& change) {
@@ -108,9 +149,7 @@ class ErasurePlanner {
             KindOf(change.id.serial) != EntityKind::kSection ||
             NameIn(codec, change) != request_.account_path)
           continue;
-        for (const CellChange& cell : change.cells)
-          AddAccount(change.id,
-                     codec.LinksIn(codec.LayoutAt(change.layout).At(cell.cell), cell.before));
+        AddAccountAsItWas(codec, change);
         NoteFromLedger(codec, change);
       }
     });
@@ -164,6 +203,26 @@ class ErasurePlanner {
       if (!reviver) reviver.emplace(world_, view.Schema(), services_);
       KeepWhatIsNeeded(Codec(view.Schema()), *reviver, record->bytes);
     }
+    FindTransfersIn(view);
+  }
+
+  // The world may have forgotten the record since, or have made it anew after going back.
+  void FindTransfersIn(const SnapshotView& view) {
+    const auto is_of_transfer = [](const LayoutPtr& layout) {
+      return layout->HasLayer(saved::kTransferLayer);
+    };
+    if (std::ranges::none_of(view.Schema(), is_of_transfer)) return;
+    const Codec codec(view.Schema());
+    RecordCursor cursor(view, kSectionSerials);
+    while (const Record* record = cursor.Next()) {
+      const Layout& layout = codec.LayoutAt(record->Start().Varint32());
+      const std::optional<std::size_t> cell = layout.Find({saved::kTransferLayer, "objects"});
+      if (!cell) continue;
+      const SplitRecord transfer = codec.Split(record->bytes);
+      for (const Value& number : codec.Decode(layout.At(*cell), transfer.cells[*cell]).items) {
+        if (plan_.subjects.contains(IdOfNumber(number.bits))) plan_.transfers.insert(record->id);
+      }
+    }
   }
 
   // A Converter or an Upgrade may refuse empty text, and the snapshot would then no longer load.
@@ -198,10 +257,16 @@ class ErasurePlanner {
   StoreReader& store_;
   const ErasureRequest& request_;
   const Services& services_;
-  ErasurePlan plan_{{}, KeptByEveryErasure(), {}};
+  ErasurePlan plan_{.kept = KeptByEveryErasure()};
 };
 
 }  // namespace
+
+std::set<ObjectId> ErasurePlan::Ids() const {
+  std::set<ObjectId> ids = transfers;
+  for (const auto& [id, subject] : subjects) ids.insert(id);
+  return ids;
+}
 
 std::vector<std::string> KeptByEveryErasure() {
   std::vector<std::string> kept = {saved::kChartStateLayer};

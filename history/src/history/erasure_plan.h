@@ -21,9 +21,12 @@ struct ErasurePlan {
     bool is_named = false;  // By the request or by the present account, and not only by history.
   };
 
-  std::map<ObjectId, Subject> subjects;
-  std::vector<std::string> kept;       // As Erasure::kept.
-  std::set<std::string> kept_of_game;  // Of those, what this build needs, or alone can read.
+  [[nodiscard]] std::set<ObjectId> Ids() const;
+
+  std::map<ObjectId, Subject> subjects{};
+  std::set<ObjectId> transfers{};        // The exchange's records of their journeys.
+  std::vector<std::string> kept{};       // As Erasure::kept.
+  std::set<std::string> kept_of_game{};  // Of those, what this build needs, or alone can read.
 };
 
 // What every erasure keeps: the library's own text, which is nobody's.

@@ -72,8 +72,8 @@ class Reverter {
         reviver_.Apply(plan_, [&](std::size_t, Entity& entity) { RequireFreePath(entity); });
     DeclareWithinLeeway();
     for (const ObjectId id : plan_.updates) {
-      if (const Ref<UpdateRecord> record = world_.Find<UpdateRecord>(id))
-        ForgetUpdate(world_, record);
+      // The other batches may still stand, so the record must keep it from being done twice.
+      if (const Ref<UpdateRecord> record = world_.Find<UpdateRecord>(id)) EndUpdate(world_, record);
     }
     for (std::size_t i = 0; i < revived.size(); ++i) {
       NoteComingBack(plan_.revivals[i].id, revived[i]);

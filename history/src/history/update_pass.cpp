@@ -98,7 +98,7 @@ void UpdatePass::Visit(std::size_t index, Purpose purpose, UpdateTally& tally) {
     ++tally.passed_over;
     return;
   }
-  const bool is_example = purpose == Purpose::kTrial && examples_given_ < kMostExamples;
+  const bool is_example = examples_given_[purpose] + tally.examples.size() < kMostExamples;
   const std::string title = is_example ? TitleOf(*entity) : "";
   const std::vector<std::string> paths = is_example ? request_.Paths() : std::vector<std::string>();
   std::vector<std::string> changes;
@@ -116,40 +116,65 @@ void UpdatePass::Visit(std::size_t index, Purpose purpose, UpdateTally& tally) {
   }
   ++tally.changed[type];
   if (!is_example) return;
-  ++examples_given_;
   for (std::size_t i = 0; i < paths.size(); ++i) changes[i] += editor_.TextOf(entity, paths[i]);
   tally.examples.push_back(Concat(title, changes.empty() ? "" : ": ", Join(changes, ", ")));
 }
 
 // A batch is also what a revert takes back at one go, so a quick one is not made larger.
-UpdateTally UpdatePass::RunBatch(std::size_t first, Purpose purpose) {
+UpdateTally UpdatePass::RunBatch(std::size_t first, Purpose purpose, OnRefusal on_refusal,
+                                 Checks checks) {
   constexpr std::size_t kMostObjects = 900;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
   const std::size_t last = std::min(plan_.targets.size(), first + kMostObjects);
+  Transactions& transactions = TransactionsOf(world_);
   UpdateTally tally;
   for (tally.end = first; tally.end < last;) {
     const std::size_t index = tally.end++;
+    std::optional<UpdateTally> before;
+    if (checks == Checks::kAfterEach) before = tally;
     try {
-      world_.Transact({.action = "update"}, [&] { Visit(index, purpose, tally); });
+      world_.Transact({.action = "update"}, [&] {
+        Visit(index, purpose, tally);
+        if (checks == Checks::kAfterEach) static_cast<void>(transactions.RehearseCommit());
+      });
     } catch (const Error& error) {
-      if (purpose == Purpose::kTrial || TransactionsOf(world_).HasFailedToUndo()) throw;
+      if (on_refusal == OnRefusal::kThrow || transactions.HasFailedToUndo()) throw;
+      if (before) tally = std::move(*before);
       ++tally.refused;
       tally.refusals.emplace_back(error.what());
     }
     if (std::chrono::steady_clock::now() >= deadline) break;
   }
+  for (const Books::Movement& flow : transactions.RehearseCommit())
+    tally.minted[BooksOf(world_).Totals()[flow.quantity].name] =
+        WrappingMinus(flow.minted, flow.burned);
   return tally;
 }
 
-UpdateTally UpdatePass::Try(std::size_t first) {
+// Totals and unique indexes are checked for a whole transaction. If they refuse a batch, it is run
+// again, the slow way, to find the objects that they object to.
+UpdateTally UpdatePass::RunCheckedBatch(std::size_t first, Purpose purpose, OnRefusal on_refusal) {
+  const auto run = [&](Checks checks) {
+    return world_.Transact({.action = "update"},
+                           [&] { return RunBatch(first, purpose, on_refusal, checks); });
+  };
+  UpdateTally tally;
+  try {
+    tally = run(Checks::kAtEnd);
+  } catch (const Error&) {
+    if (on_refusal == OnRefusal::kThrow || TransactionsOf(world_).HasFailedToUndo()) throw;
+    tally = run(Checks::kAfterEach);
+  }
+  examples_given_[purpose] += tally.examples.size();
+  return tally;
+}
+
+UpdateTally UpdatePass::Try(std::size_t first, OnRefusal on_refusal) {
   struct Tried : std::exception {};
   UpdateTally tally;
   try {
     world_.Transact({.action = "dry run"}, [&] {
-      tally = RunBatch(first, Purpose::kTrial);
-      for (const Books::Movement& flow : TransactionsOf(world_).RehearseCommit())
-        tally.minted[BooksOf(world_).Totals()[flow.quantity].name] =
-            WrappingMinus(flow.minted, flow.burned);
+      tally = RunCheckedBatch(first, Purpose::kTrial, on_refusal);
       throw Tried();
     });
   } catch (const Tried&) {  // NOLINT(bugprone-empty-catch): it is thrown only to undo.
@@ -157,6 +182,8 @@ UpdateTally UpdatePass::Try(std::size_t first) {
   return tally;
 }
 
-UpdateTally UpdatePass::Apply(std::size_t first) { return RunBatch(first, Purpose::kForGood); }
+UpdateTally UpdatePass::Apply(std::size_t first) {
+  return RunCheckedBatch(first, Purpose::kForGood, OnRefusal::kLeaveObject);
+}
 
 }  // namespace shardkeep::detail

@@ -19,8 +19,11 @@ struct UpdateTally {
   std::size_t refused = 0;
   std::vector<std::string> examples;
   std::vector<std::string> refusals;
-  std::map<std::string, std::int64_t> minted;  // Less what is burned. Only a trial has it.
+  std::map<std::string, std::int64_t> minted;  // Less what is burned.
 };
+
+// What to do about an object that cannot be changed.
+enum class OnRefusal : bool { kThrow, kLeaveObject };
 
 class UpdatePass : private Whereabouts {
  public:
@@ -29,15 +32,18 @@ class UpdatePass : private Whereabouts {
              std::function<void(Ref<Entity>)> before_deleting);
 
   // Each takes the targets from `first` on, for a couple of milliseconds, in an admin command's
-  // transaction. The first throws for an object that cannot be changed. The second leaves that one
-  // as it is, since others have been changed by then.
-  UpdateTally Try(std::size_t first);
+  // transaction. The second leaves an object that cannot be changed, since others have been by
+  // then.
+  UpdateTally Try(std::size_t first, OnRefusal on_refusal);
   UpdateTally Apply(std::size_t first);
 
  private:
   enum class Purpose : bool { kTrial, kForGood };
 
-  UpdateTally RunBatch(std::size_t first, Purpose purpose);
+  enum class Checks : bool { kAtEnd, kAfterEach };
+
+  UpdateTally RunCheckedBatch(std::size_t first, Purpose purpose, OnRefusal on_refusal);
+  UpdateTally RunBatch(std::size_t first, Purpose purpose, OnRefusal on_refusal, Checks checks);
   void Visit(std::size_t index, Purpose purpose, UpdateTally& tally);
   bool StillMatches(const Entity& entity);
   [[nodiscard]] bool GoesWithItsHolder(Ref<Entity> entity);
@@ -52,7 +58,7 @@ class UpdatePass : private Whereabouts {
   UpdatePlan& plan_;
   FieldEditor editor_;
   std::function<void(Ref<Entity>)> before_deleting_;
-  std::size_t examples_given_ = 0;
+  std::map<Purpose, std::size_t> examples_given_;
 };
 
 }  // namespace shardkeep::detail

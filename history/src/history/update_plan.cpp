@@ -134,6 +134,7 @@ void AddFormerValues(StoreReader& store, const SnapshotView& now, const UpdateRe
   const SnapshotView then = store.OpenVerified(store.Select(from));
   plan.from = then.Info().number;
   plan.layouts_then = then.Schema();
+  plan.layouts_now = now.Schema();
   plan.notes.push_back(Concat("The values are those of snapshot ", plan.from, ", of ",
                               FormatTime(then.Info().time), "."));
   Past past(then, now);

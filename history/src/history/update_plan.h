@@ -37,8 +37,9 @@ struct UpdatePlan {
   std::vector<std::byte> packed_targets;
 
   SnapshotNumber from{};
-  Layouts layouts_then;
   std::vector<FormerValue> former;  // For each target, one for each restored path.
+  Layouts layouts_then;             // Those point into these,
+  Layouts layouts_now;              // and into these.
   std::vector<std::string> notes;
 };
 

@@ -60,6 +60,11 @@ inline std::vector<Ref<UpdateRecord>> UpdatesIn(const World& world) {
   return records;
 }
 
+inline void EndUpdate(World& world, Ref<UpdateRecord> record) {
+  if (record->targets) world.Delete(record->targets);
+  if (!record->ended) record.Edit()->ended = world.WallNow();
+}
+
 inline void ForgetUpdate(World& world, Ref<UpdateRecord> record) {
   if (record->targets) world.Delete(record->targets);
   world.Delete(record);

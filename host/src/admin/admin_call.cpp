@@ -4,6 +4,7 @@
 #include "base/os/mapping.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "engine/ledger_notes.h"
 #include "host/host_core.h"
 
 namespace shardkeep::detail {
@@ -95,6 +96,19 @@ void AdminCall::SaveThen(const SnapshotRequest& request, const std::string& fail
   });
 }
 
+bool AdminCall::IsSaveOfActDue() const {
+  constexpr int kMostUnsaved = 8;
+  return IsLedgerBehind(world) || (!mode.offline && ++transactions_since_save_ >= kMostUnsaved);
+}
+
+void AdminCall::SaveActThen(const std::function<void(SnapshotNumber)>& go_on) const {
+  transactions_since_save_ = 0;
+  SaveThen({}, "the world cannot be saved: ", [go_on](const SnapshotResult& result) {
+    go_on(result.number);
+  });
+  world.WhenDurable([](SnapshotNumber) {});  // So that it need not wait for a tick.
+}
+
 void AdminCall::WithWorldOnDisk(const std::string& failure,
                                 const std::function<void(SnapshotNumber)>& go_on) const {
   if (mode.offline && IsDryRun()) return go_on(world.Status().durable);
@@ -106,7 +120,10 @@ AdminCall AdminCall::AsOnlyAct(std::function<std::string()> on_failure) const {
     throw Error("another update, or the revert of one, is under way; try again once it has ended");
   const auto end_act = [&its_host = host, reply = respond,
                         on_failure = std::move(on_failure)](AdminReply given) {
-    if (!given.is_progress) its_host.is_in_act = false;
+    if (!given.is_progress) {
+      its_host.is_in_act = false;
+      ++its_host.acts_ended;
+    }
     if (given.status != 0) given.error += on_failure();
     reply(given);
   };

@@ -98,8 +98,13 @@ class AdminCall : public AdminRequest {
   void SaveThen(const SnapshotRequest& request, const std::string& failure,
                 const Database::SnapshotCallback& go_on, const std::string& output = "") const;
 
-  // The same, for a command that reads the world from its files. A dry run must not write to a
-  // stopped world, which is all there already.
+  // For an act. It asks after each transaction whether to save before it goes on. Otherwise it
+  // would outrun the disk, and each commit that players wait for would be larger than the last.
+  [[nodiscard]] bool IsSaveOfActDue() const;
+  void SaveActThen(const std::function<void(SnapshotNumber)>& go_on) const;
+
+  // Takes a snapshot, for a command that reads the world from its files. A dry run must not write
+  // to a stopped world, which is all there already.
   void WithWorldOnDisk(const std::string& failure,
                        const std::function<void(SnapshotNumber)>& go_on) const;
 
@@ -132,6 +137,7 @@ class AdminCall : public AdminRequest {
  private:
   const AdminCommand& declared_;
   mutable std::chrono::steady_clock::time_point next_progress_;
+  mutable int transactions_since_save_ = 0;
 };
 
 }  // namespace shardkeep::detail

@@ -121,8 +121,7 @@ void AwaitErasure(const AdminCall& call, std::uint64_t token) {
 void CarryOutErasure(const AdminCall& call, const ErasureRequest& request, ErasurePlan plan) {
   RefuseUnknown(call, request, plan);
   LeaveOutThoseOfOthers(call, plan);
-  std::set<ObjectId> ids;
-  for (const auto& [id, subject] : plan.subjects) ids.insert(id);
+  std::set<ObjectId> ids = plan.Ids();
   const Traces traces(call.world, ids);
   RefuseTraveller(call, plan, traces);
   const std::string report = DescribeErasure(call, plan);

@@ -95,7 +95,8 @@ class ActRevertCommand : public std::enable_shared_from_this<ActRevertCommand> {
   void PlanNext() {
     call_.RunOffTheGameThread([self = shared_from_this()]() -> Mailbox::Task {
       std::optional<ActRevert::Part> next = self->act_->Next();
-      if (!next) return [self] { self->SaveAndThen([self](SnapshotNumber) { self->Finish(); }); };
+      if (!next)
+        return [self] { self->call_.SaveActThen([self](SnapshotNumber) { self->Finish(); }); };
       return [self, part = std::make_shared<ActRevert::Part>(std::move(*next))] {
         self->call_.Run([&] { self->CarryOutPart(part); });
       };
@@ -106,6 +107,10 @@ class ActRevertCommand : public std::enable_shared_from_this<ActRevertCommand> {
   void CarryOutPart(const std::shared_ptr<ActRevert::Part>& part) {
     const auto self = shared_from_this();
     RevertPlan& plan = part->plan;
+    if (!part->obstacles.empty() && request_.when_blocked != WhenBlocked::kTakeBackPartly) {
+      throw Error(Concat("the game has meanwhile changed ", part->obstacles.front(),
+                         "\n  With --partly, it takes back the others."));
+    }
     if (!plan.reverts.empty()) {
       // Another revert may have taken back the very same transaction.
       bool is_done = false;
@@ -140,8 +145,9 @@ class ActRevertCommand : public std::enable_shared_from_this<ActRevertCommand> {
     reverts_before_ = ++call_.host.reverts_carried_out;
     *advice_ = Concat("\n  ", done_.transactions, " of its ", total_,
                       " transactions have been reverted. To go on, give the same command again.");
-    if (own_act_ != 0 && !IsLedgerBehind(world_)) return PlanNext();
-    SaveAndThen([self = shared_from_this()](SnapshotNumber saved) { self->FindOwnAct(saved); });
+    if (own_act_ != 0 && !call_.IsSaveOfActDue()) return PlanNext();
+    call_.SaveActThen(
+        [self = shared_from_this()](SnapshotNumber saved) { self->FindOwnAct(saved); });
   }
 
   // The ledger numbers an entry only as it is saved.
@@ -160,7 +166,7 @@ class ActRevertCommand : public std::enable_shared_from_this<ActRevertCommand> {
     constexpr int kMostTries = 5;
     if (++tries_ == kMostTries) throw Error("the game keeps changing the same objects");
     reverts_before_ = call_.host.reverts_carried_out;
-    SaveAndThen([self = shared_from_this(), end](SnapshotNumber saved) {
+    call_.SaveActThen([self = shared_from_this(), end](SnapshotNumber saved) {
       self->call_.RunOffTheGameThread([self, saved, end] {
         self->act_.reset();
         self->act_ =
@@ -168,12 +174,6 @@ class ActRevertCommand : public std::enable_shared_from_this<ActRevertCommand> {
         if (self->act_ == nullptr) throw Error("the ledger no longer has all of it");
         return [self] { self->PlanNext(); };
       });
-    });
-  }
-
-  void SaveAndThen(const std::function<void(SnapshotNumber)>& go_on) const {
-    call_.SaveThen({}, "the world cannot be saved: ", [go_on](const SnapshotResult& result) {
-      go_on(result.number);
     });
   }
 

@@ -49,6 +49,7 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
   // A stopped world has all of its ledger on disk, and a dry run must not write to it.
   void Start() {
     reverts_before_ = call_.host.reverts_carried_out;
+    acts_before_ = call_.host.acts_ended;
     if (tries_++ == 0 && call_.mode.offline) return StartPlanning(world_.Status().durable);
     call_.SaveThen({}, "nothing was reverted, since the world cannot be saved: ",
                    [self = shared_from_this()](const SnapshotResult& result) {
@@ -62,6 +63,8 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
       if (std::shared_ptr<ActRevert> act =
               ActRevert::IfOfAct(self->world_, self->call_.directory, snapshot, self->parsed_)) {
         return [self, act] {
+          // The snapshot may have had only a part of it.
+          if (self->call_.host.acts_ended != self->acts_before_) return self->Start();
           self->call_.Run(
               [&] { RevertWholeAct(self->call_, self->parsed_, act, self->reverts_before_); });
         };
@@ -151,6 +154,7 @@ class RevertCommand : public std::enable_shared_from_this<RevertCommand> {
   const RevertRequest parsed_;
   int tries_ = 0;
   std::uint64_t reverts_before_ = 0;
+  std::uint64_t acts_before_ = 0;
 };
 
 AdminOutput AdminRevert(const AdminCall& call) {

@@ -61,6 +61,11 @@ std::string NameOfUpdate(EntryId act) {
   return act == 0 ? "an update" : Concat("the update #", act);
 }
 
+std::string DescribeUnfinished(const UpdateRecord& record) {
+  return Concat(NameOfUpdate(record.act), " was cut short after ", record.done, " of its ",
+                record.total, " objects; to go on, give the same admin update again");
+}
+
 std::string ObjectsText(std::size_t count) {
   return Concat(count, count == 1 ? " object" : " objects");
 }
@@ -81,14 +86,23 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
   }
 
  private:
-  // Null unless the same command has been cut short.
+  // Null unless the same command has been cut short. Throws if this one may be a second try of an
+  // update that must not be done twice.
   [[nodiscard]] Ref<UpdateRecord> FindEarlierTry(const AdminCall& call) const {
-    for (const Ref<UpdateRecord>& record : UpdatesIn(world_)) {
-      if (record->fingerprint != fingerprint_) continue;
-      if (!record->ended) return record->targets ? record : nullptr;
-      if (call.IsDryRun() || call.Has("again") || !IsRecent(*record)) continue;
+    const std::vector<Ref<UpdateRecord>> records = UpdatesIn(world_);
+    for (const Ref<UpdateRecord>& record : records) {
+      if (record->fingerprint == fingerprint_ && !record->ended && record->targets) return record;
+    }
+    if (call.IsDryRun() || call.Has("again") || !request_.IsRelative()) return nullptr;
+    for (const Ref<UpdateRecord>& record : records) {
+      if (!record->ended) {
+        throw Error(Concat(DescribeUnfinished(*record),
+                           ", just as it was typed\n  If this is another update, add --again."));
+      }
+      if (record->fingerprint != fingerprint_ || !IsRecent(*record)) continue;
       throw Error(Concat("this very update was done at ", FormatTime(*record->ended),
-                         ", so nothing was changed\n  To do it a second time, add --again."));
+                         ", so nothing was changed\n  To do it a second time, or after a revert, "
+                         "add --again."));
     }
     return nullptr;
   }
@@ -131,6 +145,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
     };
     pass_.emplace(world_, request_, *plan_, EditHooksOf(call_), dismiss);
     tried_.end = applied_.end = first_ = std::min(first_, plan_->targets.size());
+    if (record_) NoteAdvice();
     Later(&UpdateCommand::TryBatch);
   }
 
@@ -138,11 +153,19 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
     const auto is_item = [](ObjectId id) { return KindOf(id.serial) == EntityKind::kItem; };
     const std::vector<ObjectId>& targets = plan_->targets;
     if (targets.empty() || (is_item(targets.front()) && is_item(targets.back()))) return;
-    for (const ObjectId id : call_.players.Belongings().value_or(std::set<ObjectId>())) {
+    // The host of a game's own server cannot tell a player's character from other mobiles.
+    const std::optional<std::set<ObjectId>> of_players = call_.players.Belongings();
+    const auto refuse = [&](ObjectId id) {
+      const Ref<Entity> entity = world_.Find(id);
+      throw Error(Concat("that would delete what may be characters or accounts, such as ",
+                         entity ? TitleOf(*entity) : Concat(id),
+                         "; if that is meant, add --delete-characters"));
+    };
+    if (!of_players && KindOf(targets.front().serial) == EntityKind::kMobile)
+      refuse(targets.front());
+    for (const ObjectId id : of_players.value_or(std::set<ObjectId>())) {
       const auto target = std::ranges::lower_bound(targets, id.serial, {}, &ObjectId::serial);
-      if (target == targets.end() || *target != id) continue;
-      throw Error(Concat("that would delete characters or accounts, such as ",
-                         TitleOf(*world_.Find(id)), "; if that is meant, add --delete-characters"));
+      if (target != targets.end() && *target == id) refuse(id);
     }
   }
 
@@ -157,7 +180,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
   }
 
   void TryBatch() {
-    tried_.Add(pass_->Try(tried_.end));
+    tried_.Add(pass_->Try(tried_.end, record_ ? OnRefusal::kLeaveObject : OnRefusal::kThrow));
     TellProgress();
     if (tried_.end < plan_->targets.size()) return Later(&UpdateCommand::TryBatch);
     if (call_.IsDryRun() || (tried_.changed.empty() && !record_)) return Respond(Report(tried_));
@@ -166,10 +189,12 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
 
   // It may be undone and run again, so it changes nothing here until it has committed.
   void ApplyBatch() {
-    if (IsLedgerBehind(world_)) return SaveAndGoOn();
     const bool is_first = record_.Id() == ObjectId();
     const Ref<UpdateRecord> record = is_first ? MakeRecord() : record_;
-    if (!record) throw Error("the update has been reverted meanwhile, and so ends here");
+    if (!record || record->ended) {
+      *advice_ = Concat("\n  To take back the rest: ", RevertCommandFor(call_, act_));
+      throw Error("a part of the update has been reverted meanwhile, and so it ends here");
+    }
     const UpdateTally batch = pass_->Apply(applied_.end);
     NoteAct(world_, act_ != 0 ? act_ : kNewAct);
     NoteProgress(record, batch.end);
@@ -178,7 +203,8 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
       self->applied_.Add(batch);
       self->TellProgress();
       self->NoteAdvice();
-      const bool needs_save = self->act_ == 0 || batch.end == self->plan_->targets.size();
+      const bool needs_save = self->act_ == 0 || batch.end == self->plan_->targets.size() ||
+                              self->call_.IsSaveOfActDue();
       self->call_.host.mailbox->Post(
           [self, needs_save] { needs_save ? self->SaveAndGoOn() : self->GoOn({}); });
     });
@@ -204,8 +230,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
       record.Edit()->targets = world_.SectionAt<UpdateTargets>(record->Path() + "/targets");
       record->targets.Edit()->packed = plan_->packed_targets;
     } else if (request_.IsRelative()) {
-      if (record->targets) world_.Delete(record->targets);
-      record.Edit()->ended = world_.WallNow();
+      EndUpdate(world_, record);
     } else {
       ForgetUpdate(world_, record);
     }
@@ -219,9 +244,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
   }
 
   void SaveAndGoOn() {
-    call_.SaveThen(
-        {}, "the world cannot be saved: ",
-        [self = shared_from_this()](const SnapshotResult& result) { self->GoOn(result.number); });
+    call_.SaveActThen(std::bind_front(&UpdateCommand::GoOn, shared_from_this()));
   }
 
   // The ledger numbers an entry only as it is saved.
@@ -239,8 +262,6 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
     }
     if (applied_.end < plan_->targets.size() || record_.Id() == ObjectId())
       return call_.Run([this] { ApplyBatch(); });
-    applied_.examples = tried_.examples;
-    applied_.minted = tried_.minted;
     Respond(Report(applied_) + UndoAdvice(call_, act_));
   }
 
@@ -321,10 +342,7 @@ AdminOutput AdminUpdate(const AdminCall& call) {
 std::vector<std::string> DescribeUnfinishedUpdates(const World& world) {
   std::vector<std::string> lines;
   for (const Ref<UpdateRecord>& record : UpdatesIn(world)) {
-    if (record->ended) continue;
-    lines.push_back(Concat(NameOfUpdate(record->act), " was cut short after ", record->done,
-                           " of its ", record->total,
-                           " objects; to go on, give the same admin update again"));
+    if (!record->ended) lines.push_back(DescribeUnfinished(*record));
   }
   return lines;
 }
@@ -353,7 +371,8 @@ void AddUpdateCommand(AdminCommands& commands) {
          {"--from=SNAPSHOT", kSnapshotHelp, "--restore"},
          {"--delete", "Delete each, with all that it holds", "", {"--set", "--restore"}},
          {"--delete-characters", "Do that even to players' characters and accounts", "--delete"},
-         {"--again", "Do a += -= or *= even if the same update was done in the last day", "--set"},
+         {"--again", "Do a += -= or *= even if it may be a second try of an earlier update",
+          "--set"},
          ApplyParameter(),
          {"--dry-run", "Only say what it would do, which is the default", "", {"--apply"}}}},
        AdminUpdate});

@@ -43,8 +43,7 @@ bool Erasing::EraseForOtherWorld(const std::vector<ObjectId>& objects) {
   if (!being_planned_.insert(record).second) return false;
 
   const auto carry_out = [this, record](const ErasurePlan& plan) {
-    std::set<ObjectId> ids;
-    for (const auto& [id, subject] : plan.subjects) ids.insert(id);
+    std::set<ObjectId> ids = plan.Ids();
     const Traces traces(host_.world, ids);
     const auto erase = [&] { Erase(host_.world, traces, ids, plan.kept); };
     if (host_.IsStopping() || traces.open_transfer || !traces.objects.empty() ||
@@ -137,7 +136,12 @@ void Erasing::Update() {
 void Erasing::TellWatchers(const std::map<std::uint64_t, Wait>& waits) {
   constexpr std::chrono::seconds kPatience{10};
   for (Watcher& watcher : std::exchange(watchers_, {})) {
-    const Wait wait = waits.contains(watcher.token) ? waits.at(watcher.token) : Wait();
+    Wait wait;
+    if (waits.contains(watcher.token)) {
+      wait = waits.at(watcher.token);
+    } else if (!done_.contains(watcher.token)) {
+      wait = {"saving", "the world is no longer saved in that directory"};
+    }
     if (wait.trouble.empty()) watcher.untroubled_at = Clock::now();
     if (!wait.trouble.empty() &&
         (host_.IsStopping() || Clock::now() - watcher.untroubled_at > kPatience)) {

@@ -32,6 +32,7 @@ Exchange& HostCore::RequireExchange() {
 }
 
 void HostCore::Poll() {
+  mailbox->NoteAwake();
   if (last_save_) return;
   if (!TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   world.Poll();
@@ -46,6 +47,7 @@ void HostCore::RunConfirmedCallbacks() {
 
 void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due,
                        Clock::duration spent_before) {
+  mailbox->NoteAwake();
   if (!last_save_ && !TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   if (last_save_) return;
   if (counters_.ticks.ticks == 0 && new_build_ == nullptr) TellServiceManager("READY=1");

@@ -130,6 +130,7 @@ class HostCore {
   BackgroundWorker admin_worker{*mailbox};
   std::uint64_t reverts_carried_out = 0;
   bool is_in_act = false;
+  std::uint64_t acts_ended = 0;
 
  private:
   [[nodiscard]] Config ReadConfig() const;

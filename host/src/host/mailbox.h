@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -26,12 +27,18 @@ class Mailbox {
     Wake();
   }
 
+  // One wake is enough until it has been answered. More would pile up in that loop, if tasks keep
+  // posting others, and each would run a task before the loop got to anything else.
   void Wake() {
+    if (is_woken_.exchange(true)) return;
     const std::lock_guard lock(wake_mutex_);
     if (wake_) wake_();
   }
 
   // --- The game thread ---
+
+  // Before it looks for what it may have been woken for.
+  void NoteAwake() { is_woken_ = false; }
 
   // Runs those that are here now, in order. If one throws, the rest stay.
   void RunPosted() {
@@ -58,6 +65,7 @@ class Mailbox {
   std::mutex mutex_;
   std::deque<Task> tasks_;
   bool is_closed_ = false;
+  std::atomic<bool> is_woken_ = false;
   std::recursive_mutex wake_mutex_;
   std::function<void()> wake_;
 };

@@ -93,9 +93,9 @@ void MaintenanceThread::Maintain(std::unique_lock<std::mutex>& lock, const std::
   upkeep_.compactions += outcome.compactions;
   upkeep_.error = outcome.error;
   upkeep_.tip_is_damaged = upkeep_.tip_is_damaged || outcome.tip_is_damaged;
-  const bool may_have_more = outcome.compactions > 0 || outcome.has_more_to_erase;
-  if (may_have_more && !wanted_) wanted_ = policy;
+  if (outcome.compactions > 0 && !wanted_) wanted_ = policy;
   is_settled_ = !wanted_ || !outcome.error.empty();
+  if (outcome.has_more_to_erase && !wanted_) wanted_ = policy;  // Nobody waits for that.
   wake_.notify_all();
   if (outcome.error.empty()) {
     pause_ = {};

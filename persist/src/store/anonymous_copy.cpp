@@ -216,16 +216,24 @@ ErasedObjects::ErasedObjects(Catalog& catalog, const Erasure& all)
   std::ranges::sort(serials);
   StoreReader store(catalog.Files(), catalog.Directory());
   for (const SnapshotNumber number : NewestOfEachTimeline(store.Contents())) {
-    const SnapshotView view = store.Open(number);
-    const auto layouts = std::make_shared<const Layouts>(view.Schema());
-    LedgerView ledger(store, view.Info());
-    ledger.ThinLargeEntries(LedgerView::DropCells);
-    ledger.ForEach({.keys = serials}, [&](const LedgerEntry& entry) {
-      if (std::ranges::any_of(entry.changes,
-                              [&](const ObjectChange& change) { return Has(change.id); }))
-        layouts_of_entries_.emplace(entry.id, layouts);
-    });
+    try {
+      NoteLayoutsOfEntries(store, store.Open(number));
+    } catch (const DamageError&) {
+      // A timeline may have been left because it is damaged, and must not hold up the rest.
+      if (number == store.Contents().tip) throw;
+    }
   }
+}
+
+void ErasedObjects::NoteLayoutsOfEntries(StoreReader& store, const SnapshotView& view) {
+  const auto layouts = std::make_shared<const Layouts>(view.Schema());
+  LedgerView ledger(store, view.Info());
+  ledger.ThinLargeEntries(LedgerView::DropCells);
+  ledger.ForEach({.keys = serials}, [&](const LedgerEntry& entry) {
+    if (std::ranges::any_of(entry.changes,
+                            [&](const ObjectChange& change) { return Has(change.id); }))
+      layouts_of_entries_.emplace(entry.id, layouts);
+  });
 }
 
 // No snapshot leads to an entry whose layouts are not known, so nobody can miss its values.

@@ -27,6 +27,8 @@ class ErasedObjects {
   std::vector<Serial> serials;  // In rising order.
 
  private:
+  void NoteLayoutsOfEntries(StoreReader& store, const SnapshotView& view);
+
   std::vector<ObjectId> ids_;
 
   // An entry has no schema of its own, and each timeline numbers its layouts in its own way.

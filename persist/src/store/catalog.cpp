@@ -281,29 +281,36 @@ std::vector<std::string> Catalog::TakeNotices() {
   return std::exchange(notices_, {});
 }
 
-void Catalog::RemoveUnlisted() {
+bool Catalog::RemoveUnlisted() {
   const std::vector<std::string> names = files_.List(directory_);
   std::set<std::string> in_use;
   SnapshotNumber next_number{};
   WorldId world{};
   {
     const std::lock_guard lock(mutex_);
-    if (!published_) return;
+    if (!published_) return false;
     in_use = maybe_listed_;
     for (const FileEntry& file : manifest_.files) in_use.insert(file.Name());
     in_use.insert(being_written_.begin(), being_written_.end());
     next_number = manifest_.next_number;
     world = manifest_.world;
   }
+  bool has_removed_all = true;
   for (const std::string& name : names) {
     const auto parsed = ParseFileName(name);
     if (!parsed || in_use.contains(name)) continue;
-    IfPossible([&] {
+    try {
       // The writer may create a name with its current number, or a later one, at any moment.
-      if (parsed->second + 1 < next_number) return Remove(name);
-      if (IsForeign(files_, directory_, name, world)) TellOfStranger(name);
-    });
+      if (parsed->second + 1 < next_number) {
+        Remove(name);
+      } else if (IsForeign(files_, directory_, name, world)) {
+        TellOfStranger(name);
+      }
+    } catch (const IoError&) {
+      has_removed_all = false;
+    }
   }
+  return has_removed_all;
 }
 
 }  // namespace shardkeep::detail

@@ -65,7 +65,8 @@ class Catalog {
   void Release(const FileEntry& entry);
 
   // Removes what pruning, failures and crashes have left behind. For one thread only.
-  void RemoveUnlisted();
+  // Returns whether the disk has let it.
+  bool RemoveUnlisted();
 
   // Removes an unlisted file now. One that is not this store's is left, and reported once.
   void Remove(const std::string& name);

@@ -1,5 +1,6 @@
 #include "store/eraser.h"
 
+#include "base/concat.h"
 #include "base/invariant.h"
 #include "store/snapshot.h"
 
@@ -36,19 +37,28 @@ bool Eraser::Step(const std::stop_token& stop) {
                   [&](const Erasure& erasure) { return erasure.through != erasures.begun; });
     erased_.emplace(catalog_, AllOf(of_round));
   }
-  const std::vector<FileEntry> files = NextFiles(manifest);
-  if (files.empty()) {
-    EndRound();
-    return true;
-  }
-  try {
-    Replace(manifest, files, stop);
-  } catch (const CopyingStopped&) {
-    return false;
-  } catch (const Error&) {
-    failed_.Add(files);
-    failure_ = std::current_exception();
-  }
+  // After a failure it goes on to the end, so that the whole run counts as failed, and has a pause.
+  do {
+    const Manifest now = catalog_.Copy();
+    const std::vector<FileEntry> files = NextFiles(now);
+    if (files.empty()) {
+      EndRound();
+      return true;
+    }
+    try {
+      Replace(now, files, stop);
+    } catch (const CopyingStopped&) {
+      return false;
+    } catch (const DamageError& damage) {
+      failed_.Add(files);
+      failure_ = std::make_exception_ptr(DamageError(
+          Concat(damage.what(), "; an erasure waits for the restore points that need that file, ",
+                 "which savedump verify lists, to be removed with admin remove-save")));
+    } catch (const Error&) {
+      failed_.Add(files);
+      failure_ = std::current_exception();
+    }
+  } while (failure_ != nullptr);
   return true;
 }
 
@@ -103,11 +113,20 @@ std::vector<FileEntry> Eraser::NextFiles(const Manifest& manifest) const {
   return due;
 }
 
+// Snapshots must not find the disk full, or restore points would give way to them.
+void Eraser::RequireRoomFor(const Manifest& manifest, const FileEntry& file) const {
+  const std::optional<Route> route = FindRoute(manifest, manifest.tip);
+  const std::uint64_t needed = file.size + (route ? route->base.size : 0);
+  if (catalog_.Files().FreeBytes(catalog_.Directory()) < needed)
+    throw Error(Concat("the disk has too little room for an erasure to copy ", file.Name()));
+}
+
 void Eraser::Replace(const Manifest& manifest, const std::vector<FileEntry>& files,
                      const std::stop_token& stop) {
   if (files.front().kind == FileKind::kLedger) archive_.EndFile();  // It may be that one.
   std::vector<std::pair<FileEntry, std::unique_ptr<NewFile>>> copies;
   for (const FileEntry& file : files) {
+    RequireRoomFor(manifest, file);
     if (auto copy = MakeAnonymousCopy(catalog_, manifest, file, erased_.value(), stop)) {
       copies.emplace_back(file, std::move(copy));
     } else {
@@ -128,7 +147,8 @@ void Eraser::Replace(const Manifest& manifest, const std::vector<FileEntry>& fil
 void Eraser::EndRound() {
   failed_ = {};
   if (failure_ != nullptr) std::rethrow_exception(std::exchange(failure_, nullptr));
-  catalog_.RemoveUnlisted();
+  if (!catalog_.RemoveUnlisted())
+    throw Error("a file that an erasure has replaced cannot be removed");
   catalog_.Publish([](Manifest& next) { next.erasures.ended = next.erasures.begun; });
   erased_.reset();
   clean_ = {};

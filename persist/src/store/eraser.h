@@ -30,6 +30,7 @@ class Eraser {
  private:
   bool BeginRound(const Manifest& manifest);
   [[nodiscard]] std::vector<FileEntry> NextFiles(const Manifest& manifest) const;
+  void RequireRoomFor(const Manifest& manifest, const FileEntry& file) const;
   void Replace(const Manifest& manifest, const std::vector<FileEntry>& files,
                const std::stop_token& stop);
   void EndRound();

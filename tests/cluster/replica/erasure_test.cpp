@@ -52,6 +52,33 @@ TEST_CASE(
   }
 }
 
+TEST_CASE(
+    "a takeover keeps what it has not pulled, and never mixes in files that missed an erasure") {
+  ErasedStore store(1);
+  const detail::Manifest stale = detail::StoreReader(store.disk, "data").Contents();
+  for (const auto erase = store.StartErasing(store.disk); erase();) continue;
+  const detail::Manifest erased = detail::StoreReader(store.disk, "data").Contents();
+  detail::RemoteManifest listed{{}, 2, erased, {}};
+  detail::StoredFiles stored;
+  const auto store_all = [&](const detail::Manifest& manifest) {
+    for (const detail::FileEntry& file : manifest.files)
+      stored[file.key] = {file, listed.pieces[file.key] = {{.end = file.size, .term = 1}}};
+  };
+  store_all(erased);
+
+  detail::Manifest only_the_tip = erased;
+  only_the_tip.files = detail::FilesNeededBy(erased, erased.tip);
+  CHECK(NextManifest(listed, only_the_tip, stored).contents.points.size() == erased.points.size());
+
+  store_all(stale);
+  const auto is_base = [](const detail::FileEntry& file) {
+    return file.kind == detail::FileKind::kBase && file.first == SnapshotNumber{1};
+  };
+  stored.erase(std::ranges::find_if(stale.files, is_base)->key);  // It is yet to be uploaded.
+  for (const detail::FileEntry& file : NextManifest(listed, stale, stored).contents.files)
+    CHECK(stale.Lists(file.key));
+}
+
 TEST_CASE("admin erase says that it is done only once the replica has nothing of the account") {
   NEEDS_S3_SERVER();
   const S3Server s3;

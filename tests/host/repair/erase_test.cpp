@@ -124,6 +124,16 @@ TEST_CASE_FIXTURE(Customers, "an erased account is in no file, on any timeline, 
   Play(*server, kErasedName);  // The name is free.
 }
 
+TEST_CASE_FIXTURE(Customers, "an erasure finds a character that the account has since replaced") {
+  const RunningServer server(data);
+  Play(server, kErasedName);
+  NoteHash(server);
+  server.Admin({"delete", IdOn(server.Admin({"accounts"}), "Player")});
+  REQUIRE(Client(server.port).Ask(std::string("login ") + kErasedName + " pw").starts_with("ok"));
+  CHECK_CONTAINS(server.Admin({"erase", kErasedName, "--apply"}), "which is only in history");
+  CheckIsGoneFrom(data);
+}
+
 TEST_CASE_FIXTURE(Customers,
                   "an erasure survives kills, and finds an account that was deleted before") {
   std::optional<RunningServer> server(std::in_place, data);
@@ -188,6 +198,7 @@ TEST_CASE_FIXTURE(Customers,
   };
   const Words worlds = {"east", "north", "west"};
   for (const std::string& name : worlds) start(name).Admin({"save", "--name", "first"});
+  servers.at("west").Admin({"save", "--name", "second"});
   Play(servers.at("east"), kErasedName);
   NoteHash(servers.at("east"));
   const Words journey = {"east", "north", "east", "west"};
@@ -201,7 +212,8 @@ TEST_CASE_FIXTURE(Customers,
   REQUIRE(FilesWith(hash, dir / "x") != "");
   CHECK_CONTAINS(servers.at("east").TryAdmin({"erase", kErasedName}).err, "has left for west");
 
-  servers.erase("north");  // It finds the request when it is back.
+  start("west", {"--from", "second"});  // The traveller lands again, and has a second record.
+  servers.erase("north");               // It finds the request when it is back.
   servers.at("west").Admin({"erase", kErasedName, "--apply"});
   CheckIsGoneFrom(dir / "west");
   servers.at("east").WaitForLog("is done; backups");

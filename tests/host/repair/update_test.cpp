@@ -29,6 +29,7 @@ TEST_CASE_FIXTURE(Studio,
     edit->twin = nullptr;
     edit->SetName("bad");
     edit->SetHue(5);
+    edit->gem.carats = 99;
   }
   const Ref<Blade> newer = Make<Blade>(1, [](Blade& blade, int) { blade.damage = 999; })[0];
   Admin({"delete", ToString(blades[1])});
@@ -40,12 +41,12 @@ TEST_CASE_FIXTURE(Studio,
   CHECK_CONTAINS(dry, "1 of the objects were not there then");
   CHECK_CONTAINS(dry, detail::Concat("Dry run: ", count, " objects would be changed"));
   CHECK(blades[0]->damage == 999);
-  Admin(
-      Joined(command, {"--restore", "kills", "--restore", "name", "--restore", "twin", "--apply"}));
+  Admin(Joined(command, {"--restore", "kills", "--restore", "name", "--restore", "twin",
+                         "--restore", "gem.carats", "--apply"}));
   CHECK(newer->damage == 999);
   CHECK(CountOf<Blade>(*world, [](const Blade& blade) {
           return blade.kills.size() == 2 && blade.damage == blade.kills[0] % 90 &&
-                 blade.Hue() == 5 &&
+                 blade.Hue() == 5 && blade.gem.carats == 1 &&
                  blade.Name().value_or("none") == (blade.kills[0] % 2 == 0 ? "old" : "none");
         }) == count);
   CHECK(blades[0]->twin->kills.at(0) == 1);  // Under the ID that it has now.
@@ -116,6 +117,7 @@ TEST_CASE_FIXTURE(Studio, "an update that does not fit even its last object chan
       {{"--type", "Knight", "--set", "side="}, "there is no such side"},
       {{"--type", "", "--delete"}, "--type is given no value"},
       {{"--where", "", "--delete"}, "--where is given no value"},
+      {{"--type", "Knight", "--delete"}, "add --delete-characters"},
       {{"--delete"}, "say which objects"},
       {{"--type", "Blade"}, "say what to do"},
       {{"--type", "Blade", "--restore", "damage"}, "needs --from"}};
@@ -267,6 +269,62 @@ TEST_CASE_FIXTURE(Studio,
   CHECK(with_damage(1) == kCount);
   Admin({"revert", "--id", undone, "--apply"});
   CHECK(with_damage(2) == kCount - 1);
+}
+
+struct HalfDone : Studio {
+  HalfDone() {
+    Make<Pouch>(kCount, [](Pouch& pouch, int) { pouch.gold = 100; });
+    REQUIRE(world->SaveNow().Saved());
+    Process admin = StartAdmin(command);
+    PlayDuring(admin, [&] { return WithGold(50) <= 1000; });
+    REQUIRE(world->SaveNow().Saved());
+    Start();
+    world->ForEach<Pouch>([&](const Pouch& pouch) { pouches.push_back(RefTo(pouch)); });
+    REQUIRE(pouches.back()->gold == 100);
+  }
+
+  [[nodiscard]] std::int64_t WithGold(int gold) const {
+    return CountOf<Pouch>(*world, [&](const Pouch& pouch) { return pouch.gold == gold; });
+  }
+
+  static constexpr int kCount = 5000;
+  const Words command = {"update", "--type", "Pouch", "--set", "gold-=50", "--apply"};
+  std::vector<Ref<Pouch>> pouches;
+};
+
+TEST_CASE_FIXTURE(HalfDone,
+                  "an object that no longer fits does not hold up the rest of an update") {
+  world->Transact({.action = "spend"}, [&] {
+    pouches.back().Edit()->gold = 10;
+    world->Burn("gold", 90);
+  });
+  const std::int64_t to_do = WithGold(100);
+  CHECK_CONTAINS(TryAdmin(Joined(command, {"--where", "gold>=50"})).err, "was cut short after");
+  const std::string output = Admin(command);
+  CHECK_CONTAINS(output, "1 could not be changed");
+  CHECK_CONTAINS(output, detail::Concat("burned        ", 50 * to_do, " gold\n"));
+  CHECK((WithGold(50) == kCount - 1 && pouches.back()->gold == 10));
+}
+
+TEST_CASE_FIXTURE(HalfDone, "the revert of one batch does not let an update be done twice") {
+  Admin({"revert", "--object", ToString(pouches.front()), "--action", "admin update", "--apply"});
+  REQUIRE((pouches.front()->gold == 100 && WithGold(50) > 0));
+  CHECK_CONTAINS(TryAdmin(command).err, "add --again");
+  CHECK(WithGold(0) == 0);
+}
+
+TEST_CASE_FIXTURE(Studio, "the revert of an act stops at what the game changes meanwhile") {
+  const auto blades = Make<Blade>(5000, [](Blade&, int) {});
+  const std::string act =
+      NumberIn(Admin({"update", "--type", "Blade", "--set", "damage=7", "--apply"}));
+  Process admin = StartAdmin({"revert", "--id", act, "--apply"});
+  PlayDuring(admin, [&] { return blades.back()->damage == 7; });
+  blades.front().Edit()->damage = 8;
+  PlayDuring(admin);
+  CHECK_CONTAINS(admin.Wait().err, "With --partly");
+  CHECK(blades[1]->damage == 7);
+  Admin({"revert", "--id", act, "--partly", "--apply"});
+  CHECK((blades[0]->damage == 8 && blades[1]->damage == 0));
 }
 
 TEST_CASE("the stock server updates too, and so does its program on a stopped world") {
