@@ -64,11 +64,17 @@ TEST_CASE_FIXTURE(Hosted, "a host that has closed leaves its directory to the ne
 TEST_CASE("wakes do not pile up in a loop that has yet to answer one") {
   int wakes = 0;
   detail::Mailbox mailbox([&] { ++wakes; });
-  for (int i = 0; i < 3; ++i) mailbox.Post([] {});
-  CHECK(wakes == 1);
-  mailbox.NoteAwake();
+  for (int answers = 0; answers < 3; ++answers) {
+    mailbox.Post([] {});
+    mailbox.NoteTick();
+    mailbox.Post([] {});
+    CHECK(wakes == answers + 1);
+    mailbox.NoteAwake();
+  }
   mailbox.Post([] {});
-  CHECK(wakes == 2);
+  for (int tick = 0; tick < 2; ++tick) mailbox.NoteTick();  // That wake has been lost.
+  mailbox.Post([] {});
+  CHECK(wakes == 5);
 }
 
 TEST_CASE_FIXTURE(Hosted,

@@ -47,7 +47,7 @@ void HostCore::RunConfirmedCallbacks() {
 
 void HostCore::EndTick(std::chrono::milliseconds elapsed, Clock::time_point due,
                        Clock::duration spent_before) {
-  mailbox->NoteAwake();
+  mailbox->NoteTick();
   if (!last_save_ && !TransactionsOf(world).IsInMidChange()) mailbox->RunPosted();
   if (last_save_) return;
   if (counters_.ticks.ticks == 0 && new_build_ == nullptr) TellServiceManager("READY=1");

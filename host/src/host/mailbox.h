@@ -38,7 +38,15 @@ class Mailbox {
   // --- The game thread ---
 
   // Before it looks for what it may have been woken for.
-  void NoteAwake() { is_woken_ = false; }
+  void NoteAwake() {
+    is_woken_ = false;
+    ticks_asleep_ = 0;
+  }
+
+  // A wake that has had no answer for a whole tick may never get one.
+  void NoteTick() {
+    if (++ticks_asleep_ > 1) is_woken_ = false;
+  }
 
   // Runs those that are here now, in order. If one throws, the rest stay.
   void RunPosted() {
@@ -66,6 +74,7 @@ class Mailbox {
   std::deque<Task> tasks_;
   bool is_closed_ = false;
   std::atomic<bool> is_woken_ = false;
+  std::uint64_t ticks_asleep_ = 0;
   std::recursive_mutex wake_mutex_;
   std::function<void()> wake_;
 };
