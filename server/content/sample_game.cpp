@@ -101,7 +101,7 @@ void SettleGold(Shard& shard, const shardkeep::Entity& entity, int sign) {
   if (gold == nullptr) return;
   if (Treasury::Owns(*gold))
     throw shardkeep::CommandError(
-        "that is the treasury's own pile; changing it would make or destroy gold");
+        "that is the treasury's own pile, which only the game may change");
   Treasury::Deposit(shard, std::int64_t{sign} * gold->Amount());
 }
 

@@ -69,9 +69,11 @@ void TryAsJournal(detail::ByteSpan input) {
   const SnapshotNumber newest =
       world.Open({.directory = "data", .read_only = true, .file_system = &disk}).snapshot;
   detail::StoreReader store(disk, "data");
-  detail::RevertPlan plan = PlanRevert(world, store, newest, {{.action = "delete"}, true, true});
+  detail::RevertPlan plan =
+      PlanRevert(world, store, newest, {{.action = "delete"}, detail::WhenBlocked::kCascade, true});
   detail::DescribeDryRun(world, plan);
-  plan = PlanRevert(world, store, newest, {{.action = "make"}, true, true});
+  plan =
+      PlanRevert(world, store, newest, {{.action = "make"}, detail::WhenBlocked::kCascade, true});
   world.Transact({.action = "revert"}, [&] { return CarryOut(world, plan); });
 }
 

@@ -72,7 +72,7 @@ void LogEraser::Anonymize(const std::string& name, const ErasureErrand& errand) 
   Letter letter = ParseLetter(*bytes, name);
   const auto places = errand.places.find(letter.id);
   if (places == errand.places.end()) return;
-  letter.title.clear();
+  letter.title = "a parcel";
   letter.reason.clear();
   letter.paths.clear();
   if (!letter.parcel.empty()) {

@@ -22,6 +22,7 @@ std::vector<ObjectId> FindTargets(const SnapshotView& view, const ObjectFilter& 
     ObjectFilter::TypesSeen types;
   };
   std::vector<bool> is_skipped;
+  is_skipped.reserve(view.Schema().size());
   for (std::uint32_t layout = 0; layout < view.Schema().size(); ++layout)
     is_skipped.push_back(filter.Skips(layout) || IsOwnRecordOfLibrary(*view.Schema()[layout]));
   const Scanner scanner{view};

@@ -41,7 +41,8 @@ void RefuseUnknown(const AdminCall& call, const ErasureRequest& request, const E
   }
   if (!plan.subjects.empty()) return;
   throw Error(Concat("there is no account \"", Printable(call.Get("account")),
-                     "\", in the world, a restore point or the ledger; admin accounts lists them"));
+                     "\", in the world, a restore point or the ledger; it may have been erased "
+                     "already\n  admin accounts lists them. To erase by ID, use --object."));
 }
 
 // A character that the account had once may be another's by now.
@@ -81,6 +82,16 @@ std::string DescribeErasure(const AdminCall& call, const ErasurePlan& plan) {
                             "\n")
                    : Concat(verb, subject.identity ? subject.identity->Title() : Concat(id),
                             ", which is only in history\n");
+  }
+  const std::set<ObjectId> of_players = call.players.Belongings().value_or(std::set<ObjectId>());
+  std::set<EntityKind> kinds;
+  for (const auto& [id, subject] : plan.subjects) {
+    if (of_players.contains(id)) kinds.insert(KindOf(id.serial));
+  }
+  if (kinds.size() == 1 && !call.Has("account")) {
+    text +=
+        "Note: that leaves the player's account or characters. To erase them all, give the "
+        "account's name instead.\n";
   }
   for (const std::string& field : plan.kept_of_game) {
     text += Concat("Note: history keeps ", Printable(field),

@@ -52,8 +52,16 @@ std::uint64_t FingerprintOf(const AdminCall& call, const UpdateRequest& request)
   for (const char* const option :
        {"type", "name", "where", "area", "map", "owner", "restore", "from"})
     out.Text(call.Get(option));
-  for (const auto& [path, kind, text] : request.assignments)
-    out.Text(Concat(path, std::string(1, static_cast<char>(kind)), text));
+  for (const auto& [path, kind, text] : request.assignments) {
+    out.Text(path + static_cast<char>(kind));
+    char* end = nullptr;
+    const double number = std::strtod(text.c_str(), &end);
+    if (kind != Assignment::Kind::kSet && *end == '\0') {
+      out.Fixed(std::bit_cast<std::uint64_t>(number));  // However it is spelled.
+    } else {
+      out.Text(text);
+    }
+  }
   return Checksum(out.Bytes());
 }
 
@@ -63,7 +71,9 @@ std::string NameOfUpdate(EntryId act) {
 
 std::string DescribeUnfinished(const UpdateRecord& record) {
   return Concat(NameOfUpdate(record.act), " was cut short after ", record.done, " of its ",
-                record.total, " objects; to go on, give the same admin update again");
+                record.total,
+                " objects; to go on, give the same admin update again, just as it was typed. "
+                "savedump log --action 'admin update' shows who began it");
 }
 
 std::string ObjectsText(std::size_t count) {
@@ -86,25 +96,27 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
   }
 
  private:
-  // Null unless the same command has been cut short. Throws if this one may be a second try of an
-  // update that must not be done twice.
+  // Null unless the same command has been cut short.
   [[nodiscard]] Ref<UpdateRecord> FindEarlierTry(const AdminCall& call) const {
-    const std::vector<Ref<UpdateRecord>> records = UpdatesIn(world_);
-    for (const Ref<UpdateRecord>& record : records) {
+    for (const Ref<UpdateRecord>& record : UpdatesIn(world_)) {
       if (record->fingerprint == fingerprint_ && !record->ended && record->targets) return record;
     }
-    if (call.IsDryRun() || call.Has("again") || !request_.IsRelative()) return nullptr;
-    for (const Ref<UpdateRecord>& record : records) {
-      if (!record->ended) {
-        throw Error(Concat(DescribeUnfinished(*record),
-                           ", just as it was typed\n  If this is another update, add --again."));
-      }
-      if (record->fingerprint != fingerprint_ || !IsRecent(*record)) continue;
-      throw Error(Concat("this very update was done at ", FormatTime(*record->ended),
-                         ", so nothing was changed\n  To do it a second time, or after a revert, "
-                         "add --again."));
-    }
+    if (const std::string doubt = WhyNotAgain(call); !doubt.empty() && !call.IsDryRun())
+      throw Error(doubt + "\n  Nothing was changed.");
     return nullptr;
+  }
+
+  // Empty unless this may be a second try of an update that must not be done twice.
+  [[nodiscard]] std::string WhyNotAgain(const AdminCall& call) const {
+    if (call.Has("again") || !request_.IsRelative()) return "";
+    for (const Ref<UpdateRecord>& record : UpdatesIn(world_)) {
+      if (!record->ended)
+        return DescribeUnfinished(*record) + "\n  If this is another update, add --again.";
+      if (record->fingerprint != fingerprint_ || !IsRecent(*record)) continue;
+      return Concat("this very update was done at ", FormatTime(*record->ended),
+                    "\n  To do it a second time, or after a revert, add --again.");
+    }
+    return "";
   }
 
   [[nodiscard]] bool IsRecent(const UpdateRecord& record) const {
@@ -145,6 +157,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
     };
     pass_.emplace(world_, request_, *plan_, EditHooksOf(call_), dismiss);
     tried_.end = applied_.end = first_ = std::min(first_, plan_->targets.size());
+    *advice_ += " To leave an object out, add --where 'serial!=0x...'.";
     if (record_) NoteAdvice();
     Later(&UpdateCommand::TryBatch);
   }
@@ -157,10 +170,11 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
     const std::optional<std::set<ObjectId>> of_players = call_.players.Belongings();
     const auto refuse = [&](ObjectId id) {
       const Ref<Entity> entity = world_.Find(id);
-      throw Error(Concat("that would delete what may be characters or accounts, such as ",
-                         entity ? TitleOf(*entity) : Concat(id),
-                         "; if that is meant, add --delete-characters"));
+      throw Error(Concat(
+          "that would delete what may be characters, accounts or the game's own records, such as ",
+          entity ? TitleOf(*entity) : Concat(id), "; if that is meant, add --delete-characters"));
     };
+    if (KindOf(targets.back().serial) == EntityKind::kSection) refuse(targets.back());
     if (!of_players && KindOf(targets.front().serial) == EntityKind::kMobile)
       refuse(targets.front());
     for (const ObjectId id : of_players.value_or(std::set<ObjectId>())) {
@@ -272,6 +286,8 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
       text += Concat("This goes on with ", NameOfUpdate(act_), ", which had been through ", first_,
                      " of its ", ObjectsText(plan_->targets.size()), ".\n");
     }
+    if (const std::string doubt = is_dry && !record_ ? WhyNotAgain(call_) : ""; !doubt.empty())
+      text += Concat("Note: ", doubt, "\n");
     for (const std::string& note : plan_->notes) text += note + "\n";
     std::string verb = request_.deletes ? "deleted       " : "changed       ";
     if (is_dry) verb = request_.deletes ? "would delete  " : "would change  ";
@@ -370,7 +386,8 @@ void AddUpdateCommand(AdminCommands& commands) {
                      {"--set"}}),
          {"--from=SNAPSHOT", kSnapshotHelp, "--restore"},
          {"--delete", "Delete each, with all that it holds", "", {"--set", "--restore"}},
-         {"--delete-characters", "Do that even to players' characters and accounts", "--delete"},
+         {"--delete-characters",
+          "Do that even to players' characters, and to sections such as accounts", "--delete"},
          {"--again", "Do a += -= or *= even if it may be a second try of an earlier update",
           "--set"},
          ApplyParameter(),

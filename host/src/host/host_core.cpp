@@ -1,6 +1,7 @@
 // What a host does while its world runs, and how it stops.
 #include "host/host_core.h"
 
+#include "admin/update_command.h"
 #include "base/concat.h"
 #include "base/os/paths.h"
 #include "base/time_text.h"
@@ -203,6 +204,7 @@ ServerStatus HostCore::Status() const {
   if (IsWorld()) status.held_timers = TimerControl(*as_world_).HeldCount();
   status.backup_error = backups_.Failure(config);
   status.erasure = erasing.Status();
+  if (IsWorld() && !is_in_act) status.unfinished_updates = DescribeUnfinishedUpdates(*as_world_);
   status.actions = actions.Times().ByAction();
   status.costly = CostliestIn(world);
   status.totals = world.Totals();

@@ -55,6 +55,7 @@ struct ServerStatus {
   bool maintenance = false;
   std::string backup_error;
   std::string erasure;
+  std::vector<std::string> unfinished_updates;
   TimesByAction actions;
   std::vector<CostlyObject> costly;
   std::vector<ConservedTotal> totals;

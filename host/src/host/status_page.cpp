@@ -89,6 +89,7 @@ class StatusWriter {
       Line("compaction", "FAILING: ", Printable(saves.maintenance_error));
     for (const std::string& damage : saves.damage) Line("DAMAGED", Printable(damage));
     if (!status.backup_error.empty()) Line("backup", "FAILING: ", Printable(status.backup_error));
+    for (const std::string& update : status.unfinished_updates) Line("unfinished", update);
     if (!status.erasure.empty()) Line("erasure", Printable(status.erasure));
     Metric("erasing", "1 while an erasure is not done.",
            std::uint64_t{status.erasure.empty() ? 0U : 1U});

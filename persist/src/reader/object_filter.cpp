@@ -1,8 +1,22 @@
 #include "reader/object_filter.h"
 
 #include "base/concat.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
+namespace {
+
+void RefuseOtherCase(const Layouts& layouts, const std::string& type) {
+  const auto is_named = [&](const LayoutPtr& layout) { return layout->Name() == type; };
+  if (std::ranges::any_of(layouts, is_named)) return;
+  for (const LayoutPtr& layout : layouts) {
+    if (Lowercase(layout->Name()) != Lowercase(type)) continue;
+    throw UsageError(Concat("this save has no type \"", Printable(type), "\"; did you mean ",
+                            Printable(layout->Name()), "?"));
+  }
+}
+
+}  // namespace
 
 std::string WithoutObjectPrefix(const std::string& name) {
   constexpr std::string_view kOfEveryObject = "object.";
@@ -26,6 +40,8 @@ ObjectFilter::ObjectFilter(const Layouts& layouts, const FilterTerms& terms,
   for (const std::string& text : filters_.where) {
     const Comparison comparison(text);
     where_.emplace_back(comparison, Need(comparison.Field()));
+    if (where_.back().second.kind == Source::Kind::kType && comparison.IsUnequal())
+      RefuseOtherCase(layouts, comparison.Operand());
   }
   if (terms.has_imported(layouts)) imported_ = Need(std::string(terms.imported_class), false);
 }

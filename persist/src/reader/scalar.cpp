@@ -77,7 +77,8 @@ Scalar Scalar::Of(const Value* field, bool show_secrets) {
     case TypeKind::kFloat:
     case TypeKind::kEnum: {
       const std::string* const name = EnumeratorName(*value.type, value.bits);
-      return {Kind::kNumber, NumberAsTyped(*value.type, value.bits), name != nullptr ? *name : ""};
+      return {Kind::kNumber, NumberAsTyped(*value.type, value.bits), name != nullptr ? *name : "",
+              value.type->kind == TypeKind::kEnum ? value.type : nullptr};
     }
     case TypeKind::kDuration:
     case TypeKind::kWorldTime:
@@ -134,6 +135,14 @@ bool Comparison::Fits(std::partial_ordering order) const {
          (std::is_lt(order) && operator_[0] == '<') || (std::is_gt(order) && operator_[0] == '>');
 }
 
+// For an operand that is a word, and a field that is no text.
+bool Comparison::MayBeOperand(const Scalar& value) const {
+  if (operand_ == "null") return true;
+  if (value.type != nullptr)
+    return std::ranges::count(value.type->enumerators, operand_, &Enumerator::name) > 0;
+  return !value.text.empty() && (operand_ == "true" || operand_ == "false");
+}
+
 bool Comparison::Holds(const Scalar& value) const {
   using Kind = Scalar::Kind;
   if (value.kind == Kind::kMissing) return false;
@@ -146,6 +155,10 @@ bool Comparison::Holds(const Scalar& value) const {
   if (!number && value.kind != Kind::kNumber)
     number = value.kind == Kind::kTime ? time_ : duration_;
   if (number) return Fits(value.number <=> *number);
+  if (IsUnequal() && !MayBeOperand(value)) {
+    throw UsageError(
+        Concat(field_, " is never \"", Printable(operand_), "\", so != would match everything"));
+  }
   if (value.text.empty() && operand_ != "null" && operator_[0] != '=' && operator_[0] != '!') {
     throw UsageError(Concat(field_, " is ", value.kind == Kind::kTime ? "a time" : "a number",
                             ", which \"", Printable(operand_), "\" is not"));

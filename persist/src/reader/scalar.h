@@ -23,6 +23,7 @@ struct Scalar {
   Kind kind = Kind::kMissing;
   long double number = 0;  // Holds any 64-bit integer exactly.
   std::string text{};
+  const TypeShape* type = nullptr;  // Of an enum.
 };
 
 // "amount>=100", "name~sword", "parent=null".
@@ -33,10 +34,15 @@ class Comparison {
 
   [[nodiscard]] const std::string& Field() const { return field_; }
 
-  // False for a field that the object does not have.
+  [[nodiscard]] const std::string& Operand() const { return operand_; }
+  [[nodiscard]] bool IsUnequal() const { return operator_ == "!="; }
+
+  // False for a field that the object does not have. Throws UsageError for a word that the field
+  // can never be, unless that simply matches nothing.
   [[nodiscard]] bool Holds(const Scalar& value) const;
 
  private:
+  [[nodiscard]] bool MayBeOperand(const Scalar& value) const;
   [[nodiscard]] bool Fits(std::partial_ordering order) const;
 
   std::string field_;

@@ -130,6 +130,8 @@ TEST_CASE_FIXTURE(Customers, "an erasure finds a character that the account has 
   NoteHash(server);
   server.Admin({"delete", IdOn(server.Admin({"accounts"}), "Player")});
   REQUIRE(Client(server.port).Ask(std::string("login ") + kErasedName + " pw").starts_with("ok"));
+  CHECK_CONTAINS(server.Admin({"erase", "--object", IdOn(server.Admin({"accounts"}), "Player")}),
+                 "leaves the player's account");
   CHECK_CONTAINS(server.Admin({"erase", kErasedName, "--apply"}), "which is only in history");
   CheckIsGoneFrom(data);
 }

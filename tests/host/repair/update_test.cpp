@@ -66,6 +66,7 @@ TEST_CASE_FIXTURE(Studio,
   CHECK(std::ssize(entries) > count / 1000);
   for (const Json& entry : entries) CHECK(entry.at("act").dump() == act);
   CHECK_CONTAINS(TryAdmin(weaken).err, "add --again");
+  CHECK_CONTAINS(Admin({"update", "--type", "Sabre", "--set", "damage*=0.90"}), "add --again");
   CHECK(sabres[1]->damage == 90);
 
   const std::string undone = NumberIn(Admin({"revert", "--id", act, "--apply"}));
@@ -95,6 +96,7 @@ TEST_CASE_FIXTURE(Studio, "an update that does not fit even its last object chan
   const auto pouches =
       Make<Pouch>(2500, [](Pouch& pouch, int i) { pouch.gold = i == 2499 ? 5 : 100; });
   const Ref<Knight> knight = world->Create<Knight>();
+  world->SectionAt<Section>("guilds");
   const Portrait before(*world);
   const std::vector<std::pair<Words, std::string>> mistakes = {
       {{"--type", "Blade", "--set", "damage+=1000"},
@@ -118,6 +120,11 @@ TEST_CASE_FIXTURE(Studio, "an update that does not fit even its last object chan
       {{"--type", "", "--delete"}, "--type is given no value"},
       {{"--where", "", "--delete"}, "--where is given no value"},
       {{"--type", "Knight", "--delete"}, "add --delete-characters"},
+      {{"--type", "Section", "--delete"}, "add --delete-characters"},
+      {{"--where", "damage!=sharp", "--delete"}, "would match everything"},
+      {{"--where", "gem.is_cut!=no", "--delete"}, "would match everything"},
+      {{"--where", "type!=blade", "--delete"}, "did you mean Blade?"},
+      {{"--type", "Blade", "--set", "kills.0=1"}, "in a loop"},
       {{"--delete"}, "say which objects"},
       {{"--type", "Blade"}, "say what to do"},
       {{"--type", "Blade", "--restore", "damage"}, "needs --from"}};
@@ -299,6 +306,7 @@ TEST_CASE_FIXTURE(HalfDone,
     world->Burn("gold", 90);
   });
   const std::int64_t to_do = WithGold(100);
+  CHECK_CONTAINS(Admin({"status"}), "was cut short after");
   CHECK_CONTAINS(TryAdmin(Joined(command, {"--where", "gold>=50"})).err, "was cut short after");
   const std::string output = Admin(command);
   CHECK_CONTAINS(output, "1 could not be changed");
