@@ -2,8 +2,7 @@
 //
 //   - those that it gained or lost a link to, or that did to it;
 //   - those that came into it or left it, if it is a holder. But a holder that was there both
-//   before
-//     and after goes back without one child, which it then keeps or lacks as it does now; and
+//     before and after goes back without one child, which it keeps or lacks as it does now; and
 //   - all that may have had a part in an amount that moved from some objects to others, if it may
 //     have too. The objects of an act are changed one by one, so nothing moves among those.
 #pragma once

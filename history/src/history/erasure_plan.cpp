@@ -215,7 +215,7 @@ class ErasurePlanner {
     const Codec codec(view.Schema());
     RecordCursor cursor(view, kSectionSerials);
     while (const Record* record = cursor.Next()) {
-      const Layout& layout = codec.LayoutAt(record->Start().Varint32());
+      const Layout& layout = codec.LayoutOf(record->bytes);
       const std::optional<std::size_t> cell = layout.Find({saved::kTransferLayer, "objects"});
       if (!cell) continue;
       const SplitRecord transfer = codec.Split(record->bytes);

@@ -2,6 +2,7 @@
 
 #include "base/usage_error.h"
 #include "base/wrapping.h"
+#include "engine/dry_run.h"
 #include "engine/transactions.h"
 #include "world/title.h"
 
@@ -61,10 +62,7 @@ bool UpdatePass::GoesWithItsHolder(Ref<Entity> entity) {
   for (Ref<Item> item = entity.As<Item>(); item && item->Parent();
        item = item->Parent().As<Item>()) {
     const Ref<WorldObject> holder = item->Parent();
-    const auto target =
-        std::ranges::lower_bound(plan_.targets, holder.Id().serial, {}, &ObjectId::serial);
-    if (target != plan_.targets.end() && *target == holder.Id() && StillMatches(*holder))
-      return true;
+    if (plan_.HasTarget(holder.Id()) && StillMatches(*holder)) return true;
   }
   return false;
 }
@@ -170,16 +168,7 @@ UpdateTally UpdatePass::RunCheckedBatch(std::size_t first, Purpose purpose, OnRe
 }
 
 UpdateTally UpdatePass::Try(std::size_t first, OnRefusal on_refusal) {
-  struct Tried : std::exception {};
-  UpdateTally tally;
-  try {
-    world_.Transact({.action = "dry run"}, [&] {
-      tally = RunCheckedBatch(first, Purpose::kTrial, on_refusal);
-      throw Tried();
-    });
-  } catch (const Tried&) {  // NOLINT(bugprone-empty-catch): it is thrown only to undo.
-  }
-  return tally;
+  return TryAndUndo(world_, [&] { return RunCheckedBatch(first, Purpose::kTrial, on_refusal); });
 }
 
 UpdateTally UpdatePass::Apply(std::size_t first) {

@@ -181,6 +181,11 @@ PreparedFilter::PreparedFilter(Layouts its_layouts, const ObjectFilters& filters
       filter(layouts, kFilterTermsOfWorld, filters),
       paths(layouts, filter.Paths()) {}
 
+bool UpdatePlan::HasTarget(ObjectId id) const {
+  const auto target = std::ranges::lower_bound(targets, id.serial, {}, &ObjectId::serial);
+  return target != targets.end() && *target == id;
+}
+
 UpdatePlan PlanUpdate(StoreReader& store, SnapshotNumber snapshot, const UpdateRequest& request,
                       const std::string& from, const std::optional<std::vector<std::byte>>& begun) {
   const SnapshotView view = store.Open(snapshot);

@@ -32,6 +32,8 @@ struct PreparedFilter {
 };
 
 struct UpdatePlan {
+  [[nodiscard]] bool HasTarget(ObjectId id) const;
+
   std::unique_ptr<PreparedFilter> prepared;
   std::vector<ObjectId> targets;  // In rising order of serial.
   std::vector<std::byte> packed_targets;

@@ -4,6 +4,7 @@
 #include "base/os/mapping.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "engine/dry_run.h"
 #include "engine/ledger_notes.h"
 #include "host/host_core.h"
 
@@ -142,17 +143,7 @@ bool AdminCall::IsDryRun() const {
 }
 
 std::string AdminCall::RunOrTry(const std::function<std::string()>& change) const {
-  if (!IsDryRun()) return change();
-  struct Tried : std::exception {};
-  std::string output;
-  try {
-    world.Transact({.action = "dry run"}, [&] {
-      output = change();
-      throw Tried();
-    });
-  } catch (const Tried&) {  // NOLINT(bugprone-empty-catch): it is thrown only to undo.
-  }
-  return output;
+  return IsDryRun() ? TryAndUndo(world, change) : change();
 }
 
 void AdminCall::RefuseNewConflicts(const std::function<void()>& change) const {

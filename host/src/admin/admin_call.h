@@ -64,6 +64,14 @@ inline Parameter IdParameter() {
   return {"serial", "The whole ID, as SERIAL:GENERATION, since serials are reused"};
 }
 inline Parameter DryRunParameter() { return {"--dry-run", "Only say what it would do"}; }
+inline Parameter DefaultDryRunParameter() {
+  return {"--dry-run", "Only say what it would do, which is the default", "", {"--apply"}};
+}
+inline Parameter Repeatable(Parameter parameter) {
+  parameter.help += "; may be repeated";
+  parameter.is_repeatable = true;
+  return parameter;
+}
 inline Parameter ApplyParameter() {
   return {"--apply", "Do it; without this, only show what would be done"};
 }

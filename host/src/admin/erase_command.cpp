@@ -71,6 +71,16 @@ void RefuseTraveller(const AdminCall& call, const ErasurePlan& plan, const Trace
   }
 }
 
+// Characters with no account, or the reverse. It takes a pass over the accounts.
+bool TakesPartOfPlayer(const AdminCall& call, const ErasurePlan& plan) {
+  const std::set<ObjectId> of_players = call.players.Belongings().value_or(std::set<ObjectId>());
+  std::set<EntityKind> kinds;
+  for (const auto& [id, subject] : plan.subjects) {
+    if (of_players.contains(id)) kinds.insert(KindOf(id.serial));
+  }
+  return kinds.size() == 1;
+}
+
 std::string DescribeErasure(const AdminCall& call, const ErasurePlan& plan) {
   const char* const verb = call.IsDryRun() ? "would erase   " : "erased        ";
   std::string text;
@@ -83,12 +93,7 @@ std::string DescribeErasure(const AdminCall& call, const ErasurePlan& plan) {
                    : Concat(verb, subject.identity ? subject.identity->Title() : Concat(id),
                             ", which is only in history\n");
   }
-  const std::set<ObjectId> of_players = call.players.Belongings().value_or(std::set<ObjectId>());
-  std::set<EntityKind> kinds;
-  for (const auto& [id, subject] : plan.subjects) {
-    if (of_players.contains(id)) kinds.insert(KindOf(id.serial));
-  }
-  if (kinds.size() == 1 && !call.Has("account")) {
+  if (!call.Has("account") && TakesPartOfPlayer(call, plan)) {
     text +=
         "Note: that leaves the player's account or characters. To erase them all, give the "
         "account's name instead.\n";
@@ -170,17 +175,14 @@ AdminOutput AdminErase(const AdminCall& call) {
 }  // namespace
 
 void AddEraseCommand(AdminCommands& commands) {
-  Parameter object{"--object=ID", "This object, even if it is only in history; may be repeated"};
-  object.is_repeatable = true;
-  commands.push_back(
-      {{kEraseCommand,
-        "Delete a person, and take their names, text and secrets out of all history",
-        "ann --apply",
-        {{"[account]", "An account's name. Its characters go with it"},
-         object,
-         ApplyParameter(),
-         {"--dry-run", "Only say what it would do, which is the default", "", {"--apply"}}}},
-       AdminErase});
+  commands.push_back({{kEraseCommand,
+                       "Delete a person, and take their names, text and secrets out of all history",
+                       "ann --apply",
+                       {{"[account]", "An account's name. Its characters go with it"},
+                        Repeatable({"--object=ID", "This object, even if it is only in history"}),
+                        ApplyParameter(),
+                        DefaultDryRunParameter()}},
+                      AdminErase});
 }
 
 }  // namespace shardkeep::detail

@@ -11,8 +11,9 @@ namespace shardkeep::detail {
 namespace {
 
 struct ActTally {
+  static constexpr std::size_t kMostListed = 200;
+
   void Add(const ActRevert::Part& part) {
-    constexpr std::size_t kMostListed = 200;
     transactions += part.plan.reverts.size();
     changed += part.plan.alterations.size();
     revived += part.plan.revivals.size();
@@ -21,11 +22,11 @@ struct ActTally {
     for (const std::string& obstacle : part.obstacles) {
       if (++obstacle_count <= kMostListed) obstacles += Concat("left          ", obstacle, "\n");
     }
-    unlisted = obstacle_count - std::min(obstacle_count, kMostListed);
   }
 
   [[nodiscard]] std::string ObstaclesText() const {
-    return obstacles + (unlisted > 0 ? Concat("and ", unlisted, " more reasons\n") : "");
+    if (obstacle_count <= kMostListed) return obstacles;
+    return Concat(obstacles, "and ", obstacle_count - kMostListed, " more reasons\n");
   }
   [[nodiscard]] std::string CountsText() const {
     return Concat(changed, " objects changed, ", revived, " brought back, ", deleted, " deleted",
@@ -38,7 +39,6 @@ struct ActTally {
   std::size_t deleted = 0;
   std::size_t left = 0;
   std::size_t obstacle_count = 0;
-  std::size_t unlisted = 0;
   std::string obstacles;
 };
 

@@ -195,7 +195,7 @@ void AddRevertCommand(AdminCommands& commands) {
        {"--delete-characters", "Do it even if it takes back the making of characters"},
        {"--blank-secrets", "Bring an object back even if the ledger lacks its secrets"},
        ApplyParameter(),
-       {"--dry-run", "Only say what it would do, which is the default", "", {"--apply"}}});
+       DefaultDryRunParameter()});
   commands.push_back({revert, AdminRevert, AdminCommand::kKeepsTotals});
 }
 

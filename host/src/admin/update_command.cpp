@@ -5,6 +5,7 @@
 #include "admin/object_commands.h"
 #include "admin/revert_command.h"
 #include "base/envelope.h"
+#include "base/os/c_library.h"
 #include "base/os/mapping.h"
 #include "base/time_text.h"
 #include "base/usage_error.h"
@@ -54,10 +55,9 @@ std::uint64_t FingerprintOf(const AdminCall& call, const UpdateRequest& request)
     out.Text(call.Get(option));
   for (const auto& [path, kind, text] : request.assignments) {
     out.Text(path + static_cast<char>(kind));
-    char* end = nullptr;
-    const double number = std::strtod(text.c_str(), &end);
-    if (kind != Assignment::Kind::kSet && *end == '\0') {
-      out.Fixed(std::bit_cast<std::uint64_t>(number));  // However it is spelled.
+    const std::optional<double> number = ParseReal<double>(text);
+    if (kind != Assignment::Kind::kSet && number) {
+      out.Fixed(std::bit_cast<std::uint64_t>(*number));  // However it is spelled.
     } else {
       out.Text(text);
     }
@@ -178,8 +178,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
     if (!of_players && KindOf(targets.front().serial) == EntityKind::kMobile)
       refuse(targets.front());
     for (const ObjectId id : of_players.value_or(std::set<ObjectId>())) {
-      const auto target = std::ranges::lower_bound(targets, id.serial, {}, &ObjectId::serial);
-      if (target != targets.end() && *target == id) refuse(id);
+      if (plan_->HasTarget(id)) refuse(id);
     }
   }
 
@@ -263,7 +262,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
 
   // The ledger numbers an entry only as it is saved.
   void GoOn(SnapshotNumber saved) {
-    if (act_ == 0 && record_.Id() != ObjectId()) {
+    if (act_ == 0) {
       return call_.RunOffTheGameThread([self = shared_from_this(), saved] {
         StoreReader store(FileSystem::Real(), self->call_.directory);
         const EntryId act = FindFirstOfAct(store, saved);
@@ -274,8 +273,7 @@ class UpdateCommand : public std::enable_shared_from_this<UpdateCommand> {
         };
       });
     }
-    if (applied_.end < plan_->targets.size() || record_.Id() == ObjectId())
-      return call_.Run([this] { ApplyBatch(); });
+    if (applied_.end < plan_->targets.size()) return call_.Run([this] { ApplyBatch(); });
     Respond(Report(applied_) + UndoAdvice(call_, act_));
   }
 
@@ -364,26 +362,18 @@ std::vector<std::string> DescribeUnfinishedUpdates(const World& world) {
 }
 
 void AddUpdateCommand(AdminCommands& commands) {
-  const auto repeatable = [](Parameter parameter) {
-    parameter.is_repeatable = true;
-    return parameter;
-  };
   commands.push_back(
       {{"update",
         "Change or delete all the objects that savedump find lists with the same filters",
         "--type Sword --where 'hue=33' --set 'damage*=0.9' --apply",
         {{"--type=NAME", "This type or a subclass"},
          {"--name=TEXT", "Its name contains this, in any case"},
-         repeatable({"--where=TEST",
-                     "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated"}),
+         Repeatable({"--where=TEST", "FIELD, then = != < <= > >= or ~ (contains), then a value"}),
          {"--owner=ID", "This is its top-level owner"},
          {"--area=X1,Y1,X2,Y2", "It, or its top-level owner, lies within these corners"},
          {"--map=N", "It, or its top-level owner, is on this map"},
-         repeatable({"--set=CHANGE", "FIELD, then = += -= or *=, then a value; may be repeated"}),
-         repeatable({"--restore=FIELD",
-                     "Give it the value that it had at --from; may be repeated",
-                     "",
-                     {"--set"}}),
+         Repeatable({"--set=CHANGE", "FIELD, then = += -= or *=, then a value"}),
+         Repeatable({"--restore=FIELD", "Give it the value that it had at --from", "", {"--set"}}),
          {"--from=SNAPSHOT", kSnapshotHelp, "--restore"},
          {"--delete", "Delete each, with all that it holds", "", {"--set", "--restore"}},
          {"--delete-characters",
@@ -391,7 +381,7 @@ void AddUpdateCommand(AdminCommands& commands) {
          {"--again", "Do a += -= or *= even if it may be a second try of an earlier update",
           "--set"},
          ApplyParameter(),
-         {"--dry-run", "Only say what it would do, which is the default", "", {"--apply"}}}},
+         DefaultDryRunParameter()}},
        AdminUpdate});
 }
 

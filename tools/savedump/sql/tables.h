@@ -45,11 +45,10 @@ class ObjectTables {
 // Replaces the views with one for each type that `layouts` have.
 void MakeViews(Sqlite& database, const detail::Layouts& layouts);
 
-void CreateLedgerTables(Sqlite& database);
+void CreateLedgerTables(Sqlite& database);  // If they are not there.
 
 // For objects that have been erased. A list or a struct is text there too, as JSON.
-void RemoveTextFromLedgerTables(Sqlite& database,
-                                const std::vector<ObjectId>& objects);  // If they are not there.
+void RemoveTextFromLedgerTables(Sqlite& database, const std::vector<ObjectId>& objects);
 
 // Adds the entries of `save` that they lack. With `has_gone_back`, they may have some too many.
 // Returns false if the ledger is damaged.
