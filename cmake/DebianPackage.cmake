@@ -11,5 +11,5 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # The libraries are static, so a game links what they need.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "liblz4-dev, libxxhash-dev, tzdata")
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS g++ cmake libfmt-dev libspdlog-dev
-  libtomlplusplus-dev libcctz-dev libsodium-dev libcurl4-openssl-dev libpugixml-dev libssl-dev)
+  libtomlplusplus-dev libcctz-dev libsodium-dev libcurl4-openssl-dev libpugixml-dev libssl-dev liblua5.4-dev)
 include(CPack)

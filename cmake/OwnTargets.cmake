@@ -96,7 +96,7 @@ endfunction()
 # Lets one of our own targets find the private headers, which are no public promise. scripts/check-includes
 # says which of them it may include.
 function(shardkeep_use_internals target)
-  foreach(folder persist world history cluster runuo host host/command server)
+  foreach(folder persist world history cluster runuo host host/command lua server)
     target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/${folder}/src")
   endforeach()
 endfunction()

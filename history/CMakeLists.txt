@@ -2,13 +2,11 @@
 # their saved types: its own may have the same names, and its schema.lock may be locked.
 shardkeep_add_library(history
   src/history/act_revert.cpp
-  src/history/assignment.cpp
   src/history/draft_children.cpp
   src/history/draft_world.cpp
   src/history/entry_ties.cpp
   src/history/erasure.cpp
   src/history/erasure_plan.cpp
-  src/history/field_editor.cpp
   src/history/packed_cells.cpp
   src/history/plan_steps.cpp
   src/history/referrers.cpp

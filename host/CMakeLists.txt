@@ -15,6 +15,7 @@ shardkeep_add_library(host
   src/admin/restore_command.cpp
   src/admin/revert_act_command.cpp
   src/admin/revert_command.cpp
+  src/admin/script_command.cpp
   src/admin/timer_commands.cpp
   src/admin/update_command.cpp
   src/cli/admin_grammar.cpp
@@ -24,6 +25,7 @@ shardkeep_add_library(host
   src/config/config_values.cpp
   src/config/cron.cpp
   src/config/game_table.cpp
+  src/config/script_files.cpp
   src/deploy/dialogue.cpp
   src/deploy/new_build.cpp
   src/deploy/old_build.cpp

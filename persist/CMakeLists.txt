@@ -51,6 +51,7 @@ shardkeep_add_library(persist
   src/ledger/ledger_archive.cpp
   src/ledger/ledger_query.cpp
   src/ledger/ledger_view.cpp
+  src/ledger/prop_change.cpp
   src/record/any_object.cpp
   src/record/codec.cpp
   src/record/codec_cells.cpp
@@ -62,6 +63,8 @@ shardkeep_add_library(persist
   src/record/layout_cells.cpp
   src/record/layout_table.cpp
   src/record/patch.cpp
+  src/record/prop.cpp
+  src/record/prop_bytes.cpp
   src/record/read_newer.cpp
   src/record/read_object.cpp
   src/record/registry.cpp
@@ -98,6 +101,8 @@ set(second_unit
   src/record/layer_builder.cpp
   src/record/layer_text.cpp
   src/record/layout_bytes.cpp
+  src/record/prop_as.cpp
+  src/record/prop_values.cpp
   src/record/read_plan.cpp
   src/record/schema_lock.cpp
   src/record/self_test.cpp

@@ -20,6 +20,7 @@ shardkeep_add_library(server
   src/players/player_session.cpp
   src/players/running_command.cpp
   src/players/runuo_accounts.cpp
+  src/players/scripting.cpp
   src/players/server.cpp
   src/players/server_handover.cpp
   src/players/shard.cpp
@@ -28,6 +29,10 @@ target_link_libraries(shardkeep_server
   PUBLIC shardkeep::host
   PRIVATE shardkeep_command shardkeep_runuo_saves shardkeep_dep::sodium
           shardkeep_dep::crypto shardkeep_dep::pugixml tomlplusplus::tomlplusplus)
+if(SHARDKEEP_BUILD_LUA)
+  target_link_libraries(shardkeep_server PUBLIC shardkeep::lua)
+  target_compile_definitions(shardkeep_server PRIVATE SHARDKEEP_HAS_LUA)
+endif()
 shardkeep_generate(shardkeep_server STRICT)
 
 if(PROJECT_IS_TOP_LEVEL)

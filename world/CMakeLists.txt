@@ -10,15 +10,18 @@ shardkeep_add_library(world
   include/shardkeep/world/quest.h
   include/shardkeep/world/section.h
   include/shardkeep/world/world_object.h
+  src/world/assignment.cpp
   src/world/chart_definition.cpp
   src/world/chart_restore.cpp
   src/world/chart_run.cpp
   src/world/child_list.cpp
   src/world/deletion.cpp
+  src/world/field_editor.cpp
   src/world/links.cpp
   src/world/move_hooks.cpp
   src/world/moves.cpp
   src/world/parcels.cpp
+  src/world/props.cpp
   src/world/quest.cpp
   src/world/rare_fields.cpp
   src/world/sections.cpp

@@ -106,7 +106,7 @@ class Portrait {
     return id;
   }
 
-  // A link to what is gone is as good as null, and a set has no order.
+  // A link to what is gone is as good as null, and neither a set nor props have an order.
   [[nodiscard]] std::string TextOf(const detail::Value& value) const {
     using detail::TypeKind;
     const auto is = [&](TypeKind kind) { return value.type && value.type->kind == kind; };
@@ -118,7 +118,12 @@ class Portrait {
     items.reserve(value.items.size());
     for (const detail::Value& item : value.items)
       items.push_back((item.field != nullptr ? item.field->name + "=" : "") + TextOf(item));
-    if (is(TypeKind::kSet) || (value.field != nullptr && value.field->name == "timers")) {
+    if (is(TypeKind::kMap) && IsMapOfProps(*value.type)) {
+      for (std::size_t key = 0; key < items.size(); key += 2)
+        items[key] += std::exchange(items[key + 1], "");
+    }
+    if (is(TypeKind::kSet) || (is(TypeKind::kMap) && IsMapOfProps(*value.type)) ||
+        (value.field != nullptr && value.field->name == "timers")) {
       std::erase(items, "");
       std::ranges::sort(items);
     }

@@ -35,9 +35,9 @@ struct Quiver : Container {
 TEST_CASE("the names that tools read records by are those that the classes are saved under") {
   namespace saved = detail::saved;
   for (const detail::SavedField& field :
-       {saved::kTimers, saved::kPath, saved::kName, saved::kRunuoType, saved::kLocation,
-        saved::kMap, saved::kChildren, saved::kLayer, saved::kAmount, saved::kStackable,
-        saved::kParent, saved::kBackpack}) {
+       {saved::kTimers, saved::kProps, saved::kPath, saved::kName, saved::kRunuoType,
+        saved::kLocation, saved::kMap, saved::kChildren, saved::kLayer, saved::kAmount,
+        saved::kStackable, saved::kParent, saved::kBackpack}) {
     CAPTURE(std::string(field.name));
     const detail::TypeInfo* const type = detail::FindType(Registry::Linked(), field.layer);
     REQUIRE(type != nullptr);

@@ -18,6 +18,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   loading.cpp
   main.cpp
   memory.cpp
+  props.cpp
   raw_baseline.cpp
   repair.cpp
   results.cpp

@@ -158,6 +158,7 @@ double LoadedMib(const std::string& directory);
 
 void MeasureChanges(const std::string& work, int ticks, Results& results);
 void MeasureContainers(const std::string& work, Results& results);
+void MeasureProps(const std::string& work, Results& results);
 void MeasureDeploy(const std::string& work, Results& results);
 void MeasureDurability(const std::string& work, int times, Results& results);
 void MeasureExplorer(const std::string& work, int times, Results& results);

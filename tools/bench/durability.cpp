@@ -1,6 +1,7 @@
 // How soon changes are on disk: with us, with each database, and with the bare disk. All take
 // turns, sample by sample.
 #include <fmt/format.h>
+#include <shardkeep/lua/scripts.h>
 
 #include <filesystem>
 #include <iostream>
@@ -24,6 +25,13 @@ namespace {
 constexpr int kCommitsInASample = 200;
 constexpr int kInFlight = 64;
 constexpr int kTransfersInASample = 400 * kInFlight;
+
+constexpr std::string_view kTransferInLua = R"(
+shard.on("pay", function(from, to)
+  if from.amount < 2 then shard.refuse("too little") end
+  from.amount = from.amount - 1
+  to.amount = to.amount + 1
+end))";
 
 struct Peer {
   std::string name;
@@ -86,12 +94,17 @@ class Durability {
     loop_.emplace(shard_);
     shard_.ForEach<sample::Gold>([&](const Item& gold) { piles_.push_back(RefTo(gold)); });
     for (const Peer& peer : peers_) peer.store->Save(loop_->objects);
+    std::filesystem::create_directory(work + "/scripts");
+    WriteAndSync(work + "/scripts/pay.lua", detail::AsBytes(kTransferInLua));
+    scripts_.AddEvent("pay");
+    scripts_.Load(work + "/scripts");
   }
 
   void Run() {
     MeasureOnePercent();
     MeasureOneCommit();
     MeasureTransfers();
+    MeasureTransfersInLua();
   }
 
  private:
@@ -145,8 +158,12 @@ class Durability {
   // Returns the two piles.
   std::array<Ref<WorldObject>, 2> MoveACoin() {
     Ref<Item> from = piles_[random_() % piles_.size()];
-    while (from->Amount() < 1) from = piles_[random_() % piles_.size()];
+    while (from->Amount() < 2) from = piles_[random_() % piles_.size()];
     const Ref<Item> to = piles_[random_() % piles_.size()];
+    if (is_in_lua_) {
+      scripts_.Fire("pay", {from, to});
+      return {from, to};
+    }
     from.Edit()->SetAmount(from->Amount() - 1);
     to.Edit()->SetAmount(to->Amount() + 1);
     return {from, to};
@@ -211,12 +228,32 @@ class Durability {
     results_.sizes.emplace_back("transfers_per_second", kTransfersInASample / time * 1000);
   }
 
+  // With many in flight the disk counts for little, and so the script for the most.
+  void MeasureTransfersInLua() {
+    for (const int in_flight : {kInFlight, 40 * kInFlight}) {
+      const auto timed = [&](bool is_in_lua) {
+        return [=, this] {
+          is_in_lua_ = is_in_lua;
+          return Time([&] { Transfer(kTransfersInASample, in_flight); });
+        };
+      };
+      const std::vector<Samples> samples = Alternate(times_, {timed(false), timed(true)});
+      const double in_cpp =
+          results_.Add(fmt::format("cpp_transfers_{}_in_flight", in_flight), samples[0]);
+      const double in_lua =
+          results_.Add(fmt::format("lua_transfers_{}_in_flight", in_flight), samples[1]);
+      results_.ratios.emplace_back(fmt::format("lua_over_cpp_rate_{}", in_flight), in_cpp / in_lua);
+    }
+  }
+
   int times_;
   Results& results_;
   PrewrittenFile floor_;
   std::vector<Peer> peers_;
   detail::Doorbell news_;
   Shard shard_;
+  Scripts& scripts_ = shard_.GetScripts();
+  bool is_in_lua_ = false;
   std::optional<GameLoop> loop_;
   std::vector<Ref<Item>> piles_;
   std::size_t next_object_ = 0;

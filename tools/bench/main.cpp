@@ -64,6 +64,7 @@ Results Measure(const Options& options, const std::string& work) {
   if (wants("durability")) MeasureDurability(work, options.snapshots, results);
   if (wants("transactions")) MeasureTransactions(work, options.snapshots, results);
   if (wants("containers")) MeasureContainers(work, results);
+  if (wants("props")) MeasureProps(work, results);
   if (wants("retention")) MeasureRetention(work, options.world, results);
   return results;
 }
@@ -115,7 +116,7 @@ int Main(int argc, char** argv) {
       .Excludes("--sustained");
   app.Add("--only", options.only, "Measure just this part")
       .OneOf({"loading", "tools", "deploy", "repair", "memory", "changes", "saving", "ticks",
-              "durability", "transactions", "containers", "retention"})
+              "durability", "transactions", "containers", "props", "retention"})
       .Excludes("--explorer")
       .Excludes("--growth")
       .Excludes("--ledger")

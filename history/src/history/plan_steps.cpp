@@ -3,6 +3,7 @@
 #include "base/wrapping.h"
 #include "history/referrers.h"
 #include "history/update_record.h"
+#include "ledger/prop_change.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -56,8 +57,13 @@ void AddToPlan(DraftWorld& draft, const LedgerEntry& entry, bool is_whole, Rever
       plan.updates.insert(id);
     if (draft.Has(id)) plan.goes_back_to[id] = entry.time;
     for (const CellChange& cell : change.cells) {
-      if (cell.is_amount)
-        plan.amounts.emplace(id, draft.codec.LayoutAt(change.layout).At(cell.cell).key);
+      if (!cell.is_amount) continue;
+      const Layout::Cell& field = draft.codec.LayoutAt(change.layout).At(cell.cell);
+      plan.amounts.emplace(id, field.key);
+      if (!IsChangeOfProp(field, cell)) continue;
+      for (const PropDifference& part : DifferencesIn(field, cell)) {
+        if (part.is_amount) plan.amounts.emplace(id, part.name);
+      }
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "history/restored_object.h"
 #include "history/take_back_fields.h"
 #include "history/update_record.h"
+#include "ledger/prop_change.h"
 #include "world/timer_control.h"
 
 namespace shardkeep::detail {
@@ -126,8 +127,14 @@ class Reverter {
     if (change.children && KindOf(step.id.serial) == EntityKind::kMobile &&
         present.cells[change.children->cell] != planned_from.cells[change.children->cell])
       return false;
-    for (CellChange& cell : change.cells)
-      cell.is_amount = plan_.amounts.contains({step.id, map.At(cell.cell).key});
+    for (CellChange& cell : change.cells) {
+      const Layout::Cell& field = map.At(cell.cell);
+      cell.is_amount = plan_.amounts.contains({step.id, field.key});
+      if (!cell.is_amount || !IsChangeOfProp(field, cell)) continue;
+      MarkAmountsIn(field, cell, [&](const PropDifference& part) {
+        return plan_.amounts.contains({step.id, part.name});
+      });
+    }
     std::vector<Obstacle> obstacles;
     FieldReverter(codec_, world_.Types(), std::identity())
         .TakeBack(change, step.id, present, obstacles);

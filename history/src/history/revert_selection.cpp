@@ -2,6 +2,7 @@
 
 #include "base/wrapping.h"
 #include "history/entry_text.h"
+#include "ledger/prop_change.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -15,6 +16,10 @@ void RefuseAmbiguous(const char* option, std::optional<ObjectId> given,
              " is only a serial, and serials are reused; give the whole ID: ", Join(ids, " or ")));
 }
 
+bool IsWithin(std::string_view path, std::string_view outer) {
+  return path.starts_with(outer) && path.substr(outer.size()).starts_with('.');
+}
+
 // By how much a change has lowered a field. Nothing if it did not change that field.
 std::optional<std::int64_t> FallOf(Codec codec, const ObjectChange& change,
                                    const std::string& field) {
@@ -22,7 +27,14 @@ std::optional<std::int64_t> FallOf(Codec codec, const ObjectChange& change,
   if (change.children && cells.At(change.children->cell).key == field) return 0;
   for (const CellChange& changed : change.cells) {
     const Layout::Cell& cell = cells.At(changed.cell);
-    if (cell.key != field) continue;
+    if (cell.key != field) {
+      if (!IsChangeOfProp(cell, changed) || !IsWithin(field, cell.key)) continue;
+      for (const PropDifference& part : DifferencesIn(cell, changed)) {
+        if (part.name == field) return WrappingMinus(0, part.Gain().value_or(0));
+        if (IsWithin(field, part.name) || IsWithin(part.name, field)) return 0;
+      }
+      continue;
+    }
     return WrappingMinus(codec.IntegerIn(cell, changed.before).value_or(0),
                          codec.IntegerIn(cell, changed.after).value_or(0));
   }

@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "base/wrapping.h"
 #include "ledger/excerpt.h"
+#include "ledger/prop_change.h"
 #include "record/layer_text.h"
 #include "record/value_text.h"
 
@@ -40,6 +41,19 @@ std::set<std::string_view> NamesOfTimers(const Value& timers) {
   return names;
 }
 
+// What is left of an amount without what it has gained. Nothing, and an obstacle, if it is short.
+std::optional<std::int64_t> WithoutGain(std::int64_t now, std::int64_t gained, ObjectId id,
+                                        const std::string& field,
+                                        std::vector<Obstacle>& obstacles) {
+  const std::int64_t result = WrappingMinus(now, gained);
+  if (gained <= 0 || result >= 0) return result;
+  obstacles.push_back({Cause::kLowered, id,
+                       Concat("its ", Printable(field), " is ", now, ", which is less than the ",
+                              gained, " to take back"),
+                       field, WrappingMinus(0, result)});
+  return std::nullopt;
+}
+
 // Returns false if this is no amount, or is not there to be counted.
 bool TakeBackAmount(Codec codec, const CellChange& changed, const Layout::Cell& cell, ObjectId id,
                     CellValue& value, std::vector<Obstacle>& obstacles) {
@@ -47,21 +61,15 @@ bool TakeBackAmount(Codec codec, const CellChange& changed, const Layout::Cell& 
   const std::optional<std::int64_t> after = codec.IntegerIn(cell, changed.after);
   const std::optional<std::int64_t> now = codec.IntegerIn(cell, value);
   if (!(changed.is_amount || cell.Is(saved::kAmount)) || !before || !after || !now) return false;
-  const std::int64_t gained = WrappingMinus(*after, *before);
-  const std::int64_t result = WrappingMinus(*now, gained);
-  if (gained > 0 && result < 0) {
-    obstacles.push_back({Cause::kLowered, id,
-                         Concat(FieldPhrase(cell), " is ", *now, ", which is less than the ",
-                                gained, " to take back"),
-                         cell.key, WrappingMinus(0, result)});
-    return true;
-  }
+  const std::optional<std::int64_t> result =
+      WithoutGain(*now, WrappingMinus(*after, *before), id, cell.key, obstacles);
+  if (!result) return true;
   OwningEncoder out;
-  if (Codec::Encode(cell.field->type, static_cast<long double>(result), out)) {
+  if (Codec::Encode(cell.field->type, static_cast<long double>(*result), out)) {
     value.bytes = AsText(out.Bytes());
   } else {
     obstacles.push_back({Cause::kChanged, id,
-                         Concat(FieldPhrase(cell), " cannot be as much as ", result), cell.key});
+                         Concat(FieldPhrase(cell), " cannot be as much as ", *result), cell.key});
   }
   return true;
 }
@@ -128,6 +136,32 @@ bool FieldReverter::TakeBackElements(const CellChange& changed, const Layout::Ce
   return before.has_value();
 }
 
+void FieldReverter::TakeBackProps(const CellChange& changed, const Layout::Cell& cell, ObjectId id,
+                                  CellValue& value, std::vector<Obstacle>& obstacles) {
+  const auto followed = [&](const Prop& prop) {
+    return DecodeProp(codec_.Rewritten(cell, {true, false, EncodeProp(prop)}, follow_).bytes);
+  };
+  Prop props = PropIn(cell, value);
+  for (const PropDifference& part : DifferencesIn(cell, changed)) {
+    const PropPath outer =
+        std::span(part.path).first(std::max<std::size_t>(part.path.size(), 1) - 1);
+    const bool has_place = part.path.empty() || PropAt(props, outer).GetKind() == Prop::Kind::kMap;
+    const Prop now = PropAt(props, part.path);
+    const bool is_integer = !now.IsSet() || now.GetKind() == Prop::Kind::kInteger;
+    if (has_place && (now == part.after || followed(now) == followed(part.after))) {
+      PutProp(props, part.path, part.before);
+    } else if (!has_place || !part.is_amount || !is_integer) {
+      obstacles.push_back({Cause::kChanged, id,
+                           Concat("its field ", Printable(part.name), " has changed since"),
+                           part.name});
+    } else if (const auto result =
+                   WithoutGain(now.Integer(), part.Gain().value_or(0), id, part.name, obstacles)) {
+      PutProp(props, part.path, *result);
+    }
+  }
+  value = CellOfProp(cell, props);
+}
+
 void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecord& object,
                              std::vector<Obstacle>& obstacles) {
   const Layout& then = codec_.LayoutAt(change.layout);
@@ -149,6 +183,8 @@ void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecor
     if (changed.before.is_secret || changed.after.is_secret) {
       obstacles.push_back(
           {Cause::kOther, id, FieldPhrase(cell) + " is secret, so the ledger does not have it"});
+    } else if (HoldsProp(cell)) {
+      TakeBackProps(changed, cell, id, value, obstacles);
     } else if (changed.excerpt) {
       if (!TakeBackElements(changed, cell, value))
         obstacles.push_back({Cause::kChanged, id, ChangedSinceText(cell), cell.key});

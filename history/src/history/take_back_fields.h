@@ -5,6 +5,7 @@
 //   last_moved          goes back if it stands, and is otherwise left
 //   timers              must have the names that they were given
 //   a large set or map  must have the keys that were touched as they were left
+//   props               are taken back one by one, at any depth of maps, as fields are
 //   any other field     must have the value that it was given
 #pragma once
 
@@ -53,6 +54,8 @@ class FieldReverter {
                                                     const Layout& now) const;
   bool IsSameValue(const Layout::Cell& cell, const CellValue& a, const CellValue& b);
   bool TakeBackElements(const CellChange& changed, const Layout::Cell& cell, CellValue& value);
+  void TakeBackProps(const CellChange& changed, const Layout::Cell& cell, ObjectId id,
+                     CellValue& value, std::vector<Obstacle>& obstacles);
   void TakeBackChildren(const ChildrenChange& change, const Layout::Cell& cell, CellValue& value);
 
   Codec codec_;

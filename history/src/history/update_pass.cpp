@@ -4,6 +4,7 @@
 #include "base/wrapping.h"
 #include "engine/dry_run.h"
 #include "engine/transactions.h"
+#include "history/restored_object.h"
 #include "world/title.h"
 
 namespace shardkeep::detail {
@@ -71,6 +72,7 @@ bool UpdatePass::GoesWithItsHolder(Ref<Entity> entity) {
 bool UpdatePass::Edit(Ref<Entity> entity, std::size_t index) {
   bool has_changed = false;
   const std::string* path = nullptr;
+  const auto follow = [this](ObjectId id) { return LatestIdOf(world_, id); };
   try {
     for (const Assignment& assignment : request_.assignments) {
       path = &assignment.path;
@@ -79,7 +81,7 @@ bool UpdatePass::Edit(Ref<Entity> entity, std::size_t index) {
     for (std::size_t i = 0; i < request_.restored.size(); ++i) {
       path = &request_.restored[i];
       const FormerValue& former = plan_.former[index * request_.restored.size() + i];
-      has_changed = (entity && editor_.Restore(entity, *path, former)) || has_changed;
+      has_changed = (entity && editor_.Restore(entity, *path, former, follow)) || has_changed;
     }
   } catch (const UsageError&) {
     throw;

@@ -3,6 +3,8 @@
 #include "base/time_text.h"
 #include "history/successions.h"
 #include "history/update_record.h"
+#include "record/layer_text.h"
+#include "record/prop_parts.h"
 #include "store/snapshot.h"
 #include "world/filter_terms.h"
 
@@ -63,8 +65,8 @@ std::vector<ObjectId> UnpackTargets(ByteSpan packed) {
 // Reads the values to restore.
 class Past {
  public:
-  Past(const SnapshotView& then, const SnapshotView& now)
-      : snapshot_(then), successions_(now), layouts_now_(now.Schema()) {}
+  Past(const SnapshotView& then, const SnapshotView& now, std::map<std::string, TypeShape>& types)
+      : snapshot_(then), successions_(now), layouts_now_(now.Schema()), types_(types) {}
 
   // An object that has been brought back since had another ID then.
   bool MoveTo(ObjectId id) {
@@ -84,24 +86,33 @@ class Past {
     const Layout::Cell& cell = layout.At(*place.field);
     const CellValue& whole = object_.cells[*place.field];
     const bool is_loop = cell.field->kind == StepKind::kLoop;
-    if (is_loop && !place.within.empty()) return {};
     NoteVersion(*cell.layer);
     FormerValue former{&cell, is_loop ? nullptr : &cell.field->type,
                        is_renumbered_ ? codec_.Rewritten(cell, whole, renumbering_) : whole};
     if (place.within.empty()) return former;
     const Codec codec_now(layouts_now_);
-    if (PartOf(codec_now.Decode(cell, former.value), place.within) == nullptr) return {};
+    if (PartOf(codec_now.Decode(cell, former.value), place.within) == nullptr) {
+      // That a prop was not set is its value then.
+      return HoldsProp(cell) ? FormerValue{&cell, &cell.field->type, {}} : FormerValue();
+    }
+    FormerValue taken;
     const auto take = [&](const TypeShape& type, const std::string& part) {
-      former = {&cell, &type, {true, false, part}};
+      taken = {&cell, &Kept(path, type), {true, false, part}};
       return part;
     };
-    static_cast<void>(codec_now.WithPart(cell.field->type, former.value.bytes, place.within, take));
-    return former;
+    static_cast<void>(codec_now.WithPart(cell, former.value, place.within, take));
+    return taken;
   }
 
   std::set<std::string> changed_classes;
 
  private:
+  // The type of a part of a loop lasts only while that part is visited.
+  const TypeShape& Kept(const std::string& path, const TypeShape& type) {
+    return types_.try_emplace(Concat(object_.layout, " ", path, " ", TypeText(type)), type)
+        .first->second;
+  }
+
   void NoteVersion(const Layer& then) {
     if (!layers_seen_.insert(&then).second) return;
     for (const LayoutPtr& layout : layouts_now_) {
@@ -124,6 +135,7 @@ class Past {
   const Codec codec_{snapshot_.Schema()};
   const Successions successions_;
   const Layouts& layouts_now_;
+  std::map<std::string, TypeShape>& types_;
   const bool is_renumbered_ = !GoesOnFrom(layouts_now_, snapshot_.Schema());
   const Rewrite renumbering_{.layout_number = std::bind_front(&Past::NumberNow, this)};
   SplitRecord object_;
@@ -138,7 +150,7 @@ void AddFormerValues(StoreReader& store, const SnapshotView& now, const UpdateRe
   plan.layouts_now = now.Schema();
   plan.notes.push_back(Concat("The values are those of snapshot ", plan.from, ", of ",
                               FormatTime(then.Info().time), "."));
-  Past past(then, now);
+  Past past(then, now, plan.types_of_parts);
   std::size_t lacking = 0;
   plan.former.reserve(plan.targets.size() * request.restored.size());
   for (const ObjectId id : plan.targets) {

@@ -1,9 +1,9 @@
 // What `admin update` is to change. It is worked out from snapshots, on any thread.
 #pragma once
 
-#include "history/field_editor.h"
 #include "reader/object_filter.h"
 #include "store/store_reader.h"
+#include "world/field_editor.h"
 
 namespace shardkeep::detail {
 
@@ -39,9 +39,10 @@ struct UpdatePlan {
   std::vector<std::byte> packed_targets;
 
   SnapshotNumber from{};
-  std::vector<FormerValue> former;  // For each target, one for each restored path.
-  Layouts layouts_then;             // Those point into these,
-  Layouts layouts_now;              // and into these.
+  std::vector<FormerValue> former;                  // For each target, one for each restored path.
+  Layouts layouts_then;                             // Those point into these,
+  Layouts layouts_now;                              // these,
+  std::map<std::string, TypeShape> types_of_parts;  // and these.
   std::vector<std::string> notes;
 };
 

@@ -57,6 +57,7 @@ void AddEraseCommand(AdminCommands& commands);
 void AddRestoreCommand(AdminCommands& commands);
 void AddTimerCommand(AdminCommands& commands);
 void AddRunCommand(AdminCommands& commands);
+void AddScriptCommand(AdminCommands& commands);
 
 inline constexpr const char* kSnapshotHelp =
     R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")";

@@ -15,7 +15,7 @@
 
 namespace shardkeep::detail {
 
-inline constexpr LineLimits kAdminLimits{std::size_t{64} << 10U, std::size_t{256} << 20U,
+inline constexpr LineLimits kAdminLimits{std::size_t{1} << 20U, std::size_t{256} << 20U,
                                          std::chrono::minutes(5)};
 
 // Its words are the game's to parse.

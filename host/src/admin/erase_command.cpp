@@ -16,7 +16,7 @@ ErasureRequest ErasureRequestOf(const AdminCall& call) {
     const ObjectId id = RequireObjectId(text);
     const Ref<Entity> object =
         id.generation == 0 ? FindObject(call.world, text) : call.world.Find(id);
-    if (object) RefuseRecordOfExchange(object);
+    if (object) RefuseRecordOfExchange(*object);
     request.objects.push_back(id);
   }
   if (call.Has("account")) {

@@ -14,7 +14,8 @@ std::string UsageOf(const GameAdminCommand& command) {
   return std::string(Trim(Concat("admin run ", command.name, " ", command.usage)));
 }
 
-// A game's output may quote a player.
+}  // namespace
+
 std::string SafeLines(std::string_view text) {
   std::string lines;
   while (!text.empty()) {
@@ -25,7 +26,22 @@ std::string SafeLines(std::string_view text) {
   return lines;
 }
 
-}  // namespace
+std::string LoadScripts(const Config& config, const HostOptions& options,
+                        std::function<void(const std::string&)> log) {
+  if (options.scripts == nullptr) {
+    if (config.scripts.empty()) return "";
+    throw UsageError(Concat("the config has scripts.directory, but ", kHasNoScripts));
+  }
+  ScriptRunner::Setting setting{config.scripts, config.script_limits, {}, std::move(log)};
+  for (const GameAdminCommand& command : options.admin_commands)
+    setting.admin_commands.push_back(command.name);
+  try {
+    std::string loaded = options.scripts->LoadForHost(setting);
+    return config.scripts.empty() ? "" : loaded;
+  } catch (const Error& error) {
+    throw UsageError(Concat("the scripts do not load: ", Printable(error.what())));
+  }
+}
 
 bool IsCommandName(const std::string& name) {
   return !name.empty() && name == Lowercase(name) && name.find_first_of(" \t") == std::string::npos;
@@ -61,22 +77,28 @@ namespace {
 
 // With no words, it lists them.
 std::string AdminRun(const AdminCall& call) {
-  const std::vector<GameAdminCommand>& commands = call.options.admin_commands;
+  std::vector<GameAdminCommand> of_scripts;
+  if (call.options.scripts != nullptr) of_scripts = call.options.scripts->AdminCommands();
+  std::vector<const GameAdminCommand*> commands;
+  for (const auto* some : {&call.options.admin_commands, &std::as_const(of_scripts)}) {
+    for (const GameAdminCommand& command : *some) commands.push_back(&command);
+  }
   std::vector<std::string> names;
   std::string list;
-  for (const GameAdminCommand& command : commands) {
-    names.push_back(command.name);
-    list += UsageOf(command) + "\n";
+  for (const GameAdminCommand* command : commands) {
+    names.push_back(command->name);
+    list += UsageOf(*command) + "\n";
   }
   if (call.words.empty())
     return commands.empty() ? "this game has no admin commands of its own\n" : list;
   const std::string& name = call.words.front();
-  const auto command = std::ranges::find(commands, Lowercase(name), &GameAdminCommand::name);
-  if (command == commands.end()) {
+  const auto found = std::ranges::find(commands, Lowercase(name), &GameAdminCommand::name);
+  if (found == commands.end()) {
     const std::string suggestion = Suggestion(name, names);
     throw UsageError(Concat("this game has no admin command ", Printable(name),
                             suggestion.empty() ? "; to list them: admin run" : suggestion));
   }
+  const GameAdminCommand* const command = *found;
   const std::vector<std::string> arguments(call.words.begin() + 1, call.words.end());
   if (!FitsUsage(arguments.size(), command->usage)) throw UsageError("usage: " + UsageOf(*command));
   NoteForLedger(call.world);  // It may act outside the world.

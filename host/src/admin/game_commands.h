@@ -12,4 +12,16 @@ void CheckGameAdminCommands(const std::vector<GameAdminCommand>& commands);
 bool IsCommandName(const std::string& name);
 bool FitsUsage(std::size_t arguments, std::string_view usage);
 
+// A game's output may quote a player.
+std::string SafeLines(std::string_view text);
+
+inline constexpr std::string_view kHasNoScripts =
+    "this program runs no scripts; a Host needs HostOptions::scripts, and the stock server a "
+    "Shardkeep that was built with liblua5.4-dev";
+
+// Loads what the config names, which may be nothing. Returns a line for the operator, if there are
+// any. Throws UsageError, and then the old ones stay.
+std::string LoadScripts(const Config& config, const HostOptions& options,
+                        std::function<void(const std::string&)> log);
+
 }  // namespace shardkeep::detail

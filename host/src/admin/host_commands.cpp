@@ -173,11 +173,13 @@ AdminCommands CommandsOfHost() {
        0,
        BackUp},
       {{"audit", "Look for changes that went round Edit()"}, Audit, kNeedsServer},
-      {{"reload", "Read the config again, as SIGHUP does"}, ReloadConfig, kNeedsServer},
+      {{"reload", "Read the config and the scripts again, as SIGHUP does"},
+       ReloadConfig,
+       kNeedsServer},
       {{"shutdown", "Save and stop"}, ShutDown, kNeedsServer}};
   for (const auto add :
        {AddDeployCommand, AddObjectCommands, AddParcelCommands, AddUpdateCommand, AddRevertCommand,
-        AddRestoreCommand, AddEraseCommand, AddTimerCommand, AddRunCommand})
+        AddRestoreCommand, AddEraseCommand, AddTimerCommand, AddScriptCommand, AddRunCommand})
     add(commands);
   return commands;
 }

@@ -179,7 +179,7 @@ std::string AdminMove(const AdminCall& call) {
 
 std::string AdminDelete(const AdminCall& call) {
   const Ref<Entity> entity = FindObject(call.world, call.Get("serial"));
-  RefuseRecordOfExchange(entity);
+  RefuseRecordOfExchange(*entity);
   const bool is_dry = call.Has("dry-run");
   std::string output = Concat(is_dry ? "would delete " : "deleted ", TitleOf(*entity));
   if (const Ref<WorldObject> object = entity.As<WorldObject>(); object && IsWorld(call)) {

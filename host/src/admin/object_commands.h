@@ -2,7 +2,7 @@
 #pragma once
 
 #include "admin/admin_call.h"
-#include "history/field_editor.h"
+#include "world/field_editor.h"
 #include "world/title.h"
 
 namespace shardkeep::detail {

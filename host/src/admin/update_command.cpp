@@ -53,7 +53,7 @@ std::uint64_t FingerprintOf(const AdminCall& call, const UpdateRequest& request)
   for (const char* const option :
        {"type", "name", "where", "area", "map", "owner", "restore", "from"})
     out.Text(call.Get(option));
-  for (const auto& [path, kind, text] : request.assignments) {
+  for (const auto& [path, kind, text, was_quoted] : request.assignments) {
     out.Text(path + static_cast<char>(kind));
     const std::optional<double> number = ParseReal<double>(text);
     if (kind != Assignment::Kind::kSet && number) {

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "admin/game_commands.h"
 #include "base/concat.h"
 #include "base/time_text.h"
 #include "base/whole_file.h"
@@ -59,6 +60,9 @@ int RehearseStart(Database& world, const HostOptions& options) {
                       world.Count(EntityKind::kSection), " sections\n");
   for (const std::string& line : DescribeLoad(report)) std::cout << "  " << line << '\n';
   if (options.set_up) options.set_up();
+  const auto print = [](const std::string& line) { std::cout << "  " << Printable(line) << '\n'; };
+  if (const std::string loaded = LoadScripts(config, options, print); !loaded.empty())
+    print(loaded);
   for (const std::string& line : TransactionsOf(world).DescribeDuplicateKeys())
     std::cout << "  " << line << '\n';
   const std::vector<std::string> failures = world.Types().SelfTest();
@@ -74,6 +78,7 @@ int CheckConfigFile(const std::string& path, const std::vector<GameSetting>& set
   const Config config = LoadConfig(path, settings.empty() ? nullptr : &settings);
   std::cout << DescribeConfig(config, WallNow()) << std::flush;
   for (const Schedule& schedule : config.schedules) WarnIfMissing("backup_to", schedule.backup_to);
+  WarnIfMissing("scripts.directory", config.scripts);
   if (config.exchange) WarnIfMissing("exchange.directory", config.exchange->directory);
   return 0;
 }

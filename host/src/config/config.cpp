@@ -142,6 +142,15 @@ void ReadServer(TableReader& table, Config& config) {
   std::erase(config.player_keys, "timer_budget");
 }
 
+void ReadScripts(TableReader& table, Config& config) {
+  table.Key("directory", Directory(config.scripts));
+  table.Key("time_limit", Duration(config.script_limits.time));
+  table.Key("memory_limit", [&](const toml::node& node) {
+    config.script_limits.memory = ParseByteSize(TextOf(node));
+    if (config.script_limits.memory < 1'000'000) throw Error("must be at least \"1 MB\"");
+  });
+}
+
 void ReadMetrics(TableReader& table, Config& config) {
   table.Key("listen", [&](const toml::node& node) {
     const Address& address = config.metrics.emplace(ParseAddress(TextOf(node)));
@@ -262,6 +271,7 @@ void ReadTopLevel(TableReader& reader, const GameSettings* settings, Config& con
   reader.Table("retention",
                [&](TableReader& table) { ReadRetention(table, config.retention.emplace()); });
   reader.Table("ledger", [&](TableReader& table) { ReadLedger(table, config.ledger.emplace()); });
+  reader.Table("scripts", [&](TableReader& table) { ReadScripts(table, config); });
   reader.Table("metrics", [&](TableReader& table) { ReadMetrics(table, config); });
   reader.Table("replica", [&](TableReader& table) { ReadReplica(table, config); });
   reader.Table("exchange",
@@ -291,6 +301,7 @@ Config ParseConfig(std::string_view text, const std::string& path, const GameSet
   };
   start_at_config(config.data);
   start_at_config(config.rescue_in);
+  start_at_config(config.scripts);
   if (config.exchange) start_at_config(config.exchange->directory);
   for (Schedule& schedule : config.schedules) start_at_config(schedule.backup_to);
   return config;
@@ -360,6 +371,11 @@ std::string DescribeConfig(const Config& config, WallTime now) {
       text += "# next run: " + cron.Format(run = cron.Next(run)) + "\n";
   }
   text += Concat("\n", DescribeRetention(config.retention), "\n", DescribeLedger(config.ledger));
+  if (!config.scripts.empty()) {
+    text += Concat("\n[scripts]\n", PathSetting("directory", config.scripts),
+                   Setting("time_limit", config.script_limits.time), "memory_limit = \"",
+                   config.script_limits.memory, " B\"\n");
+  }
   if (config.metrics)
     text += Concat("\n[metrics]\nlisten = ", Quoted(config.metrics->Text()), "\n");
   if (const auto& replica = config.replica) {

@@ -56,6 +56,9 @@ struct Config {
   std::chrono::milliseconds replica_every{};  // 0 for after each snapshot.
   std::optional<ExchangeConfig> exchange;
 
+  std::string scripts;  // Their directory, if there are any.
+  ScriptLimits script_limits;
+
   std::vector<std::pair<std::string, SettingValue>> game;  // One for each of the game's settings.
   bool has_unchecked_game_table = false;
 };

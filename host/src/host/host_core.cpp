@@ -220,6 +220,7 @@ std::string HostCore::Reload() {
     throw UsageError(
         "snapshots.confirm = \"replica\" needs a restart, since the server started with no "
         "replica");
+  const std::string scripts = LoadScriptsOf(fresh);
   const bool needs_restart = fresh.data != config.data || fresh.rescue_in != config.rescue_in ||
                              fresh.listen != config.listen || fresh.metrics != config.metrics ||
                              fresh.replica != config.replica || fresh.exchange != config.exchange;
@@ -244,7 +245,7 @@ std::string HostCore::Reload() {
   if (!is_stopping_ && config.ledger) world.SetLedgerRetention(*config.ledger);
   schedule_->Reconfigure(config, world.WallNow(), Clock::now());
   return Concat(
-      "reloaded ", options.config,
+      "reloaded ", options.config, scripts.empty() ? "" : "; " + scripts,
       needs_restart
           ? "; a new data directory, address, replica or exchange takes effect at the next start"
           : "");

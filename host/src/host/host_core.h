@@ -139,6 +139,7 @@ class HostCore {
   std::unique_ptr<ExchangeStore> OpenExchangeStore();
   LoadReport Load(StartGuard& guard);
   void SetUpWorld(const LoadReport& report);
+  [[nodiscard]] std::string LoadScriptsOf(const Config& read) const;
   void TellOfGoingBack(SnapshotNumber loaded);
   void StartServing();
   void ReloadAndLog();

@@ -82,6 +82,7 @@ HostCore::~HostCore() {
   is_stopping_ = true;
   mailbox->Close();
   if (IsWorld()) TimerControl(*as_world_).SetRules({});
+  if (options.scripts != nullptr) options.scripts->ForgetHost();
   if (has_opened_world_) AbandonDirectory(world);
 }
 
@@ -249,6 +250,7 @@ void HostCore::SetUpWorld(const LoadReport& report) {
   const std::uint32_t first_new_generation = NextGenerationOf(world);
   const std::uint64_t objects = SavedObjectsOf(world);
   if (options.set_up) options.set_up();
+  if (const std::string loaded = LoadScriptsOf(config); !loaded.empty()) log.Info(loaded);
   if (SavedObjectsOf(world) > objects && !options.accepted.adopt_world && !mode.offline)
     RefuseDormant(report, "--adopt-world");
   if (IsWorld()) {
@@ -262,6 +264,10 @@ void HostCore::SetUpWorld(const LoadReport& report) {
   }
   HoldTimers();
   NoteWhatStartHasMade();
+}
+
+std::string HostCore::LoadScriptsOf(const Config& read) const {
+  return LoadScripts(read, options, [this](const std::string& line) { log.Info(line); });
 }
 
 void HostCore::StartReplicating() {

@@ -11,6 +11,8 @@
 namespace shardkeep::detail {
 
 std::string_view Trim(std::string_view text);
+// What stands between quotes, single or double, if `text` starts and ends with one.
+std::optional<std::string_view> InQuotes(std::string_view text);
 std::string Lowercase(std::string_view text);  // ASCII only.
 
 // The non-empty pieces between any of `separators`.

@@ -23,6 +23,23 @@ void BringUpToDate(const KeyIndex* index) {
   if (!index->failures.empty()) throw Error(index->failures.begin()->second);
 }
 
+const KeyIndex& IndexNamed(Database& world, std::string_view name) {
+  const KeyIndex* named = nullptr;
+  std::vector<std::string> others;
+  for (const std::shared_ptr<KeyIndex>& index : TransactionsOf(world).Indexes().All()) {
+    if (index->name != name) {
+      others.push_back(index->name);
+    } else if (std::exchange(named, index.get()) != nullptr) {
+      throw Error(Concat("this game has two indexes named \"", Printable(name), "\""));
+    }
+  }
+  if (named == nullptr)
+    throw Error(
+        Concat("this game has no index \"", Printable(name), "\"", Suggestion(name, others)));
+  BringUpToDate(named);
+  return *named;
+}
+
 KeyIndexes::~KeyIndexes() {
   for (const std::shared_ptr<KeyIndex>& index : indexes_) {
     index->world = nullptr;

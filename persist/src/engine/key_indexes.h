@@ -12,6 +12,9 @@
 
 namespace shardkeep::detail {
 
+// Ready for a query. Throws unless exactly one has that name.
+const KeyIndex& IndexNamed(Database& world, std::string_view name);
+
 class KeyIndexes {
  public:
   explicit KeyIndexes(EntityTable& table) : table_(table) {}
@@ -22,6 +25,8 @@ class KeyIndexes {
   // Only with no transaction open. Rebuild is for after a load. Each throws if a key does.
   void Add(std::shared_ptr<KeyIndex> index);
   void Rebuild();
+
+  [[nodiscard]] const std::vector<std::shared_ptr<KeyIndex>>& All() const { return indexes_; }
 
   // For an object that is about to change, has been created or deleted, or has been put back.
   void Note(const Entity& entity) {

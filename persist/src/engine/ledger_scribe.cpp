@@ -6,6 +6,7 @@
 #include "base/os/mapping.h"
 #include "base/wrapping.h"
 #include "ledger/excerpt.h"
+#include "ledger/prop_change.h"
 #include "record/list_tree.h"
 
 namespace shardkeep::detail {
@@ -69,7 +70,13 @@ void KeepOnlyWhatDiffers(Codec codec, const Cells& before, const Cells& after,
     if (const auto list = positions_of(cell); list != abridged.end())
       Unabridge(*list, codec, layout.cells[cell], before[cell], after[cell], *change.children);
   }
+  for (auto cell = change.cells.begin(); cell != change.cells.end();) {
+    const Layout::Cell& field = layout.cells[cell->cell];
+    const bool is_same = IsChangeOfProp(field, *cell) && !KeepOnlyDifferences(field, *cell);
+    cell = is_same ? change.cells.erase(cell) : cell + 1;
+  }
   for (CellChange& cell : change.cells) {
+    if (HoldsProp(layout.cells[cell.cell])) continue;
     const auto list = positions_of(cell.cell);
     if (list == abridged.end()) {
       MakeExcerptIfSmaller(codec, layout.cells[cell.cell], cell);
@@ -255,8 +262,10 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind,
   const Cells none;
   CompareCells(codec_, before.empty() ? none : before_.cells, after.empty() ? none : after_.cells,
                KnownIn(change.layout).children, change);
-  if (kind == ObjectChange::Kind::kChanged)
+  if (kind == ObjectChange::Kind::kChanged) {
     KeepOnlyWhatDiffers(codec_, before_.cells, after_.cells, abridged_lists, change);
+    if (change.cells.empty() && !change.children) return;  // Only the order of props has changed.
+  }
   entry_memory_ += MemoryOf(change);
   if (entry_memory_ > kMostMemory) {
     entry_.is_partial = true;
@@ -276,6 +285,10 @@ void LedgerScribe::MarkAmounts(std::span<const Books::Shift> shifts) {
     for (const Books::Shift& shift :
          std::ranges::equal_range(sorted, change.id, {}, &Books::Shift::id)) {
       for (CellChange& cell : change.cells) {
+        if (IsChangeOfProp(layout.cells[cell.cell], cell)) {
+          MarkAmountsIn(layout.cells[cell.cell], cell,
+                        [&](const PropDifference& part) { return part.Gain() == shift.by; });
+        }
         const auto before = codec_.IntegerIn(layout.cells[cell.cell], cell.before);
         const auto after = codec_.IntegerIn(layout.cells[cell.cell], cell.after);
         if (before && after && !cell.before.is_secret && WrappingMinus(*after, *before) == shift.by)

@@ -1,7 +1,6 @@
 #include "engine/live_fields.h"
 
 #include "engine/database_parts.h"
-#include "record/specialize.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -19,9 +18,9 @@ bool MayHoldObjects(const TypeShape& type) {
 
 }  // namespace
 
-SavedMember::SavedMember(const TypeInfo& its_type, std::size_t its_cell)
+SavedMember::SavedMember(const TypeInfo& its_type, LayoutPtr its_layout, std::size_t its_cell)
     : type(its_type),
-      layout(CurrentLayout(type)),
+      layout(std::move(its_layout)),
       cell(its_cell),
       step(*layout->At(cell).field),
       layer(WriterOfCell(type, *layout, cell)) {}
@@ -43,6 +42,26 @@ Record LiveFields::RecordOf(const Entity& entity) {
   return {entity.Id(), Out(scratch_).Bytes()};
 }
 
+CellValue LiveFields::SavedValueOf(const SavedMember& member, const Entity& entity) {
+  const Record record = RecordOf(entity);
+  Codec(layouts_).Split(record.bytes, split_);
+  return split_.cells.at(member.cell);
+}
+
+CellValue LiveFields::ValueOf(const SavedMember& member, const Entity& entity) {
+  if (member.step.kind == StepKind::kLoop) return SavedValueOf(member, entity);
+  FieldBinder members(member.step.site.tag);
+  member.layer.bind(LayerOf(member.type, member.type.from_entity(&entity), member.layer), members);
+  const FieldBinder::Member& bound = *members.Find(member.step.site.tag);
+  WriterState& state = Access::State<GenericWriter>(scratch_);
+  state.out.Clear();
+  state.home = Access::State(entity).table;
+  const SerializeScope scope(state, member.type);
+  bound.write(scratch_, bound.address);
+  if (MayHoldObjects(member.step.type)) CatchUp();
+  return {true, false, std::string(AsText(state.out.Bytes()))};
+}
+
 void LiveFields::Write(const SavedMember& member, void* object, const Layout::Cell& saved,
                        const CellValue& value, const NewIds& links) {
   if (!plans_ && (member.step.kind == StepKind::kLoop || MayHoldObjects(member.step.type)))
@@ -54,7 +73,7 @@ void LiveFields::Write(const SavedMember& member, void* object, const Layout::Ce
   state.new_ids = &links;
   state.depth = 1;
   state.overwrites = true;
-  FieldBinder members;
+  FieldBinder members(member.step.site.tag);
   member.layer.bind(LayerOf(member.type, object, member.layer), members);
   ReadCell(r, saved, value, member.step, members);
 }

@@ -10,8 +10,10 @@ namespace shardkeep::detail {
 
 // One saved member of a class of this build.
 struct SavedMember {
-  // `cell` is a field's number in the layout that this build writes for `type`.
-  SavedMember(const TypeInfo& its_type, std::size_t its_cell);
+  // `cell` is a field's number in `layout`, which is the one that this build writes for `type`.
+  SavedMember(const TypeInfo& its_type, LayoutPtr its_layout, std::size_t its_cell);
+
+  [[nodiscard]] const Layout::Cell& Cell() const { return layout->cells[cell]; }
 
   const TypeInfo& type;
   LayoutPtr layout;
@@ -27,7 +29,14 @@ class LiveFields {
   // What the object would be saved as now. It is good until the next call.
   Record RecordOf(const Entity& entity);
 
-  // The world's layouts, as of that call. The list only grows.
+  // As that record has it.
+  CellValue SavedValueOf(const SavedMember& member, const Entity& entity);
+
+  // What the member holds, even if a condition leaves it out of the record. Unless a loop writes
+  // it, this takes no time for the rest of the object.
+  CellValue ValueOf(const SavedMember& member, const Entity& entity);
+
+  // The world's layouts, as of the last of those calls. The list only grows.
   [[nodiscard]] const Layouts& Schema() const { return layouts_; }
 
   // As ReadCell, for `object`, which is of the member's class. Its links go through `links`.
@@ -39,6 +48,7 @@ class LiveFields {
 
   Database& database_;
   OwningWriter scratch_;
+  SplitRecord split_;
   Layouts layouts_;
   std::optional<ReadPlans> plans_;  // They take a while to make, and few fields need them.
 };

@@ -8,6 +8,19 @@ namespace shardkeep::detail {
 bool IsInTransaction(Database& database) { return TransactionsOf(database).IsOpen(); }
 bool HasFailedToUndo(Database& database) { return TransactionsOf(database).HasFailedToUndo(); }
 
+std::vector<Ref<Entity>> ObjectsOfClass(const Database& database, const TypeInfo& type) {
+  std::vector<Ref<Entity>> objects;
+  const auto add = [&](const Entity* entity) {
+    if (entity != nullptr && TypeOf(*entity).IsA(type)) objects.push_back(RefTo(*entity));
+  };
+  if (const std::optional<std::vector<Serial>> serials = database.SerialsIfFew(type)) {
+    for (const Serial serial : *serials) add(database.Find(serial).Get());
+  } else {
+    database.ForEach([&](const Entity& entity) { add(&entity); });
+  }
+  return objects;
+}
+
 void Notify(Database& database, const std::string& notice) {
   Access::State(database)->surroundings.Notify(notice);
 }

@@ -110,6 +110,7 @@ class Transactions {
   // --- Indexes ---
 
   void AddIndex(std::shared_ptr<KeyIndex> index);
+  [[nodiscard]] const KeyIndexes& Indexes() const { return indexes_; }
   void BeforeIndexQuery();
   std::vector<std::string> DescribeDuplicateKeys() {
     BeforeIndexQuery();

@@ -163,6 +163,11 @@ void ChunkWriter::PutChange(const ObjectChange& change) {
       continue;
     }
     if (cell.excerpt) PutExcerpt(*cell.excerpt);
+    if (cell.amount_parts != 0) {  // It starts as an excerpt does, but no excerpt is an amount.
+      PutValue({});
+      PutValue({});
+      body_.Varint(cell.amount_parts);
+    }
     if (change.kind != ObjectChange::Kind::kAdded) PutValue(cell.before);
     if (change.kind != ObjectChange::Kind::kRemoved) PutValue(cell.after);
   }
@@ -319,9 +324,14 @@ void ChunkReader::GetChange(const LedgerEntry& entry, ObjectChange& change) {
     cell.before = change.kind == ObjectChange::Kind::kAdded ? CellValue() : GetValue(entry);
     cell.after = change.kind == ObjectChange::Kind::kRemoved ? CellValue() : GetValue(entry);
     cell.excerpt.reset();
+    cell.amount_parts = 0;
     if (change.kind == ObjectChange::Kind::kChanged && !cell.before.is_present &&
         !cell.after.is_present) {
-      cell.excerpt = GetExcerpt(in_);
+      if (cell.is_amount) {
+        cell.amount_parts = in_.Varint32();
+      } else {
+        cell.excerpt = GetExcerpt(in_);
+      }
       cell.before = GetValue(entry);
       cell.after = GetValue(entry);
     }

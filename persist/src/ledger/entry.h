@@ -36,6 +36,8 @@ struct CellChange {
   CellValue before{};
   CellValue after{};
   bool is_amount = false;  // It changed by just as much as a conserved quantity of its object.
+  // For props: which did. Bit n is for the nth of the integers that differ: see prop_change.h.
+  std::uint32_t amount_parts = 0;
   std::optional<Excerpt> excerpt{};  // If set, the two values have only those elements.
 };
 

@@ -13,7 +13,6 @@ using detail::TypeKind;
 using detail::Value;
 
 // A loop of Serialize, one of its elements, and a whole object have no type.
-bool IsLoop(const Value& value) { return value.type == nullptr && value.field != nullptr; }
 
 bool IsOfKind(const Value& value, std::initializer_list<TypeKind> kinds) {
   return value.type != nullptr && std::ranges::count(kinds, value.type->kind) > 0;
@@ -128,9 +127,7 @@ SavedValue SavedValue::operator[](std::size_t index) const {
     bit->bits = element.bits;
     return {object_, std::move(bit), std::move(name)};
   }
-  const bool is_written_whole =
-      IsLoop(*value_) && element.items.size() == 1 && element.items[0].field->name == "value";
-  return Part(is_written_whole ? element.items[0] : element, std::move(name));
+  return Part(detail::ElementAt(*value_, index), std::move(name));
 }
 
 SavedValue SavedValue::Key(std::size_t index) const {

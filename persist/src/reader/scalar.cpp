@@ -66,6 +66,7 @@ Scalar Scalar::Of(const Value* field, bool show_secrets) {
       return Of(value.id.serial);
     case TypeKind::kList:
     case TypeKind::kSet:
+    case TypeKind::kProp:  // It is absent, and so counts as an empty map.
       return {Kind::kNumber, count};
     case TypeKind::kMap:
       return {Kind::kNumber, count / 2};
@@ -112,10 +113,8 @@ Comparison::Comparison(const std::string& text) {
                      "for \"contains\"");
   }
   operator_ = text.substr(start, size);
-  operand_ = Trim(std::string_view(text).substr(start + size));
-  const bool quoted = operand_.size() >= 2 && (operand_[0] == '"' || operand_[0] == '\'') &&
-                      operand_.back() == operand_[0];
-  if (quoted) operand_ = operand_.substr(1, operand_.size() - 2);
+  const std::string_view operand = Trim(std::string_view(text).substr(start + size));
+  operand_ = InQuotes(operand).value_or(operand);
   if (operator_ == "~") operand_ = FoldCase(operand_);
   char* end = nullptr;
   if (const long double number = std::strtold(operand_.c_str(), &end);

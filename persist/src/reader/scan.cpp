@@ -20,7 +20,8 @@ void CollectPaths(const Layouts& layouts, const std::string& path, const TypeSha
       CollectPaths(layouts, is_wrapper ? path : path + "." + element.label, element, depth + 1,
                    paths);
   }
-  if (type.kind == TypeKind::kOwned || HasNumberedParts(type) || type.kind == TypeKind::kMap)
+  if (type.kind == TypeKind::kOwned || HasNumberedParts(type) || type.kind == TypeKind::kMap ||
+      type.kind == TypeKind::kProp)
     paths.insert(path + ".*");
   for (const LayoutPtr& layout : type.kind == TypeKind::kStruct ? layouts : Layouts()) {
     for (const LayerPtr& layer :
@@ -46,21 +47,18 @@ FieldPaths::FieldPaths(const Layouts& layouts, const std::vector<std::string_vie
 
 void FieldPaths::Check(const Layouts& layouts, const std::string& path) {
   std::set<std::string> known = {"serial", "type", "kind", "owner", "bytes"};
-  std::string loop;
   for (const LayoutPtr& layout : layouts) {
     for (const Layout::Cell& cell : std::span(layout->cells).first(layout->field_count)) {
       if (known.insert(cell.key).second || path.starts_with(cell.key + "."))
         CollectPaths(layouts, cell.key, cell.field->type, 0, known);
-      if (cell.field->kind == StepKind::kLoop && path.starts_with(cell.key + ".")) loop = cell.key;
+      if (cell.field->kind == StepKind::kLoop) known.insert(cell.key + ".*");
     }
   }
   for (std::size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', dot + 1)) {
     if (known.contains(path.substr(0, dot) + ".*")) return;  // Its parts vary.
   }
   if (known.contains(path)) return;
-  if (!loop.empty())
-    throw UsageError(
-        Concat("Serialize writes ", Printable(loop), " in a loop, which has no paths"));
+  std::erase_if(known, [](const std::string& name) { return name.ends_with(".*"); });
   const std::string suggestion = Suggestion(path, {known.begin(), known.end()});
   throw UsageError(Concat("no type in this save has a field \"", Printable(path), "\"",
                           suggestion.empty() ? "; savedump schema lists them" : suggestion));

@@ -179,14 +179,19 @@ class Codec {
   // For a field that is a list of links.
   static CellValue CellOfLinks(const Layout::Cell& cell, const std::vector<ObjectId>& links);
 
-  // --- Values of one type, each encoded by itself as in a cell. One with no bytes is absent. ---
-
   // `value`, with what `replace` makes of the part at that path: see field_path.h. Throws Error if
   // there is no such part. But a map gains a key that it lacks, whose value is then absent.
   using Replace = std::function<std::string(const TypeShape& type, const std::string& part)>;
-  [[nodiscard]] std::string WithPart(const TypeShape& type, std::string value,
-                                     std::span<const std::string> within,
-                                     const Replace& replace) const;
+  enum class Length : std::uint8_t {
+    kStays,
+    kMayGrow,  // A list gains the element after its last in the same way.
+    kShrinks,  // If the part is an element of a list or a map, it is removed instead.
+  };
+  [[nodiscard]] CellValue WithPart(const Layout::Cell& cell, const CellValue& value,
+                                   std::span<const std::string> within, const Replace& replace,
+                                   Length length = Length::kStays) const;
+
+  // --- Values of one type, each encoded by itself as in a cell. One with no bytes is absent. ---
 
   // Absent if only the game could say what that is.
   static std::string ZeroOf(const TypeShape& type);

@@ -1,7 +1,10 @@
 // The part of the Codec that replaces one part of a value.
+#include <map>
+
 #include "base/concat.h"
 #include "base/words.h"
 #include "record/field_path.h"
+#include "record/prop_parts.h"
 #include "record/value_text.h"
 #include "record/walk.h"
 
@@ -12,10 +15,12 @@ namespace {
 // NOLINTBEGIN(misc-no-recursion): it goes as deep as the path, or as a stored type.
 class PartReplacer {
  public:
-  PartReplacer(Codec codec, const Codec::Replace& replace) : codec_(codec), replace_(replace) {}
+  PartReplacer(Codec codec, const Codec::Replace& replace, Codec::Length length)
+      : codec_(codec), replace_(replace), length_(length) {}
 
   std::string In(const TypeShape& type, std::string value, std::span<const std::string> path) {
     if (path.empty()) return replace_(type, value);
+    if (type.kind == TypeKind::kProp) return InProp(type, value, path);
     if (value.empty()) value = Codec::ZeroOf(type);
     if (value.empty()) RefuseLackOf(path);
     Decoder in(AsBytes(value));
@@ -43,6 +48,24 @@ class PartReplacer {
     return std::string(AsText(out.Bytes()));
   }
 
+  std::string InCell(const Layout::Cell& cell, const CellValue& value,
+                     std::span<const std::string> path) {
+    if (cell.field->kind == StepKind::kField) return In(cell.field->type, value.bytes, path);
+    const std::optional<Elements> turns = codec_.ElementsIn(cell, value);
+    if (path.empty() || !cell.outer_operands.empty()) {
+      throw Error(Concat(cell.key, " cannot be set: it is a list that a loop writes",
+                         cell.outer_operands.empty() ? "; set its parts" : " under a condition"));
+    }
+    const std::size_t named = ParseInteger<std::size_t>(path.front()).value_or(SIZE_MAX);
+    if (!turns || named >= turns->Count()) RefuseLackOf(path);
+    const std::string turn = InTurn(*cell.field, turns->At(named), path.subspan(1));
+    const Elements changed{false, turn, {{0, turn.size(), turn.size()}}};
+    Elements result;
+    for (std::size_t i = 0; i < turns->Count(); ++i)
+      i == named ? result.Append(changed, 0) : result.Append(*turns, i);
+    return codec_.CellOfElements(cell, result).bytes;
+  }
+
  private:
   [[noreturn]] static void RefuseLackOf(std::span<const std::string> path) {
     throw Error(Concat("there is no part \"", Printable(path.front()), "\" in it"));
@@ -62,10 +85,33 @@ class PartReplacer {
     SplitRecord object = codec_.Split(AsBytes(value));
     const Layout& layout = codec_.LayoutAt(object.layout);
     const std::optional<std::size_t> cell = layout.FindKey(path.front());
-    if (!cell || layout.At(*cell).field->kind != StepKind::kField) RefuseLackOf(path);
+    if (!cell) RefuseLackOf(path);
     CellValue& part = object.cells[*cell];
-    part = {true, false, In(layout.At(*cell).field->type, part.bytes, path.subspan(1))};
+    part = {true, false, InCell(layout.At(*cell), part, path.subspan(1))};
     return codec_.Join(object);
+  }
+
+  // One turn of a loop is encoded as an object would be whose one layer is the loop's body.
+  std::string InTurn(const Step& loop, std::string_view turn, std::span<const std::string> path) {
+    std::vector<std::string> within(path.begin(), path.end());
+    if (loop.fields.size() == 1 && loop.fields[0]->name == "value")
+      within.insert(within.begin(), "value");
+    if (within.empty()) throw Error("a loop writes it in parts; set those");
+    Layouts layouts = codec_.Schema();
+    OwningEncoder number;
+    number.Varint(layouts.size());
+    layouts.push_back(MakeLayout({SealLayer(loop.name, 0, loop.body)}));
+    return PartReplacer(Codec(layouts), replace_, length_)
+        .InObject(Concat(AsText(number.Bytes()), turn), within)
+        .substr(number.Size());
+  }
+
+  std::string InProp(const TypeShape& type, std::string_view value,
+                     std::span<const std::string> path) {
+    Prop whole = value.empty() ? Prop::Map() : DecodeProp(value);
+    const Prop& part = PropAt(whole, path);
+    PutProp(whole, path, DecodeProp(replace_(type, part.IsSet() ? EncodeProp(part) : "")));
+    return EncodeProp(whole);
   }
 
   // A key that it lacks is added.
@@ -80,12 +126,17 @@ class PartReplacer {
     auto named = std::ranges::find_if(pairs, [&](const auto& pair) {
       return IsKeyNamed(codec_.Decode(key_type, pair.first), path.front());
     });
-    if (named == pairs.end()) {
-      OwningEncoder key;
-      EncodeText(path.front(), key_type, [&](ObjectId) -> ObjectId { RefuseLackOf(path); }, key);
-      named = pairs.emplace(pairs.end(), AsText(key.Bytes()), "");
+    if (Removes(path)) {
+      if (named != pairs.end()) pairs.erase(named);
+    } else {
+      if (named == pairs.end()) {
+        OwningEncoder key;
+        if (key_type.kind == TypeKind::kRef && length_ == Codec::Length::kStays) RefuseLackOf(path);
+        EncodeKey(path.front(), key_type, key);
+        named = pairs.emplace(pairs.end(), AsText(key.Bytes()), "");
+      }
+      named->second = In(value_type, named->second, path.subspan(1));
     }
-    named->second = In(value_type, named->second, path.subspan(1));
     out.Varint(pairs.size());
     for (const auto& [key, value] : pairs) {
       Put(key_type, key, out);
@@ -97,32 +148,54 @@ class PartReplacer {
   void InRow(const TypeShape& type, Decoder& in, std::span<const std::string> path, Encoder& out) {
     if (!HasNumberedParts(type) && type.kind != TypeKind::kRecord) RefuseLackOf(path);
     std::size_t count = type.kind == TypeKind::kArray ? type.size : type.elements.size();
-    if (type.kind == TypeKind::kList) {
-      count = in.Count();
-      out.Varint(count);
-    }
+    if (type.kind == TypeKind::kList) count = in.Count();
     const auto labelled = std::ranges::find(type.elements, path.front(), &TypeShape::label);
     const std::size_t named = type.kind == TypeKind::kRecord
                                   ? static_cast<std::size_t>(labelled - type.elements.begin())
-                                  : ParseInteger<std::size_t>(path.front()).value_or(count);
-    if (named >= count) RefuseLackOf(path);
-    for (std::size_t i = 0; i < count; ++i) {
+                                  : ParseInteger<std::size_t>(path.front()).value_or(SIZE_MAX);
+    const bool is_list = type.kind == TypeKind::kList;
+    const bool grows = is_list && named == count && length_ == Codec::Length::kMayGrow;
+    const bool shrinks = is_list && Removes(path);
+    if (named >= count && !grows) RefuseLackOf(path);
+    if (is_list) out.Varint(count + (grows ? 1 : 0) - (shrinks ? 1 : 0));
+    for (std::size_t i = 0; i < count || (grows && i == count); ++i) {
       const TypeShape& element = type.elements[i % type.elements.size()];
-      const std::string value = Take(element, in);
+      const std::string value = i < count ? Take(element, in) : "";
+      if (i == named && shrinks) continue;
       Put(element, i == named ? In(element, value, path.subspan(1)) : value, out);
     }
   }
 
+  [[nodiscard]] bool Removes(std::span<const std::string> path) const {
+    return length_ == Codec::Length::kShrinks && path.size() == 1;
+  }
+
   Codec codec_;
   const Codec::Replace& replace_;
+  Codec::Length length_;
 };
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
-std::string Codec::WithPart(const TypeShape& type, std::string value,
-                            std::span<const std::string> within, const Replace& replace) const {
-  return PartReplacer(*this, replace).In(type, std::move(value), within);
+CellValue Codec::WithPart(const Layout::Cell& cell, const CellValue& value,
+                          std::span<const std::string> within, const Replace& replace,
+                          Length length) const {
+  return {true, false, PartReplacer(*this, replace, length).InCell(cell, value, within)};
+}
+
+const TypeShape& ShapeOfTag(PropTag tag) {
+  static const std::array kShapes = {ShapeOf<std::optional<Prop>>(),
+                                     ShapeOf<bool>(),
+                                     ShapeOf<bool>(),
+                                     ShapeOf<std::int64_t>(),
+                                     ShapeOf<double>(),
+                                     ShapeOf<std::string>(),
+                                     ShapeOf<Ref<Entity>>(),
+                                     ShapeOf<std::vector<Prop>>(),
+                                     ShapeOf<std::map<std::string, Prop>>()};
+  if (tag > PropTag::kMap) ThrowMalformed("a prop of an unknown kind");
+  return kShapes[static_cast<std::size_t>(tag)];
 }
 
 std::string Codec::ZeroOf(const TypeShape& type) {

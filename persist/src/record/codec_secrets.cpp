@@ -26,6 +26,9 @@ bool WriteBlank(const TypeShape& type, Encoder& out) {
     case TypeKind::kMap:
       out.Varint(0);
       return true;
+    case TypeKind::kProp:
+      out.Fixed(PropTag::kNone);
+      return true;
     case TypeKind::kVariant:
       out.Varint(0);
       return WriteBlank(type.elements.at(0), out);

@@ -24,9 +24,9 @@ const Value* PartNamed(const Value& value, const std::string& name) {
     }
     return nullptr;
   }
-  if (value.type != nullptr && HasNumberedParts(*value.type)) {
+  if (IsLoop(value) || (value.type != nullptr && HasNumberedParts(*value.type))) {
     const std::size_t position = ParseInteger<std::size_t>(name).value_or(SIZE_MAX);
-    return position < parts.size() ? &parts[position] : nullptr;
+    return position < parts.size() ? &ElementAt(value, position) : nullptr;
   }
   for (const Value& part : parts) {
     if (part.field != nullptr ? part.field->name == name
@@ -51,8 +51,7 @@ FieldPath FieldPath::In(const Layout& layout, std::string_view path) {
 }
 
 bool IsKeyNamed(const Value& key, std::string_view name) {
-  if (key.type->kind == TypeKind::kString) return key.text == name;
-  return ValueText(key, {false, GenerationSuffix}) == name;
+  return key.type->kind == TypeKind::kString ? key.text == name : NameOfKey(key) == name;
 }
 
 const Value* PartOf(const Value& field, std::span<const std::string> within) {

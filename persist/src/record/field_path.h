@@ -1,5 +1,6 @@
 // A *path* names a field by its key, or a part of one: "hue", "location.x", "bank.gold", "runes.0".
-// It goes into structs by their fields, into maps by their keys, and into lists by position from 0.
+// It goes into structs by their fields, into maps by their keys, and into lists and loops by
+// position from 0.
 #pragma once
 
 #include <span>

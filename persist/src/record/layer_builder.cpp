@@ -64,6 +64,12 @@ void LayerBuilder::Break() { Add(*open_.back(), StepKind::kBreak); }
 void LayerBuilder::Continue() { Add(*open_.back(), StepKind::kContinue); }
 void LayerBuilder::Return() { Add(*open_.back(), StepKind::kReturn); }
 
+void FieldBinder::Add(std::uint32_t tag, void* address, decltype(Member::read) read,
+                      decltype(Member::write) write, decltype(Member::reset) reset) {
+  if (tag == only_tag_.value_or(tag))
+    members_.push_back({tag, address, read, write, reset, nullptr});
+}
+
 const FieldBinder::Member* FieldBinder::Find(std::uint32_t tag) const {
   for (const Member& member : members_) {
     if (member.tag == tag) return &member;

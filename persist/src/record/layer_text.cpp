@@ -126,9 +126,9 @@ std::optional<std::string> CompareLines(const LayerLine& saved, const LayerLine&
 
 std::string TypeText(const TypeShape& type) {
   constexpr std::array kNames = {
-      "bool",       "i",         "u",   "f",        "enum",    "string", "bytes", "duration",
-      "world_time", "wall_time", "ref", "optional", "variant", "tuple",  "array", "bitset",
-      "list",       "set",       "map", "struct",   "owned",   "record", "custom"};
+      "bool",       "i",         "u",   "f",        "enum",    "string", "bytes",  "duration",
+      "world_time", "wall_time", "ref", "optional", "variant", "tuple",  "array",  "bitset",
+      "list",       "set",       "map", "struct",   "owned",   "record", "custom", "prop"};
   const std::string name = kNames.at(static_cast<std::size_t>(type.kind));
   if (type.kind >= TypeKind::kSigned && type.kind <= TypeKind::kFloat)
     return Concat(name, type.size * 8);

@@ -135,7 +135,7 @@ class LayoutParser {
 
   TypeShape Shape(int depth) {
     TypeShape shape;
-    shape.kind = Code(TypeKind::kCustom, depth);
+    shape.kind = Code(TypeKind::kProp, depth);
     shape.size = in_.Varint();
     shape.divisor = in_.Varint();
     shape.name = in_.Text();

@@ -8,6 +8,7 @@
 #include "base/concat.h"
 #include "base/current_exception.h"
 #include "base/malformed_error.h"
+#include "record/prop_parts.h"
 #include "record/read_object.h"
 #include "record/value_json.h"
 #include "record/walk.h"
@@ -158,6 +159,9 @@ class Sampler {
       case TypeKind::kMap:
         out_.Varint(Length());
         Elements(type, Length());
+        break;
+      case TypeKind::kProp:
+        out_.Raw(AsBytes(EncodeProp(Prop::Map({{"sample", small}}))));
         break;
       case TypeKind::kOwned:  // Each class that it could hold has a test of its own.
         out_.Bit(false);

@@ -14,12 +14,21 @@ namespace shardkeep::detail {
 //   Key KeyOf(const T&);
 //   std::size_t Hash(Key);
 //   void Write(GenericWriter&, const T&);
+//   bool AreSame(const T&, const T&);  // Whether they would write the same bytes.
 template <class T>
 struct ListElement;
 
+// Another thread may have just let go of it. Taking a reference and dropping it again is what
+// orders that thread's reads before our writes, which use_count alone would not.
+template <class T>
+bool IsShared(const std::shared_ptr<T>& pointer) {
+  if (pointer.use_count() > 1) return true;
+  static_cast<void>(std::shared_ptr<T>(pointer));
+  return false;
+}
+
 template <class T>
 constexpr ListField FieldOfList(SavedField saved) noexcept {
-  static_assert(std::equality_comparable<T>);
   const auto write = [](GenericWriter& w, LeafRun run) {
     for (std::uint32_t i = run.first; i < run.first + run.count; ++i)
       ListElement<T>::Write(w, static_cast<const ListLeaf<T>*>(run.leaf)->elements[i]);
@@ -28,13 +37,14 @@ constexpr ListField FieldOfList(SavedField saved) noexcept {
     const auto at = [](const LeafRun& run, std::uint32_t index) -> const T& {
       return static_cast<const ListLeaf<T>*>(run.leaf)->elements[run.first + index];
     };
-    for (; one.count > 0 && other.count > 0 && at(one, 0) == at(other, 0);
+    constexpr auto kSame = ListElement<T>::AreSame;
+    for (; one.count > 0 && other.count > 0 && kSame(at(one, 0), at(other, 0));
          --one.count, --other.count) {
       ++one.first;
       ++other.first;
     }
     while (one.count > 0 && other.count > 0 &&
-           at(one, one.count - 1) == at(other, other.count - 1)) {
+           kSame(at(one, one.count - 1), at(other, other.count - 1))) {
       --one.count;
       --other.count;
     }
@@ -89,6 +99,13 @@ class ListEditor {
     if (ListIndex* const index = IndexIn(root)) index->emplace(hash, number);
   }
 
+  static T& Edit(ListRoot& root, const Place& place) {
+    T* element = nullptr;
+    Change(root, root->height, place.leaf,
+           [&](std::vector<T>& elements) { element = &elements[place.offset]; });
+    return *element;
+  }
+
   static void Remove(ListRoot& root, const Place& place) {
     if (ListIndex* const index = IndexIn(root)) Forget(*index, *place.element, place.leaf);
     Change(root, root->height, place.leaf, [&](std::vector<T>& elements) {
@@ -122,7 +139,7 @@ class ListEditor {
 
   // The index follows an undo at the cost of what that changes.
   static void PassIndex(const ListRoot& from, const ListNode& to) {
-    if (IndexIn(from) == nullptr || from.get() == &to) return;
+    if (IndexIn(from) == nullptr || from.get() == &to || to.height == 0) return;
     std::unique_ptr<ListIndex> index = std::move(AsBranch(*from).index);
     CompareLists(
         from.get(), &to, [](const ListNode& /*shared*/, std::uint32_t /*count*/) {},
@@ -219,14 +236,6 @@ class ListEditor {
     index.erase(entry);
   }
 
-  // Another thread may have just let go of it. Taking a reference and dropping it again is what
-  // orders that thread's reads before our writes, which use_count alone would not.
-  static bool IsShared(const ListRoot& node) {
-    if (node.use_count() > 1) return true;
-    static_cast<void>(ListRoot(node));
-    return false;
-  }
-
   // Makes `node` one that no other list has, and that exists.
   template <class Node>
   static Node& Own(ListRoot& node) {
@@ -269,31 +278,37 @@ class ListEditor {
 
 template <class T, class Key>
 const T* SharedList<T, Key>::Find(Key key) const {
-  const auto place = empty() ? std::nullopt : ListEditor<T, Key>::Locate(*root_, key);
+  const auto place = empty() ? std::nullopt : ListEditor<T, Key>::Locate(*state_, key);
   return place ? place->element : nullptr;
 }
 
 template <class T, class Key>
+T* SharedList<T, Key>::Edit(Key key) {
+  const auto place = empty() ? std::nullopt : ListEditor<T, Key>::Locate(*state_, key);
+  return place ? &ListEditor<T, Key>::Edit(state_, *place) : nullptr;
+}
+
+template <class T, class Key>
 void SharedList<T, Key>::Append(T element) {
-  ListEditor<T, Key>::Append(root_, std::move(element));
+  ListEditor<T, Key>::Append(state_, std::move(element));
 }
 
 template <class T, class Key>
 void SharedList<T, Key>::Remove(Key key) {
-  const auto place = empty() ? std::nullopt : ListEditor<T, Key>::Locate(*root_, key);
-  if (place) ListEditor<T, Key>::Remove(root_, *place);
+  const auto place = empty() ? std::nullopt : ListEditor<T, Key>::Locate(*state_, key);
+  if (place) ListEditor<T, Key>::Remove(state_, *place);
 }
 
 template <class T, class Key>
 void SharedList<T, Key>::Assign(std::vector<T> elements) {
-  root_ = ListEditor<T, Key>::TreeOf(std::move(elements));
+  state_ = ListEditor<T, Key>::TreeOf(std::move(elements));
 }
 
 template <class T, class Key>
 bool SharedList<T, Key>::TakeBack(ReturnedList returned) {
   if (returned.root == nullptr) return false;
   ListEditor<T, Key>::PassIndex(returned.replaced, *returned.root);
-  root_ = std::move(returned.root);
+  state_ = std::move(returned.root);
   return true;
 }
 

@@ -15,26 +15,6 @@ void WriteList(const Loan& loan, GenericWriter& w) {
   });
 }
 
-// Of its elements. A node that is lent never changes, so this is worked out once for each.
-// NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the tree.
-std::size_t SavedSizeOf(const ListNode& node, const ListField& field, GenericWriter& scratch) {
-  std::size_t size = node.saved_size.load(std::memory_order_relaxed);
-  if (size != 0) return size;
-
-  if (node.height == 0) {
-    const std::size_t start = Out(scratch).Size();
-    field.write(scratch, LeafRun::Of(&node));
-    size = Out(scratch).Size() - start;
-    Out(scratch).KeepFirst(start);
-  } else {
-    for (const ListRoot& below : AsBranch(node).below)
-      size += below != nullptr ? SavedSizeOf(*below, field, scratch) : 0;
-  }
-  CheckRecordSize(size);
-  node.saved_size.store(static_cast<std::uint32_t>(size), std::memory_order_relaxed);
-  return size;
-}
-
 const Loan* LoanOf(std::span<const Loan> loans, const ListField* field) {
   const auto loan = std::ranges::find(loans, field, &Loan::field);
   return loan == loans.end() ? nullptr : &*loan;
@@ -146,6 +126,25 @@ class Abridger {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the tree.
+std::size_t SavedSizeOf(const ListNode& node, const ListField& field, GenericWriter& scratch) {
+  std::size_t size = node.saved_size.load(std::memory_order_relaxed);
+  if (size != 0) return size;
+
+  if (node.height == 0) {
+    const std::size_t start = Out(scratch).Size();
+    field.write(scratch, LeafRun::Of(&node));
+    size = Out(scratch).Size() - start;
+    Out(scratch).KeepFirst(start);
+  } else {
+    for (const ListRoot& below : AsBranch(node).below)
+      size += below != nullptr ? SavedSizeOf(*below, field, scratch) : 0;
+  }
+  CheckRecordSize(size);
+  node.saved_size.store(static_cast<std::uint32_t>(size), std::memory_order_relaxed);
+  return size;
+}
+
 const ListNode& LeafHolding(const ListNode& root, std::size_t& index) {
   const ListNode* node = &root;
   while (node->height > 0) {
@@ -159,7 +158,7 @@ const ListNode& LeafHolding(const ListNode& root, std::size_t& index) {
 
 bool Lend(WriteMode& mode, std::size_t offset, const ListField& field, const ListRoot& root) {
   if (mode.is_trial) return true;
-  if (mode.loans == nullptr || root == nullptr || root->height == 0) return false;
+  if (mode.loans == nullptr || root == nullptr || !IsWorthLending(*root)) return false;
   mode.loans->push_back({offset, &field, root});
   return true;
 }

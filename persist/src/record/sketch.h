@@ -19,6 +19,14 @@ struct Loan {
   friend bool operator==(const Loan&, const Loan&) = default;
 };
 
+inline bool IsWorthLending(const ListNode& root) {
+  constexpr std::uint32_t kLeastBytes = 512;
+  return root.height > 0 || root.saved_size.load(std::memory_order_relaxed) >= kLeastBytes;
+}
+
+// Of its elements. A node that is lent never changes, so this is worked out once for each.
+std::size_t SavedSizeOf(const ListNode& node, const ListField& field, GenericWriter& scratch);
+
 // It owns nothing. Any thread may read one.
 struct Sketch {
   ByteSpan bytes;

@@ -14,6 +14,7 @@ namespace shardkeep::detail {
 //   tuple, record, array, bitset, list, set    items
 //   map                       items: key, value, key, value...
 //   struct, owned, a record   layout (null for an empty Owned); an item for each of its fields
+//   a prop                    as the kind that it holds, whose type it has; nothing is an optional
 //   a loop (type is null)     an item for each element, each with an item for each field
 struct Value {
   const TypeShape* type = nullptr;
@@ -42,6 +43,22 @@ ObjectId LinkOf(const Value* field);
 // For an object, or an element of a loop.
 inline const std::string& KeyOfField(const Value& object, std::size_t item) {
   return object.layout != nullptr ? object.layout->cells[item].key : object.items[item].field->name;
+}
+
+// Its keys are text, and its values are props.
+inline bool IsMapOfProps(const TypeShape& type) {
+  return type.kind == TypeKind::kMap && type.elements[0].kind == TypeKind::kString &&
+         type.elements[1].kind == TypeKind::kProp;
+}
+
+inline bool IsLoop(const Value& value) { return value.type == nullptr && value.field != nullptr; }
+
+// Of a list or a loop. Where a loop writes each element whole, that is its one field.
+inline const Value& ElementAt(const Value& list, std::size_t position) {
+  const Value& element = list.items[position];
+  const bool is_written_whole =
+      IsLoop(list) && element.items.size() == 1 && element.items[0].field->name == "value";
+  return is_written_whole ? element.items[0] : element;
 }
 
 inline bool IsSecret(const Value& value) {

@@ -6,6 +6,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "record/walk.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -50,9 +51,8 @@ void AppendArray(std::string& json, std::size_t count, const AppendOne& append_o
 
 void AppendLoop(std::string& json, const Value& loop, const JsonOptions& options) {
   AppendArray(json, loop.present ? loop.items.size() : 0, [&](std::size_t i) {
-    const std::vector<Value>& fields = loop.items[i].items;
-    if (fields.size() == 1 && fields[0].field->name == "value")
-      return AppendJson(json, fields[0], options);
+    const Value& element = ElementAt(loop, i);
+    if (element.field != nullptr) return AppendJson(json, element, options);
     json += '{';
     AppendJsonFields(json, loop.items[i], options);
     json += '}';
@@ -70,6 +70,15 @@ void AppendObject(std::string& json, const Value& value, const JsonOptions& opti
     AppendJsonString(json, value.layout->Name());
   }
   AppendJsonFields(json, value, options);
+  json += '}';
+}
+
+void AppendProps(std::string& json, const Value& map, const JsonOptions& options) {
+  json += '{';
+  for (std::size_t key = 0; key < map.items.size(); key += 2) {
+    AppendKey(json, map.items[key].text);
+    AppendJson(json, map.items[key + 1], options);
+  }
   json += '}';
 }
 
@@ -131,6 +140,7 @@ void AppendJson(std::string& json, const Value& value, const JsonOptions& option
     case TypeKind::kSet:
       return AppendArray(json, value.items.size(), item);
     case TypeKind::kMap:
+      if (IsMapOfProps(type)) return AppendProps(json, value, options);
       return AppendArray(json, value.items.size() / 2, [&](std::size_t pair) {
         AppendArray(json, 2, [&](std::size_t i) { item(pair * 2 + i); });
       });
@@ -162,6 +172,7 @@ void AppendJsonFields(std::string& json, const Value& object, const JsonOptions&
 }
 
 Value ZeroOf(const TypeShape& type) {
+  if (type.kind == TypeKind::kProp) return ZeroOf(ShapeOfTag(PropTag::kMap));
   Value zero;
   zero.type = &type;
   zero.present = true;
@@ -173,7 +184,8 @@ Value ZeroOf(const TypeShape& type) {
 }
 
 bool IsOmitted(const Value& field) {
-  return !field.present && field.type != nullptr && field.type->kind == TypeKind::kOptional;
+  return !field.present && field.type != nullptr &&
+         (field.type->kind == TypeKind::kOptional || field.type->kind == TypeKind::kProp);
 }
 
 const TypeShape& NumberShape(const TypeShape& type) {

@@ -76,7 +76,7 @@ void EncodeEnum(std::string_view text, const TypeShape& type, Encoder& out) {
   EncodeNumber(text, type.elements[0], out);
 }
 
-void EncodeTime(std::string_view text, const TypeShape& type, Encoder& out) {
+void EncodeTypedTime(std::string_view text, const TypeShape& type, Encoder& out) {
   std::chrono::milliseconds length{};
   if (type.kind == TypeKind::kWallTime) {
     const std::optional<WallTime> time = ParseTime(text, WallNow());
@@ -85,18 +85,22 @@ void EncodeTime(std::string_view text, const TypeShape& type, Encoder& out) {
   } else if (text != "0" && text != "0s") {
     length = ParseDuration(text);
   }
+  EncodeTime(length, type, out);
+}
+
+}  // namespace
+
+void EncodeTime(std::chrono::milliseconds length, const TypeShape& type, Encoder& out) {
   const TypeShape& unit = type.kind == TypeKind::kDuration ? type : type.elements[0];
   const long double ticks = static_cast<long double>(length.count()) *
                             static_cast<long double>(unit.divisor) /
                             static_cast<long double>(unit.size) / 1000;
-  if (ticks > 9e18L || ticks < -9e18L) ThrowNotA(text, type);
+  if (ticks > 9e18L || ticks < -9e18L) ThrowNotA(FormatDuration(length), type);
   const bool is_real = NumberShape(unit).kind == TypeKind::kFloat;
   EncodeNumber(is_real ? ShortestDecimal(static_cast<double>(ticks))
                        : Concat(static_cast<std::int64_t>(ticks)),
                NumberShape(unit), out);
 }
-
-}  // namespace
 
 std::string ValueText(const Value& value, const TextOptions& options) {
   if (IsSecret(value) && !options.show_secrets) return "<secret>";
@@ -166,6 +170,19 @@ std::string ObjectText(const Value& object, const TextOptions& options) {
   return text;
 }
 
+std::string NameOfKey(const Value& key) {
+  if (key.type->kind == TypeKind::kString) return std::string(key.text);
+  return ValueText(key, {false, GenerationSuffix});
+}
+
+void EncodeKey(std::string_view name, const TypeShape& type, Encoder& out) {
+  const auto resolve = [&](ObjectId id) {
+    if (id.generation == 0) ThrowNotA(name, type, "; give the whole ID");
+    return id;
+  };
+  EncodeText(name, type, resolve, out);
+}
+
 void EncodeText(std::string_view text, const TypeShape& type,
                 const std::function<ObjectId(ObjectId)>& resolve, Encoder& out) {
   switch (type.kind) {
@@ -176,7 +193,7 @@ void EncodeText(std::string_view text, const TypeShape& type,
     case TypeKind::kDuration:
     case TypeKind::kWorldTime:
     case TypeKind::kWallTime:
-      return EncodeTime(text, type, out);
+      return EncodeTypedTime(text, type, out);
     case TypeKind::kRef: {
       const std::optional<ObjectId> id = ParseObjectId(Trim(text));
       if (!id && text != "null") ThrowNotA(text, type, "; write a serial, or null");

@@ -27,4 +27,11 @@ std::string ObjectText(const Value& object, const TextOptions& options);
 void EncodeText(std::string_view text, const TypeShape& type,
                 const std::function<ObjectId(ObjectId)>& resolve, Encoder& out);
 
+// For a duration, or for a time, which counts from its clock's start.
+void EncodeTime(std::chrono::milliseconds length, const TypeShape& type, Encoder& out);
+
+// How a path names a map's key. The second undoes the first.
+std::string NameOfKey(const Value& key);
+void EncodeKey(std::string_view name, const TypeShape& type, Encoder& out);
+
 }  // namespace shardkeep::detail

@@ -89,6 +89,9 @@ StepKind RunSteps(const std::vector<Step>& steps, Operands& operands, Actor& act
   return RunStepsInline(steps, operands, actor);
 }
 
+// That of nothing is an optional's. Throws DamageError if there is no such tag.
+const TypeShape& ShapeOfTag(PropTag tag);
+
 // The output that keeps nothing. Each other one derives from it, and hides what it needs.
 struct Skip {
   // What is encoded, in its order. Bytes is for all that is none of the other three.
@@ -400,6 +403,9 @@ class Walk {
         Read(type.elements[index], NewItem(out));
         return 0;
       }
+      case TypeKind::kProp:
+        ReadProp(out);
+        return 0;
       case TypeKind::kTuple:
       case TypeKind::kRecord:
         if (type.elements.empty()) Bit(out);
@@ -427,6 +433,19 @@ class Walk {
         }
         return Number(type, out);
     }
+  }
+
+  // It is read as a value of the type that its tag names.
+  template <class Out>
+  void ReadProp(Out out) {
+    const PropTag tag = Bytes(out, [&] { return in_.Fixed<PropTag>(); });
+    const TypeShape& type = ShapeOfTag(tag);
+    if (tag > PropTag::kTrue) {
+      Read(type, out);
+      return;
+    }
+    out.Begin(&type);
+    if (tag != PropTag::kNone) out.Number(tag == PropTag::kTrue ? 1 : 0);
   }
 
   template <class Out>

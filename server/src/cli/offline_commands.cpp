@@ -8,6 +8,7 @@
 #include "base/whole_file.h"
 #include "cli/commands.h"
 #include "players/runuo_accounts.h"
+#include "players/scripting.h"
 #include "players/world_setup.h"
 #include "runuo/importer.h"
 #include "runuo/layout_file.h"
@@ -156,6 +157,9 @@ int RunCheck(const Game& game, HostOptions options) {
   Shard shard;
   options.settings = game.settings;
   options.services = game.services;
+  options.scripts = ScriptsForHost(game, shard);
+  for (const GameTables::AdminCommandSpec& command : Access::State(game).admin_commands)
+    options.admin_commands.push_back({command.name, command.usage, nullptr});
   options.set_up = [&] {
     for (const std::string& line : DescribeOrphans(shard)) std::cout << "  " << line << '\n';
     for (const std::string& line : PrepareWorld(game, shard))

@@ -1,9 +1,11 @@
 // The part of PlayerSession that deals with accounts: registering, logging in and out, changing a
 // password, and choosing among characters.
+#include "base/at_scope_exit.h"
 #include "base/concat.h"
 #include "base/words.h"
 #include "players/password.h"
 #include "players/player_session.h"
+#include "players/scripting.h"
 #include "runuo/importer.h"
 
 namespace shardkeep::detail {
@@ -279,8 +281,10 @@ void PlayerSession::Play(Ref<Account> account, Ref<Mobile> character) {
     other->Dismiss("another account has entered this character");
   const auto arrive = [&] {
     Importer(shard).WakeIfLoggedOut(character);
-    if (server_.game.on_login) server_.game.on_login(shard, character);
+    RunLoginHooks(server_.game, shard, character);
   };
+  shard.entering_ = {character, this};
+  const AtScopeExit entered([&] { shard.entering_ = {}; });
   if (!Act({"login", character, name}, level, arrive)) return;
   Leave();
   character_ = character;
@@ -296,9 +300,9 @@ void PlayerSession::Leave() {
   if (!character.IsSet()) return;
   server_.shard.sessions_.erase(character);
   server_.shard.sessions_by_account_.erase(account_.Id());
-  if (character && server_.game.on_logout)
+  if (character)
     server_.host.actions.Run({"logout", character, account_name_},
-                             [&] { server_.game.on_logout(server_.shard, character); });
+                             [&] { RunLogoutHooks(server_.game, server_.shard, character); });
 }
 
 }  // namespace shardkeep::detail

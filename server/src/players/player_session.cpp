@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "engine/ledger_notes.h"
 #include "players/running_command.h"
+#include "players/scripting.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -192,6 +193,8 @@ void PlayerSession::Help() {
     if (!commands.contains(name)) lines.emplace_back(Trim(Concat(name, " ", usage)));
   }
   for (const auto& [name, spec] : commands) lines.emplace_back(Trim(name + " " + spec.usage));
+  for (const auto& [name, usage] : CommandsOfScripts(server_.shard))
+    lines.emplace_back(Trim(Concat(name, " ", usage)));
   Reply("ok", "", lines);
 }
 
@@ -226,10 +229,14 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   const auto& commands = Access::State(server_.game).commands;
   const auto found = commands.find(name);
   const auto is_named = [&](const auto& command) { return command.first == name; };
-  if (found == commands.end() && std::ranges::none_of(kAccountCommands, is_named)) {
+  const auto& of_scripts = CommandsOfScripts(server_.shard);
+  const bool is_of_scripts = of_scripts.contains(name);
+  if (found == commands.end() && !is_of_scripts &&
+      std::ranges::none_of(kAccountCommands, is_named)) {
     std::vector<std::string> names(kBuiltInCommands.begin(), kBuiltInCommands.end());
     for (const auto& [known, usage] : kAccountCommands) names.emplace_back(known);
     for (const auto& [known, spec] : commands) names.push_back(known);
+    for (const auto& [known, usage] : of_scripts) names.push_back(known);
     const std::string suggestion = Suggestion(name, names);
     return Reply("error", Concat("unknown command ", name.substr(0, 40),
                                  suggestion.empty() ? "; try help" : suggestion));
@@ -241,14 +248,16 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
                        "your character has been deleted, or has left");
     return Close();
   }
-  if (found == commands.end()) return RunAccountCommand(name, text);
-  if (!FitsUsage(Split(text).size(), found->second.usage))
-    return Reply("error", Trim(Concat("usage: ", name, " ", found->second.usage)));
+  if (found == commands.end() && !is_of_scripts) return RunAccountCommand(name, text);
+  std::optional<GameTables::CommandSpec> script;
+  if (is_of_scripts) script = {of_scripts.at(name), std::bind_front(RunCommandOfScripts, name), {}};
+  const GameTables::CommandSpec& command = script ? *script : found->second;
+  if (!FitsUsage(Split(text).size(), command.usage))
+    return Reply("error", Trim(Concat("usage: ", name, " ", command.usage)));
   if (MustWait(name)) return HoldBack(name, text);
-  const Confirmation level = std::max(server_.host.config.confirm, found->second.options.confirm);
+  const Confirmation level = std::max(server_.host.config.confirm, command.options.confirm);
   RunningCommand::Line line{name, std::string(text), character_, account_name_, level};
-  std::make_shared<RunningCommand>(server_, weak_from_this(), std::move(line))
-      ->Run(found->second.run);
+  std::make_shared<RunningCommand>(server_, weak_from_this(), std::move(line))->Run(command.run);
 }
 
 }  // namespace shardkeep::detail

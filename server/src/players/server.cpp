@@ -5,6 +5,7 @@
 #include "base/usage_error.h"
 #include "players/player_admin.h"
 #include "players/player_session.h"
+#include "players/scripting.h"
 #include "players/world_setup.h"
 
 namespace shardkeep::detail {
@@ -70,6 +71,7 @@ HostOptions Server::HostOptionsFrom(HostOptions options) {
   for (const GameTables::MetricSpec& metric : Access::State(game).metrics)
     options.metrics.push_back({metric.name, metric.help, OnShard(shard, metric.read)});
   options.services = game.services;
+  options.scripts = ScriptsForHost(game, shard);
   return options;
 }
 
@@ -82,7 +84,7 @@ void Server::SeeOff(Departure& departure) {
   }
   if (game.on_departure) game.on_departure(shard, departure);
   if (!shard.IsOnline(character)) return;
-  if (game.on_logout) game.on_logout(shard, character);
+  RunLogoutHooks(game, shard, character);
   shard.AfterCommit(
       [this, character, line = Concat("you are leaving for ", departure.to, "; log in there")] {
         host.mailbox->Post([this, character, line] { shard.Kick(character, line); });

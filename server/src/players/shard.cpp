@@ -52,10 +52,13 @@ void Shard::SetSovereigns(Ref<Mobile> character, std::int64_t sovereigns) {
 
 // Sending changes no object, so these are const to a game.
 void Shard::Tell(Ref<Mobile> character, std::string_view text) const {
-  if (!IsOnline(character)) return;
-  const_cast<Shard&>(*this).AfterCommit([this, character, line = std::string(text)] {
-    if (detail::PlayerSession* session = detail::PlayerSession::Of(*this, character))
-      session->SendEvent(line);
+  const auto session_of = [this, character] {
+    const bool is_entering = entering_.second != nullptr && entering_.first.Id() == character.Id();
+    return is_entering ? entering_.second : detail::PlayerSession::Of(*this, character);
+  };
+  if (session_of() == nullptr) return;
+  const_cast<Shard&>(*this).AfterCommit([session_of, line = std::string(text)] {
+    if (detail::PlayerSession* session = session_of()) session->SendEvent(line);
   });
 }
 

@@ -73,6 +73,7 @@ class Player {
     world_.Transact({.action = "play"}, [&] { Steps(6, 0); });
   }
 
+  std::function<void(std::mt19937&)> extra_step;  // If it is set, it takes a quarter of the steps.
   std::vector<Ref<Entity>> created;
   int commits_seen = 0;
   int commits_expected = 0;  // If the latest Play commits.
@@ -112,6 +113,7 @@ class Player {
   }
 
   void Step(int depth) {
+    if (extra_step && Below(4) == 0) return extra_step(random_);
     switch (Below(12)) {
       case 0:
       case 1:
@@ -266,6 +268,35 @@ class Player {
         [&] { gadget.trail.marks.push_back(Below(9)); },
         [&] { gadget.cells.at(random_() % 3) = on ? 5 : 0; }};
     for (int i = 0; i < 4; ++i) changes[random_() % changes.size()]();
+    if (Below(2) == 0) ChangeProps(gadget.Props());
+  }
+
+  // Some become many, or large, and so are lent.
+  void ChangeProps(const PropEditor& props) {
+    const std::string key = detail::Concat("p", Below(4));
+    switch (Below(8)) {
+      case 0:
+        for (int count = Below(80); count > 0; --count) props[detail::Concat("p", count)] = count;
+        return;
+      case 1:
+        for (int count = 80; count > 0; count -= 1 + Below(2))
+          props[detail::Concat("p", count)] = nullptr;
+        return;
+      case 2:
+        props[key] = std::string(random_() % 900, 'p');
+        return;
+      case 3:
+        props[key] = Any<Item>();
+        return;
+      case 4:
+        props["list"].Append(Below(9));
+        return;
+      case 5:
+        props["map"][key] = nullptr;
+        return;
+      default:
+        props["map"][key]["count"] += 1;
+    }
   }
 
   KeyedWorld& world_;

@@ -6,6 +6,7 @@
 #include "record/value_json.h"
 #include "record/value_text.h"
 #include "saves/runuo_changes.h"
+#include "saves/saved_ledger.h"
 #include "saves/scan.h"
 
 namespace shardkeep::savedump {
@@ -56,7 +57,7 @@ std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& recor
       {"(type)", {object.layout->Name(), Cell::Text(object.layout->Name())}}};
   for (std::size_t i = 0; i < object.items.size(); ++i) {
     const detail::Value& value = object.items[i];
-    if (detail::IsOmitted(value)) continue;
+    if (detail::IsOmitted(value) || object.layout->cells[i].Is(saved::kProps)) continue;
     FieldState& field = fields[object.layout->cells[i].key];
     field.shown = CellOfValue(value, show_secrets);
     std::string generations;
@@ -67,6 +68,21 @@ std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& recor
     field.exact += generations;
   }
   return fields;
+}
+
+void AddPropsThatDiffer(const Save& before, const Record& old, const Save& after, const Record& now,
+                        Table& fields) {
+  const detail::Layout::Cell* cell = nullptr;
+  const auto props_of = [&](const Save& save, const Record& record) -> detail::CellValue {
+    const detail::Codec codec(save.Layouts());
+    const detail::Layout& layout = codec.LayoutOf(record.bytes);
+    const std::optional<std::size_t> props = layout.Find(saved::kProps);
+    if (!props) return {};
+    cell = &layout.At(*props);
+    return codec.Split(record.bytes).cells[*props];
+  };
+  const detail::CellChange change{0, props_of(before, old), props_of(after, now)};
+  if (change.before != change.after) AddChangedProps(*cell, change, fields);
 }
 
 // The objects that pass find's filters on one side. An owner counts among its own things.
@@ -151,6 +167,7 @@ class Differ {
       if (before[key].exact != state.exact)
         fields.rows.push_back({Cell::Text(key), before[key].shown, state.shown});
     }
+    AddPropsThatDiffer(before_, old, after_, now, fields);
     return fields;
   }
 

@@ -1,5 +1,6 @@
 #include "saves/saved_ledger.h"
 
+#include "ledger/prop_change.h"
 #include "record/value_json.h"
 
 namespace shardkeep::savedump {
@@ -83,6 +84,18 @@ std::string_view NameOfKind(detail::ObjectChange::Kind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+void AddChangedProps(const detail::Layout::Cell& cell, const detail::CellChange& changed,
+                     Table& fields) {
+  const auto cell_of = [](const Prop& prop) {
+    const detail::Layouts none;
+    if (!prop.IsSet()) return Cell::Null("(none)");
+    return CellOfValue(
+        detail::Codec(none).Decode(detail::ShapeOf<Prop>(), detail::EncodeProp(prop)), false);
+  };
+  for (const detail::PropDifference& part : DifferencesIn(cell, changed))
+    fields.rows.push_back({Cell::Text(part.name), cell_of(part.before), cell_of(part.after)});
+}
+
 Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change) {
   using Kind = detail::ObjectChange::Kind;
   const auto cell_of = [&](const detail::Layout::Cell& cell, const detail::CellValue& value) {
@@ -94,6 +107,10 @@ Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change) {
   for (const detail::CellChange& changed : change.cells) {
     const detail::Layout::Cell& cell = cells.At(changed.cell);
     if (cell.field == nullptr) continue;
+    if (IsChangeOfProp(cell, changed)) {
+      AddChangedProps(cell, changed, fields);
+      continue;
+    }
     fields.rows.push_back(
         {Cell::Text(FieldNameIn(cell, changed)),
          change.kind == Kind::kAdded ? Cell::Null("(none)") : cell_of(cell, changed.before),

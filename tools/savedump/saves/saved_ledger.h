@@ -35,6 +35,10 @@ class SavedLedger {
 // Notes what the ledger lacks, and returns the exit status.
 int ReportDamage(const detail::LedgerView& ledger, Context& context);
 
+// A row for each prop that differs, named by its path.
+void AddChangedProps(const detail::Layout::Cell& cell, const detail::CellChange& changed,
+                     Table& fields);
+
 // Rows of field, before and after, as diff has them.
 Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change);
 

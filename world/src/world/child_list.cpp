@@ -14,6 +14,7 @@ struct detail::ListElement<ObjectId> {
   static ObjectId KeyOf(ObjectId id) { return id; }
   static std::size_t Hash(ObjectId id) { return ToNumber(id.serial); }
   static void Write(GenericWriter& w, ObjectId id) { Out(w).Id(id); }
+  static bool AreSame(const ObjectId& a, const ObjectId& b) { return a == b; }
 };
 
 bool ChildList::operator==(const std::vector<Ref<Item>>& items) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "world/field_editor.h"
 #include "world/spatial_index.h"
 #include "world/timer_control.h"
 #include "world/timer_queues.h"
@@ -15,7 +16,9 @@ struct World::Indexes {
   detail::SpatialIndex space;
   detail::TimerQueues timers;
   detail::TimerRules timer_rules;
+  detail::ScriptTimerHook on_script_timer;
   std::map<std::string, Ref<Section>, std::less<>> sections;
+  std::optional<detail::FieldEditor> fields;
 
   std::list<std::function<void(const ObjectMove&)>> move_hooks;  // A hook may add another.
 

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "base/concat.h"
+#include "record/prop_parts.h"
 #include "record/shared_list_changes.h"
 #include "world/saved_names.h"
 
@@ -12,11 +14,13 @@ struct ListElement<Timer> {
   static std::string_view KeyOf(const Timer& timer) { return timer.name; }
   static std::size_t Hash(std::string_view name) { return std::hash<std::string_view>()(name); }
   static void Write(GenericWriter& w, const Timer& timer) { w.Write(timer); }
+  static bool AreSame(const Timer& a, const Timer& b) { return a == b; }
 };
 
 namespace {
 
 constexpr ListField kTimersField = FieldOfList<Timer>(saved::kTimers);
+const ListField kPropsField = FieldOfProps(saved::kProps);
 
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;  // NOLINT(readability-identifier-naming)
@@ -59,9 +63,16 @@ RareValues::Rarest& RareValues::MakeRarest() {
   return rarest ? *rarest : rarest.emplace();
 }
 
+RareValues::Own& RareValues::MakeOwn() {
+  Boxed<Own>& own = MakeRarest().own;
+  return own ? *own : own.emplace();
+}
+
 void RareValues::FreeWhatIsEmpty() {
   Boxed<Rarest>& rarest = block_->rarest;
-  if (rarest && !rarest->timers && rarest->runuo_type == nullptr && rarest->runuo_fields == nullptr)
+  if (rarest && rarest->own && rarest->own->timers.empty() && !rarest->own->props)
+    rarest->own.reset();
+  if (rarest && !rarest->own && rarest->runuo_type == nullptr && rarest->runuo_fields == nullptr)
     rarest.reset();
   if (!rarest && !block_->name.Get() && !block_->is_holder) block_.reset();
 }
@@ -73,19 +84,15 @@ void RareValues::DropName() {
 
 const Timer* RareValues::TimerNamed(std::string_view name) const { return Timers().Find(name); }
 
-void RareValues::AddTimer(Timer timer) {
-  Boxed<TimerList>& timers = MakeRarest().timers;
-  (timers ? *timers : timers.emplace()).Append(std::move(timer));
-}
+void RareValues::AddTimer(Timer timer) { MakeOwn().timers.Append(std::move(timer)); }
 
 void RareValues::RemoveTimer(std::string_view name) {
-  TimerList& timers = *block_->rarest->timers;
-  timers.Remove(name);
-  if (timers.empty()) SetTimers({});
+  MakeOwn().timers.Remove(name);
+  FreeWhatIsEmpty();
 }
 
 void RareValues::SetTimers(TimerList timers) {
-  MakeRarest().timers = timers.empty() ? std::nullopt : Boxed(std::move(timers));
+  MakeOwn().timers = std::move(timers);
   FreeWhatIsEmpty();
 }
 
@@ -101,6 +108,47 @@ void TypeCodec<RareField<RarePart::kTimers>>::Read(GenericReader& r, Timers& fie
   if (r.Flag() && !timers.TakeBackFrom(r, kTimersField))
     timers.Assign(r.Read<std::vector<Timer>>());
   field.Values().SetTimers(std::move(timers));
+}
+
+const Prop& RareValues::Props() const {
+  static const Prop kEmpty = Prop::Map();
+  return HasProps() ? *FindOwn()->props : kEmpty;
+}
+
+void RareValues::SetProps(Prop map) {
+  MakeOwn().props = map.Size() == 0 ? std::nullopt : Boxed(std::move(map));
+  FreeWhatIsEmpty();
+}
+
+void RareValues::PutProp(std::span<const std::string> path, Prop value) {
+  if (!path.empty() && HasProps()) {
+    Prop& props = *MakeOwn().props;
+    detail::PutProp(props, path, std::move(value));
+    if (props.Size() == 0) SetProps({});
+    return;
+  }
+  Prop props = Prop::Map();
+  if (!path.empty()) {
+    detail::PutProp(props, path, std::move(value));
+  } else if (value.GetKind() == Prop::Kind::kMap) {
+    // One by one, since a map's nodes remember that they were fit to be saved where they were.
+    for (const Prop::Entry& entry : value.Entries())
+      detail::PutProp(props, {&entry.key, 1}, entry.value);
+  } else if (value.IsSet()) {
+    throw Error(Concat("an object's props are a map, not ", NameOfKind(value.GetKind())));
+  }
+  SetProps(std::move(props));
+}
+
+void TypeCodec<RareField<RarePart::kProps>>::WriteOrLend(GenericWriter& w,
+                                                         const RareValues& values) {
+  detail::WriteOrLend(w, values.Props(), kPropsField);
+}
+
+void TypeCodec<RareField<RarePart::kProps>>::Read(GenericReader& r, Props& field) {
+  Prop props;
+  ReadOrTakeBack(r, props, kPropsField);
+  field.Values().SetProps(std::move(props));
 }
 
 void RareValues::SetRunuoType(std::optional<std::string> type) {

@@ -12,6 +12,7 @@ namespace shardkeep::detail {
 namespace saved {
 
 inline constexpr SavedField kTimers{"GameObject", "timers"};
+inline constexpr SavedField kProps{"GameObject", "props"};
 inline constexpr SavedField kPath{"Section", "path"};
 inline constexpr SavedField kName{"WorldObject", "name"};
 inline constexpr SavedField kRunuoType{"WorldObject", "runuo_type"};
@@ -47,6 +48,9 @@ constexpr bool IsARealMap(std::int64_t map) { return map != kOffWorldMap && map 
 
 // Starts the path of each section that says what an object has been brought back as.
 inline constexpr std::string_view kRestoredFolder = "restored/";
+
+// Starts the name of each timer that a script has started.
+inline constexpr std::string_view kScriptTimer = "shard:";
 
 // The World keeps these in step with other objects or with its indexes, so only it may set them.
 inline constexpr std::array kKeptInStep = {kTimers, kPath, kChildren, kParent, kBackpack};

@@ -16,9 +16,9 @@ struct NotConserved : std::exception {};
 
 bool TellsStacksApart(std::string_view layer, std::string_view field) {
   namespace saved = detail::saved;
-  constexpr std::array kIgnored = {saved::kAmount,   saved::kLocation,  saved::kMap,
-                                   saved::kParent,   saved::kLastMoved, saved::kTimers,
-                                   saved::kChildren, saved::kRunuoType, saved::kRunuoFields};
+  constexpr std::array kIgnored = {
+      saved::kAmount, saved::kLocation, saved::kMap,       saved::kParent,      saved::kLastMoved,
+      saved::kTimers, saved::kChildren, saved::kRunuoType, saved::kRunuoFields, saved::kProps};
   return std::ranges::none_of(
       kIgnored, [&](const auto& one) { return one == detail::SavedField{layer, field}; });
 }
@@ -38,7 +38,7 @@ bool DifferBelowAnswer(const Item& one, const Item& other) {
 }  // namespace
 
 bool Item::CanStackWith(const Item& other) const {
-  return !detail::DifferIn(*this, other, TellsStacksApart);
+  return Props() == other.Props() && !detail::DifferIn(*this, other, TellsStacksApart);
 }
 
 bool RunuoItem::CanStackWith(const Item& other) const {
@@ -96,7 +96,7 @@ Outcome World::Merge(Ref<Item> from, Ref<Item> into) {
   if (from == into || from->IsDormant() || from->TypeName() != into->TypeName() ||
       !from->IsStackable() || !into->IsStackable() || !from->Children().empty() ||
       !SharesAllTimers(*from) || !SharesAllTimers(*into) || !into->CanStackWith(*from) ||
-      DifferBelowAnswer(*into, *from)) {
+      from->Props() != into->Props() || DifferBelowAnswer(*into, *from)) {
     return Outcome::kWillNotStack;
   }
   const std::int64_t total = std::int64_t{from->Amount()} + into->Amount();

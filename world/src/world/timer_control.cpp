@@ -42,6 +42,11 @@ class DueTimers {
 
 void TimerControl::SetRules(TimerRules rules) { world_.indexes_->timer_rules = std::move(rules); }
 
+void TimerControl::SetScriptHook(ScriptTimerHook hook) {
+  if (hook && world_.indexes_->on_script_timer) throw Error("this world has its Scripts already");
+  world_.indexes_->on_script_timer = std::move(hook);
+}
+
 void TimerControl::RunDue(std::chrono::milliseconds budget) {
   const auto time_spent = [start = std::chrono::steady_clock::now()] {
     return std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
@@ -94,9 +99,11 @@ void TimerControl::Fire(const TimerKey& key) {
   const Ref<GameObject> owner = world_.Find<GameObject>(key.owner);
   try {
     Transact(world_, {action, owner}, {.is_timer = true}, [&] {
-      const Editor<GameObject> edit = owner.Edit();
-      edit->StopTimer(name);
-      edit->OnTimer(name);
+      owner.Edit()->StopTimer(name);
+      if (!name.starts_with(saved::kScriptTimer)) return owner.Edit()->OnTimer(name);
+      const ScriptTimerHook& hook = world_.indexes_->on_script_timer;
+      if (!hook) throw Error("a script has started it, and this program runs no scripts");
+      hook(owner, std::string_view(name).substr(saved::kScriptTimer.size()));
     });
   } catch (const CallbackError& error) {  // The timer itself has committed.
     Notify(world_, error.what());

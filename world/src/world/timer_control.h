@@ -26,11 +26,17 @@ struct TimerRules {
   std::function<void(const TransactionInfo& timer)> on_failure{};
 };
 
+using ScriptTimerHook = std::function<void(Ref<GameObject> owner, std::string_view name)>;
+
 class TimerControl {
  public:
   explicit TimerControl(World& world) : world_(world) {}
 
   void SetRules(TimerRules rules);
+
+  // It fires the timers that scripts have started, in the place of OnTimer. With none, they fail.
+  // Throws if there is one already.
+  void SetScriptHook(ScriptTimerHook hook);
 
   // As World::RunTimers. It fires at least one, if any is due and the ledger is not behind.
   void RunDue(std::chrono::milliseconds budget);

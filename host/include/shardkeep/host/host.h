@@ -4,6 +4,7 @@
 
 #include <shardkeep/host/game_setting.h>
 #include <shardkeep/host/replies.h>
+#include <shardkeep/host/script_runner.h>
 #include <shardkeep/host/travel.h>
 #include <shardkeep/world/world.h>
 
@@ -94,6 +95,9 @@ struct HostOptions {
   // It owns the descriptors, but must not read or write them until the Host has been made.
   std::function<std::vector<HandedOver>()> on_hand_over{};
   std::function<void(std::vector<HandedOver>)> on_take_over{};
+
+  // A shardkeep::Scripts. It loads `scripts.directory` after `set_up`, and at each reload.
+  detail::ScriptRunner* scripts = nullptr;
 };
 
 // Runs one world's operations. It opens no port for players, and logs to stderr. All of its methods

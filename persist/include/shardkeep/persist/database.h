@@ -18,6 +18,9 @@ namespace shardkeep {
 namespace detail {
 class Reviver;
 class UndoLog;
+
+// What Database::ForEach would visit.
+std::vector<Ref<Entity>> ObjectsOfClass(const Database& database, const TypeInfo& type);
 }  // namespace detail
 
 struct OpenOptions {
@@ -298,6 +301,8 @@ class Database {
   friend struct detail::Access;
   friend class detail::Reviver;
   friend class detail::UndoLog;
+  friend std::vector<Ref<Entity>> detail::ObjectsOfClass(const Database& database,
+                                                         const detail::TypeInfo& type);
   struct Parts;
 
   template <class T, class... Args>

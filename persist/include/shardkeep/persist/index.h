@@ -7,7 +7,7 @@
 namespace shardkeep {
 
 struct IndexOptions {
-  std::string name;  // For errors: "character name".
+  std::string name;  // For errors and scripts: "character name".
 
   // A transaction that leaves an object with a key that another has is undone. Duplicates that come
   // from a save, or from changes outside any transaction, are kept: see Duplicates().
@@ -53,21 +53,17 @@ class Index {
   // Those from `low` to `high`, both included, the lowest first.
   [[nodiscard]] std::vector<Ref<T>> Between(const Key& low, const Key& high,
                                             std::size_t limit = kAll) const {
-    const auto& entries = Current();
-    if (!(low <= high)) return {};
-    return First(entries.lower_bound(low), entries.upper_bound(high), limit);
+    return Current().template InRange<T>(low, high, limit);
   }
 
   [[nodiscard]] std::vector<Ref<T>> Lowest(std::size_t limit = kAll) const {
-    const auto& entries = Current();
-    return First(entries.begin(), entries.end(), limit);
+    return Current().template AtEnd<T>(Objects::End::kLowest, limit);
   }
   [[nodiscard]] std::vector<Ref<T>> Highest(std::size_t limit = kAll) const {
-    const auto& entries = Current();
-    return First(entries.rbegin(), entries.rend(), limit);
+    return Current().template AtEnd<T>(Objects::End::kHighest, limit);
   }
 
-  [[nodiscard]] std::size_t Size() const { return Current().size(); }
+  [[nodiscard]] std::size_t Size() const { return Current().InOrder().size(); }
 
   // Those that Find does not give for their own key. It looks at the whole index.
   [[nodiscard]] std::vector<Ref<T>> Duplicates() const {
@@ -80,17 +76,9 @@ class Index {
  private:
   using Objects = detail::KeyedObjects<Key>;
 
-  [[nodiscard]] const typename Objects::Entries& Current() const {
+  [[nodiscard]] const Objects& Current() const {
     detail::BringUpToDate(objects_.get());
-    return objects_->InOrder();
-  }
-
-  template <class Iterator>
-  static std::vector<Ref<T>> First(Iterator next, const Iterator& end, std::size_t limit) {
-    std::vector<Ref<T>> objects;
-    for (; next != end && objects.size() < limit; ++next)
-      objects.push_back(next->object.template As<T>());
-    return objects;
+    return *objects_;
   }
 
   std::shared_ptr<Objects> objects_;

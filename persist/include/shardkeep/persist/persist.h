@@ -12,6 +12,7 @@
 #include <shardkeep/persist/owned.h>
 #include <shardkeep/persist/persistent.h>
 #include <shardkeep/persist/point.h>
+#include <shardkeep/persist/prop.h>
 #include <shardkeep/persist/ref.h>
 #include <shardkeep/persist/time.h>
 #include <shardkeep/persist/upgrade.h>

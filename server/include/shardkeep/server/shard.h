@@ -6,6 +6,8 @@
 
 namespace shardkeep {
 
+class Scripts;
+
 namespace detail {
 class PlayerSession;
 class Server;
@@ -50,6 +52,10 @@ class Shard : public World {
   void SetSecuredGold(Ref<Mobile> character, std::int64_t gold);
   void SetSovereigns(Ref<Mobile> character, std::int64_t sovereigns);
 
+  // To add functions in `set_up`, and to fire events. See <shardkeep/lua/scripts.h>. Throws if
+  // Shardkeep was built without Lua.
+  Scripts& GetScripts();
+
   [[nodiscard]] bool IsOnline(Ref<Mobile> character) const { return sessions_.contains(character); }
   [[nodiscard]] std::vector<Ref<Mobile>> OnlineCharacters() const;
   [[nodiscard]] std::size_t OnlineCount() const { return sessions_.size(); }
@@ -63,6 +69,10 @@ class Shard : public World {
 
   std::string unknown_account_total_;  // Game::account_gold, if the game conserves only others.
   detail::Server* server_ = nullptr;
+  std::shared_ptr<Scripts> scripts_;
+
+  // While a login hook runs, so that it can greet the player.
+  std::pair<Ref<Mobile>, detail::PlayerSession*> entering_;
 
   // Each has every session that is logged in. Staff may take a character from the account that is
   // playing it, so neither can be found through the other.

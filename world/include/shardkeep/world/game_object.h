@@ -2,6 +2,7 @@
 
 #include <shardkeep/persist/persist.h>
 #include <shardkeep/world/detail/rare_fields.h>
+#include <shardkeep/world/prop_editor.h>
 
 namespace shardkeep {
 
@@ -9,22 +10,31 @@ class World;
 
 namespace detail {
 
+class FieldEditor;
 class Importer;
 class SpatialIndex;
 class TimerControl;
 
 }  // namespace detail
 
-// What items, mobiles and sections have in common: a World, hooks and timers. A dormant object's
-// hooks do not run, and its timers wait for its class to come back.
+// What items, mobiles and sections have in common: a World, hooks, timers and props. A dormant
+// object's hooks do not run, and its timers wait for its class to come back.
 // NOLINTNEXTLINE(bugprone-tagged-union-member-count): its Serial is no tag for its RareFields.
 class GameObject : public Entity {
   SHARDKEEP_PERSISTENT(GameObject, "GameObject");
 
  public:
   void Serialize(GenericWriter& w) const override {
+    const int version = w.Version(1);
     if (w.Flag(rare_.timers.IsSet())) w.Write(rare_.timers, "timers");
+    if (version >= 1) {
+      if (w.Flag(rare_.props.IsSet())) w.Write(rare_.props, "props");
+    }
   }
+
+  // Named values that need no member and no version. See docs/props.md.
+  [[nodiscard]] const Prop& Props() const { return rare_.values.Props(); }
+  [[nodiscard]] PropEditor Props() { return PropEditor(rare_.values); }
 
   // Throws if it is in none.
   [[nodiscard]] World& GetWorld() const;
@@ -53,6 +63,7 @@ class GameObject : public Entity {
   friend class RunuoItem;
   friend class World;
   friend class WorldObject;
+  friend class detail::FieldEditor;
   friend class detail::Importer;
   friend class detail::SpatialIndex;
   friend class detail::TimerControl;

@@ -66,7 +66,8 @@ class Item : public WorldObject {
 
   // Asked of two stackable items of one class. By default all their saved fields must agree, apart
   // from the amount, the place, the time of the last move, timers, and what an import keeps. An
-  // override answers for its own class and its bases: the fields of a subclass must still agree.
+  // override answers for its own class and its bases: props, and the fields of a subclass, must
+  // still agree.
   [[nodiscard]] virtual bool CanStackWith(const Item& other) const;
 
   // Whether that timer belongs to every part of a stack, as one of decay does. A split then gives

@@ -8,6 +8,10 @@
 
 namespace shardkeep {
 
+namespace detail {
+FieldEditor& FieldsOf(const World& world);  // What Get and Set use.
+}  // namespace detail
+
 // How a move came out. Anything but kDone means that nothing was changed.
 enum class Outcome : std::uint8_t {
   kDone,
@@ -99,6 +103,15 @@ class World : public Database {
   // The outermost thing that holds `object`, or else itself.
   [[nodiscard]] Ref<WorldObject> RootOf(Ref<WorldObject> object) const;
 
+  // --- Fields by name. See docs/props.md. ---
+
+  // Any saved field, or a part of one: "hue", "location.x", "props.fire". A part that is not there
+  // reads as nothing. Throws if the class has no such field, or if it is a secret.
+  [[nodiscard]] Prop Get(Ref<Entity> object, std::string_view path) const;
+
+  // Throws, with nothing changed, for what `admin set` would refuse, and for a secret.
+  void Set(Ref<Entity> object, std::string_view path, const Prop& value);
+
   // --- Sections ---
 
   // The section at `path`, made with its defaults if there is none. A path is names joined by '/'.
@@ -153,6 +166,7 @@ class World : public Database {
 
  private:
   friend class GameObject;
+  friend detail::FieldEditor& detail::FieldsOf(const World& world);
   friend class detail::Importer;
   friend class detail::Restorer;
   friend class detail::TimerControl;

@@ -20,6 +20,9 @@ struct BitField {
 
 template <class Owner, class Value>
 struct TypeCodec<BitField<Owner, Value>> {
+  static void Write(GenericWriter& w, const BitField<Owner, Value>& field) {
+    w.Write(field.get(*field.owner));
+  }
   static void Read(GenericReader& r, BitField<Owner, Value>& field) {
     field.Assign(r.Read<Value>());
   }

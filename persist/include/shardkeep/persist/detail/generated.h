@@ -305,7 +305,7 @@ class LayerBuilder {
 // --- Bind ---
 
 // Collects an object's members by saved name, whatever conditions they are written under. It
-// serves to set a field by name, and to read a layer that a newer build saved.
+// serves to get or set a field by name, and to read a layer that a newer build saved.
 class FieldBinder {
  public:
   using VisitElement = std::function<void(const FieldBinder&)>;
@@ -314,6 +314,7 @@ class FieldBinder {
     std::uint32_t tag = 0;
     void* address = nullptr;
     void (*read)(GenericReader&, void*) = nullptr;  // Null for a loop.
+    void (*write)(GenericWriter&, const void*) = nullptr;
     void (*reset)(void*) = nullptr;
 
     // For a loop.
@@ -321,17 +322,20 @@ class FieldBinder {
     std::shared_ptr<void> bit_field{};  // If there is one, `address` points at it.
   };
 
+  FieldBinder() = default;
+  explicit FieldBinder(std::uint32_t only_tag) : only_tag_(only_tag) {}  // It is quicker so.
+
   template <class T>
   void Field(std::uint32_t tag, T& member) {
-    members_.push_back({tag, &member, kValueReader<T>.read, &ResetErased<T>, nullptr});
+    Add(tag, &member, kValueReader<T>.read, &WriteErased<T>, &ResetErased<T>);
   }
 
   template <class Owner, class Value>
   void Field(std::uint32_t tag, BitField<Owner, Value> member) {
     using Kept = BitField<Owner, Value>;
     const auto kept = std::make_shared<Kept>(member);
-    members_.push_back(
-        {tag, kept.get(), kValueReader<Kept>.read, &ResetErased<Kept>, nullptr, kept});
+    members_.push_back({tag, kept.get(), kValueReader<Kept>.read, &WriteErased<Kept>,
+                        &ResetErased<Kept>, nullptr, kept});
   }
 
   template <class C, class BindElement>
@@ -344,17 +348,25 @@ class FieldBinder {
         visit(binder);
       });
     };
-    members_.push_back({tag, &container, nullptr, &ResetErased<C>, refill});
+    members_.push_back({tag, &container, nullptr, nullptr, &ResetErased<C>, refill});
   }
 
   [[nodiscard]] const Member* Find(std::uint32_t tag) const;
 
  private:
+  void Add(std::uint32_t tag, void* address, decltype(Member::read) read,
+           decltype(Member::write) write, decltype(Member::reset) reset);
+
+  template <class T>
+  static void WriteErased(GenericWriter& w, const void* member) {
+    w.Write(*static_cast<const T*>(member));
+  }
   template <class T>
   static void ResetErased(void* member) {
     Reset(*static_cast<T*>(member));
   }
 
+  std::optional<std::uint32_t> only_tag_;
   std::vector<Member> members_;
 };
 

@@ -1,6 +1,7 @@
 // What an Index holds. The engine, which does not know the type of its keys, sees a KeyIndex.
 #pragma once
 
+#include <shardkeep/persist/detail/prop_as.h>
 #include <shardkeep/persist/error.h>
 #include <shardkeep/persist/ref.h>
 
@@ -45,6 +46,12 @@ class KeyIndex {
   // Those that have the key of an object with a lower ID.
   [[nodiscard]] virtual std::vector<Ref<Entity>> Duplicates() const = 0;
 
+  // As Index's queries, for scripts. The first throws if a Prop is no key.
+  enum class End : bool { kLowest, kHighest };
+  [[nodiscard]] virtual std::vector<Ref<Entity>> Between(const Prop& low, const Prop& high,
+                                                         std::size_t limit) const = 0;
+  [[nodiscard]] virtual std::vector<Ref<Entity>> From(End end, std::size_t limit) const = 0;
+
   virtual void Clear() = 0;
 
   const TypeInfo* type = nullptr;
@@ -85,6 +92,33 @@ class KeyedObjects final : public KeyIndex {
   explicit KeyedObjects(KeyOf key_of) : key_of_(std::move(key_of)) {}
 
   [[nodiscard]] const Entries& InOrder() const { return entries_; }
+
+  template <class T>
+  [[nodiscard]] std::vector<Ref<T>> InRange(const Key& low, const Key& high,
+                                            std::size_t limit) const {
+    if (!(low <= high)) return {};
+    return First<T>(entries_.lower_bound(low), entries_.upper_bound(high), limit);
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<Ref<T>> AtEnd(End end, std::size_t limit) const {
+    return end == End::kLowest ? First<T>(entries_.begin(), entries_.end(), limit)
+                               : First<T>(entries_.rbegin(), entries_.rend(), limit);
+  }
+
+  [[nodiscard]] std::vector<Ref<Entity>> Between(
+      [[maybe_unused]] const Prop& low, [[maybe_unused]] const Prop& high,
+      [[maybe_unused]] std::size_t limit) const override {
+    if constexpr (IsMadeOfProp<Key>) {
+      return InRange<Entity>(PropAs<Key>::From(low), PropAs<Key>::From(high), limit);
+    } else {
+      throw Error("the keys of the index " + name + " are of a type that only C++ can give");
+    }
+  }
+
+  [[nodiscard]] std::vector<Ref<Entity>> From(End end, std::size_t limit) const override {
+    return AtEnd<Entity>(end, limit);
+  }
 
   void Refile(Serial serial, const Entity* entity) override {
     std::optional<Entry> entry;
@@ -129,6 +163,14 @@ class KeyedObjects final : public KeyIndex {
   }
 
  private:
+  template <class T, class Iterator>
+  static std::vector<Ref<T>> First(Iterator next, const Iterator& end, std::size_t limit) {
+    std::vector<Ref<T>> objects;
+    for (; next != end && objects.size() < limit; ++next)
+      objects.push_back(next->object.template As<T>());
+    return objects;
+  }
+
   [[nodiscard]] std::optional<Entry> EntryOf(const Entity& entity) const {
     std::optional<Key> key = key_of_(entity);
     if (!key) return std::nullopt;

@@ -1,5 +1,5 @@
 // A list whose copies share their elements, so that a copy costs nothing and a change costs about
-// the same however long it is. The library keeps children and timers in these.
+// the same however long it is. The library keeps children, timers and props in these.
 //
 // It is a tree. A short list is one leaf. A node that two lists share is never changed: the one
 // that needs to copies the path to it first. So any thread may read a copy while the game changes
@@ -98,17 +98,18 @@ class SharedList {
   };
 
   // NOLINTBEGIN(readability-identifier-naming)
-  [[nodiscard]] std::size_t size() const { return root_ != nullptr ? root_->count : 0; }
-  [[nodiscard]] bool empty() const { return root_ == nullptr; }
-  [[nodiscard]] Iterator begin() const { return Iterator(root_.get()); }
+  [[nodiscard]] std::size_t size() const { return state_ != nullptr ? state_->count : 0; }
+  [[nodiscard]] bool empty() const { return state_ == nullptr; }
+  [[nodiscard]] Iterator begin() const { return Iterator(state_.get()); }
   [[nodiscard]] Iterator end() const { return {}; }
-  const T& operator[](std::size_t index) const { return RunFrom(*root_, index).front(); }
+  const T& operator[](std::size_t index) const { return RunFrom(*state_, index).front(); }
   // NOLINTEND(readability-identifier-naming)
 
-  [[nodiscard]] bool IsCopyOf(const SharedList& other) const { return root_ == other.root_; }
+  [[nodiscard]] bool IsCopyOf(const SharedList& other) const { return state_ == other.state_; }
 
   // Null if there is none. It is good until the list changes.
   [[nodiscard]] const T* Find(Key key) const;
+  [[nodiscard]] T* Edit(Key key);  // The same. Its key must stay as it is.
   void Append(T element);
   void Remove(Key key);  // If it is there.
   void Assign(std::vector<T> elements);
@@ -118,7 +119,7 @@ class SharedList {
   bool LendTo(GenericWriter& w, const ListField& field) const {
     WriterState& state = Access::State(w);
     return state.mode != nullptr && state.depth == 1 &&
-           Lend(*state.mode, state.out.Size(), field, root_);
+           Lend(*state.mode, state.out.Size(), field, state_);
   }
   bool TakeBackFrom(GenericReader& r, const ListField& field) {
     const ReaderState& state = Access::State(r);
@@ -127,6 +128,8 @@ class SharedList {
   }
 
  private:
+  friend struct Access;
+
   static std::span<const T> RunFrom(const ListNode& root, std::size_t index) {
     const ListNode& leaf = root.height == 0 ? root : LeafHolding(root, index);
     return std::span(static_cast<const ListLeaf<T>&>(leaf).elements).subspan(index);
@@ -134,7 +137,7 @@ class SharedList {
 
   bool TakeBack(ReturnedList returned);
 
-  ListRoot root_;  // Null while it is empty.
+  ListRoot state_;  // The root. Null while it is empty.
 };
 
 }  // namespace shardkeep::detail

@@ -31,6 +31,20 @@ enum class TypeKind : std::uint8_t {
   kOwned = 20,
   kRecord = 21,  // A converter's fields: elements, each with a `label`.
   kCustom = 22,  // The hook pair `name`.
+  kProp = 23,    // Each value says what it is, by a PropTag.
+};
+
+// The numbers are stored in saves.
+enum class PropTag : std::uint8_t {
+  kNone = 0,
+  kFalse = 1,
+  kTrue = 2,
+  kInteger = 3,
+  kReal = 4,
+  kText = 5,
+  kLink = 6,
+  kList = 7,
+  kMap = 8,
 };
 
 struct Enumerator {

@@ -1,5 +1,5 @@
-// The saved fields that most objects leave empty, behind one pointer: timers, a name, children, and
-// what an import keeps.
+// The saved fields that most objects leave empty, behind one pointer: timers, props, a name,
+// children, and what an import keeps.
 #pragma once
 
 #include <shardkeep/runuo/fields.h>
@@ -43,13 +43,18 @@ class RareValues {
   }
 
   [[nodiscard]] const TimerList& Timers() const {
-    const Rarest* const rarest = FindRarest();
-    return rarest != nullptr && rarest->timers ? *rarest->timers : kNoTimers;
+    const Own* const own = FindOwn();
+    return own != nullptr ? own->timers : kNoTimers;
   }
   [[nodiscard]] const Timer* TimerNamed(std::string_view name) const;  // Null if there is none.
   void AddTimer(Timer timer);
   void RemoveTimer(std::string_view name);
   void SetTimers(TimerList timers);
+
+  [[nodiscard]] bool HasProps() const { return FindOwn() != nullptr && FindOwn()->props; }
+  [[nodiscard]] const Prop& Props() const;  // A map.
+  void PutProp(std::span<const std::string> path, Prop value);
+  void SetProps(Prop map);
 
   // Imported objects are much alike, so those with equal values share one copy.
   [[nodiscard]] const std::string* RunuoType() const {
@@ -75,9 +80,13 @@ class RareValues {
   [[nodiscard]] bool HasRarest() const { return FindRarest() != nullptr; }
 
  private:
-  // With the allocator's own word, these take 48 and 64 bytes.
+  // With the allocator's own word, these take 32, 48 and 64 bytes.
+  struct Own {
+    TimerList timers;
+    Boxed<Prop> props;  // Never an empty map.
+  };
   struct Rarest {
-    Boxed<TimerList> timers;  // Never an empty list.
+    Boxed<Own> own;
     std::shared_ptr<const std::string> runuo_type;
     std::shared_ptr<const runuo::ItemFields> runuo_fields;
   };
@@ -91,15 +100,19 @@ class RareValues {
   [[nodiscard]] const Rarest* FindRarest() const {
     return block_ ? block_->rarest.operator->() : nullptr;
   }
+  [[nodiscard]] const Own* FindOwn() const {
+    return FindRarest() != nullptr ? FindRarest()->own.operator->() : nullptr;
+  }
   Block& MakeBlock() { return block_ ? *block_ : block_.emplace(); }
   Rarest& MakeRarest();
+  Own& MakeOwn();
   void DropName();
   void FreeWhatIsEmpty();
 
   Boxed<Block> block_;
 };
 
-enum class RarePart : std::uint8_t { kTimers, kName, kRunuoType, kRunuoFields, kChildren };
+enum class RarePart : std::uint8_t { kTimers, kProps, kName, kRunuoType, kRunuoFields, kChildren };
 
 // What Serialize writes in the place of one of those values. It exists only in RareFields, whose
 // members all have one address, and so it finds the values where it is itself.
@@ -127,6 +140,7 @@ union RareFields {
 
   RareValues values;  // The one that is ever active.
   RareField<RarePart::kTimers> timers;
+  RareField<RarePart::kProps> props;
   RareField<RarePart::kName> name;
   RareField<RarePart::kRunuoType> runuo_type;
   RareField<RarePart::kRunuoFields> runuo;
@@ -180,6 +194,21 @@ struct TypeCodec<RareField<RarePart::kTimers>> {
 };
 
 template <>
+struct TypeCodec<RareField<RarePart::kProps>> {
+  using Props = RareField<RarePart::kProps>;
+  static bool IsSet(const RareValues& values) { return values.HasProps(); }
+  static void Clear(RareValues& values) {
+    if (values.HasProps()) values.SetProps({});
+  }
+  static void Write(GenericWriter& w, const Props& field) {
+    Access::WithCopy(w, [&](GenericWriter& copy) { WriteOrLend(copy, field.Values()); });
+  }
+  static void WriteOrLend(GenericWriter& w, const RareValues& values);
+  static void Read(GenericReader& r, Props& field);
+  static TypeShape Shape() { return ShapeOf<Prop>(); }
+};
+
+template <>
 struct TypeCodec<RareField<RarePart::kRunuoType>>
     : OptionalRareCodec<RarePart::kRunuoType, std::string, &RareValues::RunuoType,
                         &RareValues::SetRunuoType> {};
@@ -207,14 +236,14 @@ struct TypeCodec<RareField<RarePart::kName>> {
   static TypeShape Shape() { return ShapeOf<std::optional<std::string>>(); }
 };
 
-// It is written only if it is set.
 template <>
 struct TypeCodec<RareField<RarePart::kChildren>> {
   using Children = RareField<RarePart::kChildren>;
   static bool IsSet(const RareValues& values) { return values.HasChildren(); }
   static void Clear(RareValues& values) { values.ClearChildren(); }
   static void Write(GenericWriter& w, const Children& field) {
-    TypeCodec<ChildList>::WriteOrLend(w, *field.Values().Children());
+    const ChildList* const children = field.Values().Children();
+    TypeCodec<ChildList>::WriteOrLend(w, children != nullptr ? *children : NoChildren());
   }
   static void Read(GenericReader& r, Children& field) {
     TypeCodec<ChildList>::ReadOrTakeBack(r, field.Values().MakeChildren());

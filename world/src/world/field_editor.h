@@ -1,14 +1,16 @@
-// Changes live objects by the paths of their fields, for `admin set` and `admin update`. It goes by
-// the schema, so it works on any game's classes. The game thread's, in a transaction.
+// Reads and changes live objects by the paths of their fields, for World::Get and Set, scripts,
+// `admin set` and `admin update`. It goes by the schema, so it works on any game's classes. The
+// game thread's.
 #pragma once
 
 #include <shardkeep/world/world.h>
 
 #include <set>
+#include <unordered_map>
 
 #include "engine/live_fields.h"
-#include "history/assignment.h"
 #include "record/field_path.h"
+#include "world/assignment.h"
 
 namespace shardkeep::detail {
 
@@ -34,17 +36,30 @@ struct FormerValue {
 void RequireWholeId(ObjectId given, ObjectId found, const std::string& title);
 
 // Throws Error if it is the exchange's.
-void RefuseRecordOfExchange(Ref<Entity> entity);
+void RefuseRecordOfExchange(const Entity& entity);
 
 class FieldEditor : private NewIds {
  public:
+  // A path taken apart: the key of a field, and then those of the parts within it.
+  using Keys = std::span<const std::string>;
+
   FieldEditor(Database& world, EditHooks hooks)
       : fields(world), world_(world), hooks_(std::move(hooks)) {}
 
-  // These return whether the value was another, and throw Error if it cannot be given. A link that
-  // is restored leads to what its target has since been brought back as.
+  // Throws Error if its class has no field that the path starts with.
+  std::vector<std::string> KeysOf(const Entity& entity, std::string_view path);
+  [[nodiscard]] bool HasField(const Entity& entity, std::string_view key);
+  std::string NoFieldText(const Entity& entity, std::string_view key);
+
+  // As World::Get and World::Set.
+  Prop Get(const Entity& entity, Keys keys);
+  void Set(Ref<Entity> entity, Keys keys, const Prop& value);
+
+  // These are for a transaction. They return whether the value was another, and throw Error if it
+  // cannot be given. `follow` gives the present ID of what a restored link led to.
   bool Apply(Ref<Entity> entity, const Assignment& assignment);
-  bool Restore(Ref<Entity> entity, const std::string& path, const FormerValue& former);
+  bool Restore(Ref<Entity> entity, const std::string& path, const FormerValue& former,
+               std::function<ObjectId(ObjectId)> follow);
 
   // As `admin show` has it. It never throws, since the object may be one that cannot be saved.
   std::string TextOf(Ref<Entity> entity, const std::string& path);
@@ -52,19 +67,24 @@ class FieldEditor : private NewIds {
   LiveFields fields;
 
  private:
-  struct Place {
-    SavedMember member;
-    std::vector<std::string> within;
-    AnyObject spare;  // Of the same class, to try a value on.
+  struct Class {
+    const TypeInfo* type = nullptr;
+    LayoutPtr layout;
+    std::vector<SavedMember> members;  // By cell.
+    AnyObject spare{};                 // To try a value on. It is made when one is first set.
   };
 
-  const Place& PlaceOf(Ref<Entity> entity, const std::string& path);
-  CellValue ValueOf(const Entity& entity, const Place& place);
+  Class& ClassOf(const Entity& entity);
+  const SavedMember& MemberOf(const Entity& entity, std::string_view key);
+  const SavedMember& MemberToSet(const Entity& entity, std::string_view key);
+  void SetProp(Ref<GameObject> object, Keys keys, const Prop& value);
   [[nodiscard]] std::string Converted(const FormerValue& former, const TypeShape& type);
-  bool Give(Ref<Entity> entity, const Place& place, const Layout::Cell& cell, const CellValue& was,
-            const CellValue& value);
+  bool Give(Ref<Entity> entity, const SavedMember& member, const Layout::Cell& cell,
+            const CellValue& was, CellValue value);
   bool MoveIfPlace(Ref<Entity> entity, const Layout::Cell& cell, const CellValue& value);
   ObjectId NoteTypedLink(ObjectId typed);
+  void NoteGivenLink(Ref<Entity> link);
+  void RefuseLinkElsewhere(Ref<Entity> link) const;
 
   [[nodiscard]] ObjectId Find(ObjectId old) const override;
   [[nodiscard]] ObjectId FindFor(ObjectId old, const std::type_info& pointer) const override;
@@ -72,13 +92,12 @@ class FieldEditor : private NewIds {
   Database& world_;
   World* const as_world_ = dynamic_cast<World*>(&world_);
   const EditHooks hooks_;
-  std::map<std::pair<const TypeInfo*, std::string>, Place> places_;
+  std::unordered_map<const TypeInfo*, Class> classes_;
   std::set<std::pair<const TypeShape*, const TypeShape*>> convertible_;
-  SplitRecord split_;
 
   // Of the change in hand.
-  std::vector<ObjectId> typed_links_;
-  bool follows_links_ = false;
+  std::set<ObjectId> given_links_;
+  std::function<ObjectId(ObjectId)> follow_;
 };
 
 }  // namespace shardkeep::detail

@@ -19,6 +19,11 @@ struct Assignment {
   std::string path;
   Kind kind = Kind::kSet;
   std::string text;
+  bool was_quoted = false;
+
+ private:
+  [[nodiscard]] Prop ResultOn(const Prop& old,
+                              const std::function<ObjectId(ObjectId)>& resolve) const;
 };
 
 }  // namespace shardkeep::detail

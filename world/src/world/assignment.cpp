@@ -1,4 +1,4 @@
-#include "history/assignment.h"
+#include "world/assignment.h"
 
 #include <cmath>
 
@@ -7,6 +7,7 @@
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "record/layer_text.h"
+#include "record/prop_parts.h"
 #include "record/value_json.h"
 #include "record/value_text.h"
 
@@ -42,6 +43,44 @@ long double AmountToAdd(const TypeShape& type, const std::string& text) {
   return Codec::NumberIn(NumberShape(unit), Codec(none).Decode(unit, AsText(amount.Bytes())).bits);
 }
 
+// Nothing unless it is spelled as something other than text.
+std::optional<Prop> LiteralOf(std::string_view text,
+                              const std::function<ObjectId(ObjectId)>& resolve) {
+  if (text == "true" || text == "false") return text == "true";
+  if (text == "[]") return Prop::List();
+  if (text == "{}") return Prop::Map();
+  if (text.starts_with('[') || text.starts_with('{'))
+    throw Error("a list or a map is set part by part, after [] or {}; put text in double quotes");
+  const std::optional<ObjectId> id = ParseObjectId(text);
+  if (id && text.starts_with("0x") && (id->generation != 0 || text.size() == 10)) {
+    Ref<Entity> link;
+    Access::State(link).id = resolve(*id);
+    return link;
+  }
+  if (const auto whole = ParseDecimalOrHex<std::int64_t>(text)) return *whole;
+  const std::optional<double> real = ParseReal<double>(text);
+  if (!real || !std::isfinite(*real)) return std::nullopt;
+  if (text.find_first_not_of("-0123456789") == std::string_view::npos)
+    throw Error(Concat(text, " does not fit in 64 bits; put text in double quotes"));
+  return *real;
+}
+
+// A slip must not change a prop's kind, which the game's code counts on.
+Prop TypedProp(const std::string& text, const Prop& old,
+               const std::function<ObjectId(ObjectId)>& resolve) {
+  if (text == "null") return {};
+  if (const std::optional<std::string_view> quoted = InQuotes(text)) return *quoted;
+  if (old.GetKind() == Prop::Kind::kText) return text;
+  Prop typed = LiteralOf(Trim(text), resolve).value_or(text);
+  if (old.GetKind() == Prop::Kind::kReal && typed.GetKind() == Prop::Kind::kInteger)
+    return typed.Number();
+  if (old.IsSet() && typed.GetKind() != old.GetKind()) {
+    throw Error(Concat("it is ", NameOfKind(old.GetKind()), ", and \"", Printable(text), "\" is ",
+                       NameOfKind(typed.GetKind()), "; to change its kind, set it to null first"));
+  }
+  return typed;
+}
+
 }  // namespace
 
 Assignment Assignment::Parse(std::string_view typed) {
@@ -58,16 +97,34 @@ Assignment Assignment::Parse(std::string_view typed) {
     throw UsageError(Concat("\"", Printable(typed),
                             "\" is not an assignment; write it as 'hue=33', with = += -= or *="));
   }
-  std::string_view text = Trim(typed.substr(sign + 1));
-  if (text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.back() == text[0])
-    text = text.substr(1, text.size() - 2);
+  const std::string_view text = Trim(typed.substr(sign + 1));
   parsed.path = path;
-  parsed.text = text;
+  parsed.text = InQuotes(text).value_or(text);
+  parsed.was_quoted = parsed.text.size() != text.size();
   return parsed;
+}
+
+// NOLINTBEGIN(misc-no-recursion): a prop is changed as the plain number that it holds.
+Prop Assignment::ResultOn(const Prop& old, const std::function<ObjectId(ObjectId)>& resolve) const {
+  if (kind == Kind::kSet) return was_quoted ? Prop(text) : TypedProp(text, old, resolve);
+  if (!old.IsSet() && kind == Kind::kMultiply) return {};
+  const bool is_real = old.GetKind() == Prop::Kind::kReal ||
+                       (!old.IsSet() && !ParseDecimalOrHex<std::int64_t>(text));
+  const auto result_on = [&]<class Number>(Number number) {
+    OwningWriter w;
+    w.Write(number);
+    const std::string result =
+        ResultOn(ShapeOf<Number>(), std::string(AsText(Out(w).Bytes())), resolve);
+    GenericReader r;
+    In(r) = Decoder(AsBytes(result));
+    return Prop(r.Read<Number>());
+  };
+  return is_real ? result_on(old.Number()) : result_on(old.Integer());
 }
 
 std::string Assignment::ResultOn(const TypeShape& type, const std::string& value,
                                  const std::function<ObjectId(ObjectId)>& resolve) const {
+  if (type.kind == TypeKind::kProp) return EncodeProp(ResultOn(DecodeProp(value), resolve));
   OwningEncoder out;
   if (kind == Kind::kSet) {
     EncodeText(text, type, resolve, out);
@@ -101,5 +158,6 @@ std::string Assignment::ResultOn(const TypeShape& type, const std::string& value
   }
   return std::string(AsText(out.Bytes()));
 }
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace shardkeep::detail

@@ -1,0 +1,448 @@
+#include "lua/values.h"
+
+#include "base/concat.h"
+#include "base/words.h"
+#include "record/prop_parts.h"
+
+namespace shardkeep::detail {
+namespace {
+
+constexpr std::size_t kBytesOfValue = 16;
+constexpr std::size_t kBytesOfView = 256;
+
+bool IsContainer(const Prop& value) { return value.GetKind() >= Prop::Kind::kList; }
+bool IsList(const Prop& value) { return value.GetKind() == Prop::Kind::kList; }
+
+std::optional<lua_Integer> IntegerKeyAt(lua_State* lua, int index) {
+  int is_integer = 0;
+  const lua_Integer key =
+      lua_type(lua, index) == LUA_TNUMBER ? lua_tointegerx(lua, index, &is_integer) : 0;
+  return is_integer != 0 ? std::optional(key) : std::nullopt;
+}
+
+[[noreturn]] void RefuseKey(lua_State* lua, int index) {
+  const std::string key =
+      lua_type(lua, index) == LUA_TNUMBER
+          ? Concat("the number ", luaL_tolstring(lua, index, nullptr))
+          : Concat("a ", lua_isuserdata(lua, index) != 0 ? "handle" : luaL_typename(lua, index));
+  throw Error(
+      Concat("a saved table is a list from 1 with no gaps, or has only text for keys; this has ",
+             key, " for a key, so write tostring(key)"));
+}
+
+[[noreturn]] void RefuseDepth() {
+  throw Error(
+      Concat("tables nest deeper than the limit of ", kMaxPropNesting, ", or one holds itself"));
+}
+
+// The iterator for pairs. It goes by the keys that a view had at the start, and passes over
+// those that have gone since.
+int NextOfView(lua_State* lua) {
+  for (lua_Integer next = lua_tointeger(lua, lua_upvalueindex(2)) + 1;
+       lua_rawgeti(lua, lua_upvalueindex(1), next) != LUA_TNIL; ++next) {
+    lua_pushvalue(lua, -1);
+    if (lua_gettable(lua, 1) != LUA_TNIL) {
+      lua_pushinteger(lua, next);
+      lua_replace(lua, lua_upvalueindex(2));
+      return 2;
+    }
+    lua_pop(lua, 2);
+  }
+  return 1;
+}
+
+}  // namespace
+
+ScriptValues::ScriptValues(World& world, Machine& machine)
+    : views(world), world_(world), machine_(machine) {
+  using Method = std::pair<const char*, int (ScriptValues::*)(lua_State*)>;
+  machine.Protect([&](lua_State* lua) {
+    const auto metatable = [&](const char* name, std::initializer_list<Method> methods) {
+      lua_newtable(lua);
+      for (const auto& [event, method] : methods) {
+        machine.PushNative(lua, std::bind_front(method, this));
+        lua_setfield(lua, -2, event);
+      }
+      lua_pushstring(lua, name);
+      lua_setfield(lua, -2, "__name");
+      lua_pushboolean(lua, 0);
+      lua_setfield(lua, -2, "__metatable");
+    };
+    metatable("object", {{"__index", &ScriptValues::ReadField},
+                         {"__newindex", &ScriptValues::WriteField},
+                         {"__tostring", &ScriptValues::TextOf}});
+    address_of_handles_ = lua_topointer(lua, -1);
+    of_handles_ = Anchor(lua);
+    metatable("table", {{"__index", &ScriptValues::ReadPart},
+                        {"__newindex", &ScriptValues::WritePart},
+                        {"__len", &ScriptValues::LengthOfView},
+                        {"__pairs", &ScriptValues::KeysOfView},
+                        {"__tostring", &ScriptValues::TextOf}});
+    of_views_ = Anchor(lua);
+
+    lua_newtable(lua);
+    lua_newtable(lua);
+    lua_pushliteral(lua, "v");
+    lua_setfield(lua, -2, "__mode");
+    lua_setmetatable(lua, -2);
+    handles_ = Anchor(lua);
+    lua_newtable(lua);
+    tables_ = Anchor(lua);
+  });
+}
+
+void ScriptValues::RequireCall(lua_State* lua) const {
+  if (!is_in_call) {
+    throw Error(
+        "the world can be used only in a command, a timer or a hook; to set something up, use "
+        "shard.on(\"start\", function() ... end)");
+  }
+  machine_.budget->Check(lua);
+}
+
+void ScriptValues::EndCall(lua_State* lua) {
+  constexpr std::size_t kMostKept = 64;
+  const std::size_t count = view_of_table_.size();
+  view_of_table_.clear();
+  views.Clear();
+  if (count > kMostKept) {
+    view_of_table_ = {};
+    lua_newtable(lua);
+    tables_ = Anchor(lua);
+    return;
+  }
+  tables_.Push(lua);
+  for (std::size_t table = 1; table <= count; ++table) {
+    lua_pushnil(lua);
+    lua_rawseti(lua, -2, static_cast<lua_Integer>(table));
+  }
+  lua_pop(lua, 1);
+}
+
+// --- From the world to Lua ---
+
+void ScriptValues::PushHandle(lua_State* lua, Ref<Entity> object) {
+  const ObjectId id = object.Id();
+  if (object && &object->GetDatabase() != &world_)
+    throw Error(Concat("a script is given ", id, ", which is of another world"));
+  const auto key = static_cast<lua_Integer>(std::hash<Ref<Entity>>()(object));
+  handles_.Push(lua);
+  if (lua_rawgeti(lua, -1, key) == LUA_TNIL) {
+    lua_pop(lua, 1);
+    ::new (lua_newuserdatauv(lua, sizeof(Ref<Entity>), 0)) Ref<Entity>();
+    of_handles_.Push(lua);
+    lua_setmetatable(lua, -2);
+    lua_pushvalue(lua, -1);
+    lua_rawseti(lua, -3, key);
+  }
+  auto& held = *static_cast<Ref<Entity>*>(lua_touserdata(lua, -1));
+  if (!held) held = object;
+  lua_remove(lua, -2);
+}
+
+void ScriptValues::PushObject(lua_State* lua, Ref<Entity> object) {
+  object ? PushHandle(lua, object) : lua_pushnil(lua);
+}
+
+// A nil in a list would end it early, so there a deleted object stays a handle.
+void ScriptValues::PushScalar(lua_State* lua, const Prop& value, bool is_in_list) {
+  switch (value.GetKind()) {
+    case Prop::Kind::kBool:
+      return lua_pushboolean(lua, value.Bool() ? 1 : 0);
+    case Prop::Kind::kInteger:
+      return lua_pushinteger(lua, value.Integer());
+    case Prop::Kind::kReal:
+      return lua_pushnumber(lua, value.Number());
+    case Prop::Kind::kText:
+      return PushText(lua, value.Text());
+    case Prop::Kind::kLink:
+      return is_in_list ? PushHandle(lua, value.Link()) : PushObject(lua, value.Link());
+    default:
+      return lua_pushnil(lua);
+  }
+}
+
+// NOLINTBEGIN(misc-no-recursion): Lua's stack bounds the first, and kMaxPropNesting the others.
+
+void ScriptValues::PushCopy(lua_State* lua, const Prop& value) {
+  luaL_checkstack(lua, 6, "a value nests too deep");
+  if (!IsContainer(value)) return PushScalar(lua, value, false);
+  machine_.budget->Charge(lua, kBytesOfValue);
+  lua_newtable(lua);
+  if (IsList(value)) {
+    lua_Integer position = 0;
+    for (const Prop& element : value.Elements()) {
+      IsContainer(element) ? PushCopy(lua, element) : PushScalar(lua, element, true);
+      lua_rawseti(lua, -2, ++position);
+      machine_.budget->Charge(lua, kBytesOfValue);
+    }
+    return;
+  }
+  for (const auto& [key, part] : value.Entries()) {
+    PushText(lua, key);
+    PushCopy(lua, part);
+    lua_rawset(lua, -3);
+  }
+}
+
+// --- From Lua to the world ---
+
+// A copy of a view costs nothing now, but all of it is going to be saved.
+void ScriptValues::Weigh(lua_State* lua, const Prop& value, int depth) {
+  const bool is_text = value.GetKind() == Prop::Kind::kText;
+  machine_.budget->Charge(lua, kBytesOfValue + (is_text ? value.Text().size() : 0));
+  if (!IsContainer(value)) return;
+  if (depth >= kMaxPropNesting) RefuseDepth();
+  if (IsList(value)) {
+    for (const Prop& element : value.Elements()) Weigh(lua, element, depth + 1);
+    return;
+  }
+  for (const auto& [key, part] : value.Entries()) {
+    machine_.budget->Charge(lua, key.size());
+    Weigh(lua, part, depth + 1);
+  }
+}
+
+Prop ScriptValues::ToProp(lua_State* lua, int index, int depth) {
+  switch (lua_type(lua, index)) {
+    case LUA_TNONE:
+    case LUA_TNIL:
+      return {};
+    case LUA_TBOOLEAN:
+      return lua_toboolean(lua, index) != 0;
+    case LUA_TNUMBER:
+      if (lua_isinteger(lua, index) != 0) return lua_tointeger(lua, index);
+      return lua_tonumber(lua, index);
+    case LUA_TSTRING:
+      machine_.budget->Charge(lua, lua_rawlen(lua, index));
+      return TextAt(lua, index);
+    case LUA_TTABLE:
+      return TableToProp(lua, index, depth);
+    default:
+      if (const std::optional<Ref<Entity>> object = HandleAt(lua, index)) return *object;
+      throw Error(Concat("a ", luaL_typename(lua, index),
+                         " cannot be saved; props hold bools, numbers, text, objects and tables of "
+                         "those, so store a name, and look it up when it is needed"));
+  }
+}
+
+Prop ScriptValues::TableToProp(lua_State* lua, int index, int depth) {
+  if (View* const view = ViewAt(lua, index)) {
+    Prop value = views.ValueOf(*view);
+    Weigh(lua, value, depth);
+    return value;
+  }
+  if (depth >= kMaxPropNesting) RefuseDepth();
+  luaL_checkstack(lua, 6, nullptr);
+  if (luaL_getmetafield(lua, index, "__contents") == LUA_TTABLE) {  // It is frozen.
+    Prop contents = TableToProp(lua, lua_gettop(lua), depth + 1);
+    lua_pop(lua, 1);
+    return contents;
+  }
+  if (lua_getmetatable(lua, index) != 0)
+    throw Error("a table with a metatable cannot be saved, since it would come back without that");
+
+  // A table with gaps can claim any length.
+  const std::size_t length = std::min<std::size_t>(lua_rawlen(lua, index), INT32_MAX);
+  machine_.budget->Charge(lua, sizeof(Prop) * (length + 1));
+  std::vector<Prop> elements(length);
+  std::vector<Prop::Entry> entries;
+  std::size_t count = 0;
+  for (lua_pushnil(lua); lua_next(lua, index) != 0; lua_pop(lua, 1), ++count) {
+    const lua_Integer position = IntegerKeyAt(lua, -2).value_or(0);
+    if (position >= 1 && position <= std::ssize(elements)) {
+      elements[static_cast<std::size_t>(position - 1)] = ToProp(lua, lua_gettop(lua), depth + 1);
+    } else if (lua_type(lua, -2) == LUA_TSTRING) {
+      machine_.budget->Charge(lua, kBytesOfValue + lua_rawlen(lua, -2));
+      entries.push_back({std::string(TextAt(lua, -2)), ToProp(lua, lua_gettop(lua), depth + 1)});
+    } else {
+      RefuseKey(lua, lua_gettop(lua) - 1);
+    }
+  }
+  if (!elements.empty()) {
+    if (entries.empty() && count == elements.size()) return Prop::List(std::move(elements));
+    lua_pushinteger(lua, std::ssize(elements));
+    RefuseKey(lua, lua_gettop(lua));
+  }
+  std::ranges::sort(entries, {}, &Prop::Entry::key);  // Lua's own order differs from run to run.
+  Prop map = Prop::Map();
+  for (Prop::Entry& entry : entries) PutProp(map, {&entry.key, 1}, std::move(entry.value));
+  return map;
+}
+
+// The table has just been stored there. A frozen one is a constant, and stays what it is.
+void ScriptValues::Adopt(lua_State* lua, int index, View& whole, const std::string& key) {
+  if (lua_type(lua, index) != LUA_TTABLE) return;
+  if (View* const view = ViewAt(lua, index)) {
+    views.Attach(*view, whole, key);
+    return;
+  }
+  luaL_checkstack(lua, 6, nullptr);
+  if (lua_getmetatable(lua, index) != 0) return lua_pop(lua, 1);
+  View& view = views.OfNothing();
+  if (!views.Attach(view, whole, key)) return;
+  for (lua_pushnil(lua); lua_next(lua, index) != 0; lua_pop(lua, 1)) {
+    const std::optional<lua_Integer> position = IntegerKeyAt(lua, -2);
+    if (lua_type(lua, -1) == LUA_TTABLE)
+      Adopt(lua, lua_gettop(lua), view, position ? Concat(*position - 1) : Concat(TextAt(lua, -2)));
+    lua_pushvalue(lua, -2);
+    lua_pushnil(lua);
+    lua_rawset(lua, index);
+  }
+  MakeTableOf(lua, index, view);
+}
+
+// NOLINTEND(misc-no-recursion)
+
+void ScriptValues::Store(lua_State* lua, View& whole, const std::string& key, int index) {
+  views.Write(whole, key, ToProp(lua, index, Views::DepthOf(whole)));
+  Adopt(lua, index, whole, key);
+}
+
+std::optional<Ref<Entity>> ScriptValues::HandleAt(lua_State* lua, int index) const {
+  if (lua_type(lua, index) != LUA_TUSERDATA || lua_getmetatable(lua, index) == 0)
+    return std::nullopt;
+  const bool is_handle = lua_topointer(lua, -1) == address_of_handles_;
+  lua_pop(lua, 1);
+  if (!is_handle) return std::nullopt;
+  return *static_cast<const Ref<Entity>*>(lua_touserdata(lua, index));
+}
+
+// --- Views ---
+
+void ScriptValues::MakeTableOf(lua_State* lua, int table, View& view) {
+  machine_.budget->Charge(lua, kBytesOfView);
+  const int number = static_cast<int>(view_of_table_.size()) + 1;
+  tables_.Push(lua);
+  lua_pushvalue(lua, table);
+  lua_rawseti(lua, -2, number);
+  lua_pop(lua, 1);
+  view.table = number;
+  view_of_table_[lua_topointer(lua, table)] = &view;
+  of_views_.Push(lua);
+  lua_setmetatable(lua, table);
+}
+
+View* ScriptValues::ViewAt(lua_State* lua, int index) const {
+  const auto found = view_of_table_.find(lua_topointer(lua, index));
+  return found == view_of_table_.end() ? nullptr : found->second;
+}
+
+View& ScriptValues::RequireView(lua_State* lua, int index) const {
+  RequireCall(lua);
+  View* const view = ViewAt(lua, index);
+  if (view == nullptr) throw Error("this table is from an earlier call; keep its object instead");
+  return *view;
+}
+
+void ScriptValues::PushPart(lua_State* lua, View& whole, const std::string& key, const Prop& value,
+                            bool is_in_list) {
+  if (!IsContainer(value)) return PushScalar(lua, value, is_in_list);
+  View& part = views.OfPart(whole, key);
+  if (part.table == 0) {
+    lua_newtable(lua);
+    return MakeTableOf(lua, lua_gettop(lua), part);
+  }
+  tables_.Push(lua);
+  lua_rawgeti(lua, -1, part.table);
+  lua_remove(lua, -2);
+}
+
+int ScriptValues::ReadField(lua_State* lua) {
+  RequireCall(lua);
+  View& object = views.OfObject(HandleAt(lua, 1).value());
+  const std::string key(TextAt(lua, 2));
+  PushPart(lua, object, key, views.Read(object, key), false);
+  return 1;
+}
+
+int ScriptValues::WriteField(lua_State* lua) {
+  RequireCall(lua);
+  const Ref<Entity> object = HandleAt(lua, 1).value();
+  const std::string key(TextAt(lua, 2));
+  if (object && !FieldsOf(world_).HasField(*object, key)) {
+    throw Error(Concat(FieldsOf(world_).NoFieldText(*object, key),
+                       "; state of your own belongs in props.", Printable(key)));
+  }
+  Store(lua, views.OfObject(object), key, 3);
+  return 0;
+}
+
+int ScriptValues::ReadPart(lua_State* lua) {
+  View& view = RequireView(lua, 1);
+  const Prop whole = views.ValueOf(view);
+  const std::optional<lua_Integer> position = IntegerKeyAt(lua, 2);
+  if (IsList(whole) ? position < 1 : !position && lua_type(lua, 2) != LUA_TSTRING) {
+    if (lua_isuserdata(lua, 2) != 0) RefuseKey(lua, 2);
+    return 0;
+  }
+  const std::string key =
+      position ? Concat(*position - (IsList(whole) ? 1 : 0)) : std::string(TextAt(lua, 2));
+  PushPart(lua, view, key, whole[key], IsList(whole));
+  return 1;
+}
+
+int ScriptValues::WritePart(lua_State* lua) {
+  View& view = RequireView(lua, 1);
+  const std::optional<lua_Integer> position = IntegerKeyAt(lua, 2);
+  if (!position && lua_type(lua, 2) != LUA_TSTRING) RefuseKey(lua, 2);
+  const bool removes = lua_isnil(lua, 3);
+  const bool is_of_props = Views::IsOfProps(view);
+  const auto [is_list, size] = [&] {  // A copy that was still held would cost another.
+    const Prop whole = views.ValueOf(view);
+    return std::pair(IsList(whole), static_cast<lua_Integer>(whole.Size()));
+  }();
+
+  // An empty table is a list or a map by the first thing that is put in it.
+  if (is_of_props && size == 0 && (position ? position == 1 && !is_list : is_list) && !removes) {
+    const Prop value = ToProp(lua, 3, Views::DepthOf(view));
+    const std::string key(position ? "0" : TextAt(lua, 2));
+    views.Replace(view, position ? Prop::List({value}) : Prop::Map({{key, value}}));
+    Adopt(lua, 3, view, key);
+    return 0;
+  }
+  if (!is_list) {
+    if (position && is_of_props && !removes) RefuseKey(lua, 2);
+    Store(lua, view, position ? Concat(*position) : std::string(TextAt(lua, 2)), 3);
+    return 0;
+  }
+  const lua_Integer at = position.value_or(0);
+  if (removes && (at < 1 || at > size)) return 0;
+  if (!position) throw Error("this table is a list, and so can have no text for a key");
+  if (at < 1 || at > size + 1) RefuseKey(lua, 2);
+  if (removes && at < size) throw Error("nil would leave a gap in a list; use table.remove");
+  Store(lua, view, Concat(at - 1), 3);
+  return 0;
+}
+
+int ScriptValues::LengthOfView(lua_State* lua) {
+  const Prop whole = views.ValueOf(RequireView(lua, 1));
+  lua_pushinteger(lua, IsList(whole) ? static_cast<lua_Integer>(whole.Size()) : 0);
+  return 1;
+}
+
+int ScriptValues::KeysOfView(lua_State* lua) {
+  const Prop whole = views.ValueOf(RequireView(lua, 1));
+  lua_newtable(lua);
+  lua_Integer count = 0;
+  for (; IsList(whole) && count < std::ssize(whole.Elements()); lua_rawseti(lua, -2, count))
+    lua_pushinteger(lua, ++count);
+  if (whole.GetKind() == Prop::Kind::kMap) {
+    for (const Prop::Entry& entry : whole.Entries()) {
+      PushText(lua, entry.key);
+      lua_rawseti(lua, -2, ++count);
+    }
+  }
+  lua_pushinteger(lua, 0);
+  lua_pushcclosure(lua, NextOfView, 2);
+  lua_pushvalue(lua, 1);
+  return 2;
+}
+
+int ScriptValues::TextOf(lua_State* lua) {
+  const std::optional<Ref<Entity>> object = HandleAt(lua, 1);
+  PushText(lua, object ? ToString(*object) : ToString(views.ValueOf(RequireView(lua, 1))));
+  return 1;
+}
+
+}  // namespace shardkeep::detail

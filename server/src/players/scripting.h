@@ -1,0 +1,19 @@
+// What the server asks of the scripts. In a build without Lua there are none.
+#pragma once
+
+#include <shardkeep/server/game.h>
+
+namespace shardkeep::detail {
+
+// For HostOptions::scripts.
+ScriptRunner* ScriptsForHost(const Game& game, Shard& shard);
+
+// Each with its usage.
+const std::map<std::string, std::string, std::less<>>& CommandsOfScripts(Shard& shard);
+std::string RunCommandOfScripts(const std::string& name, Command& command);
+
+// The game's hook, and then the scripts'.
+void RunLoginHooks(const Game& game, Shard& shard, Ref<Mobile> character);
+void RunLogoutHooks(const Game& game, Shard& shard, Ref<Mobile> character);
+
+}  // namespace shardkeep::detail
