@@ -187,14 +187,16 @@ TEST_CASE_FIXTURE(Town, "admin script is a dry run until it is applied, and is o
 TEST_CASE_FIXTURE(Town, "paths reach into props in set, update, find, diff, refs and SQL") {
   const std::string mira = IdOfRow(JsonOutput({"savedump", "find", data, "--name", "Mira"}).at(0));
   server->Admin({"save", "--name", "before"});
-  for (const auto& [path, value] :
-       std::vector<std::pair<std::string, std::string>>{{"quest.kills", "3"},
-                                                        {"quest.giver", mira},
-                                                        {"code", "'007'"},
-                                                        {"code", "42"},
-                                                        {"share", "0.5"},
-                                                        {"seen", "[]"},
-                                                        {"seen.0", "true"}})
+  CHECK_CONTAINS(server->TryAdmin({"set", ann_id, "props.quest.giver", mira}).err,
+                 "could be text or a link");
+  for (const auto& [path, value] : std::vector<std::pair<std::string, std::string>>{
+           {"quest.kills", "3"},
+           {"quest.giver", ToString(ParseObjectId(mira).value())},
+           {"code", "'007'"},
+           {"code", "42"},
+           {"share", "0.5"},
+           {"seen", "[]"},
+           {"seen.0", "true"}})
     server->Admin({"set", ann_id, "props." + path, value});
   CHECK_CONTAINS(server->TryAdmin({"set", ann_id, "props.quest.kills", "3x"}).err,
                  "it is an integer");

@@ -44,7 +44,7 @@ long double AmountToAdd(const TypeShape& type, const std::string& text) {
 }
 
 // Nothing unless it is spelled as something other than text.
-std::optional<Prop> LiteralOf(std::string_view text,
+std::optional<Prop> LiteralOf(std::string_view text, bool was_link,
                               const std::function<ObjectId(ObjectId)>& resolve) {
   if (text == "true" || text == "false") return text == "true";
   if (text == "[]") return Prop::List();
@@ -52,7 +52,10 @@ std::optional<Prop> LiteralOf(std::string_view text,
   if (text.starts_with('[') || text.starts_with('{'))
     throw Error("a list or a map is set part by part, after [] or {}; put text in double quotes");
   const std::optional<ObjectId> id = ParseObjectId(text);
-  if (id && text.starts_with("0x") && (id->generation != 0 || text.size() == 10)) {
+  const bool is_in_hex = text.starts_with("0x");
+  if (id && id->generation != 0 && !is_in_hex && !was_link)
+    throw Error(Concat(text, " could be text or a link; put it in quotes, or write ", *id));
+  if (id && (was_link || id->generation != 0 || (is_in_hex && text.size() == 10))) {
     Ref<Entity> link;
     Access::State(link).id = resolve(*id);
     return link;
@@ -71,7 +74,7 @@ Prop TypedProp(const std::string& text, const Prop& old,
   if (text == "null") return {};
   if (const std::optional<std::string_view> quoted = InQuotes(text)) return *quoted;
   if (old.GetKind() == Prop::Kind::kText) return text;
-  Prop typed = LiteralOf(Trim(text), resolve).value_or(text);
+  Prop typed = LiteralOf(Trim(text), old.GetKind() == Prop::Kind::kLink, resolve).value_or(text);
   if (old.GetKind() == Prop::Kind::kReal && typed.GetKind() == Prop::Kind::kInteger)
     return typed.Number();
   if (old.IsSet() && typed.GetKind() != old.GetKind()) {
