@@ -6,6 +6,7 @@ shardkeep_add_library(host
   src/admin/admin_call.cpp
   src/admin/admin_listener.cpp
   src/admin/admin_protocol.cpp
+  src/admin/change_report.cpp
   src/admin/deploy_command.cpp
   src/admin/erase_command.cpp
   src/admin/game_commands.cpp

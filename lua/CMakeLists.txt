@@ -11,6 +11,7 @@ file(CONFIGURE OUTPUT generated/sandbox_files.inc CONTENT "@sandbox_files@" @ONL
 
 shardkeep_add_library(lua
   src/lua/budget.cpp
+  src/lua/declarations.cpp
   src/lua/engine.cpp
   src/lua/engine_loading.cpp
   src/lua/machine.cpp

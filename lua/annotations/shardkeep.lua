@@ -12,7 +12,7 @@
 
 ---@class WorldObject: Object
 ---@field name string?
----@field location Point
+---@field location Point It is set as a whole.
 ---@field map integer
 ---@field hue integer
 ---@field children Item[] It cannot be set.
@@ -49,7 +49,7 @@ game = {}
 
 shard = {}
 
--- These four are for the top of a file.
+-- These six are for the top of a file.
 
 ---Adds a command for players. It returns its reply, and perhaps a list of lines to go before that.
 ---@param name string One word in lower case.
@@ -72,6 +72,19 @@ function shard.timer(name, run) end
 ---@param event "start"|"login"|"logout"|string
 ---@param run fun(...: any)
 function shard.on(event, run) end
+
+---Keeps the objects of a class in order of a field or a prop, for shard.lookup and the like.
+---@param name string
+---@param class string
+---@param path string As "name" or "props.fame".
+---@param unique "unique"? A call that gives two objects one key is then undone.
+function shard.index(name, class, path, unique) end
+
+---Counts a field or a prop of a class in a total that only shard.mint and shard.burn can change.
+---@param total string
+---@param class string
+---@param path string
+function shard.conserve(total, class, path) end
 
 -- Players
 
@@ -188,7 +201,7 @@ function shard.find_section(path) end
 ---@return Section[]
 function shard.sections_under(path) end
 
----The object with that key in one of the game's indexes.
+---The object with that key in an index.
 ---@param index string
 ---@param key any
 ---@return any?

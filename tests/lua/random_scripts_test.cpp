@@ -46,7 +46,7 @@ constexpr std::array kStatements = {
     "shard.equip(any('Item', #), any('Mobile', #))",
     "game.made(shard.split(any('Coin', #), 1))",
     "shard.merge(any('Coin', #), any('Coin', #))",
-    "any('Mobile', #).location.x = #",
+    "any('Mobile', #).location = { #, #, 0 }",
     "shard.start_timer(any('Gadget', #), 'ring', '100ms')",
     "shard.stop_timer(any('Gadget', #), 'ring')",
     "shard.tell(any('Mobile', #), 'hello')",

@@ -36,7 +36,7 @@ TEST_CASE_FIXTURE(Stage, "a script that runs too long is undone, whatever it spe
            "table.remove(" + endless + ", 1)"}) {
     CAPTURE(body);
     CHECK_ERROR(Run("player.hue = 9;\n" + body, {.time = 20ms}),
-                "game.lua:2: the script has run for more than 20ms, which is scripts.time_limit");
+                "game.lua:2: the script has run for more than 20ms; see scripts.time_limit");
     CHECK(ann->Hue() == 0);
   }
   CHECK(Run("return (''):rep(1 << 50) .. 'quick'", {.time = 20ms}) == "quick");

@@ -3,6 +3,7 @@
 
 #include <lua.hpp>
 
+#include "history/ledger_world.h"
 #include "lua/stage.h"
 
 namespace shardkeep::test {
@@ -86,6 +87,21 @@ TEST_CASE_FIXTURE(Stage, "tables in props behave as Lua's own do, and every chan
       {"p.e = {}; p.f = { x = 1 }; p.r = { next(p.e) == nil, next(p.f), p.f == p.f, type(p.f) }; "
        "p.e, p.f = nil",
        R"({"r": [true, "x", true, "table"]})"},
+      {"local t = { a = 1, b = 2, c = 3 }; for k, v in pairs(t) do t[k] = v * 10; p.t = t end",
+       R"({"t": {"a": 10, "b": 20, "c": 30}})"},
+      {"p.l = { { n = 1 }, { n = 2 } }; local kept = p.l[2]; p.l = { kept }; kept.n = 5",
+       R"({"l": [{"n": 5}]})"},
+      {"local c = shard.create('Item'); c.props.loot = { n = 5 }; local loot = c.props.loot; "
+       "p.loot = loot;"
+       "shard.delete(c); loot.n = p.loot.n + loot.n",
+       R"({"loot": {"n": 10}})"},
+      {"p.a = { n = 1 }; local best = p.a; p.best = best; p.sum = p.best.n + best.n",
+       R"({"a": {"n": 1}, "best": {"n": 1}, "sum": 2})"},
+      {"for _ = 1, 6 do shard.put_in(shard.create('Item'), player) end;"
+       "for _, item in ipairs(player.backpack.children) do shard.delete(item) end; p.left = "
+       "#player.backpack.children",
+       R"({"left": 0})"},
+      {"p.half = 10 / 2; p.id = #('' .. player) > 0", R"({"half": 5.0, "id": true})"},
       {"p.i = math.maxinteger - 1; p.i = p.i + 1; p.f = 2^53; p.t = math.type(p.i) .. "
        "math.type(p.f); p.f = nil",
        R"({"i": 9223372036854775807, "t": "integerfloat"})"}};
@@ -108,6 +124,12 @@ TEST_CASE_FIXTURE(Stage, "what cannot be saved is an error that says where state
       {"player.props.t = { 1, 2 }; player.props.t[1] = nil", "use table.remove"},
       {"local t = {}; t.t = t; player.props.t = t", "one holds itself"},
       {"local t = {}; player.props.a = t; player.props.b = t; t.n = 1", "stored in two places"},
+      {"local p = player.props; p.q = { n = 1 }; local q = p.q; p.last = q; p.q.n = 2; return q.n",
+       "stored in two places"},
+      {"local at = player.location; at.x = at.x + 5", "a location cannot be changed in part"},
+      {"table.remove(player.children)", "the world keeps this list in step"},
+      {"cache.__n = 2", "made while scripts loaded"},
+      {"shard.section('restored/x')", "the server's own"},
       {"player.prayers = 1", "belongs in props.prayers"},
       {"total = 1", "the global total is assigned after loading, and it would not be saved"},
       {"LIMIT = 1", "the global LIMIT is assigned"},
@@ -132,7 +154,10 @@ TEST_CASE_FIXTURE(Stage, "what cannot be saved is an error that says where state
       function Tally:add() self.n = self.n + 1 end
       function Tally:get() return self.n end
       local tally = setmetatable({ n = 4 }, Tally)
+      local Shape = { sides = 3 }
+      function Shape:new() self.__index = self; return setmetatable({}, self) end
       shard.command("look", "", function(player)
+        assert(Shape:new().sides == 3)
         player.props.copy = cache.deep
         player.props.copy.list[1] = 9
         return count .. tally:get() .. #cache.deep.list .. cache.deep.list[1] .. next(cache) .. LIMIT
@@ -161,7 +186,7 @@ TEST_CASE_FIXTURE(Stage, "scripts use any class's fields by name, but no secret"
     shard.move_to(player, 1, { x = 10, y = 20 })
     local before = player.location
     shard.move_to(player, 1, { x = 11, y = 20 })
-    player.location.y = before.x
+    player.location = { x = 11, y = before.x, z = 0 }
     assert(box.map == 1 and shard.root_of(box) == player and shard.near(1, { 11, 10 }, 0)[1] == player)
     assert(shard.is(box, "Item") and shard.class_of(box) == "Lockbox" and shard.all("Lockbox")[1] == box)
     assert(shard.find(tostring(box)) == box and not shard.find(tostring(box):match("[^:]*")))
@@ -210,8 +235,32 @@ TEST_CASE_FIXTURE(Stage, "scripts find by index, keep totals, and call the game'
   CHECK_ERROR(Run("player.props.tokens = 5"), "tokens");
   CHECK_ERROR(Run("game.dye(player, 1)"), "game.dye: argument 1: Mobile");
   CHECK_ERROR(Run("game.dye(player.backpack, 70000)"), "argument 2: 70000 is out of range");
-  CHECK_ERROR(Run("shard.lookup('richs', 1)"), "did you mean riches?");
+  CHECK_ERROR(Run("shard.lookup('richs', 1)"), "it has riches");
   CHECK(world.Totals().at(0).total == 15);
+}
+
+TEST_CASE_FIXTURE(Stage, "scripts declare indexes and totals of their own, but not in a reload") {
+  ann.Edit()->SetName("ann");
+  const std::string declarations = R"(shard.index("name", "Mobile", "name", "unique")
+    shard.index("riches", "Mobile", "props.tokens")
+    shard.conserve("tokens", "Mobile", "props.tokens")
+  )";
+  const auto run = [&](const std::string& body) {
+    Load(declarations + "shard.command('go', '', function(player) " + body + " end)");
+    return Ask("go");
+  };
+  CHECK(run(R"(shard.create("Mobile").props.tokens = 9
+    shard.lookup("name", "ann").props.tokens = 4
+    shard.mint("tokens", 13)
+    return #shard.lowest("riches") .. shard.highest("riches", 1)[1].props.tokens)") == "29");
+  CHECK_ERROR(run("player.props.tokens = 5"), "tokens");
+  CHECK_ERROR(run("player.props.tokens = player.props.tokens / 1"),
+              "a real number, not an integer");
+  CHECK_ERROR(run("shard.create('Mobile').name = 'ann'"), "name");
+  CHECK((world.Totals().at(0).total == 13 && world.Count(EntityKind::kMobile) == 2));
+  CHECK_ERROR(Load("shard.index('fame', 'Mobile', 'props.fame')"),
+              "game.lua:1: the index \"fame\" is new");
+  CHECK_ERROR(Load("shard.index('name', 'Mobile', 'nam')"), "did you mean name?");
 }
 
 TEST_CASE_FIXTURE(Stage, "a timer is saved by its name, and is held while no script defines it") {
@@ -235,6 +284,11 @@ TEST_CASE_FIXTURE(Stage, "a timer is saved by its name, and is held while no scr
   world.RunTimers();
   CHECK_CONTAINS(notices, "no script defines the timer \"rest\"");
   CHECK(ann->TimeLeft("shard:rest"));
+  Load("shard.timer('rest', function(p) p.props.by = 'mended' end)");
+  world.RunTimers();
+  CHECK(Props() == R"({"by": "mended"})");
+  REQUIRE(world.SaveNow().Saved());
+  CHECK(LedgerIn(FileSystem::Real(), dir / "data").back().action == "timer shard:rest");
 }
 
 TEST_CASE_FIXTURE(Stage, "a load with a mistake changes nothing, and the old scripts go on") {
@@ -290,7 +344,7 @@ TEST_CASE_FIXTURE(Stage,
       if object.location.x == 13 then shard.refuse("unlucky") end
       if object.location.x == 14 then error("a bug") end
     end)
-    shard.command("go", "X", function(player, x) player.location.x = x; return player.props.moves end))");
+    shard.command("go", "X", function(player, x) player.location = { x, 0, 0 }; return player.props.moves end))");
   const auto go = [&](std::string_view x) { return scripts.RunCommand("go", ann, {&x, 1}).text; };
   CHECK(go("12") == "1");
   CHECK_THROWS_WITH_AS(go("13"), "unlucky", CommandError);
@@ -305,18 +359,27 @@ TEST_CASE("scripts run on a game's own state, and leave it as it was") {
     return has_failed ? lua_tostring(state.get(), -1) : "";
   };
   luaL_openlibs(state.get());
-  REQUIRE(run("hidden = 1; string.own = 1; engine = { calls = 0 }"
-              "function engine.keep(o) engine.calls = engine.calls + 1; kept = o; o.hue = 3 end") ==
+  REQUIRE(run(R"(hidden = 1
+    function string.shout(text) return text:upper() end
+    engine = { calls = 0, defaults = { list = { 1, 2 } } }
+    function engine.keep(o) engine.calls = engine.calls + #("a"):shout(); kept = o; o.hue = 3 end)") ==
           "");
   {
     Stage stage(state.get());
     stage.scripts.ShareGlobal("engine");
-    CHECK(stage.Run("engine.keep(player); return tostring(hidden) .. tostring(('').own)") ==
-          "nilnil");
-    CHECK(stage.ann->Hue() == 3);
+    stage.Load(R"(local keep, defaults = engine.keep, engine.defaults
+      shard.command("go", "", function(player)
+        keep(player)
+        player.props.mine = defaults
+        player.props.mine.list[1] = 7
+        return tostring(hidden) .. tostring(("").dump)
+      end))");
+    CHECK(stage.Ask("go") == "nilnil");
+    CHECK((stage.ann->Hue() == 3 && stage.Props() == R"({"mine": {"list": [7, 2]}})"));
     CHECK_ERROR(stage.Run("while true do end", {}), "has run for more than");
     CHECK_CONTAINS(run("kept.hue = 4"), "the world can be used only in a command");
-    CHECK(run("assert(engine.calls == 1 and ('').own and io and not shard); fresh = 1") == "");
+    CHECK(run("assert(engine.calls == 1 and ('').dump and io and not shard); fresh = 1") == "");
+    CHECK(run("assert(rawget(engine.defaults.list, 1) == 1); engine.defaults.more = 1") == "");
   }
   CHECK_CONTAINS(run("return kept.hue"), "are gone");
   CHECK((lua_gethook(state.get()) == nullptr));

@@ -157,6 +157,24 @@ TEST_CASE_FIXTURE(
   CHECK(JsonOutput({"savedump", "find", data, "--name", "Mira"}).size() == 1);
 }
 
+TEST_CASE_FIXTURE(Town,
+                  "a start hook must keep the totals, and broken scripts leave a way to repair") {
+  WriteFile(dir / "scripts/bad.lua", "shard.on('start', function() shard.create('Gold') end)");
+  CHECK_CONTAINS(server->TryAdmin({"reload"}).err, "the scripts do not load");
+  server->Stop();
+  CHECK(Run(Joined({"shardkeep", "serve", "--data", data, "--port", "0"}, config)).status == 2);
+  WriteFile(dir / "fix.lua",
+            "shard.all('Player')[1].props.fixes = (shard.all('Player')[1].props.fixes or 0) + 1");
+  const Words offline = Joined({"shardkeep", "admin", "--offline", "--data", data},
+                               Joined(config, {"script", dir / "fix.lua", "--apply"}));
+  Output(offline);
+  WriteFile(dir / "scripts/bad.lua", "if");
+  Output(offline);
+  server.emplace(data, Joined(config, {"--maintenance"}));
+  server->WaitForLog("going on with no scripts");
+  CHECK(Props() == Json{{"fixes", 2}});
+}
+
 TEST_CASE_FIXTURE(Town, "admin script is a dry run until it is applied, and is one entry") {
   const std::string gift = R"(for _, player in ipairs(shard.all("Player")) do
       local gold = shard.create("Gold")
@@ -169,7 +187,16 @@ TEST_CASE_FIXTURE(Town, "admin script is a dry run until it is applied, and is o
   CHECK_CONTAINS(Script(gift), "gold");
   CHECK_CONTAINS(Script(gift, {}), "gold");
   const std::string dry = Script(gift + "shard.mint('gold', 7)", {});
-  CHECK_CONTAINS(dry, "paid ann\ngold: 7 minted, 0 burned\nIt would change ");
+  CHECK_CONTAINS(dry, "paid ann\nwould create  Gold ");
+  CHECK_CONTAINS(dry, "In all: 1 created, 1 changed, 0 deleted.\ngold: 7 minted, 0 burned\n");
+  CHECK_CONTAINS(Script("local p = shard.online()[1]; p.hue = 5; p.props.a = { 1 }", {}),
+                 "\"ann\": props.a (none) -> [1], hue 0 -> 5\n");
+  CHECK_CONTAINS(Script("shard.delete(shard.online()[1])"), "add --delete-characters");
+  CHECK_CONTAINS(Script("shard.find_section('accounts/ann').character = nil"),
+                 "only an admin command");
+  CHECK_CONTAINS(Script("shard.section('accounts/zed')"), "the server's own");
+  CHECK_CONTAINS(Script("\nshard.equip(shard.create('Item'), shard.online()[1])"),
+                 "fix.lua:2: that cannot be worn");
   CHECK_CONTAINS(Script(gift + "error('no')"), "fix.lua:8: no");
   ann->Ask("look");
   CHECK((Gold() == 100 && ann->events.empty()));
@@ -195,7 +222,7 @@ TEST_CASE_FIXTURE(Town, "paths reach into props in set, update, find, diff, refs
            {"code", "'007'"},
            {"code", "42"},
            {"share", "0.5"},
-           {"seen", "[]"},
+           {"seen", "{}"},
            {"seen.0", "true"}})
     server->Admin({"set", ann_id, "props." + path, value});
   CHECK_CONTAINS(server->TryAdmin({"set", ann_id, "props.quest.kills", "3x"}).err,
@@ -208,6 +235,10 @@ TEST_CASE_FIXTURE(Town, "paths reach into props in set, update, find, diff, refs
 
   CHECK(JsonOutput({"savedump", "find", data, "--where", "props.quest.kills>5"}).size() == 1);
   CHECK(JsonOutput({"savedump", "find", data, "--where", "props.quest.kills>6"}).empty());
+  const auto count = [&](const std::string& test) {
+    return JsonOutput({"savedump", "find", data, "--where", test}).size();
+  };
+  CHECK((count("props.quest.giver=" + mira) == 1 && count("props.quest.giver=" + mira + "0") == 0));
   CHECK_CONTAINS(Run({"savedump", "diff", data, "--since", "before"}).out, "props.fire");
   CHECK_CONTAINS(Output({"savedump", "refs", data, mira}), "Player");
   Output({"savedump", "export", data, "--format", "sqlite", "-o", dir / "w.db"});
@@ -225,10 +256,16 @@ TEST_CASE_FIXTURE(Town, "paths reach into props in set, update, find, diff, refs
 TEST_CASE_FIXTURE(Town, "an erasure takes the text of props out of history, keys too") {
   Script("shard.online()[1].props.friends = { ['Zyxwv Utsrq'] = { 'lives at Qwerty Lane', 5 } }");
   Script("shard.online()[1].props.friends['Zyxwv Utsrq'][2] = 6");
+  Client bob(server->port);
+  REQUIRE(bob.Ask("register bob pw").starts_with("ok"));
+  Script(
+      "shard.find_section('accounts/ann').props.referrer = "
+      "shard.find_section('accounts/bob').character");
   server->Admin({"save", "--name", "then"});
   REQUIRE(FilesWith("Qwerty Lane", data) != "");
   CHECK_CONTAINS(server->Admin({"erase", "ann", "--apply"}), "The erasure is done.");
   CHECK(FilesWith("Qwerty Lane", data) + FilesWith("Zyxwv Utsrq", data) == "");
+  CHECK_CONTAINS(bob.Ask("look"), "bob");
   CHECK_CONTAINS(Output({"savedump", "log", data, "--object", ann_id}), "admin script");
   CHECK_CONTAINS(Output({"savedump", "verify", data}), "ok\n");
 }

@@ -50,6 +50,21 @@ struct Rapier : Item {
   std::string password;
 };
 
+// It was written before the library had any.
+struct Scenery : Item {
+  SHARDKEEP_PERSISTENT(Scenery, "Scenery");
+  void Serialize(GenericWriter& w) const override {
+    Item::Serialize(w);
+    w.Write(props);
+  }
+  int props = 7;
+};
+
+struct Fussy : Container {
+  SHARDKEEP_PERSISTENT(Fussy, "Fussy");
+  [[nodiscard]] bool CanHold(const Item& /*item*/) const override { return Children().empty(); }
+};
+
 namespace {
 
 using detail::Concat;
@@ -140,6 +155,23 @@ TEST_CASE("stacks merge only if their props agree, in any order and whatever the
   CHECK(world.Split(into, 1)->Props() == into->Props());
 }
 
+TEST_CASE("a refused move leaves props where they are, for code that is going through them") {
+  World world;
+  const Ref<Item> chest = world.Create<Container>();
+  for (int i = 0; i < 2; ++i) REQUIRE(world.PutIn(world.Create<Item>(), chest) == Outcome::kDone);
+  chest.Edit()->Props()["targets"] = Prop::List({world.Create<Fussy>(), world.Create<Container>()});
+  const Prop* const first = chest->Props()["targets"].Elements().data();
+  CHECK(world.MoveContents(chest, first->Link<Item>()) == Outcome::kWillNotHold);
+  CHECK(chest->Props()["targets"].Elements().data() == first);
+}
+
+TEST_CASE("a game's own field named props keeps that name") {
+  World world;
+  const Ref<Item> scenery = world.Create<Scenery>();
+  world.Set(scenery, "GameObject.props.fire", 1);
+  CHECK((world.Get(scenery, "props") == 7 && scenery->Props()["fire"] == 1));
+}
+
 TEST_CASE("an index and a conserved total can be on a prop") {
   World world;
   world.Conserve<Mobile>("tokens",
@@ -214,6 +246,11 @@ TEST_CASE("what admin set would refuse, and any secret, is refused by name too")
   CHECK_ERROR(world.Set(sword, "location", Prop::Map({{"x", 1}})), "its part y is missing");
   World other;
   CHECK_ERROR(world.Set(sword, "twin", other.Create<Rapier>()), "of another world");
+  CHECK_ERROR(world.Set(sword, "props.a", Prop::List({other.Create<Item>()})), "of another world");
+  CHECK_ERROR(world.Set(sword, "props.", nullptr), "a dot with no name after it");
+  std::string endless = "props";
+  for (int depth = 0; depth < 100'000; ++depth) endless += ".a";
+  CHECK_ERROR(world.Set(sword, endless, 1), "nest deeper than the limit");
   for (const char* const path : {"password", "pommel.motto"}) {
     CHECK_ERROR(world.Get(sword, path), "it is a secret");
     CHECK_ERROR(world.Set(sword, path, "x"), "it is a secret");

@@ -6,7 +6,9 @@ namespace {
 bool MayHoldAmount(const Layout& layout, const ObjectChange& change) {
   return change.kind != ObjectChange::Kind::kChanged ||
          std::ranges::any_of(change.cells, [&](const CellChange& changed) {
-           return changed.is_amount || layout.At(changed.cell).Is(saved::kAmount);
+           // An amount that comes with a new map of props is not marked.
+           const Layout::Cell& cell = layout.At(changed.cell);
+           return changed.is_amount || cell.Is(saved::kAmount) || cell.Is(saved::kProps);
          });
 }
 

@@ -70,6 +70,7 @@ class ErasurePlanner {
     }
   }
 
+  // `links` are those of its own fields. Its props may lead to anyone.
   void AddAccount(ObjectId id, std::span<const ObjectId> links) {
     plan_.subjects[id];
     for (const ObjectId link : links) {
@@ -81,14 +82,18 @@ class ErasurePlanner {
     std::vector<Link> links;
     Codec(view.Schema()).AppendLinks(record.Start(), links);
     std::vector<ObjectId> targets;
-    std::ranges::transform(links, std::back_inserter(targets), &Link::id);
+    for (const Link& link : links) {
+      if (!IsOwnProps(link.field->type)) targets.push_back(link.id);
+    }
     AddAccount(record.id, targets);
   }
 
   void AddAccountAsItWas(Codec codec, const ObjectChange& change) {
     const Layout& layout = codec.LayoutAt(change.layout);
-    for (const CellChange& cell : change.cells)
-      AddAccount(change.id, codec.LinksIn(layout.At(cell.cell), cell.before));
+    for (const CellChange& changed : change.cells) {
+      const Layout::Cell& cell = layout.At(changed.cell);
+      if (!cell.Is(saved::kProps)) AddAccount(change.id, codec.LinksIn(cell, changed.before));
+    }
   }
 
   bool FindAccountIn(const SnapshotView& view) {

@@ -1,6 +1,7 @@
 // From the verdicts and the draft to a plan, and its report.
 #include "history/entry_text.h"
 #include "history/plan_steps.h"
+#include "ledger/prop_change.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -97,6 +98,13 @@ std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
     if (now.cells[i] == wanted.cells[i] || cell.Is(saved::kParent) || cell.Is(saved::kChildren) ||
         cell.Is(saved::kLastMoved))
       continue;
+    if (const CellChange change{0, now.cells[i], wanted.cells[i]}; IsChangeOfProp(cell, change)) {
+      constexpr std::size_t kMostPropsShown = 5;
+      std::vector<std::string> props;
+      for (const PropDifference& part : DifferencesIn(cell, change)) props.push_back(part.Text());
+      std::ranges::move(FirstFew(std::move(props), kMostPropsShown), std::back_inserter(parts));
+      continue;
+    }
     const std::optional<std::int64_t> before = draft.codec.IntegerIn(cell, now.cells[i]);
     const std::optional<std::int64_t> after = draft.codec.IntegerIn(cell, wanted.cells[i]);
     parts.push_back(Printable(cell.key) +

@@ -183,7 +183,7 @@ void FieldReverter::TakeBack(const ObjectChange& change, ObjectId id, SplitRecor
     if (changed.before.is_secret || changed.after.is_secret) {
       obstacles.push_back(
           {Cause::kOther, id, FieldPhrase(cell) + " is secret, so the ledger does not have it"});
-    } else if (HoldsProp(cell)) {
+    } else if (IsChangeOfProp(cell, changed) && (value.is_present || cell.Is(saved::kProps))) {
       TakeBackProps(changed, cell, id, value, obstacles);
     } else if (changed.excerpt) {
       if (!TakeBackElements(changed, cell, value))
@@ -227,6 +227,10 @@ std::vector<const Layout::Cell*> FieldReverter::FieldsChangedSince(const ObjectC
                              : !made[old].is_secret && IsSameValue(cell, value, made[old]);
     if (!is_same) changed.push_back(&cell);
   }
+  // An entry of 1.1 knows of no props.
+  const std::optional<std::size_t> props = now.Find(saved::kProps);
+  if (props && object.cells[*props].is_present && !then.Find(saved::kProps))
+    changed.push_back(&now.At(*props));
   return changed;
 }
 

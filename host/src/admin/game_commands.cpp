@@ -27,12 +27,13 @@ std::string SafeLines(std::string_view text) {
 }
 
 std::string LoadScripts(const Config& config, const HostOptions& options,
-                        std::function<void(const std::string&)> log) {
+                        std::function<void(const std::string&)> log, const HostMode& mode) {
   if (options.scripts == nullptr) {
     if (config.scripts.empty()) return "";
     throw UsageError(Concat("the config has scripts.directory, but ", kHasNoScripts));
   }
-  ScriptRunner::Setting setting{config.scripts, config.script_limits, {}, std::move(log)};
+  ScriptRunner::Setting setting{
+      config.scripts, config.script_limits, {}, std::move(log), !mode.offline && !mode.maintenance};
   for (const GameAdminCommand& command : options.admin_commands)
     setting.admin_commands.push_back(command.name);
   try {

@@ -22,6 +22,6 @@ inline constexpr std::string_view kHasNoScripts =
 // Loads what the config names, which may be nothing. Returns a line for the operator, if there are
 // any. Throws UsageError, and then the old ones stay.
 std::string LoadScripts(const Config& config, const HostOptions& options,
-                        std::function<void(const std::string&)> log);
+                        std::function<void(const std::string&)> log, const HostMode& mode = {});
 
 }  // namespace shardkeep::detail

@@ -175,7 +175,7 @@ AdminCommands CommandsOfHost() {
       {{"audit", "Look for changes that went round Edit()"}, Audit, kNeedsServer},
       {{"reload", "Read the config and the scripts again, as SIGHUP does"},
        ReloadConfig,
-       kNeedsServer},
+       kNeedsServer | AdminCommand::kKeepsTotals},
       {{"shutdown", "Save and stop"}, ShutDown, kNeedsServer}};
   for (const auto add :
        {AddDeployCommand, AddObjectCommands, AddParcelCommands, AddUpdateCommand, AddRevertCommand,

@@ -1,6 +1,7 @@
 // admin script: one file, as one transaction.
 #include <filesystem>
 
+#include "admin/change_report.h"
 #include "admin/game_commands.h"
 #include "base/concat.h"
 #include "base/usage_error.h"
@@ -23,26 +24,40 @@ AdminReply SendSource(AdminRequest request, const AdminClient& client) {
   return client.send(request);
 }
 
+std::string DescribeFlows(Database& world) {
+  std::string lines;
+  for (const Books::Movement& flow : TransactionsOf(world).RehearseCommit()) {
+    if (flow.minted == 0 && flow.burned == 0) continue;
+    lines += Concat(Printable(BooksOf(world).Totals()[flow.quantity].name), ": ", flow.minted,
+                    " minted, ", flow.burned, " burned\n");
+  }
+  return lines;
+}
+
 std::string AdminScript(const AdminCall& call) {
   if (call.options.scripts == nullptr) throw UsageError(std::string(kHasNoScripts));
-  Transactions& transactions = TransactionsOf(call.world);
-  const std::uint64_t changes = call.world.ChangeCount();
-  const std::string output = call.RunOrTry([&] {
+  const std::set<ObjectId> belongings = call.players.Belongings().value_or(std::set<ObjectId>());
+  return call.RunOrTry([&] {
     NoteForLedger(call.world);
-    std::string lines =
+    std::string output =
         SafeLines(call.options.scripts->RunOnce(call.Get("file"), call.Get("source")));
-    for (const Books::Movement& flow : transactions.RehearseCommit()) {
-      if (flow.minted == 0 && flow.burned == 0) continue;
-      lines += Concat(Printable(BooksOf(call.world).Totals()[flow.quantity].name), ": ",
-                      flow.minted, " minted, ", flow.burned, " burned\n");
+    const std::string flows = DescribeFlows(call.world);
+    const ChangeReport report = ReportChanges(call.world, call.IsDryRun());
+    if (report.text.empty()) return output + "It has changed nothing.\n";
+    output += report.text + flows;
+    const auto lost =
+        std::ranges::count_if(report.deleted, [&](ObjectId id) { return belongings.contains(id); });
+    if (lost > 0 && !call.Has("delete-characters")) {
+      const std::string warning =
+          Concat("It would delete ", lost,
+                 " characters or accounts. If that is meant, add --delete-characters.");
+      if (!call.IsDryRun()) throw Error(warning + "\n  Nothing was changed.");
+      output += warning + "\n";
     }
-    return lines;
+    return output + (call.IsDryRun()
+                         ? "Dry run: nothing was changed. To do it, add --apply.\n"
+                         : "It is done. The ledger has it under the action \"admin script\".\n");
   });
-  if (call.world.ChangeCount() == changes) return output + "It has changed nothing.\n";
-  if (!call.IsDryRun()) return output + "It is done.\n";
-  const std::string& touched = transactions.LastUndone();
-  return Concat(output, touched.empty() ? "" : Concat("It would change ", touched, ".\n"),
-                "That was a dry run, and has been undone. To do it, add --apply.\n");
 }
 
 }  // namespace
@@ -52,6 +67,7 @@ void AddScriptCommand(AdminCommands& commands) {
                        "Run a Lua file as one transaction",
                        "fix.lua --apply",
                        {{"file", "It sees the globals of the game's scripts"},
+                        {"--delete-characters", "Allow it to delete characters or accounts"},
                         ApplyParameter(),
                         DefaultDryRunParameter()}},
                       AdminScript,

@@ -140,6 +140,7 @@ class HostCore {
   LoadReport Load(StartGuard& guard);
   void SetUpWorld(const LoadReport& report);
   [[nodiscard]] std::string LoadScriptsOf(const Config& read) const;
+  void StartScripts();
   void TellOfGoingBack(SnapshotNumber loaded);
   void StartServing();
   void ReloadAndLog();

@@ -250,7 +250,7 @@ void HostCore::SetUpWorld(const LoadReport& report) {
   const std::uint32_t first_new_generation = NextGenerationOf(world);
   const std::uint64_t objects = SavedObjectsOf(world);
   if (options.set_up) options.set_up();
-  if (const std::string loaded = LoadScriptsOf(config); !loaded.empty()) log.Info(loaded);
+  StartScripts();
   if (SavedObjectsOf(world) > objects && !options.accepted.adopt_world && !mode.offline)
     RefuseDormant(report, "--adopt-world");
   if (IsWorld()) {
@@ -267,7 +267,18 @@ void HostCore::SetUpWorld(const LoadReport& report) {
 }
 
 std::string HostCore::LoadScriptsOf(const Config& read) const {
-  return LoadScripts(read, options, [this](const std::string& line) { log.Info(line); });
+  return LoadScripts(read, options, [this](const std::string& line) { log.Info(line); }, mode);
+}
+
+// A world must be open to repair, whatever state its scripts are in.
+void HostCore::StartScripts() {
+  try {
+    if (const std::string loaded = LoadScriptsOf(config); !loaded.empty()) log.Info(loaded);
+  } catch (const UsageError& error) {
+    if (!mode.offline && !mode.maintenance) throw;
+    log.Warning(Concat("going on with no scripts, since ", error.what()));
+    static_cast<void>(LoadScriptsOf(Config()));
+  }
 }
 
 void HostCore::StartReplicating() {
@@ -302,7 +313,7 @@ void HostCore::HoldTimers() {
     TimerControl timers(RequireWorld("holding timers"));
     std::size_t count = 0;
     world.ForEach<GameObject>([&](const GameObject& object) {
-      if (owners.Contains(object)) count += timers.HoldAllOf(object, "held by --hold-timers");
+      if (owners.Contains(object)) count += timers.HoldAllOf(object, kHeldByOperator);
     });
     log.Warning(Concat("holding ", count, " timers of ", Printable(text), "; see: admin timers"));
   }

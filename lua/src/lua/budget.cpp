@@ -10,7 +10,7 @@
 namespace shardkeep::detail {
 namespace {
 
-constexpr int kInstructionsBetweenChecks = 100;
+constexpr std::int64_t kLargeBlock = 1'000'000;
 constexpr std::chrono::microseconds kBetweenLooks{500};
 
 // A busy machine must not undo a script that is quick.
@@ -40,7 +40,7 @@ Budget::Budget(lua_State* thread, const ScriptLimits& limits)
       most_bytes_(static_cast<std::int64_t>(std::min<std::uint64_t>(limits.memory, INT64_MAX / 2))),
       next_look_(Clock::now() + kBetweenLooks) {
   lua_setallocf(thread_, Allocate, this);
-  HookEvery(kInstructionsBetweenChecks);
+  HookEvery(instructions_between_checks_);
 }
 
 Budget::~Budget() {
@@ -68,7 +68,9 @@ void* Budget::Allocate(void* budget, void* block, std::size_t old_size, std::siz
   if (moved == nullptr && size != 0) return nullptr;
   const auto growth = static_cast<std::int64_t>(size - (block != nullptr ? old_size : 0));
   self.bytes_ += growth;
-  if (growth > 0 && self.IsOverInMemory()) self.HookEvery(1);
+  // One instruction on a large string can take long.
+  if (growth >= kLargeBlock) self.instructions_between_checks_ = 1;
+  if (growth >= kLargeBlock || (growth > 0 && self.IsOverInMemory())) self.HookEvery(1);
   return moved;
 }
 
@@ -89,19 +91,19 @@ bool Budget::IsOutOfTime() {
 void Budget::NoteLackOfMemory(lua_State* lua) {
   if (!overrun_.empty()) return;
   overrun_ = Concat(PlaceInScript(lua), "the script has taken more than ",
-                    FormatBytes(limits_.memory), " of memory, which is scripts.memory_limit");
+                    FormatBytes(limits_.memory), " of memory; see scripts.memory_limit");
   HookEvery(1);
 }
 
 void Budget::Check(lua_State* lua) {
   if (overrun_.empty() && IsOverInMemory()) {
     lua_gc(lua, LUA_GCCOLLECT);
-    HookEvery(kInstructionsBetweenChecks);
+    HookEvery(instructions_between_checks_);
     if (IsOverInMemory()) NoteLackOfMemory(lua);
   }
   if (overrun_.empty() && IsOutOfTime()) {
     overrun_ = Concat(PlaceInScript(lua), "the script has run for more than ",
-                      FormatDuration(limits_.time), ", which is scripts.time_limit");
+                      FormatDuration(limits_.time), "; see scripts.time_limit");
     HookEvery(1);
   }
   if (overrun_.empty()) return;

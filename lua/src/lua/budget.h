@@ -49,6 +49,7 @@ class Budget {
   lua_Alloc outer_allocator_;
   std::int64_t most_bytes_;
   std::int64_t bytes_ = 0;  // More than at the start.
+  int instructions_between_checks_ = 100;
 
   // The processor's clock is slow to read, so a short call never does.
   Clock::time_point next_look_;

@@ -33,11 +33,10 @@ void ThrowAboutArgument(std::size_t position, const Error& error) {
 }
 
 ScriptEngine::ScriptEngine(World& world, ScriptOptions options)
-    : world_(world),
-      options_(std::move(options)),
-      is_timer_([this](const std::string& name) { return loaded_->timers.contains(name); }) {
+    : world_(world), options_(std::move(options)) {
+  rules.is_timer = [this](const std::string& name) { return loaded_->timers.contains(name); };
   machine_.Protect([&](lua_State* lua) {
-    for (auto& [name, function] : WorldFunctions(world_, options_, values_.views, is_timer_))
+    for (auto& [name, function] : WorldFunctions(world_, options_, rules))
       shard_functions_[name] = Bind(lua, "shard." + name, std::move(function));
     AddDefiningFunctions(lua);
     machine_.PushNative(lua, std::bind_front(&ScriptEngine::Print, this));
@@ -192,11 +191,20 @@ ScriptReply ScriptEngine::RunCommand(const std::string& name, Ref<Mobile> charac
   return reply;
 }
 
+// For a call that no player has made. Whoever reads of its refusal needs the line.
+void ScriptEngine::NamingRefusal(const std::function<void()>& run) const {
+  try {
+    run();
+  } catch (const CommandError& refusal) {
+    throw Error(machine_.PlaceOfRefusal() + refusal.what());
+  }
+}
+
 std::string ScriptEngine::Printing(const std::function<void()>& run) {
   std::string printed;
   const AtScopeExit restore(
       [this, outer = std::exchange(printed_, &printed)] { printed_ = outer; });
-  run();
+  NamingRefusal(run);
   return printed;
 }
 
@@ -245,7 +253,9 @@ void ScriptEngine::FireTimer(Ref<GameObject> owner, std::string_view name) {
   if (timer == loaded_->timers.end())
     throw Error(Concat("no script defines the timer \"", Printable(name), "\""));
   const Prop argument = owner;
-  Call({name, owner}, [&](lua_State* lua) { RunHandler(lua, timer->second, {&argument, 1}, 0); });
+  NamingRefusal([&] {
+    Call({name, owner}, [&](lua_State* lua) { RunHandler(lua, timer->second, {&argument, 1}, 0); });
+  });
 }
 
 }  // namespace shardkeep::detail

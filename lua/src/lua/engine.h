@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lua/script_set.h"
+#include "lua/values.h"
 #include "lua/world_functions.h"
 
 namespace shardkeep::detail {
@@ -31,13 +32,18 @@ class ScriptEngine {
   std::set<std::string, std::less<>> events = {"login", "logout", "start"};
   std::set<std::string> shared_globals;
   std::set<std::string> reserved_commands;
+  WorldRules rules;
   std::function<void(const std::string&)> log;  // For print. If it is null, that is a notice.
 
  private:
   // These are in engine_loading.cpp.
   void AddDefiningFunctions(lua_State* lua);
-  ScriptSet::Handler HandlerAt(lua_State* lua, int index, std::string_view defined_by) const;
+  static ScriptSet::Handler HandlerAt(lua_State* lua, int index, std::string_view defined_by);
   void DefineCommand(lua_State* lua, bool is_for_admin);
+  void Declare(lua_State* lua, Declaration::Kind kind);
+  void MakeDeclarations(const ScriptSet& set);
+  void RunStartHooks();
+  void ReleaseTimers();
   void PushExtras(lua_State* lua) const;
   void RunFiles(lua_State* lua, const std::map<std::string, std::string>& sources);
   void Seal(lua_State* lua);
@@ -51,18 +57,20 @@ class ScriptEngine {
   void RunHandler(lua_State* lua, const ScriptSet::Handler& handler,
                   std::span<const Prop> arguments, int results);
   void FireTimer(Ref<GameObject> owner, std::string_view name);
+  void NamingRefusal(const std::function<void()>& run) const;
   std::string Printing(const std::function<void()>& run);
 
   World& world_;
   const ScriptOptions options_;
   Machine machine_{options_.state};
   ScriptValues values_{world_, machine_};
-  const std::function<bool(const std::string&)> is_timer_;
   std::map<std::string, Anchor> shard_functions_;
   std::map<std::string, Anchor> game_functions_;
   std::map<std::string, Anchor> global_functions_;
   std::unique_ptr<ScriptSet> loaded_ = std::make_unique<ScriptSet>();
   ScriptLimits limits_;
+  std::vector<Declaration> declared_;  // The world has these.
+  bool has_loaded_ = false;
 
   ScriptSet* loading_ = nullptr;                     // While its files run,
   std::vector<std::string> admin_commands_of_game_;  // and the names that they cannot have.

@@ -8,6 +8,8 @@
 #include "engine/transactions.h"
 #include "lua/engine.h"
 #include "lua/sandbox.h"
+#include "world/saved_names.h"
+#include "world/timer_control.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -35,13 +37,7 @@ std::string Counted(std::size_t count, std::string_view noun) {
 
 }  // namespace
 
-ScriptSet::Handler ScriptEngine::HandlerAt(lua_State* lua, int index,
-                                           std::string_view defined_by) const {
-  if (loading_ == nullptr) {
-    throw Error(Concat(defined_by.substr(0, defined_by.find('(')),
-                       " is for the top of a file in the scripts' directory, since a later one "
-                       "would be gone after a restart"));
-  }
+ScriptSet::Handler ScriptEngine::HandlerAt(lua_State* lua, int index, std::string_view defined_by) {
   bool fits = lua_gettop(lua) == index && lua_isfunction(lua, index);
   for (int text = 1; text < index; ++text) fits = fits && lua_type(lua, text) == LUA_TSTRING;
   if (!fits) throw Error(Concat("write it as ", defined_by));
@@ -66,9 +62,66 @@ void ScriptEngine::DefineCommand(lua_State* lua, bool is_for_admin) {
          std::move(handler));
 }
 
+void ScriptEngine::Declare(lua_State* lua, Declaration::Kind kind) {
+  const bool is_index = kind == Declaration::Kind::kIndex;
+  const bool is_unique = is_index && lua_type(lua, 4) == LUA_TSTRING && TextAt(lua, 4) == "unique";
+  bool fits = lua_gettop(lua) == (is_unique ? 4 : 3);
+  for (int text = 1; text <= 3; ++text) fits = fits && lua_type(lua, text) == LUA_TSTRING;
+  if (!fits) {
+    throw Error(
+        is_index
+            ? R"(write it as shard.index("fame", "Mobile", "props.fame"), perhaps with "unique")"
+            : R"(write it as shard.conserve("tokens", "Mobile", "props.tokens"))");
+  }
+  const Declaration declared{kind, std::string(TextAt(lua, 1)),
+                             &ClassNamed(world_, std::string(TextAt(lua, 2))),
+                             std::string(TextAt(lua, 3)), is_unique};
+  static_cast<void>(FieldsOf(world_).KeysOf(*declared.type, declared.path));
+  if (has_loaded_ && std::ranges::count(declared_, declared) == 0) {
+    throw Error(
+        declared.Title() +
+        " is new, and to make it would stall the game; that takes a restart, or admin deploy");
+  }
+  loading_->declarations.push_back(declared);
+}
+
+void ScriptEngine::MakeDeclarations(const ScriptSet& set) {
+  for (const Declaration& declaration : set.declarations) {
+    if (std::ranges::count(declared_, declaration) > 0) continue;
+    try {
+      declaration.MakeIn(world_);
+    } catch (const Error& error) {
+      throw Error(Concat(declaration.Title(), ": ", error.what()));
+    }
+    declared_.push_back(declaration);
+  }
+}
+
+void ScriptEngine::RunStartHooks() {
+  if (!loaded_->hooks.contains("start")) return;
+  world_.Transact({.action = "start scripts"}, [&] {
+    NamingRefusal([&] { Fire("start", {}); });
+    static_cast<void>(TransactionsOf(world_).RehearseCommit());  // The caller's may be open.
+  });
+}
+
+// The new scripts may have mended what made them fail.
+void ScriptEngine::ReleaseTimers() {
+  TimerControl timers(world_);
+  for (const HeldTimer& held : timers.Held()) {
+    if (held.name.starts_with(saved::kScriptTimer) && held.cause != kHeldByOperator)
+      timers.Release(held);
+  }
+}
+
 void ScriptEngine::AddDefiningFunctions(lua_State* lua) {
   const auto add = [&](const char* name, std::function<void(lua_State*)> define) {
-    machine_.PushNative(lua, [define = std::move(define)](lua_State* caller) {
+    machine_.PushNative(lua, [this, name, define = std::move(define)](lua_State* caller) {
+      if (loading_ == nullptr) {
+        throw Error(Concat("shard.", name,
+                           " is for the top of a file in the scripts' directory, since a later one "
+                           "would be gone after a restart"));
+      }
       define(caller);
       return 0;
     });
@@ -76,6 +129,8 @@ void ScriptEngine::AddDefiningFunctions(lua_State* lua) {
   };
   add("command", [this](lua_State* caller) { DefineCommand(caller, false); });
   add("admin_command", [this](lua_State* caller) { DefineCommand(caller, true); });
+  add("index", [this](lua_State* caller) { Declare(caller, Declaration::Kind::kIndex); });
+  add("conserve", [this](lua_State* caller) { Declare(caller, Declaration::Kind::kTotal); });
   add("timer", [this](lua_State* caller) {
     ScriptSet::Handler handler =
         HandlerAt(caller, 2, R"(shard.timer("name", function(owner) end))");
@@ -126,13 +181,7 @@ void ScriptEngine::Seal(lua_State* lua) {
   for (const auto* handlers : {&set.commands, &set.admin_commands, &set.timers})
     add_roots(*handlers);
   add_roots(set.hooks);
-  lua_newtable(lua);
-  for (const std::string& name : shared_globals) {
-    lua_getglobal(lua, name.c_str());
-    lua_pushboolean(lua, 1);
-    lua_rawset(lua, -3);
-  }
-  lua_call(lua, 2, 1);
+  lua_call(lua, 1, 1);
   if (!lua_isnil(lua, -1)) set.check_locals = Anchor(lua);
 }
 
@@ -150,7 +199,7 @@ std::string ScriptEngine::Load(const ScriptRunner::Setting& setting) {
     const StringMethods of_game(machine_, nullptr);  // Opening the string library replaces them.
     machine_.Protect([&](lua_State* lua) {
       PushExtras(lua);
-      MakeSandbox(lua, *set);
+      MakeSandbox(lua, machine_.IsStateOfGame(), *set);
     });
     const StringMethods methods(machine_, set.get());
     const Machine::Limited limited(
@@ -162,20 +211,18 @@ std::string ScriptEngine::Load(const ScriptRunner::Setting& setting) {
     });
   }
 
+  MakeDeclarations(*set);
   std::swap(loaded_, set);
   const ScriptLimits old_limits = std::exchange(limits_, setting.limits);
   try {
-    if (loaded_->hooks.contains("start")) {
-      world_.Transact({.action = "start scripts"}, [&] {
-        Fire("start", {});
-        static_cast<void>(TransactionsOf(world_).RehearseCommit());  // The caller's may be open.
-      });
-    }
+    if (setting.runs_start_hooks) RunStartHooks();
   } catch (...) {
     std::swap(loaded_, set);
     limits_ = old_limits;
     throw;
   }
+  has_loaded_ = true;
+  ReleaseTimers();
   return Concat("loaded ", Counted(sources.size(), "script"), " from ", setting.directory,
                 ", with ", Counted(loaded_->commands.size(), "command"));
 }

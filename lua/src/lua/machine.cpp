@@ -181,6 +181,7 @@ void Machine::Keep(lua_State* lua) {
   } catch (const CommandError& refusal) {
     thrown_ = std::current_exception();
     error_of_thrown_ = refusal.what();
+    place_of_refusal_ = PlaceInScript(lua);
   } catch (const std::exception& error) {
     thrown_ = nullptr;
     const bool has_place = LengthOfPlace(error.what()) != 0;

@@ -74,6 +74,10 @@ class Machine {
   void PushNative(lua_State* lua, Native native);
 
   [[nodiscard]] lua_State* Thread() const { return thread_; }
+  [[nodiscard]] bool IsStateOfGame() const { return own_state_ == nullptr; }
+
+  // Of the latest CommandError that a script has met.
+  [[nodiscard]] const std::string& PlaceOfRefusal() const { return place_of_refusal_; }
 
  private:
   std::unique_ptr<lua_State, void (*)(lua_State*)> own_state_;  // Before each Anchor.
@@ -102,6 +106,7 @@ class Machine {
   // The exception behind the latest error that a Native has raised, and that error.
   std::exception_ptr thrown_;
   std::string error_of_thrown_;
+  std::string place_of_refusal_;
   bool is_uncatchable_ = false;
 };
 

@@ -63,12 +63,19 @@ void LoadText(lua_State* lua, const std::string& chunk, std::string_view source)
 
 }  // namespace
 
-void MakeSandbox(lua_State* lua, ScriptSet& set) {
+void MakeSandbox(lua_State* lua, bool is_state_of_game, ScriptSet& set) {
   const int extras = lua_gettop(lua);
-  PushLibraries(lua);
-  const int libraries = lua_gettop(lua);
   lua_newtable(lua);
   const int parts = lua_gettop(lua);
+  if (is_state_of_game) {
+    lua_pushglobaltable(lua);
+    lua_setfield(lua, parts, "globals_of_game");
+    lua_pushliteral(lua, "");
+    if (luaL_getmetafield(lua, -1, "__index") != LUA_TNIL)
+      lua_setfield(lua, parts, "string_methods_of_game");
+  }
+  PushLibraries(lua);
+  const int libraries = lua_gettop(lua);
   lua_pushvalue(lua, extras);
   lua_setfield(lua, parts, "extras");
   lua_pushcfunction(lua, AsBuiltIn);

@@ -7,7 +7,7 @@ namespace shardkeep::detail {
 
 // The table on top of the stack has globals to add to the safe parts of Lua's own libraries. The
 // state's own globals stay as they are, but not the methods of its strings.
-void MakeSandbox(lua_State* lua, ScriptSet& set);
+void MakeSandbox(lua_State* lua, bool is_state_of_game, ScriptSet& set);
 
 // Pushes the function of a file, whose globals are the table that it pops.
 void Compile(lua_State* lua, const std::string& name, std::string_view source);

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "lua/declarations.h"
 #include "lua/machine.h"
 
 namespace shardkeep::detail {
@@ -27,6 +28,7 @@ struct ScriptSet {
   Handlers timers;
   std::multimap<std::string, Handler, std::less<>> hooks;
   std::map<std::string, std::string, std::less<>> usages;  // Of the commands.
+  std::vector<Declaration> declarations;
 };
 
 }  // namespace shardkeep::detail

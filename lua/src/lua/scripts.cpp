@@ -17,6 +17,10 @@ void Scripts::AddEvent(const std::string& name) { engine_->events.insert(name); 
 void Scripts::ShareGlobal(const std::string& name) { engine_->shared_globals.insert(name); }
 void Scripts::ReserveCommand(const std::string& name) { engine_->reserved_commands.insert(name); }
 
+void Scripts::ReserveSections(const std::string& path) {
+  engine_->rules.reserved_sections.push_back(path);
+}
+
 void Scripts::Load(const std::string& directory, const ScriptLimits& limits) {
   if (directory.empty()) throw Error("the scripts' directory has an empty name");
   engine_->Load({directory, limits, {}, nullptr});

@@ -35,6 +35,13 @@ std::optional<lua_Integer> IntegerKeyAt(lua_State* lua, int index) {
       Concat("tables nest deeper than the limit of ", kMaxPropNesting, ", or one holds itself"));
 }
 
+void CopyContents(lua_State* lua, int from, int to) {
+  for (lua_pushnil(lua); lua_next(lua, from) != 0; lua_rawset(lua, to)) {
+    lua_pushvalue(lua, -2);
+    lua_insert(lua, -2);
+  }
+}
+
 // The iterator for pairs. It goes by the keys that a view had at the start, and passes over
 // those that have gone since.
 int NextOfView(lua_State* lua) {
@@ -70,6 +77,7 @@ ScriptValues::ScriptValues(World& world, Machine& machine)
     };
     metatable("object", {{"__index", &ScriptValues::ReadField},
                          {"__newindex", &ScriptValues::WriteField},
+                         {"__concat", &ScriptValues::Concatenate},
                          {"__tostring", &ScriptValues::TextOf}});
     address_of_handles_ = lua_topointer(lua, -1);
     of_handles_ = Anchor(lua);
@@ -102,6 +110,14 @@ void ScriptValues::RequireCall(lua_State* lua) const {
 
 void ScriptValues::EndCall(lua_State* lua) {
   constexpr std::size_t kMostKept = 64;
+  for (const auto& [table, contents] : std::exchange(borrowed_, {})) {
+    table.Push(lua);
+    lua_pushnil(lua);
+    lua_setmetatable(lua, -2);
+    contents.Push(lua);
+    CopyContents(lua, lua_gettop(lua), lua_gettop(lua) - 1);
+    lua_pop(lua, 2);
+  }
   const std::size_t count = view_of_table_.size();
   view_of_table_.clear();
   views.Clear();
@@ -270,6 +286,15 @@ Prop ScriptValues::TableToProp(lua_State* lua, int index, int depth) {
   return map;
 }
 
+// It may be one of the game's own, which must have it back when the call ends.
+void ScriptValues::KeepContentsOf(lua_State* lua, int index) {
+  lua_pushvalue(lua, index);
+  Anchor table(lua);
+  lua_newtable(lua);
+  CopyContents(lua, index, lua_gettop(lua));
+  borrowed_.emplace_back(std::move(table), Anchor(lua));
+}
+
 // The table has just been stored there. A frozen one is a constant, and stays what it is.
 void ScriptValues::Adopt(lua_State* lua, int index, View& whole, const std::string& key) {
   if (lua_type(lua, index) != LUA_TTABLE) return;
@@ -281,6 +306,7 @@ void ScriptValues::Adopt(lua_State* lua, int index, View& whole, const std::stri
   if (lua_getmetatable(lua, index) != 0) return lua_pop(lua, 1);
   View& view = views.OfNothing();
   if (!views.Attach(view, whole, key)) return;
+  if (machine_.IsStateOfGame()) KeepContentsOf(lua, index);
   for (lua_pushnil(lua); lua_next(lua, index) != 0; lua_pop(lua, 1)) {
     const std::optional<lua_Integer> position = IntegerKeyAt(lua, -2);
     if (lua_type(lua, -1) == LUA_TTABLE)
@@ -361,7 +387,7 @@ int ScriptValues::WriteField(lua_State* lua) {
   const Ref<Entity> object = HandleAt(lua, 1).value();
   const std::string key(TextAt(lua, 2));
   if (object && !FieldsOf(world_).HasField(*object, key)) {
-    throw Error(Concat(FieldsOf(world_).NoFieldText(*object, key),
+    throw Error(Concat(FieldsOf(world_).NoFieldText(FieldEditor::KnownTypeOf(*object), key),
                        "; state of your own belongs in props.", Printable(key)));
   }
   Store(lua, views.OfObject(object), key, 3);
@@ -437,6 +463,15 @@ int ScriptValues::KeysOfView(lua_State* lua) {
   lua_pushcclosure(lua, NextOfView, 2);
   lua_pushvalue(lua, 1);
   return 2;
+}
+
+int ScriptValues::Concatenate(lua_State* lua) {
+  for (const int operand : {1, 2}) {
+    const std::optional<Ref<Entity>> object = HandleAt(lua, operand);
+    PushText(lua, object ? ToString(*object) : std::string(TextAt(lua, operand)));
+  }
+  lua_concat(lua, 2);
+  return 1;
 }
 
 int ScriptValues::TextOf(lua_State* lua) {

@@ -46,6 +46,7 @@ class ScriptValues {
   Prop TableToProp(lua_State* lua, int index, int depth);
   void Weigh(lua_State* lua, const Prop& value, int depth);
   void Store(lua_State* lua, View& whole, const std::string& key, int index);
+  void KeepContentsOf(lua_State* lua, int index);
   void Adopt(lua_State* lua, int index, View& whole, const std::string& key);
 
   // The metamethods.
@@ -55,6 +56,7 @@ class ScriptValues {
   int WritePart(lua_State* lua);
   int LengthOfView(lua_State* lua);
   int KeysOfView(lua_State* lua);
+  int Concatenate(lua_State* lua);
   int TextOf(lua_State* lua);
 
   World& world_;
@@ -66,6 +68,7 @@ class ScriptValues {
 
   // Those of this call.
   Anchor tables_;
+  std::vector<std::pair<Anchor, Anchor>> borrowed_;  // Each table with what it had.
   std::unordered_map<const void*, View*> view_of_table_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/concat.h"
 #include "base/words.h"
+#include "engine/ledger_notes.h"
 #include "record/prop_parts.h"
 #include "world/saved_names.h"
 
@@ -17,6 +18,30 @@ bool IsField(const View& view) {
   return !view.places.empty() && view.places.front().whole->object.IsSet();
 }
 
+// Whether it is, or lies in, an object that still exists.
+bool IsSaved(const View& view) {
+  const View* root = &view;
+  while (!root->places.empty()) root = root->places.front().whole;
+  return root->object != nullptr;
+}
+
+constexpr const char* kInTwoPlaces =
+    "this table has been stored in two places, which are two copies; get the one that you mean "
+    "from its object again";
+constexpr const char* kUndone =
+    "a pcall has undone the storing of this table; get it from its object again";
+
+// Null for a field that a script may change in its parts.
+const char* WhyConstant(std::string_view field) {
+  if (field == saved::kLocation.name)
+    return "a location cannot be changed in part; make a new one, as {x = at.x + 1, y = at.y}, and "
+           "give that to shard.move_to";
+  if (field == saved::kChildren.name || field == saved::kTimers.name)
+    return "the world keeps this list in step with other things; copy it, or use the functions of "
+           "shard";
+  return nullptr;
+}
+
 }  // namespace
 
 View& Views::OfObject(Ref<Entity> object) {
@@ -28,20 +53,47 @@ View& Views::OfObject(Ref<Entity> object) {
   return *view;
 }
 
+// NOLINTBEGIN(misc-no-recursion): these go as deep as a value that has been checked.
+
 View& Views::OfPart(View& whole, const std::string& key) {
   if (const auto known = whole.parts.find(key); known != whole.parts.end()) {
-    if (known->second->places.size() == 1) return *known->second;
-    MakeStale(*known->second);
+    View& part = *known->second;
+    if (IsSaved(whole)) LeaveUnsavedPlaces(part);
+    if (part.places.size() > 1) Split(part);
+    return *whole.parts.at(key);
   }
   View& part = OfNothing();
-  part.places.push_back({&whole, key});
-  whole.parts.emplace(key, &part);
+  part.why_constant = whole.object.IsSet() ? WhyConstant(key) : nullptr;
+  if (part.why_constant != nullptr) {
+    part.value = Read(whole, key);
+  } else {
+    part.places.push_back({&whole, key});
+    whole.parts.emplace(key, &part);
+  }
   return part;
 }
 
-// NOLINTBEGIN(misc-no-recursion): the two go as deep as a value that has been checked.
+// A place in a deleted object, or in a table that has been replaced, is no second copy.
+void Views::LeaveUnsavedPlaces(View& view) {
+  const auto is_saved = [](const View::Place& place) { return IsSaved(*place.whole); };
+  if (view.places.size() < 2 || std::ranges::none_of(view.places, is_saved)) return;
+  for (const View::Place& place : std::vector(view.places)) {
+    if (!is_saved(place)) Leave(view, *place.whole, place.key, {});
+  }
+}
+
+void Views::Split(View& view) {
+  const std::vector<View::Place> places = view.places;
+  MakeConstant(view, kInTwoPlaces);
+  for (const View::Place& place : places) view.copies.push_back(&OfPart(*place.whole, place.key));
+}
+
 Prop Views::ValueOf(View& view) {
+  for (View* const copy : view.copies) {
+    if (IsSaved(*copy) && ValueOf(*copy) != view.value) throw Error(kInTwoPlaces);
+  }
   if (view.places.empty()) return view.value;
+  LeaveUnsavedPlaces(view);
   const auto& [whole, key] = view.places.front();
   if (!IsField(view) || key == saved::kProps.name) return Read(*whole, key);
   if (const std::uint64_t now = world_.ChangeCount() + forgettings_; view.read_at != now) {
@@ -55,23 +107,22 @@ Prop Views::Read(View& whole, const std::string& key) {
   if (whole.object.IsSet()) return FieldsOf(world_).Get(Living(whole.object), {&key, 1});
   return ValueOf(whole)[key];
 }
-// NOLINTEND(misc-no-recursion)
 
 // `keys` lead on from `whole`.
 void Views::Put(View& whole, std::vector<std::string> keys, const Prop& value) {
   View* root = &whole;
   for (;; root = root->places.front().whole) {
-    if (root->is_stale || root->places.size() > 1) {
-      throw Error(
-          "this table has been stored in two places, which are two copies, or a pcall has undone "
-          "its storing; get the one that you mean from its object again");
-    }
+    LeaveUnsavedPlaces(*root);
+    if (root->why_constant != nullptr) throw Error(root->why_constant);
+    if (root->places.size() > 1) throw Error(kInTwoPlaces);
     if (root->places.empty()) break;
     keys.insert(keys.begin(), root->places.front().key);
   }
   if (!root->object.IsSet()) return PutProp(root->value, keys, value);
   Living(root->object);
   FieldsOf(world_).Set(root->object, keys, value);
+  // A timer's changes too, but not a step.
+  if (keys.front() != saved::kLocation.name) NoteForLedger(world_);
 }
 
 void Views::Replace(View& view, const Prop& value) { Put(view, {}, value); }
@@ -97,7 +148,8 @@ void Views::Leave(View& part, const View& whole, const std::string& key, Prop va
 }
 
 bool Views::Attach(View& part, View& whole, const std::string& key) {
-  if (part.is_stale || whole.parts.contains(key)) return false;
+  if (part.why_constant != nullptr || whole.parts.contains(key)) return false;
+  if (whole.object.IsSet() && WhyConstant(key) != nullptr) return false;
   for (const View* outer = &whole; outer != nullptr;
        outer = outer->places.empty() ? nullptr : outer->places.front().whole) {
     if (outer == &part) return false;
@@ -110,14 +162,9 @@ bool Views::Attach(View& part, View& whole, const std::string& key) {
   return true;
 }
 
-void Views::Release(Ref<Entity> object, const std::string& key) {
-  const auto whole = objects_.find(object);
-  if (whole == objects_.end() || !whole->second->parts.contains(key)) return;
-  View& part = *whole->second->parts.at(key);
-  Leave(part, *whole->second, key, ValueOf(part));
-}
-
-void Views::MakeStale(View& view) {
+void Views::MakeConstant(View& view, const char* why) {
+  if (view.why_constant != nullptr) return;
+  LeaveUnsavedPlaces(view);
   const View* root = &view;
   while (!root->places.empty()) root = root->places.front().whole;
   const Prop value = root->object.IsSet() && !root->object ? Prop::Map() : ValueOf(view);
@@ -125,12 +172,14 @@ void Views::MakeStale(View& view) {
     const View::Place place = view.places.back();
     Leave(view, *place.whole, place.key, value);
   }
-  view.is_stale = true;
+  view.why_constant = why;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 void Views::BeforeUndoTo(std::size_t mark) {
   const std::vector<View*> moved(moved_.begin() + static_cast<std::ptrdiff_t>(mark), moved_.end());
-  for (View* const view : moved) MakeStale(*view);
+  for (View* const view : moved) MakeConstant(*view, kUndone);
   ForgetFields();
 }
 

@@ -4,8 +4,10 @@
 //
 //   - When its place is overwritten, it keeps the old value as its own.
 //   - When it is stored, or a plain table is, that becomes a view of the new place.
-//   - In two places at once it stands for two copies. Then it refuses writes, which would reach
-//     only one of them.
+//   - In two saved places at once it stands for two copies. Then it refuses writes, which would
+//     reach only one of them, and reads too once they differ.
+//   - What the World keeps in step, such as a location or children, is a constant copy. A script
+//     that works out a place, or empties a bag, expects its own value to stay as it was.
 //
 // Views last for one call of a script. This file knows nothing of Lua.
 #pragma once
@@ -27,8 +29,9 @@ struct View {
   Ref<Entity> object;         // If it is set, this is that object, and its parts are the fields.
   std::vector<Place> places;  // The oldest first.
   std::map<std::string, View*, std::less<>> parts;
-  bool is_stale = false;  // It may be taken for what it no longer is, and so is only read.
-  int table = 0;          // Which Lua table stands for it; 0 if none does yet.
+  const char* why_constant = nullptr;  // If it is.
+  std::vector<View*> copies;           // Those that it has been split into.
+  int table = 0;                       // Which Lua table stands for it; 0 if none does yet.
 
   // With no place, this is its value. For a field it is that as of `read_at`, since to read a field
   // takes time in proportion to its size.
@@ -55,15 +58,12 @@ class Views {
   // Once the value of `part` has been written there. Returns false if it stays as it was.
   bool Attach(View& part, View& whole, const std::string& key);
 
-  // Before the world changes that field by other means.
-  void Release(Ref<Entity> object, const std::string& key);
-
   // How many keys lead to it. Whether it is in props, and not in a field with a type.
   static int DepthOf(const View& view);
   static bool IsOfProps(const View& view);
 
-  // For a nested transaction: the views that have moved since the mark become stale before it is
-  // undone, and fields are read afresh.
+  // For a nested transaction: the views that have moved since the mark become constants before it
+  // is undone, and fields are read afresh.
   [[nodiscard]] std::size_t Mark() const { return moved_.size(); }
   void BeforeUndoTo(std::size_t mark);
   void ForgetFields() { ++forgettings_; }
@@ -73,7 +73,9 @@ class Views {
  private:
   void Put(View& whole, std::vector<std::string> keys, const Prop& value);
   void Leave(View& part, const View& whole, const std::string& key, Prop value);
-  void MakeStale(View& view);
+  void LeaveUnsavedPlaces(View& view);
+  void MakeConstant(View& view, const char* why);
+  void Split(View& view);
 
   World& world_;
   std::deque<View> views_;

@@ -6,6 +6,7 @@
 #include "base/time_text.h"
 #include "base/words.h"
 #include "engine/key_indexes.h"
+#include "world/field_editor.h"
 #include "world/saved_names.h"
 
 namespace shardkeep::detail {
@@ -28,19 +29,7 @@ void RequireDone(Outcome outcome) {
   if (outcome != Outcome::kDone) throw CommandError(std::string(ToString(outcome)));
 }
 
-const TypeInfo& ClassNamed(const World& world, const std::string& name) {
-  const TypeInfo* const type = FindType(world.Types(), name);
-  if (type != nullptr && type->to_entity != nullptr) return *type;
-  const std::vector<std::string_view> names = world.Types().Names();
-  throw Error(Concat("this game has no class ", Printable(name),
-                     Suggestion(name, {names.begin(), names.end()})));
-}
-
-void AddLifeAndMoves(FunctionTable& table, World& world, Views& views) {
-  // A location that a script has read stays what it was.
-  const auto before_move = [&views](Ref<Entity> object) {
-    views.Release(object, std::string(saved::kLocation.name));
-  };
+void AddLifeAndMoves(FunctionTable& table, World& world) {
   table.Add("create", [&world](const std::string& type) {
     if (!ClassNamed(world, type).IsA(Access::Type<WorldObject>()))
       throw Error(Printable(type) + " is neither an item nor a mobile; see shard.section");
@@ -51,25 +40,23 @@ void AddLifeAndMoves(FunctionTable& table, World& world, Views& views) {
     if (object.Link()) RefuseRecordOfExchange(*object.Link());
     world.Delete(object.Link());
   });
-  table.Add("move_to", [&world, before_move](Ref<WorldObject> object, MapId map, Point3D place) {
-    before_move(object);
+  table.Add("move_to", [&world](Ref<WorldObject> object, MapId map, Point3D place) {
     world.MoveTo(object, map, place);
   });
-  table.Add("put_in", [&world, before_move](Ref<Item> item, Ref<WorldObject> holder,
-                                            std::optional<Point3D> place) {
-    before_move(item);
-    const Ref<Item> container =
-        holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : holder.As<Item>();
-    RequireDone(container ? world.PutIn(item, container, place.value_or(Point3D()))
-                          : Outcome::kWillNotHold);
-  });
-  table.Add("equip", [&world, before_move](Ref<Item> item, Ref<Mobile> mobile) {
-    before_move(item);
+  table.Add("put_in",
+            [&world](Ref<Item> item, Ref<WorldObject> holder, std::optional<Point3D> place) {
+              const Ref<Item> container =
+                  holder.As<Mobile>() ? holder.As<Mobile>()->Backpack() : holder.As<Item>();
+              RequireDone(container ? world.PutIn(item, container, place.value_or(Point3D()))
+                                    : Outcome::kWillNotHold);
+            });
+  table.Add("equip", [&world](Ref<Item> item, Ref<Mobile> mobile) {
     RequireDone(world.Equip(item, mobile));
   });
   table.Add("split", [&world](Ref<Item> stack, std::int32_t amount) {
     const Ref<Item> part = amount == stack->Amount() ? stack : world.Split(stack, amount);
-    if (!part) throw CommandError("that much cannot be taken off it");
+    if (!part)
+      throw CommandError(Concat(amount, " cannot be taken off that, which has ", stack->Amount()));
     return part;
   });
   table.Add("merge", [&world](Ref<Item> from, Ref<Item> into) {
@@ -107,8 +94,18 @@ void AddLooking(FunctionTable& table, World& world) {
     return items;
   });
   table.Add("root_of", [&world](Ref<WorldObject> object) { return world.RootOf(object); });
-  table.Add("section",
-            [&world](const std::string& path) { return world.SectionAt<Section>(path); });
+}
+
+void AddSections(FunctionTable& table, World& world, const WorldRules& rules) {
+  table.Add("section", [&world, &rules](const std::string& path) {
+    if (const Ref<Section> found = world.FindSection(path)) return found;
+    for (const std::string& reserved : rules.reserved_sections) {
+      if (path == reserved || path.starts_with(reserved + "/"))
+        throw Error(
+            Concat("the sections of \"", reserved, "\" are the server's own; choose another path"));
+    }
+    return world.SectionAt<Section>(path);
+  });
   table.Add("find_section", [&world](const std::string& path) { return world.FindSection(path); });
   table.Add("sections_under",
             [&world](const std::string& path) { return world.SectionsUnder(path); });
@@ -148,7 +145,7 @@ void AddTime(FunctionTable& table, World& world,
   });
   table.Add("time_left", [saved_name](Ref<GameObject> owner, const std::string& name) {
     const std::optional<std::chrono::milliseconds> left = owner->TimeLeft(saved_name(name));
-    return left ? Prop(left->count()) : Prop();
+    return left ? Prop(std::max<std::int64_t>(left->count(), 0)) : Prop();
   });
   table.Add("now", [&world] { return world.Now().time_since_epoch().count(); });
   table.Add("wall_now", [&world] { return world.WallNow().time_since_epoch().count(); });
@@ -168,14 +165,22 @@ void AddPlayers(FunctionTable& table, World& world, const ScriptOptions& options
 
 }  // namespace
 
-std::map<std::string, ScriptFunction> WorldFunctions(
-    World& world, const ScriptOptions& options, Views& views,
-    const std::function<bool(const std::string&)>& is_timer) {
+const TypeInfo& ClassNamed(const World& world, const std::string& name) {
+  const TypeInfo* const type = FindType(world.Types(), name);
+  if (type != nullptr && type->to_entity != nullptr) return *type;
+  const std::vector<std::string_view> names = world.Types().Names();
+  throw Error(Concat("this game has no class ", Printable(name),
+                     Suggestion(name, {names.begin(), names.end()})));
+}
+
+std::map<std::string, ScriptFunction> WorldFunctions(World& world, const ScriptOptions& options,
+                                                     const WorldRules& rules) {
   FunctionTable table;
-  AddLifeAndMoves(table, world, views);
+  AddLifeAndMoves(table, world);
   AddLooking(table, world);
+  AddSections(table, world, rules);
   AddIndexes(table, world);
-  AddTime(table, world, is_timer);
+  AddTime(table, world, rules.is_timer);
   AddPlayers(table, world, options);
   return std::move(table.all);
 }

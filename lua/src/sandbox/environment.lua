@@ -20,6 +20,13 @@ local safe_string = copy_of(copy_of(string, parts.patterns), {
   end),
 })
 
+-- The game's own Lua may run within a script's call, and use methods that it has added to text.
+if parts.string_methods_of_game then
+  setmetatable(safe_string, {
+    __index = function(_, name) return name ~= "dump" and parts.string_methods_of_game[name] or nil end,
+  })
+end
+
 -- A loop in C over a long range, or over what __len claims, runs no instruction that could be
 -- counted. So such a table is given to it behind a stand-in whose metamethods are in Lua.
 local function counted(list)
@@ -72,12 +79,26 @@ local function safe_next(list, key)
   return nil
 end
 
+-- A table that is stored in the middle of a loop over it becomes a view, which Lua's own next would
+-- find empty. So the loop goes by the keys that it had at the start.
+local function safe_pairs(list)
+  if type(list) ~= "table" or debug.getmetatable(list) then return pairs(list) end
+  local keys, at = {}, 0
+  for key in next, list do keys[#keys + 1] = key end
+  return function()
+    while at < #keys do
+      at = at + 1
+      local value = list[keys[at]]
+      if value ~= nil then return keys[at], value end
+    end
+  end, list, nil
+end
+
 local globals = copy_of(parts.extras, {
   _VERSION = _VERSION,
   assert = assert,
   error = error,
   ipairs = ipairs,
-  pairs = pairs,
   rawequal = rawequal,
   select = select,
   tonumber = tonumber,
@@ -88,6 +109,7 @@ local globals = copy_of(parts.extras, {
   string = safe_string,
   table = safe_table,
   next = built_in(safe_next),
+  pairs = built_in(safe_pairs),
   getmetatable = built_in(function(value)
     return type(value) == "table" and getmetatable(value) or nil
   end),
@@ -128,9 +150,9 @@ setmetatable(globals, {
 return {
   globals = globals,
   string_metatable = copy_of(debug.getmetatable(""), { __index = safe_string }),
-  seal = function(handlers, spared)
+  seal = function(handlers)
     table.insert(handlers, 1, globals)
     table.insert(handlers, safe_string)
-    return parts.freezing.seal(handlers, spared)
+    return parts.freezing.seal(handlers)
   end,
 }

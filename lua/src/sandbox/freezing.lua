@@ -7,11 +7,17 @@ local parts = ...
 
 local ADVICE = "it would not be saved; keep state in an object's props, or in those of a shard.section"
 
-local function is_metamethod(key)
-  return type(key) == "string" and string.sub(key, 1, 2) == "__"
+local OWN_SOURCES = { ["=[C]"] = true, [debug.getinfo(1, "S").source] = true }
+
+local METAMETHODS = {}
+for name in string.gmatch("add band bnot bor bxor call close concat div eq idiv index le len lt metatable mod mode mul " ..
+  "name newindex pairs pow shl shr sub tostring unm", "%a+") do
+  METAMETHODS["__" .. name] = true
 end
 
-local function refuse_change(_, key)
+local function refuse_change(frozen, key, value)
+  -- A constructor often says this of its class, each time. It holds no state.
+  if key == "__index" and rawequal(value, frozen) then return rawset(frozen, key, value) end
   error("the field " .. tostring(key) .. " is assigned in a table that was made while scripts loaded, and " .. ADVICE, 2)
 end
 
@@ -25,11 +31,11 @@ local function freeze(original, refuse)
   local contents, guard = {}, {}
   for key, value in next, original do
     contents[key] = value
-    if not is_metamethod(key) then original[key] = nil end
+    if not METAMETHODS[key] then original[key] = nil end
   end
   if class then
     for key, value in next, class do
-      if is_metamethod(key) then guard[key] = value end
+      if METAMETHODS[key] then guard[key] = value end
     end
     local inherited = guard.__index
     if type(inherited) == "function" then
@@ -46,8 +52,8 @@ local function freeze(original, refuse)
   debug.setmetatable(original, guard)
 end
 
--- Returns the tables, and the functions in Lua, that can be reached from `roots`. It does not go
--- into what `seen` has.
+-- Returns the tables, and the functions in Lua, that can be reached from `roots`, and adds them to
+-- `seen`. It does not go into what that has already, nor into the sandbox's own functions.
 local function reachable(roots, seen)
   local tables, functions, due = {}, {}, {}
   local function meet(value)
@@ -66,7 +72,7 @@ local function reachable(roots, seen)
         meet(part)
       end
       meet(debug.getmetatable(value))
-    elseif string.sub(debug.getinfo(value, "S").source, 1, 1) == "@" then -- It is from a script's file.
+    elseif not OWN_SOURCES[debug.getinfo(value, "S").source] then
       functions[#functions + 1] = value
       for number = 1, debug.getinfo(value, "u").nups do meet(select(2, debug.getupvalue(value, number))) end
     end
@@ -101,11 +107,16 @@ local function watcher_of_locals(functions)
   end
 end
 
+-- What the game's own Lua has is not the scripts' to freeze, even if they hold on to it.
+local of_game = {}
+reachable({ parts.globals_of_game }, of_game)
+
 return {
-  -- `roots` is a list that starts with the globals. The keys of `spared` are the game's own values.
-  seal = function(roots, spared)
-    local tables, functions = reachable(roots, spared)
+  -- `roots` is a list that starts with the globals.
+  seal = function(roots)
+    local tables, functions = reachable(roots, of_game)
     for _, one in ipairs(tables) do freeze(one, rawequal(one, roots[1]) and refuse_global or refuse_change) end
+    of_game = nil
     return watcher_of_locals(functions)
   end,
 }

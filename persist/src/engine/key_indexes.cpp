@@ -34,8 +34,8 @@ const KeyIndex& IndexNamed(Database& world, std::string_view name) {
     }
   }
   if (named == nullptr)
-    throw Error(
-        Concat("this game has no index \"", Printable(name), "\"", Suggestion(name, others)));
+    throw Error(Concat("this game has no index \"", Printable(name), "\"",
+                       others.empty() ? "; see shard.index" : "; it has " + Join(others, ", ")));
   BringUpToDate(named);
   return *named;
 }

@@ -66,6 +66,7 @@ class Transactions {
   const std::vector<Books::Movement>& RehearseCommit();
 
   [[nodiscard]] bool IsOpen() const { return !levels_.empty(); }
+  [[nodiscard]] const UndoLog& Log() const { return log_; }
 
   // Whether a transaction is open or an Editor is alive.
   [[nodiscard]] bool IsInMidChange() const { return IsOpen() || table_.newest_editor != nullptr; }

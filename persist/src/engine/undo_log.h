@@ -87,6 +87,18 @@ class UndoLog {
     for (const Entry& entry : std::span(entries_).subspan(start.entries)) visit(*entry.entity);
   }
 
+  // Calls `visit(entity, before)` for each that has been edited, created or deleted, the oldest
+  // first. One may come twice. `before` is a std::optional<Sketch>, with none for one that is new.
+  template <class Visit>
+  void ForEachFirstState(const Visit& visit) const {
+    std::span<const Loan> loans = loans_;
+    for (const Entry& entry : entries_) {
+      const Sketch before{Records().subspan(entry.offset, entry.size), loans.first(entry.loans)};
+      loans = loans.subspan(entry.loans);
+      visit(*entry.entity, entry.kind == Kind::kCreated ? std::nullopt : std::optional(before));
+    }
+  }
+
   // If this throws, the world is in no state that can be trusted. The entries are gone either way.
   void UndoSince(Position start);
 

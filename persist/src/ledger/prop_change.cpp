@@ -1,6 +1,7 @@
 #include "ledger/prop_change.h"
 
 #include "base/concat.h"
+#include "base/words.h"
 #include "base/wrapping.h"
 
 namespace shardkeep::detail {
@@ -47,12 +48,21 @@ std::optional<std::int64_t> PropDifference::Gain() const {
   return WrappingMinus(after.Integer(), before.Integer());
 }
 
+std::string PropDifference::Text() const {
+  const auto text_of = [](const Prop& prop) -> std::string {
+    constexpr std::size_t kLongest = 60;
+    const std::string text = prop.IsSet() ? ToString(prop) : "(none)";
+    return text.size() <= kLongest ? text : std::string(NameOfKind(prop.GetKind()));
+  };
+  return Concat(Printable(name), " ", text_of(before), " -> ", text_of(after));
+}
+
 Prop PropIn(const Layout::Cell& cell, const CellValue& value) {
-  return !value.is_present && cell.is_guarded ? Prop::Map() : DecodeProp(value.bytes);
+  return !value.is_present && IsOwnProps(cell.field->type) ? Prop::Map() : DecodeProp(value.bytes);
 }
 
 CellValue CellOfProp(const Layout::Cell& cell, const Prop& prop) {
-  if (cell.is_guarded && IsMap(prop) && prop.Size() == 0) return {};
+  if (IsOwnProps(cell.field->type) && IsMap(prop) && prop.Size() == 0) return {};
   return {true, false, EncodeProp(prop)};
 }
 

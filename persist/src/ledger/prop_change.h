@@ -10,6 +10,7 @@ namespace shardkeep::detail {
 struct PropDifference {
   // Nothing counts as 0. It gives nothing if either side is of another kind.
   [[nodiscard]] std::optional<std::int64_t> Gain() const;
+  [[nodiscard]] std::string Text() const;  // "props.quest.kills 2 -> 3"
 
   std::vector<std::string> path;
   std::string name;  // With the field's key: "props.quest.kills".
@@ -18,9 +19,11 @@ struct PropDifference {
   bool is_amount = false;
 };
 
-// Whether it is one that these functions are for.
+// Whether it is one that these functions are for. A game's own Prop that a condition has left out
+// is not, since whether it is there must go back too.
 inline bool IsChangeOfProp(const Layout::Cell& cell, const CellChange& change) {
-  return HoldsProp(cell) && !change.before.is_secret && !change.after.is_secret;
+  return HoldsProp(cell) && !change.before.is_secret && !change.after.is_secret &&
+         (IsOwnProps(cell.field->type) || (change.before.is_present && change.after.is_present));
 }
 
 // An object with no props has no value for them, and here that is an empty map.

@@ -98,13 +98,13 @@ Scalar ObjectFilter::Read(const ScannedObject& object, Source source,
   const Serial serial = object.record.id.serial;
   switch (source.kind) {
     case Source::Kind::kSerial:
-      return Scalar::Of(serial);
+      return Scalar::Of(object.record.id);
     case Source::Kind::kType:
       return Scalar::Of(terms_.type_shown(*object.layout, ImportedClassOf(object)));
     case Source::Kind::kKind:
       return Scalar::Of(ToString(KindOf(serial)));
     case Source::Kind::kOwner:
-      return Scalar::Of(whereabouts.OwnerOf(serial).serial);
+      return Scalar::Of(whereabouts.OwnerOf(serial));
     case Source::Kind::kBytes:
       return {Scalar::Kind::kNumber, static_cast<long double>(object.record.bytes.size())};
     case Source::Kind::kGeneration:

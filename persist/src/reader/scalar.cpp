@@ -63,7 +63,7 @@ Scalar Scalar::Of(const Value* field, bool show_secrets) {
     case TypeKind::kString:
       return Of(value.text);
     case TypeKind::kRef:
-      return Of(value.id.serial);
+      return Of(value.id);
     case TypeKind::kList:
     case TypeKind::kSet:
     case TypeKind::kProp:  // It is absent, and so counts as an empty map.
@@ -120,6 +120,7 @@ Comparison::Comparison(const std::string& text) {
   if (const long double number = std::strtold(operand_.c_str(), &end);
       !operand_.empty() && *end == '\0')
     number_ = number;
+  if (operator_ != "~") id_ = ParseObjectId(operand_);
   duration_ = IfParses([&] { return static_cast<long double>(ParseDuration(operand_).count()); });
   time_ = IfParses([&]() -> std::optional<long double> {
     const std::optional<WallTime> time = ParseTime(operand_, WallNow());
@@ -150,6 +151,10 @@ bool Comparison::Holds(const Scalar& value) const {
     return Fits(operand_ == "null" ? std::partial_ordering::equivalent
                                    : std::partial_ordering::unordered);
   if (value.kind == Kind::kText) return Fits(value.text <=> operand_);
+  if (value.kind == Kind::kSerial && id_ && id_->generation != 0) {
+    const std::uint32_t generation = value.generation != 0 ? value.generation : id_->generation;
+    return Fits(ObjectId{Serial{static_cast<std::uint32_t>(value.number)}, generation} <=> *id_);
+  }
   std::optional<long double> number = number_;
   if (!number && value.kind != Kind::kNumber)
     number = value.kind == Kind::kTime ? time_ : duration_;

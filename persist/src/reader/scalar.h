@@ -16,6 +16,11 @@ struct Scalar {
     return {serial == Serial{} ? Kind::kNull : Kind::kSerial,
             static_cast<long double>(ToNumber(serial))};
   }
+  static Scalar Of(ObjectId id) {
+    Scalar link = Of(id.serial);
+    link.generation = id.generation;
+    return link;
+  }
   static Scalar Of(std::string_view text) { return {Kind::kText, 0, std::string(text)}; }
 
   friend bool operator<(const Scalar& a, const Scalar& b);
@@ -24,6 +29,7 @@ struct Scalar {
   long double number = 0;  // Holds any 64-bit integer exactly.
   std::string text{};
   const TypeShape* type = nullptr;  // Of an enum.
+  std::uint32_t generation = 0;     // Of a serial, if it is known.
 };
 
 // "amount>=100", "name~sword", "parent=null".
@@ -49,6 +55,7 @@ class Comparison {
   std::string operator_;
   std::string operand_;
   std::optional<long double> number_;
+  std::optional<ObjectId> id_;
   std::optional<long double> time_;
   std::optional<long double> duration_;
 };

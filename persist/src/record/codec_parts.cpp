@@ -109,6 +109,10 @@ class PartReplacer {
   std::string InProp(const TypeShape& type, std::string_view value,
                      std::span<const std::string> path) {
     Prop whole = value.empty() ? Prop::Map() : DecodeProp(value);
+    // A script's empty table is saved as a map, and may be meant for a list.
+    const PropPath outer = path.first(path.size() - 1);
+    if (path.back() == "0" && !outer.empty() && PropAt(whole, outer) == Prop::Map())
+      PutProp(whole, outer, Prop::List());
     const Prop& part = PropAt(whole, path);
     PutProp(whole, path, DecodeProp(replace_(type, part.IsSet() ? EncodeProp(part) : "")));
     return EncodeProp(whole);

@@ -129,6 +129,7 @@ std::string TypeText(const TypeShape& type) {
       "bool",       "i",         "u",   "f",        "enum",    "string", "bytes",  "duration",
       "world_time", "wall_time", "ref", "optional", "variant", "tuple",  "array",  "bitset",
       "list",       "set",       "map", "struct",   "owned",   "record", "custom", "prop"};
+  if (IsOwnProps(type)) return "props";
   const std::string name = kNames.at(static_cast<std::size_t>(type.kind));
   if (type.kind >= TypeKind::kSigned && type.kind <= TypeKind::kFloat)
     return Concat(name, type.size * 8);

@@ -140,6 +140,11 @@ inline bool IsPlainNumber(const TypeShape& type) {
   return type.kind >= TypeKind::kSigned && type.kind <= TypeKind::kFloat;
 }
 
+// The props that the library gives an object are always a map, which is left out while it is empty.
+inline bool IsOwnProps(const TypeShape& type) {
+  return type.kind == TypeKind::kProp && type.size == 1;
+}
+
 // Whether a value of that kind is its elements' values, and at most a count of them.
 bool IsMadeOfElements(TypeKind kind);
 

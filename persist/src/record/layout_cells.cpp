@@ -72,7 +72,12 @@ void Layout::NumberCells() {
   for (const LayerPtr& layer : layers) {
     bool tests_secret = false;
     for (const Step* field : layer->fields) {
-      const bool is_first_of_name = names.insert(field->name).second;
+      // A game's own field keeps its name before the library's props, which came later.
+      const bool gives_way =
+          IsOwnProps(field->type) && std::ranges::any_of(layers, [&](const LayerPtr& other) {
+            return other != layer && FindField(other->fields, field->name) != nullptr;
+          });
+      const bool is_first_of_name = !gives_way && names.insert(field->name).second;
       Cell& cell = cells.emplace_back(Cell{layer.get(), field, field->name});
       if (!is_first_of_name) cell.key = Concat(layer->name, ".", field->name);
       if (field->kind == StepKind::kLoop) cell.outer_operands = OuterOperandsOf(*layer, *field);

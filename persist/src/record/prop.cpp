@@ -80,14 +80,26 @@ bool AreAlike(const Prop& a, const Prop& b, const Same& same, const SameEntries&
   return false;
 }
 
-bool HaveSameBytes(const Prop& a, const Prop& b) {
+}  // namespace
+
+bool detail::HaveSameBytes(const Prop& a, const Prop& b) {
   return AreAlike(a, b, HaveSameBytes, [&] {
     return std::equal(a.Entries().begin(), a.Entries().end(), b.Entries().begin(),
                       detail::ListElement<Prop::Entry>::AreSame);
   });
 }
 
-}  // namespace
+void detail::ForEachLinkIn(const Prop& prop, const std::function<void(Ref<Entity>)>& visit,
+                           std::size_t depth) {
+  if (prop.GetKind() == Prop::Kind::kLink) visit(prop.Link());
+  if (prop.GetKind() < Prop::Kind::kList) return;
+  if (depth >= kMaxPropNesting) ThrowPropsTooDeep();
+  if (prop.GetKind() == Prop::Kind::kList) {
+    for (const Prop& element : prop.Elements()) ForEachLinkIn(element, visit, depth + 1);
+  } else {
+    for (const Prop::Entry& entry : prop.Entries()) ForEachLinkIn(entry.value, visit, depth + 1);
+  }
+}
 
 bool detail::ListElement<Prop::Entry>::AreSame(const Prop::Entry& a, const Prop::Entry& b) {
   return a.key == b.key && HaveSameBytes(a.value, b.value);
@@ -105,6 +117,7 @@ void detail::PutProp(Prop& whole, PropPath path, Prop value) {
     whole = std::move(value);
     return;
   }
+  if (path.size() > kMaxPropNesting) ThrowPropsTooDeep();
   if (!value.IsSet() && !PropAt(whole, path).IsSet()) return;
   if (!whole.IsSet()) whole = Prop::Map();
   if (whole.GetKind() == Prop::Kind::kList) return PutInList(whole, path, std::move(value));
@@ -182,7 +195,14 @@ std::size_t Prop::Size() const {
 const Prop& Prop::operator[](std::string_view key) const {
   if (GetKind() == Kind::kList)
     return (*this)[detail::ParseInteger<std::size_t>(key).value_or(SIZE_MAX)];
-  const Entry* const entry = GetKind() == Kind::kMap ? Entries().Find(key) : nullptr;
+  if (GetKind() != Kind::kMap) return kNoProp;
+  // A search may build an index, which only the game thread may. Serialize runs on any.
+  const detail::TypeInfo* const serializing = detail::serializing_type;
+  if (serializing != nullptr && serializing->serialize != nullptr) {
+    const auto entry = std::ranges::find(Entries(), key, &Entry::key);
+    return entry != Entries().end() ? entry->value : kNoProp;
+  }
+  const Entry* const entry = Entries().Find(key);
   return entry != nullptr ? entry->value : kNoProp;
 }
 
@@ -203,6 +223,10 @@ const Prop& detail::PropAt(const Prop& whole, PropPath path) {
   const Prop* part = &whole;
   for (const std::string& key : path) part = &(*part)[key];
   return *part;
+}
+
+void detail::ThrowPropsTooDeep() {
+  throw Error(Concat("its props nest deeper than the limit of ", kMaxPropNesting));
 }
 
 std::string_view detail::NameOfKind(Prop::Kind kind) {

@@ -2,7 +2,6 @@
 // lent.
 #include <unordered_set>
 
-#include "base/concat.h"
 #include "record/prop_list.h"
 #include "record/sketch.h"
 
@@ -57,8 +56,7 @@ class PropWriter {
   void Tag(PropTag tag) { Out(w_).Fixed(tag); }
 
   void Open(PropTag tag, const Prop& container, int depth) {
-    if (depth >= kMaxPropNesting)
-      throw Error(Concat("its props nest deeper than the limit of ", kMaxPropNesting));
+    if (depth >= kMaxPropNesting) ThrowPropsTooDeep();
     Tag(tag);
     Out(w_).Varint(container.Size());
   }

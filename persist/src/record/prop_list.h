@@ -11,8 +11,6 @@ struct ListElement<Prop::Entry> {
   static std::string_view KeyOf(const Prop::Entry& entry) { return entry.key; }
   static std::size_t Hash(std::string_view key) { return std::hash<std::string_view>()(key); }
   static void Write(GenericWriter& w, const Prop::Entry& entry);
-
-  // Unlike ==, it searches no map, and so any thread may ask.
   static bool AreSame(const Prop::Entry& a, const Prop::Entry& b);
 };
 

@@ -17,6 +17,14 @@ const Prop& PropAt(const Prop& whole, PropPath path);
 // leads through anything else.
 void PutProp(Prop& whole, PropPath path, Prop value);
 
+// As ==, but the order of a map counts. It searches none, and so any thread may ask.
+bool HaveSameBytes(const Prop& a, const Prop& b);
+
+// `depth` is how many lists and maps it is to lie in. Throws Error if it would then be too deep.
+void ForEachLinkIn(const Prop& prop, const std::function<void(Ref<Entity>)>& visit,
+                   std::size_t depth = 0);
+[[noreturn]] void ThrowPropsTooDeep();
+
 std::string_view NameOfKind(Prop::Kind kind);  // "an integer"
 
 // For a map that is an entity's own `field`, which is lent if it is large: see sketch.h.

@@ -46,7 +46,7 @@ class PropEncoder {
   void Encode(const TypeShape& type, const Prop& prop) {
     switch (type.kind) {
       case TypeKind::kProp:
-        TellOfLinksIn(prop);
+        ForEachLinkIn(prop, on_link_);
         return out_.Raw(AsBytes(EncodeProp(prop)));
       case TypeKind::kOptional:
         out_.Bit(prop.IsSet());
@@ -54,7 +54,7 @@ class PropEncoder {
         return;
       case TypeKind::kRef:
         if (prop.IsSet()) Require(Prop::Kind::kLink, type, prop);
-        TellOfLinksIn(prop);
+        ForEachLinkIn(prop, on_link_);
         return out_.Id(prop.Link().Id());
       case TypeKind::kString:
       case TypeKind::kBytes:
@@ -92,15 +92,6 @@ class PropEncoder {
   }
   static bool IsEmptyContainer(const Prop& prop) {
     return prop.GetKind() >= Prop::Kind::kList && prop.Size() == 0;
-  }
-
-  void TellOfLinksIn(const Prop& prop) const {
-    if (prop.GetKind() == Prop::Kind::kLink) on_link_(prop.Link());
-    if (prop.GetKind() == Prop::Kind::kList) {
-      for (const Prop& element : prop.Elements()) TellOfLinksIn(element);
-    } else if (prop.GetKind() == Prop::Kind::kMap) {
-      for (const Prop::Entry& entry : prop.Entries()) TellOfLinksIn(entry.value);
-    }
   }
 
   void EncodeNumber(const TypeShape& type, const Prop& prop) {

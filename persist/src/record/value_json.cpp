@@ -29,7 +29,12 @@ void AppendNumber(std::string& json, const TypeShape& type, std::uint64_t bits) 
   } else if (std::isinf(real)) {
     json += real > 0 ? "\"Infinity\"" : "\"-Infinity\"";
   } else {
-    json += type.size == 4 ? ShortestDecimal(static_cast<float>(real)) : ShortestDecimal(real);
+    const std::string digits =
+        type.size == 4 ? ShortestDecimal(static_cast<float>(real)) : ShortestDecimal(real);
+    // Only its text can show that a prop is no integer.
+    const bool is_whole_prop =
+        &type == &ShapeOfTag(PropTag::kReal) && digits.find_first_of(".e") == std::string::npos;
+    json += is_whole_prop ? digits + ".0" : digits;
   }
 }
 

@@ -281,7 +281,8 @@ void PlayerSession::Play(Ref<Account> account, Ref<Mobile> character) {
     other->Dismiss("another account has entered this character");
   const auto arrive = [&] {
     Importer(shard).WakeIfLoggedOut(character);
-    RunLoginHooks(server_.game, shard, character);
+    if (server_.game.on_login) server_.game.on_login(shard, character);
+    FireForScripts(shard, "login", character);
   };
   shard.entering_ = {character, this};
   const AtScopeExit entered([&] { shard.entering_ = {}; });
@@ -300,9 +301,10 @@ void PlayerSession::Leave() {
   if (!character.IsSet()) return;
   server_.shard.sessions_.erase(character);
   server_.shard.sessions_by_account_.erase(account_.Id());
-  if (character)
+  if (character && server_.game.on_logout)
     server_.host.actions.Run({"logout", character, account_name_},
-                             [&] { RunLogoutHooks(server_.game, server_.shard, character); });
+                             [&] { server_.game.on_logout(server_.shard, character); });
+  server_.TellScriptsOfLogout(character);
 }
 
 }  // namespace shardkeep::detail

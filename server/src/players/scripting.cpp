@@ -22,19 +22,17 @@ Scripts& Shard::GetScripts() {
 }
 
 namespace detail {
-namespace {
 
 void FireForScripts(Shard& shard, std::string_view event, Ref<Mobile> character) {
   if (character) shard.GetScripts().Fire(event, {character});
 }
-
-}  // namespace
 
 ScriptRunner* ScriptsForHost(const Game& game, Shard& shard) {
   Scripts& scripts = shard.GetScripts();
   for (const std::string_view name : kBuiltInCommands) scripts.ReserveCommand(std::string(name));
   for (const auto& [name, usage] : kAccountCommands) scripts.ReserveCommand(std::string(name));
   for (const auto& [name, spec] : Access::State(game).commands) scripts.ReserveCommand(name);
+  scripts.ReserveSections("accounts");
   return &scripts;
 }
 
@@ -54,11 +52,8 @@ std::string RunCommandOfScripts(const std::string& name, Command& command) {
 Scripts& Shard::GetScripts() { throw Error(std::string(detail::kHasNoScripts)); }
 
 namespace detail {
-namespace {
 
 void FireForScripts(Shard& /*shard*/, std::string_view /*event*/, Ref<Mobile> /*character*/) {}
-
-}  // namespace
 
 ScriptRunner* ScriptsForHost(const Game& /*game*/, Shard& /*shard*/) { return nullptr; }
 
@@ -72,16 +67,6 @@ std::string RunCommandOfScripts(const std::string& /*name*/, Command& /*command*
 }
 
 #endif
-
-void RunLoginHooks(const Game& game, Shard& shard, Ref<Mobile> character) {
-  if (game.on_login) game.on_login(shard, character);
-  FireForScripts(shard, "login", character);
-}
-
-void RunLogoutHooks(const Game& game, Shard& shard, Ref<Mobile> character) {
-  if (game.on_logout) game.on_logout(shard, character);
-  FireForScripts(shard, "logout", character);
-}
 
 }  // namespace detail
 }  // namespace shardkeep

@@ -12,8 +12,7 @@ ScriptRunner* ScriptsForHost(const Game& game, Shard& shard);
 const std::map<std::string, std::string, std::less<>>& CommandsOfScripts(Shard& shard);
 std::string RunCommandOfScripts(const std::string& name, Command& command);
 
-// The game's hook, and then the scripts'.
-void RunLoginHooks(const Game& game, Shard& shard, Ref<Mobile> character);
-void RunLogoutHooks(const Game& game, Shard& shard, Ref<Mobile> character);
+// For "login" and "logout". It does nothing if the character is gone.
+void FireForScripts(Shard& shard, std::string_view event, Ref<Mobile> character);
 
 }  // namespace shardkeep::detail

@@ -84,11 +84,18 @@ void Server::SeeOff(Departure& departure) {
   }
   if (game.on_departure) game.on_departure(shard, departure);
   if (!shard.IsOnline(character)) return;
-  RunLogoutHooks(game, shard, character);
+  if (game.on_logout) game.on_logout(shard, character);
+  TellScriptsOfLogout(character);
   shard.AfterCommit(
       [this, character, line = Concat("you are leaving for ", departure.to, "; log in there")] {
         host.mailbox->Post([this, character, line] { shard.Kick(character, line); });
       });
+}
+
+// It is an action of its own, so that a script's bug does not undo the game's hook.
+void Server::TellScriptsOfLogout(Ref<Mobile> character) {
+  if (!host.config.scripts.empty())
+    host.actions.Run({"logout", character}, [&] { FireForScripts(shard, "logout", character); });
 }
 
 // Each world chooses its own staff.

@@ -36,6 +36,8 @@ class Server final : private Players {
                                             const std::function<void()>& body,
                                             Part part = Part::kFirst);
 
+  void TellScriptsOfLogout(Ref<Mobile> character);
+
   // For an event that is sent now.
   [[nodiscard]] Confirmation EventConfirmation() const {
     return std::max(host.config.confirm, action_level_);

@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "engine/transactions.h"
 #include "players/account.h"
+#include "world/field_editor.h"
 
 namespace shardkeep::detail {
 namespace {
@@ -40,6 +41,13 @@ void Port(const Game& game, Shard& shard, std::map<std::string, PortCount>& coun
       if (count.failed++ == 0) count.first_failure = Concat(object.Id().serial, ": ", error.what());
     }
   });
+}
+
+// The admin commands see to it that no two accounts have one name, or one character.
+void RefuseToRelinkAccount(Ref<Entity> entity, std::string_view field) {
+  if (entity.As<Account>() &&
+      (field == "name" || field == "character" || field == "other_characters"))
+    throw Error(Concat("only an admin command can change an account's ", field));
 }
 
 }  // namespace
@@ -85,6 +93,7 @@ std::vector<std::string> PrepareWorld(const Game& game, Shard& shard) {
       lines.push_back(Concat("left ", count.failed, " of ", type, " unported; the first is ",
                              count.first_failure));
   }
+  FieldsOf(shard).hooks.check = RefuseToRelinkAccount;
   if (game.set_up) game.set_up(shard);
   AccountGold::Conserve(shard, game.account_gold);
   return lines;

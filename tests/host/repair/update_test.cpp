@@ -124,7 +124,9 @@ TEST_CASE_FIXTURE(Studio, "an update that does not fit even its last object chan
       {{"--where", "damage!=sharp", "--delete"}, "would match everything"},
       {{"--where", "gem.is_cut!=no", "--delete"}, "would match everything"},
       {{"--where", "type!=blade", "--delete"}, "did you mean Blade?"},
-      {{"--type", "Blade", "--set", "kills.0=1"}, "in a loop"},
+      {{"--type", "Blade", "--set", "kills=1"}, "a list that a loop writes"},
+      {{"--type", "Blade", "--set", "kills.0=1"}, "there is no part"},
+      {{"--type", "Blade", "--set", "props.=null"}, "a dot with no name after it"},
       {{"--delete"}, "say which objects"},
       {{"--type", "Blade"}, "say what to do"},
       {{"--type", "Blade", "--restore", "damage"}, "needs --from"}};

@@ -24,7 +24,7 @@ Cell CellOfValue(const detail::Value& value, bool show_secrets) {
 
 Cell CellOfScalar(const Scalar& value) {
   using Kind = Scalar::Kind;
-  const auto& [kind, number, text, type] = value;
+  const auto& [kind, number, text, type, generation] = value;
   const auto whole = [&] { return static_cast<std::int64_t>(value.number); };
   switch (kind) {
     case Kind::kNumber:

@@ -71,7 +71,7 @@ std::optional<Prop> LiteralOf(std::string_view text, bool was_link,
 // A slip must not change a prop's kind, which the game's code counts on.
 Prop TypedProp(const std::string& text, const Prop& old,
                const std::function<ObjectId(ObjectId)>& resolve) {
-  if (text == "null") return {};
+  if (text == "null" || text == "nil") return {};
   if (const std::optional<std::string_view> quoted = InQuotes(text)) return *quoted;
   if (old.GetKind() == Prop::Kind::kText) return text;
   Prop typed = LiteralOf(Trim(text), old.GetKind() == Prop::Kind::kLink, resolve).value_or(text);

@@ -31,10 +31,6 @@ const TypeInfo* ClassPointedAt(const Registry& types, const std::type_info& poin
   return nullptr;
 }
 
-bool IsOfProps(const Entity& entity, FieldEditor::Keys keys) {
-  return keys.front() == saved::kProps.name && As<GameObject>(&entity) != nullptr;
-}
-
 // It throws the error again, as being about that place.
 template <class Act>
 auto Naming(const Entity& entity, FieldEditor::Keys keys, const Act& act) {
@@ -60,11 +56,14 @@ void RefuseRecordOfExchange(const Entity& entity) {
                 " is the exchange's; a change could lose a traveller, or double one");
 }
 
-FieldEditor::Class& FieldEditor::ClassOf(const Entity& entity) {
+const TypeInfo& FieldEditor::KnownTypeOf(const Entity& entity) {
   const TypeInfo& own_type = *Access::State(entity).type;
   if (own_type.lineage[0] == nullptr)
     throw Error(TitleOf(entity) + " is dormant, and this build knows none of its fields");
-  const TypeInfo& type = *own_type.lineage.at(own_type.depth);
+  return *own_type.lineage.at(own_type.depth);
+}
+
+FieldEditor::Class& FieldEditor::ClassOf(const TypeInfo& type) {
   if (const auto known = classes_.find(&type); known != classes_.end()) return known->second;
   Class made{&type, CurrentLayout(type), {}};
   for (std::size_t cell = 0; cell < made.layout->field_count; ++cell)
@@ -79,11 +78,11 @@ bool FieldEditor::HasField(const Entity& entity, std::string_view key) {
 const SavedMember& FieldEditor::MemberOf(const Entity& entity, std::string_view key) {
   const Class& its = ClassOf(entity);
   if (const std::optional<std::size_t> cell = its.layout->FindKey(key)) return its.members[*cell];
-  throw Error(NoFieldText(entity, key));
+  throw Error(NoFieldText(*its.type, key));
 }
 
-std::string FieldEditor::NoFieldText(const Entity& entity, std::string_view key) {
-  const Class& its = ClassOf(entity);
+std::string FieldEditor::NoFieldText(const TypeInfo& type, std::string_view key) {
+  const Class& its = ClassOf(type);
   std::vector<std::string> keys;
   for (const Layout::Cell& cell : std::span(its.layout->cells).first(its.layout->field_count))
     keys.push_back(cell.key);
@@ -101,18 +100,21 @@ const SavedMember& FieldEditor::MemberToSet(const Entity& entity, std::string_vi
   return member;
 }
 
-std::vector<std::string> FieldEditor::KeysOf(const Entity& entity, std::string_view path) {
-  const Layout& layout = *ClassOf(entity).layout;
+std::vector<std::string> FieldEditor::KeysOf(const TypeInfo& type, std::string_view path) {
+  // A name that was left out must not make it the path of the whole.
+  if (path.ends_with('.') || path.find("..") != std::string_view::npos)
+    throw Error(Concat("the path \"", Printable(path), "\" has a dot with no name after it"));
+  const Layout& layout = *ClassOf(type).layout;
   FieldPath found = FieldPath::In(layout, path);
-  const std::string& key =
-      found.field ? layout.At(*found.field).key : MemberOf(entity, path).Cell().key;
-  found.within.insert(found.within.begin(), key);
+  if (!found.field) throw Error(NoFieldText(type, path));
+  found.within.insert(found.within.begin(), layout.At(*found.field).key);
   return std::move(found.within);
 }
 
 Prop FieldEditor::Get(const Entity& entity, Keys keys) {
-  if (IsOfProps(entity, keys)) return PropAt(As<GameObject>(&entity)->Props(), keys.subspan(1));
   const SavedMember& member = MemberOf(entity, keys.front());
+  if (IsOwnProps(member.step.type))
+    return PropAt(As<GameObject>(&entity)->Props(), keys.subspan(1));
   // What a held item saves as its map means nothing.
   if (member.Cell().Is(saved::kMap)) return As<WorldObject>(&entity)->Map();
   return Naming(entity, keys, [&] {
@@ -124,8 +126,8 @@ Prop FieldEditor::Get(const Entity& entity, Keys keys) {
 }
 
 void FieldEditor::Set(Ref<Entity> entity, Keys keys, const Prop& value) {
-  if (IsOfProps(*entity, keys)) return SetProp(entity.As<GameObject>(), keys, value);
   const SavedMember& member = MemberToSet(*entity, keys.front());
+  if (IsOwnProps(member.step.type)) return SetProp(entity.As<GameObject>(), keys, value);
   const Layout::Cell& cell = member.Cell();
   const auto replace = [&](const TypeShape& type, const std::string& /*part*/) {
     return EncodeAs(type, value, [this](Ref<Entity> link) { NoteGivenLink(link); });
@@ -149,9 +151,10 @@ void FieldEditor::Set(Ref<Entity> entity, Keys keys, const Prop& value) {
 }
 
 void FieldEditor::SetProp(Ref<GameObject> object, Keys keys, const Prop& value) {
-  RefuseRecordOfExchange(*object);
-  if (value.GetKind() == Prop::Kind::kLink) RefuseLinkElsewhere(value.Link());
-  Naming(*object, keys, [&] { object.Edit()->rare_.values.PutProp(keys.subspan(1), value); });
+  Naming(*object, keys, [&] {
+    ForEachLinkIn(value, [this](Ref<Entity> link) { RefuseLinkElsewhere(link); }, keys.size() - 1);
+    object.Edit()->rare_.values.PutProp(keys.subspan(1), value);
+  });
 }
 
 std::string FieldEditor::TextOf(Ref<Entity> entity, const std::string& path) {
@@ -213,6 +216,8 @@ ObjectId FieldEditor::FindFor(ObjectId old, const std::type_info& pointer) const
 }
 
 bool FieldEditor::Apply(Ref<Entity> entity, const Assignment& assignment) {
+  if (assignment.path.find('[') != std::string::npos)
+    throw Error("a path has only dots, and lists count from 0, as in props.mail.0.text");
   const std::vector<std::string> keys = KeysOf(*entity, assignment.path);
   const SavedMember& member = MemberToSet(*entity, keys.front());
   CellValue was;
@@ -293,7 +298,7 @@ bool FieldEditor::Give(Ref<Entity> entity, const SavedMember& member, const Layo
       throw Error("props are a map; set one of them, as props.fire");
     if (props.Size() == 0) value = {};
   }
-  if (hooks_.check) hooks_.check(entity, member.step.name);
+  if (hooks.check) hooks.check(entity, member.step.name);
   if (was.is_present == value.is_present && was.bytes == value.bytes) return false;
   if (MoveIfPlace(entity, cell, value)) return true;
   if (cell.Is(saved::kAmount) && ValueInCell<std::int32_t>(value) < 1)
@@ -302,19 +307,19 @@ bool FieldEditor::Give(Ref<Entity> entity, const SavedMember& member, const Layo
   if (spare.Object() == nullptr) spare = MakeDefault(member.type);
   fields.Write(member, spare.Object(), cell, value, *this);  // A Converter may refuse it.
 
-  if (hooks_.before) hooks_.before(*entity);
+  if (hooks.before) hooks.before(*entity);
   const auto write = [&] {
     fields.Write(member, member.type.from_entity(&*entity.Edit()), cell, value, *this);
   };
   if (cell.Is(saved::kLayer)) {  // One that is worn stays where it is.
     entity.As<Item>().Edit()->SetLayer(ValueInCell<LayerId>(value));
-  } else if (hooks_.relink_section && entity.As<Section>() &&
+  } else if (hooks.relink_section && entity.As<Section>() &&
              !Codec(fields.Schema()).LinksIn(cell, value).empty()) {
-    hooks_.relink_section(write);
+    hooks.relink_section(write);
   } else {
     write();
   }
-  if (hooks_.after) hooks_.after(*entity);
+  if (hooks.after) hooks.after(*entity);
   return true;
 }
 

@@ -43,13 +43,20 @@ class FieldEditor : private NewIds {
   // A path taken apart: the key of a field, and then those of the parts within it.
   using Keys = std::span<const std::string>;
 
-  FieldEditor(Database& world, EditHooks hooks)
-      : fields(world), world_(world), hooks_(std::move(hooks)) {}
+  FieldEditor(Database& world, EditHooks its_hooks)
+      : fields(world), hooks(std::move(its_hooks)), world_(world) {}
 
-  // Throws Error if its class has no field that the path starts with.
-  std::vector<std::string> KeysOf(const Entity& entity, std::string_view path);
+  // Throws Error if it is dormant, and this build knows none of its classes.
+  static const TypeInfo& KnownTypeOf(const Entity& entity);
+
+  // These throw Error if the class has no field that the path starts with.
+  std::vector<std::string> KeysOf(const TypeInfo& type, std::string_view path);
+  std::vector<std::string> KeysOf(const Entity& entity, std::string_view path) {
+    return KeysOf(KnownTypeOf(entity), path);
+  }
+
   [[nodiscard]] bool HasField(const Entity& entity, std::string_view key);
-  std::string NoFieldText(const Entity& entity, std::string_view key);
+  std::string NoFieldText(const TypeInfo& type, std::string_view key);
 
   // As World::Get and World::Set.
   Prop Get(const Entity& entity, Keys keys);
@@ -65,6 +72,7 @@ class FieldEditor : private NewIds {
   std::string TextOf(Ref<Entity> entity, const std::string& path);
 
   LiveFields fields;
+  EditHooks hooks;
 
  private:
   struct Class {
@@ -74,7 +82,8 @@ class FieldEditor : private NewIds {
     AnyObject spare{};                 // To try a value on. It is made when one is first set.
   };
 
-  Class& ClassOf(const Entity& entity);
+  Class& ClassOf(const TypeInfo& type);
+  Class& ClassOf(const Entity& entity) { return ClassOf(KnownTypeOf(entity)); }
   const SavedMember& MemberOf(const Entity& entity, std::string_view key);
   const SavedMember& MemberToSet(const Entity& entity, std::string_view key);
   void SetProp(Ref<GameObject> object, Keys keys, const Prop& value);
@@ -91,7 +100,6 @@ class FieldEditor : private NewIds {
 
   Database& world_;
   World* const as_world_ = dynamic_cast<World*>(&world_);
-  const EditHooks hooks_;
   std::unordered_map<const TypeInfo*, Class> classes_;
   std::set<std::pair<const TypeShape*, const TypeShape*>> convertible_;
 

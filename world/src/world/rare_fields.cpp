@@ -112,17 +112,24 @@ void TypeCodec<RareField<RarePart::kTimers>>::Read(GenericReader& r, Timers& fie
 
 const Prop& RareValues::Props() const {
   static const Prop kEmpty = Prop::Map();
-  return HasProps() ? *FindOwn()->props : kEmpty;
+  return HasProps() ? FindOwn()->props->map : kEmpty;
 }
 
 void RareValues::SetProps(Prop map) {
-  MakeOwn().props = map.Size() == 0 ? std::nullopt : Boxed(std::move(map));
+  MakeOwn().props = map.Size() == 0 ? std::nullopt : Boxed(HeldProps{std::move(map)});
   FreeWhatIsEmpty();
+}
+
+void RareValues::ReadProps(Prop map) {
+  const Own* const own = FindOwn();
+  if (own == nullptr || !own->props || !HaveSameBytes(own->props->map, map))
+    return SetProps(std::move(map));
+  MakeOwn().props->is_set_aside = false;
 }
 
 void RareValues::PutProp(std::span<const std::string> path, Prop value) {
   if (!path.empty() && HasProps()) {
-    Prop& props = *MakeOwn().props;
+    Prop& props = MakeOwn().props->map;
     detail::PutProp(props, path, std::move(value));
     if (props.Size() == 0) SetProps({});
     return;
@@ -148,7 +155,7 @@ void TypeCodec<RareField<RarePart::kProps>>::WriteOrLend(GenericWriter& w,
 void TypeCodec<RareField<RarePart::kProps>>::Read(GenericReader& r, Props& field) {
   Prop props;
   ReadOrTakeBack(r, props, kPropsField);
-  field.Values().SetProps(std::move(props));
+  field.Values().ReadProps(std::move(props));
 }
 
 void RareValues::SetRunuoType(std::optional<std::string> type) {

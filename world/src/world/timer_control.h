@@ -17,6 +17,8 @@ struct HeldTimer {
 
 inline constexpr std::chrono::milliseconds kDefaultTimerBudget{10};
 
+inline constexpr const char* kHeldByOperator = "held by --hold-timers";
+
 // What a host sets.
 struct TimerRules {
   std::chrono::milliseconds budget = kDefaultTimerBudget;

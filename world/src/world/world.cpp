@@ -37,6 +37,7 @@ World::~World() = default;
 void World::OnAttached(const Entity& entity) {
   const auto* const object = As<GameObject>(&entity);
   if (object == nullptr) return;
+  const_cast<GameObject*>(object)->rare_.values.DropPropsSetAside();
   for (const detail::Timer& timer : object->rare_.values.Timers()) {
     indexes_->timers.Add(entity.Id(), timer);
     if (entity.IsDormant()) indexes_->timers.Remove(entity.Id(), timer);  // Its order stays taken.

@@ -27,6 +27,7 @@ class ScriptRunner {
     ScriptLimits limits;
     std::vector<std::string> admin_commands;  // The game's own.
     std::function<void(const std::string&)> log;
+    bool runs_start_hooks = true;
   };
 
   ScriptRunner() = default;

@@ -124,8 +124,9 @@ class Scripts final : public detail::ScriptRunner {
   // Lets scripts see that global of the game's own lua_State. It is not sandboxed.
   void ShareGlobal(const std::string& name);
 
-  // A load fails if a script defines a command of that name.
+  // Scripts can then define no command of that name, and make no section at or below that path.
   void ReserveCommand(const std::string& name);
+  void ReserveSections(const std::string& path);
 
   // --- Running them ---
 

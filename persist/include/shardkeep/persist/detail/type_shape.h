@@ -31,7 +31,7 @@ enum class TypeKind : std::uint8_t {
   kOwned = 20,
   kRecord = 21,  // A converter's fields: elements, each with a `label`.
   kCustom = 22,  // The hook pair `name`.
-  kProp = 23,    // Each value says what it is, by a PropTag.
+  kProp = 23,    // Each value says what it is, by a PropTag. `size` is 1 for an object's props.
 };
 
 // The numbers are stored in saves.

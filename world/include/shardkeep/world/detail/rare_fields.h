@@ -51,10 +51,20 @@ class RareValues {
   void RemoveTimer(std::string_view name);
   void SetTimers(TimerList timers);
 
-  [[nodiscard]] bool HasProps() const { return FindOwn() != nullptr && FindOwn()->props; }
+  [[nodiscard]] bool HasProps() const {
+    return FindOwn() != nullptr && FindOwn()->props && !FindOwn()->props->is_set_aside;
+  }
   [[nodiscard]] const Prop& Props() const;  // A map.
   void PutProp(std::span<const std::string> path, Prop value);
   void SetProps(Prop map);
+
+  // An undo empties the field, and then reads it again. Props that come out the same must stay
+  // where they are, since code outside a refused move may be going through them.
+  void SetPropsAside() { block_->rarest->own->props->is_set_aside = true; }
+  void ReadProps(Prop map);
+  void DropPropsSetAside() {
+    if (FindOwn() != nullptr && FindOwn()->props && !HasProps()) SetProps({});
+  }
 
   // Imported objects are much alike, so those with equal values share one copy.
   [[nodiscard]] const std::string* RunuoType() const {
@@ -80,10 +90,14 @@ class RareValues {
   [[nodiscard]] bool HasRarest() const { return FindRarest() != nullptr; }
 
  private:
-  // With the allocator's own word, these take 32, 48 and 64 bytes.
+  // With the allocator's own word, the last three take 32, 48 and 64 bytes.
+  struct HeldProps {
+    Prop map;  // Never empty.
+    bool is_set_aside = false;
+  };
   struct Own {
     TimerList timers;
-    Boxed<Prop> props;  // Never an empty map.
+    Boxed<HeldProps> props;
   };
   struct Rarest {
     Boxed<Own> own;
@@ -198,14 +212,14 @@ struct TypeCodec<RareField<RarePart::kProps>> {
   using Props = RareField<RarePart::kProps>;
   static bool IsSet(const RareValues& values) { return values.HasProps(); }
   static void Clear(RareValues& values) {
-    if (values.HasProps()) values.SetProps({});
+    if (values.HasProps()) values.SetPropsAside();
   }
   static void Write(GenericWriter& w, const Props& field) {
     Access::WithCopy(w, [&](GenericWriter& copy) { WriteOrLend(copy, field.Values()); });
   }
   static void WriteOrLend(GenericWriter& w, const RareValues& values);
   static void Read(GenericReader& r, Props& field);
-  static TypeShape Shape() { return ShapeOf<Prop>(); }
+  static TypeShape Shape() { return MakeShape(TypeKind::kProp, 1); }
 };
 
 template <>
