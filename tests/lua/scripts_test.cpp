@@ -352,6 +352,32 @@ TEST_CASE_FIXTURE(Stage,
   CHECK((go("15") == "2" && ErrorOf([&] { Ask("go"); }) == "usage: go X"));
 }
 
+TEST_CASE("a Host loads the scripts that its config names, or says that it cannot") {
+  const TempDir dir;
+  WriteFile(dir / "c.toml", "[scripts]\ndirectory = 'lua'\ntime_limit = '1m'");
+  WriteFile(dir / "lua/town.lua", R"(shard.on("start", function()
+    local town = shard.section("town").props
+    town.starts = (town.starts or 0) + 1
+    town.best = shard.lookup("by guild and rank", { "red", 2 })
+  end))");
+  for (const int start : {1, 2}) {
+    World world;
+    Scripts scripts(world);
+    const auto set_up = [&] {
+      Index<Mobile, std::pair<std::string, int>>(
+          world, {.name = "by guild and rank"},
+          [](const Mobile& one) { return std::pair(std::string("red"), one.Hue()); });
+      world.Create<Mobile>()->SetHue(start);
+    };
+    Host host(world, {.config = dir / "c.toml", .set_up = set_up, .scripts = &scripts});
+    const Prop& town = world.FindSection("town")->Props();
+    CHECK((town["starts"] == start && town["best"].IsSet() == (start == 2)));
+    REQUIRE(host.Close().Saved());
+  }
+  World world;
+  CHECK_ERROR(Host(world, {.config = dir / "c.toml"}), "this program runs no scripts");
+}
+
 TEST_CASE("scripts run on a game's own state, and leave it as it was") {
   const std::unique_ptr<lua_State, void (*)(lua_State*)> state(luaL_newstate(), lua_close);
   const auto run = [&](const char* source) -> std::string {

@@ -69,9 +69,10 @@ ScriptFunction ForScripts(std::function<Result(Parameters...)> function) {
   return [function = std::move(function)](std::span<const Prop> arguments) -> Prop {
     if (arguments.size() > sizeof...(Parameters))
       ThrowAboutArgument(sizeof...(Parameters), Error("the function takes no more"));
-    [[maybe_unused]] std::size_t next = 0;
-    std::tuple<std::remove_cvref_t<Parameters>...> values{
-        ArgumentAs<std::remove_cvref_t<Parameters>>(arguments, next++)...};
+    auto values = [&]<std::size_t... Positions>(std::index_sequence<Positions...> /*positions*/) {
+      return std::tuple<std::remove_cvref_t<Parameters>...>{
+          ArgumentAs<std::remove_cvref_t<Parameters>>(arguments, Positions)...};
+    }(std::index_sequence_for<Parameters...>());
     if constexpr (std::is_void_v<Result>) {
       std::apply(function, values);
       return {};

@@ -94,8 +94,9 @@ template <class Whole, IsMadeOfProp... Parts>
 struct PropAsParts {
   static Whole From(const Prop& prop) {
     RequireKind(prop, Prop::Kind::kList);
-    std::size_t next = 0;
-    return Whole{PropAs<Parts>::From(prop[next++])...};
+    return [&]<std::size_t... Positions>(std::index_sequence<Positions...> /*positions*/) {
+      return Whole{PropAs<Parts>::From(prop[Positions])...};
+    }(std::index_sequence_for<Parts...>());
   }
 };
 template <IsMadeOfProp... Parts>
