@@ -38,7 +38,13 @@ if(TARGET shardkeep_program)
   install(FILES server/shardkeep.sysusers DESTINATION lib/sysusers.d RENAME shardkeep.conf)
 endif()
 
-install(FILES README.md CHANGELOG.md LICENSE shardkeep.toml server/shardkeep.service TYPE DOC)
+# Operators copy this config to /etc, from where its path to the sample's scripts would lead nowhere.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shardkeep.toml)
+file(READ shardkeep.toml sample_config)
+string(REPLACE "[scripts]\ndirectory" "# [scripts]\n# directory" sample_config "${sample_config}")
+file(CONFIGURE OUTPUT to_install/shardkeep.toml CONTENT "@sample_config@" @ONLY)
+
+install(FILES README.md CHANGELOG.md LICENSE "${PROJECT_BINARY_DIR}/to_install/shardkeep.toml" server/shardkeep.service TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
 
 write_basic_package_version_file(shardkeep-config-version.cmake COMPATIBILITY AnyNewerVersion)

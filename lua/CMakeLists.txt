@@ -15,6 +15,7 @@ shardkeep_add_library(lua
   src/lua/engine.cpp
   src/lua/engine_loading.cpp
   src/lua/machine.cpp
+  src/lua/metamethods.cpp
   src/lua/sandbox.cpp
   src/lua/scripts.cpp
   src/lua/values.cpp

@@ -4,6 +4,20 @@
 #include "world/saved_world.h"
 
 namespace shardkeep::test {
+
+struct Scroll : Item {
+  SHARDKEEP_PERSISTENT(Scroll, "Scroll");
+  void Serialize(GenericWriter& w) const override {
+    Item::Serialize(w);
+    w.Write(is_written);
+    if (is_written) w.Write(spell);
+    if (w.Flag(notes.IsSet())) w.Write(notes);
+  }
+  bool is_written = false;
+  Prop spell;
+  Prop notes;
+};
+
 namespace {
 
 using detail::Concat;
@@ -112,6 +126,20 @@ TEST_CASE_FIXTURE(Guildhall, "one prop of a hundred thousand, at any depth, cost
   Restart();
   const Prop& props = world->Find<Mobile>(id)->Props();
   CHECK((props["score of 7"] == 7 && props["score of 54321"] == -1 && props.Size() == 100'002));
+}
+
+TEST_CASE_FIXTURE(Guildhall,
+                  "a class's own Prop goes back, whatever condition it is written under") {
+  const Ref<Scroll> scroll = world->Create<Scroll>();
+  scroll.Edit()->notes = Prop::Map();
+  Do("write", [&] {
+    const Editor<Scroll> edit = scroll.Edit();
+    edit->is_written = true;
+    edit->spell = Prop::Map({{"fire", 1}});
+    edit->notes = nullptr;
+  });
+  Undo("write");
+  CHECK((!scroll->is_written && !scroll->spell.IsSet() && scroll->notes == Prop::Map()));
 }
 
 TEST_CASE_FIXTURE(Guildhall, "props that have changed only their order make no entry") {

@@ -69,7 +69,10 @@ class RandomScripts {
   RandomScripts(KeyedWorld& world, detail::LayoutTable& layouts, Player& player)
       : scripts_(world, {.tell = [](Ref<Mobile>, const std::string&) { CHECK(Fuse::left != 0); }}) {
     scripts_.AddFunction("burn", [] { Fuse::Burn(); });
-    scripts_.AddFunction("blows", [] { return Fuse::left > 0 && --Fuse::left == 0; });
+    scripts_.AddFunction("blows", [] {
+      if (Fuse::left <= 0) return false;
+      return --Fuse::left == 0;
+    });
     scripts_.AddFunction("made", [&](Ref<Entity> object) {
       if (object.Id().generation > newest_) player.created.push_back(object);
     });

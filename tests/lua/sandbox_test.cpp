@@ -48,8 +48,7 @@ TEST_CASE_FIXTURE(Stage, "a script that takes too much memory is undone, in Lua 
        {"local t = {}; for i = 1, 1e9 do t[i] = i end",
         "local s = 'x'; while true do s = s .. s end", "local s = ('x'):rep(2e9)",
         "pcall(string.rep, 'x', 2e9)",
-        "player.props.a = 1; for _ = 1, 30 do player.props.a = { player.props.a, player.props.a } "
-        "end",
+        "local p = player.props; p.a = 1; for _ = 1, 30 do p.a = { p.a, p.a } end",
         "local t = {}; for _ = 1, 30 do t = { t, t } end; player.props.a = t",
         "while true do shard.create('Item') end",
         "local s = ('x'):rep(1e5); while true do shard.tell(player, s) end"}) {

@@ -364,7 +364,7 @@ TEST_CASE("a Host loads the scripts that its config names, or says that it canno
     World world;
     Scripts scripts(world);
     const auto set_up = [&] {
-      Index<Mobile, std::pair<std::string, int>>(
+      const Index<Mobile, std::pair<std::string, int>> index(
           world, {.name = "by guild and rank"},
           [](const Mobile& one) { return std::pair(std::string("red"), one.Hue()); });
       world.Create<Mobile>()->SetHue(start);

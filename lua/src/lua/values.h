@@ -9,6 +9,12 @@
 
 namespace shardkeep::detail {
 
+inline bool IsList(const Prop& value) { return value.GetKind() == Prop::Kind::kList; }
+
+// For a table's key. The second throws Error, for one that no saved table can have.
+std::optional<lua_Integer> IntegerKeyAt(lua_State* lua, int index);
+[[noreturn]] void RefuseKey(lua_State* lua, int index);
+
 class ScriptValues {
  public:
   ScriptValues(World& world, Machine& machine);
@@ -49,7 +55,7 @@ class ScriptValues {
   void KeepContentsOf(lua_State* lua, int index);
   void Adopt(lua_State* lua, int index, View& whole, const std::string& key);
 
-  // The metamethods.
+  // These are in metamethods.cpp, with the constructor.
   int ReadField(lua_State* lua);
   int WriteField(lua_State* lua);
   int ReadPart(lua_State* lua);

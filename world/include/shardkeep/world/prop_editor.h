@@ -45,7 +45,7 @@ class PropEditor {
   }
 
  private:
-  friend class GameObject;
+  friend class GameObject;  // NOLINT(bugprone-tagged-union-member-count): as at its definition.
   explicit PropEditor(detail::RareValues& values) : values_(&values) {}
 
   detail::RareValues* values_;
