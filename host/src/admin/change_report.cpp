@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "base/whole_file.h"
+#include "base/concat.h"
+#include "base/words.h"
 #include "engine/live_fields.h"
 #include "engine/transactions.h"
 #include "ledger/prop_change.h"

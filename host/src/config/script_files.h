@@ -7,7 +7,7 @@
 
 namespace shardkeep::detail {
 
-// Without any byte order mark, or first line for a shell. Throws Error unless it is UTF-8.
+// Drops a byte order mark, and makes a shell's first line a comment. Throws Error unless UTF-8.
 std::string ReadScript(const std::string& path, std::uint64_t most_bytes);
 
 // The .lua files in a directory and below it, by their paths from there. It passes over hidden

@@ -1,4 +1,4 @@
-// A *view* is what a script takes for a table in an object: `player.props.quest`, `sword.location`.
+// A *view* is what a script takes for a table in an object: `player.props.quest`, `sword.wear`.
 // It holds nothing. Each read and write goes to the object by the view's path, so no change can
 // stay behind in Lua. To behave as a table does, a view follows its value:
 //

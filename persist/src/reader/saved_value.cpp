@@ -12,8 +12,6 @@ using detail::Concat;
 using detail::TypeKind;
 using detail::Value;
 
-// A loop of Serialize, one of its elements, and a whole object have no type.
-
 bool IsOfKind(const Value& value, std::initializer_list<TypeKind> kinds) {
   return value.type != nullptr && std::ranges::count(kinds, value.type->kind) > 0;
 }
