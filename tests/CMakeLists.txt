@@ -165,7 +165,8 @@ shardkeep_add_tests(deploy server/deploy/deploy_test.cpp server/deploy/faults_te
 add_dependencies(deploy_tests market_1 market_2 market_3 shardkeep_program shardkeep_savedump)
 
 shardkeep_add_tests(explorer savedump/explorer/api_test.cpp savedump/explorer/browser.cpp savedump/explorer/page_test.cpp
-  savedump/explorer/running_explorer.cpp savedump/story.h
+  savedump/explorer/running_explorer.cpp savedump/explorer/ticket_test.cpp savedump/hindsight_test.cpp
+  savedump/remedy_test.cpp savedump/story.h
   LIBRARIES program_support shardkeep::world PkgConfig::shardkeep_httplib)
 add_dependencies(explorer_tests shardkeep_program shardkeep_savedump)
 

@@ -233,6 +233,9 @@ TEST_CASE_FIXTURE(Stage, "scripts find by index, keep totals, and call the game'
       shard.lookup("riches", 2).props.tokens .. game.sum({ 1, 2 }) .. player.backpack.hue)") ==
         "53237");
   CHECK_ERROR(Run("player.props.tokens = 5"), "tokens");
+  scripts.AddFunction("count", [](const std::vector<Ref<Item>>& items) { return items.size(); });
+  CHECK(Run("return game.count({ player.backpack })") == "1");
+  CHECK_ERROR(Run("game.count({ player.backpack, player })"), "game.count: argument 1: Mobile");
   CHECK_ERROR(Run("game.dye(player, 1)"), "game.dye: argument 1: Mobile");
   CHECK_ERROR(Run("game.dye(player.backpack, 70000)"), "argument 2: 70000 is out of range");
   CHECK_ERROR(Run("shard.lookup('richs', 1)"), "it has riches");

@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(Story, "show, tree, refs, history and diff follow one object")
   CHECK(Column(On("history", {"0x40000001"}), "owner_name") == Json{"ann", "bob", "bob"});
   const Ran diff = Run(On("diff", {"1", "2"}));
   CHECK(diff.status == 1);
-  CHECK_CONTAINS(diff.out, "parent: 0x40000000:1 -> 0x40000003:1");
+  CHECK_CONTAINS(diff.out, "parent: 0x40000000:1 (Container) -> 0x40000003:1 (Container)");
   CHECK(Json::parse(Run({"savedump", "diff", data + "@start", data, "--json"}).out).at("removed") ==
         1);
   CHECK(Run(On("diff", {data})).status == 0);
@@ -188,6 +188,53 @@ TEST_CASE("a cycle and a very deep chain neither hang nor crash it") {
   CHECK(JsonOutput({"savedump", "history", data, "0x40000001"}).size() == 1);
   CHECK(Run({"sh", "-c", "\"$0\" export \"$1\" | head -c 1", ProgramPath("savedump"), data}).err ==
         "");
+}
+
+TEST_CASE_FIXTURE(Story,
+                  "find takes values as they are printed, and refuses what could match nothing") {
+  const auto count = [&](const Words& filters) {
+    return JsonOutput(On("find", Joined(filters, {"--at", "snapshot 1"}))).size();
+  };
+  CHECK(count({"--where", "parent=0x40000000:1"}) == 2);
+  CHECK(count({"--where", "parent=0x40000000:2"}) == 0);
+  CHECK(count({"--type", "Gold", "--where", "amount<1,000"}) == 2);
+  CHECK(count({"--where", "name=\">x\""}) == 0);
+  CHECK(count({"--map", "Trammel"}) == count({"--map", "Map 1"}));
+  CHECK(count({"--map", "trammel", "--type", "Gold"}) == 2);
+  CHECK(Column(On("find", {"--at", "#1", "--type", "Gold", "--fields", "hue, amount"}), "amount") ==
+        Json{30, 5});
+  for (const auto& [filters, cause] : std::vector<std::pair<Words, std::string>>{
+           {{"--where", "amount=>500"}, "has =>, which is none of"},
+           {{"--where", "amount<>5"}, "has <>"},
+           {{"--where", "amount=lots"}, "amount is a number, which \"lots\" is not"},
+           {{"--where", "amount~5"}, "amount is not text"},
+           {{"--where", "parent=ann"}, "parent is an ID"},
+           {{"--where", "visible=yes"}, "visible is true or false"},
+           {{"--where", "metal=kIrn"}, "did you mean kIron?"},
+           {{"--sum", "name"}, "name is text, so it has no sum"},
+           {{"--sum", "parent"}, "parent is an ID, so it has no sum"},
+           {{"--map", "Feluca"}, "did you mean Felucca?"}}) {
+    const Ran refused = Run(On("find", Joined(filters, {"--at", "1"})));
+    CHECK(refused.status == 2);
+    CHECK_CONTAINS(refused.err, cause);
+  }
+  CHECK(Column(On("find", {"--type", "Gold", "--as-text"}), "owner_name") == Json{"ann", "bob"});
+}
+
+TEST_CASE_FIXTURE(Story, "map puts what a search finds where its outermost holder is") {
+  const auto found = [&](const Words& filters) {
+    const Json map = JsonOutput(On("map", Joined(filters, {"--at", "1"})));
+    Json spots = Json::array();
+    for (const Json& object : map.at("objects"))
+      spots.push_back({object.at("x"), object.at("owner_name")});
+    return spots;
+  };
+  CHECK(found({}) == Json{{10, nullptr}, {500, nullptr}});
+  CHECK(found({"--type", "Gold"}) == Json{{10, "ann"}, {500, "bob"}});
+  CHECK(found({"--type", "Gold", "--where", "amount<10"}) == Json::array({{500, "bob"}}));
+  CHECK(found({"--owner", "ann", "--name", "script"}) == Json::array({{10, "ann"}}));
+  CHECK(found({"--type", "Gold", "--area", "0,0,99,99"}) == Json::array({{10, "ann"}}));
+  CHECK_CONTAINS(Run(On("map", {"--type", "Glod"})).err, "did you mean Gold?");
 }
 
 TEST_CASE("every command works beside a server that is writing, compacting and pruning") {

@@ -2,9 +2,9 @@ shardkeep_find_sqlite()
 
 # The page goes into the program as it is, so the build needs no tool for the web.
 set(page_files
-  address.js api.js changes_view.js chart.js dom.js economy_view.js explorer.css filters.js format.js index.html
-  ledger_view.js look.css main.js map_canvas.js map_view.js object_history.js object_view.js panel.js
-  search_view.js time_bar.js widgets.js)
+  address.js api.js changes.js changes_view.js chart.js dealings.js dom.js economy_view.js explorer.css filters.js
+  format.js index.html ledger_view.js look.css main.js map_canvas.js map_marks.js map_view.js moment.js
+  object_history.js object_view.js page.js panel.js search_view.js time_bar.js widgets.js)
 list(TRANSFORM page_files PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/explorer/page/")
 add_custom_command(OUTPUT page_files.inc
   COMMAND "${CMAKE_COMMAND}" "-DFILES=${page_files}" -DOUTPUT=page_files.inc -P "${CMAKE_CURRENT_SOURCE_DIR}/explorer/EmbedFiles.cmake"
@@ -25,6 +25,7 @@ target_include_directories(savedump_layout SYSTEM PRIVATE "${SHARDKEEP_toml_INCL
 target_link_libraries(savedump_layout PRIVATE shardkeep::runuo)
 
 shardkeep_add_program(shardkeep_savedump savedump
+  commands/dealings.cpp
   commands/diff.cpp
   commands/economy.cpp
   commands/export.cpp
@@ -35,6 +36,7 @@ shardkeep_add_program(shardkeep_savedump savedump
   commands/log.cpp
   commands/one_object.cpp
   commands/overview.cpp
+  commands/remedy.cpp
   commands/verify.cpp
   commands/world_map.cpp
   explorer/api.cpp
@@ -46,6 +48,8 @@ shardkeep_add_program(shardkeep_savedump savedump
   report/report.cpp
   saves/density.cpp
   saves/groups.cpp
+  saves/hindsight.cpp
+  saves/holdings.cpp
   saves/integrity.cpp
   saves/lineage.cpp
   saves/memory_snapshot.cpp
@@ -58,6 +62,8 @@ shardkeep_add_program(shardkeep_savedump savedump
   saves/scan.cpp
   saves/sightings.cpp
   saves/spot_index.cpp
+  saves/story.cpp
+  saves/timelines.cpp
   sql/export.cpp
   sql/ledger_tables.cpp
   sql/object_tables.cpp

@@ -6,6 +6,8 @@
 #include "base/concat.h"
 #include "base/words.h"
 #include "command/command_line.h"
+#include "commands/world_map.h"
+#include "history/character_names.h"
 #include "runuo/layout_file.h"
 
 namespace shardkeep::savedump {
@@ -100,9 +102,10 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     if (!is_of_requests_)
       command.Add("--layout", options_.layout, runuo::kLayoutHelp).ValueName("FILE");
     if ((takes & kSerial) != 0) {
-      CliOption serial = command.Add(is_of_requests_ ? "--serial" : "SERIAL", options_.serial,
-                                     "SERIAL[:GENERATION], in hex with 0x or in decimal");
-      if (name != "show") serial.Required();
+      CliOption serial =
+          command.Add(is_of_requests_ ? "--serial" : "SERIAL", options_.serial,
+                      "SERIAL[:GENERATION], in hex with 0x or in decimal; or a character's name");
+      if (name != "show" && name != "remedy") serial.Required();
     }
     if ((takes & kAt) != 0)
       command
@@ -161,7 +164,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
         "Where an object is: itself, then each thing that holds it", "data 0x40000001");
     Add("refs", Refs, kSerial | kAt | kJson | kSecrets | kPage, "Who points at an object",
         "data 0x40000001");
-    Add("history", History, kSlow | kSerial | kJson | kPage,
+    Add("history", History, kSlow | kSerial | kAt | kJson | kPage,
         "What happened to an object, who did it, and where a stack came from", "data 0x40000001:3")
         .AddFlag("--all", options_.all, "Also list changes that the ledger did not record");
     CliCommand diff = Add("diff", Diff, kSlow | kAt | kJson | kAsText | kSecrets | kPage,
@@ -178,14 +181,32 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     AddObjectFilters(diff);
   }
 
-  void AddObjectFilters(CliCommand command) {
+  void AddMapOption(CliCommand command, const std::string& help) {
+    command
+        .AddCallback<std::string>(
+            "--map", [this](const std::string& map) { options_.map = ParseMap(map); }, help)
+        .ValueName("MAP");
+  }
+
+  void AddTypeAndOwner(CliCommand command) {
     command.Add("--type", options_.type, "This type or a subclass");
+    command.Add("--owner", options_.owner, "This ID or character is its top-level owner")
+        .ValueName("OWNER");
+  }
+
+  void AddObjectFilters(CliCommand command) {
+    AddTypeAndOwner(command);
     command.Add("--area", options_.area, "It, or its top-level owner, lies within these corners")
         .ValueName("X1,Y1,X2,Y2");
-    command.AddCallback<std::int64_t>(
-        "--map", [this](std::int64_t map) { options_.map = map; },
-        "It, or its top-level owner, is on this map");
-    command.Add("--owner", options_.owner, "This is its top-level owner").ValueName("SERIAL");
+    AddMapOption(command, "It, or its top-level owner, is on this map");
+  }
+
+  void AddFieldFilters(CliCommand command) {
+    command.Add("--name", options_.name, "Its name contains this, in any case");
+    command
+        .Add("--where", options_.where,
+             "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated")
+        .OneValuePerUse();
   }
 
   void AddLedger() {
@@ -194,16 +215,30 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
                          "data --actor 0x4 --since \"1h ago\"");
     AddCount(log, "--limit", options_.limit, "List only the latest so many");
     log.AddFlag("--all", options_.all, "List every object of a large entry");
+    AddCount(log, "--objects", options_.objects, "List at most this many of an entry's objects");
+    log.Add("--objects-offset", options_.objects_offset, "Pass over this many of them first")
+        .ValueName("N");
+    Add("dealings", Dealings, kSlow | kSerial | kAt | kJson | kPage,
+        "What a character or a container has lost and gained, and to whom", "data ann --limit 20");
+    const CliCommand remedy =
+        Add("remedy", Remedy, kSlow | kSerial | kAt | kJson,
+            "The admin command that gives an object back, or takes back just what log lists",
+            "data 0x40000001:3            # To each earlier owner.\n"
+            "  savedump remedy data 0x40000001:3 --id 12    # As it was after that entry.\n"
+            "  savedump remedy data --actor ann --since \"1h ago\"");
     CliCommand economy =
         Add("economy", Economy, kSlow | kAt | kJson | kAsText | kLimit,
             "Each conserved total over time, with its sources and sinks", "data --every 1h");
     economy
         .Add("--every", options_.every, "The length of a row's period; the default fits a screen")
         .ValueName("DURATION");
-    for (CliCommand command : {log, economy}) {
+    for (CliCommand command : {log, economy, remedy}) {
+      command.Add("--owner", options_.owner, "What changed this ID or character, or what it held")
+          .ValueName("OWNER");
       for (const detail::LedgerOption& option : detail::kLedgerOptions) {
         const auto take = [this, filter = option.filter](const std::string& value) {
-          options_.ledger.*filter = value;
+          const bool is_map = filter == &detail::LedgerFilters::map;
+          options_.ledger.*filter = is_map ? detail::Concat(ParseMap(value)) : value;
         };
         command.AddCallback<std::string>(std::string("--") + option.name, take, option.help)
             .ValueName(option.value_name);
@@ -219,10 +254,7 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
                           "A FIELD is a name as show gives it, a path such as location.x, or "
                           "serial, type, kind, owner or bytes.");
     AddObjectFilters(find);
-    find.Add("--name", options_.name, "Its name contains this, in any case");
-    find.Add("--where", options_.where,
-             "FIELD, then = != < <= > >= or ~ (contains), then a value; may be repeated")
-        .OneValuePerUse();
+    AddFieldFilters(find);
     find.Add("--fields", options_.fields, "The columns to list")
         .SplitAtCommas()
         .OneValuePerUse()
@@ -241,13 +273,14 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
   }
 
   void AddMap() {
-    CliCommand map = Add("map", Map, kAt | kJson, "What lies on the ground of each map, and where",
-                         "data --map 0 --area 990,990,1010,1010");
-    map.AddCallback<std::int64_t>(
-        "--map", [this](std::int64_t number) { options_.map = number; },
-        "The default is the map with the most on it");
+    CliCommand map =
+        Add("map", Map, kAt | kJson,
+            "What lies on the ground of each map; or with a filter, where all that matches is",
+            "data --map 0 --area 990,990,1010,1010\n  savedump map data --type Gold");
+    AddMapOption(map, "The default is the map with the most on it");
     map.Add("--area", options_.area, "The default fits what is there").ValueName("X1,Y1,X2,Y2");
-    map.Add("--type", options_.type, "This type or a subclass");
+    AddTypeAndOwner(map);
+    AddFieldFilters(map);
     map.Add("--squares", options_.squares, "Count in about this many squares along the longer side")
         .ShowDefault()
         .Between(1, 500);
@@ -318,9 +351,15 @@ int RunCommandLine(int argc, char** argv, Context& context) {
   return Grammar(Grammar::Of::kCommandLine, {}).Run(argc, argv, context);
 }
 
-bool IsSlowCommand(const std::string& command) {
+bool IsSlowRequest(const std::string& command, const Parameters& parameters) {
   static const std::set<std::string> kSlow = Grammar(Grammar::Of::kRequests, {}).slow_commands;
-  return kSlow.contains(command);
+  const auto is_search = [&](const auto& parameter) {
+    const auto& [option, value] = parameter;
+    if (option == "serial") return detail::IsName(value);
+    return command == "map" &&
+           (option == "type" || option == "name" || option == "where" || option == "owner");
+  };
+  return kSlow.contains(command) || std::ranges::any_of(parameters, is_search);
 }
 
 int RunRequest(const Options& served, const std::string& command, const Parameters& parameters,

@@ -58,6 +58,8 @@ struct Options {
   std::optional<std::uint64_t> limit;
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> depth;
+  std::optional<std::uint64_t> objects;  // A page of each entry's.
+  std::uint64_t objects_offset = 0;
 
   std::string type;
   std::string name;
@@ -95,6 +97,8 @@ int Find(const Options& options, Context& context);
 int Map(const Options& options, Context& context);
 int History(const Options& options, Context& context);
 int Log(const Options& options, Context& context);
+int Dealings(const Options& options, Context& context);
+int Remedy(const Options& options, Context& context);
 int Economy(const Options& options, Context& context);
 int Diff(const Options& options, Context& context);
 int Verify(const Options& options, Context& context);

@@ -54,7 +54,7 @@ bool UpdatePass::StillMatches(const Entity& entity) {
     plan_.prepared = std::make_unique<PreparedFilter>(editor_.fields.Schema(), request_.filters);
   PreparedFilter& prepared = *plan_.prepared;
   prepared.object.Decode(prepared.paths, record, false);
-  ObjectFilter::TypesSeen ignored{.has_the_type = true, .imported = {}};
+  ObjectFilter::Seen ignored{.has_the_type = true};
   return prepared.filter.Matches(prepared.object, *this, ignored);
 }
 

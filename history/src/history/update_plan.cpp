@@ -21,7 +21,7 @@ bool IsOwnRecordOfLibrary(const Layout& layout) {
 std::vector<ObjectId> FindTargets(const SnapshotView& view, const ObjectFilter& filter) {
   struct Found {
     std::vector<ObjectId> ids;
-    ObjectFilter::TypesSeen types;
+    ObjectFilter::Seen seen;
   };
   std::vector<bool> is_skipped;
   is_skipped.reserve(view.Schema().size());
@@ -32,12 +32,12 @@ std::vector<ObjectId> FindTargets(const SnapshotView& view, const ObjectFilter& 
   const StoredWhereabouts whereabouts(filter, scanner,
                                       [&](ObjectId id) { return snapshot.Find(id).has_value(); });
   const auto visit = [&](const ScannedObject& object, Found& found) {
-    if (filter.Matches(object, whereabouts, found.types)) found.ids.push_back(object.record.id);
+    if (filter.Matches(object, whereabouts, found.seen)) found.ids.push_back(object.record.id);
   };
   std::vector<Found> found =
       scanner.Scan<Found>(filter.Paths(), visit, false,
                           [&](std::uint32_t layout) -> bool { return is_skipped[layout]; });
-  filter.RequireKnownType(found.front().types);
+  filter.RefuseMistyped(found.front().seen);
   std::ranges::sort(found.front().ids, {}, &ObjectId::serial);
   return std::move(found.front().ids);
 }

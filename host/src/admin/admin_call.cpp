@@ -138,10 +138,6 @@ void AdminCall::TellProgress(std::uint64_t done, std::uint64_t total) const {
   respond({.is_progress = true, .done = done, .total = total});
 }
 
-bool AdminCall::IsDryRun() const {
-  return Has("dry-run") || (declared_.declaration.Takes("--apply") && !Has("apply"));
-}
-
 std::string AdminCall::RunOrTry(const std::function<std::string()>& change) const {
   return IsDryRun() ? TryAndUndo(world, change) : change();
 }

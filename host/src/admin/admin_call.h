@@ -35,7 +35,12 @@ struct AdminCommand {
     kNeedsServer = 1,  // It cannot be given with --offline.
     kSavedFirst = 2,   // Its change is saved before the answer, whatever the config says.
     kKeepsTotals = 4,  // It must mint and burn, as game code must.
+    kOnlyReads = 8,
   };
+
+  [[nodiscard]] bool IsDryRun(const AdminRequest& request) const {
+    return request.Has("dry-run") || (declaration.Takes("--apply") && !request.Has("apply"));
+  }
 
   CommandDeclaration declaration;
   std::function<AdminOutput(const AdminCall&)> run;  // In a transaction, on the game thread.
@@ -62,7 +67,7 @@ void AddScriptCommand(AdminCommands& commands);
 inline constexpr const char* kSnapshotHelp =
     R"(A number, a name, or a time such as "2026-03-01 14:05" or "10m ago")";
 inline Parameter IdParameter() {
-  return {"serial", "The whole ID, as SERIAL:GENERATION, since serials are reused"};
+  return {"serial", "The whole ID, as SERIAL:GENERATION; in a dry run, also a character's name"};
 }
 inline Parameter DryRunParameter() { return {"--dry-run", "Only say what it would do"}; }
 inline Parameter DefaultDryRunParameter() {
@@ -125,7 +130,7 @@ class AdminCall : public AdminRequest {
   // Has the client draw a bar. It is sent only a few times a second.
   void TellProgress(std::uint64_t done, std::uint64_t total) const;
 
-  [[nodiscard]] bool IsDryRun() const;
+  [[nodiscard]] bool IsDryRun() const { return declared_.IsDryRun(*this); }
 
   // Runs `change`, and in a dry run undoes it.
   std::string RunOrTry(const std::function<std::string()>& change) const;

@@ -211,7 +211,8 @@ void AddObjectCommands(AdminCommands& commands) {
                        "Show an object's fields",
                        "0x40000012:3",
                        {IdParameter(), {"--show-secrets", "Also show secret fields"}}},
-                      AdminShow});
+                      AdminShow,
+                      AdminCommand::kOnlyReads});
   commands.push_back({{"set",
                        "Change one field",
                        "0x40000012:3 hue 33",

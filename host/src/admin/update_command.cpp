@@ -59,7 +59,7 @@ std::uint64_t FingerprintOf(const AdminCall& call, const UpdateRequest& request)
     if (kind != Assignment::Kind::kSet && number) {
       out.Fixed(std::bit_cast<std::uint64_t>(*number));  // However it is spelled.
     } else {
-      out.Text(text);
+      out.Text(was_quoted ? Concat("\"", text, "\"") : text);
     }
   }
   return Checksum(out.Bytes());

@@ -1,13 +1,38 @@
 #include "cli/admin_grammar.h"
 
+#include <cerrno>
 #include <iostream>
 
 #include "base/concat.h"
 #include "base/os/process.h"
 #include "base/usage_error.h"
 #include "base/words.h"
+#include "history/character_names.h"
 
 namespace shardkeep::detail {
+namespace {
+
+// Puts an ID in the place of each character's name, and returns whether there was any. It reads
+// the files, so that the game does not wait for a search.
+bool ReplaceNames(const CommandDeclaration& command, const std::string& directory,
+                  Arguments& given) {
+  bool has_replaced = false;
+  for (const Parameter& parameter : command.parameters) {
+    const auto argument = given.find(parameter.Name());
+    const bool takes_an_id =
+        parameter.spelling == IdParameter().spelling || parameter.spelling.ends_with("=ID");
+    if (!takes_an_id || parameter.is_repeatable || argument == given.end() ||
+        !IsName(argument->second))
+      continue;
+    StoreReader store(FileSystem::Real(), directory);
+    argument->second =
+        Concat(CharacterSearch::Find(argument->second, store.Open(store.Select("")), &store));
+    has_replaced = true;
+  }
+  return has_replaced;
+}
+
+}  // namespace
 
 int RunProgram(const std::function<int()>& body) {
   SurviveFileSizeLimit();
@@ -53,6 +78,17 @@ AdminGrammar::AdminGrammar(CliCommand program, AdminCommands commands, HostOptio
   }
 }
 
+std::string AdminGrammar::CommandThatActs() const {
+  Arguments arguments = request_.arguments;
+  arguments.erase("dry-run");
+  arguments["apply"];  // If the command takes it.
+  return Concat(ShellWord(program_invocation_name), " admin ",
+                config_.empty() ? "" : Concat("--config ", ShellWord(config_), " "),
+                data_.empty() ? "" : Concat("--data ", ShellWord(data_), " "),
+                is_offline_ ? "--offline " : "", allows_dormant_ ? "--allow-dormant " : "",
+                chosen_->declaration.CommandLineFor(arguments));
+}
+
 int AdminGrammar::Run(const RunOffline& run_offline) {
   if (!config_.empty()) options_.config = config_;
   if (!config_.empty() || !data_.empty()) options_.data = data_;
@@ -66,6 +102,15 @@ int AdminGrammar::Run(const RunOffline& run_offline) {
         Concat("admin ", request_.command, " is for a running server; leave out --offline"));
   if (is_offline_ && IsServed(directory))
     throw Error("a server is running on " + directory + "; leave out --offline");
+  // By the time that a command is run again, a name may be somebody else's.
+  const bool acts_by_name = ReplaceNames(chosen_->declaration, directory, request_.arguments) &&
+                            (chosen_->traits & AdminCommand::kOnlyReads) == 0;
+  if (acts_by_name && !chosen_->IsDryRun(request_)) {
+    throw UsageError(
+        "a command that changes the world takes a name only in its dry run, so nothing was "
+        "changed. With whole IDs, it is:\n  " +
+        CommandThatActs());
+  }
   const char* const sudo_user = std::getenv("SUDO_USER");  // NOLINT(concurrency-mt-unsafe)
   request_.claimed_user = Printable(sudo_user != nullptr ? sudo_user : "");
   request_.Identify(OwnUser());  // A server does that afresh.
@@ -76,7 +121,10 @@ int AdminGrammar::Run(const RunOffline& run_offline) {
   const AdminReply reply = chosen_->in_client
                                ? chosen_->in_client(request_, {directory, is_offline_, send})
                                : send(request_);
-  std::cout << reply.output << std::flush;
+  std::cout << reply.output;
+  if (acts_by_name && reply.status == 0)
+    std::cout << "To do it, give whole IDs:\n  " << CommandThatActs() << '\n';
+  std::cout << std::flush;
   if (!reply.error.empty()) std::cerr << "error: " << reply.error << '\n';
   return reply.status;
 }

@@ -24,6 +24,9 @@ class AdminGrammar {
   int Run(const RunOffline& run_offline);
 
  private:
+  // The one that was given, for a shell, and not as a dry run.
+  [[nodiscard]] std::string CommandThatActs() const;
+
   const AdminCommands commands_;
   const AdminCommand* chosen_ = nullptr;
   HostOptions options_;

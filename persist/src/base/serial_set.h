@@ -29,6 +29,7 @@ struct SerialRange {
 };
 
 inline constexpr SerialRange kNoSerials{0, 0};
+inline constexpr SerialRange kMobileSerials{.end = ToNumber(FirstSerial(EntityKind::kItem))};
 inline constexpr SerialRange kSectionSerials{.begin = ToNumber(FirstSerial(EntityKind::kSection))};
 
 // A bitmap over all serials that takes memory only near those in it. Visiting and clearing a few

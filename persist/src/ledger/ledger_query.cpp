@@ -6,11 +6,19 @@
 namespace shardkeep::detail {
 namespace {
 
-// Gives a bound to `time` if `text` is one, and otherwise to `entry`.
-void ParseBound(const char* option, const std::string& text, StoreReader& store, WallTime now,
+enum class Bound : bool { kSince, kUntil };
+
+// Gives a bound to `time` if `text` is one, and otherwise to `entry`. An entry that is named lies
+// within its own bound.
+void ParseBound(Bound bound, const std::string& text, StoreReader& store, WallTime now,
                 WallTime& time, EntryId& entry) {
-  const std::string subject = Concat("--", option, ": ");
-  if (const auto number = SelectByNumberOrName(store.Contents(), Trim(text))) {
+  const std::string subject = bound == Bound::kSince ? "--since: " : "--until: ";
+  if (Trim(text).starts_with('#')) {
+    const EntryId named = ParseInteger<EntryId>(Trim(text).substr(1)).value_or(0);
+    if (named == 0)
+      throw UsageError(Concat(subject, "\"", Printable(text), "\" is not an entry, such as #12"));
+    entry = bound == Bound::kSince ? named - 1 : named;
+  } else if (const auto number = SelectByNumberOrName(store.Contents(), Trim(text))) {
     entry = store.Open(*number).Info().ledger.newest;
   } else if (const auto parsed = AsUsage(subject, [&] { return ParseTime(text, now); })) {
     time = *parsed;
@@ -26,8 +34,8 @@ std::set<EntryId> ParseEntryIds(const std::string& text) {
     ids.insert(ParseInteger<EntryId>(word).value_or(0));
   }
   if (ids.empty() || ids.contains(0))
-    throw UsageError(
-        Concat("--id takes the numbers that savedump log shows, not \"", Printable(text), "\""));
+    throw UsageError(Concat("--id takes the numbers of entries, as in 12,15, and not \"",
+                            Printable(text), "\""));
   return ids;
 }
 
@@ -43,8 +51,10 @@ LedgerQuery::LedgerQuery(const LedgerFilters& filters, StoreReader& store, WallT
     map_ = ParseInteger<std::int64_t>(Trim(*filters.map));
     if (!map_) throw UsageError("--map takes a map's number");
   }
-  if (filters.since) ParseBound("since", *filters.since, store, now, sieve_.since, sieve_.after);
-  if (filters.until) ParseBound("until", *filters.until, store, now, sieve_.until, sieve_.through);
+  if (filters.since)
+    ParseBound(Bound::kSince, *filters.since, store, now, sieve_.since, sieve_.after);
+  if (filters.until)
+    ParseBound(Bound::kUntil, *filters.until, store, now, sieve_.until, sieve_.through);
   if (sieve_.since > sieve_.until || sieve_.after > sieve_.through)
     throw UsageError("--since is later than --until");
   if (!filters.ids) return;
@@ -52,8 +62,15 @@ LedgerQuery::LedgerQuery(const LedgerFilters& filters, StoreReader& store, WallT
   sieve_.after = std::max(sieve_.after, *ids.begin() - 1);
 }
 
+std::optional<LedgerView::Sieve> LedgerQuery::AfterItsEnd() const {
+  if (sieve_.through != UINT64_MAX) return LedgerView::Sieve{.after = sieve_.through};
+  if (sieve_.until == WallTime::max()) return std::nullopt;
+  return LedgerView::Sieve{.since = sieve_.until + std::chrono::milliseconds(1)};
+}
+
 bool LedgerQuery::Matches(const LedgerEntry& entry) const {
   if (!ids.empty() && !ids.contains(entry.id) && !ids.contains(entry.act)) return false;
+  if (among && !among->contains(entry.id)) return false;
   if (actor && !IsNamedBy(entry.actor, *actor)) return false;
   if (action_ && entry.action != *action_ && !entry.action.starts_with(*action_ + " "))
     return false;

@@ -30,16 +30,17 @@ struct LedgerOption {
 inline constexpr std::array<LedgerOption, 9> kLedgerOptions = {{
     {"id", "N,...", "These entries of the ledger; an update's number takes in all of it",
      &LedgerFilters::ids},
-    {"actor", "SERIAL", "What this character, or this timer's owner, did", &LedgerFilters::actor},
-    {"object", "SERIAL", "What changed this object", &LedgerFilters::object},
+    {"actor", "ID", "What this character, or this timer's owner, did", &LedgerFilters::actor},
+    {"object", "ID", "What changed this object", &LedgerFilters::object},
     {"action", "NAME", R"(Such as "give" or "admin set"; "admin" is any admin command)",
      &LedgerFilters::action},
     {"staff", "USER", "The admin commands of this Unix user", &LedgerFilters::staff},
     {"area", "X1,Y1,X2,Y2", "What happened within these corners", &LedgerFilters::area},
     {"map", "N", "What happened on this map", &LedgerFilters::map},
-    {"since", "WHEN", R"(A time such as "2026-03-01 14:05" or "10m ago", or a snapshot)",
+    {"since", "WHEN",
+     R"(A time such as "2026-03-01 14:05" or "10m ago", a snapshot, or an entry such as '#12')",
      &LedgerFilters::since},
-    {"until", "WHEN", "A time, or a snapshot", &LedgerFilters::until},
+    {"until", "WHEN", "A time, a snapshot or an entry", &LedgerFilters::until},
 }};
 
 class LedgerQuery {
@@ -48,6 +49,9 @@ class LedgerQuery {
   LedgerQuery(const LedgerFilters& filters, StoreReader& store, WallTime now = WallNow());
 
   [[nodiscard]] LedgerStart Start() const { return {sieve_.since, sieve_.after}; }
+
+  // For the entries that are too late to match. Nothing if none is.
+  [[nodiscard]] std::optional<LedgerView::Sieve> AfterItsEnd() const;
 
   // Oldest first.
   void ForEach(LedgerView& ledger, const LedgerView::Visit& visit) const;
@@ -65,6 +69,9 @@ class LedgerQuery {
   std::optional<ObjectId> actor;
   std::optional<ObjectId> object;
   std::set<EntryId> ids;
+
+  // If it is set, no other entry matches, not even as a part of an act.
+  std::optional<std::set<EntryId>> among;
 
  private:
   [[nodiscard]] EntryId LastThatMayMatch(LedgerView& ledger) const;

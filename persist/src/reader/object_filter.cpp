@@ -23,9 +23,14 @@ std::string WithoutObjectPrefix(const std::string& name) {
   return name.starts_with(kOfEveryObject) ? name.substr(kOfEveryObject.size()) : name;
 }
 
-void ObjectFilter::TypesSeen::Absorb(TypesSeen& other) {
+void ObjectFilter::Seen::Absorb(Seen& other) {
   has_the_type = has_the_type || other.has_the_type;
   imported.merge(other.imported);
+  compared.resize(std::max(compared.size(), other.compared.size()));
+  for (std::size_t i = 0; i < other.compared.size(); ++i) {
+    if (other.compared[i].any_suits || (!compared[i].any_suits && compared[i].why_not.empty()))
+      compared[i] = std::move(other.compared[i]);
+  }
 }
 
 ObjectFilter::ObjectFilter(const Layouts& layouts, const FilterTerms& terms,
@@ -119,7 +124,7 @@ Scalar ObjectFilter::Read(const ScannedObject& object, Source source,
 }
 
 bool ObjectFilter::Matches(const ScannedObject& object, const Whereabouts& whereabouts,
-                           TypesSeen& seen) const {
+                           Seen& seen) const {
   if (!type_.TakesLayout(object.layout_number)) {
     const std::string_view imported_as = TextOf(ImportedClassOf(object)).value_or("");
     if (!seen.has_the_type && !seen.imported.contains(imported_as))
@@ -134,13 +139,26 @@ bool ObjectFilter::Matches(const ScannedObject& object, const Whereabouts& where
     if (by_place_ && !whereabouts.IsWithinFilter(owner)) return false;
     if (filters_.owner && (owner != filters_.owner || owner == serial)) return false;
   }
-  return std::ranges::all_of(where_, [&](const auto& test) {
-    return test.first.Holds(Read(object, test.second, whereabouts));
-  });
+  seen.compared.resize(where_.size());
+  for (std::size_t i = 0; i < where_.size(); ++i) {
+    const auto& [comparison, source] = where_[i];
+    const Scalar value = Read(object, source, whereabouts);
+    if (Seen::Values& values = seen.compared[i];
+        !values.any_suits && value.kind > Scalar::Kind::kNull) {
+      values.any_suits = comparison.Suits(value);
+      if (!values.any_suits && values.why_not.empty())
+        values.why_not = comparison.WhyUnsuited(value);
+    }
+    if (!comparison.Holds(value)) return false;
+  }
+  return true;
 }
 
-void ObjectFilter::RequireKnownType(const TypesSeen& seen) const {
+void ObjectFilter::RefuseMistyped(const Seen& seen) const {
   if (!seen.has_the_type) type_.RequireKnown(seen.imported);
+  for (const Seen::Values& values : seen.compared) {
+    if (!values.any_suits && !values.why_not.empty()) throw UsageError(values.why_not);
+  }
 }
 
 bool ObjectFilter::TakesPlace(std::int64_t map, std::int64_t x, std::int64_t y) const {

@@ -58,12 +58,19 @@ class ObjectFilter {
     std::size_t path = 0;
   };
 
-  // What one thread has met. It tells a type that is mistyped from one that nothing has.
-  struct TypesSeen {
-    void Absorb(TypesSeen& other);
+  // What one thread has met. It tells a filter that is mistyped from one that nothing passes.
+  struct Seen {
+    // Of the values that one comparison has been given.
+    struct Values {
+      bool any_suits = false;
+      std::string why_not;
+    };
+
+    void Absorb(Seen& other);
 
     bool has_the_type = false;
-    TypeFilter::Names imported;
+    TypeFilter::Names imported{};
+    std::vector<Values> compared{};
   };
 
   // Throws UsageError for one that is mistyped.
@@ -80,12 +87,13 @@ class ObjectFilter {
   }
 
   // For an object that has been decoded with those paths.
-  bool Matches(const ScannedObject& object, const Whereabouts& whereabouts, TypesSeen& seen) const;
+  bool Matches(const ScannedObject& object, const Whereabouts& whereabouts, Seen& seen) const;
   [[nodiscard]] Scalar Read(const ScannedObject& object, Source source,
                             const Whereabouts& whereabouts) const;
 
-  // After a scan of all objects. Throws UsageError, with the nearest spelling.
-  void RequireKnownType(const TypesSeen& seen) const;
+  // After a scan of all objects. Throws UsageError for a type that there is not, or a comparison
+  // that no value of its field could pass.
+  void RefuseMistyped(const Seen& seen) const;
 
   [[nodiscard]] bool TakesPlace(std::int64_t map, std::int64_t x, std::int64_t y) const;
   [[nodiscard]] bool NeedsPlaces() const { return by_place_; }

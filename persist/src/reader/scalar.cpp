@@ -38,6 +38,15 @@ std::string FoldCase(std::string_view text) {
   return folded;
 }
 
+// "1,000" is "1000". Any other text stays as it is.
+std::string Ungrouped(std::string text) {
+  constexpr std::size_t kGroup = 4;  // A comma and three digits.
+  std::string_view rest = text;
+  while (rest.size() > kGroup && rest[rest.size() - kGroup] == ',') rest.remove_suffix(kGroup);
+  if (rest.find(',') == std::string_view::npos) std::erase(text, ',');
+  return text;
+}
+
 template <class Parse>
 std::optional<long double> IfParses(const Parse& parse) {
   try {
@@ -94,6 +103,13 @@ Scalar Scalar::Of(const Value* field, bool show_secrets) {
   }
 }
 
+std::string_view Scalar::Sort() const {
+  constexpr std::array<std::string_view, 7> kSorts = {"missing", "null",       "a number", "an ID",
+                                                      "a time",  "a duration", "text"};
+  if (kind == Kind::kNumber && type == nullptr && !text.empty()) return "true or false";
+  return kSorts.at(static_cast<std::size_t>(kind));
+}
+
 bool operator<(const Scalar& a, const Scalar& b) {
   const auto key = [](const Scalar& s) {
     return std::tuple(s.kind, std::isnan(s.number), std::isnan(s.number) ? 0 : s.number,
@@ -114,11 +130,17 @@ Comparison::Comparison(const std::string& text) {
   }
   operator_ = text.substr(start, size);
   const std::string_view operand = Trim(std::string_view(text).substr(start + size));
+  if (operator_ != "~" && operand.find_first_of("=<>") == 0) {
+    throw UsageError(Concat("\"", Printable(text), "\" has ", operator_, operand.substr(0, 1),
+                            ", which is none of = != < <= > >= and ~; if the value starts with ",
+                            operand.substr(0, 1), ", put it in quotes"));
+  }
   operand_ = InQuotes(operand).value_or(operand);
-  if (operator_ == "~") operand_ = FoldCase(operand_);
+  folded_operand_ = FoldCase(operand_);
+  const std::string digits = Ungrouped(operand_);
   char* end = nullptr;
-  if (const long double number = std::strtold(operand_.c_str(), &end);
-      !operand_.empty() && *end == '\0')
+  if (const long double number = std::strtold(digits.c_str(), &end);
+      !digits.empty() && *end == '\0')
     number_ = number;
   if (operator_ != "~") id_ = ParseObjectId(operand_);
   duration_ = IfParses([&] { return static_cast<long double>(ParseDuration(operand_).count()); });
@@ -143,10 +165,35 @@ bool Comparison::MayBeOperand(const Scalar& value) const {
   return !value.text.empty() && (operand_ == "true" || operand_ == "false");
 }
 
+std::optional<long double> Comparison::NumberFor(const Scalar& value) const {
+  if (number_ || value.kind == Scalar::Kind::kNumber) return number_;
+  if (value.kind == Scalar::Kind::kSerial) return std::nullopt;
+  return value.kind == Scalar::Kind::kTime ? time_ : duration_;
+}
+
+bool Comparison::Suits(const Scalar& value) const {
+  if (value.kind == Scalar::Kind::kText) return true;
+  if (operator_ == "~") return !value.text.empty();
+  return (value.kind == Scalar::Kind::kSerial && id_) || NumberFor(value) || MayBeOperand(value);
+}
+
+std::string Comparison::WhyUnsuited(const Scalar& value) const {
+  if (operator_ == "~") return Concat(Printable(field_), " is not text, so ~ cannot match it");
+  if (value.type != nullptr) {
+    std::vector<std::string> names;
+    names.reserve(value.type->enumerators.size());
+    for (const Enumerator& enumerator : value.type->enumerators) names.push_back(enumerator.name);
+    return Concat(Printable(field_), " is never \"", Printable(operand_), "\"",
+                  Suggestion(operand_, names));
+  }
+  return Concat(Printable(field_), " is ", value.Sort(), ", which \"", Printable(operand_),
+                "\" is not");
+}
+
 bool Comparison::Holds(const Scalar& value) const {
   using Kind = Scalar::Kind;
   if (value.kind == Kind::kMissing) return false;
-  if (operator_ == "~") return FoldCase(value.text).find(operand_) != std::string::npos;
+  if (operator_ == "~") return FoldCase(value.text).find(folded_operand_) != std::string::npos;
   if (value.kind == Kind::kNull)
     return Fits(operand_ == "null" ? std::partial_ordering::equivalent
                                    : std::partial_ordering::unordered);
@@ -155,18 +202,14 @@ bool Comparison::Holds(const Scalar& value) const {
     const std::uint32_t generation = value.generation != 0 ? value.generation : id_->generation;
     return Fits(ObjectId{Serial{static_cast<std::uint32_t>(value.number)}, generation} <=> *id_);
   }
-  std::optional<long double> number = number_;
-  if (!number && value.kind != Kind::kNumber)
-    number = value.kind == Kind::kTime ? time_ : duration_;
-  if (number) return Fits(value.number <=> *number);
+  if (const std::optional<long double> number = NumberFor(value))
+    return Fits(value.number <=> *number);
   if (IsUnequal() && !MayBeOperand(value)) {
     throw UsageError(
         Concat(field_, " is never \"", Printable(operand_), "\", so != would match everything"));
   }
-  if (value.text.empty() && operand_ != "null" && operator_[0] != '=' && operator_[0] != '!') {
-    throw UsageError(Concat(field_, " is ", value.kind == Kind::kTime ? "a time" : "a number",
-                            ", which \"", Printable(operand_), "\" is not"));
-  }
+  if (value.text.empty() && operand_ != "null" && operator_[0] != '=' && operator_[0] != '!')
+    throw UsageError(WhyUnsuited(value));
   return Fits(value.text == operand_ ? std::partial_ordering::equivalent
                                      : std::partial_ordering::unordered);
 }

@@ -23,6 +23,8 @@ struct Scalar {
   }
   static Scalar Of(std::string_view text) { return {Kind::kText, 0, std::string(text)}; }
 
+  [[nodiscard]] std::string_view Sort() const;  // For a message: "a number".
+
   friend bool operator<(const Scalar& a, const Scalar& b);
 
   Kind kind = Kind::kMissing;
@@ -47,13 +49,20 @@ class Comparison {
   // can never be, unless that simply matches nothing.
   [[nodiscard]] bool Holds(const Scalar& value) const;
 
+  // Whether the operand is of the sort of `value`, which is neither missing nor null. If it is not,
+  // the second says so.
+  [[nodiscard]] bool Suits(const Scalar& value) const;
+  [[nodiscard]] std::string WhyUnsuited(const Scalar& value) const;
+
  private:
+  [[nodiscard]] std::optional<long double> NumberFor(const Scalar& value) const;
   [[nodiscard]] bool MayBeOperand(const Scalar& value) const;
   [[nodiscard]] bool Fits(std::partial_ordering order) const;
 
   std::string field_;
   std::string operator_;
   std::string operand_;
+  std::string folded_operand_;  // For "contains".
   std::optional<long double> number_;
   std::optional<ObjectId> id_;
   std::optional<long double> time_;

@@ -197,7 +197,14 @@ std::string FormatManifest(const Manifest& manifest) {
     out.Varint(static_cast<std::uint64_t>(manifest.ledger_retention.keep.count()));
     out.Varint(manifest.ledger_retention.disk_budget);
   }
-  if (manifest.format >= Format::k3) PutErasures(out, manifest.erasures);
+  if (manifest.format >= Format::k3) {
+    PutErasures(out, manifest.erasures);
+    out.Varint(manifest.forks.size());
+    for (const Fork& fork : manifest.forks) {
+      out.Varint(ToNumber(fork.from));
+      out.Varint(ToNumber(fork.first));
+    }
+  }
   EndEnvelope(out);
   return std::string(AsText(out.Bytes()));
 }
@@ -223,7 +230,11 @@ Manifest ParseManifest(ByteSpan bytes, std::string_view path) {
     manifest.ledger_retention = {std::chrono::milliseconds(in.VarintUpTo(kLargestNumber)),
                                  in.Varint()};
   }
-  if (manifest.format >= Format::k3) manifest.erasures = GetErasures(in);
+  if (manifest.format >= Format::k3) {
+    manifest.erasures = GetErasures(in);
+    for (std::size_t n = in.Count(); n > 0; --n)
+      manifest.forks.push_back({GetNumber(in), GetNumber(in)});
+  }
   in.ExpectEnd();
   return manifest;
 }

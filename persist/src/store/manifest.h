@@ -119,6 +119,12 @@ struct Erasures {
   SnapshotNumber ended{};     // and the highest of those whose files have all been rewritten.
 };
 
+// Where a start has gone back: the snapshot `first` follows `from`, and not those between them.
+struct Fork {
+  SnapshotNumber from{};
+  SnapshotNumber first{};
+};
+
 struct Manifest {
   Format format = Format::kLatest;
   WorldId world{};
@@ -133,6 +139,7 @@ struct Manifest {
   LedgerRetention ledger_retention;
   SnapshotNumber archived{};  // Read it through Archived().
   Erasures erasures;
+  std::vector<Fork> forks;  // Oldest first. Formats 1 and 2 did not list theirs.
 
   // The ledger's entries up to this snapshot are in ledger files, or have been pruned. Those of
   // later ones are only in the frames of bases and journals, so those files must stay.

@@ -103,7 +103,11 @@ SnapshotView OpenRoute(FileSystem& files, const std::string& directory, const Wo
 
 std::optional<SnapshotNumber> SelectByNumberOrName(const Manifest& manifest,
                                                    std::string_view selector) {
-  if (const auto number = ParseInteger<std::uint64_t>(selector)) return SnapshotNumber{*number};
+  for (const std::string_view label : {"", "#", "snapshot "}) {
+    if (!selector.starts_with(label)) continue;
+    if (const auto number = ParseInteger<std::uint64_t>(selector.substr(label.size())))
+      return SnapshotNumber{*number};
+  }
   for (auto point = manifest.points.rbegin(); point != manifest.points.rend(); ++point) {
     if (!selector.empty() && point->name == selector) return point->number;
   }

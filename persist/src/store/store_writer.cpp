@@ -429,6 +429,8 @@ std::uint64_t StoreWriter::Complete(SnapshotInfo& info, const std::vector<PointC
       SealJournal(manifest);
       manifest.tip = info.number;
       manifest.timeline = timeline_;
+      if (start_.new_timeline && start_.previous.timeline != timeline_)
+        manifest.forks.push_back({info.predecessor, info.number});
       change_points(manifest);
     });
   } else {

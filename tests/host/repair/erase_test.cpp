@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(Studio, "a Host erases an object, and history keeps all but wh
           .at("fields");
   CHECK((then.at("gold") == 70 && then.at("pin") == 0 && then.at("logins_by_address").size() == 2));
   const std::string history = Output({"savedump", "log", data, "--object", ToString(stolen)});
-  CHECK_CONTAINS(history, "steal  by " + ToString(knight) + " (gone)");
+  CHECK_CONTAINS(history, "steal  by Knight " + ToString(knight) + "\n");
   CHECK_CONTAINS(history, "the victim's sword");
   CHECK_CONTAINS(Output({"savedump", "verify", data}), "\nok\n");
 

@@ -101,6 +101,22 @@ void Browser::Click(const std::string& element) { CallOn(element, "POST", "click
 void Browser::Type(const std::string& element, const std::string& keys) {
   CallOn(element, "POST", "value", {{"text", keys}});
 }
+
+void Browser::UseMouse(const Json& actions) {
+  const Json mouse = {{"type", "pointer"}, {"id", "mouse"}, {"actions", actions}};
+  Call("POST", "/actions", {{"actions", Json::array({mouse})}});
+}
+
+void Browser::Press(const std::string& element) {
+  const Json box = CallOn(element, "GET", "rect");
+  UseMouse({{{"type", "pointerMove"},
+             {"x", box.at("x").get<int>() + 4},
+             {"y", box.at("y").get<int>() + 4}},
+            {{"type", "pointerDown"}, {"button", 0}}});
+}
+
+void Browser::Release() { UseMouse(Json::array({{{"type", "pointerUp"}, {"button", 0}}})); }
+
 std::string Browser::TextOf(const std::string& element) { return CallOn(element, "GET", "text"); }
 
 void Browser::Expect(const std::string& element, const std::string& part) {

@@ -30,6 +30,8 @@ class Browser {
   // These wait until the page has nothing more to load, and has such an element.
   void Click(const std::string& element);
   void Type(const std::string& element, const std::string& keys);
+  void Press(const std::string& element);  // The mouse's button stays down until Release.
+  void Release();
   [[nodiscard]] std::string TextOf(const std::string& element);
 
   // Until the element's text, as a person sees it, has `part`. The test fails if it never does.
@@ -44,6 +46,7 @@ class Browser {
   // The value of the answer, which for a failure has "error".
   Json Try(const std::string& method, const std::string& path, const Json& body = Json::object());
   Json Call(const std::string& method, const std::string& path, const Json& body = Json::object());
+  void UseMouse(const Json& actions);
   Json CallOn(const std::string& element, const std::string& method, const std::string& action,
               const Json& body = Json::object());
 

@@ -1,47 +1,18 @@
 // The explorer's page, used as staff would use it. Each test also fails on any console error.
-#include "savedump/explorer/browser.h"
-#include "savedump/explorer/running_explorer.h"
+#include "savedump/explorer/explored_shard.h"
 #include "savedump/story.h"
 
 namespace shardkeep::test {
 namespace {
 
-std::string Link(const std::string& text) { return "//a[normalize-space()='" + text + "']"; }
-std::string Button(const std::string& text) { return "//button[.='" + text + "']"; }
-std::string Input(const std::string& name) { return "//input[@name='" + name + "']"; }
-std::string Card(const std::string& title) { return "//section[h2='" + title + "']"; }
-
-constexpr const char* kMain = "//main";
-constexpr const char* kWhere = "//*[@id='where']";
-
-// The sample game. What its players are told is on disk, so the explorer sees it at once.
-struct ExploredShard {
-  static Words Confirming(const TempDir& dir) {
-    WriteFile(dir / "c.toml", "[snapshots]\nconfirm = 'disk'");
-    return {"--config", dir / "c.toml"};
-  }
-
-  ExploredShard() {
-    REQUIRE(ann.Ask("register ann pw").starts_with("ok"));
-    REQUIRE(bob.Ask("register bob pw").starts_with("ok"));
-  }
-
-  TempDir dir;
-  RunningServer server{dir / "data", Confirming(dir)};
-  Client ann{server.port};
-  Client bob{server.port};
-  RunningExplorer explorer{server.data};
-};
-
 TEST_CASE_FIXTURE(ExploredShard,
                   "in a browser: find a lost sword, see who took it, and slide back to before") {
   if (!HasBrowser()) return;
-  const std::string sword = IdOn(ann.Ask("inventory"), "dagger");
-  server.Admin({"set", sword, "name", "a runed sword"});
-  server.Admin({"save", "--name", "start"});
-  REQUIRE(ann.Ask("drop " + sword).starts_with("ok"));
-  server.Admin({"save"});
-  REQUIRE(bob.Ask("get " + sword).starts_with("ok"));
+  const std::string sword = Sword();
+  server->Admin({"save", "--name", "start"});
+  REQUIRE(ann->Ask("drop " + sword).starts_with("ok"));
+  server->Admin({"save"});
+  REQUIRE(bob->Ask("get " + sword).starts_with("ok"));
 
   Browser browser;
   browser.Open(explorer.Entrance());
@@ -51,9 +22,9 @@ TEST_CASE_FIXTURE(ExploredShard,
   browser.Click(Link("a runed sword"));
   browser.Expect(kWhere, "bob Player › a backpack");
   const std::string latest = Card("History") + "//tbody/tr[1]";
-  CHECK(browser.TextOf(latest + "/td[3]") == "bob");
+  CHECK(browser.TextOf(latest + "/td[3]") == "bob 0x00000005:1");
   CHECK_CONTAINS(browser.TextOf(latest + "/td[4]"), "get #");
-  const std::string revert = browser.TextOf(Card("History") + "//code");
+  const std::string remedy = browser.TextOf(Card("History") + "//code");
 
   // Each press is one snapshot back, and the whole page follows.
   const auto slide_back_until = [&](const std::string& place) {
@@ -83,15 +54,15 @@ TEST_CASE_FIXTURE(ExploredShard,
   browser.Expect(kMain, "a runed sword");
 
   // The command that the page showed works as it stands.
-  Output({"sh", "-c", "PATH=" SHARDKEEP_PROGRAMS ":$PATH; " + revert + " --apply"});
-  CHECK(bob.Ask("inventory").find("runed") == std::string::npos);
+  Follow(remedy);
+  CHECK((Has(ann, "runed") && !Has(bob, "runed")));
 }
 
 TEST_CASE_FIXTURE(
     ExploredShard,
     "in a browser: find the richest owner and open their bags, then watch a bot trade live") {
   if (!HasBrowser()) return;
-  REQUIRE(ann.Ask("give " + IdOn(ann.Ask("inventory"), "Gold") + " bob 60").starts_with("ok"));
+  REQUIRE(ann->Ask("give " + IdOn(ann->Ask("inventory"), "Gold") + " bob 60").starts_with("ok"));
   Browser browser;
   browser.Open(explorer.Entrance());
   browser.Open(explorer.Url("economy"));
@@ -112,7 +83,7 @@ TEST_CASE_FIXTURE(
   browser.Expect(kMain, "give by ann");
   REQUIRE(browser.TextOf(kMain).find("by bot") == std::string::npos);
   browser.Evaluate("window.isSamePage = true");
-  Process bots = server.Bots(4, 120);
+  Process bots = server->Bots(4, 120);
   browser.Expect(kMain, "give by bot");
   bots.Stop();
   CHECK(browser.Evaluate("return window.isSamePage") == true);
@@ -133,7 +104,7 @@ TEST_CASE(
   browser.Expect(kMain, "Zoom in to see single objects");
   CHECK(browser.Evaluate("return document.querySelectorAll('.map path').length") > 1);
   browser.Type(map, std::string("+++") + Browser::kRight + Browser::kLeft);
-  browser.Expect("//section", "a cobblestone");
+  browser.Expect(kMapList, "a cobblestone");
   CHECK_CONTAINS(browser.Url(), "area=");
   browser.Click("(" + map + "//*[@class='mobile'])[last()]");
   browser.Expect(kWhere, "Map 0 at");
@@ -141,7 +112,7 @@ TEST_CASE(
 
   browser.Open(explorer.Url("map"));
   browser.Type(Input("type"), std::string("Monster") + Browser::kEnter);
-  browser.Expect(kMain, "Map 0 100");
+  browser.Expect(kSight, "100 objects in sight on Map 0");
 
   browser.Resize(360, 700);
   for (const auto& [view, text] :
@@ -157,6 +128,10 @@ TEST_CASE(
     browser.Expect(kMain, text);
     CHECK(browser.Evaluate("return document.documentElement.scrollWidth - innerWidth") <= 0);
   }
+  browser.Open(explorer.Url("map?spot=north"));
+  browser.Expect(kAlert, "A place is two numbers");
+  CHECK(browser.Evaluate(
+            "return document.querySelector('[role=alert]').getBoundingClientRect().bottom") < 700);
 }
 
 TEST_CASE_FIXTURE(Story,

@@ -3,6 +3,7 @@
 #include "base/concat.h"
 #include "base/words.h"
 #include "commands/find.h"
+#include "history/character_names.h"
 #include "record/value_json.h"
 #include "record/value_text.h"
 #include "saves/runuo_changes.h"
@@ -51,7 +52,11 @@ struct FieldState {
 };
 
 std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& record,
-                                           bool show_secrets) {
+                                           bool show_secrets, bool names_links) {
+  const DescribeLink describe = [&](ObjectId id) {
+    const std::optional<Identity> target = save.Identify(id);
+    return target ? NameBeside(*target) : "";
+  };
   const detail::Value object = detail::Codec(save.Layouts()).Decode(record.bytes);
   std::map<std::string, FieldState> fields = {
       {"(type)", {object.layout->Name(), Cell::Text(object.layout->Name())}}};
@@ -59,7 +64,7 @@ std::map<std::string, FieldState> FieldsOf(const Save& save, const Record& recor
     const detail::Value& value = object.items[i];
     if (detail::IsOmitted(value) || object.layout->cells[i].Is(saved::kProps)) continue;
     FieldState& field = fields[object.layout->cells[i].key];
-    field.shown = CellOfValue(value, show_secrets);
+    field.shown = CellOfValue(value, show_secrets, names_links ? describe : nullptr);
     std::string generations;
     detail::AppendJson(field.exact, value, {true, [&](ObjectId id) {
                                               generations += Concat(":", id.generation);
@@ -158,9 +163,14 @@ class Differ {
  private:
   static constexpr std::uint64_t kStepsBetweenChecks = 1024;
 
+  [[nodiscard]] bool IsNextOnPage() const {
+    return options_.IsOnPage(added_ + removed_ + changed_);
+  }
+
   [[nodiscard]] Table ChangedFields(const Record& old, const Record& now) const {
-    auto before = FieldsOf(before_, old, options_.show_secrets);
-    auto after = FieldsOf(after_, now, options_.show_secrets);
+    const bool names_links = (options_.as_text || !options_.json) && IsNextOnPage();
+    auto before = FieldsOf(before_, old, options_.show_secrets, names_links);
+    auto after = FieldsOf(after_, now, options_.show_secrets, names_links);
     for (const auto& [key, state] : before) after.try_emplace(key);
     Table fields{{"field", "before", "after"}};
     for (const auto& [key, state] : after) {
@@ -191,6 +201,7 @@ class Differ {
                                                {"generation", Cell::Count(object.id.generation)},
                                                {"type", Cell::Text(object.type)},
                                                {"name", Cell::Text(object.name)},
+                                               {"amount", AmountCell(object)},
                                                {"fields", Cell::Json(fields.Json())}}));
     }
     context_.Print(
@@ -219,7 +230,9 @@ int Diff(const Options& options, Context& context) {
   const auto [a, b] = ParseSides(options);
   const Save before(options.On(a.path, a.selector), context);
   const Save after(options.On(b.path, b.selector), context);
-  return Differ(before, after, options).Run() ? 1 : 0;
+  Options filters = options;  // A name must mean one character on both sides.
+  if (detail::IsName(options.owner)) filters.owner = Concat(after.IdOf(options.owner));
+  return Differ(before, after, filters).Run() ? 1 : 0;
 }
 
 }  // namespace shardkeep::savedump

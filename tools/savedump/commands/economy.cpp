@@ -33,11 +33,17 @@ struct Sums {
 using Doer = std::pair<ObjectId, std::string>;
 
 struct Quantity {
-  std::optional<std::int64_t> total;  // In the snapshot, unless it is no longer conserved.
+  std::optional<std::int64_t> total;  // At the end of the time, unless it is no longer conserved.
+  std::optional<std::int64_t> total_before;  // Before the first entry that matches.
   std::map<WallTime, Sums> by_period;
   std::map<std::string, Sums> by_action;
   std::map<Doer, Sums> by_doer;
+  std::map<ObjectId, EntryId> last_deeds;
 };
+
+std::int64_t TotalBefore(const detail::QuantityFlow& flow) {
+  return detail::WrappingPlus(detail::WrappingMinus(flow.total, flow.minted), flow.burned);
+}
 
 // The shortest that gives a screenful of rows at most.
 std::chrono::milliseconds PeriodFor(std::chrono::milliseconds span) {
@@ -79,10 +85,10 @@ Table DoersTable(SavedLedger& ledger, const Quantity& quantity, std::uint64_t li
   Table table{{"actor", "type", "name", "staff", "minted", "burned", "moved"}};
   for (const auto& [doer, sums] : Largest(quantity.by_doer, limit)) {
     const auto& [actor, staff] = doer;
-    const Identity* const object = ledger.Present(actor);
+    const std::optional<Identity> object = ledger.Known(actor, quantity.last_deeds.at(actor));
     sums.AppendTo(table.rows.emplace_back(
-        std::vector{Cell::Of(actor), object != nullptr ? Cell::Text(object->type) : Cell::Null(),
-                    object != nullptr ? Cell::Text(object->name) : Cell::Null(),
+        std::vector{Cell::Of(actor), object ? Cell::Text(object->type) : Cell::Null(),
+                    object ? Cell::Text(object->name) : Cell::Null(),
                     staff.empty() ? Cell::Null() : Cell::Text(staff)}));
   }
   return table;
@@ -91,9 +97,19 @@ Table DoersTable(SavedLedger& ledger, const Quantity& quantity, std::uint64_t li
 std::map<std::string, Quantity> SumUp(SavedLedger& ledger, std::chrono::milliseconds period) {
   std::map<std::string, Quantity> quantities;
   for (const auto& [name, total] : ledger.save.view.Info().totals) quantities[name].total = total;
+  ledger.view.ThinLargeEntries(detail::LedgerView::DropCells);
+  if (const auto later = ledger.query.AfterItsEnd()) {
+    ledger.view.ForEachNewestFirst(*later, [&](const detail::LedgerEntry& entry) {
+      for (const detail::QuantityFlow& flow : entry.flows)
+        quantities[flow.quantity].total = TotalBefore(flow);
+      return true;
+    });
+  }
   ledger.query.ForEach(ledger.view, [&](const detail::LedgerEntry& entry) {
     for (const detail::QuantityFlow& flow : entry.flows) {
       Quantity& quantity = quantities[flow.quantity];
+      if (!quantity.total_before) quantity.total_before = TotalBefore(flow);
+      quantity.last_deeds[entry.actor] = entry.id;
       quantity.by_period[entry.time - entry.time.time_since_epoch() % period].Add(flow);
       ledger.save.context.CheckRows(quantity.by_period.size());
       quantity.by_action[entry.action].Add(flow);
@@ -113,11 +129,16 @@ int Economy(const Options& options, Context& context) {
           ? PeriodFor(ledger.query.SpanIn(ledger.view))
           : detail::AsUsage("--every: ", [&] { return detail::ParseDuration(options.every); });
   const std::uint64_t limit = options.limit.value_or(options.json ? UINT64_MAX : kUsualRows);
-  Table all{{"quantity", "total", "every_ms", "periods", "by_action", "by_actor"}};
+  Table all{{"quantity", "total", "every_ms", "periods", "by_action", "by_actor", "total_before"}};
+  const std::string when = options.ledger.until
+                               ? " at " + detail::Printable(*options.ledger.until)
+                               : Concat(" in snapshot ", ledger.save.view.Info().number);
   std::vector<std::string> sections;
   for (const auto& [name, quantity] : SumUp(ledger, period)) {
     const Cell total =
         quantity.total ? Cell::Integer(*quantity.total) : Cell::Null("no longer conserved");
+    const Cell before =
+        quantity.total_before ? Cell::Integer(*quantity.total_before) : Cell::Null();
     Table periods = PeriodsTable(quantity);
     Table actions = ActionsTable(quantity, limit);
     Table doers = DoersTable(ledger, quantity, limit);
@@ -126,9 +147,9 @@ int Economy(const Options& options, Context& context) {
     }
     all.rows.push_back({Cell::Text(name), options.as_text ? total.AsText() : total,
                         Cell::Integer(period.count()), Cell::Json(periods.Json()),
-                        Cell::Json(actions.Json()), Cell::Json(doers.Json())});
-    sections.push_back(Concat(detail::Printable(name), ": ", total.text, " in snapshot ",
-                              ledger.save.view.Info().number, "\n"));
+                        Cell::Json(actions.Json()), Cell::Json(doers.Json()),
+                        options.as_text ? before.AsText() : before});
+    sections.push_back(Concat(detail::Printable(name), ": ", total.text, when, "\n"));
     if (periods.rows.empty()) {
       sections.back() += "No entry that matches has minted, burned or moved any.\n";
     } else {

@@ -34,7 +34,9 @@ struct Partial {
   std::vector<Row> rows;
   std::size_t bytes_of_rows = 0;
   std::optional<Row> last_that_counts;  // With a limit: no row that comes after it can be listed.
-  ObjectFilter::TypesSeen types;
+  ObjectFilter::Seen seen;
+  bool has_summed = false;
+  std::string_view sort_not_summed;  // Of a value that cannot be.
 };
 
 detail::ObjectFilters FiltersOf(const Save& save, const Options& options) {
@@ -47,7 +49,7 @@ detail::ObjectFilters FiltersOf(const Save& save, const Options& options) {
 
 class Query {
  public:
-  enum class Wanted : bool { kTable, kSerials };
+  enum class Wanted : std::uint8_t { kTable, kSerials, kOwners };
 
   Query(const Save& save, const Options& options, Wanted wanted)
       : save_(save),
@@ -57,7 +59,8 @@ class Query {
     if (!options.group_by.empty()) group_ = filter_.Need(options.group_by);
     lists_ = !options.count && !sum_ && !group_;
     if (!options.sort.empty()) sort_ = filter_.Need(options.sort);
-    if (lists_ && wanted != Wanted::kSerials) {
+    if (wanted == Wanted::kOwners) filter_.Need("object.owner");
+    if (lists_ && wanted == Wanted::kTable) {
       if (options.limit) limit_ = options.EndOfPage();
       std::vector<std::string> columns = {"object.serial", "object.type"};
       if (options.json && std::ranges::count(options.fields, "generation") == 0)
@@ -65,7 +68,9 @@ class Query {
       const std::vector<std::string_view> usual = {
           saved::kName.name, saved::kAmount.name, saved::kParent.name, "object.owner",
           saved::kMap.name,  saved::kLocationX,   saved::kLocationY};
-      columns.insert(columns.end(), options.fields.begin(), options.fields.end());
+      for (const std::string& field : options.fields) {
+        if (!detail::Trim(field).empty()) columns.emplace_back(detail::Trim(field));
+      }
       if (options.fields.empty()) columns.insert(columns.end(), usual.begin(), usual.end());
       for (const std::string& column : columns) {
         table_.columns.push_back(detail::WithoutObjectPrefix(column));
@@ -98,11 +103,20 @@ class Query {
              [&](std::uint32_t layout) { return filter_.Skips(layout); })) {
       all.groups.Absorb(part.groups);
       std::move(part.rows.begin(), part.rows.end(), std::back_inserter(all.rows));
-      all.types.Absorb(part.types);
+      all.seen.Absorb(part.seen);
+      all.has_summed = all.has_summed || part.has_summed;
+      if (!part.sort_not_summed.empty()) all.sort_not_summed = part.sort_not_summed;
     }
-    filter_.RequireKnownType(all.types);
+    filter_.RefuseMistyped(all.seen);
+    if (!all.has_summed && !all.sort_not_summed.empty()) {
+      throw UsageError(Concat(detail::Printable(options_.sum), " is ", all.sort_not_summed,
+                              ", so it has no sum"));
+    }
     return all;
   }
+
+  // After Gather, if it was asked for owners.
+  [[nodiscard]] Serial OwnerOf(Serial serial) const { return whereabouts_->OwnerOf(serial).serial; }
 
  private:
   // On any thread. A query pays for this only if it meets a link.
@@ -124,11 +138,20 @@ class Query {
     return Cell::Of(object.Link(source.path));
   }
 
+  static long double Summand(const Scalar& value, Partial& partial) {
+    if (value.kind == Scalar::Kind::kNumber || value.kind == Scalar::Kind::kDuration) {
+      partial.has_summed = true;
+      return value.number;
+    }
+    if (value.kind > Scalar::Kind::kNull) partial.sort_not_summed = value.Sort();
+    return 0;
+  }
+
   void Visit(const Object& object, Partial& partial) const {
-    if (!filter_.Matches(object, *whereabouts_, partial.types)) return;
+    if (!filter_.Matches(object, *whereabouts_, partial.seen)) return;
     if (!lists_) {
       partial.groups.Add(group_ ? Read(object, *group_) : Scalar(),
-                         sum_ ? Read(object, *sum_).number : 0);
+                         sum_ ? Summand(Read(object, *sum_), partial) : 0);
       return;
     }
     // A thread's parts come in order of serial, so its first rows are its lowest.
@@ -206,6 +229,28 @@ class Query {
   Table table_;
 };
 
+// After each column of links, but for the objects' own, it puts one with their targets' names.
+void AddNamesOfLinks(const Save& save, Table& table) {
+  const auto link_in = [](const Cell& cell) {
+    return cell.json.starts_with('"') || cell.is_number ? std::nullopt : ParseObjectId(cell.text);
+  };
+  std::map<ObjectId, Cell> names;
+  for (std::size_t column = table.columns.size(); column-- > 1;) {
+    if (std::ranges::none_of(table.rows,
+                             [&](const auto& row) { return link_in(row[column]).has_value(); }))
+      continue;
+    const auto next = static_cast<std::ptrdiff_t>(column) + 1;
+    table.columns.insert(table.columns.begin() + next, table.columns[column] + "_name");
+    for (std::vector<Cell>& row : table.rows) {
+      const ObjectId link = link_in(row[column]).value_or(ObjectId());
+      const auto [name, is_new] = names.try_emplace(link, Cell::Null());
+      if (const auto target = is_new && link != ObjectId() ? save.Identify(link) : std::nullopt)
+        name->second = Cell::Text(target->name.value_or(target->type));
+      row.insert(row.begin() + next, name->second);
+    }
+  }
+}
+
 // RunUO's client names an item by its class, so a katana seldom has a name of its own.
 void NoteTypesNamed(const Save& save, const std::string& name) {
   constexpr std::size_t kMostNamed = 5;
@@ -237,11 +282,22 @@ detail::SerialSet SerialsThatMatch(const Save& save, const Options& options) {
   return serials;
 }
 
+std::vector<std::pair<Serial, Serial>> MatchesWithOwners(const Save& save, const Options& options) {
+  Query query(save, options, Query::Wanted::kOwners);
+  std::vector<std::pair<Serial, Serial>> matches;
+  for (const Row& row : query.Gather().rows)
+    matches.emplace_back(row.serial, query.OwnerOf(row.serial));
+  return matches;
+}
+
 int Find(const Options& options, Context& context) {
   const Save save(options, context);
   Table table = RunQuery(save, options);
   table.Keep(options.offset, options.EndOfPage());
-  if (options.as_text) table.MakeText();
+  if (options.as_text) {
+    AddNamesOfLinks(save, table);
+    table.MakeText();
+  }
   context.Print(table.Render(options.json));
   if (!options.name.empty() && options.type.empty() &&
       (save.runuo || detail::HasRunuoObjects(save.Layouts())))

@@ -7,50 +7,65 @@ using detail::Concat;
 using detail::LedgerEntry;
 using detail::ObjectChange;
 
-// Text leaves out much of a large entry, unless it is asked for `all`.
-std::size_t ShownOf(std::size_t count, bool all) {
-  constexpr std::size_t kMostShown = 20;
-  return all ? count : std::min(count, kMostShown);
-}
+constexpr std::uint64_t kMostShown = 20;
 
-// `change` is one of the entry's.
+// JSON for a program has all of an entry's objects. For a person it has a page of them, and the one
+// that was asked about.
 bool IsShown(const SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange& change,
-             bool all) {
-  return std::cmp_less(&change - entry.changes.data(), ShownOf(entry.changes.size(), all)) ||
+             const Options& options) {
+  const bool shows_all = options.all || (options.json && !options.as_text);
+  const auto place = static_cast<std::uint64_t>(&change - entry.changes.data());
+  const std::uint64_t most = options.objects.value_or(shows_all ? UINT64_MAX : kMostShown);
+  return (place >= options.objects_offset && place - options.objects_offset < most) ||
          (ledger.query.object && detail::IsNamedBy(change.id, *ledger.query.object));
 }
 
 std::vector<const ObjectChange*> ChangesShown(const SavedLedger& ledger, const LedgerEntry& entry,
-                                              bool all) {
+                                              const Options& options) {
   std::vector<const ObjectChange*> shown;
   for (const ObjectChange& change : entry.changes) {
-    if (IsShown(ledger, entry, change, all)) shown.push_back(&change);
+    if (IsShown(ledger, entry, change, options)) shown.push_back(&change);
   }
   return shown;
 }
 
-bool ShowsAllChanges(const Options& options) {
-  return options.all || (options.json && !options.as_text);
-}
-
 void ThinToWhatIsShown(SavedLedger& ledger, const Options& options) {
   ledger.view.ThinLargeEntries([&](const LedgerEntry& entry, ObjectChange& change) {
-    if (!IsShown(ledger, entry, change, ShowsAllChanges(options)))
-      detail::LedgerView::DropCells(entry, change);
+    if (!IsShown(ledger, entry, change, options)) detail::LedgerView::DropCells(entry, change);
   });
 }
 
+Table FieldsWithNames(SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange& change) {
+  return ChangedFieldsOf(ledger.codec, change,
+                         [&](ObjectId id) { return ledger.Describe(id, entry.id); });
+}
+
+Facts ChangeFacts(SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange& change,
+                  bool as_text) {
+  const Identity object = ledger.Identify(entry, change);
+  Table fields = as_text && change.kind == ObjectChange::Kind::kChanged
+                     ? FieldsWithNames(ledger, entry, change)
+                     : ChangedFieldsOf(ledger.codec, change);
+  if (as_text) fields.MakeText();
+  Facts facts = {{"serial", Cell::Of(change.id)},
+                 {"generation", Cell::Count(change.id.generation)},
+                 {"type", Cell::Text(object.type)},
+                 {"name", Cell::Text(object.name)},
+                 {"change", Cell::Text(NameOfKind(change.kind))},
+                 {"fields", Cell::Json(fields.Json())}};
+  if (!as_text) return facts;
+  facts.emplace_back("amount", AmountCell(object));
+  std::ranges::move(NamedFacts("owner", ledger.OwnerIn(entry, change)), std::back_inserter(facts));
+  return facts;
+}
+
 std::string EntryJson(SavedLedger& ledger, const LedgerEntry& entry, const Options& options) {
-  Table changes{{"serial", "generation", "type", "name", "change", "fields"}};
-  for (const ObjectChange* change : ChangesShown(ledger, entry, ShowsAllChanges(options))) {
-    const Identity object = ledger.Identify(*change);
-    Table fields = ChangedFieldsOf(ledger.codec, *change);
-    if (options.as_text) fields.MakeText();
+  Table changes;
+  for (const ObjectChange* change : ChangesShown(ledger, entry, options)) {
     ledger.save.context.CheckRows(changes.rows.size());
-    changes.rows.push_back({Cell::Of(change->id), Cell::Count(change->id.generation),
-                            Cell::Text(object.type), Cell::Text(object.name),
-                            Cell::Text(NameOfKind(change->kind)), Cell::Json(fields.Json())});
+    changes.Add(ChangeFacts(ledger, entry, *change, options.as_text));
   }
+  const EntryId revert = ledger.reverts.Of(entry.id);
   Table totals{{"quantity", "minted", "burned", "moved", "total"}};
   for (const detail::QuantityFlow& flow : entry.flows) {
     totals.rows.push_back({Cell::Text(flow.quantity), Cell::Integer(flow.minted),
@@ -65,24 +80,27 @@ std::string EntryJson(SavedLedger& ledger, const LedgerEntry& entry, const Optio
                              {"totals", Cell::Json(totals.Json())},
                              {"partial", {"", entry.is_partial ? "true" : "false"}},
                              {"reverts", {"", "[" + detail::Join(entry.reverts, ",") + "]"}},
-                             {"act", entry.act != 0 ? Cell::Count(entry.act) : Cell::Null()}});
+                             {"act", entry.act != 0 ? Cell::Count(entry.act) : Cell::Null()},
+                             {"reverted_by", revert != 0 ? Cell::Count(revert) : Cell::Null()}});
   if (options.as_text)
     facts.emplace_back("left_out", Cell::Count(entry.changes.size() - changes.rows.size()));
   return FactsJson(facts);
 }
 
 // Those of an object that is added or removed would be all that it has, and are left to --json.
-std::string ChangeText(SavedLedger& ledger, const ObjectChange& change) {
-  const Identity object = ledger.Identify(change);
-  std::string text =
-      Concat("  ", NameOfKind(change.kind),
-             change.kind == ObjectChange::Kind::kAdded ? "    " : "  ", object.Title());
-  if (change.kind != ObjectChange::Kind::kChanged) {
-    if (object.amount.value_or(1) != 1) text += Concat(" x", object.amount.value_or(1));
-    return text + (object.parent.serial == Serial{} ? "\n" : Concat(", in ", object.parent, "\n"));
-  }
+std::string ChangeText(SavedLedger& ledger, const LedgerEntry& entry, const ObjectChange& change) {
+  const Identity object = ledger.Identify(entry, change);
+  const bool is_changed = change.kind == ObjectChange::Kind::kChanged;
+  std::string text = Concat("  ", NameOfKind(change.kind),
+                            change.kind == ObjectChange::Kind::kAdded ? "    " : "  ",
+                            is_changed ? object.Title() : object.TitleAndAmount());
+  const ObjectId parent = is_changed ? ObjectId() : object.parent;
+  if (parent != ObjectId()) text += Concat(", in ", parent, ledger.Describe(parent, entry.id));
+  if (const auto owner = ledger.OwnerIn(entry, change); owner && owner->id != parent)
+    text += ", held by " + NameAndId(*owner);
   text += "\n";
-  const Table fields = ChangedFieldsOf(ledger.codec, change);
+  if (!is_changed) return text;
+  const Table fields = FieldsWithNames(ledger, entry, change);
   for (const std::vector<Cell>& row : fields.rows) {
     text += Concat("             ", row[0].text, ":");
     if (change.children && &row == &fields.rows.back()) {
@@ -96,17 +114,21 @@ std::string ChangeText(SavedLedger& ledger, const ObjectChange& change) {
   return text;
 }
 
-std::string EntryText(SavedLedger& ledger, const LedgerEntry& entry, bool all) {
-  std::string text = HeadlineOf(entry, [&](ObjectId id) { return ledger.TitleOf(id); }) + "\n";
+std::string EntryText(SavedLedger& ledger, const LedgerEntry& entry, const Options& options) {
+  const EntryId revert = ledger.reverts.Of(entry.id);
+  std::string text = HeadlineOf(entry, [&](ObjectId id) { return ledger.TitleOf(id, entry.id); }) +
+                     (revert != 0 ? Concat("  (reverted by #", revert, ")\n") : "\n");
   if (!entry.reverts.empty()) {
-    const auto shown = std::span(entry.reverts).first(ShownOf(entry.reverts.size(), all));
+    const auto shown = std::span(entry.reverts)
+                           .first(std::min<std::size_t>(entry.reverts.size(),
+                                                        options.all ? SIZE_MAX : kMostShown));
     text += Concat("  reverts  #", detail::Join(shown, ", #"),
                    shown.size() < entry.reverts.size()
                        ? Concat(", and ", entry.reverts.size() - shown.size(), " more\n")
                        : "\n");
   }
-  const std::vector<const ObjectChange*> changes = ChangesShown(ledger, entry, all);
-  for (const ObjectChange* change : changes) text += ChangeText(ledger, *change);
+  const std::vector<const ObjectChange*> changes = ChangesShown(ledger, entry, options);
+  for (const ObjectChange* change : changes) text += ChangeText(ledger, entry, *change);
   const std::size_t left_out = entry.changes.size() - changes.size();
   if (left_out > 0) text += Concat("  and ", left_out, " more objects; --all lists them\n");
   if (entry.is_partial) text += "  and changes that the ledger does not hold\n";
@@ -140,11 +162,12 @@ void ForEachOnPage(SavedLedger& ledger, const Options& options,
 
 int Log(const Options& options, Context& context) {
   SavedLedger ledger(options, context, SearchForPage(options));
+  ledger.names_the_deleted = !options.json || options.as_text;
   std::uint64_t printed = 0;
   const auto print = [&](const LedgerEntry& entry) {
     if (options.json) context.Print(printed > 0 ? ",\n" : "");
     context.Print(options.json ? EntryJson(ledger, entry, options)
-                               : EntryText(ledger, entry, options.all));
+                               : EntryText(ledger, entry, options));
     ++printed;
   };
   if (options.json) context.Print("[");

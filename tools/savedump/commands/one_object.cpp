@@ -79,8 +79,7 @@ int Show(const Options& options, Context& context) {
   const auto describe = [&](ObjectId id) -> std::string {
     const std::optional<Identity> target = save.Identify(id);
     if (!target || target->id != id) return Concat(":", id.generation, has_world ? " (gone)" : "");
-    return detail::Printable(Concat(":", id.generation, " (", target->type,
-                                    target->name ? " " + Cell::Text(target->name).json : "", ")"));
+    return Concat(":", id.generation, NameBeside(*target));
   };
   if (options.json) {
     std::string text = save.reader.Find(record.id).value().ToJson();
@@ -149,7 +148,7 @@ int Locate(const Options& options, Context& context) {
   const Save save(options, context);
   Table table{{"serial", "generation", "type", "name", "amount", "map", "map_name", "x", "y"}};
   detail::SerialSet seen;
-  for (ObjectId next = detail::RequireObjectId(options.serial); seen.Insert(next.serial);) {
+  for (ObjectId next = save.IdOf(options.serial); seen.Insert(next.serial);) {
     const std::optional<Identity> found = save.Identify(next);
     if (!found) break;
     context.CheckRows(table.rows.size());
@@ -173,7 +172,7 @@ int Locate(const Options& options, Context& context) {
 
 int Refs(const Options& options, Context& context) {
   const Save save(options, context);
-  ObjectId target = detail::RequireObjectId(options.serial);
+  ObjectId target = save.IdOf(options.serial);
   // With no generation given, a live object means that one; a serial that is free, any it has had.
   if (const auto live = save.Records().Find(target)) target = live->id;
   Table table{{"serial", "type", "name", "field"}};

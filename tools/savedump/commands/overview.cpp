@@ -9,6 +9,7 @@
 #include "base/words.h"
 #include "record/layer_text.h"
 #include "saves/runuo_backups.h"
+#include "saves/timelines.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -37,6 +38,8 @@ Facts StoreFacts(const Save& save, const detail::Manifest& manifest) {
           {"world", Cell::Text(detail::ToString(manifest.world))},
           {"timeline", Cell::Count(info.timeline)},
           {"snapshot", Cell::Count(ToNumber(info.number))},
+          {"abandoned", Cell::Bool(save.is_abandoned)},
+          {"newest_snapshot", Cell::Count(ToNumber(manifest.tip))},
           {"saved_at", Cell::Of(info.time)},
           {"world_time",
            {detail::FormatDuration(info.world_time.time_since_epoch()),
@@ -199,6 +202,8 @@ int Snapshots(const Options& options, Context& context) {
   detail::StoreReader reader = OpenStore(options.path, context);
   const detail::Manifest& manifest = reader.Contents();
   Table table{{"snapshot", "time", "timeline", "objects", "written", "deleted", "kept_as"}};
+  if (options.json) table.columns.emplace_back("abandoned");
+  const Timelines timelines(reader);
   std::vector<SnapshotNumber> numbers;
   std::uint64_t row = 0;
   using Quicksaves = detail::StoreReader::Quicksaves;
@@ -210,10 +215,14 @@ int Snapshots(const Options& options, Context& context) {
     if (!options.all && !is_in_history && names.empty() && info.number != manifest.tip) continue;
     if (!options.IsOnPage(row++)) continue;
     context.CheckRows(table.rows.size());
-    table.rows.push_back(
-        {Cell::Count(ToNumber(info.number)), Cell::Of(info.time), Cell::Count(info.timeline),
-         Cell::Count(info.alive[0] + info.alive[1] + info.alive[2]), Cell::Count(info.records),
-         Cell::Count(info.deletions), Cell::List(names)});
+    const bool is_abandoned = timelines.IsAbandoned(info.number);
+    Cell timeline = Cell::Count(info.timeline);
+    if (is_abandoned) timeline.text += " (abandoned)";
+    table.rows.push_back({Cell::Count(ToNumber(info.number)), Cell::Of(info.time), timeline,
+                          Cell::Count(info.alive[0] + info.alive[1] + info.alive[2]),
+                          Cell::Count(info.records), Cell::Count(info.deletions),
+                          Cell::List(names)});
+    if (options.json) table.rows.back().push_back(Cell::Bool(is_abandoned));
     numbers.push_back(info.number);
   }
   if (options.json || options.all) {

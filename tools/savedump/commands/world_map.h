@@ -8,4 +8,7 @@ namespace shardkeep::savedump {
 // the numbers that stand for no map.
 std::optional<std::string_view> NameOfMap(const Save& save, std::int64_t map);
 
+// A map's number, or any name that one is shown by. Throws UsageError.
+std::int64_t ParseMap(std::string_view typed);
+
 }  // namespace shardkeep::savedump

@@ -1,8 +1,8 @@
 // savedump serve: the page, and the API that it stands on.
 
 #include "base/os/mapping.h"
-#include "base/os/paths.h"
 #include "base/os/process.h"
+#include "base/time_text.h"
 #include "context.h"
 #include "explorer/api.h"
 #include "explorer/gate.h"
@@ -41,10 +41,20 @@ HttpResponse WithPolicies(HttpResponse response) {
 std::string SettingsFor(const std::string& path, const Context& context) {
   const SaveKind kind = KindOfSave(path);
   if (kind == SaveKind::kDirectory || kind == SaveKind::kBaseFile) OpenStore(path, context);
-  const std::string whole_path = detail::FullPath(path);
   return detail::FactsJson({{"kind", Cell::Text(ToText(kind))},
                             {"path", Cell::Text(path)},
-                            {"path_for_shell", Cell::Text(detail::ShellWord(whole_path))}});
+                            {"admin_command", Cell::Text(AdminCommandFor(path))}});
+}
+
+// The instant that `text` means now, so that the page can keep that instead. Null if it is no time.
+std::string InstantFor(const HttpRequest& request) {
+  try {
+    const std::string text = request.query.empty() ? "" : request.query.begin()->second;
+    const std::optional<WallTime> time = detail::ParseTime(text, WallNow());
+    return (time ? Cell::Of(*time) : Cell::Null()).json;
+  } catch (const Error&) {
+    return Cell::Null().json;  // The command that is given it will say why.
+  }
 }
 
 class Explorer final : public detail::HttpSite {
@@ -55,7 +65,8 @@ class Explorer final : public detail::HttpSite {
   [[nodiscard]] Pace PaceOf(const HttpRequest& request) const override {
     if (!request.path.starts_with(kApiPath) || gate_.Check(request, Gate::Wanted::kData))
       return Pace::kInstant;
-    return IsSlowCommand(request.path.substr(kApiPath.size())) ? Pace::kSlow : Pace::kQuick;
+    return IsSlowRequest(request.path.substr(kApiPath.size()), request.query) ? Pace::kSlow
+                                                                              : Pace::kQuick;
   }
 
   HttpResponse Answer(const HttpRequest& request) override {
@@ -66,6 +77,7 @@ class Explorer final : public detail::HttpSite {
       return Refusal(refusal->status, refusal->cause);
     if (file) return WithPolicies({200, ContentTypeOf(name), std::string(*file)});
     if (name == "settings.json") return WithPolicies(JsonResponse(200, settings_));
+    if (name == "instant.json") return WithPolicies(JsonResponse(200, InstantFor(request)));
     if (!request.path.starts_with(kApiPath)) return Refusal(404, "there is no such page");
     return WithPolicies(api.Answer(request.path.substr(kApiPath.size()), request));
   }

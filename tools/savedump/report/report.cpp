@@ -22,8 +22,7 @@ std::string Section(std::string_view title, const std::string& body) {
 std::string Maps(const Save& save) {
   constexpr std::size_t kMostMaps = 6;
   const std::shared_ptr<const SpotIndex> index = save.Spots();
-  const detail::TypeFilter any_type(save.Layouts(), "");
-  std::map<std::int64_t, std::uint64_t> all = index->CountSpots(any_type);
+  CountsByMap all = index->CountSpots();
   const std::size_t left_out = all.size() - std::min(all.size(), kMostMaps);
   while (all.size() > kMostMaps)
     all.erase(std::min_element(all.begin(), all.end(),
@@ -32,7 +31,7 @@ std::string Maps(const Save& save) {
   for (const auto& [map, count] : all) {
     const std::optional<std::string_view> name = NameOfMap(save, map);
     html += DensityFigure(name ? Concat(*name, " (map ", map, ")") : Concat("Map ", map),
-                          index->Spots(map, any_type));
+                          index->Spots(map));
   }
   if (html.empty()) return "<p>Nothing lies on any map.</p>";
   return Concat("<div class=maps>", html, "</div>",

@@ -10,9 +10,9 @@ namespace {
 constexpr std::array<std::string_view, 6> kHeat = {"#3f66a3", "#3c8cb8", "#40b3a2",
                                                    "#86d36a", "#e3e34f", "#fff6c9"};
 
-// The middle 99.8% of one coordinate, widened a little where there are spots to show.
+// All of one coordinate or its middle 99.8%, widened a little where there are spots to show.
 std::pair<std::int64_t, std::int64_t> Extent(const std::vector<Spot>& spots,
-                                             std::int32_t Point2D::* axis) {
+                                             std::int32_t Point2D::* axis, Fit fit) {
   std::vector<std::int32_t> values;
   values.reserve(spots.size());
   for (const Spot& spot : spots) values.push_back(spot.at.*axis);
@@ -22,7 +22,8 @@ std::pair<std::int64_t, std::int64_t> Extent(const std::vector<Spot>& spots,
     return values.begin()[rank];
   };
   const std::ptrdiff_t count = std::ssize(values);
-  const std::ptrdiff_t margin = count < 20 ? 0 : std::max<std::ptrdiff_t>(count / 1000, 3);
+  const std::ptrdiff_t margin =
+      fit == Fit::kAll || count < 200 ? 0 : std::max<std::ptrdiff_t>(count / 1000, 3);
   const std::int64_t low = ranked(margin);
   const std::int64_t high = ranked(count - 1 - margin);
   const std::int64_t slack = (high - low) / 20 + 8;
@@ -51,9 +52,9 @@ void AppendRun(std::string& path, std::int64_t column, std::int64_t row, std::in
 
 }  // namespace
 
-detail::Area AreaThatFits(const std::vector<Spot>& spots) {
-  const auto [left, right] = Extent(spots, &Point2D::x);
-  const auto [top, bottom] = Extent(spots, &Point2D::y);
+detail::Area AreaThatFits(const std::vector<Spot>& spots, Fit fit) {
+  const auto [left, right] = Extent(spots, &Point2D::x, fit);
+  const auto [top, bottom] = Extent(spots, &Point2D::y, fit);
   return {left, top, right, bottom};
 }
 

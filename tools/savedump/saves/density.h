@@ -6,9 +6,10 @@
 
 namespace shardkeep::savedump {
 
-// Where most of `spots` lie. A few far-flung ones are left out, so that they do not shrink the
-// rest. There must be at least one.
-detail::Area AreaThatFits(const std::vector<Spot>& spots);
+// Where `spots` lie, of which there must be at least one. For kMost, a few far-flung ones among
+// hundreds are left out, so that they do not shrink the rest.
+enum class Fit : bool { kMost, kAll };
+detail::Area AreaThatFits(const std::vector<Spot>& spots, Fit fit = Fit::kMost);
 
 // How many objects lie in each square of a grid.
 struct Density {

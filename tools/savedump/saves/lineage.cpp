@@ -20,8 +20,8 @@ std::vector<ObjectId> CounterpartsOf(SavedLedger& ledger, const LedgerEntry& ent
 }
 
 bool LiesOffWorld(SavedLedger& ledger, ObjectId id) {
-  const Identity* const object = ledger.Present(id);
-  return object != nullptr && object->Place() == detail::kOffWorldPlace;
+  const std::optional<Identity> object = ledger.save.Identify(id);
+  return object && object->Place() == detail::kOffWorldPlace;
 }
 
 }  // namespace
@@ -49,18 +49,56 @@ std::vector<ObjectId> TakersOf(SavedLedger& ledger, const LedgerEntry& entry,
 }
 
 Lineage::Lineage(SavedLedger& ledger, ObjectId id)
-    : ledger_(ledger), id_(id), followed_{id}, sieve_{.keys = {id.serial}} {}
+    : ledger_(ledger), id_(id), followed_{id}, existing_{id} {}
 
-void Lineage::GoBackTo(detail::EntryId after, const Visit& visit) {
+void Lineage::GoBackTo(detail::EntryId after, const Hindsight::Seen& seen, const Visit& visit) {
+  sieve_.through = std::min(sieve_.through, seen.newest_entry);
   if (IsAtItsStart() || after >= sieve_.through) return;
   sieve_.after = after;
+  // The object itself is followed in any case, so one that is gone has no holders until then.
+  holders_.clear();
+  for (const auto& [held, holder] : seen.parents) {
+    if (holder != ObjectId()) holders_.push_back(holder);
+  }
+  ChooseKeys();
   ledger_.view.ForEachNewestFirst(sieve_, [&](const LedgerEntry& entry) {
-    for (const auto& [stack, change] : TakeIn(entry)) {
-      if (!visit(entry, *change)) return false;
+    const Steps steps = TakeIn(entry);
+    const ObjectChange* const move = steps.contains(id_) ? nullptr : MoveOfHolderIn(entry);
+    if (move != nullptr && !visit(entry, *move, true)) return false;
+    for (const auto& [stack, change] : steps) {
+      if (!visit(entry, *change, false)) return false;
     }
+    if (move == nullptr && steps.empty()) return true;
+    FindHoldersAfter(entry.id - 1, seen);
+    ChooseKeys();
     return !IsAtItsStart();
   });
   sieve_.through = after;
+}
+
+const ObjectChange* Lineage::MoveOfHolderIn(const LedgerEntry& entry) const {
+  const auto move = std::ranges::find_if(entry.changes, [&](const ObjectChange& change) {
+    return std::ranges::count(holders_, change.id) > 0 &&
+           FindCellChange(ledger_.codec, change, saved::kParent) != nullptr;
+  });
+  return move != entry.changes.end() ? &*move : nullptr;
+}
+
+void Lineage::FindHoldersAfter(detail::EntryId entry, const Hindsight::Seen& seen) {
+  holders_.clear();
+  if (!existing_.contains(id_)) return;
+  for (const Identity& object : ledger_.past.ChainAfter(id_, entry, seen)) {
+    if (object.id != id_) holders_.push_back(object.id);
+  }
+}
+
+// A mobile is in nothing, and is a key of all that it has done.
+void Lineage::ChooseKeys() {
+  sieve_.keys.clear();
+  for (const ObjectId id : existing_) sieve_.keys.push_back(id.serial);
+  for (const ObjectId id : holders_) {
+    if (KindOf(id.serial) == EntityKind::kItem) sieve_.keys.push_back(id.serial);
+  }
 }
 
 // A source matters only before the entry in which it gave, so it is followed from the next one on.
@@ -72,10 +110,8 @@ Lineage::Steps Lineage::TakeIn(const LedgerEntry& entry) {
     if (!followed_.contains(change.id)) continue;
     if (change.kind == ObjectChange::Kind::kRemoved) removed.insert(change.id);
     // One that was removed first has only changed its class.
-    if (change.kind == ObjectChange::Kind::kAdded && !removed.contains(change.id)) {
-      const auto key = std::ranges::find(sieve_.keys, change.id.serial);
-      if (key != sieve_.keys.end()) sieve_.keys.erase(key);
-    }
+    if (change.kind == ObjectChange::Kind::kAdded && !removed.contains(change.id))
+      existing_.erase(change.id);
     if (change.id != id_ && AmountGained(ledger_, change) <= 0 &&
         FindCellChange(ledger_.codec, change, saved::kParent) == nullptr)
       continue;
@@ -94,7 +130,7 @@ void Lineage::FollowSource(ObjectId source) {
     return;
   }
   followed_.insert(source);
-  sieve_.keys.push_back(source.serial);
+  existing_.insert(source);
 }
 
 }  // namespace shardkeep::savedump

@@ -18,22 +18,24 @@ std::vector<ObjectId> SourcesOf(SavedLedger& ledger, const detail::LedgerEntry& 
 std::vector<ObjectId> TakersOf(SavedLedger& ledger, const detail::LedgerEntry& entry,
                                const detail::ObjectChange& change);
 
-// Goes back through the ledger for every change of an object, and each gain or move of its sources
-// up to when they gave to it, and so on. A source that lies off-world, such as a treasury's pile,
-// is not followed. It keeps no entry, and reads no further than it is asked to.
+// Goes back through the ledger for every change of an object, each move of what held it at the
+// time, and each gain or move of its sources up to when they gave to it, and so on. A source that
+// lies off-world, such as a treasury's pile, is not followed. It keeps no entry, and reads no
+// further than it is asked to.
 class Lineage {
  public:
-  // Returns whether to go on. `change` is of the object, or of one of its sources.
-  using Visit = std::function<bool(const detail::LedgerEntry&, const detail::ObjectChange& change)>;
+  // Returns whether to go on. `change` is of the object, of one of its sources, or of a holder.
+  using Visit = std::function<bool(const detail::LedgerEntry&, const detail::ObjectChange& change,
+                                   bool is_of_holder)>;
 
   Lineage(SavedLedger& ledger, ObjectId id);
 
   // Visits the steps whose entries are above `after`, newest first, from where the last call ended.
-  // Once `visit` has returned false, this may not be called again.
-  void GoBackTo(detail::EntryId after, const Visit& visit);
+  // `seen` is of the snapshot there. Once `visit` has returned false, this may not be called again.
+  void GoBackTo(detail::EntryId after, const Hindsight::Seen& seen, const Visit& visit);
 
   // Whether it has passed the making of the object and of all its sources.
-  [[nodiscard]] bool IsAtItsStart() const { return sieve_.keys.empty(); }
+  [[nodiscard]] bool IsAtItsStart() const { return existing_.empty(); }
 
   // Whether it has met more sources than it follows.
   [[nodiscard]] bool IsCutShort() const { return is_cut_short_; }
@@ -44,12 +46,16 @@ class Lineage {
 
   Steps TakeIn(const detail::LedgerEntry& entry);
   void FollowSource(ObjectId source);
+  [[nodiscard]] const detail::ObjectChange* MoveOfHolderIn(const detail::LedgerEntry& entry) const;
+  void FindHoldersAfter(detail::EntryId entry, const Hindsight::Seen& seen);
+  void ChooseKeys();
 
   SavedLedger& ledger_;
   ObjectId id_;
   std::set<ObjectId> followed_;
-  detail::LedgerView::Sieve
-      sieve_;  // What is yet to be read. It has a key for each that existed then.
+  std::set<ObjectId> existing_;      // Those of them whose making it has yet to pass.
+  std::vector<ObjectId> holders_;    // Of the object, at the point that it has reached.
+  detail::LedgerView::Sieve sieve_;  // What is yet to be read.
   bool is_cut_short_ = false;
 };
 

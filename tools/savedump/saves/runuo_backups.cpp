@@ -10,6 +10,8 @@
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "runuo/saves_folder.h"
+#include "store/store_reader.h"
+#include "store/time_choice.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -192,10 +194,20 @@ std::vector<std::string> RunuoSavesInOrder(const std::string& path) {
   return folders;
 }
 
-std::string ChooseRunuoSave(const std::string& path, const std::string& selector) {
+std::string ChooseRunuoSave(const std::string& path, const std::string& selector,
+                            Context& context) {
   if (selector.empty()) return SavesFolder::LocateOne(FileSystem::Real(), path);
   const std::vector<std::string> saves = RunuoSavesInOrder(path);
-  const std::size_t number = detail::ParseInteger<std::size_t>(detail::Trim(selector)).value_or(0);
+  std::optional<SnapshotNumber> chosen = detail::SelectByNumberOrName({}, detail::Trim(selector));
+  if (const auto time = chosen ? std::nullopt : detail::ParseTime(selector, WallNow())) {
+    std::map<SnapshotNumber, WallTime> times;
+    for (const std::string& save : saves)
+      times.emplace(SnapshotNumber{times.size() + 1}, TimesOfRunuoSave(save).saved);
+    const detail::TimeChoice choice = detail::ChooseByTime(times, *time, path);
+    if (!choice.note.empty()) context.Note("note: " + choice.note);
+    chosen = choice.number;
+  }
+  const std::uint64_t number = ToNumber(chosen.value_or(SnapshotNumber()));
   if (number >= 1 && number <= saves.size()) return saves[number - 1];
   if (saves.size() == 1)
     throw detail::UsageError(path + " holds one save only, so there is no snapshot to choose");

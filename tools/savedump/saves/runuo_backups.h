@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "context.h"
+
 namespace shardkeep::savedump {
 
 // A save has no time in it, so these come from its files, its name, and the names beside it.
@@ -22,8 +24,8 @@ std::string StampOfRunuoSave(const std::string& folder);
 // The saves at or below `path`, oldest first.
 std::vector<std::string> RunuoSavesInOrder(const std::string& path);
 
-// The save that `selector` numbers in that order, from 1. With no selector, `path` must lead to
-// just one.
-std::string ChooseRunuoSave(const std::string& path, const std::string& selector);
+// The save that `selector` numbers in that order, from 1; or the last one up to that time, which
+// stays the same as they rotate. With no selector, `path` must lead to just one.
+std::string ChooseRunuoSave(const std::string& path, const std::string& selector, Context& context);
 
 }  // namespace shardkeep::savedump

@@ -2,12 +2,15 @@
 
 #include <numeric>
 
+#include "base/os/paths.h"
 #include "base/whole_file.h"
 #include "context.h"
+#include "history/character_names.h"
 #include "record/value_file.h"
 #include "runuo/layout_file.h"
 #include "saves/memory_snapshot.h"
 #include "saves/runuo_backups.h"
+#include "saves/timelines.h"
 
 namespace shardkeep::savedump {
 
@@ -64,6 +67,10 @@ std::string_view ToText(SaveKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+std::string AdminCommandFor(const std::string& path) {
+  return "shardkeep admin --data " + detail::ShellWord(detail::FullPath(path));
+}
+
 detail::StoreReader OpenStore(const std::string& path, const Context& context) {
   detail::StoreReader store(FileSystem::Real(), path);
   store.SetInterruption([&context] { context.CheckTime(); });
@@ -81,8 +88,7 @@ Save::Save(const Options& options, Context& its_context, RunuoDepth depth,
                                             : detail::ObjectSource::Links::kAreChecked)) {}
 
 detail::SnapshotView Save::KeptOrOpened(const std::function<OpenedSave()>& open) {
-  SaveCache* const cache = cache_key.empty() ? nullptr : context.Cache();
-  OpenedSave kept = cache != nullptr ? cache->Opened(cache_key, open) : open();
+  OpenedSave kept = Cache() != nullptr ? Cache()->Opened(cache_key, open) : open();
   runuo = std::move(kept.runuo);
   return std::move(kept.view);
 }
@@ -96,7 +102,16 @@ detail::SnapshotView Save::OpenSnapshotOfStore(const std::string& selector) {
     // A file's key is random, so this also tells apart two stores that have had the same path.
     for (const detail::FileEntry& file : FilesNeededBy(files.Contents(), number))
       cache_key += Concat(number, " in ", static_cast<std::uint64_t>(file.key), "\n");
-    return KeptOrOpened([&] { return OpenedSave{files.Open(number), nullptr}; });
+    detail::SnapshotView kept =
+        KeptOrOpened([&] { return OpenedSave{files.Open(number), nullptr}; });
+    is_abandoned =
+        kept.Info().timeline != files.Contents().timeline && Timelines(files).IsAbandoned(number);
+    if (is_abandoned) {
+      context.Note(
+          Concat("note: snapshot ", number,
+                 " is of an abandoned timeline: the world has since gone back to before it"));
+    }
+    return kept;
   } catch (const DamageError& error) {
     throw DamageError(Concat(error.what(), "\n  To see what is intact: savedump verify ",
                              detail::ShellWord(path)));
@@ -105,7 +120,7 @@ detail::SnapshotView Save::OpenSnapshotOfStore(const std::string& selector) {
 
 detail::SnapshotView Save::OpenRunuo(const Options& options, RunuoDepth depth,
                                      std::vector<std::string>* faults) {
-  const std::string folder = ChooseRunuoSave(path, options.at);
+  const std::string folder = ChooseRunuoSave(path, options.at, context);
   runuo::ForkLayout layout = runuo::LoadLayoutFile(options.layout);
   cache_key = Concat(static_cast<int>(depth), " ", StampOfRunuoSave(folder), layout.source);
   detail::SnapshotView files = KeptOrOpened([&] {
@@ -166,9 +181,9 @@ std::uint64_t Save::UndecodedCount() const {
 std::string Save::Title() const { return store ? Concat("snapshot ", view.Info().number) : path; }
 
 const detail::Snapshot& Save::Records() const {
-  if (!std::exchange(has_asked_cache_, true) && context.Cache() != nullptr && !cache_key.empty()) {
+  if (!std::exchange(has_asked_cache_, true) && Cache() != nullptr) {
     try {
-      opened.source->records = *context.Cache()->InMemory(cache_key, view, context);
+      opened.source->records = *Cache()->InMemory(cache_key, view, context);
     } catch (const DamageError&) {  // NOLINT(bugprone-empty-catch): the command meets it too, if it
                                     // is in its way.
     }
@@ -182,23 +197,32 @@ std::optional<Identity> Save::Identify(ObjectId id) const {
 }
 
 std::shared_ptr<const SpotIndex> Save::Spots() const {
-  if (context.Cache() != nullptr && !cache_key.empty())
-    return context.Cache()->SpotsOf(cache_key, Records(), context);
+  if (Cache() != nullptr) return Cache()->SpotsOf(cache_key, Records(), context);
   return std::make_shared<const SpotIndex>(Records(), nullptr, context);
+}
+
+ObjectId Save::IdOf(const std::string& typed) const {
+  if (!detail::IsName(typed)) return detail::RequireObjectId(typed);
+  std::optional<detail::StoreReader> files = store;
+  return detail::CharacterSearch::Find(typed, view, files ? &*files : nullptr);
+}
+
+ObjectId Save::WholeIdOf(const std::string& typed) const {
+  const ObjectId id = IdOf(typed);
+  return id.generation != 0 ? id : Require(typed).id;
 }
 
 detail::Record Save::Require(const std::string& serial_text) const {
   if (serial_text.empty() && kind != SaveKind::kValue)
     throw UsageError("SERIAL is required; see --help");
-  const ObjectId id =
-      serial_text.empty() ? ObjectId{kValueSerial} : detail::RequireObjectId(serial_text);
+  const ObjectId id = serial_text.empty() ? ObjectId{kValueSerial} : IdOf(serial_text);
   const std::optional<detail::Record> record = Records().Find({id.serial});
   if (record && (id.generation == 0 || record->id == id)) return *record;
   throw Error(
-      Concat(Title(), " has no object ", serial_text,
+      Concat(Title(), " has no object ", detail::Printable(serial_text),
              record ? Concat("; that serial is now generation ", record->id.generation) : "",
              store ? Concat("\n  To look in the restore points: savedump history ",
-                            detail::ShellWord(path), " ", serial_text)
+                            detail::ShellWord(path), " ", detail::ShellWord(serial_text))
                    : ""));
 }
 

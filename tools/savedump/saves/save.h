@@ -20,6 +20,9 @@ std::string_view ToText(SaveKind kind);
 // The serial under which a ToBytes file's one value appears.
 inline constexpr Serial kValueSerial = FirstSerial(EntityKind::kSection);
 
+// How an admin command for the data directory at `path` begins, wherever it is run.
+std::string AdminCommandFor(const std::string& path);
+
 // A data directory or a base file, whose reading ends when `context` runs out of time.
 detail::StoreReader OpenStore(const std::string& path, const Context& context);
 
@@ -39,8 +42,14 @@ struct Save {
   [[nodiscard]] const detail::Snapshot& Records() const;
   [[nodiscard]] std::optional<Identity> Identify(ObjectId id) const;
   [[nodiscard]] std::shared_ptr<const SpotIndex> Spots() const;
+  [[nodiscard]] SaveCache* Cache() const { return cache_key.empty() ? nullptr : context.Cache(); }
 
-  // Throws, naming the snapshot, if there is no such object.
+  // An ID as it was typed, or that of the character that it names, living or else deleted.
+  [[nodiscard]] ObjectId IdOf(const std::string& typed) const;
+  [[nodiscard]] ObjectId WholeIdOf(
+      const std::string& typed) const;  // A bare serial must be in use.
+
+  // Takes the same. Throws, naming the snapshot, if there is no such object.
   [[nodiscard]] detail::Record Require(const std::string& serial_text) const;
 
   Context& context;
@@ -49,7 +58,8 @@ struct Save {
   std::optional<detail::StoreReader> store;  // For a directory or a base file.
   std::shared_ptr<const RunuoSave> runuo;
   std::optional<detail::Parcel> parcel;
-  std::string cache_key;  // Empty if what was opened cannot be kept.
+  bool is_abandoned = false;  // See timelines.h.
+  std::string cache_key;      // Empty if what was opened cannot be kept.
   SaveReader reader;
 
   // The reader's own parts, for passes on all cores and for what needs a record's bytes.

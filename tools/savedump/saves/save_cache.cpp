@@ -92,17 +92,24 @@ std::shared_ptr<const SpotIndex> SaveCache::SpotsOf(const std::string& key,
   });
 }
 
+std::shared_ptr<const FoundSpots> SaveCache::Found(const std::string& key,
+                                                   const std::function<FoundSpots()>& search) {
+  return found_.KeptOrMade(key, [&] { return std::make_shared<const FoundSpots>(search()); });
+}
+
 void SaveCache::NoteErasures(const detail::Erasures& erasures) {
   if (erased_through_.exchange(erasures.ended) == erasures.ended) return;
   opened_.DropAll();
   in_memory_.DropAll();
   spots_.DropAll();
+  found_.DropAll();
 }
 
 void SaveCache::DropUnused() {
   opened_.DropUnused();
   in_memory_.DropUnused();
   spots_.DropUnused();
+  found_.DropUnused();
 }
 
 }  // namespace shardkeep::savedump

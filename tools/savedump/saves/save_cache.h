@@ -29,6 +29,10 @@ class SaveCache {
   std::shared_ptr<const SpotIndex> SpotsOf(const std::string& key, const detail::Snapshot& snapshot,
                                            const Context& context);
 
+  // So that panning over what a search has found does not search again.
+  std::shared_ptr<const FoundSpots> Found(const std::string& key,
+                                          const std::function<FoundSpots()>& search);
+
   // Lets go of what has not been used of late. An opened snapshot keeps its files on the disk, even
   // once the server has pruned them.
   void DropUnused();
@@ -70,6 +74,7 @@ class SaveCache {
   Shelf<OpenedSave> opened_{4, std::chrono::minutes(1)};
   Shelf<detail::Snapshot> in_memory_{3, std::chrono::minutes(10)};
   Shelf<SpotIndex> spots_{3, std::chrono::minutes(10)};
+  Shelf<FoundSpots> found_{3, std::chrono::minutes(1)};
   std::atomic<SnapshotNumber> erased_through_{};
 
   // The snapshot that was last made from another, and that other. Only the maker of one touches

@@ -1,7 +1,10 @@
 #include "saves/saved_ledger.h"
 
+#include "history/character_names.h"
+#include "history/successions.h"
 #include "ledger/prop_change.h"
 #include "record/value_json.h"
+#include "saves/holdings.h"
 
 namespace shardkeep::savedump {
 namespace {
@@ -15,11 +18,31 @@ Save OpenSaveWithLedger(const Options& options, Context& context) {
   return {options, context};
 }
 
-Cell LinksCell(const std::vector<ObjectId>& links) {
+detail::LedgerFilters WithIdsForNames(detail::LedgerFilters filters, Save& save) {
+  for (std::optional<std::string>* const typed : {&filters.actor, &filters.object}) {
+    if (!*typed || !detail::IsName(**typed)) continue;
+    const ObjectId id = save.IdOf(**typed);
+    for (const ObjectId earlier : detail::Successions(save.view).AliasesOf(id)) {
+      if (earlier == id) continue;
+      save.context.Note(Concat("note: ", id, " was brought back in the place of ", earlier,
+                               ", and the older entries have that ID"));
+    }
+    *typed = Concat(id);
+  }
+  return filters;
+}
+
+Cell LinksCell(const std::vector<ObjectId>& links, const DescribeLink& describe) {
+  const DescribeLink suffix_of = SuffixesOfLinks(describe);
   std::vector<std::uint32_t> serials;
+  std::vector<std::string> texts;
   serials.reserve(links.size());
-  for (const ObjectId link : links) serials.push_back(ToNumber(link.serial));
-  return {"[" + detail::Join(links, ", ") + "]", "[" + detail::Join(serials, ",") + "]"};
+  texts.reserve(links.size());
+  for (const ObjectId link : links) {
+    serials.push_back(ToNumber(link.serial));
+    texts.push_back(Concat(link.serial, suffix_of(link)));
+  }
+  return {"[" + detail::Join(texts, ", ") + "]", "[" + detail::Join(serials, ",") + "]"};
 }
 
 // Part of a field has a name of its own, so that no script takes it for the whole: "lots[...]". A
@@ -36,47 +59,77 @@ std::string FieldNameIn(const detail::Layout::Cell& cell, const detail::CellChan
 
 }  // namespace
 
+EntryId Reverts::Of(EntryId entry) {
+  if (entry < read_after_) {
+    detail::StoreReader& store = save_.store.value();
+    if (!view_) {
+      const bool is_own = save_.is_abandoned || save_.view.Info().number == store.Contents().tip;
+      view_.emplace(store, is_own ? save_.view.Info() : store.Open(store.Contents().tip).Info(),
+                    detail::LedgerStart(), detail::LedgerView::Search::kAsNeeded);
+      view_->ThinLargeEntries(detail::LedgerView::DropCells);
+    }
+    view_->ForEachNewestFirst(
+        {.after = entry, .through = read_after_, .keys = {detail::kKeyOfReverts}},
+        [&](const detail::LedgerEntry& later) {
+          if (taken_back_by_.contains(later.id)) return true;
+          for (const EntryId reverted : later.reverts)
+            taken_back_by_.try_emplace(reverted, later.id);
+          return true;
+        });
+    read_after_ = entry;
+  }
+  const auto found = taken_back_by_.find(entry);
+  return found != taken_back_by_.end() ? found->second : 0;
+}
+
 SavedLedger::SavedLedger(const Options& options, Context& context,
                          detail::LedgerView::Search search)
     : save(OpenSaveWithLedger(options, context)),
-      query(options.ledger, save.store.value()),
+      filters(WithIdsForNames(options.ledger, save)),
+      query(filters, save.store.value()),
       view(save.store.value(), save.view.Info(), query.Start(), search),
-      codec(save.Layouts()) {}
-
-const Identity* SavedLedger::Present(ObjectId id) {
-  constexpr std::size_t kMostRemembered = 100'000;
-  if (present_.size() == kMostRemembered) present_.clear();
-  const auto [known, is_new] = present_.try_emplace(id);
-  if (is_new && id.generation != 0) known->second = save.Identify(id);
-  if (is_new && known->second) known->second->children = {};
-  return known->second ? &*known->second : nullptr;
+      codec(save.Layouts()) {
+  if (options.owner.empty()) return;
+  std::set<EntryId>& entries = query.among.emplace();
+  Holdings(save, past, save.WholeIdOf(options.owner))
+      .ForEach(view, [&](const detail::LedgerEntry& entry, const auto& /*changes*/) {
+        entries.insert(entry.id);
+        return true;
+      });
+  view.ThinLargeEntries(nullptr);
 }
 
-std::string SavedLedger::TitleOf(ObjectId id) {
-  const Identity* const object = Present(id);
-  return object != nullptr ? object->Title() : Concat(id, " (gone)");
+std::optional<Identity> SavedLedger::Known(ObjectId id, EntryId entry) {
+  return past.Identify(id, names_the_deleted ? entry : save.view.Info().ledger.newest + 1);
 }
 
-Identity SavedLedger::Identify(const detail::ObjectChange& change) {
-  const detail::Layout& map = codec.LayoutAt(change.layout);
-  Identity object;
-  object.id = change.id;
-  object.type = map.Name();
-  object.name = NameIn(codec, change);
-  if (const Identity* const now = Present(change.id)) {
-    if (!object.name) object.name = now->name;
-    if (object.type.starts_with("Runuo")) object.type = now->type;
-  }
-  const auto latest = [&](const detail::CellChange& cell) -> const detail::CellValue& {
-    return change.kind == detail::ObjectChange::Kind::kRemoved ? cell.before : cell.after;
-  };
-  if (const auto* amount = FindCellChange(codec, change, saved::kAmount))
-    object.amount = codec.IntegerIn(map.At(amount->cell), latest(*amount));
-  if (const auto* parent = FindCellChange(codec, change, saved::kParent)) {
-    for (const ObjectId link : codec.LinksIn(map.At(parent->cell), latest(*parent)))
-      object.parent = link;
+std::string SavedLedger::TitleOf(ObjectId id, EntryId entry) {
+  const std::optional<Identity> object = Known(id, entry);
+  return object ? object->Title() : Concat(id, " (gone)");
+}
+
+std::string SavedLedger::Describe(ObjectId id, EntryId entry) {
+  const std::optional<Identity> object = Known(id, entry);
+  return object ? NameBeside(*object) : "";
+}
+
+Identity SavedLedger::Identify(const detail::LedgerEntry& entry,
+                               const detail::ObjectChange& change) {
+  Identity object = IdentityIn(codec, change);
+  if (change.kind == detail::ObjectChange::Kind::kRemoved || object.name) return object;
+  if (const std::optional<Identity> later = Known(change.id, entry.id)) {
+    object.name = later->name;
+    if (object.type.starts_with("Runuo")) object.type = later->type;
   }
   return object;
+}
+
+std::optional<Identity> SavedLedger::OwnerIn(const detail::LedgerEntry& entry,
+                                             const detail::ObjectChange& change) {
+  if (KindOf(change.id.serial) != EntityKind::kItem) return std::nullopt;
+  const bool is_removed = change.kind == detail::ObjectChange::Kind::kRemoved;
+  const std::vector<Identity> chain = past.ChainAfter(change.id, entry.id - (is_removed ? 1 : 0));
+  return chain.size() > 1 ? std::optional(chain.back()) : std::nullopt;
 }
 
 std::string_view NameOfKind(detail::ObjectChange::Kind kind) {
@@ -96,11 +149,12 @@ void AddChangedProps(const detail::Layout::Cell& cell, const detail::CellChange&
     fields.rows.push_back({Cell::Text(part.name), cell_of(part.before), cell_of(part.after)});
 }
 
-Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change) {
+Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change,
+                      const DescribeLink& describe) {
   using Kind = detail::ObjectChange::Kind;
   const auto cell_of = [&](const detail::Layout::Cell& cell, const detail::CellValue& value) {
     if (value.is_secret) return Cell{"<secret>", "\"<secret>\""};
-    return CellOfValue(codec.Decode(cell, value), false);
+    return CellOfValue(codec.Decode(cell, value), false, describe);
   };
   const detail::Layout& cells = codec.LayoutAt(change.layout);
   Table fields{{"field", "before", "after"}};
@@ -120,8 +174,8 @@ Table ChangedFieldsOf(detail::Codec codec, const detail::ObjectChange& change) {
     std::vector<ObjectId> left;
     left.reserve(change.children->left.size());
     for (const auto& leaver : change.children->left) left.push_back(leaver.id);
-    fields.rows.push_back({Cell::Text(cells.At(change.children->cell).key), LinksCell(left),
-                           LinksCell(change.children->came)});
+    fields.rows.push_back({Cell::Text(cells.At(change.children->cell).key),
+                           LinksCell(left, describe), LinksCell(change.children->came, describe)});
   }
   return fields;
 }
@@ -132,13 +186,27 @@ int ReportDamage(const detail::LedgerView& ledger, Context& context) {
   return ledger.Damage().empty() ? 0 : 1;
 }
 
+std::string DoerText(SavedLedger& ledger, const detail::LedgerEntry& entry) {
+  if (entry.staff) return "staff " + StaffText(*entry.staff);
+  if (entry.actor.serial == Serial{}) return "-";
+  const std::optional<Identity> actor = ledger.Known(entry.actor, entry.id);
+  return actor ? NameAndId(*actor) : Concat(entry.actor);
+}
+
+Facts NamedFacts(const std::string& key, const std::optional<Identity>& object) {
+  const ObjectId id = object ? object->id : ObjectId();
+  return {{key, Cell::Of(id)},
+          {key + "_generation", Cell::GenerationOf(id)},
+          {key + "_name", object ? Cell::Text(object->name.value_or(object->type)) : Cell::Null()}};
+}
+
 Facts WhoFacts(SavedLedger* ledger, const detail::LedgerEntry& entry) {
-  const Identity* const actor =
-      entry.actor.serial != Serial{} ? ledger->Present(entry.actor) : nullptr;
+  const std::optional<Identity> actor =
+      entry.actor.serial != Serial{} ? ledger->Known(entry.actor, entry.id) : std::nullopt;
   const bool has_sudo = entry.staff && !entry.staff->sudo_user.empty();
   return {{"actor", Cell::Of(entry.actor)},
           {"actor_generation", Cell::GenerationOf(entry.actor)},
-          {"actor_name", actor != nullptr ? Cell::Text(actor->name) : Cell::Null()},
+          {"actor_name", actor ? Cell::Text(actor->name) : Cell::Null()},
           {"staff", entry.staff ? Cell::Text(entry.staff->user) : Cell::Null()},
           {"sudo_user", has_sudo ? Cell::Text(entry.staff->sudo_user) : Cell::Null()}};
 }

@@ -15,9 +15,26 @@ detail::Scanner ScannerOf(const Save& save, std::uint64_t passes) {
           }};
 }
 
-Cell CellOfValue(const detail::Value& value, bool show_secrets) {
+std::string NameAndId(const Identity& object) {
+  return detail::Printable(detail::Concat(object.name.value_or(object.type), " ", object.id));
+}
+
+std::string NameBeside(const Identity& object) {
+  return detail::Printable(detail::Concat(
+      " (", object.type, object.name ? " " + Cell::Text(object.name).json : "", ")"));
+}
+
+DescribeLink SuffixesOfLinks(const DescribeLink& describe) {
+  constexpr int kMostDescribed = 20;
+  return [describe, count = 0](ObjectId id) mutable {
+    return detail::GenerationSuffix(id) +
+           (describe && ++count <= kMostDescribed ? describe(id) : "");
+  };
+}
+
+Cell CellOfValue(const detail::Value& value, bool show_secrets, const DescribeLink& describe) {
   if (detail::IsOmitted(value)) return Cell::Null("(none)");
-  Cell cell{detail::ValueText(value, {show_secrets, detail::GenerationSuffix}), ""};
+  Cell cell{detail::ValueText(value, {show_secrets, SuffixesOfLinks(describe)}), ""};
   detail::AppendJson(cell.json, value, {show_secrets, nullptr});
   return cell;
 }

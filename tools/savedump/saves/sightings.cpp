@@ -53,9 +53,10 @@ class Watcher {
 
 }  // namespace
 
-Moments Moments::InStore(const std::string& path, const Context& context, ObjectId id) {
-  Moments moments(context, id);
-  const detail::Manifest& contents = moments.store_.emplace(OpenStore(path, context)).Contents();
+Moments Moments::InStore(const Save& last, ObjectId id) {
+  Moments moments(last.context, id);
+  moments.unread_below_ = SnapshotNumber{ToNumber(last.view.Info().number) + 1};
+  const detail::Manifest& contents = moments.store_.emplace(last.store.value()).Contents();
   for (const detail::FileEntry& file : contents.files) {
     if (file.kind == detail::FileKind::kLedger) continue;
     moments.files_.push_back(file);
@@ -67,7 +68,13 @@ Moments Moments::InStore(const std::string& path, const Context& context, Object
 }
 
 const Moment* Moments::Peek(std::size_t skipped) {
-  while (read_.size() <= skipped && store_) ReadMore();
+  while (read_.size() <= skipped && store_) {
+    if (const std::optional<SnapshotNumber> number = NewestBelow(unread_below_)) {
+      ReadRouteTo(*number);
+    } else {
+      store_.reset();
+    }
+  }
   return skipped < read_.size() ? &read_[skipped] : nullptr;
 }
 
@@ -76,22 +83,6 @@ std::optional<Moment> Moments::Take() {
   Moment moment = std::move(read_.front());
   read_.pop_front();
   return moment;
-}
-
-// After going back, a snapshot's newest entry is lower than those of the snapshots before it. So
-// this reads on to one whose own is the highest, and works forwards from there.
-void Moments::ReadMore() {
-  const std::size_t known = read_.size();
-  while (store_ && (read_.size() == known || may_follow_higher_entries_)) {
-    if (const std::optional<SnapshotNumber> number = NewestBelow(unread_below_)) {
-      ReadRouteTo(*number);
-    } else {
-      store_.reset();
-    }
-  }
-  std::uint64_t highest = 0;
-  for (std::size_t i = read_.size(); i-- > known;)
-    highest = read_[i].newest_entry = std::max(highest, read_[i].newest_entry);
 }
 
 void Moments::ReadRouteTo(SnapshotNumber number) {
@@ -115,7 +106,6 @@ void Moments::Watch(const detail::SnapshotView& view) {
     --first;
 
   std::vector<Moment> moments;
-  bool may_follow_higher_entries = may_follow_higher_entries_;
   Watcher watcher(id_);
   detail::Snapshot snapshot(view, first == 0 ? 0 : first - 1);
   std::shared_ptr<const Sighting> previous = first == 0 ? nullptr : watcher.In(snapshot);
@@ -128,12 +118,10 @@ void Moments::Watch(const detail::SnapshotView& view) {
     const bool is_news = std::exchange(previous, sighting) != sighting;
     const bool is_newest = !has_read_any_ && frames == journal.size();
     if (info.IsQuicksave() && !is_news && !is_newest && !landmarks_.contains(info.number)) continue;
-    if (moments.empty()) may_follow_higher_entries = info.ledger.newest + 1 != info.ledger.next;
     moments.push_back(
-        {Cell::Count(ToNumber(info.number)), info.time, sighting, info.ledger.newest});
+        {Cell::Count(ToNumber(info.number)), info.time, sighting, info.number, info.ledger.newest});
   }
   std::move(moments.rbegin(), moments.rend(), std::back_inserter(read_));
-  may_follow_higher_entries_ = may_follow_higher_entries;
   unread_below_ = number_after(first);
   has_read_any_ = true;
 }

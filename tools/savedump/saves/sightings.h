@@ -20,7 +20,8 @@ struct Moment {
   Cell label;
   WallTime time;
   std::shared_ptr<const Sighting> sighting;
-  std::uint64_t newest_entry = 0;  // The highest ID in its ledger, or in an earlier moment's.
+  SnapshotNumber number{};  // 0 for a backup of RunUO's.
+  std::uint64_t newest_entry = 0;
 };
 
 // The moments, newest first. Those of a store are read as they are asked for, one base with its
@@ -28,7 +29,7 @@ struct Moment {
 // itself, from the same place.
 class Moments {
  public:
-  static Moments InStore(const std::string& path, const Context& context, ObjectId id);
+  static Moments InStore(const Save& last, ObjectId id);  // From its snapshot backwards.
   static Moments InBackups(const Options& options, Context& context, ObjectId id);
 
   // The one that Take would give, after `skipped` others. Null if there is none. It is good until
@@ -39,7 +40,6 @@ class Moments {
  private:
   Moments(const Context& context, ObjectId id) : context_(context), id_(id) {}
 
-  void ReadMore();
   void ReadRouteTo(SnapshotNumber number);
   void Watch(const detail::SnapshotView& view);
   [[nodiscard]] std::optional<SnapshotNumber> NewestBelow(SnapshotNumber end) const;
@@ -54,7 +54,6 @@ class Moments {
   std::set<SnapshotNumber> landmarks_;    // Those that end a file, or are restore points.
   SnapshotNumber unread_below_{UINT64_MAX};
   bool has_read_any_ = false;
-  bool may_follow_higher_entries_ = false;  // Said of the oldest that has been read.
 };
 
 }  // namespace shardkeep::savedump

@@ -4,27 +4,36 @@
 #include <shardkeep/persist/point.h>
 
 #include "context.h"
-#include "reader/type_filter.h"
 #include "store/snapshot.h"
 
 namespace shardkeep::savedump {
 
-// An object that lies on a map, and is in nothing.
 struct Spot {
   Serial serial;
   Point2D at;
 };
 
-// Constant once made. It keeps no record, and holds no file open.
+using CountsByMap = std::map<std::int64_t, std::uint64_t>;
+
+// The objects that a search has found, each where its outermost holder is.
+struct FoundSpots {
+  std::map<std::int64_t, std::vector<Spot>> by_map;  // In order of serial.
+  std::uint64_t on_no_map = 0;
+};
+
+// The objects that lie on a map, and are in nothing. Constant once made. It keeps no record, and
+// holds no file open.
 class SpotIndex {
  public:
   // It takes from `earlier`, unless that is null, what that has of the records that both share.
   SpotIndex(const detail::Snapshot& snapshot, const SpotIndex* earlier, const Context& context);
 
-  // How many spots of a type each map has, if it has any; and those of one map, in order of serial.
-  [[nodiscard]] std::map<std::int64_t, std::uint64_t> CountSpots(
-      const detail::TypeFilter& type) const;
-  [[nodiscard]] std::vector<Spot> Spots(std::int64_t map, const detail::TypeFilter& type) const;
+  // How many spots each map has, if it has any; and those of one map, in order of serial.
+  [[nodiscard]] CountsByMap CountSpots() const;
+  [[nodiscard]] std::vector<Spot> Spots(std::int64_t map) const;
+
+  // Of objects that are given with their outermost holders.
+  [[nodiscard]] FoundSpots Place(std::vector<std::pair<Serial, Serial>> matches) const;
 
  private:
   struct PageSpots;

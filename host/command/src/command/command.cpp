@@ -4,20 +4,17 @@
 
 #include "base/concat.h"
 #include "base/invariant.h"
+#include "base/words.h"
 
 namespace shardkeep::detail {
 namespace {
 
 CliOption AddParameter(CliCommand command, const Parameter& parameter, Arguments& given) {
   const std::string& spelling = parameter.spelling;
-  if (spelling.starts_with('[')) {
-    const std::string name = spelling.substr(1, spelling.size() - 2);
-    return command.AddCallback<std::string>(
-        name, [&given, name](const std::string& value) { given[name] = value; }, parameter.help);
-  }
-  const std::string typed = spelling.substr(0, spelling.find_first_of("=."));
-  const std::string key = typed.substr(typed.find_first_not_of('-'));
+  const std::string key = parameter.Name();
   const auto take = [&given, key](const std::string& value) { given[key] = value; };
+  if (spelling.starts_with('[')) return command.AddCallback<std::string>(key, take, parameter.help);
+  const std::string typed = spelling.substr(0, spelling.find_first_of("=."));
   if (spelling == key + "...") {
     const auto take_all = [take](const auto& words) { take(Join(words, " ")); };
     return command.AddCallback<std::vector<std::string>>(key, take_all, parameter.help).Required();
@@ -35,6 +32,30 @@ CliOption AddParameter(CliCommand command, const Parameter& parameter, Arguments
 }
 
 }  // namespace
+
+std::string Parameter::Name() const {
+  const std::size_t start = spelling.find_first_not_of("-[");
+  return spelling.substr(start, spelling.find_first_of("=.]") - start);
+}
+
+std::string CommandDeclaration::CommandLineFor(const Arguments& given) const {
+  std::string line = name;
+  for (const Parameter& parameter : parameters) {
+    const auto argument = given.find(parameter.Name());
+    if (argument == given.end()) continue;
+    const auto& [key, values] = *argument;
+    const std::string option = parameter.spelling.starts_with("--") ? " --" + key : "";
+    if (parameter.spelling == "--" + key) {
+      line += option;
+    } else if (!parameter.is_repeatable) {
+      line += Concat(option, " ", ShellWord(values));
+    } else {
+      for (const std::string_view value : Split(values, kBetweenValues))
+        line += Concat(option, " ", ShellWord(value));
+    }
+  }
+  return line;
+}
 
 bool CommandDeclaration::Takes(std::string_view spelling) const {
   return std::ranges::count(parameters, spelling, &Parameter::spelling) > 0;

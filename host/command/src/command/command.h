@@ -12,6 +12,9 @@ namespace shardkeep::detail {
 using Arguments = std::map<std::string, std::string>;
 
 struct Parameter {
+  // As Arguments has it.
+  [[nodiscard]] std::string Name() const;
+
   // "--flag", "--option=VALUE", or for one that goes by its place and is required, "name". With
   // "name..." it takes all the words that are left, as one text, and "[name]" may be left out.
   std::string spelling;
@@ -29,6 +32,9 @@ inline constexpr std::string_view kBetweenValues("\0", 1);  // No argument can h
 
 struct CommandDeclaration {
   [[nodiscard]] bool Takes(std::string_view spelling) const;
+
+  // Its name and those arguments, as they would be typed in a shell.
+  [[nodiscard]] std::string CommandLineFor(const Arguments& given) const;
 
   // Adds it under `parent`. What a command line gives it goes into `given`.
   CliCommand AddTo(CliCommand parent, Arguments& given, std::function<void()> chosen) const;

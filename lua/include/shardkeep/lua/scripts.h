@@ -24,8 +24,14 @@ void RequireClassOf(const Ref<T>& link) {
   }
 }
 template <class T>
+void RequireClassOf(const std::vector<T>& elements);
+template <class T>
 void RequireClassOf(const std::optional<T>& argument) {
   if (argument) RequireClassOf(*argument);
+}
+template <class T>
+void RequireClassOf(const std::vector<T>& elements) {
+  for (const T& element : elements) RequireClassOf(element);
 }
 
 [[noreturn]] void ThrowAboutArgument(std::size_t position, const Error& error);

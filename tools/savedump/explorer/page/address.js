@@ -1,5 +1,6 @@
 // All that a view shows is in its address, as in #/object?serial=0x40000001:3&at=437. Its options
-// have the names of the command's. `at` is a snapshot or "live"; without it, the newest is shown.
+// have the names of the command's. `at` is a snapshot or "live". Any other moment, or none for the
+// newest, is replaced by its snapshot as soon as that is known: see moment.js.
 
 /**
  * @param {Options} options
@@ -57,6 +58,15 @@ export class Address {
    */
   with(changes) {
     return new Address(this.view, queryOf(changes, new URLSearchParams(this.#query)));
+  }
+
+  /**
+   * The same view of other moments, whose lists have other rows and so start again.
+   * @param {Options} moments
+   */
+  movedTo(moments) {
+    const pages = ["offset", "refs", "deals", "events", "events-at"];
+    return this.with({ ...Object.fromEntries(pages.map((name) => [name, undefined])), ...moments });
   }
 
   /**

@@ -3,7 +3,7 @@
 interface Settings {
   kind: "data directory" | "base file" | "ToBytes value" | "parcel" | "RunUO save";
   path: string;
-  path_for_shell: string;
+  admin_command: string;
 }
 
 interface Named {
@@ -11,6 +11,12 @@ interface Named {
   generation: number;
   type: string | null;
   name: string | null;
+}
+
+interface Owned {
+  owner: number | null;
+  owner_generation: number | null;
+  owner_name: string | null;
 }
 
 interface Doer {
@@ -23,6 +29,7 @@ interface Doer {
 
 interface Change extends Named {
   change: "added" | "removed" | "changed";
+  amount: number | null;
   fields: { field: string; before: string | null; after: string | null }[];
 }
 
@@ -30,27 +37,55 @@ interface Entry extends Doer {
   id: number;
   time: string;
   action: string;
-  changes: Change[];
+  changes: (Change & Owned)[];
+  reverted_by: number | null;
   left_out: number;
   partial: boolean;
   reverts: number[];
   totals: { quantity: string; minted: number; burned: number }[];
 }
 
-interface HistoryRow extends Named, Doer {
+interface HistoryRow extends Named, Doer, Owned {
   snapshot: number | string | null; // For RunUO, a backup's path.
   time: string;
   event: string;
   amount: number | null;
   parent: number | null;
   parent_generation: number | null;
-  owner: number | null;
-  owner_generation: number | null;
-  owner_name: string | null;
   place: string | null;
   id: number | null;
   action: string | null;
   fields: string[];
+  with: (Named & Owned)[];
+  from: (Named & Owned)[];
+  to: (Named & Owned)[];
+  lost: (Named & Owned)[];
+  got: (Named & Owned)[];
+  left_out: number;
+  abandoned: boolean;
+  reverted_by: number | null;
+}
+
+interface Dealing extends Named, Doer {
+  time: string;
+  event: "lost" | "gained";
+  field: string | null;
+  amount: number;
+  id: number;
+  action: string;
+  place: "the ground" | "off-world" | "made" | "destroyed" | null;
+  other: number | null;
+  other_generation: number | null;
+  other_name: string | null;
+  holder: number | null;
+  holder_generation: number | null;
+  holder_name: string | null;
+  reverted_by: number | null;
+}
+
+interface Remedy {
+  text: string;
+  command: string | null;
 }
 
 interface Located extends Named {
@@ -67,7 +102,7 @@ interface Held extends Named {
   children: number;
 }
 
-interface MapObject extends Named {
+interface MapObject extends Named, Owned {
   kind: "item" | "mobile" | "section";
   amount: number | null;
   x: number;
@@ -82,6 +117,7 @@ interface MapAnswer {
   area: Area;
   count: number;
   maps: { map: number; name: string | null; count: number }[];
+  on_no_map?: number;
   square: number;
   shades: { least: number; colour: string; path: string }[];
   objects: MapObject[] | null;
@@ -91,6 +127,7 @@ interface SnapshotRow {
   snapshot: number;
   time: string;
   kept_as?: string[];
+  abandoned?: boolean;
   path?: string;
   items?: number | null; // Of a RunUO backup. Null if that is incomplete.
 }
@@ -100,6 +137,7 @@ type TextRow = Record<string, string | null>;
 interface Quantity {
   quantity: string;
   total: string | null;
+  total_before: string | null;
   every_ms: number;
   periods: Record<"time" | "minted" | "burned" | "moved" | "total", string>[];
   by_action: TextRow[];
@@ -108,15 +146,26 @@ interface Quantity {
 
 // The page asks for `as-text` wherever a command has it.
 interface Answers {
+  dealings: Dealing[];
   diff: { objects: Change[]; added: number; removed: number; changed: number };
   economy: Quantity[];
   find: TextRow[];
   history: HistoryRow[];
-  info: { snapshot?: number; saved_at?: string; items?: number; mobiles?: number };
+  info: {
+    snapshot?: number;
+    newest_snapshot?: number;
+    abandoned?: boolean;
+    closed_cleanly?: boolean;
+    folder?: string;
+    saved_at?: string;
+    items?: number;
+    mobiles?: number;
+  };
   locate: Located[];
   log: Entry[];
   map: MapAnswer;
   refs: (Named & { field: string })[];
+  remedy: Remedy[];
   show: {
     layers: { layer: string; version: number; fields: { field: string; value: string }[] }[];
   };
@@ -132,9 +181,14 @@ type Ask = <C extends keyof Answers>(command: C, options: Options) => Promise<An
 
 // The instant that every view shows.
 interface Moment {
-  snapshot: number | undefined; // Undefined for a save that has no snapshots.
-  time: string | undefined;
-  isNewest: boolean;
+  // These are undefined for a save that has no snapshots.
+  at: string | undefined; // What a command and an address name it by.
+  snapshot: number | undefined;
+  newest: number | undefined;
+
+  isLive: boolean;
+  isAbandoned: boolean;
+  info: Answers["info"];
 }
 
 interface View {

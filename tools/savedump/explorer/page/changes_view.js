@@ -1,25 +1,38 @@
+import { changeList } from "./changes.js";
 import { html } from "./dom.js";
-import { Filters, PLACE_FIELDS, TYPE_FIELD } from "./filters.js";
+import { Filters, OWNER_FIELD, PLACE_FIELDS, TYPE_FIELD } from "./filters.js";
 import { grouped } from "./format.js";
+import { MomentFinder, selectorOf, snapshotBefore } from "./moment.js";
+import { Page } from "./page.js";
 import { emptyState, Panel } from "./panel.js";
-import { MomentSlider, snapshotBefore } from "./time_bar.js";
-import { changeList, link, Page } from "./widgets.js";
+import { MomentSlider } from "./time_bar.js";
+import { link } from "./widgets.js";
+
+/**
+ * The ledger's entries of that time, as far as the same filters can say which.
+ * @param {import("./address.js").Address} address
+ * @param {Moment} since
+ */
+function whoDidIt(address, since) {
+  const filters = { since: since.at, ...address.pick(["map", "area", "owner"]) };
+  const label = `Who did what in that time${address.get("type") && ", to things of any type"}`;
+  return html("p", {}, link(address.to("ledger", filters), label));
+}
 
 /**
  * What differs between an earlier moment and the one that is shown.
  * @implements {View}
  */
 export class ChangesView {
-  #filters = new Filters(
-    [TYPE_FIELD, { name: "owner", label: "Owner", example: "0x1" }, ...PLACE_FIELDS],
-    "Compare",
-  );
-  #since = new MomentSlider("since", "The earlier moment");
+  #filters = new Filters([TYPE_FIELD, OWNER_FIELD, ...PLACE_FIELDS], "Compare");
+  #since;
   #panel = new Panel();
 
   /** @param {Save} save */
   constructor(save) {
     this.save = save;
+    this.finder = new MomentFinder(save);
+    this.#since = new MomentSlider(save, "since", "The earlier moment");
     const since = html("div", { class: "row" }, "Since", this.#since.elements);
     this.element = html(
       "div",
@@ -36,26 +49,28 @@ export class ChangesView {
   show(address, moment) {
     this.#filters.show(address, moment);
     const { snapshots, hasLedger } = this.save;
-    const usual = snapshotBefore(snapshots, moment.snapshot ?? 0) ?? snapshots[0];
+    const usual =
+      snapshotBefore(snapshots, moment.snapshot ?? 0, moment.isAbandoned) ?? snapshots[0];
     const page = new Page(address);
     this.#panel.load(async (ask) => {
       if (!usual || (snapshots.length < 2 && usual.snapshot === moment.snapshot))
         return emptyState("This save holds one moment only, so there is nothing to compare.");
-      const asked = address.get("since") || String(usual.snapshot);
-      const info = await ask("info", { at: asked });
-      const since = info.snapshot ?? Number(asked);
-      this.#since.show(snapshots, { snapshot: since, time: info.saved_at ?? "" });
+      const since = await this.finder.find(
+        ask,
+        address.get("since") || selectorOf(this.save, usual),
+      );
+      this.#since.show(since);
       const { objects, added, removed, changed } = await ask("diff", {
-        since,
-        at: moment.snapshot,
+        since: since.at,
+        at: moment.at,
         "as-text": true,
         ...address.pick(this.#filters.names),
         ...page.options,
       });
       if (added + removed + changed === 0)
         return emptyState("Nothing that matches differs between these two moments.");
-      const entries = address.to("ledger", { since, ...address.pick(["map", "area"]) });
-      const isBackwards = since > (moment.snapshot ?? 0);
+      const isBackwards = (since.snapshot ?? 0) > (moment.snapshot ?? 0);
+      const areOfOnePast = !isBackwards && (moment.isAbandoned || !since.isAbandoned);
       return [
         html(
           "h2",
@@ -68,7 +83,8 @@ export class ChangesView {
             { class: "note" },
             "Since is the later of the two moments, so this goes backwards.",
           ),
-        hasLedger && !isBackwards && html("p", {}, link(entries, "Who did what in that time")),
+        hasLedger && areOfOnePast && whoDidIt(address, since),
+        page.range(objects),
         changeList(address, page.shown(objects), "diff"),
         page.links(objects),
       ];

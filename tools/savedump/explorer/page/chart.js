@@ -11,13 +11,14 @@ const HEIGHT = 110;
  * @param {string} title
  * @param {Point[]} points Oldest first, and at least one.
  * @param {number} periodMs
- * @param {"level" | "amounts"} kind
+ * @param {string | null} start A level's value before the first period. Null for amounts.
  */
-export function chart(title, points, periodMs, kind) {
-  const values = points.map(({ value }) => BigInt(value));
+export function chart(title, points, periodMs, start) {
+  const isLevel = start !== null;
+  const values = [...(isLevel ? [start] : []), ...points.map(({ value }) => value)].map(BigInt);
   const least = values.reduce((a, b) => (b < a ? b : a));
   const most = values.reduce((a, b) => (b > a ? b : a));
-  const floor = kind === "level" ? least : 0n;
+  const floor = isLevel ? least : 0n;
   const first = points[0]?.time ?? "";
   const end = Date.parse(points.at(-1)?.time ?? "") + periodMs;
   const xOf = (/** @type {number} */ time) =>
@@ -39,12 +40,15 @@ export function chart(title, points, periodMs, kind) {
     );
   };
   const steps = points.map(
-    ({ time, value }, i) => `${i === 0 ? "M0 " : `H${xOf(Date.parse(time))}V`}${yOf(value)}`,
+    ({ time, value }) => `H${xOf(Date.parse(time) + periodMs / 2)}V${yOf(value)}`,
   );
-  const range =
-    least === most
-      ? `${grouped(String(most))} throughout`
-      : `from ${grouped(String(least))} to ${grouped(String(most))}`;
+  const [low, high] = [least, most].map((value) => grouped(String(value)));
+  let range =
+    least === most ? `${high} in each period that has any` : `from ${low} to ${high} a period`;
+  if (isLevel) {
+    const ends = `${grouped(start)} at the start, and ${grouped(points.at(-1)?.value)} at the end`;
+    range = least === most ? `${high} at the start, and after each period` : ends;
+  }
   return html(
     "figure",
     {},
@@ -58,8 +62,8 @@ export function chart(title, points, periodMs, kind) {
         viewBox: `0 0 ${WIDTH} ${HEIGHT + 18}`,
       },
       svg("line", { class: "axis", x2: WIDTH, y1: HEIGHT, y2: HEIGHT }),
-      kind === "level"
-        ? svg("path", { class: "line", d: `${steps.join("")}H${WIDTH}` })
+      isLevel
+        ? svg("path", { class: "line", d: `M0 ${yOf(start)}${steps.join("")}H${WIDTH}` })
         : points.filter(({ value }) => value !== "0").map(bar),
       svg("text", { y: HEIGHT + 14 }, timeText(first)),
       svg(

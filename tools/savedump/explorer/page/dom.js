@@ -58,3 +58,20 @@ export function button(label, action, attributes = {}) {
 export function joined(children, separator) {
   return children.filter(Boolean).flatMap((child, i) => (i > 0 ? [separator, child] : [child]));
 }
+
+/** @type {Promise<void>} */
+let click = Promise.resolve();
+
+addEventListener("pointerdown", ({ target }) => {
+  if (!(target instanceof Element && target.closest("a, button"))) return;
+  click = new Promise((resolve) => {
+    // The click comes just after the release. A menu or another window can take the release away.
+    for (const end of ["pointerup", "pointercancel", "contextmenu", "blur"])
+      addEventListener(end, () => setTimeout(resolve, 50), { once: true });
+  });
+});
+
+/** A link that is replaced between its press and its release gets no click, so wait for this. */
+export function clickEnded() {
+  return click;
+}

@@ -29,13 +29,19 @@ function flowTable(heading, rows, label) {
  */
 function quantityReport(
   address,
-  { quantity, total, every_ms: period, periods, by_action: actions, by_actor: actors },
+  {
+    quantity,
+    total,
+    total_before: start,
+    every_ms: period,
+    periods,
+    by_action: actions,
+    by_actor: actors,
+  },
 ) {
-  const heading = html(
-    "h3",
-    {},
-    `${printable(quantity)}: ${total === null ? "no longer conserved" : `${grouped(total)} in all`}`,
-  );
+  const until = address.get("until") && ` at ${printable(address.get("until"))}`;
+  const sum = total === null ? "no longer conserved" : `${grouped(total)} in all${until}`;
+  const heading = html("h3", {}, `${printable(quantity)}: ${sum}`);
   if (periods.length === 0)
     return [heading, html("p", {}, "None was minted, burned or moved in this time.")];
   const series = (/** @type {keyof Quantity["periods"][number]} */ column) =>
@@ -45,8 +51,8 @@ function quantityReport(
     address.to("ledger", { ...address.pick(["since", "until"]), ...filter });
   return [
     heading,
-    chart("Total", series("total"), period, "level"),
-    ...flows.map((flow) => chart(`Amount ${flow}`, series(flow), period, "amounts")),
+    chart("Total", series("total"), period, start),
+    ...flows.map((flow) => chart(`Amount ${flow}`, series(flow), period, null)),
     flowTable("Action", actions, ({ action }) => link(entries({ action }), action ?? "")),
     html("br"),
     flowTable("Actor", actors, ({ actor, name, staff }) =>
@@ -122,11 +128,11 @@ export class EconomyView {
    */
   show(address, moment) {
     this.#filters.show(address, moment);
-    const asked = { at: moment.snapshot, "as-text": true };
+    const asked = { at: moment.at, "as-text": true };
     this.#richest.load(async (ask) => {
       const type = address.get("currency") || "Gold";
       if (!address.get("currency")) {
-        this.#hasGold ||= (await ask("stats", { at: moment.snapshot })).some(
+        this.#hasGold ||= (await ask("stats", { at: moment.at })).some(
           (row) => shortType(row.type) === type,
         );
         if (!this.#hasGold) return emptyState("This save has no Gold. Name its currency above.");

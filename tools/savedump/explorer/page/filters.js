@@ -3,7 +3,7 @@ import { asker } from "./api.js";
 import { html } from "./dom.js";
 import { counted, shortType } from "./format.js";
 
-/** @typedef {{name: string, label: string, example?: string, isType?: boolean}} Field */
+/** @typedef {{name: string, label: string, example?: string, isType?: boolean, look?: string}} Field */
 
 /** @type {Field} */
 export const TYPE_FIELD = { name: "type", label: "Type", example: "any", isType: true };
@@ -13,6 +13,34 @@ export const PLACE_FIELDS = [
   { name: "map", label: "Map", example: "0" },
   { name: "area", label: "Area", example: "x1,y1,x2,y2" },
 ];
+
+/** @type {Field} */
+export const OWNER_FIELD = { name: "owner", label: "Owner", example: "a name or an ID" };
+
+/** @type {Field[]} What a search and the map both take. */
+export const SEARCH_FIELDS = [
+  { name: "name", label: "Name contains", example: "sword" },
+  TYPE_FIELD,
+  { name: "where", label: "Where", example: "amount>100; hue!=0" },
+  OWNER_FIELD,
+];
+
+/**
+ * Those fields as the address has them.
+ * @param {Address} address
+ */
+export function searchIn(address) {
+  return address.pick(SEARCH_FIELDS.map((field) => field.name));
+}
+
+/**
+ * The same as a command takes them. A `;` between quotes parts no conditions.
+ * @param {Address} address
+ */
+export function searchOptions(address) {
+  const conditions = address.get("where").match(/(?:"[^"]*"|[^;])+/g) ?? [];
+  return { ...searchIn(address), where: conditions.map((part) => part.trim()) };
+}
 
 /** A form whose fields are options of the address. */
 export class Filters {
@@ -25,17 +53,23 @@ export class Filters {
   /**
    * @param {Field[]} fields
    * @param {string} action The label of its button.
+   * @param {Options} outdated What else changes in the address when that is pressed.
    */
-  constructor(fields, action) {
+  constructor(fields, action, outdated = {}) {
     this.names = fields.map((field) => field.name);
-    const labels = fields.map((field) => html("label", {}, field.label, this.#inputFor(field)));
+    const labels = fields.map((field) =>
+      html("label", { class: field.look }, field.label, this.#inputFor(field)),
+    );
     const submit = html("button", { type: "submit" }, action);
-    this.element = html("form", { class: "filters" }, labels, submit, this.#types);
+    const types = fields.some((field) => field.isType) && this.#types;
+    this.element = html("form", { class: "filters" }, labels, submit, types);
     this.element.addEventListener("submit", (event) => {
       event.preventDefault();
       const typed = [...this.#inputs].map(([name, input]) => [name, input.value.trim()]);
+      // So that "10m ago" gives way to its time, even if that is the one from before.
+      for (const input of this.#inputs.values()) input.defaultValue = input.value;
       Address.current()
-        .with({ ...Object.fromEntries(typed), offset: undefined })
+        .with({ ...Object.fromEntries(typed), offset: undefined, ...outdated })
         .visit();
     });
   }
@@ -72,7 +106,7 @@ export class Filters {
 
   // They are only hints, so a failure is left for the view itself to report.
   async #listTypes() {
-    const types = await asker()("stats", { at: this.#moment?.snapshot }).catch(() => []);
+    const types = await asker()("stats", { at: this.#moment?.at }).catch(() => []);
     const option = (/** @type {Answers["stats"][number]} */ { type, count }) =>
       html("option", { value: shortType(type) }, counted(count, "object"));
     this.#types.replaceChildren(...types.map(option));

@@ -37,6 +37,26 @@ export function timeText(time) {
 }
 
 /**
+ * A time as it is printed stands for all of its second, so that it takes in what was printed by it.
+ * @param {string} text
+ */
+export function endOfSecond(text) {
+  return text.replace(/(:\d\d:\d\d) UTC$/, "$1.999 UTC");
+}
+
+/**
+ * "40 s", "3 min", "5 h"
+ * @param {number} ms
+ */
+export function durationText(ms) {
+  const seconds = Math.floor(ms / 1000);
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200
+    ? `${Math.floor(seconds / 60)} min`
+    : `${grouped(Math.floor(seconds / 3600))} h`;
+}
+
+/**
  * A .NET class without its namespace.
  * @param {string | null} type
  */
@@ -66,12 +86,4 @@ export function nameOf(object) {
  */
 export function mapText(map, name) {
   return name ?? `Map ${map}`;
-}
-
-/**
- * `text` as one word of a shell command.
- * @param {string} text
- */
-export function shellWord(text) {
-  return /^[\w.,:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -7,14 +7,14 @@ import { EconomyView } from "./economy_view.js";
 import { counted } from "./format.js";
 import { LedgerView } from "./ledger_view.js";
 import { MapView } from "./map_view.js";
+import { describeSnapshot, MomentFinder, nearestKept, pinned, selectorOf } from "./moment.js";
 import { ObjectView } from "./object_view.js";
-import { emptyState, failedState, LatestOnly } from "./panel.js";
+import { emptyState, failedState, LatestOnly, noteElements, notesOfFrame } from "./panel.js";
 import { SearchView } from "./search_view.js";
 import { TimeBar } from "./time_bar.js";
 import { link } from "./widgets.js";
 
 const LIVE_EVERY_MS = 1000;
-const LIST_SNAPSHOTS_EVERY_MS = 10_000;
 
 /** @type {Map<string, {title: string, Kind: new (save: Save) => View}>} */
 const VIEWS = new Map([
@@ -40,7 +40,8 @@ class Explorer {
   /** @type {{name: string, view: View} | undefined} */
   #current;
   #shown = "";
-  #listedAt = Number.NEGATIVE_INFINITY;
+  /** @type {Options} Where the map was last looked at. */
+  #placeOnMap = {};
 
   /** @param {Settings} settings */
   constructor(settings) {
@@ -48,6 +49,7 @@ class Explorer {
     /** @type {Save} */
     this.save = { settings, hasLedger, snapshots: [] };
     this.hasSnapshots = hasLedger || settings.kind === "RunUO save";
+    this.finder = new MomentFinder(this.save);
     this.timeBar = new TimeBar(this.save);
     const nav = html("nav", { "aria-label": "Views" }, [...this.#links.values()]);
     const top = html("div", {}, html("b", {}, "Shardkeep"), nav, this.#counts);
@@ -65,8 +67,9 @@ class Explorer {
       this.#refresh({ isPoll: false });
     });
     setInterval(() => {
-      if (Address.current().get("at") === "live" && !document.hidden)
-        this.#refresh({ isPoll: true });
+      if (Address.current().get("at") !== "live" || document.hidden) return;
+      this.timeBar.watchLive();
+      this.#refresh({ isPoll: true });
     }, LIVE_EVERY_MS);
     this.#refresh({ isPoll: false });
   }
@@ -74,72 +77,80 @@ class Explorer {
   /** @param {{isPoll: boolean}} cause */
   #refresh({ isPoll }) {
     this.#work.run(async () => {
-      const current = Address.current();
-      const address = current.view
-        ? current
-        : new Address("map", new URLSearchParams()).with(current.pick(["at"]));
-      if (address !== current) return address.visitInPlace();
-      for (const [name, element] of this.#links) {
-        element.href = address.to(name).href;
-        element.ariaCurrent = name === address.view ? "page" : null;
-      }
+      const asked = Address.current();
+      if (!asked.view) return asked.to("map").visitInPlace();
+      this.#pointLinksFrom(asked);
       try {
-        const moment = await this.#momentOf(address, isPoll);
+        /** @type {Set<string>} */
+        const notes = new Set();
+        const moment = await this.finder.find(asker(notes), asked.get("at"));
+        const lasting = await pinned(asked, moment);
         // If the address has changed meanwhile, its own turn comes next.
-        if (address.href === Address.current().href) this.#show(address, moment);
+        if (asked.href !== Address.current().href) return;
+        const address = moment.isLive ? asked : lasting;
+        if (address.href !== asked.href) history.replaceState(null, "", address.href);
+        this.#showFrame(address, moment, notes);
+        this.timeBar.show(moment, lasting);
+        this.#show(address, moment);
       } catch (error) {
         if (error instanceof TokenError) return location.reload();
-        this.#current = undefined;
-        this.#shown = "";
-        const wayOn =
-          address.get("at") &&
-          emptyState(link(address.with({ at: undefined }), "Show the newest instead"));
-        this.#stage.replaceChildren(html("section", {}, failedState(error), wayOn));
+        // A live view keeps what it has, and the next poll tries again.
+        if (isPoll && this.#current) return this.timeBar.showStall(error);
+        await this.#showFailure(asked, error);
       }
     });
   }
 
+  /** @param {Address} address */
+  #pointLinksFrom(address) {
+    if (address.view === "map") this.#placeOnMap = address.pick(["map", "area"]);
+    for (const [name, element] of this.#links) {
+      element.href = address.to(name, name === "map" ? this.#placeOnMap : {}).href;
+      element.ariaCurrent = name === address.view ? "page" : null;
+    }
+  }
+
   /**
    * @param {Address} address
-   * @param {boolean} isPoll
-   * @returns {Promise<Moment>}
+   * @param {Moment} moment
+   * @param {Set<string>} notes
    */
-  async #momentOf(address, isPoll) {
-    /** @type {Set<string>} */
-    const notes = new Set();
-    const ask = asker(notes);
-    const isNewest = ["", "live"].includes(address.get("at"));
-    let at = isNewest ? undefined : address.get("at");
-    if (!this.save.hasLedger && this.hasSnapshots) {
-      // RunUO's backups go by their numbers in this list, and none is the newest by default.
-      if (this.save.snapshots.length === 0) this.save.snapshots = await ask("snapshots", {});
-      const newestWhole = this.save.snapshots.findLast((row) => row.items !== null);
-      at ??= String(newestWhole?.snapshot ?? this.save.snapshots.length);
-    }
-    const info = await ask("info", { at });
-    const snapshot = info.snapshot ?? (at === undefined ? undefined : Number(at));
-
-    // Listing takes a look at every file, so a live view does it only now and then.
-    const isBeyondList = (snapshot ?? 0) > (this.save.snapshots.at(-1)?.snapshot ?? 0);
-    const isListOld = performance.now() - this.#listedAt > LIST_SNAPSHOTS_EVERY_MS;
-    const haveBackupsRotated =
-      this.save.snapshots.find((row) => row.snapshot === snapshot)?.time !== info.saved_at;
-    if (
-      this.save.hasLedger
-        ? isListOld || (isBeyondList && !isPoll)
-        : this.hasSnapshots && haveBackupsRotated
-    ) {
-      this.save.snapshots = await ask("snapshots", {});
-      this.#listedAt = performance.now();
-    }
-
-    this.#notes.replaceChildren(...[...notes].map((note) => html("p", { class: "note" }, note)));
+  #showFrame(address, { info }, notes) {
+    this.#pointLinksFrom(address);
+    notesOfFrame.clear();
+    this.#notes.replaceChildren(...noteElements(notes));
+    for (const note of notes) notesOfFrame.add(note);
     const counts =
       info.items === undefined
         ? ""
         : ` · ${counted(info.items, "item")} · ${counted(info.mobiles ?? 0, "mobile")}`;
     this.#counts.textContent = `${this.save.settings.path}${counts}`;
-    return { snapshot, time: info.saved_at, isNewest };
+  }
+
+  /**
+   * @param {Address} address
+   * @param {unknown} error
+   */
+  async #showFailure(address, error) {
+    const { save } = this;
+    const at = address.get("at");
+    const nearest = await this.finder
+      .list(asker())
+      .then(() => nearestKept(save.snapshots, at))
+      .catch(() => []);
+    const waysOn = nearest.map((row) =>
+      link(
+        address.movedTo({ at: selectorOf(save, row) }),
+        `Show the nearest that is kept: ${describeSnapshot(row)}`,
+      ),
+    );
+    if (at) waysOn.push(link(address.movedTo({ at: undefined }), "Show the newest instead"));
+    const retry = () => this.#refresh({ isPoll: false });
+    const list = waysOn.map((way) => html("p", { class: "way-on" }, way));
+    this.#current = undefined;
+    this.#shown = "";
+    this.#notes.replaceChildren();
+    this.#stage.replaceChildren(html("section", {}, failedState(error, retry), list));
   }
 
   /**
@@ -147,7 +158,6 @@ class Explorer {
    * @param {Moment} moment
    */
   #show(address, moment) {
-    this.timeBar.show(address, moment);
     const wanted = `${address.href} ${moment.snapshot}`;
     if (wanted === this.#shown) return;
     const isFirst = this.#shown === "";
@@ -213,7 +223,8 @@ async function start() {
   try {
     new Explorer(await fetchSettings()).start();
   } catch (error) {
-    const content = error instanceof TokenError ? tokenForm(error.message) : failedState(error);
+    const content =
+      error instanceof TokenError ? tokenForm(error.message) : failedState(error, start);
     document.body.replaceChildren(html("main", {}, content));
     content.querySelector("input")?.focus();
   }

@@ -1,7 +1,9 @@
 // Draws what the map command answers, and lets the user pan and zoom. While they do, it moves what
 // it has; once they pause, it says which area it now needs.
 import { button, html, svg } from "./dom.js";
-import { idText, nameOf } from "./format.js";
+import { marksFor } from "./map_marks.js";
+
+/** @typedef {{answer: MapAnswer, links: import("./map_marks.js").MapLinks, highlight: import("./map_marks.js").Highlight}} Scene */
 
 const MOST_PIXELS_PER_TILE = 64;
 const LEAST_PIXELS_PER_TILE = 1e-7; // All that 32 bits can hold then fits.
@@ -28,10 +30,8 @@ export class MapCanvas {
   #y = 0;
   #scale = 1;
 
-  /** @type {MapAnswer | undefined} */
-  #answer;
-  /** @type {(id: string) => string} */
-  #hrefOf = () => "";
+  /** @type {Scene | undefined} */
+  #scene;
   /** @type {Map<number, {x: number, y: number}>} */
   #pointers = new Map();
   #dragged = 0;
@@ -99,14 +99,11 @@ export class MapCanvas {
     this.#place();
   }
 
-  /**
-   * @param {MapAnswer | undefined} answer
-   * @param {(id: string) => string} hrefOf
-   */
-  draw(answer, hrefOf) {
+  /** @param {Scene | undefined} scene */
+  draw(scene) {
     this.element.setAttribute("aria-busy", "false");
-    this.#answer = answer;
-    this.#hrefOf = hrefOf;
+    this.#scene = scene;
+    const answer = scene?.answer;
     const shades = answer && !answer.objects ? answer.shades : [];
     this.#density.replaceChildren(
       ...shades.map(({ colour, path }) => svg("path", { fill: colour, d: path })),
@@ -131,15 +128,18 @@ export class MapCanvas {
       (x - this.#x) * this.#scale + width / 2,
       (y - this.#y) * this.#scale + height / 2,
     ];
-    if (this.#answer) {
-      const [left, top] = pixelOf(this.#answer.area[0], this.#answer.area[1]);
-      this.#density.setAttribute(
-        "transform",
-        `translate(${left} ${top}) scale(${this.#answer.square * this.#scale})`,
-      );
-    }
     this.#rules.replaceChildren(...this.#rulesFor(pixelOf));
-    this.#objects.replaceChildren(...this.#marksFor(pixelOf));
+    if (!this.#scene) return this.#objects.replaceChildren();
+    const { answer, links, highlight } = this.#scene;
+    const [left, top] = pixelOf(answer.area[0], answer.area[1]);
+    this.#density.setAttribute(
+      "transform",
+      `translate(${left} ${top}) scale(${answer.square * this.#scale})`,
+    );
+    const radius = Math.min(9, Math.max(3, this.#scale * 0.4));
+    this.#objects.replaceChildren(
+      ...marksFor(answer.objects ?? [], pixelOf, radius, links, highlight),
+    );
   }
 
   /** @param {(x: number, y: number) => [number, number]} pixelOf */
@@ -162,54 +162,6 @@ export class MapCanvas {
       if (at > 30) rules.push(svg("text", { x: 3, y: at - 3 }, String(y)));
     }
     return rules;
-  }
-
-  /**
-   * Mobiles are drawn over items, and have the first claim to room for a label.
-   * @param {(x: number, y: number) => [number, number]} pixelOf
-   */
-  #marksFor(pixelOf) {
-    const radius = Math.min(9, Math.max(2.5, this.#scale * 0.4));
-    /** @type {{left: number, right: number, y: number}[]} */
-    const labels = [];
-    /** @type {Set<string>} */
-    const said = new Set();
-    const marks = (this.#answer?.objects ?? []).map((object) => {
-      const [x, y] = pixelOf(object.x + 0.5, object.y + 0.5);
-      const name = nameOf(object).slice(0, 28);
-      const room = { left: x + radius + 3, right: x + radius + 9 + 6.5 * name.length, y };
-      const isMobile = object.kind === "mobile";
-      // Of many alike, such as the stones of a wall, one label is enough.
-      const hasLabel =
-        (isMobile || !said.has(name)) &&
-        labels.every(
-          (other) =>
-            Math.abs(other.y - y) > 14 || other.right < room.left || other.left > room.right,
-        );
-      if (hasLabel) {
-        labels.push(room);
-        said.add(name);
-      }
-      const shape = isMobile
-        ? svg("circle", { class: "mobile", cx: x, cy: y, r: radius })
-        : svg("rect", {
-            class: "item",
-            x: x - radius,
-            y: y - radius,
-            width: 2 * radius,
-            height: 2 * radius,
-            rx: 1,
-          });
-      return svg(
-        "a",
-        { href: this.#hrefOf(idText(object.serial, object.generation)), tabindex: -1 },
-        svg("title", {}, `${nameOf(object)} at ${object.x},${object.y}`),
-        shape,
-        hasLabel && svg("text", { x: room.left, y: y + 4 }, name),
-      );
-    });
-    const labelled = marks.filter((mark) => mark.querySelector("text")).reverse();
-    return [...marks.filter((mark) => !labelled.includes(mark)).reverse(), ...labelled];
   }
 
   #moved() {

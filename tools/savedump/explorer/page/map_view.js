@@ -1,31 +1,51 @@
 import { Address } from "./address.js";
-import { html } from "./dom.js";
-import { Filters, TYPE_FIELD } from "./filters.js";
+import { UsageError } from "./api.js";
+import { clickEnded, html, joined } from "./dom.js";
+import { Filters, SEARCH_FIELDS, searchIn, searchOptions } from "./filters.js";
 import { counted, grouped, mapText } from "./format.js";
 import { MapCanvas } from "./map_canvas.js";
-import { emptyState, Panel } from "./panel.js";
-import { link, objectLink, table } from "./widgets.js";
+import { Panel } from "./panel.js";
+import { link, objectLink, ownerOf, table } from "./widgets.js";
 
 const MOST_OBJECTS_DRAWN = 1000;
 const MOST_OBJECTS_LISTED = 100;
+const TILES_ROUND_A_SPOT = 16;
 
 /**
  * @param {string} text
- * @returns {Area | undefined}
+ * @param {number[]} counts How many it may have.
+ * @param {string} complaint
+ */
+function numbersIn(text, counts, complaint) {
+  const numbers = text.split(/[\s,]+/).map(Number);
+  if (!counts.includes(numbers.length) || !numbers.every(Number.isInteger))
+    throw new UsageError(complaint);
+  return numbers;
+}
+
+/**
+ * @param {string} text
+ * @returns {Area}
  */
 function parseArea(text) {
-  if (!text) return undefined;
-  const [left, top, right, bottom, ...rest] = text.split(",").map(Number);
-  if (
-    left === undefined ||
-    top === undefined ||
-    right === undefined ||
-    bottom === undefined ||
-    rest.length > 0 ||
-    !Number.isFinite(left + top + right + bottom)
-  )
-    throw new Error("An area is two corners: x1,y1,x2,y2");
+  const [left = 0, top = 0, right = 0, bottom = 0] = numbersIn(
+    text,
+    [4],
+    "An area is two corners: x1,y1,x2,y2",
+  );
   return [left, top, right, bottom];
+}
+
+/**
+ * The tile that is marked. It may be given with a height, or as an object's page prints it.
+ * @param {Address} address
+ * @returns {[number, number] | undefined}
+ */
+function spotIn(address) {
+  if (!address.get("spot")) return undefined;
+  const text = address.get("spot").replace(/^.* at | on map.*$/g, "");
+  const [x = 0, y = 0] = numbersIn(text, [2, 3], "A place is two numbers: x,y");
+  return [x, y];
 }
 
 /** @param {MapAnswer} answer */
@@ -39,47 +59,66 @@ function legend({ square, shades }) {
 }
 
 /**
+ * How many are in sight, and where the rest are.
  * @param {Address} address
  * @param {MapAnswer} answer
  */
-function summary(address, answer) {
-  const { map, count, objects } = answer;
-  const maps = answer.maps.map((other) => {
-    const name = mapText(other.map, other.name);
-    const label =
-      other.map === map
-        ? html("b", {}, name)
-        : link(address.with({ map: other.map, area: undefined }), name);
-    return [label, grouped(other.count)];
-  });
-  if (maps.length === 0)
-    return emptyState(
-      "Nothing of this kind lies on any map. ",
-      link(address.to("search", address.pick(["type"])), "Search inside things too"),
+function headline(address, { map, name, count, maps, on_no_map: offMap }) {
+  const unseen = (maps.find((other) => other.map === map)?.count ?? 0) - count;
+  const whole = address.with({ area: undefined, spot: undefined, mark: undefined });
+  const elsewhere = maps
+    .filter((other) => other.map !== map)
+    .map((other) =>
+      link(
+        whole.with({ map: other.map }),
+        `${grouped(other.count)} on ${mapText(other.map, other.name)}`,
+      ),
     );
-  const search = address.to("search", { map, area: answer.area.join(), type: address.get("type") });
-  const rows = (objects ?? [])
-    .slice(0, MOST_OBJECTS_LISTED)
-    .map((object) => [objectLink(address, object), `${object.x},${object.y}`]);
+  const rest = [
+    unseen > 0 && link(whole.with({ map }), `${grouped(unseen)} more on this map`),
+    ...elsewhere,
+    offMap ? link(address.to("search", searchIn(address)), `${grouped(offMap)} on no map`) : null,
+  ];
+  const inSight = html("b", {}, `${counted(count, "object")} in sight on ${mapText(map, name)}`);
+  return html("p", { id: "sight" }, joined([inSight, ...rest], " · "));
+}
+
+/**
+ * @param {Address} address
+ * @param {MapAnswer} answer
+ */
+function listOf(address, answer) {
+  const { map, area, count, objects } = answer;
+  const search = address.to("search", { map, area: area.join(), ...searchIn(address) });
+  const rows = (objects ?? []).slice(0, MOST_OBJECTS_LISTED).map((object) => {
+    const owner = ownerOf(address, object);
+    return [[objectLink(address, object), owner && ", held by ", owner], `${object.x},${object.y}`];
+  });
+  if (count === 0) return [html("p", {}, "Nothing is here.")];
+  const isSearch = Object.values(searchIn(address)).some(Boolean);
   return [
-    table([{ heading: "Map" }, { heading: "On the ground", isNumber: true }], maps),
-    html("h3", {}, `${counted(count, "object")} in sight`),
-    count === 0
-      ? html("p", {}, "Nothing lies here. Zoom out, or press Fit.")
-      : html("p", {}, link(search, "List them, with all that they hold")),
-    !objects && legend(answer),
-    !objects && html("p", {}, "Zoom in to see single objects."),
+    html(
+      "p",
+      {},
+      link(search, `List all ${grouped(count)}${isSearch ? "" : ", with what they hold"}`),
+    ),
     rows.length > 0 && table([{ heading: "Object" }, { heading: "At", isNumber: true }], rows),
   ];
 }
 
 /** @implements {View} */
 export class MapView {
-  #filters = new Filters([TYPE_FIELD], "Show");
-  #panel = new Panel();
+  #filters = new Filters(SEARCH_FIELDS, "Show");
+  #goTo = new Filters([{ name: "spot", label: "Place", example: "x,y" }], "Go", {
+    area: undefined,
+    mark: undefined,
+  });
+  #status = new Panel();
+  #list = new Panel();
   #canvas = new MapCanvas({
     onPause: () => this.#writeArea(),
-    onFit: () => Address.current().with({ area: undefined }).visit(),
+    onFit: () =>
+      Address.current().with({ area: undefined, spot: undefined, mark: undefined }).visit(),
   });
 
   // What the canvas was last pointed at. It is moved only when the address says something else.
@@ -88,8 +127,10 @@ export class MapView {
   #map;
 
   constructor() {
-    const atlas = html("div", { class: "atlas" }, this.#canvas.element, this.#panel.element);
-    this.element = html("div", {}, this.#filters.element, atlas);
+    const forms = html("div", { class: "forms" }, this.#filters.element, this.#goTo.element);
+    const atlas = html("div", { class: "atlas" }, this.#canvas.element, this.#list.element);
+    this.#status.element.className = "bare";
+    this.element = html("div", {}, forms, this.#status.element, atlas);
   }
 
   /**
@@ -98,10 +139,11 @@ export class MapView {
    */
   show(address, moment) {
     this.#filters.show(address, moment);
-    this.#panel.load(async (ask) => {
+    this.#goTo.show(address, moment);
+    const options = { at: moment.at, map: address.get("map"), ...searchOptions(address) };
+    this.#status.load(async (ask) => {
       this.#canvas.markOutdated();
-      const options = { at: moment.snapshot, ...address.pick(["map", "type"]) };
-      const hrefOf = (/** @type {string} */ serial) => address.to("object", { serial }).href;
+      this.#list.markOutdated();
       try {
         await this.#point(address, () => ask("map", { ...options, squares: 200, limit: 0 }));
         const { area, squares } = this.#canvas;
@@ -111,11 +153,13 @@ export class MapView {
           squares,
           limit: MOST_OBJECTS_DRAWN,
         });
-        this.#map = answer.map;
-        this.#canvas.draw(answer, hrefOf);
-        return summary(address, answer);
+        await clickEnded();
+        this.#draw(address, answer);
+        this.#showList(address, answer, options);
+        return headline(address, answer);
       } catch (error) {
-        this.#canvas.draw(undefined, hrefOf);
+        this.#canvas.draw(undefined);
+        this.#list.load(async () => null);
         throw error;
       }
     });
@@ -123,15 +167,65 @@ export class MapView {
 
   /**
    * @param {Address} address
+   * @param {MapAnswer} answer
+   */
+  #draw(address, answer) {
+    this.#map = answer.map;
+    const here = address.with({ map: answer.map, area: this.#canvas.area.join(), mark: undefined });
+    this.#canvas.draw({
+      answer,
+      links: {
+        object: (serial) => address.to("object", { serial }).href,
+        tile: (x, y) => here.with({ spot: `${x},${y}` }).href,
+      },
+      highlight: { tile: spotIn(address), id: address.get("mark") },
+    });
+  }
+
+  /**
+   * @param {Address} address
+   * @param {MapAnswer} answer
+   * @param {Options} options Those that it was asked for with.
+   */
+  #showList(address, answer, options) {
+    const spot = spotIn(address)?.join();
+    const tile = {
+      ...options,
+      map: answer.map,
+      area: `${spot},${spot}`,
+      limit: MOST_OBJECTS_DRAWN,
+    };
+    this.#list.load(async (ask) => [
+      spot &&
+        html(
+          "div",
+          { id: "tile" },
+          html("h2", {}, `At ${spot}`),
+          listOf(address, await ask("map", tile)),
+        ),
+      html("h2", {}, "In sight"),
+      !answer.objects && legend(answer),
+      !answer.objects && html("p", {}, "Zoom in to see single objects."),
+      ...listOf(address, answer),
+    ]);
+  }
+
+  /**
+   * @param {Address} address
    * @param {() => Promise<MapAnswer>} askForFit
    */
   async #point(address, askForFit) {
-    const aim = address.get("area") || `fit ${address.get("map")} ${address.get("type")}`;
+    const spot = spotIn(address);
+    const aim =
+      address.get("area") || JSON.stringify([address.get("map"), spot ?? searchIn(address)]);
     const isOutdated = address.get("area") !== Address.current().get("area");
     if (aim === this.#aim || isOutdated) return;
-    const area = parseArea(address.get("area"));
-    if (area) {
-      this.#canvas.lookAt(area);
+    if (address.get("area")) {
+      this.#canvas.lookAt(parseArea(address.get("area")));
+    } else if (spot) {
+      const [x, y] = spot;
+      const reach = TILES_ROUND_A_SPOT;
+      this.#canvas.lookAt([x - reach, y - reach, x + reach, y + reach]);
     } else {
       this.#canvas.lookAt((await askForFit()).area, 0.08);
     }

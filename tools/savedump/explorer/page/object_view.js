@@ -1,26 +1,30 @@
+import { dealingsOf } from "./dealings.js";
 import { html, joined } from "./dom.js";
 import { counted, grouped, idText, mapText, nameOf, printable } from "./format.js";
 import { ObjectHistory } from "./object_history.js";
+import { Page } from "./page.js";
 import { emptyState, Panel } from "./panel.js";
-import { adminCommand, link, linkedValue, objectLink, Page, table } from "./widgets.js";
+import { link, linkedValue, objectLink, remedyElement, table } from "./widgets.js";
 
 /** @typedef {import("./address.js").Address} Address */
 /** @typedef {import("./dom.js").Child} Child */
 
 const MOST_CHILDREN_SHOWN = 200;
-const TILES_ROUND_AN_OBJECT = 16;
 const FIRST_ITEM_SERIAL = 0x40000000;
 
 /**
  * @param {Address} address
  * @param {Located} outermost
  */
-function placeOf(address, { map, map_name: name, x, y }) {
+function placeOf(address, outermost) {
+  const { map, map_name: name, x, y } = outermost;
   if (map === null || x === null || y === null) return null;
   if (name === "off-world" || name === "no map") return name;
-  const reach = TILES_ROUND_AN_OBJECT;
-  const area = [x - reach, y - reach, x + reach, y + reach].join();
-  return link(address.to("map", { map, area }), `${mapText(map, name)} at ${x},${y}`);
+  const mark = idText(outermost.serial, outermost.generation);
+  return link(
+    address.to("map", { map, spot: `${x},${y}`, mark }),
+    `${mapText(map, name)} at ${x},${y}`,
+  );
 }
 
 /**
@@ -55,7 +59,7 @@ function fieldTables(address, object) {
 async function contentsOf(ask, address, moment, holders) {
   const serial = holders.at(-1) ?? "";
   const [holder, ...held] = await ask("tree", {
-    at: moment.snapshot,
+    at: moment.at,
     serial,
     depth: 1,
     limit: MOST_CHILDREN_SHOWN + 1,
@@ -88,7 +92,7 @@ async function contentsOf(ask, address, moment, holders) {
       isOpen && (await contentsOf(ask, address, moment, [...holders, id])),
     );
   };
-  const all = address.to("search", { where: `parent=${idText(holder.serial, null)}` });
+  const all = address.to("search", { where: `parent=${idText(holder.serial, holder.generation)}` });
   return html(
     "ul",
     { class: "tree" },
@@ -110,13 +114,17 @@ export class ObjectView {
     this.#fields.element,
     html("div", {}, this.#contents.element, this.#referrers.element),
   );
+  #dealings = new Panel("Lost and gained");
   #history;
+  #details;
 
   /** @param {Save} save */
   constructor(save) {
     this.save = save;
     this.#history = save.snapshots.length > 0 ? new ObjectHistory(save) : undefined;
-    this.element = html("div", {}, this.#heading.element, this.#history?.element, this.#present);
+    this.#dealings.element.hidden = true;
+    this.#details = html("div", {}, this.#dealings.element, this.#history?.element, this.#present);
+    this.element = html("div", {}, this.#heading.element, this.#details);
   }
 
   /**
@@ -124,30 +132,64 @@ export class ObjectView {
    * @param {Moment} moment
    */
   show(address, moment) {
-    const asked = { at: moment.snapshot, serial: address.get("serial") };
+    const asked = { at: moment.at, serial: address.get("serial") };
     for (const panel of [this.#fields, this.#contents, this.#referrers]) panel.markOutdated();
     this.#heading.load(async (ask) => {
       const chain = await ask("locate", asked).catch((error) => {
-        this.element.replaceChildren(this.#heading.element);
+        this.#details.hidden = true;
         throw error;
       });
-      if (!this.#present.isConnected)
-        this.element.append(...(this.#history ? [this.#history.element] : []), this.#present);
       const [object] = chain;
+      this.#details.hidden = false;
       this.#present.hidden = !object;
-      if (!object) {
-        this.#history?.show(address, moment, asked.serial, "gone");
-        return [
-          html("h1", {}, asked.serial),
-          html("p", {}, "This object does not exist at this moment."),
-        ];
-      }
+      if (!object) return this.#showAbsent(address, moment);
       const shown = ask("show", { ...asked, "as-text": true });
       this.#fields.load(async () => fieldTables(address, await shown));
       const id = idText(object.serial, object.generation);
       this.#showLinks(address, moment, id);
+      this.#showDealings(address, moment, chain.length === 1 ? id : "");
       this.#history?.show(address, moment, id, JSON.stringify([chain, await shown]));
       return this.#summary(address, moment, object, chain);
+    });
+  }
+
+  /**
+   * @param {Address} address
+   * @param {Moment} moment
+   */
+  async #showAbsent(address, moment) {
+    const id = address.get("serial");
+    const [serial = 0, generation] = id.split(":").map(Number);
+    // If it fails, its own card says why.
+    const story = await this.#history?.read(address, moment, id, "gone").catch(() => undefined);
+    const known = story?.rows.find((row) => row.serial === serial);
+    this.#history?.show(address, moment, id, "gone");
+    this.#showDealings(address, moment, generation && known?.parent === null ? id : "");
+    return [
+      html("h1", {}, known ? nameOf(known) : id),
+      known && html("p", {}, `${printable(known.type ?? "")} `, html("span", { class: "id" }, id)),
+      html("p", {}, "This object does not exist at this moment."),
+    ];
+  }
+
+  /**
+   * @param {Address} address
+   * @param {Moment} moment
+   * @param {string} owner Empty if the object is none.
+   */
+  #showDealings(address, moment, owner) {
+    const card = this.#dealings.element;
+    if (!owner || !this.save.hasLedger) {
+      card.hidden = true;
+      return;
+    }
+    this.#dealings.load(async (ask) => {
+      const rows = await dealingsOf(ask, address, moment, owner).catch((error) => {
+        card.hidden = false;
+        throw error;
+      });
+      card.hidden = rows === null;
+      return rows;
     });
   }
 
@@ -163,7 +205,7 @@ export class ObjectView {
     );
     const page = new Page(address, "refs");
     this.#referrers.load(async (ask) => {
-      const rows = await ask("refs", { at: moment.snapshot, serial, ...page.options });
+      const rows = await ask("refs", { at: moment.at, serial, ...page.options });
       if (rows.length === 0 && page.offset === 0) return emptyState("Nothing points at it.");
       const cells = page.shown(rows).map((row) => [objectLink(address, row), printable(row.field)]);
       return [table([{ heading: "Object" }, { heading: "Field" }], cells), page.links(rows)];
@@ -183,10 +225,12 @@ export class ObjectView {
     const isMobile = object.serial < FIRST_ITEM_SERIAL;
     const isOutermost = chain.length === 1 && object.map !== null;
     const amount = (object.amount ?? 1) === 1 ? "" : ` × ${grouped(object.amount)}`;
-    const restore =
-      !moment.isNewest &&
-      isOutermost &&
-      adminCommand(this.save, ["restore", id, "--from", String(moment.snapshot)]);
+    const { kind, admin_command: admin } = this.save.settings;
+    const isInThePast = moment.snapshot !== moment.newest && !moment.isAbandoned;
+    const restore = {
+      text: "To give back what it held at this moment, and has since been destroyed, run this, and then again with --apply:",
+      command: `${admin} restore ${id} --from ${moment.snapshot}`,
+    };
     return [
       html("h1", {}, nameOf(object), amount),
       html("p", {}, `${printable(object.type ?? "")} `, html("span", { class: "id" }, id)),
@@ -198,10 +242,7 @@ export class ObjectView {
         this.save.hasLedger && isMobile && link(address.to("ledger", { actor: id }), "What it did"),
         this.save.hasLedger && link(address.to("ledger", { object: id }), "What was done to it"),
       ),
-      restore && [
-        html("p", {}, "To give back what it held at this moment, and has since been destroyed:"),
-        restore,
-      ],
-    ].flat();
+      kind === "data directory" && isInThePast && isOutermost && remedyElement(restore),
+    ];
   }
 }

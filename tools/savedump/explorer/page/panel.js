@@ -1,5 +1,5 @@
-import { asker } from "./api.js";
-import { html } from "./dom.js";
+import { asker, UsageError } from "./api.js";
+import { button, clickEnded, html } from "./dom.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
@@ -9,9 +9,31 @@ export function emptyState(...children) {
 }
 
 /** @param {unknown} error */
-export function failedState(error) {
-  const text = error instanceof Error ? error.message : String(error);
-  return html("p", { class: "state failed", role: "alert" }, text);
+export function causeOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * @param {unknown} error
+ * @param {(() => void) | undefined} retry
+ */
+export function failedState(error, retry = undefined) {
+  return html(
+    "div",
+    { class: "state" },
+    html("p", { class: "failed", role: "alert" }, causeOf(error)),
+    retry && !(error instanceof UsageError) && button("Try again", retry),
+  );
+}
+
+/** @type {Set<string>} Those of the moment, which stand above the view, and so in no panel. */
+export const notesOfFrame = new Set();
+
+/** @param {Set<string>} notes */
+export function noteElements(notes) {
+  return [...notes]
+    .filter((note) => !notesOfFrame.has(note))
+    .map((note) => html("p", { class: "note" }, note));
 }
 
 /**
@@ -45,6 +67,7 @@ export class LatestOnly {
 export class Panel {
   #body = html("div", { "aria-busy": "true" }, emptyState("Loading…"));
   #work = new LatestOnly();
+  #loadAgain = () => {};
 
   /** @param {string} title */
   constructor(title = "") {
@@ -57,13 +80,16 @@ export class Panel {
 
   /** @param {(ask: Ask, notes: Set<string>) => Promise<Child | Child[]>} draw */
   load(draw) {
+    this.#loadAgain = () => this.load(draw);
     this.markOutdated();
     this.#work.run(async () => {
       /** @type {Set<string>} */
       const notes = new Set();
-      const drawn = await draw(asker(notes), notes).catch(failedState);
-      const remarks = [...notes].map((note) => html("p", { class: "note" }, note));
-      this.#replaceWith(html("div", {}, remarks, drawn));
+      const drawn = await draw(asker(notes), notes).catch((error) =>
+        failedState(error, () => this.#loadAgain()),
+      );
+      await clickEnded();
+      this.#replaceWith(html("div", {}, noteElements(notes), drawn));
       this.#body.setAttribute("aria-busy", String(this.#work.hasWaiting));
     });
   }

@@ -1,17 +1,14 @@
 import { html } from "./dom.js";
-import { Filters, PLACE_FIELDS, TYPE_FIELD } from "./filters.js";
+import { Filters, PLACE_FIELDS, SEARCH_FIELDS, searchIn, searchOptions } from "./filters.js";
 import { counted, grouped } from "./format.js";
+import { Page } from "./page.js";
 import { emptyState, Panel } from "./panel.js";
-import { idLink, link, Page, table } from "./widgets.js";
+import { idLink, link, table } from "./widgets.js";
 
 /** @typedef {import("./address.js").Address} Address */
 
 const QUANTITIES = ["count", "sum", "amount", "bytes"];
 const PLACE_COLUMNS = ["map", "location.x", "location.y"];
-const HEADINGS = new Map([
-  ["location.x", "x"],
-  ["location.y", "y"],
-]);
 
 /**
  * The objects of one group.
@@ -21,8 +18,8 @@ const HEADINGS = new Map([
 function membersOf(address, value) {
   const field = address.get("group-by");
   const ungrouped = address.with({ "group-by": undefined, sum: undefined, offset: undefined });
-  const serial = /^(0x[0-9A-F]{8}):\d+$/.exec(value)?.[1];
-  const where = [address.get("where"), `${field}=${serial ?? value}`].filter(Boolean).join("; ");
+  const operand = /^[\w.:-]+$/.test(value) ? value : `"${value}"`;
+  const where = [address.get("where"), `${field}=${operand}`].filter(Boolean).join("; ");
   return ungrouped.with({ where });
 }
 
@@ -32,11 +29,14 @@ function membersOf(address, value) {
  * @param {boolean} isList Rather than totals.
  */
 function resultTable(address, rows, isList) {
-  const names = Object.keys(rows[0] ?? {}).filter((name) => name !== "generation");
+  const keys = Object.keys(rows[0] ?? {});
+  // The name of a link's target goes in the link's own cell.
+  const isOfLink = (/** @type {string} */ name) => keys.some((key) => name === `${key}_name`);
+  const names = keys.filter((name) => name !== "generation" && !isOfLink(name));
   const columns = names.map((name) => {
     const isSorted = isList && address.get("sort") === name;
     const isFalling = address.get("desc") !== "";
-    const label = (HEADINGS.get(name) ?? name) + (isSorted ? (isFalling ? " ↓" : " ↑") : "");
+    const label = name + (isSorted ? (isFalling ? " ↓" : " ↑") : "");
     const sorted = address.with({ sort: name, desc: isSorted && !isFalling, offset: undefined });
     const heading = isList ? html("a", { href: sorted.href, "data-key": name }, label) : label;
     return { heading, isNumber: QUANTITIES.includes(name) };
@@ -47,10 +47,19 @@ function resultTable(address, rows, isList) {
     const group = row[address.get("group-by").replace(/^object\./, "")];
     // The map of a thing that is held is stale, and its location is within its holder.
     if (value === null || (row.parent && PLACE_COLUMNS.includes(name))) return null;
-    if (name === "count" && group && !group.includes(";"))
+    if (name === "count" && group && !/["\\]/.test(group))
       return link(membersOf(address, group), grouped(value));
     if (QUANTITIES.includes(name)) return grouped(value);
     if (name === "name" && row.serial) return idLink(address, row.serial, value);
+    const target = row[`${name}_name`];
+    if (target)
+      return html(
+        "span",
+        {},
+        idLink(address, value, target),
+        " ",
+        html("span", { class: "id faint" }, value),
+      );
     return name !== "name" && /^0x[0-9A-F]{8}(:\d+)?$/.test(value) ? idLink(address, value) : value;
   };
   return table(
@@ -63,10 +72,7 @@ function resultTable(address, rows, isList) {
 export class SearchView {
   #filters = new Filters(
     [
-      { name: "name", label: "Name contains", example: "sword" },
-      TYPE_FIELD,
-      { name: "where", label: "Where", example: "amount>100; hue!=0" },
-      { name: "owner", label: "Owner", example: "0x1" },
+      ...SEARCH_FIELDS,
       ...PLACE_FIELDS,
       { name: "fields", label: "Columns", example: "name,hue" },
       { name: "group-by", label: "Group by", example: "type" },
@@ -89,26 +95,26 @@ export class SearchView {
   show(address, moment) {
     this.#filters.show(address, moment);
     const filters = {
-      at: moment.snapshot,
+      at: moment.at,
       "as-text": true,
-      where: address
-        .get("where")
-        .split(";")
-        .map((part) => part.trim()),
-      ...address.pick(["name", "type", "owner", "map", "area"]),
+      ...searchOptions(address),
+      ...address.pick(["map", "area"]),
     };
     const isList = !address.get("group-by") && !address.get("sum");
     const shape = address.pick(isList ? ["fields", "sort", "desc"] : ["group-by", "sum"]);
     const page = new Page(address);
+    const onMap = address.to("map", { ...searchIn(address), ...address.pick(["map", "area"]) });
     this.#panel.load(async (ask) => {
       const rows = await ask("find", { ...filters, ...shape, ...page.options });
       if (rows.length === 0 && page.offset === 0) return this.#nothingFound(address);
-      const isAllHere = isList && !page.links(rows);
+      const isAllHere = isList && page.isWhole(rows);
       const count = isAllHere
         ? rows.length
         : (await ask("find", { ...filters, count: true }))[0]?.count;
       return [
         html("h2", {}, counted(count ?? 0, "object")),
+        html("p", {}, link(onMap, "Show them on the map")),
+        page.range(rows),
         resultTable(address, page.shown(rows), isList),
         page.links(rows),
       ];

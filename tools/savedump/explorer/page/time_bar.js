@@ -1,21 +1,26 @@
 import { Address } from "./address.js";
 import { button, html } from "./dom.js";
-import { printable, timeText } from "./format.js";
+import { durationText, endOfSecond } from "./format.js";
+import { describeSnapshot as describe, selectorOf } from "./moment.js";
+import { causeOf } from "./panel.js";
 import { copyButton } from "./widgets.js";
 
-/**
- * The latest snapshot of the list that is older than `snapshot`.
- * @param {SnapshotRow[]} snapshots
- * @param {number} snapshot
- */
-export function snapshotBefore(snapshots, snapshot) {
-  return snapshots.findLast((row) => row.snapshot < snapshot);
-}
+const STALLED_AFTER_MS = 4000;
+const BEHIND_AFTER_MS = 30_000;
 
-/** @param {SnapshotRow} row */
-function describe(row) {
-  const names = row.path ? [row.path.replace(/^.*[/\\]/, "")] : (row.kept_as ?? []);
-  return [timeText(row.time), `#${row.snapshot}`, ...names.map(printable)].join(" · ");
+/**
+ * A stripe under the steps that are abandoned.
+ * @param {SnapshotRow[]} rows
+ */
+function stripeFor(rows) {
+  const stops = rows.flatMap((row, i) => {
+    const at = `${(100 * (i - 0.5)) / (rows.length - 1)}%`;
+    if (Boolean(row.abandoned) === Boolean(rows[i - 1]?.abandoned)) return [];
+    return row.abandoned
+      ? [`transparent ${at}, var(--bad) ${at}`]
+      : [`var(--bad) ${at}, transparent ${at}`];
+  });
+  return stops.length > 0 ? `linear-gradient(to right, ${stops.join()})` : "";
 }
 
 /** A slider with a step for each snapshot, and a mark at each restore point. */
@@ -28,10 +33,12 @@ export class MomentSlider {
   #isHeld = false;
 
   /**
+   * @param {Save} save
    * @param {string} option The one that it sets in the address.
    * @param {string} label
    */
-  constructor(option, label) {
+  constructor(save, option, label) {
+    this.save = save;
     this.option = option;
     this.#marks = html("datalist", { id: `marks-${option}` });
     this.input = html("input", {
@@ -54,12 +61,11 @@ export class MomentSlider {
     }
   }
 
-  /**
-   * @param {SnapshotRow[]} snapshots
-   * @param {SnapshotRow} chosen It need not be one of them: a commit is not.
-   */
-  show(snapshots, chosen) {
-    if (this.#isHeld || this.#timer !== undefined) return;
+  /** @param {Moment} moment It need not be in the save's list: a commit is not. */
+  show({ snapshot, info, isAbandoned }) {
+    if (this.#isHeld || this.#timer !== undefined || snapshot === undefined) return;
+    const { snapshots } = this.save;
+    const chosen = { snapshot, time: info.saved_at ?? "", abandoned: isAbandoned };
     const listed = snapshots.find((row) => row.snapshot === chosen.snapshot);
     this.#rows = listed
       ? snapshots
@@ -71,12 +77,14 @@ export class MomentSlider {
       row.kept_as?.length ? [html("option", { value })] : [],
     );
     this.#marks.replaceChildren(...marks);
+    this.input.style.backgroundImage = stripeFor(this.#rows);
     this.#label(listed ?? chosen);
   }
 
   /** @param {SnapshotRow} row */
   #label(row) {
     this.text.textContent = describe(row);
+    this.text.classList.toggle("bad", row.abandoned === true);
     this.input.setAttribute("aria-valuetext", describe(row));
   }
 
@@ -87,24 +95,32 @@ export class MomentSlider {
     if (row) this.#label(row);
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      Address.current()
-        .with({ [this.option]: chosen()?.snapshot })
-        .visitInPlace();
+      const last = chosen();
+      if (last)
+        Address.current()
+          .movedTo({ [this.option]: selectorOf(this.save, last) })
+          .visitInPlace();
     }, 120);
   }
 }
 
 /** Chooses the moment that every view shows. */
 export class TimeBar {
-  #slider = new MomentSlider("at", "Moment");
+  #slider;
   #points = html("datalist", { id: "points" });
   #live = button("Live", () => this.#toggleLive(), { "aria-pressed": "false" });
+  #status = html("span", { id: "status", role: "status" });
+  /** @type {Address | undefined} The one that is shown, tied to its moment. */
+  #lasting;
   /** @type {Moment | undefined} */
   #moment;
+  #advancedAt = 0;
+  #failure = "";
 
   /** @param {Save} save */
   constructor(save) {
     this.save = save;
+    this.#slider = new MomentSlider(save, "at", "Moment");
     const typed = html("input", {
       type: "text",
       name: "moment",
@@ -116,45 +132,78 @@ export class TimeBar {
     const form = html("form", {}, typed, this.#points);
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      Address.current().with({ at: typed.value.trim() }).visit();
+      Address.current()
+        .movedTo({ at: endOfSecond(typed.value.trim()) })
+        .visit();
       typed.value = "";
     });
-    const canChange = save.settings.kind === "data directory";
     this.element = html(
       "div",
       {},
       this.#slider.elements,
-      canChange && [
+      save.settings.kind !== "base file" && [
         form,
-        button("Newest", () => Address.current().with({ at: undefined }).visit()),
-        this.#live,
+        button("Newest", () => Address.current().movedTo({ at: undefined }).visit()),
       ],
-      copyButton("Copy link", () => this.#pinnedUrl()),
+      save.settings.kind === "data directory" && this.#live,
+      copyButton("Copy link", () => new URL(this.#lasting?.href ?? "", location.href).href),
+      this.#status,
     );
   }
 
   /**
-   * @param {Address} address
    * @param {Moment} moment
+   * @param {Address} lasting
    */
-  show(address, moment) {
+  show(moment, lasting) {
+    if (moment.snapshot !== this.#moment?.snapshot || !this.#moment?.isLive)
+      this.#advancedAt = performance.now();
     this.#moment = moment;
-    this.#live.setAttribute("aria-pressed", String(address.get("at") === "live"));
-    const { snapshot, time } = moment;
-    if (snapshot !== undefined && time) this.#slider.show(this.save.snapshots, { snapshot, time });
-    const points = this.save.snapshots.filter((row) => row.kept_as?.length);
+    this.#lasting = lasting;
+    this.#failure = "";
+    this.#live.setAttribute("aria-pressed", String(moment.isLive));
+    this.#slider.show(moment);
+    const { snapshots } = this.save;
+    const points = snapshots.filter((row) => row.kept_as?.length);
     const options = points.map((row) => html("option", { value: row.snapshot }, describe(row)));
     if (options.map((option) => option.text).join("") !== this.#points.textContent)
       this.#points.replaceChildren(...options);
+    if (moment.isLive) return this.watchLive();
+    const behind =
+      Date.parse(snapshots.at(-1)?.time ?? "") - Date.parse(moment.info.saved_at ?? "");
+    this.#say(
+      behind >= BEHIND_AFTER_MS ? `${durationText(behind)} before the newest` : "",
+      "faint",
+    );
+  }
+
+  /** @param {unknown} error Of a live view's request. */
+  showStall(error) {
+    this.#failure = causeOf(error);
+    this.watchLive();
+  }
+
+  /** Says so if a live view has stopped moving, even while its request hangs. */
+  watchLive() {
+    if (!this.#moment?.isLive) return;
+    const still = performance.now() - this.#advancedAt;
+    let cause = this.#failure;
+    if (this.#moment.info.closed_cleanly && still >= 1500) cause ||= "the server is not running.";
+    if (still >= STALLED_AFTER_MS) cause ||= `nothing has been saved for ${durationText(still)}.`;
+    this.#say(cause && `Live has stalled: ${cause}`, "bad");
+  }
+
+  /**
+   * @param {string} text
+   * @param {string} look
+   */
+  #say(text, look) {
+    if (this.#status.textContent !== text) this.#status.textContent = text;
+    this.#status.className = look;
   }
 
   #toggleLive() {
-    const address = Address.current();
-    address.with({ at: address.get("at") === "live" ? this.#moment?.snapshot : "live" }).visit();
-  }
-
-  // It shows the same to whoever opens it later.
-  #pinnedUrl() {
-    return new URL(Address.current().with({ at: this.#moment?.snapshot }).href, location.href).href;
+    const isLive = this.#moment?.isLive;
+    (isLive ? this.#lasting : Address.current().movedTo({ at: "live" }))?.visit();
   }
 }

@@ -1,6 +1,6 @@
 // The pieces that several views have.
 import { button, html } from "./dom.js";
-import { grouped, idText, nameOf, printable, shellWord, shortType, timeText } from "./format.js";
+import { grouped, idText, nameOf, printable, shortType, timeText } from "./format.js";
 
 /** @typedef {import("./address.js").Address} Address */
 /** @typedef {import("./dom.js").Child} Child */
@@ -30,6 +30,28 @@ export function idLink(from, id, label = "") {
     { href, class: label ? undefined : "id", title: id, "data-key": id },
     label || id,
   );
+}
+
+/**
+ * A name as a link, with the ID beside it. Null if there is no such object.
+ * @param {Address} from
+ * @param {number | null} serial
+ * @param {number | null} generation
+ * @param {string | null} name
+ */
+export function namedLink(from, serial, generation, name) {
+  if (serial === null) return null;
+  const id = idText(serial, generation);
+  const beside = name && [" ", html("span", { class: "id faint" }, id)];
+  return html("span", {}, idLink(from, id, printable(name ?? "")), beside || null);
+}
+
+/**
+ * @param {Address} from
+ * @param {Owned} object
+ */
+export function ownerOf(from, { owner, owner_generation: generation, owner_name: name }) {
+  return namedLink(from, owner, generation, name);
 }
 
 /**
@@ -69,51 +91,25 @@ export function linkedValue(from, text) {
 export function doerOf(from, doer) {
   if (doer.staff !== null)
     return printable(`staff ${doer.staff}${doer.sudo_user ? ` (sudo by ${doer.sudo_user})` : ""}`);
-  if (doer.actor === null) return null;
-  return idLink(from, idText(doer.actor, doer.actor_generation), printable(doer.actor_name ?? ""));
+  return namedLink(from, doer.actor, doer.actor_generation, doer.actor_name);
 }
 
 /**
- * Objects that were added, removed or changed, as diff and log give them.
  * @param {Address} from
- * @param {Change[]} changes
- * @param {"diff" | "log"} source For `children`, the log has only those that left, and those that came.
+ * @param {number} id
+ * @param {string} action
  */
-export function changeList(from, changes, source) {
-  /** @param {Change["fields"][number]} field */
-  const fieldItem = ({ field, before, after }) => {
-    const label = html("span", { class: "faint" }, `${field}: `);
-    if (source === "diff" || field !== "children")
-      return html(
-        "li",
-        { class: "value" },
-        label,
-        linkedValue(from, before),
-        " → ",
-        linkedValue(from, after),
-      );
-    const lost = before !== "[]" && linkedValue(from, `lost ${before} `);
-    return html(
-      "li",
-      { class: "value" },
-      label,
-      lost,
-      after !== "[]" && linkedValue(from, `got ${after}`),
-    );
-  };
-  /** @param {Change} change */
-  const changeItem = (change) => {
-    const side = change.change === "removed" ? "before" : "after";
-    const amount = change.fields.find(({ field }) => field === "amount")?.[side];
-    return html(
-      "li",
-      {},
-      html("span", { class: `tag ${change.change}` }, change.change),
-      objectLink(from, { ...change, amount: amount ? Number(amount) : null }),
-      change.change === "changed" && html("ul", {}, change.fields.map(fieldItem)),
-    );
-  };
-  return html("ul", { class: "changes" }, changes.map(changeItem));
+export function entryLink(from, id, action = "") {
+  return link(from.to("ledger", { id }), `${printable(action)} #${id}`.trim());
+}
+
+/**
+ * @param {Address} from
+ * @param {{reverted_by: number | null}} entry
+ */
+export function revertMark(from, { reverted_by: id }) {
+  const newest = from.with({ at: undefined }); // The revert may come after the moment.
+  return id !== null && html("span", { class: "mark" }, "reverted by ", entryLink(newest, id));
 }
 
 /**
@@ -139,48 +135,6 @@ export function table(columns, rows) {
     html("thead", {}, html("tr", {}, headings)),
     html("tbody", {}, rows.map(row)),
   );
-}
-
-/**
- * One page of a list. It asks for a row more than it shows, to learn whether there are more.
- */
-export class Page {
-  /**
-   * @param {Address} address
-   * @param {string} name That of its offset in the address.
-   * @param {number} size
-   */
-  constructor(address, name = "offset", size = 50) {
-    this.size = size;
-    this.address = address;
-    this.name = name;
-    this.offset = Math.max(0, Number.parseInt(address.get(name), 10) || 0);
-    this.options = { offset: this.offset, limit: this.size + 1 };
-  }
-
-  /**
-   * @template Row
-   * @param {Row[]} rows
-   */
-  shown(rows) {
-    return rows.slice(0, this.size);
-  }
-
-  /**
-   * @param {unknown[]} rows All that were answered.
-   * @param {[string, string]} labels
-   */
-  links(rows, [back, forth] = ["Previous", "Next"]) {
-    if (this.offset === 0 && rows.length <= this.size) return null;
-    /** @param {number} offset */
-    const at = (offset) => this.address.with({ [this.name]: offset > 0 ? offset : undefined });
-    return html(
-      "div",
-      { class: "row" },
-      this.offset > 0 && link(at(this.offset - this.size), `← ${back}`),
-      rows.length > this.size && link(at(this.offset + this.size), `${forth} →`),
-    );
-  }
 }
 
 /**
@@ -210,15 +164,14 @@ export function copyButton(label, text) {
 }
 
 /**
- * A command for staff to copy. It lacks --apply, so it only shows what it would do. Null for a save
- * that no server can run on.
- * @param {Save} save
- * @param {string[]} words
+ * What to do, and the command for staff to copy, if there is one.
+ * @param {Remedy} remedy
  */
-export function adminCommand(save, words) {
-  if (save.settings.kind !== "data directory") return null;
-  const text = `shardkeep admin --data ${save.settings.path_for_shell} ${words.map(shellWord).join(" ")}`;
-  const copy = copyButton("Copy", () => text);
-  copy.dataset.key = text;
-  return html("div", { class: "command" }, html("code", {}, text), copy);
+export function remedyElement({ text, command }) {
+  const sentence = html("p", {}, text);
+  if (command === null) return html("div", { class: "remedy" }, sentence);
+  const copy = copyButton("Copy", () => command);
+  copy.dataset.key = command;
+  const line = html("div", { class: "command" }, html("code", {}, command), copy);
+  return html("div", { class: "remedy" }, sentence, line);
 }
