@@ -21,6 +21,7 @@ TEST_CASE("a golden world of format 1 keeps its restore points, its passwords an
   for (const char* part :
        {"hourly, daily, monthly\n", "often\n", "early\n", "2026-12-25T11:53:01.420Z"})
     CHECK_CONTAINS(points, part);
+  CHECK_CONTAINS(points, "53:01.420Z  1 (abandoned)");  // Its manifest has no list of forks.
 
   const detail::RemoteManifest remote = detail::ParseRemoteManifest(
       detail::AsBytes(ReadFile(Golden("format-1/replica/manifest"))), "it");

@@ -62,9 +62,10 @@ class DealingsOfOwner {
   void TakeIn(const LedgerEntry& entry, const std::vector<Holdings::Placed>& changes) {
     std::map<std::pair<std::string, ObjectId>, Balance> things;  // By type, and if no stack, by ID.
     std::map<std::string, Balance> fields;
-    for (const auto& [change, before, after] : changes) {
-      if (change.kind == ObjectChange::Kind::kChanged) AddConservedFields(change, after, fields);
-      if (KindOf(change.id.serial) != EntityKind::kItem || change.id == owner_) continue;
+    for (const auto& [id, change, before, after] : changes) {
+      if (change != nullptr && change->kind == ObjectChange::Kind::kChanged)
+        AddConservedFields(*change, after, fields);
+      if (KindOf(id.serial) != EntityKind::kItem || id == owner_) continue;
       for (const auto& [chain, sign] : {std::pair(&before, -1), std::pair(&after, 1)}) {
         if (chain->empty()) continue;
         const Identity& object = chain->front();

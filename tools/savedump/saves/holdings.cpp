@@ -14,28 +14,38 @@ void Holdings::ForEach(detail::LedgerView& view, const Visit& visit) {
       return watched_.contains(change.id);
     };
     if (std::ranges::none_of(entry.changes, is_watched)) return true;
-    std::vector<Placed> changes;
-    bool concerns_it = false;
-    bool has_made_it = false;
-    for (const ObjectChange& change : entry.changes) {
-      auto& [its, before, after] = changes.emplace_back(Placed{change, {}, {}});
-      if (change.kind != ObjectChange::Kind::kAdded)
-        before = past_.ChainAfter(change.id, entry.id - 1);
-      if (change.kind != ObjectChange::Kind::kRemoved)
-        after = past_.ChainAfter(change.id, entry.id);
-      if (IsOwners(before) && !IsOwners(after)) Watch(change.id, entry.id - 1);
-      concerns_it = concerns_it || IsOwners(before) || IsOwners(after);
-      // One that is removed and added has only changed its class.
-      if (change.id == owner_)
-        has_made_it = change.kind == ObjectChange::Kind::kAdded &&
-                      std::ranges::count(entry.changes, owner_, &ObjectChange::id) == 1;
-    }
-    return (!concerns_it || visit(entry, changes)) && !has_made_it;
+    const std::vector<Placed> objects = Place(entry);
+    const auto is_owners = [&](const Placed& object) {
+      return IsOwners(object.before) || IsOwners(object.after);
+    };
+    if (std::ranges::any_of(objects, is_owners) && !visit(entry, objects)) return false;
+    // One that is removed and added has only changed its class.
+    const auto own = std::ranges::find(entry.changes, owner_, &ObjectChange::id);
+    return own == entry.changes.end() || own->kind != ObjectChange::Kind::kAdded;
   });
 }
 
-// With all that it held after `entry`, or else holds in the snapshot.
-void Holdings::Watch(ObjectId outermost, std::optional<EntryId> entry) {
+std::vector<Holdings::Placed> Holdings::Place(const detail::LedgerEntry& entry) {
+  using Kind = detail::ObjectChange::Kind;
+  std::vector<Placed> objects;
+  std::set<ObjectId> carried;
+  for (const detail::ObjectChange& change : entry.changes) {
+    Placed& object = objects.emplace_back(Placed{change.id, &change, {}, {}});
+    if (change.kind != Kind::kAdded) object.before = past_.ChainAfter(change.id, entry.id - 1);
+    if (change.kind != Kind::kRemoved) object.after = past_.ChainAfter(change.id, entry.id);
+    if (IsOwners(object.before) != IsOwners(object.after))
+      carried.merge(Watch(change.id, entry.id - 1));
+  }
+  for (const detail::ObjectChange& change : entry.changes) carried.erase(change.id);
+  for (const ObjectId id : carried) {
+    Placed object{id, nullptr, past_.ChainAfter(id, entry.id - 1), past_.ChainAfter(id, entry.id)};
+    if (IsOwners(object.before) != IsOwners(object.after)) objects.push_back(std::move(object));
+  }
+  return objects;
+}
+
+// With all that it has held since `entry`, or else holds in the snapshot. Returns them.
+std::set<ObjectId> Holdings::Watch(ObjectId outermost, std::optional<EntryId> entry) {
   constexpr std::size_t kMostKeys = 500;  // With more, hardly a chunk would be passed over.
   std::set<ObjectId> passed;
   for (std::vector<ObjectId> pending = {outermost}; !pending.empty();) {
@@ -48,6 +58,7 @@ void Holdings::Watch(ObjectId outermost, std::optional<EntryId> entry) {
         std::back_inserter(pending));
   }
   if (watched_.size() > kMostKeys) sieve_.keys.clear();
+  return passed;
 }
 
 }  // namespace shardkeep::savedump

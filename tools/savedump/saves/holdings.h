@@ -13,10 +13,11 @@ namespace shardkeep::savedump {
 
 class Holdings {
  public:
-  // One change, with its object's holders as Hindsight gives them. A side on which it did not exist
-  // is empty.
+  // An object that an entry has changed, or that went along as its holder changed hands. It has its
+  // holders as Hindsight gives them. A side on which it did not exist is empty.
   struct Placed {
-    const detail::ObjectChange& change;
+    ObjectId id;
+    const detail::ObjectChange* change;  // Null if it only went along.
     std::vector<Identity> before;
     std::vector<Identity> after;
   };
@@ -31,7 +32,8 @@ class Holdings {
   void ForEach(detail::LedgerView& view, const Visit& visit);
 
  private:
-  void Watch(ObjectId outermost, std::optional<EntryId> entry);
+  std::vector<Placed> Place(const detail::LedgerEntry& entry);
+  std::set<ObjectId> Watch(ObjectId outermost, std::optional<EntryId> entry);
   [[nodiscard]] bool IsOwners(const std::vector<Identity>& chain) const {
     return !chain.empty() && chain.back().id == owner_;
   }
