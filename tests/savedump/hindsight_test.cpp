@@ -131,7 +131,7 @@ TEST_CASE("history and dealings know each owner, however few snapshots are kept"
         if (const std::int64_t gain = bazaar.CoinsOf(id) - coins_before[id])
           gains[id][action] = gain;
       }
-      if (random() % 100 < seed % 3 * 10) bazaar.Save();
+      if (random() % 100 < std::uint64_t{seed} % 3 * 10) bazaar.Save();
     }
     bazaar.Close();
 

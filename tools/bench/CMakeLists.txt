@@ -18,6 +18,7 @@ shardkeep_add_program(shardkeep_bench shardkeep-bench
   loading.cpp
   main.cpp
   memory.cpp
+  over_tcp.cpp
   props.cpp
   raw_baseline.cpp
   repair.cpp
@@ -40,6 +41,11 @@ if(bench_peers_FOUND)
 endif()
 shardkeep_generate(shardkeep_bench NO_CHECK)
 add_dependencies(shardkeep_bench shardkeep_program shardkeep_savedump)
+
+shardkeep_add_program(bench_bank shardkeep-bench-bank bank/game.cpp)
+target_link_libraries(bench_bank PRIVATE shardkeep::server)
+shardkeep_generate(bench_bank NO_LOCK)
+add_dependencies(shardkeep_bench bench_bank)
 
 foreach(build 1 2)
   shardkeep_add_program(bench_game_${build} shardkeep-bench-game-${build} deploy/game.cpp deploy/${build}/wand.h)

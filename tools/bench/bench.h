@@ -142,6 +142,7 @@ std::string ProgramPath(std::string_view name);
 
 // Starts one of ours, with its standard output thrown away.
 pid_t Spawn(std::vector<std::string> words);
+pid_t SpawnFromPath(std::vector<std::string> words);  // Any program. 0 if it cannot be started.
 
 // The memory that the sample server has, once it is serving that world.
 double ServerMib(const std::string& directory);
@@ -158,6 +159,7 @@ double LoadedMib(const std::string& directory);
 
 void MeasureChanges(const std::string& work, int ticks, Results& results);
 void MeasureContainers(const std::string& work, Results& results);
+void MeasureOverTcp(const std::string& work, int times, Results& results);
 void MeasureProps(const std::string& work, Results& results);
 void MeasureDeploy(const std::string& work, Results& results);
 void MeasureDurability(const std::string& work, int times, Results& results);

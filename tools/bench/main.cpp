@@ -57,6 +57,7 @@ Results Measure(const Options& options, const std::string& work) {
   if (wants("tools")) MeasureTools(work, options.runuo, results);
   if (wants("deploy")) MeasureDeploy(work, results);
   if (wants("repair")) MeasureRepair(work, results);
+  if (wants("tcp")) MeasureOverTcp(work, std::min(options.snapshots, 7), results);
   if (wants("memory")) MeasureMemory(world, results);
   if (wants("changes")) MeasureChanges(work, options.ticks, results);
   if (wants("saving")) MeasureSaving(work, options.snapshots, results);
@@ -115,7 +116,7 @@ int Main(int argc, char** argv) {
       .Excludes("--ledger")
       .Excludes("--sustained");
   app.Add("--only", options.only, "Measure just this part")
-      .OneOf({"loading", "tools", "deploy", "repair", "memory", "changes", "saving", "ticks",
+      .OneOf({"loading", "tools", "deploy", "repair", "tcp", "memory", "changes", "saving", "ticks",
               "durability", "transactions", "containers", "props", "retention"})
       .Excludes("--explorer")
       .Excludes("--growth")

@@ -61,8 +61,7 @@ std::string ProgramPath(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
 }
 
-pid_t Spawn(std::vector<std::string> words) {
-  words[0] = ProgramPath(words[0]);
+pid_t SpawnFromPath(std::vector<std::string> words) {
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
@@ -71,9 +70,15 @@ pid_t Spawn(std::vector<std::string> words) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
-  const int failure = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  const int failure = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw Error("cannot start " + words[0]);
+  return failure == 0 ? child : 0;
+}
+
+pid_t Spawn(std::vector<std::string> words) {
+  words[0] = ProgramPath(words[0]);
+  const pid_t child = SpawnFromPath(words);
+  if (child == 0) throw Error("cannot start " + words[0]);
   return child;
 }
 

@@ -42,6 +42,39 @@ void MeasureCost(Shard& shard, const std::vector<Ref<Item>>& items, int times, R
   results.ratios.emplace_back("transaction_over_serialize", (in_transaction - plain) / one);
 }
 
+// As a system does it, with undo and without.
+void MeasureMovingTick(Shard& shard, int times, Results& results) {
+  constexpr std::size_t kWalkers = 20'000;
+  std::vector<Ref<Mobile>> walkers;
+  shard.ForEach<Mobile>([&](const Mobile& mobile) {
+    if (walkers.size() < kWalkers) walkers.push_back(RefTo(mobile));
+  });
+  std::mt19937_64 random(1);
+  const auto walk = [&] {
+    for (const Ref<Mobile>& walker : walkers) {
+      Point3D place = walker->Location();
+      const std::uint64_t way = random();
+      (way % 2 == 0 ? place.x : place.y) += (way & 2U) != 0 ? 1 : -1;
+      shard.MoveTo(walker, walker->Map(), place);
+    }
+  };
+  const auto timed = [&](const std::function<void()>& work) {
+    return [&shard, work] {
+      work();  // So the tick before was one of the same kind.
+      shard.EndTick();
+      return Time([&] {
+        work();
+        shard.EndTick();
+      });
+    };
+  };
+  const std::vector<Samples> samples =
+      Alternate(times, {timed(walk), timed([&] { shard.Transact({.action = "walk"}, walk); })});
+  const double plain = results.Add("moving_tick", samples[0]);
+  results.ratios.emplace_back("moving_tick_in_transaction_over_plain",
+                              results.Add("moving_tick_in_transaction", samples[1]) / plain);
+}
+
 // One commit after another, until `is_done`.
 Samples TimeCommits(Shard& shard, const std::vector<Ref<Item>>& items,
                     const std::function<bool(std::size_t)>& is_done) {
@@ -96,6 +129,7 @@ void MeasureTransactions(const std::string& work, int times, Results& results) {
     if (items.size() > kHotItems) break;
   }
   MeasureCost(shard, items, times, results);
+  MeasureMovingTick(shard, times, results);
   MeasureCommits(shard, items, results);
 }
 

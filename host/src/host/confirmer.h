@@ -20,6 +20,8 @@ class Confirmer {
  public:
   // What some output waits for. The default waits for nothing.
   struct Ticket {
+    friend bool operator==(Ticket, Ticket) = default;
+
     Confirmation level = Confirmation::kNone;
     std::uint64_t batch = 0;
   };

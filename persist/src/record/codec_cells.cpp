@@ -130,8 +130,25 @@ struct Splitting : CellActor {
   std::uint64_t Field(const Step& step) {
     const Layout::Cell& cell = layout.cells[first_field + step.position];
     CellValue& value = cells[first_field + step.position];
-    Decoder usual;
     const bool is_usual = step.usual && !in.Bit();
+    value.is_present = true;
+    value.is_secret = step.role == FieldRole::kSecret || cell.follows_secret;
+    // Most fields of most objects are one of these, and the ledger splits two records for a change.
+    if (is_usual && step.operand == 0 && !step.integer_sizes.empty()) {
+      value.bytes.append(*step.usual);
+      return 0;
+    }
+    if (!is_usual && step.kind == StepKind::kField && step.type.kind == TypeKind::kBool) {
+      const bool is_set = in.Bit();
+      value.bytes.push_back(is_set ? '\1' : '\0');
+      return is_set ? 1 : 0;
+    }
+    return AnyField(step, cell, is_usual, value);
+  }
+
+  std::uint64_t AnyField(const Step& step, const Layout::Cell& cell, bool is_usual,
+                         CellValue& value) {
+    Decoder usual;
     if (is_usual) usual = Decoder(AsBytes(*step.usual));
     Decoder& source = is_usual ? usual : in;
     Decoder start = source;
@@ -144,9 +161,7 @@ struct Splitting : CellActor {
       WalkValueOf(step, Walk(layouts, start), operands, Copy{{}, out, Rewrite()});
       bytes = out.Bytes();
     }
-    value.is_present = true;
-    value.is_secret = found.has_secret || cell.follows_secret;
-    value.bytes.clear();
+    value.is_secret = value.is_secret || found.has_secret;
     value.bytes.append(AsText(bytes));
     return bits;
   }

@@ -9,7 +9,12 @@ void PlayerOutput::Send(std::string bytes, Kind kind, Confirmation level) {
   if (level == Confirmation::kNone && held_.empty()) return connection_.Send(bytes);
   if (held_.empty()) confirmer_.Listen(*this);
   held_bytes_ += bytes.size();
-  held_.push_back({std::move(bytes), kind, confirmer_.Issue(level), EventLoop::Clock::now()});
+  const Confirmer::Ticket ticket = confirmer_.Issue(level);
+  if (!held_.empty() && held_.back().ticket == ticket && held_.back().kind == kind) {
+    held_.back().bytes += bytes;
+  } else {
+    held_.push_back({std::move(bytes), kind, ticket, EventLoop::Clock::now()});
+  }
   if (held_bytes_ > most_bytes_) GiveUp();
 }
 

@@ -21,7 +21,10 @@ std::string FormatReply(std::string_view verdict, std::string_view text,
                         const std::vector<std::string>& lines = {}) {
   std::string reply;
   for (const std::string& line : lines) reply += Concat("  ", Printable(line), "\n");
-  return Concat(reply, verdict, text.empty() ? "" : " ", Printable(text), "\n");
+  reply += verdict;
+  if (!text.empty()) reply.append(" ").append(Printable(text));
+  reply += '\n';
+  return reply;
 }
 
 }  // namespace

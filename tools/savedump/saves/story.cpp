@@ -132,8 +132,8 @@ void Story::TellOf(const Moment& moment, const Moment* earlier) {
 
   const Hindsight::Seen seen = SeenIn(now, moment.newest_entry);
   const auto tell = [&](const LedgerEntry& entry, const ObjectChange& change, bool is_of_holder) {
-    std::optional<Event> event;
-    if (is_of_holder && !(event = EventOfHolder(entry, seen))) return true;
+    std::optional<Event> event = is_of_holder ? EventOfHolder(entry, seen) : std::nullopt;
+    if (is_of_holder && !event) return true;
     const bool is_last = (is_of_holder || change.id == id_) && std::exchange(has_place, false);
     Add(moment, [&] {
       if (!event) event = EventOf(entry, change, seen);
