@@ -156,5 +156,73 @@ TEST_CASE_FIXTURE(PlayedShard, "a gift says who got it, and a backpack what it l
   CHECK(losses == Json{{"lost", "Gold", 30, "bob"}, {"lost", "Goods", 1, "cat"}});
 }
 
+TEST_CASE_FIXTURE(PlayedShard, "remedy ends at its row though the gold has been passed on") {
+  const std::string purse = Carried(ann, "Gold");
+  Do(ann, "give " + purse + " bob 1");
+  const std::string row = JsonOutput(Savedump("log", {"--limit", "1"})).at(0).at("id").dump();
+  Do(ann, "give " + purse + " bob 30");
+  Do(bob, "give " + Carried(bob, "Gold") + " cat 120");
+  Follow(Offered(JsonOutput(Savedump("remedy", {purse, "--id", row})), "in the way"));
+  CHECK((Has(ann, "Gold x99\n") && Has(bob, "Gold x101\n") && Has(cat, "Gold x100\n")));
+}
+
+TEST_CASE_FIXTURE(PlayedShard, "dealings names the owner's own stack, and follows what it can") {
+  const std::string purse = Carried(ann, "Gold");
+  const std::string sword = Sword();
+  const auto latest = [&](const std::string& key) {
+    return JsonOutput(Savedump("dealings", {"ann", "--limit", "1"})).at(0).at(key);
+  };
+  Do(ann, "give " + purse + " bob 30");
+  CHECK_CONTAINS(Output(Savedump("dealings", {"ann", "--limit", "1"})), purse);
+  CHECK((latest("holder").is_null() && latest("place_now") == "mixed or spent"));
+  Do(ann, "drop " + purse + " 10");
+  CHECK(latest("place_now") == "the ground");
+
+  Do(ann, "give " + sword + " cat");
+  const std::string gift = "#" + latest("id").dump();
+  server->Admin({"delete", sword});
+  CHECK(latest("place_now") == "gone");
+  Follow(Offered(JsonOutput(Savedump("remedy", {sword})), "back to cat"));
+  CHECK(latest("holder_name") == "cat");
+  CHECK_CONTAINS(Output(Savedump("dealings", {"cat", "--limit", "1"})), "brought back");
+
+  server->Admin({"add", "Bag", "--in", IdOfRow(JsonOutput(Savedump("show", {"ann"})))});
+  const std::string bag = IdOfRow(JsonOutput(Savedump("dealings", {"ann", "--limit", "1"})).at(0));
+  server->Admin({"add", "Goods", "--in", bag});
+  Do(ann, "drop " + bag);
+  for (const Json& row : JsonOutput(Savedump("dealings", {"ann", "--limit", "2"})))
+    CHECK((row.at("event") == "lost" && row.at("place") == "the ground"));
+  const Json within = JsonOutput(Savedump("dealings", {"ann", "--since", gift, "--until", gift}));
+  CHECK((within.size() == 1 && within.at(0).at("name") == "a runed sword"));
+}
+
+TEST_CASE_FIXTURE(PlayedShard, "a deleted character is found behind the one that has its name") {
+  const std::string old_cat = "0x00000006:1";
+  const std::string dagger = Carried(cat, "dagger");
+  CHECK(Run(Savedump("dealings", {"cat"})).err.empty());
+  server->Admin({"delete", old_cat});
+  CHECK_CONTAINS(Run(Savedump("tree", {"cat"})).err, "was " + old_cat + ", and has been deleted");
+  cat = std::make_unique<Client>(server->port);
+  Do(cat, "login cat pw");
+  CHECK_CONTAINS(Run(Savedump("log", {"--actor", "cat"})).err, "of the deleted " + old_cat);
+
+  const std::string command = Offered(JsonOutput(Savedump("remedy", {old_cat})), "bring it back");
+  CHECK(command == Offered(JsonOutput(Savedump("remedy", {dagger})), "bring it back"));
+  const std::string report = Follow(command);
+  CHECK_CONTAINS(report.substr(report.rfind("revived  ")), "revived       Player " + old_cat);
+  CHECK_CONTAINS(report, "cat plays that character again");
+}
+
+TEST_CASE_FIXTURE(PlayedShard, "the command that a dry run prints is the one that it tried") {
+  Do(bob, "give " + Carried(bob, "dagger") + " cat");
+  const std::string told = server->Admin({"revert", "--actor", "bob", "--since", "10m ago"});
+  CHECK(told.find("ago") == std::string::npos);
+  CHECK_CONTAINS(told, "away from Player 0x00000006:1 \"cat\"");
+  CHECK_CONTAINS(Output({"sh", "-c", told.substr(told.rfind("\n  "))}), "Reverted 1 transaction");
+  const std::string renaming = server->Admin({"set", "--dry-run", "--", "ann", "name", "-y"});
+  Output({"sh", "-c", renaming.substr(renaming.rfind("\n  "))});
+  CHECK_CONTAINS(server->Admin({"show", "0x00000004:1"}), "\"-y\"");
+}
+
 }  // namespace
 }  // namespace shardkeep::test

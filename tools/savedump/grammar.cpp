@@ -218,8 +218,10 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     AddCount(log, "--objects", options_.objects, "List at most this many of an entry's objects");
     log.Add("--objects-offset", options_.objects_offset, "Pass over this many of them first")
         .ValueName("N");
-    Add("dealings", Dealings, kSlow | kSerial | kAt | kJson | kPage,
-        "What a character or a container has lost and gained, and to whom", "data ann --limit 20");
+    const CliCommand dealings =
+        Add("dealings", Dealings, kSlow | kSerial | kAt | kJson | kPage,
+            "What a character or a container has lost and gained, and to whom",
+            "data ann --since \"1h ago\"");
     const CliCommand remedy =
         Add("remedy", Remedy, kSlow | kSerial | kAt | kJson,
             "The admin command that gives an object back, or takes back just what log lists",
@@ -235,15 +237,20 @@ Exit status: 0 for success, 1 for damage, differences or a refusal, 2 for wrong 
     for (CliCommand command : {log, economy, remedy}) {
       command.Add("--owner", options_.owner, "What changed this ID or character, or what it held")
           .ValueName("OWNER");
-      for (const detail::LedgerOption& option : detail::kLedgerOptions) {
-        const auto take = [this, filter = option.filter](const std::string& value) {
-          const bool is_map = filter == &detail::LedgerFilters::map;
-          options_.ledger.*filter = is_map ? detail::Concat(ParseMap(value)) : value;
-        };
-        command.AddCallback<std::string>(std::string("--") + option.name, take, option.help)
-            .ValueName(option.value_name);
-      }
+      for (const detail::LedgerOption& option : detail::kLedgerOptions) AddFilter(command, option);
     }
+    for (const detail::LedgerOption& option : detail::kLedgerOptions) {
+      if (option.value_name == std::string_view("WHEN")) AddFilter(dealings, option);
+    }
+  }
+
+  void AddFilter(CliCommand command, const detail::LedgerOption& option) {
+    const auto take = [this, filter = option.filter](const std::string& value) {
+      const bool is_map = filter == &detail::LedgerFilters::map;
+      options_.ledger.*filter = is_map ? detail::Concat(ParseMap(value)) : value;
+    };
+    command.AddCallback<std::string>(std::string("--") + option.name, take, option.help)
+        .ValueName(option.value_name);
   }
 
   void AddFind() {

@@ -27,6 +27,37 @@ class CharacterSearch {
     return search.OnlyOne();
   }
 
+  // The character whose place a living one took when it was made. An account whose own was deleted
+  // gets a new one so, and under the same name. It reads the ledger only around that time.
+  static std::optional<ObjectId> Forerunner(const Record& character, const SnapshotView& view,
+                                            StoreReader& store) {
+    constexpr std::chrono::minutes kLeeway{1};
+    const Codec codec(view.Schema());
+    const Value fields = codec.Decode(character.bytes);
+    const Value* const created = FieldNamed(fields, saved::kCreated.name);
+    if (created == nullptr || created->bits > std::uint64_t{INT64_MAX} / 2) return std::nullopt;
+    const WallTime made(std::chrono::milliseconds{created->bits});
+    std::optional<ObjectId> forerunner;
+    const auto look_in = [&](const Layout::Cell& cell, const CellChange& changed) {
+      if (cell.field == nullptr || cell.field->type.kind != TypeKind::kRef) return;
+      const std::vector<ObjectId> before = codec.LinksIn(cell, changed.before);
+      if (codec.LinksIn(cell, changed.after) == std::vector{character.id} && !before.empty() &&
+          before.front() != ObjectId())
+        forerunner = before.front();
+    };
+    LedgerView ledger(store, view.Info(), {.since = made - kLeeway});
+    ledger.ForEach(
+        {.since = made - kLeeway, .until = made + kLeeway, .keys = {character.id.serial}},
+        [&](const LedgerEntry& entry) {
+          for (const ObjectChange& change : entry.changes) {
+            if (KindOf(change.id.serial) != EntityKind::kSection) continue;
+            for (const CellChange& changed : change.cells)
+              look_in(codec.LayoutAt(change.layout).At(changed.cell), changed);
+          }
+        });
+    return forerunner;
+  }
+
  private:
   explicit CharacterSearch(std::string_view name) : typed_(name), wanted_(Lowercase(name)) {}
 

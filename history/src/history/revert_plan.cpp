@@ -61,6 +61,30 @@ void ReportVerdicts(DraftWorld& draft, const std::vector<Verdict>& verdicts, boo
   plan.blocked = counts[Verdict::Kind::kBlocked];
 }
 
+enum class When : bool { kNow, kOnceReverted };
+
+// Its outermost holder. Null if it is in nothing.
+ObjectId OwnerOf(DraftWorld& draft, ObjectId id, When when) {
+  constexpr int kMostHolders = 32;
+  const auto find = [&](ObjectId object) -> std::optional<SplitRecord> {
+    if (when == When::kOnceReverted) return draft.FindWithoutChildren(object);
+    const std::optional<Record> record = draft.stored.Find(object);
+    return record ? std::optional(draft.codec.Split(record->bytes)) : std::nullopt;
+  };
+  ObjectId owner = id;
+  for (int i = 0; i < kMostHolders; ++i) {
+    const std::optional<SplitRecord> object = find(owner);
+    if (!object || draft.ParentOf(*object) == ObjectId()) break;
+    owner = draft.ParentOf(*object);
+  }
+  return owner == id ? ObjectId() : owner;
+}
+
+std::string HeldByText(DraftWorld& draft, ObjectId id, When when) {
+  const ObjectId owner = OwnerOf(draft, id, when);
+  return owner == ObjectId() ? "" : ", held by " + draft.TitleOf(owner);
+}
+
 // Those that lie in no other of them, without the library's own records. If there are too many, the
 // last has no ID, and counts the rest.
 std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
@@ -75,9 +99,14 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
     if (IsRecordOfRestoring(draft.codec.LayoutOf(record.bytes)) || all.contains(object.parent) ||
         ++count > kMostLinesOfAKind)
       continue;
-    named.emplace_back(
-        step.id, object.TitleAndAmount() + (object.children.empty() ? "" : ", with what it holds"));
+    const When when = step.after.empty() ? When::kNow : When::kOnceReverted;
+    named.emplace_back(step.id, Concat(object.TitleAndAmount(),
+                                       object.children.empty() ? "" : ", with what it holds",
+                                       HeldByText(draft, step.id, when)));
   }
+  // What is said of an account follows, and is about its character.
+  std::ranges::stable_partition(
+      named, [](const auto& one) { return KindOf(one.first.serial) != EntityKind::kMobile; });
   if (count > kMostLinesOfAKind)
     named.emplace_back(ObjectId(), Concat(count - kMostLinesOfAKind, " more"));
   return named;
@@ -91,8 +120,12 @@ std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
   const Layout& map = draft.codec.LayoutAt(now.layout);
   const ObjectId parent = draft.ParentOf(wanted);
   std::vector<std::string> parts;
-  if (parent != draft.ParentOf(now))
+  if (parent != draft.ParentOf(now)) {
     parts.push_back(parent == ObjectId() ? "out of its holder" : "into " + draft.TitleOf(parent));
+    const ObjectId loser = OwnerOf(draft, step.id, When::kNow);
+    if (loser != ObjectId() && loser != OwnerOf(draft, step.id, When::kOnceReverted))
+      parts.push_back("away from " + draft.TitleOf(loser));
+  }
   for (std::size_t i = 0; i < map.field_count; ++i) {
     const Layout::Cell& cell = map.At(i);
     if (now.cells[i] == wanted.cells[i] || cell.Is(saved::kParent) || cell.Is(saved::kChildren) ||
@@ -113,25 +146,13 @@ std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
   return Join(parts, ", ");
 }
 
-// ", held by Player 0x00000004:1", once the revert is done.
-std::string OwnerText(DraftWorld& draft, ObjectId id) {
-  constexpr int kMostHolders = 32;
-  ObjectId owner = id;
-  for (int i = 0; i < kMostHolders; ++i) {
-    const std::optional<SplitRecord> object = draft.FindWithoutChildren(owner);
-    if (!object || draft.ParentOf(*object) == ObjectId()) break;
-    owner = draft.ParentOf(*object);
-  }
-  return owner == id ? "" : ", held by " + draft.TitleOf(owner);
-}
-
 void ReportAlterations(DraftWorld& draft, bool applies, RevertPlan& plan) {
   std::size_t count = 0;
   for (const Change::Step& step : plan.alterations) {
     const std::string what = DescribeAlteration(draft, step);
     if (what.empty() || ++count > kMostLinesOfAKind) continue;
     plan.report += Concat(applies ? "changed       " : "would change  ", draft.TitleOf(step.id),
-                          OwnerText(draft, step.id), ": ", what, "\n");
+                          HeldByText(draft, step.id, When::kOnceReverted), ": ", what, "\n");
   }
   if (count > kMostLinesOfAKind)
     plan.report += Concat("and ", count - kMostLinesOfAKind, " more objects\n");
@@ -168,6 +189,8 @@ RevertPlan PlanRevert(World& world, StoreReader& store, SnapshotNumber snapshot,
 
   for (const std::string& gap : ledger.Gaps()) plan.report += Concat("Note: ", gap, ".\n");
   if (verdicts.empty()) plan.report += Concat("Note: ", ledger.WhyNothingMatches(), ".\n");
+  if (verdicts.size() < query.ids.size() && !store.Contents().forks.empty())
+    plan.report += "Note: the entries of an abandoned timeline are not this world's to revert.\n";
   for (const EntryId id : verdicts.empty() ? std::set<EntryId>() : query.ids) {
     if (!std::ranges::binary_search(verdicts, id, std::greater(),
                                     [](const Verdict& verdict) { return verdict.entry->id; }))

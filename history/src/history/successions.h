@@ -61,6 +61,15 @@ class Successions {
     return aliases;
   }
 
+  [[nodiscard]] ObjectId LatestOf(ObjectId id) const {
+    return LatestId(id, [&](ObjectId lost) -> std::optional<ObjectId> {
+      for (const auto& [later, earlier] : earlier_ids) {
+        if (earlier == lost) return later;
+      }
+      return std::nullopt;
+    });
+  }
+
   std::multimap<ObjectId, ObjectId> earlier_ids;  // From an ID to the one before.
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/concat.h"
 #include "base/os/process.h"
+#include "base/time_text.h"
 #include "base/usage_error.h"
 #include "base/words.h"
 #include "history/character_names.h"
@@ -30,6 +31,22 @@ bool ReplaceNames(const CommandDeclaration& command, const std::string& director
     has_replaced = true;
   }
   return has_replaced;
+}
+
+// So that the command which a dry run prints means the same moments, however late it is run.
+void PinRelativeTimes(const CommandDeclaration& command, Arguments& given) {
+  for (const Parameter& parameter : command.parameters) {
+    const auto argument = given.find(parameter.Name());
+    const bool takes_a_time =
+        parameter.spelling.ends_with("=WHEN") || parameter.spelling.ends_with("=SNAPSHOT");
+    if (!takes_a_time || argument == given.end() ||
+        !Lowercase(Trim(argument->second)).ends_with(" ago"))
+      continue;
+    const std::optional<WallTime> time = AsUsage(Concat("--", parameter.Name(), ": "), [&] {
+      return ParseTime(argument->second, WallNow());
+    });
+    if (time) argument->second = FormatTime(*time);
+  }
 }
 
 }  // namespace
@@ -105,6 +122,7 @@ int AdminGrammar::Run(const RunOffline& run_offline) {
   // By the time that a command is run again, a name may be somebody else's.
   const bool acts_by_name = ReplaceNames(chosen_->declaration, directory, request_.arguments) &&
                             (chosen_->traits & AdminCommand::kOnlyReads) == 0;
+  if (acts_by_name) PinRelativeTimes(chosen_->declaration, request_.arguments);
   if (acts_by_name && !chosen_->IsDryRun(request_)) {
     throw UsageError(
         "a command that changes the world takes a name only in its dry run, so nothing was "

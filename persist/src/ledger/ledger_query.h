@@ -50,6 +50,14 @@ class LedgerQuery {
 
   [[nodiscard]] LedgerStart Start() const { return {sieve_.since, sieve_.after}; }
 
+  // By `since` and `until` alone.
+  [[nodiscard]] bool BeginsAfter(const LedgerEntry& entry) const {
+    return entry.time < sieve_.since || entry.id <= sieve_.after;
+  }
+  [[nodiscard]] bool EndsBefore(const LedgerEntry& entry) const {
+    return entry.time > sieve_.until || entry.id > sieve_.through;
+  }
+
   // For the entries that are too late to match. Nothing if none is.
   [[nodiscard]] std::optional<LedgerView::Sieve> AfterItsEnd() const;
 

@@ -2,6 +2,7 @@
 //
 // For each entry, it sets what every owner had before against what they had after. Stacks of one
 // type count together, so that a split or a merge is nothing.
+#include "history/successions.h"
 #include "saves/holdings.h"
 #include "saves/saved_ledger.h"
 
@@ -45,13 +46,14 @@ struct Balance {
 class DealingsOfOwner {
  public:
   DealingsOfOwner(SavedLedger& ledger, ObjectId owner, const Options& options)
-      : ledger_(ledger), owner_(owner), options_(options) {}
+      : ledger_(ledger), owner_(owner), options_(options), successions_(ledger.save.view) {}
 
   // The page, oldest first.
   Table List() {
     Holdings(ledger_.save, ledger_.past, owner_)
         .ForEach(ledger_.view, [&](const LedgerEntry& entry, const auto& changes) {
-          TakeIn(entry, changes);
+          if (ledger_.query.BeginsAfter(entry)) return false;
+          if (!ledger_.query.EndsBefore(entry)) TakeIn(entry, changes);
           return row_count_ < options_.EndOfPage();
         });
     std::ranges::reverse(page_.rows);
@@ -59,15 +61,30 @@ class DealingsOfOwner {
   }
 
  private:
+  // Who has a thing, or else a few words for where it is.
+  struct Whereabouts {
+    std::optional<Identity> owner{};
+    std::string_view place{};
+
+    static Whereabouts Loose(const Identity& outermost) {
+      return {.place = outermost.Place() == detail::kOffWorldPlace ? "off-world" : "the ground"};
+    }
+    [[nodiscard]] Cell Text() const {
+      return {owner ? NameAndId(*owner) : std::string(place.empty() ? "-" : place), ""};
+    }
+  };
+
   void TakeIn(const LedgerEntry& entry, const std::vector<Holdings::Placed>& changes) {
     std::map<std::pair<std::string, ObjectId>, Balance> things;  // By type, and if no stack, by ID.
     std::map<std::string, Balance> fields;
+    dealt_.clear();
     for (const auto& [id, change, before, after] : changes) {
       if (change != nullptr && change->kind == ObjectChange::Kind::kChanged)
         AddConservedFields(*change, after, fields);
       if (KindOf(id.serial) != EntityKind::kItem || id == owner_) continue;
       for (const auto& [chain, sign] : {std::pair(&before, -1), std::pair(&after, 1)}) {
         if (chain->empty()) continue;
+        if (chain->back().id == owner_) dealt_.insert(id);
         const Identity& object = chain->front();
         things[{object.type, object.is_stack ? ObjectId() : object.id}].Add(
             *chain, sign * object.amount.value_or(1));
@@ -100,16 +117,9 @@ class DealingsOfOwner {
   Facts RowOf(const LedgerEntry& entry, const Balance::Share& own, const Balance::Share* other,
               std::optional<std::string_view> field) {
     const bool is_loss = own.gain < 0;
-    const bool is_loose = other != nullptr && !field && other->owner.id == other->object.id;
-    std::optional<Identity> party;
-    if (other != nullptr && !is_loose) party = other->owner;
-    std::string_view place;  // If there is no other party.
-    if (is_loose)
-      place = other->owner.Place() == detail::kOffWorldPlace ? "off-world" : "the ground";
-    if (other == nullptr) place = is_loss ? "destroyed" : "made";
-    // A stack that has been given away is best followed where it went.
-    const Identity& object = is_loss && other != nullptr ? other->object : own.object;
-    const std::optional<Identity> holder = is_loss && !field ? HolderNow(object.id) : std::nullopt;
+    const Identity& object = own.object;
+    const Whereabouts party = OtherSideOf(own, other, field.has_value());
+    const Whereabouts now = is_loss && !field ? WhereIsNow(own, other) : Whereabouts();
     const EntryId revert = ledger_.reverts.Of(entry.id);
     const std::string event = is_loss ? "lost" : "gained";
     Facts facts = {{"time", Cell::Of(entry.time)},
@@ -124,30 +134,46 @@ class DealingsOfOwner {
                    {"id", Cell::Count(entry.id)},
                    {"action", Cell::Text(entry.action)}};
     if (!options_.json) {
-      facts.insert(facts.end(),
-                   {{"by", {DoerText(ledger_, entry), ""}},
-                    {"to_or_from", {party ? NameAndId(*party) : std::string(place), ""}},
-                    {"now_with", {holder ? NameAndId(*holder) : "-", ""}}});
+      facts.insert(facts.end(), {{"by", {DoerText(ledger_, entry), ""}},
+                                 {"to_or_from", party.Text()},
+                                 {"now_with", now.Text()}});
       return facts;
     }
     facts.insert(facts.end(), {{"generation", Cell::Count(object.id.generation)},
-                               {"place", Cell::TextOrNull(place)},
+                               {"place", Cell::TextOrNull(party.place)},
+                               {"place_now", Cell::TextOrNull(now.place)},
                                {"reverted_by", revert != 0 ? Cell::Count(revert) : Cell::Null()}});
-    for (const Facts& more :
-         {WhoFacts(&ledger_, entry), NamedFacts("other", party), NamedFacts("holder", holder)})
+    for (const Facts& more : {WhoFacts(&ledger_, entry), NamedFacts("other", party.owner),
+                              NamedFacts("holder", now.owner)})
       facts.insert(facts.end(), more.begin(), more.end());
     return facts;
   }
 
-  // Nothing if it is gone, or is in nothing.
-  std::optional<Identity> HolderNow(ObjectId id) {
-    const std::vector<Identity> chain = ledger_.past.ChainNow(id);
-    return chain.size() > 1 ? std::optional(chain.back()) : std::nullopt;
+  [[nodiscard]] Whereabouts OtherSideOf(const Balance::Share& own, const Balance::Share* other,
+                                        bool is_field) const {
+    if (other == nullptr && own.gain < 0) return {.place = "destroyed"};
+    if (other == nullptr)
+      return {.place = successions_.earlier_ids.contains(own.object.id) ? "brought back" : "made"};
+    // A bag that is dropped or picked up is no party to what it holds.
+    const bool is_loose = other->owner.id == other->object.id || dealt_.contains(other->owner.id);
+    return is_loose && !is_field ? Whereabouts::Loose(other->owner) : Whereabouts{other->owner};
+  }
+
+  // Coins have no identity, so they are followed only while they are a stack by themselves.
+  Whereabouts WhereIsNow(const Balance::Share& lost, const Balance::Share* taker) {
+    const Identity& object = (taker != nullptr ? *taker : lost).object;
+    const std::vector<Identity> chain = ledger_.past.ChainNow(successions_.LatestOf(object.id));
+    if (object.is_stack && (chain.empty() || chain.front().amount != -lost.gain))
+      return {.place = taker != nullptr ? "mixed or spent" : "gone"};
+    if (chain.empty()) return {.place = "gone"};
+    return chain.size() > 1 ? Whereabouts{chain.back()} : Whereabouts::Loose(chain.front());
   }
 
   SavedLedger& ledger_;
   ObjectId owner_;
   const Options& options_;
+  const detail::Successions successions_;
+  std::set<ObjectId> dealt_;  // The items that were the owner's before the entry in hand, or after.
   std::uint64_t row_count_ = 0;
   Table page_;  // Newest first.
 };

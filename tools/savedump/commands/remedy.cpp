@@ -120,7 +120,9 @@ Advice ForEntries(SavedLedger& ledger, EntryId through) {
   if (found.standing.size() > kMostEntriesNamed)
     return {tally + "That is too many for one command; choose a shorter time."};
   const detail::LedgerFilters exact = FiltersForJust(found, ledger);
-  Advice advice{Concat(tally, "To take back ", Entries(found.count - found.reverted)), {"revert"}};
+  Advice advice{Concat(tally, "To take back ", Entries(found.count - found.reverted),
+                       ", but for any that later ones block"),
+                {"revert"}};
   for (const detail::LedgerOption& option : detail::kLedgerOptions) {
     if (const std::optional<std::string>& value = exact.*option.filter)
       advice.words.insert(advice.words.end(), {Concat("--", option.name), *value});
@@ -132,7 +134,8 @@ Advice ForEntries(SavedLedger& ledger, EntryId through) {
 
 // Goes back through its story, under each ID that it has had. At each point, it knows the command
 // that ends there: a move if nothing but its place has changed since, for that cannot be blocked;
-// and otherwise a revert of all that has happened to it.
+// and otherwise a revert of all that has happened to it. That cascades, since it would end nowhere
+// that was asked for if a part of it were blocked.
 class WayBack {
  public:
   // The row that was asked for: that of an entry, or else the last up to a snapshot.
@@ -157,14 +160,17 @@ class WayBack {
         return;
       list.push_back(To(then, "give it back to " + NameAndId(*then.owner), true));
     };
+    std::optional<Advice> revival;
     std::size_t events = 0;
     GoBack([&](const Event& event) {
       if (event.what != "vanished") offer(HoldersAfter(event));
       Pass(event);
       if (event.what == "vanished") offer(HoldersAfter(event));
+      if (event.what == "vanished" && now_.empty() && !revival) revival = ToRevive(event);
       if (event.before) offer(*event.before);
       return list.size() < kMostOwners && ++events < kMostEvents;
     });
+    if (list.empty() && revival) list.push_back(*revival);
     return list;
   }
 
@@ -202,14 +208,7 @@ class WayBack {
     return {event.object.parent, event.owner, event.object.amount};
   }
 
-  [[nodiscard]] ObjectId Latest(ObjectId id) const {
-    return detail::LatestId(id, [&](ObjectId lost) -> std::optional<ObjectId> {
-      for (const auto& [later, earlier] : successions_.earlier_ids) {
-        if (earlier == lost) return later;
-      }
-      return std::nullopt;
-    });
-  }
+  [[nodiscard]] ObjectId Latest(ObjectId id) const { return successions_.LatestOf(id); }
 
   void GoBack(const std::function<bool(const Event&)>& visit) {
     bool goes_on = true;
@@ -266,8 +265,16 @@ class WayBack {
     if (ids.empty()) return {"It is as it was then."};
     if (ids.size() > kMostEntriesNamed)
       return refuse(Concat("that would take back ", Entries(ids.size())));
-    return {Concat("To ", purpose, ", by taking back ", Entries(ids.size())),
-            {"revert", "--id", detail::Join(ids, ",")}};
+    return {Concat("To ", purpose, ", by taking back ", Entries(ids.size()),
+                   " and any later ones that are in the way"),
+            {"revert", "--id", detail::Join(ids, ","), "--cascade"}};
+  }
+
+  // Once its end has been passed. It may have gone with what held it.
+  Advice ToRevive(const Event& end) {
+    const std::string cause =
+        end.entry != nullptr ? Concat(", as #", end.entry->id, " has deleted it") : "";
+    return To(HoldersAfter(end), "bring it back" + cause, false);
   }
 
   // The container that it was in, if the owner still has that; or else the owner.

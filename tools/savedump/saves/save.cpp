@@ -204,7 +204,18 @@ std::shared_ptr<const SpotIndex> Save::Spots() const {
 ObjectId Save::IdOf(const std::string& typed) const {
   if (!detail::IsName(typed)) return detail::RequireObjectId(typed);
   std::optional<detail::StoreReader> files = store;
-  return detail::CharacterSearch::Find(typed, view, files ? &*files : nullptr);
+  const ObjectId id = detail::CharacterSearch::Find(typed, view, files ? &*files : nullptr);
+  const std::optional<detail::Record> living = Records().Find(id);
+  if (!living)
+    context.Note(Concat("note: ", detail::Printable(typed), " was ", id, ", and has been deleted"));
+  if (!living || !files) return id;
+  const std::optional<ObjectId> earlier =
+      detail::CharacterSearch::Forerunner(*living, view, *files);
+  if (earlier && !Records().Find(*earlier)) {
+    context.Note(Concat("note: ", detail::Printable(typed), " is now ", id,
+                        ", which took the place of the deleted ", *earlier));
+  }
+  return id;
 }
 
 ObjectId Save::WholeIdOf(const std::string& typed) const {

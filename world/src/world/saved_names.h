@@ -24,6 +24,7 @@ inline constexpr SavedField kAmount{"Item", "amount"};
 inline constexpr SavedField kStackable{"Item", "stackable"};
 inline constexpr SavedField kParent{"Item", "parent"};
 inline constexpr SavedField kLastMoved{"Item", "last_moved"};
+inline constexpr SavedField kCreated{"Mobile", "created"};
 inline constexpr SavedField kRunuoFields{"Item", "runuo"};
 inline constexpr SavedField kBackpack{"Mobile", "backpack"};
 inline constexpr SavedField kReplacement{"RestoredObject", "replacement"};

@@ -39,22 +39,30 @@ std::string Parameter::Name() const {
 }
 
 std::string CommandDeclaration::CommandLineFor(const Arguments& given) const {
-  std::string line = name;
+  std::string operands;
+  std::string options;
+  bool has_dashed_operand = false;
   for (const Parameter& parameter : parameters) {
     const auto argument = given.find(parameter.Name());
     if (argument == given.end()) continue;
     const auto& [key, values] = *argument;
-    const std::string option = parameter.spelling.starts_with("--") ? " --" + key : "";
     if (parameter.spelling == "--" + key) {
-      line += option;
-    } else if (!parameter.is_repeatable) {
-      line += Concat(option, " ", ShellWord(values));
-    } else {
-      for (const std::string_view value : Split(values, kBetweenValues))
-        line += Concat(option, " ", ShellWord(value));
+      options += " --" + key;
+      continue;
+    }
+    for (const std::string_view value : parameter.is_repeatable
+                                            ? Split(values, kBetweenValues)
+                                            : std::vector<std::string_view>{values}) {
+      const bool is_dashed = value.starts_with('-');
+      if (parameter.spelling.starts_with("--")) {
+        options += Concat(" --", key, is_dashed ? "=" : " ", ShellWord(value));
+      } else {
+        operands += " " + ShellWord(value);
+        has_dashed_operand = has_dashed_operand || is_dashed;
+      }
     }
   }
-  return line;
+  return name + (has_dashed_operand ? options + " --" + operands : operands + options);
 }
 
 bool CommandDeclaration::Takes(std::string_view spelling) const {

@@ -73,7 +73,8 @@ interface Dealing extends Named, Doer {
   amount: number;
   id: number;
   action: string;
-  place: "the ground" | "off-world" | "made" | "destroyed" | null;
+  place: "the ground" | "off-world" | "made" | "brought back" | "destroyed" | null;
+  place_now: "the ground" | "off-world" | "gone" | "mixed or spent" | null;
   other: number | null;
   other_generation: number | null;
   other_name: string | null;

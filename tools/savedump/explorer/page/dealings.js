@@ -28,7 +28,7 @@ export async function dealingsOf(ask, address, moment, serial) {
   const cells = (row) => {
     const isLoss = row.event === "lost";
     const other = namedLink(address, row.other, row.other_generation, row.other_name) ?? row.place;
-    const isOfNobody = row.place === "made" || row.place === "destroyed";
+    const isOfNobody = ["made", "brought back", "destroyed"].includes(row.place ?? "");
     return [
       timeElement(row.time),
       html("span", { class: isLoss ? "bad" : "good" }, row.event),
@@ -38,7 +38,7 @@ export async function dealingsOf(ask, address, moment, serial) {
       isOfNobody ? other : [isLoss ? "to " : "from ", other],
       doerOf(address, row),
       joined([entryLink(address, row.id, row.action), revertMark(address, row)], " "),
-      namedLink(address, row.holder, row.holder_generation, row.holder_name),
+      namedLink(address, row.holder, row.holder_generation, row.holder_name) ?? row.place_now,
     ];
   };
   const headings = ["Time", "Event", "What", "To or from", "By", "Entry", "Now with"];

@@ -138,7 +138,7 @@ export class MapCanvas {
     );
     const radius = Math.min(9, Math.max(3, this.#scale * 0.4));
     this.#objects.replaceChildren(
-      ...marksFor(answer.objects ?? [], pixelOf, radius, links, highlight),
+      ...marksFor(answer.objects ?? [], pixelOf, width, radius, links, highlight),
     );
   }
 

@@ -16,8 +16,18 @@ import { idText, nameOf, printable } from "./format.js";
  * @property {string} id Of the object there that is meant, if one is.
  */
 
+const LONGEST_LABEL = 28;
+
 /** @param {MapObject} object */
 const idOf = (object) => idText(object.serial, object.generation);
+
+/** @param {MapObject} object */
+function labelOf(object) {
+  const letters = [...nameOf(object), ...(object.owner_name ? ` (${object.owner_name})` : "")];
+  return (
+    letters.length > LONGEST_LABEL ? [...letters.slice(0, LONGEST_LABEL - 1), "…"] : letters
+  ).join("");
+}
 
 /**
  * Those of each tile. The one that is meant has the first claim to a label, and then mobiles.
@@ -39,11 +49,12 @@ function piles(objects, meant) {
  * Names lie over items, so that a click on one opens what it names.
  * @param {MapObject[]} objects Mobiles come first.
  * @param {PixelOf} pixelOf
+ * @param {number} width Of the map, in pixels.
  * @param {number} radius
  * @param {MapLinks} links
  * @param {Highlight} highlight
  */
-export function marksFor(objects, pixelOf, radius, links, highlight) {
+export function marksFor(objects, pixelOf, width, radius, links, highlight) {
   /** @type {Record<"items" | "labels" | "mobiles", SVGElement[]>} */
   const layers = { items: [], labels: [], mobiles: [] };
   /** @type {{left: number, right: number, y: number}[]} */
@@ -71,11 +82,11 @@ export function marksFor(objects, pixelOf, radius, links, highlight) {
         });
     layers[isMobile ? "mobiles" : "items"].push(svg("a", { href, tabindex: -1 }, title, shape));
 
-    const name = `${nameOf(object)}${object.owner_name ? ` (${object.owner_name})` : ""}`.slice(
-      0,
-      28,
-    );
-    const room = { left: x + radius + 3, right: x + radius + 9 + 6.5 * name.length, y };
+    const name = labelOf(object);
+    const span = 6 + 6.5 * name.length;
+    const isOnLeft = x + radius + 3 + span > width;
+    const left = isOnLeft ? x - radius - 3 - span : x + radius + 3;
+    const room = { left, right: left + span, y };
     const hasRoom = taken.every(
       (other) => Math.abs(other.y - y) > 14 || other.right < room.left || other.left > room.right,
     );
@@ -83,7 +94,8 @@ export function marksFor(objects, pixelOf, radius, links, highlight) {
     if (!hasRoom || (said.has(name) && !isMobile)) continue;
     taken.push(room);
     said.add(name);
-    const text = svg("text", { x: room.left, y: y + 4 }, printable(name));
+    const anchor = isOnLeft ? { x: room.right, "text-anchor": "end" } : { x: room.left };
+    const text = svg("text", { ...anchor, y: y + 4 }, printable(name));
     layers.labels.push(svg("a", { href: own, tabindex: -1 }, text));
   }
   if (highlight.tile) {
