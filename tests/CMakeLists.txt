@@ -54,12 +54,13 @@ shardkeep_add_tests(evolution NO_CHECK persist/evolution_test.cpp persist/builds
 shardkeep_add_tests(world
   codegen/diagnostics_test.cpp codegen/hard_classes_test.cpp codegen/near_misses_test.cpp
   codegen/ordinary_code_test.cpp codegen/sharing_test.cpp
-  world/contents_test.cpp world/model_test.cpp world/move_hooks_test.cpp world/props_test.cpp world/stacks_test.cpp world/state_chart_test.cpp
+  world/contents_test.cpp world/model_test.cpp world/move_hooks_test.cpp world/props_test.cpp world/skills_test.cpp world/stacks_test.cpp world/state_chart_test.cpp
   world/two_worlds_test.cpp world/unsaved_test.cpp world/world_test.cpp
   LIBRARIES shardkeep::world shardkeep_codegen_core)
 
 shardkeep_add_tests(transaction
   history/log_of_changes_test.cpp history/props_test.cpp history/random_revert_test.cpp history/recording_test.cpp history/revert_test.cpp
+  history/walking_test.cpp
   world/transactions/commit_test.cpp world/transactions/index_test.cpp world/transactions/parcel_test.cpp world/transactions/purse.h
   world/transactions/random_undo_test.cpp world/transactions/random_unsaved_test.cpp world/transactions/safe_defaults_test.cpp world/transactions/transact_test.cpp
   world/transactions/undo_fixtures.h

@@ -4,6 +4,7 @@
 #include <shardkeep/persist/database.h>
 
 #include <deque>
+#include <random>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -208,6 +209,29 @@ bool CodecAgreesWithItself(const std::vector<std::byte>& bytes, std::uint32_t ma
          codec.Join(codec.Split(file.record)) == detail::AsText(file.record);
 }
 
+// Whether splitting two values side by side gives each cell that differs, and each that `mask`
+// picks, as splitting them one by one does; and no others that differ.
+bool ComparesAsItSplits(const std::vector<std::byte>& one, const std::vector<std::byte>& other,
+                        std::uint32_t mask) {
+  const std::array files = {detail::ParseValueFile(one), detail::ParseValueFile(other)};
+  const detail::Codec codec(files[0].layouts);
+  const std::array whole = {codec.Split(files[0].record), codec.Split(files[1].record)};
+  std::vector<std::size_t> wanted;
+  for (std::size_t cell = 0; cell < whole[0].cells.size(); ++cell) {
+    if ((mask >> cell & 1U) != 0) wanted.push_back(cell);
+  }
+  std::array split = {whole[1], whole[0]};  // Nothing of what they had may stay.
+  codec.SplitToCompare(files[0].record, files[1].record, wanted, split[0], split[1]);
+  for (std::size_t cell = 0; cell < whole[0].cells.size(); ++cell) {
+    const bool is_needed = (mask >> cell & 1U) != 0 || whole[0].cells[cell] != whole[1].cells[cell];
+    const bool is_right = is_needed ? split[0].cells[cell] == whole[0].cells[cell] &&
+                                          split[1].cells[cell] == whole[1].cells[cell]
+                                    : split[0].cells[cell] == split[1].cells[cell];
+    if (!is_right) return false;
+  }
+  return true;
+}
+
 template <class Property>
 void CheckProperty(const Property& property) {
   rc::detail::TestParams params;
@@ -310,6 +334,39 @@ TEST_CASE("the schema decoder and the generated reader agree on every path") {
               ((bits & 0x30) != 0 && value.kind >= -2 ? value.a : 0));  // Skipped is T{}, not 11.
     RC_ASSERT(loaded.groups.size() == (value.kind == 3 ? 0 : groups.size()));
   });
+}
+
+// Changes a few members of one value again and again, and compares each state with the last.
+template <class T>
+void CompareVersions(const std::vector<std::function<void(T&, int)>>& changes) {
+  std::mt19937 random(1);
+  T value;
+  for (int round = 0; round < Scaled(1500, 100'000); ++round) {
+    const std::vector<std::byte> before = ToBytes(value);
+    for (auto left = random() % 3; left > 0; --left)
+      changes[random() % changes.size()](value, static_cast<int>(random() % 6));
+    CAPTURE(round);
+    REQUIRE(ComparesAsItSplits(before, ToBytes(value), random() % 2 == 0 ? 0 : 1U << round % 16));
+  }
+}
+
+TEST_CASE("comparing two records side by side finds what splitting both does") {
+  CompareVersions<Branchy>(
+      {[](Branchy& value, int n) { value.kind = static_cast<std::int8_t>(n); },
+       [](Branchy& value, int n) { value.bits = static_cast<std::uint32_t>(n) << 5U; },
+       [](Branchy& value, int n) { value.a = 1 << 4 * n; },
+       [](Branchy& value, int n) { value.b = n; }, [](Branchy& value, int n) { value.c = n - 2; },
+       [](Branchy& value, int n) { value.note.assign(static_cast<std::size_t>(n), 'n'); },
+       [](Branchy& value, int n) { value.groups[n - 2] = {n, value.a}; }});
+  CompareVersions<Everything>(
+      {[](Everything& value, int n) { value.small.first = static_cast<std::int8_t>(n); },
+       [](Everything& value, int n) { value.text.assign(static_cast<std::size_t>(n), 't'); },
+       [](Everything& value, int n) { value.place.y = 1 << 4 * n; },
+       [](Everything& value, int n) { value.choice.resize(static_cast<std::size_t>(n)); },
+       [](Everything& value, int n) { value.bits.flip(static_cast<std::size_t>(n % 3)); },
+       [](Everything& value, int n) { value.flags.resize(static_cast<std::size_t>(3 * n), n > 2); },
+       [](Everything& value, int n) { value.opaque.secret = std::to_string(n); },
+       [](Everything& value, int n) { value.warmth.degrees = n; }});
 }
 
 TEST_CASE("sub-objects nest to the limit, and a deeper one is refused when writing") {

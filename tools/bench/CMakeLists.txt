@@ -4,34 +4,36 @@ find_package(cereal REQUIRED)
 find_package(PkgConfig REQUIRED)
 shardkeep_find_httplib()
 
+# What both programs use.
+add_library(bench_parts STATIC child_process.cpp game_loop.cpp memory.cpp output.cpp results.cpp tools.cpp two_worlds.cpp)
+shardkeep_configure(bench_parts)
+shardkeep_use_internals(bench_parts)
+target_include_directories(bench_parts PUBLIC .)
+target_link_libraries(bench_parts PUBLIC shardkeep_sample shardkeep_command fmt::fmt)
+add_dependencies(bench_parts shardkeep_program shardkeep_savedump)
+
 shardkeep_add_program(shardkeep_bench shardkeep-bench
   cereal_baseline.cpp
   changes.cpp
-  child_process.cpp
   containers.cpp
   deploy.cpp
   durability.cpp
   explorer.cpp
-  game_loop.cpp
-  growth.cpp
   ledger.cpp
   loading.cpp
   main.cpp
-  memory.cpp
   over_tcp.cpp
   props.cpp
   raw_baseline.cpp
   repair.cpp
-  results.cpp
   retention.cpp
   saving.cpp
   sqlite_baseline.cpp
   sustained.cpp
   ticks.cpp
-  tools.cpp
   transactions.cpp)
 shardkeep_use_internals(shardkeep_bench)
-target_link_libraries(shardkeep_bench PRIVATE shardkeep_sample shardkeep_command SQLite3::SQLite3 cereal::cereal fmt::fmt
+target_link_libraries(shardkeep_bench PRIVATE bench_parts SQLite3::SQLite3 cereal::cereal
   Boost::headers PkgConfig::shardkeep_httplib)
 pkg_check_modules(bench_peers QUIET rocksdb lmdb)
 if(bench_peers_FOUND)
@@ -40,7 +42,8 @@ if(bench_peers_FOUND)
   target_link_libraries(shardkeep_bench PRIVATE ${bench_peers_LINK_LIBRARIES})
 endif()
 shardkeep_generate(shardkeep_bench NO_CHECK)
-add_dependencies(shardkeep_bench shardkeep_program shardkeep_savedump)
+
+add_subdirectory(classes)
 
 shardkeep_add_program(bench_bank shardkeep-bench-bank bank/game.cpp)
 target_link_libraries(bench_bank PRIVATE shardkeep::server)

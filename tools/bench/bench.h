@@ -6,6 +6,8 @@
 
 #include <random>
 
+#include "command/command_line.h"
+
 namespace shardkeep::bench {
 
 using Clock = std::chrono::steady_clock;
@@ -62,6 +64,21 @@ struct Results {
   std::vector<std::pair<std::string, double>> ratios;
   std::vector<std::pair<std::string, Samples>> tick_traces;  // Around one save, for each method.
 };
+
+// What the benchmark's programs do with their results.
+struct Output {
+  void AddOptionsTo(detail::CommandLine& app);
+
+  // `measure` is given a new directory, which is removed afterwards.
+  void Print(const std::function<Results(const std::string& work)>& measure) const;
+
+  std::string directory = ".";
+  std::string chart;
+  bool json = false;
+};
+
+// Reports what `run` throws, and returns the exit status.
+int RunMain(int (*run)(int, char**), int argc, char** argv);
 
 // The game: it edits objects that are spread over the whole world, with ticks 10 ms apart.
 class GameLoop {
@@ -153,8 +170,9 @@ double StatusMib(const std::string& key, const std::string& process = "self");
 // The commands whose speed has a target.
 std::vector<std::vector<std::string>> SavedumpQueries(const std::string& world);
 
-// Writes the reference world, and returns the size of its base.
+// Each writes a world, and returns the size of its base. The first is for the reference world.
 double GenerateInto(const std::string& directory, const GenerateOptions& options);
+double GenerateInto(const std::string& directory, const std::function<void(Shard&)>& generate);
 double LoadedMib(const std::string& directory);
 
 void MeasureChanges(const std::string& work, int ticks, Results& results);
@@ -175,8 +193,14 @@ void MeasureTicks(const std::string& work, int times, Results& results);
 void MeasureTransactions(const std::string& work, int times, Results& results);
 void MeasureTools(const std::string& work, const std::string& runuo_saves, Results& results);
 
-// Compares the world in `work` with one of `large_size`, which must be ten times its own.
-void MeasureGrowth(const std::string& work, const GenerateOptions& large_size, Results& results);
+// Compares the reference world in `work` with another, for each object.
+struct OtherWorld {
+  std::string name;
+  std::string end_of_keys;  // Of the ratios.
+  double factor;            // How many times as many objects it has.
+  std::function<void(Shard&)> generate;
+};
+void CompareWorlds(const std::string& work, const OtherWorld& other, Results& results);
 
 // Runs `work` in a child process, which starts with this one's memory and leaves it as it was.
 double InChild(const std::function<double()>& work);

@@ -42,9 +42,13 @@ double TimeLoad(const std::string& directory) {
 }
 
 double GenerateInto(const std::string& directory, const GenerateOptions& options) {
+  return GenerateInto(directory, [&](Shard& shard) { sample::GenerateWorld(shard, options); });
+}
+
+double GenerateInto(const std::string& directory, const std::function<void(Shard&)>& generate) {
   return InChild([&] {
     Shard shard;
-    sample::GenerateWorld(shard, options);
+    generate(shard);
     shard.Open({.directory = directory});
     const SnapshotResult saved = shard.Close();
     Require(saved);

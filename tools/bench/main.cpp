@@ -1,11 +1,7 @@
-#include <filesystem>
-#include <fstream>
 #include <iostream>
 
-#include "base/at_scope_exit.h"
-#include "base/usage_error.h"
 #include "bench.h"
-#include "command/command_line.h"
+#include "sample_game.h"
 
 namespace shardkeep::bench {
 namespace {
@@ -14,15 +10,12 @@ struct Options {
   GenerateOptions world{1'000'000, 50'000, 1};
   int snapshots = 20;
   int ticks = 1200;
-  bool json = false;
   bool explorer = false;
   bool growth = false;
   bool ledger = false;
   bool sustained = false;
   std::string only;
-  std::string directory = ".";
   std::string runuo;
-  std::string chart;
 };
 
 Results Measure(const Options& options, const std::string& work) {
@@ -40,7 +33,8 @@ Results Measure(const Options& options, const std::string& work) {
   std::cerr << "generating the world\n";
   results.sizes.emplace_back("base_bytes", GenerateInto(world, options.world));
   if (options.growth) {
-    MeasureGrowth(work, large_size, results);
+    const auto generate = [&](Shard& shard) { sample::GenerateWorld(shard, large_size); };
+    CompareWorlds(work, {"large", "_growth", 10, generate}, results);
     return results;
   }
   if (options.explorer) {
@@ -70,23 +64,9 @@ Results Measure(const Options& options, const std::string& work) {
   return results;
 }
 
-int Run(const Options& options) {
-  std::string work = options.directory + "/shardkeep-bench-XXXXXX";
-  if (::mkdtemp(work.data()) == nullptr)
-    throw Error("cannot make a directory in " + options.directory);
-  const detail::AtScopeExit remover([&] {
-    std::error_code ignored;
-    std::filesystem::remove_all(work, ignored);
-  });
-  const Results results = Measure(options, work);
-  std::cout << (options.json ? results.Json() : results.Text());
-  if (!options.chart.empty() && !(std::ofstream(options.chart) << results.Chart()))
-    throw Error("cannot write " + options.chart);
-  return 0;
-}
-
 int Main(int argc, char** argv) {
   Options options;
+  Output output;
   detail::CommandLine app(
       "shardkeep-bench",
       "Compares Shardkeep with other ways of saving a world, in one run on the same objects.",
@@ -99,9 +79,9 @@ int Main(int argc, char** argv) {
   app.Add("--ticks", options.ticks, "For how many the mobiles walk; an hour has 72000")
       .ShowDefault()
       .Between(10, 1'000'000);
-  app.Add("--dir", options.directory, "Where to write, and so which disk to measure").ShowDefault();
+  output.AddOptionsTo(app);
   app.Add("--runuo", options.runuo, "Also time the import of this Saves folder");
-  app.Add("--chart", options.chart, "Also write an SVG of tick times to this file");
+  app.Add("--chart", output.chart, "Also write an SVG of tick times to this file");
   app.AddFlag("--growth", options.growth,
               "Instead, compare this world with one ten times as large");
   app.AddFlag("--ledger", options.ledger, "Instead, measure the ledger and a revert")
@@ -122,19 +102,14 @@ int Main(int argc, char** argv) {
       .Excludes("--growth")
       .Excludes("--ledger")
       .Excludes("--sustained");
-  app.AddFlag("--json", options.json, "Print JSON");
   if (const std::optional<int> status = app.Parse(argc, argv)) return *status;
-  return Run(options);
+  output.Print([&](const std::string& work) { return Measure(options, work); });
+  return 0;
 }
 
 }  // namespace
 }  // namespace shardkeep::bench
 
 int main(int argc, char** argv) {
-  try {
-    return shardkeep::bench::Main(argc, argv);
-  } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
-    return dynamic_cast<const shardkeep::detail::UsageError*>(&error) != nullptr ? 2 : 1;
-  }
+  return shardkeep::bench::RunMain(shardkeep::bench::Main, argc, argv);
 }

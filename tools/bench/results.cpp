@@ -29,7 +29,7 @@ std::string Target(const std::string& ratio) {
       {"quiet_over_worst_tick", ">= 0.6"},
       {"raw_over_serialize", ">= 0.8"},
       {"raw_over_load", ">= 0.8"},
-      {"base_over_aged_load", ">= 0.75"},
+      {"base_over_aged_load", ">= 0.85"},
       {"journal_over_base_all_changing", "<= 4"},
       {"journal_over_base_a_fifth_changing", "<= 4"},
       {"store_over_base_500_days", "<= 10"},

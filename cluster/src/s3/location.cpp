@@ -70,7 +70,7 @@ std::string ParsePrefix(std::string_view text) {
   if (text.size() > kLongest) throw Error(Concat("a prefix may be at most ", kLongest, " bytes"));
   const std::vector<std::string_view> names = Split(Trim(text), "/");
   for (const std::string_view name : names) {
-    if (name == "." || name == ".." || Printable(name) != name)
+    if (name == "." || name == ".." || !IsPrintable(name))
       throw Error(Concat("\"", Printable(name), "\" cannot be part of a prefix"));
   }
   return Join(names, "/");

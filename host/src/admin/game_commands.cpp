@@ -49,15 +49,18 @@ bool IsCommandName(const std::string& name) {
 }
 
 bool FitsUsage(std::size_t arguments, std::string_view usage) {
-  const std::vector<std::string_view> names = Split(usage);
+  std::size_t names = 0;
   std::size_t required = 0;
   std::ptrdiff_t open_brackets = 0;
-  for (const std::string_view name : names) {
+  std::string_view last;
+  ForEachPiece(usage, kBlanks, [&](std::string_view name) {
+    ++names;
     if (open_brackets == 0 && !name.starts_with('[')) ++required;
     open_brackets += std::ranges::count(name, '[') - std::ranges::count(name, ']');
-  }
-  const bool takes_any_more = !names.empty() && names.back().find("...") != std::string_view::npos;
-  return arguments >= required && (arguments <= names.size() || takes_any_more);
+    last = name;
+  });
+  return arguments >= required &&
+         (arguments <= names || last.find("...") != std::string_view::npos);
 }
 
 void CheckGameAdminCommands(const std::vector<GameAdminCommand>& commands) {

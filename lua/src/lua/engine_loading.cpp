@@ -52,7 +52,7 @@ void ScriptEngine::DefineCommand(lua_State* lua, bool is_for_admin) {
   const std::string name(TextAt(lua, 1));
   handler.usage = TextAt(lua, 2);
   const std::string_view what = is_for_admin ? "admin command" : "command";
-  if (!IsCommandName(name) || name.starts_with('-') || Printable(name) != name)
+  if (!IsCommandName(name) || name.starts_with('-') || !IsPrintable(name))
     throw Error(Concat("the ", what, " \"", Printable(name), "\" must be one word in lower case"));
   if (is_for_admin ? std::ranges::count(admin_commands_of_game_, name) > 0
                    : reserved_commands.contains(name))

@@ -36,6 +36,17 @@ std::string ToChars(Real value, Format... format) {
   return {buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value, format...).ptr};
 }
 
+std::size_t SizeOfPrintableStart(std::string_view text) {
+  std::size_t size = 0;
+  while (size < text.size()) {
+    char32_t code_point = static_cast<unsigned char>(text[size]);
+    const std::size_t more = code_point < 0x80 ? 1 : DecodeUtf8(text.substr(size), code_point);
+    if (more == 0 || IsControl(code_point)) break;
+    size += more;
+  }
+  return size;
+}
+
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
@@ -60,13 +71,10 @@ std::string Lowercase(std::string_view text) {
 }
 
 std::vector<std::string_view> Split(std::string_view text, std::string_view separators) {
+  constexpr std::size_t kFewPieces = 4;
   std::vector<std::string_view> pieces;
-  std::size_t start = text.find_first_not_of(separators);
-  while (start != std::string_view::npos) {
-    const std::size_t end = text.find_first_of(separators, start);
-    pieces.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
-  }
+  pieces.reserve(kFewPieces);
+  ForEachPiece(text, separators, [&](std::string_view piece) { pieces.push_back(piece); });
   return pieces;
 }
 
@@ -144,19 +152,16 @@ bool IsControl(char32_t code_point) {
 
 std::string Printable(std::string_view text) {
   std::string safe;
-  while (!text.empty()) {
-    char32_t code_point = 0;
-    const std::size_t size = DecodeUtf8(text, code_point);
-    const std::string_view piece = text.substr(0, std::max<std::size_t>(size, 1));
-    if (size != 0 && !IsControl(code_point)) {
-      safe += piece;
-    } else {
-      for (const char c : piece) safe += "\\x" + Hex({&c, 1});
-    }
-    text.remove_prefix(piece.size());
+  for (;;) {
+    const std::size_t size = SizeOfPrintableStart(text);
+    safe += text.substr(0, size);
+    if (size == text.size()) return safe;
+    safe += "\\x" + Hex(text.substr(size, 1));  // What follows a control's first byte is invalid.
+    text.remove_prefix(size + 1);
   }
-  return safe;
 }
+
+bool IsPrintable(std::string_view text) { return SizeOfPrintableStart(text) == text.size(); }
 
 std::string ShellWord(std::string_view text) {
   const auto plain = [](unsigned char c) {

@@ -1,6 +1,7 @@
 // Small operations on text that people typed or will read.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -15,8 +16,20 @@ std::string_view Trim(std::string_view text);
 std::optional<std::string_view> InQuotes(std::string_view text);
 std::string Lowercase(std::string_view text);  // ASCII only.
 
-// The non-empty pieces between any of `separators`.
-std::vector<std::string_view> Split(std::string_view text, std::string_view separators = " \t");
+// The non-empty pieces between any of `separators`. The first gives each to `visit`.
+template <class Visit>
+void ForEachPiece(std::string_view text, std::string_view separators, const Visit& visit) {
+  // A string's own searches would make a call for each character.
+  const auto separates = [&](char c) {
+    return std::ranges::any_of(separators, [&](char separator) { return c == separator; });
+  };
+  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = ++end) {
+    while (end < text.size() && !separates(text[end])) ++end;
+    if (end > begin) visit(text.substr(begin, end - begin));
+  }
+}
+inline constexpr std::string_view kBlanks = " \t";
+std::vector<std::string_view> Split(std::string_view text, std::string_view separators = kBlanks);
 
 // The whole of `text` as a number, or nothing.
 template <class T>
@@ -56,6 +69,7 @@ bool IsControl(char32_t code_point);
 
 // `text` made safe for a terminal or a log: controls and invalid bytes become escapes.
 std::string Printable(std::string_view text);
+bool IsPrintable(std::string_view text);  // As it is.
 
 // `text` as one word of a shell command that we suggest.
 std::string ShellWord(std::string_view text);

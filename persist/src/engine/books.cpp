@@ -52,7 +52,7 @@ std::int64_t Books::Count(const Measure& measure) const {
 
 void Books::Add(std::string_view name, const TypeInfo& type, Amount amount,
                 ConserveOptions options) {
-  if (name.empty() || Printable(name) != name)
+  if (name.empty() || !IsPrintable(name))
     throw Error("a conserved quantity needs a name, with no control characters");
   const auto quantity = static_cast<std::size_t>(
       std::ranges::find(totals_, name, &ConservedTotal::name) - totals_.begin());

@@ -116,9 +116,9 @@ void LedgerRecorder::DropOldestPage() {
 bool LedgerRecorder::Takes(const TransactionInfo& info, const Claims& claims, const UndoLog& log,
                            const Books& books) const {
   const bool moves_amounts = !books.Movements().empty();
-  if (!is_started_ || (log.Entries().empty() && !claims.is_noted && !moves_amounts)) return false;
+  if (!is_started_ || (log.Count() == 0 && !claims.is_noted && !moves_amounts)) return false;
   if (claims.staff != nullptr || !claims.reverts.empty()) return true;
-  const bool is_step = claims.has_step && log.Entries().size() == 1;
+  const bool is_step = claims.has_step && log.Count() == 1;
   const bool by_default = (claims.is_by_actor && !is_step) || claims.is_noted ||
                           log.HasComingsOrGoings() || moves_amounts;
   return filter ? filter(info, by_default) : by_default;

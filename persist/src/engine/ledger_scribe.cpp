@@ -14,13 +14,6 @@ namespace {
 
 using Touch = LedgerPage::Touch;
 
-struct PlacedTouch {
-  Serial serial;
-  std::size_t index;  // In the whole batch.
-  const LedgerPage* page;
-  std::size_t in_page;
-};
-
 // The part of one of a page's lists that belongs to a transaction.
 template <class T>
 std::span<const T> ShareOf(const LedgerPage& page, std::size_t index, const std::vector<T>& list,
@@ -118,25 +111,30 @@ std::span<const Serial> LedgerScribe::Prepare(const LedgerBatch& batch) {
   outcomes_.clear();
   swept_.resize(1);
   swept_.front().Clear();
-  std::vector<PlacedTouch> touches;
+  std::vector<Outcome> touches;
+  std::vector<std::uint64_t> order;  // Each is a serial, and then an index in `touches`.
   for (const std::unique_ptr<LedgerPage>& page : batch.pages) {
-    for (std::size_t i = 0; i < page->touches.size(); ++i)
-      touches.push_back({page->touches[i].id.serial, touches.size(), page.get(), i});
+    for (std::size_t i = 0; i < page->touches.size(); ++i) {
+      order.push_back(std::uint64_t{ToNumber(page->touches[i].id.serial)} << 32U | touches.size());
+      touches.push_back({page.get(), i});
+    }
   }
-  std::ranges::sort(touches, {}, [](const PlacedTouch& t) { return std::pair(t.serial, t.index); });
+  std::ranges::sort(order);
   outcomes_.resize(touches.size());
   awaited_.clear();
   awaiting_.clear();
-  for (auto placed = touches.begin(); placed != touches.end(); ++placed) {
-    const Touch::Kind kind = placed->page->touches[placed->in_page].kind;
+  const auto kind_of = [](const Outcome& its) { return its.page->touches[its.touch].kind; };
+  for (auto placed = order.begin(); placed != order.end(); ++placed) {
+    const auto index = static_cast<std::uint32_t>(*placed);
+    const Touch::Kind kind = kind_of(touches[index]);
     if (kind != Touch::Kind::kChanged && kind != Touch::Kind::kAdded) continue;
-    if (const auto next = placed + 1; next != touches.end() && next->serial == placed->serial) {
-      SHARDKEEP_CHECK(next->page->touches[next->in_page].kind != Touch::Kind::kCompared,
+    if (const auto next = placed + 1; next != order.end() && *next >> 32U == *placed >> 32U) {
+      outcomes_[index] = touches[static_cast<std::uint32_t>(*next)];
+      SHARDKEEP_CHECK(kind_of(outcomes_[index]) != Touch::Kind::kCompared,
                       "an object that is awaited is sighted before it is compared");
-      outcomes_[placed->index] = {next->page, next->in_page};
     } else {
-      awaited_.push_back(placed->serial);
-      awaiting_.push_back(placed->index);
+      awaited_.push_back(Serial{static_cast<std::uint32_t>(*placed >> 32U)});
+      awaiting_.push_back(index);
     }
   }
   return awaited_;
@@ -249,12 +247,7 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind,
   // A record that does not fit its own layout is a fault of its class's, which verify reports. It
   // must not keep the world from being saved.
   try {
-    for (const auto& [record, split] : {std::pair(before, &before_), std::pair(after, &after_)}) {
-      if (record.empty()) continue;
-      codec_.Split(record, *split);
-      change.layout = split->layout;
-      AddPlace(*split);
-    }
+    change.layout = SplitAndAddPlaces(before, after);
   } catch (const DamageError&) {
     entry_.is_partial = true;
     return;
@@ -273,6 +266,25 @@ void LedgerScribe::AddChange(ObjectId id, ObjectChange::Kind kind,
   }
   change.cells.shrink_to_fit();
   entry_.changes.push_back(std::move(change));
+}
+
+// Either may be empty. Returns the number of their layout.
+std::uint32_t LedgerScribe::SplitAndAddPlaces(ByteSpan before, ByteSpan after) {
+  if (before.empty() || after.empty()) {
+    SplitRecord& only = before.empty() ? after_ : before_;
+    codec_.Split(before.empty() ? after : before, only);
+    AddPlace(only);
+    return only.layout;
+  }
+  const KnownCells& known = KnownIn(codec_.LayoutNumberOf(after));
+  codec_.SplitToCompare(before, after, known.of_place, before_, after_);
+  if (before_.layout != after_.layout) ThrowMalformed("an object has changed its layout");
+  const auto differs = [&](std::size_t cell) { return before_.cells[cell] != after_.cells[cell]; };
+  const bool has_moved =
+      std::ranges::any_of(known.of_place, differs) || (known.parent && differs(*known.parent));
+  AddPlace(after_);
+  if (has_moved) AddPlace(before_);
+  return after_.layout;
 }
 
 void LedgerScribe::MarkAmounts(std::span<const Books::Shift> shifts) {
@@ -300,14 +312,13 @@ void LedgerScribe::MarkAmounts(std::span<const Books::Shift> shifts) {
 
 void LedgerScribe::AddPlace(const SplitRecord& record) {
   const KnownCells& known = KnownIn(record.layout);
-  if (!known.location || !known.map || (known.parent && record.cells[*known.parent].is_present))
-    return;
+  if (known.of_place.empty() || (known.parent && record.cells[*known.parent].is_present)) return;
   const auto numbers_in = [&](std::size_t cell) {
     return codec_.FirstNumbersIn(codec_.LayoutAt(record.layout).cells[cell], record.cells[cell]);
   };
-  const std::int64_t map = numbers_in(*known.map)[0];
+  const std::int64_t map = numbers_in(known.of_place[0])[0];
   if (!terms_->is_real_map(map)) return;
-  const auto [x, y, z] = numbers_in(*known.location);
+  const auto [x, y, z] = numbers_in(known.of_place[1]);
   entry_.places.push_back({map, x, y});
 }
 
@@ -317,8 +328,11 @@ const LedgerScribe::KnownCells& LedgerScribe::KnownIn(std::uint32_t layout) {
   if (known) return *known;
   if (terms_ == nullptr) return known.emplace();
   const Layout& its = codec_.LayoutAt(layout);
-  return known.emplace(KnownCells{its.Find(terms_->children), its.Find(terms_->parent),
-                                  its.Find(terms_->location), its.Find(terms_->map)});
+  known.emplace(KnownCells{its.Find(terms_->children), its.Find(terms_->parent)});
+  const std::optional<std::size_t> map = its.Find(terms_->map);
+  const std::optional<std::size_t> location = its.Find(terms_->location);
+  if (map && location) known->of_place = {*map, *location};
+  return *known;
 }
 
 }  // namespace shardkeep::detail

@@ -28,8 +28,7 @@ class LedgerScribe {
   struct KnownCells {
     std::optional<std::size_t> children;
     std::optional<std::size_t> parent;
-    std::optional<std::size_t> location;
-    std::optional<std::size_t> map;
+    std::vector<std::size_t> of_place{};  // Its map and its location, if it has both.
   };
 
   // How an object was next found, after a touch. The page is null if it never was.
@@ -41,6 +40,7 @@ class LedgerScribe {
   void Describe(const LedgerPage& page, std::size_t index, std::span<const Outcome> outcomes,
                 const SnapshotInfo& info);
   void AddChange(ObjectId id, ObjectChange::Kind kind, const SketchComparer::Abridged& records);
+  std::uint32_t SplitAndAddPlaces(ByteSpan before, ByteSpan after);
   void MarkAmounts(std::span<const Books::Shift> shifts);
   void AddPlace(const SplitRecord& record);
   const KnownCells& KnownIn(std::uint32_t layout);

@@ -5,6 +5,13 @@
 
 namespace shardkeep::detail {
 
+void BeforeMove(Database& database, const Entity& mover, Point3D& location) {
+  EntityTable& table = Access::State(database)->table;
+  if (Access::State(mover).edit_mark != table.edit_mark)
+    TransactionsOf(database).BeforeFirstChange(const_cast<Entity&>(mover), &location);
+  table.edited = true;
+}
+
 bool IsInTransaction(Database& database) { return TransactionsOf(database).IsOpen(); }
 bool HasFailedToUndo(Database& database) { return TransactionsOf(database).HasFailedToUndo(); }
 

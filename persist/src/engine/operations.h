@@ -2,6 +2,7 @@
 #pragma once
 
 #include <shardkeep/persist/database.h>
+#include <shardkeep/persist/point.h>
 
 namespace shardkeep::detail {
 
@@ -16,6 +17,10 @@ template <class Body>
 void RunWholeDeletion(Database& database, std::string_view name, Body&& body) {
   Transact(database, {.action = name}, {.is_operation = true, .is_deletion = true}, body);
 }
+
+// As Edit(), where only the member `location` is to change, and at once. A transaction then keeps
+// only that, unless it comes to need more.
+void BeforeMove(Database& database, const Entity& mover, Point3D& location);
 
 bool IsInTransaction(Database& database);
 bool HasFailedToUndo(Database& database);

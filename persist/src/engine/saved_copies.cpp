@@ -37,6 +37,18 @@ class SavedCopies::Page {
     return Sketch{large->second.bytes, large->second.loans};
   }
 
+  // The second reads what the first asks for.
+  void PrefetchPlace(Serial serial) const {
+    if (!places_.empty()) PrefetchLine(&places_[ToNumber(serial) % kPageSlots]);
+  }
+  void PrefetchCopy(Serial serial) const {
+    const std::uint32_t place = PlaceOf(serial);
+    if (place == 0) return;
+    constexpr std::size_t kUsualSize = 40;
+    PrefetchLine(&small_[place - sizeof(Head)]);
+    PrefetchLine(&small_[std::min(place + kUsualSize, small_.size() - 1)]);
+  }
+
   void Keep(const ObjectCopy& copy, bool may_grow) {
     const auto& [bytes, loans] = copy.sketch;
     if (IsLarge(copy.sketch)) {
@@ -168,6 +180,20 @@ void SavedCopies::Cursor::LeavePage() {
   if (page_ == nullptr) return;
   const std::lock_guard lock(copies_.mutex_);
   copies_.small_bytes_ += std::exchange(page_, nullptr)->SmallBytes() - small_bytes_on_entry_;
+}
+
+void SavedCopies::Cursor::Prefetch(std::span<const Serial> serials) const {
+  if (serials.empty()) return;
+  const std::lock_guard lock(copies_.mutex_);
+  const auto& pages = copies_.pages_;
+  for (const auto prefetch : {&Page::PrefetchPlace, &Page::PrefetchCopy}) {
+    auto page = pages.end();
+    for (const Serial serial : serials) {
+      const std::uint32_t number = ToNumber(serial) >> kPageBits;
+      if (page == pages.end() || page->first != number) page = pages.find(number);
+      if (page != pages.end()) (*page->second.*prefetch)(serial);
+    }
+  }
 }
 
 void SavedCopies::Cursor::Keep(const ObjectCopy& copy) {

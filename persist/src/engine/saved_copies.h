@@ -34,6 +34,9 @@ class SavedCopies {
     // call.
     std::optional<Record> Update(const ObjectCopy& copy);
 
+    // Asks the cache for the copies of those that Update is about to be given, in rising order.
+    void Prefetch(std::span<const Serial> serials) const;
+
     void Keep(const ObjectCopy& copy);  // For one that is stored whole.
     void Drop(Serial serial);
 

@@ -28,39 +28,42 @@ void ForEachSlot(const EntityTable& table, const Cut& cut, SerialRange range, co
   }
 }
 
-// Visits the serials that `list` gives to its argument. It goes in batches, having first asked the
-// cache for each slot and its entity.
-template <class List, class Visit>
-void ForEachListed(const EntityTable& table, const List& list, const Visit& visit) {
+using Serials = std::span<const Serial>;
+constexpr auto kNoPreview = [](Serials /*batch*/) {};
+
+// Visits the serials that `list` gives to its argument. It goes in batches, having first shown each
+// to `preview`, and asked the cache for each slot and its entity.
+template <class List, class Preview, class Visit>
+void ForEachListed(const EntityTable& table, const List& list, const Preview& preview,
+                   const Visit& visit) {
   constexpr std::size_t kBatch = 512;
-  struct Listed {
-    Serial serial;
-    Slot* slot;
-  };
-  std::array<Listed, kBatch> batch;
+  std::array<Serial, kBatch> serials;
+  std::array<Slot*, kBatch> slots;
   std::size_t count = 0;
   const auto flush = [&] {
+    preview(Serials(serials).first(count));
     for (std::size_t i = 0; i < count + kPrefetchAhead; ++i) {
-      if (i < count) Prefetch(*batch[i].slot);
-      if (i >= kPrefetchAhead)
-        visit(batch[i - kPrefetchAhead].serial, *batch[i - kPrefetchAhead].slot);
+      if (i < count) Prefetch(*slots[i]);
+      if (i >= kPrefetchAhead) visit(serials[i - kPrefetchAhead], *slots[i - kPrefetchAhead]);
     }
     count = 0;
   };
   list([&](Serial serial) {
-    batch[count] = {serial, table.FindSlot(serial)};
-    PrefetchLine(batch[count].slot);
+    serials[count] = serial;
+    slots[count] = table.FindSlot(serial);
+    PrefetchLine(slots[count]);
     if (++count == kBatch) flush();
   });
   flush();
 }
 
-template <class Visit>
+template <class Preview, class Visit>
 void ForEachWaiting(const EntityTable& table, const SweepPlan& plan, SerialRange part,
-                    const Visit& visit) {
+                    const Preview& preview, const Visit& visit) {
   const auto visit_changed = [&](SerialRange range) {
     if (range.IsEmpty()) return;
-    ForEachListed(table, [&](const auto& add) { plan.changed.ForEachIn(range, add); }, visit);
+    ForEachListed(
+        table, [&](const auto& add) { plan.changed.ForEachIn(range, add); }, preview, visit);
   };
   const SerialRange all = plan.cut.all_waiting;
   visit_changed(part.Within({.end = all.begin}));
@@ -96,6 +99,7 @@ class Sweeper {
     packer_.FlushIfFull();
   }
 
+  void Preview(Serials batch) const { saved_.Prefetch(batch); }
   void Finish() const { copies_.Finish(); }
 
  private:
@@ -219,6 +223,7 @@ void CaptureBusiest(EntityTable& table, const SweepPlan& plan, const DirtyList& 
   Sketcher sketcher(table.layouts);
   ForEachListed(
       table, [&](const auto& add) { changed.ForEachOfFirst(kObjectsInAShortSweep, add); },
+      kNoPreview,
       [&](Serial, Slot& slot) {
         std::optional<ObjectCopy> copy;
         if (const SlotClaim claim(slot, plan.cut.epoch); claim.IsMine()) {
@@ -240,15 +245,16 @@ void Sweep(EntityTable& table, const SweepPlan& plan, FrameWriter& frame) {
   std::mutex turn_to_show;
   frame.AddParts(parts.size(), workers, [&](std::size_t part, RecordPacker& packer) {
     Sweeper sweeper(table, plan, packer, least_kept, turn_to_show);
-    ForEachWaiting(table, plan, parts[part],
-                   [&](Serial serial, Slot& slot) { sweeper.Visit(serial, slot); });
+    ForEachWaiting(
+        table, plan, parts[part], [&](Serials batch) { sweeper.Preview(batch); },
+        [&](Serial serial, Slot& slot) { sweeper.Visit(serial, slot); });
     sweeper.Finish();
   });
   frame.EndRecords();
 }
 
 void ReleaseWaiting(EntityTable& table, const SweepPlan& plan) {
-  ForEachWaiting(table, plan, {},
+  ForEachWaiting(table, plan, {}, kNoPreview,
                  [&](Serial, Slot& slot) { const SlotClaim claim(slot, plan.cut.epoch); });
 }
 

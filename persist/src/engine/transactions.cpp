@@ -62,13 +62,17 @@ void Transactions::RefuseChange() {
       "OnAttached or OnDetaching changes the world during an undo, or the ledger's filter does");
 }
 
-void Transactions::BeforeFirstChange(Entity& entity) {
+void Transactions::BeforeFirstChange(Entity& entity, Point3D* location) {
   RefuseDuringUndo();
   std::uint32_t& mark = Access::State(entity).edit_mark;
   indexes_.Note(entity);
   if ((mark & kFiled) != 0) {
     mark &= ~kFiled;
     if (mark == table_.edit_mark) return;
+  }
+  if (HasOnlyMoved(mark)) {
+    if (location == nullptr) costly.NoteCopy(entity, log_.CopyMoved(entity));
+    return;
   }
   std::uint32_t mark_afterwards = mark;
   Sketch copy;
@@ -84,6 +88,9 @@ void Transactions::BeforeFirstChange(Entity& entity) {
     if (awaited != 0 && levels_.empty()) ledger_.NoteSighting(entity);
   }
   if (levels_.empty()) return;
+  const bool needs_copy = location == nullptr || levels_.size() > 1 || IsLoose() ||
+                          (mark_afterwards & kAwaited) != 0 || !log_.HasRoomForMove();
+  if (!needs_copy) return log_.NoteMove(entity, mark_afterwards, *location);
   try {
     if (depth_of_island_ != 0) [[unlikely]]
       before_island_.try_emplace(entity.Id(), books_.AmountsOf(entity));
@@ -182,6 +189,7 @@ void Transactions::Begin(const TransactionInfo& info, TransactionRules rules) {
     if (times != nullptr) began_at_ = std::chrono::steady_clock::now();
   }
   if (levels_.empty()) began_unchanged_ = !table_.HasChanged();
+  log_.CopyAllMoved();
   Push(info, rules);
   // A hook reaches objects through Edit(), and not through its caller's Editors.
   if (rules.is_operation) return;
@@ -211,7 +219,10 @@ void Transactions::NoteAct(EntryId act) {
 
 inline void Transactions::RequireSavable() {
   RefuseIfUndoHasFailed();  // The body may have caught what an inner transaction threw.
-  for (const UndoLog::Entry& entry : log_.Entries()) {
+  const std::span<const UndoLog::Entry> entries = log_.Entries();
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i + kPrefetchAhead < entries.size()) Prefetch(entries[i + kPrefetchAhead].entity);
+    const UndoLog::Entry& entry = entries[i];
     if (entry.IsFirstOfItsObject() && (!log_.HasComingsOrGoings() || table_.Holds(*entry.entity)))
       save_check_.Require(*entry.entity);
   }
@@ -244,6 +255,7 @@ void Transactions::CheckOutermost() {
   claims_.has_step = outermost.has_step;
   claims_.forgets_secrets = outermost.forgets_secrets;
   is_for_ledger_ = AskLedger(outermost.info);
+  if (is_for_ledger_) log_.CopyAllMoved();
   books_.Close(NameOf(outermost.info));
 }
 
@@ -316,6 +328,7 @@ void Transactions::Commit() {
 
 void Transactions::Undo() {
   const Level level = levels_.back();
+  log_.ListMoved();
   const std::vector<Entity*> changed = log_.ChangedSince(level.log);
   log_.ForEachSince(level.log, [&](const Entity& entity) { indexes_.Note(entity); });
   callbacks_.DropSince(level.callbacks);

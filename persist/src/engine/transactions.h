@@ -48,7 +48,8 @@ class Transactions {
     if (table_.edit_mark == kMarkOfNoEntity) [[unlikely]]
       RefuseChange();
   }
-  void BeforeFirstChange(Entity& entity);
+  // If only the entity's location is to change, `location` is that member.
+  void BeforeFirstChange(Entity& entity, Point3D* location = nullptr);
   void NoteCreated(Entity& entity);   // Once it is in its slot.
   void NoteDetached(Entity& entity);  // Once it is out of it.
   void NoteStartedSaving(Entity& entity) {
@@ -66,7 +67,10 @@ class Transactions {
   const std::vector<Books::Movement>& RehearseCommit();
 
   [[nodiscard]] bool IsOpen() const { return !levels_.empty(); }
-  [[nodiscard]] const UndoLog& Log() const { return log_; }
+  const UndoLog& Log() {
+    log_.CopyAllMoved();
+    return log_;
+  }
 
   // Whether a transaction is open or an Editor is alive.
   [[nodiscard]] bool IsInMidChange() const { return IsOpen() || table_.newest_editor != nullptr; }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/at_scope_exit.h"
+#include "base/invariant.h"
 
 namespace shardkeep::detail {
 
@@ -24,6 +25,37 @@ std::size_t UndoLog::NoteChange(Entity& entity, std::uint32_t mark, const Sketch
                         static_cast<std::uint32_t>(end - size_), Kind::kChanged, Saving::kSaved,
                         static_cast<std::uint8_t>(loans_.size() - first_loan));
   return end - std::exchange(size_, end);
+}
+
+void UndoLog::NoteMove(Entity& entity, std::uint32_t mark, Point3D& location) {
+  moves_.emplace_back(&entity, &location, location, mark);
+  Access::State(entity).edit_mark = kOnlyMoved | static_cast<std::uint32_t>(moves_.size() - 1);
+}
+
+// The entity has passed the barrier, so no other thread sees it go back for a moment.
+std::size_t UndoLog::CopyMoved(Entity& entity) {
+  std::uint32_t& mark = Access::State(entity).edit_mark;
+  const std::uint32_t number = EpochOf(mark);
+  SHARDKEEP_CHECK(HasOnlyMoved(mark) && number < moves_.size() && moves_[number].entity == &entity,
+                  "the mark of an object that has only moved leads to its move");
+  const Move move = moves_[number];
+  const AtScopeExit move_again(
+      [&, after = std::exchange(*move.location, move.before)] { *move.location = after; });
+  const std::size_t size = NoteChange(entity, move.mark, {});
+
+  moves_[number] = moves_.back();
+  moves_.pop_back();
+  if (number < moves_.size()) {
+    std::uint32_t& of_last = Access::State(*moves_[number].entity).edit_mark;
+    of_last = (of_last & ~kLastEpoch) | number;
+  }
+  mark = MarkOfDepth(1) | (mark & kFiled);
+  return size;
+}
+
+void UndoLog::ListMoved() {
+  for (std::uint32_t number = 0; number < moves_.size(); ++number)
+    entries_.push_back({moves_[number].entity, moves_[number].mark, number, 0, Kind::kMoved});
 }
 
 void UndoLog::CutBackTo(Position position) {
@@ -55,6 +87,9 @@ void UndoLog::MergeSince(Position start, std::uint32_t outer_mark) {
 }
 
 void UndoLog::Commit(std::uint32_t awaited) {
+  SHARDKEEP_CHECK(awaited == 0 || moves_.empty(), "the ledger gets a copy of all that has changed");
+  for (const Move& move : moves_) Access::State(*move.entity).edit_mark = move.mark;
+  moves_.clear();
   for (const Entry& entry : entries_) {
     if (entry.IsFirstOfItsObject())
       Access::State(*entry.entity).edit_mark = (entry.mark & ~kAwaited) | awaited;
@@ -90,7 +125,7 @@ void UndoLog::DiscardDetachedAndClear() {
 std::vector<Entity*> UndoLog::ChangedSince(Position start) const {
   std::vector<Entity*> changed;
   for (const Entry& entry : std::span(entries_).subspan(start.entries)) {
-    if (entry.kind == Kind::kChanged) changed.push_back(entry.entity);
+    if (entry.IsChange()) changed.push_back(entry.entity);
   }
   return changed;
 }
@@ -98,11 +133,14 @@ std::vector<Entity*> UndoLog::ChangedSince(Position start) const {
 // Indexes let go of every object before any is changed, and get them back once all are, so no hook
 // sees a mixture of the two states.
 void UndoLog::UndoSince(Position start) {
-  const AtScopeExit forget([&] { CutBackTo(start); });
+  const AtScopeExit forget([&] {
+    CutBackTo(start);
+    moves_.clear();
+  });
   const std::span<const Entry> entries = std::span(entries_).subspan(start.entries);
   for (const Entry& entry : entries) {
     if (entry.IsFirstOfItsObject()) Access::State(*entry.entity).edit_mark = entry.mark;
-    if (entry.kind != Kind::kChanged) --comings_and_goings_;
+    if (!entry.IsChange()) --comings_and_goings_;
   }
   for (const Entry& entry : entries) {
     if (entry.IsFirstOfItsObject() && table_.Holds(*entry.entity))
@@ -111,14 +149,14 @@ void UndoLog::UndoSince(Position start) {
   RestoreSlots(entries);
   std::size_t next_loan = start.loans;
   for (const Entry& entry : entries) {
+    if (entry.kind == Kind::kMoved) *moves_[entry.offset].location = moves_[entry.offset].before;
     if (entry.kind != Kind::kChanged) continue;
     RestoreFields(*entry.entity, {Records().subspan(entry.offset, entry.size),
                                   Loans().subspan(next_loan, entry.loans)});
     next_loan += entry.loans;
   }
   for (const Entry& entry : entries) {
-    if (entry.kind == Kind::kChanged && table_.Holds(*entry.entity))
-      database_.OnAttached(*entry.entity);
+    if (entry.IsChange() && table_.Holds(*entry.entity)) database_.OnAttached(*entry.entity);
   }
 }
 

@@ -9,9 +9,14 @@
 //
 // The copies are sketches, so each costs the same however much its object holds. The ledger takes
 // those of the outermost transaction.
+//
+// Most changes of most ticks are of a location alone, and an object that has *only moved* gets no
+// copy until one is needed. Such objects are kept apart from the entries, and only while no inner
+// transaction is open.
 #pragma once
 
 #include <shardkeep/persist/database.h>
+#include <shardkeep/persist/point.h>
 
 #include "engine/entity_table.h"
 #include "engine/own_records.h"
@@ -31,6 +36,7 @@ class UndoLog {
     kCreated,
     kDetached,
     kStartedSaving,
+    kMoved,  // As kChanged, but only during an undo. `offset` is its number among the moves.
   };
   struct Entry {
     Entity* entity;
@@ -41,9 +47,8 @@ class UndoLog {
     Saving saving = Saving::kSaved;  // For kDetached, since another object may take its slot.
     std::uint8_t loans = 0;  // How many of Loans(), which are in the entries' order, are its own.
 
-    [[nodiscard]] bool IsFirstOfItsObject() const {
-      return kind == Kind::kChanged || kind == Kind::kCreated;
-    }
+    [[nodiscard]] bool IsChange() const { return kind == Kind::kChanged || kind == Kind::kMoved; }
+    [[nodiscard]] bool IsFirstOfItsObject() const { return IsChange() || kind == Kind::kCreated; }
   };
 
   UndoLog(Database& database, EntityTable& table, OwnRecords& reader)
@@ -59,6 +64,24 @@ class UndoLog {
   void NoteCreated(Entity& entity, std::uint32_t mark) { Note(Kind::kCreated, entity, mark); }
   void NoteDetached(Entity& entity) { Note(Kind::kDetached, entity, 0); }
   void NoteStartedSaving(Entity& entity) { Note(Kind::kStartedSaving, entity, 0); }
+
+  // As NoteChange, for an entity of which only the member `location` will change. It marks it.
+  void NoteMove(Entity& entity, std::uint32_t mark, Point3D& location);
+  [[nodiscard]] bool HasRoomForMove() const { return moves_.size() < kLastEpoch; }
+
+  // These make the entry that NoteChange would have made before the move, and mark the entity as
+  // the outermost transaction's. The first returns the size of the copy. If they throw, that entity
+  // has still only moved.
+  std::size_t CopyMoved(Entity& entity);
+  void CopyAllMoved() {
+    while (!moves_.empty()) CopyMoved(*moves_.back().entity);
+  }
+
+  // Before an undo: gives each that has only moved an entry of kMoved.
+  void ListMoved();
+
+  // How many entries there would be after CopyAllMoved.
+  [[nodiscard]] std::size_t Count() const { return entries_.size() + moves_.size(); }
 
   [[nodiscard]] Position End() const { return {entries_.size(), size_, loans_.size()}; }
 
@@ -103,6 +126,13 @@ class UndoLog {
   void UndoSince(Position start);
 
  private:
+  struct Move {
+    Entity* entity;
+    Point3D* location;
+    Point3D before;
+    std::uint32_t mark;
+  };
+
   void Note(Kind kind, Entity& entity, std::uint32_t mark) {
     entries_.push_back({&entity, mark, 0, 0, kind, table_.SavingAt(entity.Id().serial)});
     if (kind != Kind::kChanged) ++comings_and_goings_;
@@ -116,6 +146,7 @@ class UndoLog {
   EntityTable& table_;
   OwnRecords& reader_;
   std::vector<Entry> entries_;
+  std::vector<Move> moves_;
   std::size_t comings_and_goings_ = 0;
   std::vector<Loan> loans_;
   OwningWriter records_{&table_.layouts};

@@ -220,11 +220,12 @@ void ChunkWriter::PutValue(const CellValue& value) {
 }
 
 std::string ChunkWriter::Index() {
-  std::ranges::sort(keys_);
-  keys_.erase(std::unique(keys_.begin(), keys_.end()), keys_.end());
-  std::vector<std::byte> filter(keys_.size() * kFilterBitsPerKey / 8 + 8);
-  for (const Serial key : keys_)
+  distinct_keys_.Clear();
+  for (const Serial key : keys_) distinct_keys_.Insert(key);
+  std::vector<std::byte> filter(distinct_keys_.Size() * kFilterBitsPerKey / 8 + 8);
+  distinct_keys_.ForEach([&](Serial key) {
     ForEachFilterBit(key, filter.size(), [&](std::size_t at, std::byte bit) { filter[at] |= bit; });
+  });
   OwningEncoder out;
   PutHead(out, head_);
   out.Sized(filter);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/serial_set.h"
 #include "ledger/entry.h"
 
 namespace shardkeep::detail {
@@ -49,6 +50,7 @@ class ChunkWriter {
   OwningEncoder body_;
   std::map<std::string, std::size_t> names_;
   std::vector<Serial> keys_;
+  SerialSet distinct_keys_;               // Only memory for Index to work in.
   std::span<const ObjectChange> nearby_;  // Of the entry being added: those that a link may name.
 };
 

@@ -68,17 +68,18 @@ void LedgerArchive::AddEntriesOf(const FileEntry& source, const WorldId& world) 
     scan.damage = error.what();  // A file of a later format has been put in its place.
   }
   ChunksOfFile found = ListChunks(scan, source);
-  std::vector<LedgerEntry> entries;
   for (const StoredChunk& chunk : found.chunks) {
-    entries.clear();
+    bool is_writing = false;
     try {
-      ReadChunk(chunk, [&](const LedgerEntry& entry) { entries.push_back(entry); });
+      ReadChunk(chunk, [&](const LedgerEntry& entry) {
+        is_writing = true;
+        Add(entry);
+        is_writing = false;
+        snapshot_ = chunk.block.header.snapshot;
+      });
     } catch (const DamageError& error) {
+      if (is_writing) throw;  // It is not the source that is damaged.
       found.damage = error.what();
-    }
-    for (const LedgerEntry& entry : entries) {
-      Add(entry);
-      snapshot_ = chunk.block.header.snapshot;
     }
   }
   if (!found.damage.empty())

@@ -139,6 +139,11 @@ class Codec {
   [[nodiscard]] SplitRecord Split(ByteSpan record) const;
   void Split(ByteSpan record, SplitRecord& out) const;  // It reuses the memory of `out`.
 
+  // As Split for each, but several times as quick where they differ little. A field that is the
+  // same in both may be left with no bytes in both, unless it is among the cells `wanted`.
+  void SplitToCompare(ByteSpan one, ByteSpan other, std::span<const std::size_t> wanted,
+                      SplitRecord& of_one, SplitRecord& of_other) const;
+
   // Throws Error if the conditions among the cells call for other fields than are present.
   [[nodiscard]] std::string Join(const SplitRecord& record) const;
 

@@ -133,7 +133,7 @@ struct Splitting : CellActor {
     const bool is_usual = step.usual && !in.Bit();
     value.is_present = true;
     value.is_secret = step.role == FieldRole::kSecret || cell.follows_secret;
-    // Most fields of most objects are one of these, and the ledger splits two records for a change.
+    // Most fields of most objects are one of these three.
     if (is_usual && step.operand == 0 && !step.integer_sizes.empty()) {
       value.bytes.append(*step.usual);
       return 0;
@@ -142,6 +142,13 @@ struct Splitting : CellActor {
       const bool is_set = in.Bit();
       value.bytes.push_back(is_set ? '\1' : '\0');
       return is_set ? 1 : 0;
+    }
+    if (!is_usual && step.operand == 0 && !step.integer_sizes.empty() &&
+        std::ranges::find(step.integer_sizes, 0) == step.integer_sizes.end()) {
+      const std::byte* const start = in.Position();
+      Walk(layouts, in).SkipIntegers(step);
+      value.bytes.append(AsText({start, in.Position()}));
+      return 0;
     }
     return AnyField(step, cell, is_usual, value);
   }
@@ -169,6 +176,80 @@ struct Splitting : CellActor {
   Decoder& in;
   Cells& cells;
 };
+
+// Goes through two records of one layout side by side, for as long as their conditions agree. It
+// walks only the first where the second has the same bytes.
+class Comparing : public CellActor {
+ public:
+  Comparing(Splitting one, Splitting other, std::span<const std::size_t> wanted)
+      : CellActor(one), one_(std::move(one)), other_(std::move(other)), wanted_(wanted) {
+    FindEndOfLikeness();
+  }
+
+  // If so, the cells are of no use.
+  [[nodiscard]] bool HaveParted() const { return have_parted_; }
+
+  bool Flag(const void* site) {
+    const bool is_set = one_.in.Bit();
+    have_parted_ = have_parted_ || other_.in.Bit() != is_set;
+    if (is_set) {
+      const std::size_t cell = layout.CellOfFlag(site);
+      one_.cells[cell].is_present = other_.cells[cell].is_present = true;
+    }
+    return is_set;
+  }
+
+  std::uint64_t Field(const Step& step) {
+    const Decoder start = one_.in;
+    const std::uint64_t bits = Walk(layouts, one_.in).Field(step, operands, Skip());
+    if (have_parted_) return bits;
+    if (one_.in.Position() <= end_of_likeness_ && start.HasBitsOf(other_.in)) {
+      other_.in.CatchUpWith(one_.in, start.Remaining() - one_.in.Remaining());
+      const std::size_t cell = first_field + step.position;
+      if (std::ranges::find(wanted_, cell) == wanted_.end()) return bits;
+      one_.in = start;
+      SplitField(step, one_);
+      other_.cells[cell] = one_.cells[cell];
+      return bits;
+    }
+    one_.in = start;
+    const std::uint64_t bits_of_one = SplitField(step, one_);
+    have_parted_ = SplitField(step, other_) != bits_of_one && step.operand != 0;
+    FindEndOfLikeness();
+    return bits;
+  }
+
+ private:
+  std::uint64_t SplitField(const Step& step, Splitting& side) {
+    side.first_field = first_field;
+    side.operands = operands;
+    return side.Field(step);
+  }
+
+  void FindEndOfLikeness() {
+    const ByteSpan ahead(one_.in.Position(), one_.in.Remaining());
+    end_of_likeness_ = std::to_address(
+        std::ranges::mismatch(ahead, ByteSpan(other_.in.Position(), other_.in.Remaining())).in1);
+  }
+
+  Splitting one_;
+  Splitting other_;
+  std::span<const std::size_t> wanted_;
+  const std::byte* end_of_likeness_ = nullptr;  // In the first.
+  bool have_parted_ = false;
+};
+
+// Reads the number of the layout, and leaves every cell absent.
+const Layout& BeginSplit(const Layouts& layouts, Decoder& in, SplitRecord& out) {
+  out.layout = ReadLayoutNumber(in, layouts.size());
+  const Layout& layout = *layouts[out.layout];
+  out.cells.resize(layout.cells.size());
+  for (CellValue& value : out.cells) {
+    value.is_present = value.is_secret = false;
+    value.bytes.clear();
+  }
+  return layout;
+}
 
 struct Joining : CellActor {
   bool Flag(const void* site) {
@@ -210,17 +291,28 @@ SplitRecord Codec::Split(ByteSpan record) const {
 
 void Codec::Split(ByteSpan record, SplitRecord& out) const {
   Decoder in(record);
-  out.layout = ReadLayoutNumber(in, layouts_->size());
-  const Layout& layout = LayoutAt(out.layout);
-  out.cells.resize(layout.cells.size());
-  for (CellValue& value : out.cells) {
-    value.is_present = value.is_secret = false;
-    value.bytes.clear();
-  }
+  const Layout& layout = BeginSplit(*layouts_, in, out);
   OwningEncoder scratch;
   Splitting splitting{{*layouts_, layout, scratch}, in, out.cells};
   CellActor::Run(splitting);
   in.ExpectEnd();
+}
+
+void Codec::SplitToCompare(ByteSpan one, ByteSpan other, std::span<const std::size_t> wanted,
+                           SplitRecord& of_one, SplitRecord& of_other) const {
+  Decoder in_one(one);
+  Decoder in_other(other);
+  const Layout& layout = BeginSplit(*layouts_, in_one, of_one);
+  if (&BeginSplit(*layouts_, in_other, of_other) == &layout) {
+    OwningEncoder scratch;
+    const CellActor shared{*layouts_, layout, scratch};
+    Comparing comparing({shared, in_one, of_one.cells}, {shared, in_other, of_other.cells}, wanted);
+    CellActor::Run(comparing);
+    in_one.ExpectEnd();
+    if (!comparing.HaveParted()) return in_other.ExpectEnd();
+  }
+  Split(one, of_one);
+  Split(other, of_other);
 }
 
 std::string Codec::Join(const SplitRecord& record) const {
@@ -239,8 +331,9 @@ std::string Codec::Join(const SplitRecord& record) const {
 
 std::optional<std::vector<const Layout::Cell*>> Codec::FieldsThatDiffer(ByteSpan one,
                                                                         ByteSpan other) const {
-  const SplitRecord of_one = Split(one);
-  const SplitRecord of_other = Split(other);
+  SplitRecord of_one;
+  SplitRecord of_other;
+  SplitToCompare(one, other, {}, of_one, of_other);
   if (of_one.layout != of_other.layout) return std::nullopt;
   const Layout& layout = LayoutAt(of_one.layout);
   std::vector<const Layout::Cell*> fields;

@@ -213,8 +213,12 @@ class Walk {
     if (field.usual && !Bit(out)) return kBuilds<Out> || wants_bits ? Usual(field, out) : 0;
     if (!std::is_same_v<Out, Skip> || wants_bits || field.integer_sizes.empty())
       return Read(field.type, out);
-    for (const std::uint8_t size : field.integer_sizes) size == 0 ? in_.Bit() : Unsigned(size);
+    SkipIntegers(field);
     return 0;
+  }
+
+  [[gnu::always_inline]] void SkipIntegers(const Step& field) {
+    for (const std::uint8_t size : field.integer_sizes) size == 0 ? in_.Bit() : Unsigned(size);
   }
 
   template <class Out>

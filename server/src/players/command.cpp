@@ -45,9 +45,8 @@ int Command::Number(std::size_t index, int least, int most) const {
 ObjectId Command::IdAt(std::size_t index) const {
   const std::optional<ObjectId> id = ParseObjectId(WordAt(*this, index));
   if (!id) throw CommandError("name a thing by its ID, such as 0x40000001:3");
-  if (const Ref<Entity> found = shard.Find(*id);
-      found && id->generation == 0 && shardkeep_running != nullptr)
-    shardkeep_running->NoteBareSerial(*found);
+  if (id->generation != 0 || shardkeep_running == nullptr) return *id;
+  if (const Ref<Entity> found = shard.Find(*id)) shardkeep_running->NoteBareSerial(*found);
   return *id;
 }
 

@@ -172,7 +172,7 @@ void PlayerSession::OnLine(std::string_view line) {
     return Reply("error", Concat("too many commands; the limit is ",
                                  server_.host.config.commands_per_second, " a second"));
   turns_ -= 1;
-  if (Printable(plain) != plain)
+  if (!IsPrintable(plain))
     return Reply("error", "a line must be UTF-8, with no control characters");
   if (name == "help") return Help();
   if (name == "quit") {
@@ -255,7 +255,9 @@ void PlayerSession::RunCommand(const std::string& name, std::string_view text) {
   std::optional<GameTables::CommandSpec> script;
   if (is_of_scripts) script = {of_scripts.at(name), std::bind_front(RunCommandOfScripts, name), {}};
   const GameTables::CommandSpec& command = script ? *script : found->second;
-  if (!FitsUsage(Split(text).size(), command.usage))
+  std::size_t arguments = 0;
+  ForEachPiece(text, kBlanks, [&](std::string_view /*word*/) { ++arguments; });
+  if (!FitsUsage(arguments, command.usage))
     return Reply("error", Trim(Concat("usage: ", name, " ", command.usage)));
   if (MustWait(name)) return HoldBack(name, text);
   const Confirmation level = std::max(server_.host.config.confirm, command.options.confirm);

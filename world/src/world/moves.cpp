@@ -1,5 +1,6 @@
 // Moving and wearing. A refusal is an Outcome, with nothing changed, and a hook that throws undoes
 // the move. So a caller needs no transaction around these.
+#include "engine/ledger_notes.h"
 #include "engine/operations.h"
 #include "world/indexes.h"
 #include "world/saved_names.h"
@@ -68,6 +69,12 @@ void World::Move(Ref<T> object, const Relink& relink) {
 
 void World::MoveTo(Ref<WorldObject> object, MapId map, Point3D location) {
   RefuseForeign(object, "moved");
+  if (As<Mobile>(&*object) != nullptr && object->map_ == map && indexes_->move_hooks.empty()) {
+    auto& walker = const_cast<WorldObject&>(*object);
+    detail::BeforeMove(*this, walker, walker.location_);
+    detail::NoteStep(*this, walker);
+    return indexes_->space.Move(walker, location);
+  }
   Move(object, [&](WorldObject& moved) {
     Unlink(moved);
     moved.map_ = map;

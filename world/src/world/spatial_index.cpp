@@ -110,6 +110,14 @@ void SpatialIndex::Remove(const WorldObject& object) {
   object.next_nearby_ = Serial{};
 }
 
+void SpatialIndex::Move(WorldObject& object, Point3D location) {
+  const bool leaves_sector = location.x >> kSectorBits != object.location_.x >> kSectorBits ||
+                             location.y >> kSectorBits != object.location_.y >> kSectorBits;
+  if (leaves_sector) Remove(object);
+  object.location_ = location;
+  if (leaves_sector) Insert(object);
+}
+
 std::vector<Ref<WorldObject>> SpatialIndex::Near(MapId map, Point3D centre,
                                                  std::int32_t range) const {
   LinkNewcomers();

@@ -14,6 +14,9 @@ class SpatialIndex {
   void Insert(const WorldObject& object);
   void Remove(const WorldObject& object);
 
+  // Sets its location, with whatever that takes of those two.
+  void Move(WorldObject& object, Point3D location);
+
   [[nodiscard]] std::vector<Ref<WorldObject>> Near(MapId map, Point3D centre,
                                                    std::int32_t range) const;
 

@@ -39,9 +39,10 @@ struct WriteMode {
   const ReferenceTable* linked_world = nullptr;
 };
 
-// True of a list of the library's that no value can make unsavable. A trial passes over it.
+// A list of the library's that does all the turns of its loop itself, with the same bytes as a
+// result. No value can make it unsavable, so a trial passes over it.
 template <class Container>
-inline constexpr bool kIsAlwaysSavable = false;
+concept DoesItsOwnLoop = requires(const Container& list, Encoder& out) { list.WriteTurns(out); };
 
 struct WriterState {
   Encoder out;
@@ -117,9 +118,9 @@ class GenericWriter {
     state_.out.LoopCount(std::size(member));
     if constexpr (detail::Unordered<Container>) {
       return detail::SortedElements(state_.layouts, member);
-    } else if constexpr (detail::kIsAlwaysSavable<Container>) {
-      const bool is_trial = state_.mode != nullptr && state_.mode->is_trial;
-      return std::span(member).first(is_trial ? 0 : member.size());
+    } else if constexpr (detail::DoesItsOwnLoop<Container>) {
+      if (state_.mode == nullptr || !state_.mode->is_trial) member.WriteTurns(state_.out);
+      return std::span(member).first(0);
     } else {
       return (member);
     }

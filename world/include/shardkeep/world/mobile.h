@@ -1,19 +1,9 @@
 #pragma once
 
 #include <shardkeep/world/item.h>
+#include <shardkeep/world/skill.h>
 
 namespace shardkeep {
-
-// In tenths of a point.
-struct Skill {
-  std::uint16_t value = 0;
-  std::uint16_t cap = 1000;
-
-  friend bool operator==(const Skill&, const Skill&) = default;
-};
-
-template <>
-inline constexpr bool detail::kIsAlwaysSavable<std::vector<Skill>> = true;
 
 struct Stats {
   std::int32_t strength = 0;
@@ -41,7 +31,7 @@ class Mobile : public WorldObject {
     w.Write(stats_.hits, "hits");
     w.Write(stats_.stamina, "stamina");
     w.Write(stats_.mana, "mana");
-    for (const Skill& skill : w.Each(skills_)) {
+    for (const Skill& skill : w.Each(skills_)) {  // SkillList must write just the same.
       w.WriteUnless(skill.value, 0);
       w.WriteUnless(skill.cap, 1000);
     }
@@ -81,7 +71,7 @@ class Mobile : public WorldObject {
 
   std::int32_t body_ = 0;
   Stats stats_;
-  std::vector<Skill> skills_;
+  detail::SkillList skills_;
   Ref<Mobile> target_;
   Ref<Item> backpack_;
   WallTime created_;

@@ -213,7 +213,11 @@ void ReadUnless(GenericReader& r, BitField<Owner, Value> member,
 
 template <class C, class ReadElement>
 void ReadEach(GenericReader& r, C& container, const ReadElement& read_element) {
-  Refill(r, container, In(r).LoopCount(), read_element);
+  if constexpr (DoesItsOwnLoop<C>) {
+    container.ReadTurns(In(r), In(r).LoopCount());
+  } else {
+    Refill(r, container, In(r).LoopCount(), read_element);
+  }
 }
 
 // Steps over a retired field, noting where Upgrade can find it. Returns its bits, for conditions.

@@ -4,6 +4,7 @@
 #include <shardkeep/persist/detail/compiler.h>
 #include <shardkeep/persist/id.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -96,6 +97,18 @@ class Encoder {
   void BitOfBranch(bool value) {
     const unsigned mask = NextBit();
     if (value) *bit_byte_ |= static_cast<std::byte>(mask);
+  }
+
+  // From 1 to 64 bits, of which only the last may be set. It has no branch to mispredict.
+  void RunOfBits(unsigned count, bool last) {
+    const unsigned index_of_last =
+        static_cast<unsigned>(std::countr_zero(next_bit_ | 0x100U)) + count - 1;
+    std::byte* const at = Room(8);
+    std::memset(at, 0, 8);
+    position_ = at + index_of_last / 8;
+    bit_byte_ = index_of_last < 8 ? bit_byte_ : position_ - 1;
+    *bit_byte_ |= static_cast<std::byte>(static_cast<unsigned>(last) << index_of_last % 8);
+    next_bit_ = static_cast<std::uint8_t>(2U << index_of_last % 8);
   }
 
   void Varint(std::uint64_t value) { position_ = PutVarint(Room(kMaxVarintBytes), value); }
@@ -220,6 +233,22 @@ class Decoder {
     return value;
   }
 
+  // Reads bits until one is set, but no more than `most`. Returns how many were not set.
+  std::size_t RunOfBits(std::size_t most) {
+    for (std::size_t unset = 0; unset < most;) {
+      if (bits_ <= 1) bits_ = Fixed<std::uint8_t>() | 0x100U;
+      const std::size_t run =
+          std::min(static_cast<std::size_t>(std::countr_zero(bits_)), most - unset);
+      bits_ >>= run;
+      unset += run;
+      if (unset < most && bits_ > 1) {
+        bits_ >>= 1U;
+        return unset;
+      }
+    }
+    return most;
+  }
+
   [[gnu::always_inline]] std::uint64_t Varint() {
     std::uint64_t word = 0;  // Which reads as a varint that is too long for this path.
     if (loadable_end_ - position_ >= 8) [[likely]]
@@ -282,6 +311,14 @@ class Decoder {
   void ExpectEnd() const {
     if (position_ != end_) [[unlikely]]
       ThrowMalformed("bytes are left over");
+  }
+
+  // For reading two records side by side. If both have the same bits unread and the same bytes
+  // ahead, then what `other` has read need not be read again here.
+  [[nodiscard]] bool HasBitsOf(const Decoder& other) const { return bits_ == other.bits_; }
+  void CatchUpWith(const Decoder& other, std::size_t bytes) {
+    position_ += bytes;
+    bits_ = other.bits_;
   }
 
   [[nodiscard]] std::size_t Remaining() const { return static_cast<std::size_t>(end_ - position_); }
