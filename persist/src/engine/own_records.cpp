@@ -23,16 +23,9 @@ void OwnRecords::ReadOver(const TypeInfo& type, void* object, ByteSpan record, C
   const ReadPlan& plan = plans_->Next(state.in);
   SHARDKEEP_CHECK(plan.type == nullptr || plan.type == type.lineage[type.depth],
                   "a record is read over an object of its own class");
-  if (changes.layers < plan.layers.size()) {
-    ReadPlan first_layers = plan;
-    first_layers.layers.resize(changes.layers);
-    first_layers.kept.clear();
-    ReadLayers(r, first_layers, object);
-    return;
-  }
   // A dormant object's unknown layers never change, so it keeps those that it has.
-  ReadLayers(r, plan, object);
-  state.in.ExpectEnd();
+  ReadLayers(r, plan, object, changes.layers);
+  if (changes.layers >= plan.layers.size()) state.in.ExpectEnd();
 }
 
 std::string OwnRecords::RecordOf(const Entity& entity) {

@@ -11,8 +11,9 @@ struct Legacy {
   static Legacy Parse(std::string_view bytes) {
     Decoder in(AsBytes(bytes));
     Legacy legacy{in.Fixed<decltype(token)>(), in.Varint32()};
+    LayoutReader reader;
     for (std::size_t count = in.Count(); count > 0; --count)
-      legacy.layouts.push_back(ParseLayout(in.Sized()));
+      legacy.layouts.push_back(reader.Parse(in.Sized()));
     for (ObjectId id = in.Id(); id != ObjectId(); id = in.Id())
       legacy.unsaved.push_back({id, in.Sized()});
     in.Raw(kRecordSlack);

@@ -117,6 +117,7 @@ LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps) {
   layer->nesting = Nesting(layer->steps);
   Positions positions;
   IndexFields(layer->steps, layer->fields, positions);
+  layer->bytes = StoredFormOf(*layer);
   return layer;
 }
 

@@ -4,6 +4,7 @@
 #include <shardkeep/persist/detail/generated.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -70,6 +71,7 @@ struct Layer {
   int version = 0;
   std::vector<Step> steps;
 
+  std::string bytes;  // The stored form.
   std::uint32_t last_operand = 0;
   int nesting = 0;                  // How deep its steps go.
   std::vector<const Step*> fields;  // The first step of each name outside loops.
@@ -165,8 +167,19 @@ inline constexpr std::uint32_t kMaxOperands = 1024;
 LayerPtr SealLayer(std::string name, int version, std::vector<Step> steps);
 LayoutPtr MakeLayout(std::vector<LayerPtr> layers);
 
-// Throws DamageError unless `bytes` is a well-formed layout.
-LayoutPtr ParseLayout(ByteSpan bytes);
+// Most of a layout is its bases' layers, which a large game has in thousands of others too. So the
+// layouts from one reader share them.
+class LayoutReader {
+ public:
+  // Throws DamageError unless `bytes` is a well-formed layout.
+  LayoutPtr Parse(ByteSpan bytes);
+
+ private:
+  std::map<std::pair<std::string, int>, LayerPtr> latest_;  // By name and version.
+};
+inline LayoutPtr ParseLayout(ByteSpan bytes) { return LayoutReader().Parse(bytes); }
+
+std::string StoredFormOf(const Layer& layer);
 
 // Calls `visit` on each step, parents first, at any depth.
 template <class Steps, class Visit>

@@ -108,21 +108,11 @@ bool IsWellFormed(const TypeShape& shape) {
   }
 }
 
-class LayoutParser {
+class StepParser {
  public:
-  explicit LayoutParser(ByteSpan bytes) : in_(bytes) {}
+  explicit StepParser(Decoder& in) : in_(in) {}
 
-  std::vector<LayerPtr> Layers() {
-    std::vector<LayerPtr> layers(in_.VarintUpTo(kMaxLayers));
-    if (layers.empty()) ThrowMalformed("a layout has no layers");
-    for (LayerPtr& layer : layers) {
-      std::string name(in_.Text());
-      const auto version = static_cast<int>(in_.VarintUpTo(std::numeric_limits<int>::max()));
-      layer = SealLayer(std::move(name), version, Steps(0));
-    }
-    in_.ExpectEnd();
-    return layers;
-  }
+  std::vector<Step> OfLayer() { return Steps(0); }
 
  private:
   template <class Enum>
@@ -193,25 +183,51 @@ class LayoutParser {
     return steps;
   }
 
-  Decoder in_;
+  Decoder& in_;
 };
 
 }  // namespace
+
+std::string StoredFormOf(const Layer& layer) {
+  OwningEncoder out;
+  out.Text(layer.name);
+  out.Varint(static_cast<std::uint64_t>(layer.version));
+  PutList(out, layer.steps, PutStep);
+  return std::string(AsText(out.Bytes()));
+}
 
 LayoutPtr MakeLayout(std::vector<LayerPtr> layers) {
   auto layout = std::make_shared<Layout>();
   layout->layers = std::move(layers);
   OwningEncoder out;
-  PutList(out, layout->layers, [&](Encoder& to, const LayerPtr& layer) {
-    to.Text(layer->name);
-    to.Varint(static_cast<std::uint64_t>(layer->version));
-    PutList(to, layer->steps, PutStep);
-  });
+  PutList(out, layout->layers,
+          [](Encoder& to, const LayerPtr& layer) { to.Raw(AsBytes(layer->bytes)); });
   layout->bytes = AsText(out.Bytes());
   layout->NumberCells();
   return layout;
 }
 
-LayoutPtr ParseLayout(ByteSpan bytes) { return MakeLayout(LayoutParser(bytes).Layers()); }
+LayoutPtr LayoutReader::Parse(ByteSpan bytes) {
+  Decoder in(bytes);
+  const std::size_t count = in.VarintUpTo(kMaxLayers);
+  if (count == 0) ThrowMalformed("a layout has no layers");
+  std::vector<LayerPtr> layers;
+  while (layers.size() < count) {
+    const ByteSpan ahead = bytes.last(in.Remaining());
+    const std::string name(in.Text());
+    const auto version = static_cast<int>(in.VarintUpTo(std::numeric_limits<int>::max()));
+    LayerPtr& latest = latest_[{name, version}];
+    // A cell is known by its step, so no layout has one layer twice.
+    if (latest != nullptr && AsText(ahead).starts_with(latest->bytes) &&
+        std::ranges::find(layers, latest) == layers.end()) {
+      in = Decoder(ahead.subspan(latest->bytes.size()));
+    } else {
+      latest = SealLayer(name, version, StepParser(in).OfLayer());
+    }
+    layers.push_back(latest);
+  }
+  in.ExpectEnd();
+  return MakeLayout(std::move(layers));
+}
 
 }  // namespace shardkeep::detail

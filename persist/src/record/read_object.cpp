@@ -85,12 +85,12 @@ void ReadOutdatedLayer(GenericReader& r, const LayerPlan& plan, void* object,
   }
 }
 
-void ReadOutdatedLayers(GenericReader& r, const ReadPlan& plan, void* object) {
+void ReadOutdatedLayers(GenericReader& r, const ReadPlan& plan, void* object, std::size_t count) {
   ReaderState& state = Access::State(r);
   RetiredValues retired(r);
   RetiredValues* const outer_retired = std::exchange(state.retired, &retired);
   state.outdated = true;
-  for (const LayerPlan& layer : plan.layers) {
+  for (const LayerPlan& layer : std::span(plan.layers).first(count)) {
     state.version = layer.saved->version;
     state.has_member = layer.has_member.data();
     ReadOutdatedLayer(r, layer,
@@ -101,20 +101,19 @@ void ReadOutdatedLayers(GenericReader& r, const ReadPlan& plan, void* object) {
 }
 
 // The usual case: the saved layers are the class's own, from its root on.
-void ReadCurrentLayers(GenericReader& r, const ReadPlan& plan, void* object) {
-  if (plan.type == nullptr) return;
+void ReadCurrentLayers(GenericReader& r, const ReadPlan& plan, void* object, std::size_t count) {
   ReaderState& state = Access::State(r);
   std::array<void*, kMaxLayers> parts;
-  for (std::size_t depth = plan.type->depth; depth > 0; --depth) {
+  for (std::size_t depth = plan.current.size(); depth-- > 0;) {
     parts[depth] = object;
-    object = plan.type->lineage[depth]->to_base(object);
+    if (depth > 0) object = plan.current[depth].to_base(object);
   }
-  parts[0] = object;
-  for (const LayerPlan& layer : plan.layers) {
-    if (layer.type->deserialize == nullptr) continue;
-    state.version = layer.saved->version;
-    state.has_member = layer.has_member.data();
-    layer.type->deserialize(parts[layer.type->depth], r);
+  for (std::size_t depth = 0; depth < count; ++depth) {
+    const ReadPlan::CurrentLayer& layer = plan.current[depth];
+    if (layer.deserialize == nullptr) continue;
+    state.version = layer.version;
+    state.has_member = layer.has_member;
+    layer.deserialize(parts[depth], r);
   }
 }
 
@@ -144,7 +143,8 @@ const ReadPlan& NextPlan(GenericReader& r) {
 
 }  // namespace
 
-std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object) {
+std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object,
+                                    std::size_t most_layers) {
   ReaderState& state = Access::State(r);
   if (!plan.problems.empty()) [[unlikely]]
     throw SchemaError(plan.problems.front());
@@ -153,12 +153,14 @@ std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void
   const int outer_version = state.version;
   const char* const outer_members = state.has_member;
   ++state.depth;
+  const std::size_t count = std::min(most_layers, plan.layers.size());
   if (plan.outdated) {
-    ReadOutdatedLayers(r, plan, object);
+    ReadOutdatedLayers(r, plan, object, count);
   } else {
-    ReadCurrentLayers(r, plan, object);
+    ReadCurrentLayers(r, plan, object, count);
   }
-  std::unique_ptr<Dormant> dormant = plan.kept.empty() ? nullptr : KeepUnknownLayers(state, plan);
+  const bool keeps_more = !plan.kept.empty() && count == plan.layers.size();
+  std::unique_ptr<Dormant> dormant = keeps_more ? KeepUnknownLayers(state, plan) : nullptr;
   --state.depth;
   state.version = outer_version;
   state.has_member = outer_members;

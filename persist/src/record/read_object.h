@@ -13,7 +13,8 @@ class BitFieldTooNarrow : public SchemaError {
 
 // Reads the layers of `plan.type` into `object`, which is null if that is. Returns the remaining
 // layers if the object is dormant.
-std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object);
+std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object,
+                                    std::size_t most_layers = SIZE_MAX);
 
 // The sub-object of `object`, a `type`, that is of its base class `layer`.
 inline void* LayerOf(const TypeInfo& type, void* object, const TypeInfo& layer) {

@@ -41,17 +41,16 @@ class Planner {
       for (std::size_t i = 0; i < known; ++i)
         plan.layers.push_back(PlanLayer(*saved.layers[i], plan));
       ListFieldsOfLostBases(plan);
-      std::vector<LayerPtr> rewritten;
-      if (plan.type != nullptr) rewritten = CurrentLayout(*plan.type)->layers;
-      for (const LayerPtr& kept : std::span(saved.layers).subspan(known)) {
+      for (const LayerPtr& kept : std::span(saved.layers).subspan(known))
         plan.kept.push_back(kept.get());
-        rewritten.push_back(kept);
-      }
-      if (rewritten.size() > kMaxLayers)
-        throw SchemaError(Printable(saved.Name()) + " has too many layers");
-      const LayoutPtr layout = MakeLayout(std::move(rewritten));
+      if (!plan.kept.empty()) plan.dormant_layout = DormantLayout(saved, plan);
+      const LayoutPtr layout = plan.kept.empty() ? CurrentLayout(*plan.type) : plan.dormant_layout;
       plan.outdated = layout->bytes != saved.bytes;
-      if (!plan.kept.empty()) plan.dormant_layout = layout;
+      if (plan.outdated) return plan;
+      for (const LayerPlan& layer : plan.layers) {
+        plan.current.push_back({layer.type->deserialize, layer.type->to_base,
+                                layer.has_member.data(), layer.saved->version});
+      }
     } catch (const SchemaError& error) {
       plan.problems.emplace_back(error.what());
     }
@@ -59,6 +58,15 @@ class Planner {
   }
 
  private:
+  static LayoutPtr DormantLayout(const Layout& saved, const ReadPlan& plan) {
+    std::vector<LayerPtr> layers;
+    if (plan.type != nullptr) layers = CurrentLayout(*plan.type)->layers;
+    std::ranges::copy(std::span(saved.layers).last(plan.kept.size()), std::back_inserter(layers));
+    if (layers.size() > kMaxLayers)
+      throw SchemaError(Printable(saved.Name()) + " has too many layers");
+    return MakeLayout(std::move(layers));
+  }
+
   std::shared_ptr<const Program> ProgramFor(const TypeInfo& type) {
     std::shared_ptr<const Program>& program = programs_[&type];
     if (program == nullptr) program = std::make_shared<Program>(ProgramOf(type));
@@ -75,7 +83,8 @@ class Planner {
     }
     layer.program = ProgramFor(*layer.type);
     const int current = layer.program->version;
-    layer.ours = Specialize(*layer.type, *layer.program, std::min(saved.version, current));
+    layer.ours = saved.version < current ? Specialize(*layer.type, *layer.program, saved.version)
+                                         : CurrentLayout(*layer.type)->layers.back();
     const std::string title = Concat(layer.type->name, " version ", saved.version);
     if (saved.version > current) {
       layer.action = Action::kReadNewer;
@@ -88,7 +97,9 @@ class Planner {
       }
       return layer;
     }
-    if (const auto change = FindDifference(LinesOf(saved), LinesOf(*layer.ours), registry_)) {
+    if (const auto change = saved.bytes == layer.ours->bytes
+                                ? std::nullopt
+                                : FindDifference(LinesOf(saved), LinesOf(*layer.ours), registry_)) {
       plan.problems.push_back(Concat(title, " has changed since it was saved: ", change->text));
     }
     const bool gets_base =

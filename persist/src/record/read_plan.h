@@ -32,9 +32,22 @@ struct LayerPlan {
 };
 
 struct ReadPlan {
+  // All that it takes to read a layer that is not outdated. With thousands of classes, following
+  // pointers to these would be much of a load.
+  struct CurrentLayer {
+    decltype(TypeInfo::deserialize) deserialize;
+    decltype(TypeInfo::to_base) to_base;
+    const char* has_member;  // In `layers`.
+    int version;
+  };
+
+  ReadPlan() = default;
+  ReadPlan(ReadPlan&&) = default;
+
   // The class to construct: the saved one, or else its nearest base that this build can construct.
   // Null if there is none.
   const TypeInfo* type = nullptr;
+  std::vector<CurrentLayer> current;  // Unless it is outdated, one for each of `layers`.
   std::vector<LayerPlan> layers;
 
   LayoutPtr dormant_layout;           // Set if the saved class is not `type`.

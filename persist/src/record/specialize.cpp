@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
 
 #include "base/concat.h"
@@ -178,19 +179,30 @@ LayerPtr Specialize(const TypeInfo& type, const Program& program, int version) {
 }
 
 LayoutPtr CurrentLayout(const TypeInfo& type) {
-  std::vector<LayerPtr> layers;
-  for (const TypeInfo* layer : std::span(type.lineage).first(type.depth + 1)) {
-    const Program program = ProgramOf(*layer);
-    layers.push_back(Specialize(*layer, program, program.version));
+  struct Known {
+    std::mutex mutex;
+    std::map<const TypeInfo*, LayoutPtr> layouts;
+  };
+  static Known& known = *new Known;                    // A world may be closed as the program ends.
+  const TypeInfo& linked = *type.lineage[type.depth];  // A dormant object's is a copy.
+  {
+    const std::lock_guard lock(known.mutex);
+    if (const auto found = known.layouts.find(&linked); found != known.layouts.end())
+      return found->second;
   }
-  LayoutPtr layout = MakeLayout(std::move(layers));
+  std::vector<LayerPtr> layers;
+  if (linked.base != nullptr) layers = CurrentLayout(*linked.base)->layers;
+  const Program program = ProgramOf(linked);
+  layers.push_back(Specialize(linked, program, program.version));
   try {
-    ParseLayout(AsBytes(layout->bytes));  // Never write what could not be read.
+    ParseLayout(AsBytes(MakeLayout({layers.back()})->bytes));  // Never write what cannot be read.
   } catch (const DamageError& error) {
     throw SchemaError(Concat(type.file, ":", type.line, ": error: ", type.name,
                              " is beyond the limits of a stored schema: ", error.what()));
   }
-  return layout;
+  LayoutPtr layout = MakeLayout(std::move(layers));
+  const std::lock_guard lock(known.mutex);
+  return known.layouts.try_emplace(&linked, std::move(layout)).first->second;
 }
 
 }  // namespace shardkeep::detail

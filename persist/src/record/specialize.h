@@ -16,7 +16,7 @@ LayerPtr Specialize(const TypeInfo& type, const Program& program, int version);
 // The steps that `program` can reach at `version`, unchecked.
 std::vector<Step> StepsAt(const Program& program, int version);
 
-// What this build writes for an object of that class.
+// What this build writes for an object of that class. It is worked out once. Any thread's.
 LayoutPtr CurrentLayout(const TypeInfo& type);
 
 }  // namespace shardkeep::detail

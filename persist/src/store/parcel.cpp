@@ -30,7 +30,8 @@ std::chrono::milliseconds GetParcelTime(Decoder& in) {
 
 Parcel GetParcel(Decoder& in) {
   Parcel parcel{in.Fixed<WorldId>(), WorldTime(GetParcelTime(in)), WallTime(GetParcelTime(in))};
-  for (std::size_t n = in.Count(); n > 0; --n) parcel.layouts.push_back(ParseLayout(in.Sized()));
+  LayoutReader reader;
+  for (std::size_t n = in.Count(); n > 0; --n) parcel.layouts.push_back(reader.Parse(in.Sized()));
   SerialSet serials;
   for (std::size_t n = in.VarintUpTo(kMostObjectsInParcel); n > 0; --n) {
     const ObjectId id = in.Id();

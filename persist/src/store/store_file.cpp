@@ -178,12 +178,13 @@ void StoreFile::ReadRecords(const BlockPlace& block, BlockBuffer& buffer,
 void StoreFile::ReadLayouts(const BlockPlace& block, Layouts& layouts) const {
   BlockBuffer buffer;
   Decoder in(ReadPayload(block, buffer));
+  LayoutReader reader;
   Naming(block, [&] {
     if (block.header.first > layouts.size()) ThrowMalformed("layouts that follow missing ones");
     for (std::size_t i = 0; i < block.header.count; ++i) {
       const ByteSpan bytes = in.Sized();
       const std::size_t number = block.header.first + i;
-      if (number == layouts.size()) layouts.push_back(ParseLayout(bytes));
+      if (number == layouts.size()) layouts.push_back(reader.Parse(bytes));
       if (layouts[number]->bytes != AsText(bytes))
         ThrowMalformed("a layout that contradicts an earlier one");
     }
