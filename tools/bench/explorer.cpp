@@ -43,6 +43,7 @@ class Explorer {
                 "tree" + object + "&depth=1&limit=201", "refs" + object + "&limit=51"});
   }
   double History(Serial serial) { return Ask({"history?limit=11&serial=" + ToString(serial)}); }
+  double Dealings(Serial serial) { return Ask({"dealings?limit=11&serial=" + ToString(serial)}); }
 
   [[nodiscard]] double Mib() const { return StatusMib("VmRSS:", std::to_string(process_)); }
 
@@ -81,6 +82,7 @@ void MeasureAnswers(Explorer& explorer, const std::string& world, const std::str
   measure("close_map", [&] { return explorer.CloseMap(); });
   measure("object_page", [&] { return explorer.ObjectPage(next_object()); });
   measure("history", [&] { return explorer.History(next_object()); });
+  measure("dealings", [&] { return explorer.Dealings(Serial{++turn}); });
 }
 
 // An hour's snapshots, one after another, with a live map and a live object's page asked for after

@@ -95,6 +95,13 @@ ObjectId DraftWorld::ParentOf(const SplitRecord& object) const {
   return parent.empty() ? ObjectId() : Follow(parent.front());
 }
 
+ObjectId DraftWorld::StoredParentOf(ObjectId id) {
+  const auto [known, is_new] = stored_parents_.try_emplace(id);
+  if (const std::optional<Record> record = is_new ? stored.Find(id) : std::nullopt)
+    known->second = Identity::Of(codec.Schema(), *record).parent;
+  return Follow(known->second);
+}
+
 std::string DraftWorld::TitleOf(ObjectId id) {
   std::optional<Record> record;
   if (FindWithoutChildren(id)) {

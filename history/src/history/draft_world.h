@@ -39,6 +39,9 @@ class DraftWorld {
                                               const SavedField& field) const;
   [[nodiscard]] ObjectId ParentOf(const SplitRecord& object) const;
 
+  // As the snapshot has it. Only the first call costs in proportion to what the object holds.
+  ObjectId StoredParentOf(ObjectId id);
+
   // As it is here, or else as the snapshot has it.
   std::string TitleOf(ObjectId id);
 
@@ -75,6 +78,7 @@ class DraftWorld {
 
   Snapshot now_ = stored;
   Lists set_aside_;  // The record of each of these is laid over `now_`, and lists no children.
+  std::map<ObjectId, ObjectId> stored_parents_;
   std::deque<Undoing> undo_;
   std::multimap<std::string, ObjectId> sections_;
 };

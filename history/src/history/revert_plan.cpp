@@ -66,16 +66,16 @@ enum class When : bool { kNow, kOnceReverted };
 // Its outermost holder. Null if it is in nothing.
 ObjectId OwnerOf(DraftWorld& draft, ObjectId id, When when) {
   constexpr int kMostHolders = 32;
-  const auto find = [&](ObjectId object) -> std::optional<SplitRecord> {
-    if (when == When::kOnceReverted) return draft.FindWithoutChildren(object);
-    const std::optional<Record> record = draft.stored.Find(object);
-    return record ? std::optional(draft.codec.Split(record->bytes)) : std::nullopt;
+  const auto parent_of = [&](ObjectId child) {
+    if (when == When::kNow) return draft.StoredParentOf(child);
+    const std::optional<SplitRecord> object = draft.FindWithoutChildren(child);
+    return object ? draft.ParentOf(*object) : ObjectId();
   };
   ObjectId owner = id;
   for (int i = 0; i < kMostHolders; ++i) {
-    const std::optional<SplitRecord> object = find(owner);
-    if (!object || draft.ParentOf(*object) == ObjectId()) break;
-    owner = draft.ParentOf(*object);
+    const ObjectId parent = parent_of(owner);
+    if (parent == ObjectId()) break;
+    owner = parent;
   }
   return owner == id ? ObjectId() : owner;
 }

@@ -110,8 +110,9 @@ class UndoLog {
     for (const Entry& entry : std::span(entries_).subspan(start.entries)) visit(*entry.entity);
   }
 
-  // Calls `visit(entity, before)` for each that has been edited, created or deleted, the oldest
-  // first. One may come twice. `before` is a std::optional<Sketch>, with none for one that is new.
+  // Calls `visit(entity, before)` for each that has been edited, created or deleted, in the
+  // order of their copies. One may come twice. `before` is a std::optional<Sketch>, with none for
+  // one that is new.
   template <class Visit>
   void ForEachFirstState(const Visit& visit) const {
     std::span<const Loan> loans = loans_;
