@@ -97,8 +97,10 @@ ObjectId DraftWorld::ParentOf(const SplitRecord& object) const {
 
 ObjectId DraftWorld::StoredParentOf(ObjectId id) {
   const auto [known, is_new] = stored_parents_.try_emplace(id);
-  if (const std::optional<Record> record = is_new ? stored.Find(id) : std::nullopt)
-    known->second = Identity::Of(codec.Schema(), *record).parent;
+  if (const std::optional<Record> record = is_new ? stored.Find(id) : std::nullopt) {
+    const std::vector<ObjectId> parent = LinksIn(codec.Split(record->bytes), saved::kParent);
+    if (!parent.empty()) known->second = parent.front();
+  }
   return Follow(known->second);
 }
 
