@@ -80,8 +80,7 @@ ObjectId OwnerOf(DraftWorld& draft, ObjectId id, When when) {
   return owner == id ? ObjectId() : owner;
 }
 
-std::string HeldByText(DraftWorld& draft, ObjectId id, When when) {
-  const ObjectId owner = OwnerOf(draft, id, when);
+std::string HeldByText(DraftWorld& draft, ObjectId owner) {
   return owner == ObjectId() ? "" : ", held by " + draft.TitleOf(owner);
 }
 
@@ -102,7 +101,7 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
     const When when = step.after.empty() ? When::kNow : When::kOnceReverted;
     named.emplace_back(step.id, Concat(object.TitleAndAmount(),
                                        object.children.empty() ? "" : ", with what it holds",
-                                       HeldByText(draft, step.id, when)));
+                                       HeldByText(draft, OwnerOf(draft, step.id, when))));
   }
   // What is said of an account follows, and is about its character.
   std::ranges::stable_partition(
@@ -112,8 +111,9 @@ std::vector<std::pair<ObjectId, std::string>> DescribeOutermost(
   return named;
 }
 
-// "amount 2000 -> 100, moves into Bag 0x40000005:1", for what a game master would weigh.
-std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
+// "amount 2000 -> 100, moves into Bag 0x40000005:1", for what a game master would weigh. It
+// names the `loser` of an object that changes hands.
+std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step, ObjectId loser) {
   const SplitRecord now = draft.codec.Split(AsBytes(step.before));
   const SplitRecord wanted = draft.codec.Split(AsBytes(step.after));
   if (now.layout != wanted.layout) return "its class";
@@ -122,9 +122,7 @@ std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
   std::vector<std::string> parts;
   if (parent != draft.ParentOf(now)) {
     parts.push_back(parent == ObjectId() ? "out of its holder" : "into " + draft.TitleOf(parent));
-    const ObjectId loser = OwnerOf(draft, step.id, When::kNow);
-    if (loser != ObjectId() && loser != OwnerOf(draft, step.id, When::kOnceReverted))
-      parts.push_back("away from " + draft.TitleOf(loser));
+    if (loser != ObjectId()) parts.push_back("away from " + draft.TitleOf(loser));
   }
   for (std::size_t i = 0; i < map.field_count; ++i) {
     const Layout::Cell& cell = map.At(i);
@@ -149,10 +147,13 @@ std::string DescribeAlteration(DraftWorld& draft, const Change::Step& step) {
 void ReportAlterations(DraftWorld& draft, bool applies, RevertPlan& plan) {
   std::size_t count = 0;
   for (const Change::Step& step : plan.alterations) {
-    const std::string what = DescribeAlteration(draft, step);
+    const bool is_shown = count < kMostLinesOfAKind;
+    const ObjectId owner = is_shown ? OwnerOf(draft, step.id, When::kOnceReverted) : ObjectId();
+    const ObjectId former = is_shown ? OwnerOf(draft, step.id, When::kNow) : ObjectId();
+    const std::string what = DescribeAlteration(draft, step, former != owner ? former : ObjectId());
     if (what.empty() || ++count > kMostLinesOfAKind) continue;
     plan.report += Concat(applies ? "changed       " : "would change  ", draft.TitleOf(step.id),
-                          HeldByText(draft, step.id, When::kOnceReverted), ": ", what, "\n");
+                          HeldByText(draft, owner), ": ", what, "\n");
   }
   if (count > kMostLinesOfAKind)
     plan.report += Concat("and ", count - kMostLinesOfAKind, " more objects\n");
