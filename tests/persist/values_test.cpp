@@ -364,7 +364,7 @@ TEST_CASE("comparing two records side by side finds what splitting both does") {
        [](Everything& value, int n) { value.place.y = 1 << 4 * n; },
        [](Everything& value, int n) { value.choice.resize(static_cast<std::size_t>(n)); },
        [](Everything& value, int n) { value.bits.flip(static_cast<std::size_t>(n % 3)); },
-       [](Everything& value, int n) { value.flags.resize(static_cast<std::size_t>(3 * n), n > 2); },
+       [](Everything& value, int n) { value.flags.resize(3 * static_cast<std::size_t>(n), n > 2); },
        [](Everything& value, int n) { value.opaque.secret = std::to_string(n); },
        [](Everything& value, int n) { value.warmth.degrees = n; }});
 }
