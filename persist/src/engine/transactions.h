@@ -67,6 +67,8 @@ class Transactions {
   const std::vector<Books::Movement>& RehearseCommit();
 
   [[nodiscard]] bool IsOpen() const { return !levels_.empty(); }
+
+  // With an entry for each that has only moved, too. Throws if one of those cannot be copied.
   const UndoLog& Log() {
     log_.CopyAllMoved();
     return log_;

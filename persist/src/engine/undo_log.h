@@ -10,9 +10,9 @@
 // The copies are sketches, so each costs the same however much its object holds. The ledger takes
 // those of the outermost transaction.
 //
-// Most changes of most ticks are of a location alone, and an object that has *only moved* gets no
-// copy until one is needed. Such objects are kept apart from the entries, and only while no inner
-// transaction is open.
+// A tick may move thousands of mobiles, so an object that has *only moved* gets no copy until one
+// is needed. Such objects are kept apart from the entries, and only while no inner transaction is
+// open.
 #pragma once
 
 #include <shardkeep/persist/database.h>

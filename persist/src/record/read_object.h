@@ -12,7 +12,7 @@ class BitFieldTooNarrow : public SchemaError {
 };
 
 // Reads the layers of `plan.type` into `object`, which is null if that is. Returns the remaining
-// layers if the object is dormant.
+// layers if the object is dormant. If `most_layers` stops it early, it returns none.
 std::unique_ptr<Dormant> ReadLayers(GenericReader& r, const ReadPlan& plan, void* object,
                                     std::size_t most_layers = SIZE_MAX);
 
